@@ -1,0 +1,226 @@
+//! The matrix product, cut into blocks that stay in cache.
+//!
+//! A block of the right operand is packed once and stays in L2, while the rows of the left one
+//! stream past it where they lie. Mode products are skinny, so what is not copied decides the speed.
+
+use std::ops::Range;
+
+use pulp::{Arch, Simd, WithSimd};
+
+use super::lanes::Lanes;
+use super::pack::{pack_strips, with_scratch};
+use super::streaming::try_vector_product;
+use super::tile::{Ahead, GROUP, Left, Patch, Strip};
+use super::{Output, Product};
+use crate::MatrixRef;
+use crate::parallel::steps;
+
+/// The most terms that a tile sums before it writes.
+const DEPTH: usize = 192;
+/// The size of a packed block of the right operand.
+const BLOCK_BYTES: usize = 192 << 10;
+/// The rows of a transposed left operand that are packed at once.
+const PACKED_ROWS: usize = 8 * GROUP;
+/// Rows at most this far apart are as good as packed.
+const NEAR_BYTES: usize = 256;
+/// The widest strip on any machine: three vectors of sixteen lanes.
+const WIDEST: usize = 48;
+
+pub(super) fn multiply<T: Lanes>(arch: Arch, mut out: Output<'_, T>, product: Product<'_, T>) {
+    let (m, k, n) = (product.a.rows(), product.a.cols(), product.b.cols());
+    if k == 0 && !product.accumulate && n > 0 {
+        (0..m).for_each(|i| out.row(i).fill(T::ZERO));
+    }
+    if m == 0 || k == 0 || n == 0 || try_vector_product(&mut out, product) {
+        return;
+    }
+    // A narrow right operand leaves room for whole rows of the left, which are then read in order.
+    let limit = if n <= 32 && m > n && product.a.has_contiguous_rows() {
+        4 * DEPTH
+    } else {
+        DEPTH
+    };
+    let depth = k.div_ceil(k.div_ceil(limit));
+    let most = (BLOCK_BYTES / size_of::<T>() / depth).clamp(WIDEST, 20 * WIDEST) / WIDEST * WIDEST;
+    let width = n.div_ceil(n.div_ceil(most)).next_multiple_of(WIDEST);
+    with_scratch(depth * (width + PACKED_ROWS), |scratch| {
+        arch.dispatch(Blocked {
+            out,
+            product,
+            depth,
+            width,
+            scratch,
+        });
+    });
+}
+
+struct Blocked<'a, 'b, T> {
+    out: Output<'b, T>,
+    product: Product<'a, T>,
+    depth: usize,
+    width: usize,
+    scratch: &'a mut [T],
+}
+
+impl<T: Lanes> WithSimd for Blocked<'_, '_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(mut self, simd: S) {
+        let (k, n) = (self.product.b.rows(), self.product.b.cols());
+        for cols in steps(0..n, self.width) {
+            for terms in steps(0..k, self.depth) {
+                self.block(simd, terms, cols.clone());
+            }
+        }
+    }
+}
+
+impl<T: Lanes> Blocked<'_, '_, T> {
+    /// Adds the share of `terms` to the columns `cols` of the result.
+    #[inline(always)]
+    fn block<S: Simd>(&mut self, simd: S, terms: Range<usize>, cols: Range<usize>) {
+        let Product {
+            a,
+            b,
+            alpha,
+            accumulate,
+            diagonal,
+        } = self.product;
+        let (m, depth, lanes) = (a.rows(), terms.len(), T::lanes::<S>());
+        let mut next_block = self.block_after(&terms, &cols);
+        let (right_buffer, left_buffer) = self.scratch.split_at_mut(self.depth * self.width);
+
+        // Four vectors make two even strips; anything else is cut in threes.
+        let block = b.row_range(terms.clone()).columns(cols.clone());
+        let strip_width = if cols.len().div_ceil(lanes) == 4 {
+            2 * lanes
+        } else {
+            3 * lanes
+        };
+        let right_in_place = is_near(block) && cols.len().is_multiple_of(lanes);
+        match (right_in_place, strip_width == 2 * lanes) {
+            (true, _) => {}
+            (false, true) => pack_strips(right_buffer, block, 2 * lanes),
+            (false, false) => pack_strips(right_buffer, block, 3 * lanes),
+        }
+
+        let a = a.columns(terms.clone());
+        let left_in_place = is_near(a.t()) && m.is_multiple_of(4);
+        let top = diagonal.map_or(0, |d| cols.start.saturating_sub(d) / GROUP * GROUP);
+        for band in steps(top..m, PACKED_ROWS) {
+            if !a.has_contiguous_rows() && !left_in_place {
+                pack_strips(left_buffer, a.row_range(band.clone()).t(), GROUP);
+            }
+            for rows in steps(band.clone(), GROUP) {
+                let group = a.row_range(rows.clone());
+                let left = if a.has_contiguous_rows() {
+                    Left::Rows(group)
+                } else if left_in_place {
+                    Left::Columns(Strip {
+                        data: group.data(),
+                        stride: group.strides()[1],
+                    })
+                } else {
+                    Left::Columns(Strip {
+                        data: &left_buffer[(rows.start - band.start) * depth..],
+                        stride: GROUP,
+                    })
+                };
+                // A tall product streams its left operand; a flat one, its right.
+                let mut next_group =
+                    requests(a.row_range(rows.end..m.min(rows.end + GROUP)), depth);
+                let ahead = if m > 4 * GROUP && a.has_contiguous_rows() {
+                    &mut next_group
+                } else {
+                    &mut next_block
+                };
+                let end = diagonal.map_or(cols.end, |d| {
+                    cols.end.min((rows.end + d).next_multiple_of(lanes))
+                });
+                for strip in steps(cols.start..end, strip_width) {
+                    let offset = strip.start - cols.start;
+                    let right = if right_in_place {
+                        Strip {
+                            data: &block.data()[offset..],
+                            stride: block.strides()[0],
+                        }
+                    } else {
+                        Strip {
+                            data: &right_buffer[offset * depth..],
+                            stride: strip_width,
+                        }
+                    };
+                    let patch = Patch {
+                        left,
+                        right,
+                        depth,
+                        first_row: rows.start,
+                        rows: rows.len(),
+                        first_col: strip.start,
+                        cols: strip.len(),
+                        alpha,
+                        accumulate: accumulate || terms.start > 0,
+                    };
+                    patch.multiply(simd, &mut self.out, ahead);
+                }
+            }
+        }
+    }
+
+    /// The requests that bring in the block of the right operand after this one.
+    #[inline(always)]
+    fn block_after(&self, terms: &Range<usize>, cols: &Range<usize>) -> Ahead<T> {
+        let b = self.product.b;
+        let (row, col) = if terms.end < b.rows() {
+            (terms.end, cols.start)
+        } else {
+            (0, cols.end)
+        };
+        let next = b
+            .row_range(row..b.rows().min(row + self.depth))
+            .columns(col..b.cols().min(col + self.width));
+        requests(next, terms.len())
+    }
+}
+
+/// Whether the rows of `matrix` are contiguous and close together.
+#[inline(always)]
+fn is_near<T: Lanes>(matrix: MatrixRef<'_, T>) -> bool {
+    matrix.has_contiguous_rows() && matrix.strides()[0] * size_of::<T>() <= NEAR_BYTES
+}
+
+/// Spreads the cache lines of `matrix` over tiles that make `count` requests each.
+#[inline(always)]
+fn requests<T: Lanes>(matrix: MatrixRef<'_, T>, count: usize) -> Ahead<T> {
+    let matrix = if matrix.has_contiguous_rows() {
+        matrix
+    } else {
+        matrix.t()
+    };
+    let (start, stride, line) = (
+        matrix.data().as_ptr(),
+        matrix.strides()[0],
+        64 / size_of::<T>(),
+    );
+    let (step, shift, tiles) =
+        if matrix.rows() * matrix.cols() == 0 || !matrix.has_contiguous_rows() {
+            (0, 0, 0)
+        } else if stride == matrix.cols() {
+            (
+                line,
+                count * line,
+                (matrix.rows() * stride).div_ceil(count * line),
+            )
+        } else if matrix.rows() == count {
+            (stride, line, matrix.cols().div_ceil(line))
+        } else {
+            (matrix.cols().div_ceil(count), stride, matrix.rows())
+        };
+    Ahead {
+        start,
+        step,
+        shift,
+        tiles,
+    }
+}

@@ -1,0 +1,67 @@
+//! Copies blocks of an operand into the order in which the tiles read them.
+
+use std::cell::RefCell;
+
+use crate::{MatrixRef, Real};
+
+const CACHE_LINE: usize = 64;
+
+thread_local! {
+    static SCRATCH: RefCell<Vec<u64>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Lends `len` entries of this thread's buffer, aligned to a cache line.
+pub(super) fn with_scratch<T: Real, R>(len: usize, work: impl FnOnce(&mut [T]) -> R) -> R {
+    SCRATCH.with_borrow_mut(|words| {
+        let needed = (len * size_of::<T>() + CACHE_LINE).div_ceil(size_of::<u64>());
+        if words.len() < needed {
+            words.resize(needed, 0);
+        }
+        let values: &mut [T] = bytemuck::cast_slice_mut(words);
+        let skip = values.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<T>();
+        work(&mut values[skip..][..len])
+    })
+}
+
+/// Writes `block` as strips of `width` columns, each row-major, padding the last with zeros.
+#[inline(always)]
+pub(super) fn pack_strips<T: Real>(out: &mut [T], block: MatrixRef<'_, T>, width: usize) {
+    let (depth, cols) = (block.rows(), block.cols());
+    let whole = if block.has_contiguous_rows() {
+        for p in 0..depth {
+            for (s, piece) in block.contiguous_row(p).chunks_exact(width).enumerate() {
+                out[(s * depth + p) * width..][..width].copy_from_slice(piece);
+            }
+        }
+        cols / width
+    } else {
+        0
+    };
+    for s in whole..cols.div_ceil(width) {
+        let strip = block.columns(s * width..cols.min((s + 1) * width));
+        pack_strip(&mut out[s * depth * width..][..depth * width], strip, width);
+    }
+}
+
+#[inline(always)]
+fn pack_strip<T: Real>(out: &mut [T], strip: MatrixRef<'_, T>, width: usize) {
+    let (depth, mut done) = (strip.rows(), 0);
+    if strip.cols() < width {
+        out.fill(T::ZERO);
+    }
+    if strip.t().has_contiguous_rows() {
+        // Four columns at a time turn four scattered stores into one.
+        while done + 4 <= strip.cols() {
+            let [a, b, c, d] = [0, 1, 2, 3].map(|j| &strip.t().contiguous_row(done + j)[..depth]);
+            for (p, row) in (0..depth).zip(out.chunks_exact_mut(width)) {
+                row[done..done + 4].copy_from_slice(&[a[p], b[p], c[p], d[p]]);
+            }
+            done += 4;
+        }
+    }
+    for j in done..strip.cols() {
+        for (p, row) in out.chunks_exact_mut(width).enumerate() {
+            row[j] = strip[[p, j]];
+        }
+    }
+}

@@ -1,0 +1,370 @@
+//! Matrix factorizations: the one module that calls faer's.
+//!
+//! They run in `f64` whatever the data's type, because the matrices that tensor methods factor are
+//! small and often squared, and on the calling thread, so that their bits do not depend on load.
+//! Spectra are sorted downwards. Input that is not finite gives [`Error::NonFinite`].
+
+use faer::diag::Diag;
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::factor as llt;
+use faer::linalg::evd::{self, ComputeEigenvectors};
+use faer::linalg::qr::no_pivoting::factor as householder_qr;
+use faer::linalg::svd::{self as faer_svd, ComputeSvdVectors};
+use faer::linalg::{householder, triangular_solve};
+use faer::{Conj, Mat, MatMut, MatRef, Par};
+use rayon::prelude::*;
+
+use crate::parallel::{grain, piece_len};
+use crate::{Error, Matrix, MatrixRef, Result, memory};
+
+/// `A = V · diag(values) · Vᵀ`.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Eigen {
+    /// The eigenvalues.
+    pub values: Vec<f64>,
+    /// `V`: one orthonormal column for each value.
+    pub vectors: Matrix,
+}
+
+impl Eigen {
+    /// Pairs `values` with the columns of `vectors`.
+    pub fn new(values: Vec<f64>, vectors: Matrix) -> Self {
+        Self { values, vectors }
+    }
+}
+
+/// `A = U · diag(values) · Vᵀ`.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Svd {
+    /// One orthonormal column for each value.
+    pub u: Matrix,
+    /// The singular values, from the largest down.
+    pub values: Vec<f64>,
+    /// One orthonormal column for each value.
+    pub v: Matrix,
+}
+
+impl Svd {
+    /// Pairs `values` with the columns of `u` and `v`.
+    pub fn new(u: Matrix, values: Vec<f64>, v: Matrix) -> Self {
+        Self { u, values, v }
+    }
+}
+
+/// `A = Q · R`, with `min(rows, cols)` columns in `Q`.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Qr {
+    /// Orthonormal columns, also where `A` lacks rank.
+    pub q: Matrix,
+    /// Upper triangular.
+    pub r: Matrix,
+}
+
+/// All eigenpairs of a symmetric matrix, of which the lower triangle is read.
+///
+/// # Errors
+/// [`Error::ShapeMismatch`] unless `a` is square; [`Error::NoConvergence`].
+pub fn symmetric_eigen(a: MatrixRef<'_>) -> Result<Eigen> {
+    let n = square(a)?;
+    let (a, scale) = normalized(a)?;
+    let (mut values, mut vectors) = (Diag::zeros(n), Mat::zeros(n, n));
+    if n > 0 {
+        let scratch = evd::self_adjoint_evd_scratch::<f64>(
+            n,
+            ComputeEigenvectors::Yes,
+            Par::Seq,
+            Default::default(),
+        );
+        let mut scratch = MemBuffer::new(scratch);
+        let stack = MemStack::new(&mut scratch);
+        evd::self_adjoint_evd(
+            a.as_ref(),
+            values.as_mut(),
+            Some(vectors.as_mut()),
+            Par::Seq,
+            stack,
+            Default::default(),
+        )
+        .map_err(|_| Error::NoConvergence {
+            factorization: "eigendecomposition",
+        })?;
+    }
+    let values = (0..n).rev().map(|i| values[i] * scale).collect();
+    Ok(Eigen {
+        values,
+        vectors: owned(vectors.as_ref().reverse_cols())?,
+    })
+}
+
+/// Real vectors that span the eigenspaces of a square matrix, in no particular order: each real
+/// eigenvector, and the real and imaginary parts of each complex pair.
+///
+/// # Errors
+/// As [`symmetric_eigen`].
+pub fn real_eigenvectors(a: MatrixRef<'_>) -> Result<Matrix> {
+    let n = square(a)?;
+    let (a, _) = normalized(a)?;
+    let (mut re, mut im, mut vectors) = (Diag::zeros(n), Diag::zeros(n), Mat::zeros(n, n));
+    let (no, yes) = (ComputeEigenvectors::No, ComputeEigenvectors::Yes);
+    let mut scratch = MemBuffer::new(evd::evd_scratch::<f64>(
+        n,
+        no,
+        yes,
+        Par::Seq,
+        Default::default(),
+    ));
+    let stack = MemStack::new(&mut scratch);
+    evd::evd_real(
+        a.as_ref(),
+        re.as_mut(),
+        im.as_mut(),
+        None,
+        Some(vectors.as_mut()),
+        Par::Seq,
+        stack,
+        Default::default(),
+    )
+    .map_err(|_| Error::NoConvergence {
+        factorization: "eigendecomposition",
+    })?;
+    owned(vectors.as_ref())
+}
+
+/// The thin singular value decomposition, with `min(rows, cols)` values.
+///
+/// # Errors
+/// [`Error::NoConvergence`].
+pub fn svd(a: MatrixRef<'_>) -> Result<Svd> {
+    let ([m, n], (a, scale)) = (a.shape(), normalized(a)?);
+    let size = m.min(n);
+    let (mut u, mut values, mut v) = (Mat::zeros(m, size), Diag::zeros(size), Mat::zeros(n, size));
+    if size > 0 {
+        let thin = ComputeSvdVectors::Thin;
+        let mut scratch = MemBuffer::new(faer_svd::svd_scratch::<f64>(
+            m,
+            n,
+            thin,
+            thin,
+            Par::Seq,
+            Default::default(),
+        ));
+        let stack = MemStack::new(&mut scratch);
+        faer_svd::svd(
+            a.as_ref(),
+            values.as_mut(),
+            Some(u.as_mut()),
+            Some(v.as_mut()),
+            Par::Seq,
+            stack,
+            Default::default(),
+        )
+        .map_err(|_| Error::NoConvergence {
+            factorization: "singular value decomposition",
+        })?;
+    }
+    let values = (0..size).map(|i| values[i] * scale).collect();
+    Ok(Svd {
+        u: owned(u.as_ref())?,
+        values,
+        v: owned(v.as_ref())?,
+    })
+}
+
+/// The pseudo-inverse, in which singular values below `max(rows, cols) · ε` of the largest count as zero.
+///
+/// # Errors
+/// As [`svd`].
+pub fn pseudo_inverse(a: MatrixRef<'_>) -> Result<Matrix> {
+    let Svd { u, values, mut v } = svd(a)?;
+    let cutoff = values.first().unwrap_or(&0.0) * a.rows().max(a.cols()) as f64 * f64::EPSILON;
+    v.scale_columns(
+        &values
+            .iter()
+            .map(|&s| if s > cutoff { 1.0 / s } else { 0.0 })
+            .collect::<Vec<_>>(),
+    );
+    v.view().matmul(u.t())
+}
+
+/// The thin QR factorization, by Householder reflections.
+///
+/// # Errors
+/// [`Error::TooLarge`].
+pub fn qr(a: MatrixRef<'_>) -> Result<Qr> {
+    let ([m, n], (mut a, scale)) = (a.shape(), normalized(a)?);
+    let size = m.min(n);
+    let mut q = Mat::identity(m, size);
+    if size > 0 {
+        let block = householder_qr::recommended_block_size::<f64>(m, n);
+        let mut factor = Mat::zeros(block, size);
+        let scratch = householder_qr::qr_in_place_scratch::<f64>(
+            m,
+            n,
+            block,
+            Par::Seq,
+            Default::default(),
+        )
+        .or(
+            householder::apply_block_householder_sequence_on_the_left_in_place_scratch::<f64>(
+                m, block, size,
+            ),
+        );
+        let mut scratch = MemBuffer::new(scratch);
+        let stack = MemStack::new(&mut scratch);
+        householder_qr::qr_in_place(
+            a.as_mut(),
+            factor.as_mut(),
+            Par::Seq,
+            stack,
+            Default::default(),
+        );
+        let basis = a.as_ref().subcols(0, size);
+        householder::apply_block_householder_sequence_on_the_left_in_place_with_conj(
+            basis,
+            factor.as_ref(),
+            Conj::No,
+            q.as_mut(),
+            Par::Seq,
+            stack,
+        );
+    }
+    let r = Matrix::from_fn(size, n, |i, j| if i <= j { a[(i, j)] * scale } else { 0.0 })?;
+    Ok(Qr {
+        q: owned(q.as_ref())?,
+        r,
+    })
+}
+
+/// `A = L · Lᵀ` for a positive definite `A`.
+#[derive(Debug, Clone)]
+pub struct Cholesky {
+    /// `L` in column-major order; the other triangle is stale.
+    factor: Matrix,
+    weakest_pivot: f64,
+}
+
+impl Cholesky {
+    /// Factors the symmetric matrix `a` in place.
+    ///
+    /// # Errors
+    /// [`Error::NotPositiveDefinite`]; [`Error::ShapeMismatch`] unless `a` is square.
+    pub fn new(mut a: Matrix) -> Result<Self> {
+        let (n, diagonal) = (square(a.view())?, a.diagonal());
+        let mut scratch = MemBuffer::new(llt::cholesky_in_place_scratch::<f64>(
+            n,
+            Par::Seq,
+            Default::default(),
+        ));
+        let lower = MatMut::from_column_major_slice_mut(a.as_mut_slice(), n, n);
+        llt::cholesky_in_place(
+            lower,
+            Default::default(),
+            Par::Seq,
+            MemStack::new(&mut scratch),
+            Default::default(),
+        )
+        .map_err(|_| Error::NotPositiveDefinite)?;
+        let weakest_pivot = (0..n)
+            .map(|i| a[[i, i]].powi(2) / diagonal[i])
+            .fold(1.0, f64::min);
+        Ok(Self {
+            factor: a,
+            weakest_pivot,
+        })
+    }
+
+    /// The least `L[i, i]² / A[i, i]`. Near `ε`, a column of `A` depends on those before it, whatever
+    /// their scales.
+    pub fn weakest_pivot(&self) -> f64 {
+        self.weakest_pivot
+    }
+
+    /// `L⁻¹ · b`. Panics unless `b` has as many rows as `A`.
+    pub fn solve_lower(&self, b: Matrix) -> Matrix {
+        self.substitute(b, true, false)
+    }
+
+    /// `L⁻ᵀ · b`. Panics unless `b` has as many rows as `A`.
+    pub fn solve_upper(&self, b: Matrix) -> Matrix {
+        self.substitute(b, false, true)
+    }
+
+    /// `A⁻¹ · b`. Panics unless `b` has as many rows as `A`.
+    pub fn solve(&self, b: Matrix) -> Matrix {
+        self.substitute(b, true, true)
+    }
+
+    /// Threads take bands of the right-hand sides.
+    fn substitute(&self, mut b: Matrix, forward: bool, backward: bool) -> Matrix {
+        let [n, cols] = b.shape();
+        assert_eq!(
+            n,
+            self.factor.rows(),
+            "the right-hand side does not fit the factor"
+        );
+        let lower = MatRef::from_column_major_slice(self.factor.as_slice(), n, n);
+        let width = piece_len(cols, grain(n * n / 8).max(64));
+        let (mut bands, mut rest) = (
+            Vec::new(),
+            MatMut::from_row_major_slice_mut(b.as_mut_slice(), n, cols),
+        );
+        while rest.ncols() > width {
+            let (band, after) = rest.split_at_col_mut(width);
+            bands.push(band);
+            rest = after;
+        }
+        bands.push(rest);
+        bands.into_par_iter().for_each(|mut band| {
+            if forward {
+                triangular_solve::solve_lower_triangular_in_place(lower, band.as_mut(), Par::Seq);
+            }
+            if backward {
+                triangular_solve::solve_upper_triangular_in_place(
+                    lower.transpose(),
+                    band,
+                    Par::Seq,
+                );
+            }
+        });
+        b
+    }
+}
+
+fn square(a: MatrixRef<'_>) -> Result<usize> {
+    if a.rows() != a.cols() {
+        let operation = "a factorization of a square matrix";
+        return Err(Error::ShapeMismatch {
+            operation,
+            left: a.shape().to_vec(),
+            right: vec![a.rows(); 2],
+        });
+    }
+    Ok(a.rows())
+}
+
+/// A copy of `a` divided by a power of two near its norm, and that power: faer squares entries.
+fn normalized(a: MatrixRef<'_>) -> Result<(Mat<f64>, f64)> {
+    // The copy, the results and faer's workspace.
+    memory::checked_len::<[f64; 4]>(&a.shape())?;
+    let norm = a.as_tensor().map_or(0.0, |a| a.norm());
+    if !norm.is_finite() {
+        a.as_tensor()?.check_finite()?;
+    }
+    let scale = if norm > 0.0 {
+        norm.log2().floor().clamp(-1020.0, 1020.0).exp2()
+    } else {
+        1.0
+    };
+    let inverse = 1.0 / scale;
+    Ok((
+        Mat::from_fn(a.rows(), a.cols(), |i, j| a[[i, j]] * inverse),
+        scale,
+    ))
+}
+
+fn owned(a: MatRef<'_, f64>) -> Result<Matrix> {
+    Matrix::from_fn(a.nrows(), a.ncols(), |i, j| a[(i, j)])
+}
