@@ -52,3 +52,11 @@ pub fn cast<T: Real, U: Real>(values: &[T]) -> Vec<U> {
         .map(|value| U::from_f64(value.to_f64()))
         .collect()
 }
+
+pub(crate) fn into_cast<T: Real, U: Real>(values: Vec<T>) -> Vec<U> {
+    if T::PRECISION == U::PRECISION {
+        bytemuck::cast_vec(values)
+    } else {
+        cast(&values)
+    }
+}

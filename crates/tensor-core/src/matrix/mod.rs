@@ -160,6 +160,15 @@ impl<T: Real> Matrix<T> {
         }
     }
 
+    /// The matrix in another precision, without a copy if it already has it.
+    pub fn into_cast<U: Real>(self) -> Matrix<U> {
+        Matrix {
+            rows: self.rows,
+            cols: self.cols,
+            data: vector::into_cast(self.data),
+        }
+    }
+
     /// Whether no entry is NaN or infinite.
     pub fn is_finite(&self) -> bool {
         self.data.iter().all(|value| value.is_finite())

@@ -133,6 +133,14 @@ impl<T: Real> Tensor<T> {
         }
     }
 
+    /// The tensor in another precision, without a copy if it already has it.
+    pub fn into_cast<U: Real>(self) -> Tensor<U> {
+        Tensor {
+            shape: self.shape,
+            data: vector::into_cast(self.data),
+        }
+    }
+
     fn position(&self, index: &[usize]) -> usize {
         let inside =
             index.len() == self.order() && index.iter().zip(&self.shape).all(|(i, size)| i < size);

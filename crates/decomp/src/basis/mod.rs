@@ -1,0 +1,159 @@
+//! The leading left singular vectors of an unfolding, which every orthogonal decomposition is made of.
+
+mod accurate;
+
+use polyad_tensor_core::linalg::{self, Eigen};
+use polyad_tensor_core::{Matrix, MatrixRef, Real, Scaled, TensorRef, mode_gram};
+
+use crate::Result;
+use crate::error::check_rank;
+use crate::sign::fix_signs;
+
+/// The share of a squared norm below which the rounding of squares in `T` matters: `(100·√u)²`.
+pub(crate) fn resolution<T: Real>() -> f64 {
+    5e3 * T::EPSILON
+}
+
+/// How many vectors to keep.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Keep {
+    /// Exactly this many, at most the size of the mode.
+    Rank(usize),
+    /// The fewest whose discarded `σ²` sum to at most `budget`, but from 1 to `most`.
+    Within { budget: f64, most: usize },
+}
+
+impl Keep {
+    fn rank(self, squares: &[f64]) -> usize {
+        match self {
+            Self::Rank(rank) => rank,
+            Self::Within { budget, most } => {
+                let mut tail = 0.0;
+                let dropped = squares.iter().rev().take_while(|&square| {
+                    tail += square;
+                    tail <= budget
+                });
+                (squares.len() - dropped.count()).clamp(1, most)
+            }
+        }
+    }
+}
+
+/// The leading left singular vectors of one unfolding of a tensor.
+///
+/// ```
+/// use polyad_decomp::ModeBasis;
+/// use polyad_tensor_core::Tensor;
+///
+/// let x = Tensor::from_fn(&[5, 4, 3], |i| (i[0] + i[1] + i[2]) as f64)?;
+/// let basis = ModeBasis::new(x.view(), 0, 2)?;
+/// assert_eq!(basis.vectors.shape(), [5, 2]);
+/// assert!(basis.values[2] < 1e-6 * basis.values[0]);
+/// # Ok::<(), polyad_decomp::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct ModeBasis<T = f64> {
+    /// Orthonormal columns, each with its largest entry positive.
+    pub vectors: Matrix<T>,
+    /// All singular values of the unfolding, from the largest down.
+    pub values: Vec<f64>,
+}
+
+impl<T: Real> ModeBasis<T> {
+    /// The `rank` leading vectors of the unfolding of `x` along `mode`.
+    ///
+    /// They come from the Gram matrix of the shorter side. Where a kept singular value is too small
+    /// to survive squaring, a slower route that does not square is taken instead.
+    ///
+    /// # Errors
+    /// A rank of 0 or above the size of the mode; an entry that is not finite.
+    pub fn new(x: TensorRef<'_, T>, mode: usize, rank: usize) -> Result<Self> {
+        check_rank(mode, rank, x.size(mode)?)?;
+        let x = Scaled::new(x)?;
+        let mut basis = Self::of(x.view(), mode, Keep::Rank(rank), x.norm())?;
+        basis
+            .values
+            .iter_mut()
+            .for_each(|value| *value *= x.scale());
+        Ok(basis)
+    }
+
+    /// As [`new`](Self::new), for a checked tensor whose norm is about `norm`.
+    pub(crate) fn of(x: TensorRef<'_, T>, mode: usize, keep: Keep, norm: f64) -> Result<Self> {
+        let unfolding = x.unfolding(mode)?;
+        let (mut vectors, squares) = if unfolding.rows() <= unfolding.cols() {
+            let Eigen {
+                values, vectors, ..
+            } = spectrum(x, mode, keep, norm)?;
+            (
+                vectors
+                    .view()
+                    .columns(0..keep.rank(&values))
+                    .to_matrix()
+                    .cast(),
+                values,
+            )
+        } else {
+            tall(
+                unfolding.panel(0..unfolding.cols(), &mut Vec::new()),
+                keep,
+                norm,
+            )?
+        };
+        fix_signs(&mut vectors);
+        Ok(Self {
+            vectors,
+            values: squares.into_iter().map(f64::sqrt).collect(),
+        })
+    }
+
+    /// The sum of the squared singular values that were not kept.
+    pub(crate) fn discarded(&self) -> f64 {
+        self.values
+            .iter()
+            .skip(self.vectors.cols())
+            .rev()
+            .map(|value| value * value)
+            .sum()
+    }
+}
+
+/// All left singular vectors and squared singular values of a wide unfolding.
+fn spectrum<T: Real>(x: TensorRef<'_, T>, mode: usize, keep: Keep, norm: f64) -> Result<Eigen> {
+    if matches!(keep, Keep::Within { budget, .. } if budget < resolution::<T>() * norm * norm) {
+        return accurate::spectrum(x, mode);
+    }
+    let eigen = gram_spectrum(&mode_gram(x, mode)?.cast())?;
+    let rank = keep.rank(&eigen.values);
+    if rank < eigen.values.len() && eigen.values[rank - 1] < resolution::<T>() * eigen.values[0] {
+        return accurate::spectrum(x, mode);
+    }
+    Ok(eigen)
+}
+
+fn gram_spectrum(gram: &Matrix) -> Result<Eigen> {
+    let mut eigen = linalg::symmetric_eigen(gram.view())?;
+    eigen
+        .values
+        .iter_mut()
+        .for_each(|value| *value = value.max(0.0));
+    Ok(eigen)
+}
+
+/// For more rows than columns, find the right vectors `V` and orthonormalise `A·V`.
+fn tall<T: Real>(a: MatrixRef<'_, T>, keep: Keep, norm: f64) -> Result<(Matrix<T>, Vec<f64>)> {
+    let Eigen {
+        values, vectors, ..
+    } = spectrum(a.as_tensor()?, 1, keep, norm)?;
+    // Beyond the number of columns the images are zero, and QR completes the basis.
+    let right = Matrix::from_fn(a.cols(), keep.rank(&values), |i, j| {
+        T::from_f64(if j < a.cols() { vectors[[i, j]] } else { 0.0 })
+    })?;
+    Ok((orthonormalize(&a.matmul(right.view())?)?, values))
+}
+
+/// Orthonormal columns whose first `j` span the first `j` columns of `a`, for every `j`.
+pub(crate) fn orthonormalize<T: Real>(a: &Matrix<T>) -> Result<Matrix<T>> {
+    Ok(linalg::qr(a.cast().view())?.q.cast())
+}

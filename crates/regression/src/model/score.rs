@@ -1,0 +1,83 @@
+use polyad_tensor_core::{Real, TensorRef};
+
+use crate::{Regressor, Result, samples};
+
+/// How well a model predicts, over all samples and responses.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct Score {
+    /// The root of the mean squared error.
+    pub rmse: f64,
+    /// The mean absolute error.
+    pub mae: f64,
+    /// `1 − SSE/SST`, where SST is taken about the mean of each scored response: scikit-learn's
+    /// variance-weighted R². For constant responses it is 1 if they are met exactly, and 0 if not.
+    pub r2: f64,
+    /// The RMSE of always predicting the mean training response.
+    pub baseline_rmse: f64,
+}
+
+impl Regressor {
+    /// Compares the predictions for `x` with `y`, a batch at a time.
+    ///
+    /// # Errors
+    /// As [`predict`](Self::predict), for both arrays; sample counts that differ.
+    pub fn score<T: Real>(&self, x: TensorRef<'_, T>, y: TensorRef<'_, T>) -> Result<Score> {
+        let count = samples::paired_count(x, y)?;
+        self.check_inputs(x)?;
+        samples::check_shape("responses", y, self.response_shape())?;
+        samples::check_magnitude("responses", y)?;
+
+        let (mut squared, mut absolute, mut baseline) = (0.0, 0.0, 0.0);
+        let mut spreads = vec![Spread::default(); self.mean.len()];
+        for batch in self.batches(count) {
+            let (predicted, actual) = (
+                self.predict_batch(x, batch.clone())?.into_matrix(),
+                y.slice(0, batch)?.to_tensor()?.into_matrix(),
+            );
+            for (predicted, actual) in predicted.iter_rows().zip(actual.iter_rows()) {
+                for (((predicted, actual), mean), spread) in predicted
+                    .iter()
+                    .zip(actual)
+                    .zip(self.mean.as_slice())
+                    .zip(&mut spreads)
+                {
+                    let (actual, error) = (actual.to_f64(), predicted.to_f64() - actual.to_f64());
+                    squared += error * error;
+                    absolute += error.abs();
+                    baseline += (actual - mean).powi(2);
+                    spread.add(actual);
+                }
+            }
+        }
+        let entries: f64 = spreads.iter().map(|spread| spread.count).sum();
+        let total: f64 = spreads.iter().map(|spread| spread.squares).sum();
+        Ok(Score {
+            rmse: (squared / entries).sqrt(),
+            mae: absolute / entries,
+            r2: if total > 0.0 {
+                1.0 - squared / total
+            } else {
+                f64::from(squared == 0.0)
+            },
+            baseline_rmse: (baseline / entries).sqrt(),
+        })
+    }
+}
+
+/// A running mean and the sum of squares about it.
+#[derive(Clone, Default)]
+struct Spread {
+    count: f64,
+    mean: f64,
+    squares: f64,
+}
+
+impl Spread {
+    fn add(&mut self, value: f64) {
+        let deviation = value - self.mean;
+        self.count += 1.0;
+        self.mean += deviation / self.count;
+        self.squares += deviation * (value - self.mean);
+    }
+}

@@ -1,0 +1,110 @@
+//! Checks on the caller's arrays, and their rows as the solvers want them.
+
+use std::ops::Range;
+
+use polyad_tensor_core::{self as tensor_core, Matrix, Real, TensorRef, vector};
+
+use crate::{Error, Result};
+
+/// The entries that a batch of converted inputs or predictions may hold.
+const BATCH_ENTRIES: usize = 1 << 21;
+/// Products of two such numbers, summed over the samples, are still within `f64`.
+const EXTREME: f64 = 1e135;
+
+/// The rows in a batch, if each has `width` entries.
+pub(crate) fn batch_rows(width: usize) -> usize {
+    (BATCH_ENTRIES / width.max(1)).max(1)
+}
+
+/// The number of samples in `array`.
+pub(crate) fn count<T: Real>(what: &'static str, array: TensorRef<'_, T>) -> Result<usize> {
+    array
+        .shape()
+        .first()
+        .copied()
+        .ok_or(Error::NoSampleMode { what })
+}
+
+/// The number of samples, which inputs and responses must agree on.
+pub(crate) fn paired_count<T: Real>(x: TensorRef<'_, T>, y: TensorRef<'_, T>) -> Result<usize> {
+    match (count("inputs", x)?, count("responses", y)?) {
+        (inputs, found) if inputs != found => Err(Error::SampleCount {
+            what: "responses",
+            inputs,
+            found,
+        }),
+        (inputs, _) => Ok(inputs),
+    }
+}
+
+/// Checks that the samples of `array` have the shape `expected`. Flat rows stand for any shape of
+/// their length, as a table has no other.
+pub(crate) fn check_shape<T: Real>(
+    what: &'static str,
+    array: TensorRef<'_, T>,
+    expected: &[usize],
+) -> Result<()> {
+    count(what, array)?;
+    let found = &array.shape()[1..];
+    let same_length = found.iter().product::<usize>() == expected.iter().product();
+    if found == expected || (same_length && found.len().min(expected.len()) <= 1) {
+        return Ok(());
+    }
+    let shape = |shape: &[usize]| {
+        if shape.is_empty() {
+            vec![1]
+        } else {
+            shape.to_vec()
+        }
+    };
+    Err(Error::SampleShape {
+        what,
+        expected: shape(expected),
+        found: shape(found),
+    })
+}
+
+pub(crate) fn check_finite<T: Real>(what: &'static str, array: TensorRef<'_, T>) -> Result<()> {
+    array.check_finite().map_err(|error| match error {
+        tensor_core::Error::NonFinite { index, value } => Error::NonFinite { what, index, value },
+        error => error.into(),
+    })
+}
+
+/// Checks that `array` is finite and can be squared, and returns its norm.
+pub(crate) fn check_magnitude<T: Real>(what: &'static str, array: TensorRef<'_, T>) -> Result<f64> {
+    let size = array.norm();
+    if size == 0.0 || (1.0 / EXTREME..EXTREME).contains(&size) {
+        return Ok(size);
+    }
+    check_finite(what, array)?;
+    Err(Error::ExtremeScale { what, size })
+}
+
+/// The samples `range` of `array`, flattened, in `f64`.
+pub(crate) fn rows<T: Real>(array: TensorRef<'_, T>, range: Range<usize>) -> Result<Matrix> {
+    Ok(array
+        .slice(0, range)?
+        .to_tensor()?
+        .into_matrix()
+        .into_cast())
+}
+
+/// Subtracts `center` from every row.
+pub(crate) fn subtract(rows: &mut Matrix, center: &[f64]) {
+    rows.iter_rows_mut()
+        .for_each(|row| vector::add_scaled(row, -1.0, center));
+}
+
+/// Centres the rows and returns their mean. Going by way of the first row makes a constant column
+/// exactly zero, and keeps the digits of columns with a large offset.
+pub(crate) fn center(rows: &mut Matrix) -> Result<Vec<f64>> {
+    let mut mean = rows.row(0).to_vec();
+    subtract(rows, &mean);
+    let rest = rows
+        .t()
+        .matvec(&vec![1.0 / rows.rows() as f64; rows.rows()])?;
+    subtract(rows, &rest);
+    vector::add_scaled(&mut mean, 1.0, &rest);
+    Ok(mean)
+}
