@@ -1,0 +1,2 @@
+//! Times one job.
+fn main() {}

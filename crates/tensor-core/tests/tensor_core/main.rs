@@ -1,0 +1,8 @@
+//! The kernels against naive loops, over random orders, shapes and memory layouts.
+
+mod bad_input;
+mod cases;
+mod interop;
+mod linalg;
+mod products;
+mod views;
