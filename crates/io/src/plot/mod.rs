@@ -1,0 +1,156 @@
+//! Line charts as SVG.
+//!
+//! ```
+//! use polyad_io::plot::{Chart, Series};
+//!
+//! let errors = (1..=8).map(|rank| (f64::from(rank), 0.5f64.powi(rank)));
+//! let svg = Chart::new("Error by rank")
+//!     .x_label("rank")
+//!     .log_y()
+//!     .series(Series::line("Tucker", errors).markers())
+//!     .to_svg()?;
+//! assert!(svg.starts_with("<svg"));
+//! # Ok::<(), polyad_io::Error>(())
+//! ```
+
+mod axis;
+mod canvas;
+mod figure;
+mod legend;
+mod palette;
+mod ticks;
+
+use crate::{ErrorKind, Result};
+use axis::Scale;
+use figure::Figure;
+
+/// One line of a [`Chart`].
+#[derive(Debug, Clone)]
+pub struct Series {
+    name: String,
+    points: Vec<(f64, f64)>,
+    markers: bool,
+    dashed: bool,
+}
+
+impl Series {
+    /// A line through `points`, in their order. An empty `name` keeps it out of the legend.
+    ///
+    /// The line breaks at a point that is not finite, or not positive on a logarithmic axis.
+    pub fn line(name: impl Into<String>, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        Self {
+            name: name.into(),
+            points: points.into_iter().collect(),
+            markers: false,
+            dashed: false,
+        }
+    }
+
+    /// Marks every point with a dot.
+    #[must_use]
+    pub fn markers(mut self) -> Self {
+        self.markers = true;
+        self
+    }
+
+    /// Dashes the line.
+    #[must_use]
+    pub fn dashed(mut self) -> Self {
+        self.dashed = true;
+        self
+    }
+}
+
+/// A line chart of 480 by 320 pixels, taller if its legend needs more than one row.
+#[derive(Debug, Clone)]
+pub struct Chart {
+    title: String,
+    x_label: String,
+    y_label: String,
+    x_scale: Scale,
+    y_scale: Scale,
+    series: Vec<Series>,
+}
+
+impl Chart {
+    /// An empty chart with linear axes.
+    pub fn new(title: impl Into<String>) -> Self {
+        Self {
+            title: title.into(),
+            x_label: String::new(),
+            y_label: String::new(),
+            x_scale: Scale::Linear,
+            y_scale: Scale::Linear,
+            series: Vec::new(),
+        }
+    }
+
+    /// Names the horizontal axis.
+    #[must_use]
+    pub fn x_label(mut self, label: impl Into<String>) -> Self {
+        self.x_label = label.into();
+        self
+    }
+
+    /// Names the vertical axis.
+    #[must_use]
+    pub fn y_label(mut self, label: impl Into<String>) -> Self {
+        self.y_label = label.into();
+        self
+    }
+
+    /// Makes the horizontal axis logarithmic.
+    #[must_use]
+    pub fn log_x(mut self) -> Self {
+        self.x_scale = Scale::Log;
+        self
+    }
+
+    /// Makes the vertical axis logarithmic.
+    #[must_use]
+    pub fn log_y(mut self) -> Self {
+        self.y_scale = Scale::Log;
+        self
+    }
+
+    /// Adds a line.
+    #[must_use]
+    pub fn series(mut self, series: Series) -> Self {
+        self.series.push(series);
+        self
+    }
+
+    /// The chart as an `<svg>` element, to be saved as a file or set in HTML.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Encoding`] if the drawing library fails; no data is refused.
+    pub fn to_svg(&self) -> Result<String> {
+        grid(std::slice::from_ref(self), 1)
+    }
+}
+
+/// Several charts as one `<svg>` element, at most `columns` to a row.
+///
+/// # Errors
+/// As [`Chart::to_svg`].
+pub fn grid(charts: &[Chart], columns: usize) -> Result<String> {
+    let columns = columns.min(charts.len()).max(1);
+    let figures: Vec<Figure<'_>> = charts.iter().map(Figure::new).collect();
+    let row_height = |row: &[Figure<'_>]| row.iter().map(Figure::height).fold(0.0, f64::max);
+    let height = figures.chunks(columns).map(row_height).sum();
+
+    let svg = canvas::render(columns as f64 * figure::WIDTH, height, |canvas| {
+        let mut top = 0.0;
+        for row in figures.chunks(columns) {
+            for (column, figure) in row.iter().enumerate() {
+                figure.draw(&canvas.at((column as f64 * figure::WIDTH, top)))?;
+            }
+            top += row_height(row);
+        }
+        Ok(())
+    });
+    svg.map_err(|error| {
+        let (what, cause) = ("chart", error.to_string());
+        ErrorKind::Encoding { what, cause }.into()
+    })
+}
