@@ -1,0 +1,5 @@
+//! The estimators against normal equations, planted answers and the theorems about them.
+
+mod bad_input;
+mod cases;
+mod linear;
