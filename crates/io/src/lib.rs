@@ -1,11 +1,44 @@
 //! Polyad's files: arrays, fitted models and charts.
+//!
+//! [`ArrayFile`] reads NumPy, MATLAB and CSV files, and [`save_array`] writes them. [`model`] is
+//! the container for fitted models. Every save is [atomic](write_atomically).
+//!
+//! ```
+//! use polyad_io::{ArrayFile, ReadOptions, save_array};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let (csv, npy) = (folder.path().join("rain.csv"), folder.path().join("rain.npy"));
+//! std::fs::write(&csv, "month;Oxford;Armagh\nMay;51,5;60\nJune;48;62,5\n")?;
+//!
+//! let file = ArrayFile::open(&csv, &ReadOptions::default())?;
+//! assert_eq!(file.columns().unwrap(), ["Oxford", "Armagh"]);
+//! let rain = file.read::<f64>()?;
+//! assert_eq!(rain.as_slice(), [51.5, 60.0, 48.0, 62.5]);
+//!
+//! save_array(&npy, rain.view(), None)?;
+//! # Ok::<(), polyad_io::Error>(())
+//! ```
+//!
+//! # Features
+//! `plot` adds the module of that name, which draws line charts as SVG.
 
+mod array;
 mod atomic;
+mod binary;
+mod csv;
 mod error;
+mod json;
+mod mat;
+pub mod model;
 mod npy;
+mod npz;
 #[cfg(feature = "plot")]
 pub mod plot;
+mod source;
 
+pub use array::{ArrayFile, check_array_path, save_array, save_bundle};
 pub use atomic::write_atomically;
+pub use csv::{ReadOptions, write_csv};
 pub use error::{Error, ErrorKind, Result};
+pub use model::{Metadata, ModelFile, Stored};
 pub use npy::write_npy;

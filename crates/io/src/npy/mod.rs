@@ -1,7 +1,11 @@
 //! NumPy's `.npy` format.
 
+mod dtype;
+mod header;
+mod read;
 mod write;
 
+pub(crate) use read::NpyReader;
 pub use write::write_npy;
 
 /// How every `.npy` file begins.

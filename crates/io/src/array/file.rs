@@ -1,0 +1,179 @@
+use std::fmt;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use polyad_tensor_core::{Precision, Real, Tensor, memory};
+
+use super::format::Format;
+use super::member::split_member;
+use crate::binary::{narrow, overflow};
+use crate::npy::NpyReader;
+use crate::source::Source;
+use crate::{Error, ErrorKind, ReadOptions, Result, csv, mat, npz};
+
+/// An array in a `.npy`, `.npz`, MATLAB v5 or CSV file, gzipped or not.
+///
+/// Read it whole with [`read`](Self::read), or along mode 0 with [`next_batch`](Self::next_batch).
+/// NaN and infinity are passed through.
+pub struct ArrayFile {
+    path: PathBuf,
+    shape: Vec<usize>,
+    precision: Precision,
+    columns: Option<Vec<String>>,
+    notes: Vec<String>,
+    entries: Entries,
+    next_row: usize,
+}
+
+enum Entries {
+    OnDisk(NpyReader),
+    Loaded(Vec<f64>),
+    /// A failed read leaves a stream at an unknown place.
+    Lost,
+}
+
+impl ArrayFile {
+    /// Opens the array at `path`, whose format is told by its content.
+    ///
+    /// `data.npz:name` and `data.mat:name` choose one array of several. `options` apply to CSV
+    /// only. CSV and MATLAB files are read here, and of a NumPy file only the header, unless it is
+    /// in Fortran order and cannot be read by seeking.
+    ///
+    /// # Errors
+    /// A missing, foreign, damaged or ambiguous file, or entries that are not real numbers.
+    pub fn open(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
+        let path = path.as_ref();
+        Self::open_any(path, options).map_err(|error| error.in_file(path))
+    }
+
+    fn open_any(path: &Path, options: &ReadOptions) -> Result<Self> {
+        let new = |shape: Vec<usize>, precision, entries| Self {
+            path: path.to_owned(),
+            shape,
+            precision,
+            columns: None,
+            notes: Vec::new(),
+            entries,
+            next_row: 0,
+        };
+        let on_disk = |reader: NpyReader| {
+            let (shape, element) = (reader.header.shape.clone(), reader.header.element);
+            new(shape, element.precision(), Entries::OnDisk(reader))
+        };
+        let loaded = |x: Tensor<f64>, precision| {
+            new(x.shape().to_vec(), precision, Entries::Loaded(x.into_vec()))
+        };
+
+        let (file, member) = split_member(path);
+        let mut source = Source::open(file)?.gunzip()?;
+        match (Format::detect(&mut source)?, member) {
+            (Format::Npz, _) => NpyReader::open(npz::open_member(source, member)?).map(on_disk),
+            (Format::Mat, _) => {
+                let (x, precision) = mat::read(&source.into_bytes()?, member)?;
+                Ok(loaded(x, precision))
+            }
+            (_, Some(name)) => Err(ErrorKind::NotAnArchive { name: name.into() }.into()),
+            (Format::Npy, None) => NpyReader::open(source).map(on_disk),
+            (Format::Csv, None) => {
+                let table = csv::read(source.into_bytes()?, options)?;
+                Ok(Self {
+                    columns: table.columns,
+                    notes: table.notes,
+                    ..loaded(table.values, Precision::Double)
+                })
+            }
+        }
+    }
+
+    /// The size of each mode. A CSV file is always rows by columns.
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// `Single` for a file of 32-bit or 16-bit floats, and `Double` for any other.
+    pub fn precision(&self) -> Precision {
+        self.precision
+    }
+
+    /// The names in a CSV header, one for each column that is read.
+    pub fn columns(&self) -> Option<&[String]> {
+        self.columns.as_deref()
+    }
+
+    /// What was skipped or assumed in a CSV file, in words for the user.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// The array, less any rows that were already taken as batches.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Overflow`] for a finite entry beyond `T`; a damaged file; too little memory.
+    pub fn read<T: Real>(mut self) -> Result<Tensor<T>> {
+        let as_loaded = T::PRECISION == Precision::Double && self.next_row == 0;
+        if as_loaded && let Entries::Loaded(values) = self.entries {
+            return Ok(Tensor::from_vec(&self.shape, bytemuck::cast_vec(values))?);
+        }
+        let rest = self.next_batch(usize::MAX)?;
+        rest.ok_or_else(|| Error::from(ErrorKind::Exhausted).in_file(&self.path))
+    }
+
+    /// The next `rows` slices along mode 0, fewer at the end, and then `None`.
+    ///
+    /// Memory stays near the size of a batch for any C-order NumPy file, and for a Fortran-order
+    /// `.npy` that is not gzipped. The checksum of a gzip or zip file is compared at the last batch.
+    ///
+    /// # Errors
+    /// As [`read`](Self::read); [`ErrorKind::EmptyBatch`] if `rows` is 0.
+    pub fn next_batch<T: Real>(&mut self, rows: usize) -> Result<Option<Tensor<T>>> {
+        self.take_rows(rows)
+            .map_err(|error| error.in_file(&self.path))
+    }
+
+    fn take_rows<T: Real>(&mut self, rows: usize) -> Result<Option<Tensor<T>>> {
+        if rows == 0 {
+            return Err(ErrorKind::EmptyBatch.into());
+        }
+        let rows = rows.min(self.shape.first().unwrap_or(&1) - self.next_row);
+        if rows == 0 {
+            return Ok(None);
+        }
+        let mut shape = self.shape.clone();
+        if let Some(size) = shape.first_mut() {
+            *size = rows;
+        }
+        let len = memory::checked_len::<T>(&shape)?;
+        let start = self.next_row * (len / rows);
+        let values = self.entries.read(&self.shape, start..start + len);
+        let values = values.inspect_err(|_| self.entries = Entries::Lost)?;
+        self.next_row += rows;
+        Ok(Some(Tensor::from_vec(&shape, values)?))
+    }
+}
+
+impl Entries {
+    fn read<T: Real>(&mut self, shape: &[usize], positions: Range<usize>) -> Result<Vec<T>> {
+        match self {
+            Self::OnDisk(reader) => reader.read(positions),
+            Self::Loaded(values) => {
+                let mut out = memory::zeros(&[positions.len()])?;
+                for (entry, position) in out.iter_mut().zip(positions) {
+                    *entry =
+                        narrow(values[position]).ok_or_else(|| overflow::<T>(shape, position))?;
+                }
+                Ok(out)
+            }
+            Self::Lost => Err(ErrorKind::Exhausted.into()),
+        }
+    }
+}
+
+impl fmt::Debug for ArrayFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ArrayFile")
+            .field("path", &self.path)
+            .field("shape", &self.shape)
+            .field("precision", &self.precision)
+            .finish_non_exhaustive()
+    }
+}

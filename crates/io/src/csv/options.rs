@@ -1,0 +1,50 @@
+/// How to read a CSV file. Whatever is left unset is detected.
+///
+/// ```
+/// let options = polyad_io::ReadOptions::default().delimiter(b';').decimal_comma(true);
+/// ```
+#[derive(Debug, Clone, Default)]
+pub struct ReadOptions {
+    pub(super) delimiter: Option<u8>,
+    pub(super) decimal_comma: Option<bool>,
+    pub(super) header: Option<bool>,
+    pub(super) index_columns: Option<usize>,
+    pub(super) skip_rows: Option<usize>,
+}
+
+impl ReadOptions {
+    /// The character between cells (`--delimiter`). A space stands for any run of spaces and tabs.
+    #[must_use]
+    pub fn delimiter(mut self, delimiter: u8) -> Self {
+        self.delimiter = Some(delimiter);
+        self
+    }
+
+    /// Whether one and a half is written `1,5` (`--decimal comma`) or `1.5` (`--decimal point`).
+    #[must_use]
+    pub fn decimal_comma(mut self, decimal_comma: bool) -> Self {
+        self.decimal_comma = Some(decimal_comma);
+        self
+    }
+
+    /// Whether the table begins with a row of names (`--header`).
+    #[must_use]
+    pub fn header(mut self, header: bool) -> Self {
+        self.header = Some(header);
+        self
+    }
+
+    /// How many leading columns hold labels, and are left out (`--index-columns`).
+    #[must_use]
+    pub fn index_columns(mut self, count: usize) -> Self {
+        self.index_columns = Some(count);
+        self
+    }
+
+    /// How many lines come before the table and its header, blank ones too (`--skip-rows`).
+    #[must_use]
+    pub fn skip_rows(mut self, count: usize) -> Self {
+        self.skip_rows = Some(count);
+        self
+    }
+}

@@ -1,0 +1,11 @@
+//! Files built byte by byte, and what the readers and writers make of them.
+
+mod csv;
+mod fixture;
+mod mat;
+mod model;
+mod npy;
+mod npz;
+#[cfg(feature = "plot")]
+mod plot;
+mod save;
