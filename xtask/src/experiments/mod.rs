@@ -1,0 +1,29 @@
+//! The experiments, one to a file.
+
+mod image_recovery;
+mod meteo_uk;
+
+use crate::Experiment;
+
+/// Every experiment, in the order of the report.
+pub const ALL: &[Experiment] = &[image_recovery::EXPERIMENT, meteo_uk::EXPERIMENT];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data;
+
+    #[test]
+    fn names_are_distinct_and_data_is_registered() {
+        for (i, experiment) in ALL.iter().enumerate() {
+            let name = experiment.name;
+            assert!(ALL[..i].iter().all(|other| other.name != name), "{name}");
+            for need in experiment.data {
+                assert!(
+                    data::ALL.iter().any(|set| set.name == need.set().name),
+                    "{name}"
+                );
+            }
+        }
+    }
+}

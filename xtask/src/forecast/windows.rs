@@ -1,0 +1,157 @@
+//! Sliding windows over a series, and the two ways to split them.
+
+use anyhow::{Result, ensure};
+use polyad_tensor_core::{Tensor, TensorRef};
+
+use super::Split;
+
+/// Pairs of some months and the months that follow them.
+#[derive(Debug, Clone)]
+pub struct Windows {
+    /// The inputs: window × lag × the modes of a month.
+    pub x: Tensor,
+    /// The responses: window × horizon × the modes of a month. A horizon of 1 has no mode.
+    pub y: Tensor,
+    /// The month of the series, from 0, in which each window starts.
+    pub starts: Vec<usize>,
+    horizon: usize,
+}
+
+impl Windows {
+    /// Every window of `lags` input months and the next `horizon` months of `series`, whose mode 0
+    /// is time.
+    ///
+    /// # Errors
+    /// If `lags` or `horizon` is 0, or the series is too short for one window.
+    pub fn new(series: TensorRef<'_>, lags: usize, horizon: usize) -> Result<Self> {
+        let months = series.size(0)?;
+        ensure!(
+            lags > 0 && horizon > 0 && lags.saturating_add(horizon) <= months,
+            "{months} months hold no window of {lags} lags and a horizon of {horizon}"
+        );
+        let starts = Vec::from_iter(0..=months - lags - horizon);
+        let month = &series.shape()[1..];
+        let gather = |offset: usize, length: usize| {
+            let runs = starts
+                .iter()
+                .flat_map(|start| start + offset..start + offset + length);
+            let shape = [&[starts.len(), length], month].concat();
+            series.take(0, &Vec::from_iter(runs))?.reshape(&shape)
+        };
+        let (x, mut y) = (gather(0, lags)?, gather(lags, horizon)?);
+        if horizon == 1 {
+            y = y.reshape(&[&[starts.len()], month].concat())?;
+        }
+        Ok(Self {
+            x,
+            y,
+            starts,
+            horizon,
+        })
+    }
+
+    /// How many months each response holds.
+    pub fn horizon(&self) -> usize {
+        self.horizon
+    }
+
+    /// Tests on the last fifth of the windows, and trains on the earlier ones whose responses
+    /// share no month with a test response.
+    ///
+    /// # Errors
+    /// If there are too few windows to fill both sides.
+    pub fn chronological(&self) -> Result<Split> {
+        let cut = 4 * self.starts.len() / 5;
+        self.split(|i| i + self.horizon <= cut, |i| i >= cut)
+    }
+
+    /// Ten splits, of which the `r`-th tests on the windows with `i mod 10 = r` and trains on the
+    /// rest. Neighbouring windows overlap, so this is kinder than [`chronological`](Self::chronological).
+    ///
+    /// # Errors
+    /// If there are fewer than ten windows.
+    pub fn interleaved(&self) -> Result<Vec<Split>> {
+        (0..10)
+            .map(|r| self.split(|i| i % 10 != r, |i| i % 10 == r))
+            .collect()
+    }
+
+    fn split(&self, train: impl Fn(usize) -> bool, test: impl Fn(usize) -> bool) -> Result<Split> {
+        Ok(Split {
+            train: self.subset(train)?,
+            test: self.subset(test)?,
+        })
+    }
+
+    fn subset(&self, keep: impl Fn(usize) -> bool) -> Result<Self> {
+        let count = self.starts.len();
+        let kept = Vec::from_iter((0..count).filter(|&i| keep(i)));
+        ensure!(!kept.is_empty(), "{count} windows are too few to split");
+        Ok(Self {
+            x: self.x.view().take(0, &kept)?,
+            y: self.y.view().take(0, &kept)?,
+            starts: kept.iter().map(|&i| self.starts[i]).collect(),
+            horizon: self.horizon,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Windows over two series whose value is the number of the month.
+    fn calendar(months: usize, horizon: usize) -> Result<Windows> {
+        Windows::new(
+            Tensor::from_fn(&[months, 2], |i| i[0] as f64)?.view(),
+            3,
+            horizon,
+        )
+    }
+
+    #[test]
+    fn a_response_follows_its_input() -> Result<()> {
+        let windows = calendar(10, 2)?;
+        assert_eq!(
+            windows.x,
+            Tensor::from_fn(&[6, 3, 2], |i| (i[0] + i[1]) as f64)?
+        );
+        assert_eq!(
+            windows.y,
+            Tensor::from_fn(&[6, 2, 2], |i| (i[0] + 3 + i[1]) as f64)?
+        );
+        assert_eq!(
+            calendar(10, 1)?.y,
+            Tensor::from_fn(&[7, 2], |i| (i[0] + 3) as f64)?
+        );
+        Ok(())
+    }
+
+    #[test]
+    fn training_responses_end_just_before_the_test_responses() -> Result<()> {
+        let Split { train, test } = calendar(57, 5)?.chronological()?;
+        assert_eq!(test.starts, Vec::from_iter(40..50));
+        assert_eq!(train.y.as_slice().last(), Some(&42.0));
+        assert_eq!(test.y.as_slice().first(), Some(&43.0));
+        Ok(())
+    }
+
+    #[test]
+    fn interleaving_tests_on_every_tenth_window() -> Result<()> {
+        let splits = calendar(28, 1)?.interleaved()?;
+        assert_eq!(splits.len(), 10);
+        assert_eq!(splits[4].test.starts, [4, 14, 24]);
+        assert_eq!(splits[4].train.starts.len(), 22);
+        assert!(splits[4].train.starts.iter().all(|start| start % 10 != 4));
+        Ok(())
+    }
+
+    #[test]
+    fn short_series_are_refused() -> Result<()> {
+        assert!(calendar(7, 5).is_err());
+        assert!(calendar(20, 0).is_err());
+        assert!(calendar(9, 5)?.chronological().is_err());
+        assert!(calendar(9, 5)?.interleaved().is_err());
+        Ok(())
+    }
+}

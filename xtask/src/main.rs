@@ -1,0 +1,27 @@
+//! The `cargo xtask` command.
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use xtask::reproduce;
+
+/// Polyad's automation.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Run the experiments, check their claims and write a report.
+    Reproduce(reproduce::Options),
+}
+
+fn main() -> ExitCode {
+    let result = match Task::parse() {
+        Task::Reproduce(options) => reproduce::run(&options),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

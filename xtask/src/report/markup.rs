@@ -1,0 +1,129 @@
+//! The HTML of text, tables, figures and claims.
+
+use std::fmt::{self, Display, Formatter, Write};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use crate::outcome::{Block, Claim, Gallery, Table};
+
+/// `text`, safe inside an element or a double-quoted attribute.
+pub(super) fn escaped(text: &str) -> impl Display {
+    fmt::from_fn(move |f| {
+        text.chars().try_for_each(|c| match c {
+            '&' => f.write_str("&amp;"),
+            '<' => f.write_str("&lt;"),
+            '>' => f.write_str("&gt;"),
+            '"' => f.write_str("&quot;"),
+            _ => f.write_char(c),
+        })
+    })
+}
+
+/// `text` escaped, with whatever is in backticks set as code.
+pub(super) fn prose(text: &str) -> impl Display {
+    fmt::from_fn(move |f| {
+        text.split('`')
+            .map(escaped)
+            .enumerate()
+            .try_for_each(|(i, part)| match i % 2 {
+                0 => write!(f, "{part}"),
+                _ => write!(f, "<code>{part}</code>"),
+            })
+    })
+}
+
+pub(super) fn block(f: &mut Formatter<'_>, block: &Block) -> fmt::Result {
+    match block {
+        Block::Table(block) => figure(f, &block.caption, |f| table(f, block)),
+        Block::Gallery(block) => figure(f, &block.caption, |f| gallery(f, block)),
+        Block::Chart { caption, svg } => figure(f, caption, |f| f.write_str(svg)),
+        Block::Note(text) => writeln!(f, "<p>{}</p>", prose(text)),
+    }
+}
+
+pub(super) fn claims(f: &mut Formatter<'_>, claims: &[Claim]) -> fmt::Result {
+    writeln!(f, "<div class=scroll><table class=claims>")?;
+    writeln!(
+        f,
+        "<thead><tr><th><th>claim<th class=number>measured<th class=number>bound<tbody>"
+    )?;
+    for claim in claims {
+        let (class, verdict) = if claim.holds() {
+            ("passed", "holds")
+        } else {
+            ("failed", "fails")
+        };
+        writeln!(
+            f,
+            "<tr><td><span class='badge {class}'>{verdict}</span><td>{}\
+             <td class=number>{}<td class=number>{}",
+            prose(&claim.statement),
+            claim.measured_text(),
+            claim.bound
+        )?;
+    }
+    writeln!(f, "</table></div>")
+}
+
+fn figure(
+    f: &mut Formatter<'_>,
+    caption: &str,
+    content: impl FnOnce(&mut Formatter<'_>) -> fmt::Result,
+) -> fmt::Result {
+    writeln!(
+        f,
+        "<figure><figcaption>{}</figcaption><div class=scroll>",
+        prose(caption)
+    )?;
+    content(f)?;
+    writeln!(f, "</div></figure>")
+}
+
+fn table(f: &mut Formatter<'_>, table: &Table) -> fmt::Result {
+    let class = |column| {
+        if table.is_numeric(column) {
+            " class=number"
+        } else {
+            ""
+        }
+    };
+    write!(f, "<table><thead><tr>")?;
+    for (j, heading) in table.headings.iter().enumerate() {
+        write!(f, "<th{}>{}", class(j), escaped(heading))?;
+    }
+    write!(f, "<tbody>")?;
+    for (i, row) in table.rows.iter().enumerate() {
+        write!(f, "\n<tr>")?;
+        for (j, cell) in row.iter().enumerate() {
+            let (class, text) = (class(j), escaped(&cell.text));
+            if table.is_best(i, j) {
+                write!(f, "<td{class}><mark>{text}</mark>")?;
+            } else {
+                write!(f, "<td{class}>{text}")?;
+            }
+        }
+    }
+    writeln!(f, "</table>")
+}
+
+fn gallery(f: &mut Formatter<'_>, gallery: &Gallery) -> fmt::Result {
+    write!(f, "<table class=gallery><thead><tr><th>")?;
+    for heading in &gallery.headings {
+        write!(f, "<th>{}", escaped(heading))?;
+    }
+    write!(f, "<tbody>")?;
+    for (heading, pictures) in &gallery.rows {
+        write!(f, "\n<tr><th scope=row>{}", escaped(heading))?;
+        for (j, picture) in pictures.iter().enumerate() {
+            write!(
+                f,
+                "<td><img alt=\"{}: {}\" src=\"data:image/png;base64,{}\">{}",
+                escaped(heading),
+                escaped(gallery.headings.get(j).unwrap_or(&picture.label)),
+                BASE64_STANDARD.encode(&picture.png),
+                escaped(&picture.label)
+            )?;
+        }
+    }
+    writeln!(f, "</table>")
+}

@@ -1,0 +1,6 @@
+//! The crate from outside: the command, its downloads, and its readers on the real data.
+
+mod command;
+mod download;
+mod real_data;
+mod server;
