@@ -7,12 +7,12 @@ use std::ops::Range;
 
 use pulp::{Arch, Simd, WithSimd};
 
+use super::ahead::Ahead;
 use super::lanes::Lanes;
 use super::pack::{pack_strips, with_scratch};
 use super::streaming::try_vector_product;
-use super::tile::{Ahead, GROUP, Left, Patch, Strip};
+use super::tile::{GROUP, Left, Patch};
 use super::{Output, Product};
-use crate::MatrixRef;
 use crate::parallel::steps;
 
 /// The most terms that a tile sums before it writes.
@@ -21,10 +21,8 @@ const DEPTH: usize = 192;
 const BLOCK_BYTES: usize = 192 << 10;
 /// The rows of a transposed left operand that are packed at once.
 const PACKED_ROWS: usize = 8 * GROUP;
-/// Rows at most this far apart are as good as packed.
-const NEAR_BYTES: usize = 256;
-/// The widest strip on any machine: three vectors of sixteen lanes.
-const WIDEST: usize = 48;
+/// The widest strip on any machine: two vectors of sixteen lanes.
+const WIDEST: usize = 32;
 
 pub(super) fn multiply<T: Lanes>(arch: Arch, mut out: Output<'_, T>, product: Product<'_, T>) {
     let (m, k, n) = (product.a.rows(), product.a.cols(), product.b.cols());
@@ -40,8 +38,8 @@ pub(super) fn multiply<T: Lanes>(arch: Arch, mut out: Output<'_, T>, product: Pr
     } else {
         DEPTH
     };
-    let depth = k.div_ceil(k.div_ceil(limit));
-    let most = (BLOCK_BYTES / size_of::<T>() / depth).clamp(WIDEST, 20 * WIDEST) / WIDEST * WIDEST;
+    let depth = k.div_ceil(k.div_ceil(limit)).next_multiple_of(8);
+    let most = (BLOCK_BYTES / size_of::<T>() / depth).clamp(WIDEST, 32 * WIDEST) / WIDEST * WIDEST;
     let width = n.div_ceil(n.div_ceil(most)).next_multiple_of(WIDEST);
     with_scratch(depth * (width + PACKED_ROWS), |scratch| {
         arch.dispatch(Blocked {
@@ -88,49 +86,36 @@ impl<T: Lanes> Blocked<'_, '_, T> {
             diagonal,
         } = self.product;
         let (m, depth, lanes) = (a.rows(), terms.len(), T::lanes::<S>());
+        let n = b.cols();
         let mut next_block = self.block_after(&terms, &cols);
         let (right_buffer, left_buffer) = self.scratch.split_at_mut(self.depth * self.width);
 
-        // Four vectors make two even strips; anything else is cut in threes.
         let block = b.row_range(terms.clone()).columns(cols.clone());
-        let strip_width = if cols.len().div_ceil(lanes) == 4 {
-            2 * lanes
-        } else {
-            3 * lanes
-        };
-        let right_in_place = is_near(block) && cols.len().is_multiple_of(lanes);
-        match (right_in_place, strip_width == 2 * lanes) {
-            (true, _) => {}
-            (false, true) => pack_strips(right_buffer, block, 2 * lanes),
-            (false, false) => pack_strips(right_buffer, block, 3 * lanes),
+        let strip_width = 2 * lanes;
+        let right_in_place = block.strides() == [strip_width, 1] && cols.len() == strip_width;
+        if !right_in_place {
+            pack_strips(right_buffer, block, strip_width);
         }
 
         let a = a.columns(terms.clone());
-        let left_in_place = is_near(a.t()) && m.is_multiple_of(4);
         let top = diagonal.map_or(0, |d| cols.start.saturating_sub(d) / GROUP * GROUP);
         for band in steps(top..m, PACKED_ROWS) {
-            if !a.has_contiguous_rows() && !left_in_place {
+            if !a.has_contiguous_rows() {
                 pack_strips(left_buffer, a.row_range(band.clone()).t(), GROUP);
             }
             for rows in steps(band.clone(), GROUP) {
                 let group = a.row_range(rows.clone());
                 let left = if a.has_contiguous_rows() {
                     Left::Rows(group)
-                } else if left_in_place {
-                    Left::Columns(Strip {
-                        data: group.data(),
-                        stride: group.strides()[1],
-                    })
                 } else {
-                    Left::Columns(Strip {
-                        data: &left_buffer[(rows.start - band.start) * depth..],
-                        stride: GROUP,
-                    })
+                    Left::Packed(&left_buffer[(rows.start - band.start) * depth..])
                 };
                 // A tall product streams its left operand; a flat one, its right.
-                let mut next_group =
-                    requests(a.row_range(rows.end..m.min(rows.end + GROUP)), depth);
-                let ahead = if m > 4 * GROUP && a.has_contiguous_rows() {
+                let mut next_group = Ahead::over(a.row_range(rows.end..m.min(rows.end + GROUP)));
+                let ahead = if m > 4 * GROUP
+                    && a.has_contiguous_rows()
+                    && (m > n || m - rows.end > 4 * GROUP)
+                {
                     &mut next_group
                 } else {
                     &mut next_block
@@ -139,17 +124,10 @@ impl<T: Lanes> Blocked<'_, '_, T> {
                     cols.end.min((rows.end + d).next_multiple_of(lanes))
                 });
                 for strip in steps(cols.start..end, strip_width) {
-                    let offset = strip.start - cols.start;
                     let right = if right_in_place {
-                        Strip {
-                            data: &block.data()[offset..],
-                            stride: block.strides()[0],
-                        }
+                        block.data()
                     } else {
-                        Strip {
-                            data: &right_buffer[offset * depth..],
-                            stride: strip_width,
-                        }
+                        &right_buffer[(strip.start - cols.start) * depth..]
                     };
                     let patch = Patch {
                         left,
@@ -168,9 +146,9 @@ impl<T: Lanes> Blocked<'_, '_, T> {
         }
     }
 
-    /// The requests that bring in the block of the right operand after this one.
+    /// The block of the right operand after this one.
     #[inline(always)]
-    fn block_after(&self, terms: &Range<usize>, cols: &Range<usize>) -> Ahead<T> {
+    fn block_after(&self, terms: &Range<usize>, cols: &Range<usize>) -> Ahead {
         let b = self.product.b;
         let (row, col) = if terms.end < b.rows() {
             (terms.end, cols.start)
@@ -180,47 +158,6 @@ impl<T: Lanes> Blocked<'_, '_, T> {
         let next = b
             .row_range(row..b.rows().min(row + self.depth))
             .columns(col..b.cols().min(col + self.width));
-        requests(next, terms.len())
-    }
-}
-
-/// Whether the rows of `matrix` are contiguous and close together.
-#[inline(always)]
-fn is_near<T: Lanes>(matrix: MatrixRef<'_, T>) -> bool {
-    matrix.has_contiguous_rows() && matrix.strides()[0] * size_of::<T>() <= NEAR_BYTES
-}
-
-/// Spreads the cache lines of `matrix` over tiles that make `count` requests each.
-#[inline(always)]
-fn requests<T: Lanes>(matrix: MatrixRef<'_, T>, count: usize) -> Ahead<T> {
-    let matrix = if matrix.has_contiguous_rows() {
-        matrix
-    } else {
-        matrix.t()
-    };
-    let (start, stride, line) = (
-        matrix.data().as_ptr(),
-        matrix.strides()[0],
-        64 / size_of::<T>(),
-    );
-    let (step, shift, tiles) =
-        if matrix.rows() * matrix.cols() == 0 || !matrix.has_contiguous_rows() {
-            (0, 0, 0)
-        } else if stride == matrix.cols() {
-            (
-                line,
-                count * line,
-                (matrix.rows() * stride).div_ceil(count * line),
-            )
-        } else if matrix.rows() == count {
-            (stride, line, matrix.cols().div_ceil(line))
-        } else {
-            (matrix.cols().div_ceil(count), stride, matrix.rows())
-        };
-    Ahead {
-        start,
-        step,
-        shift,
-        tiles,
+        Ahead::over(next)
     }
 }

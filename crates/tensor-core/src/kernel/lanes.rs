@@ -65,13 +65,3 @@ macro_rules! lanes {
 
 lanes!(f32, f32s, splat_f32s, mul_add_e_f32s, reduce_sum_f32s);
 lanes!(f64, f64s, splat_f64s, mul_add_e_f64s, reduce_sum_f64s);
-
-/// Asks for the cache line at `address`, which need not be valid.
-#[inline(always)]
-pub(super) fn prefetch<T>(address: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    if let Some(sse) = pulp::core_arch::x86::Sse::try_new() {
-        sse._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
-    }
-    let _ = address;
-}

@@ -1,5 +1,6 @@
 //! The sequential SIMD kernels, compiled here once for each scalar type.
 
+mod ahead;
 mod blocked;
 mod lanes;
 mod output;

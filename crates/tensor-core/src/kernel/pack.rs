@@ -49,7 +49,16 @@ fn pack_strip<T: Real>(out: &mut [T], strip: MatrixRef<'_, T>, width: usize) {
     if strip.cols() < width {
         out.fill(T::ZERO);
     }
-    if strip.t().has_contiguous_rows() {
+    if strip.has_contiguous_rows() && strip.cols() >= 4 {
+        for (p, row) in out.chunks_exact_mut(width).enumerate() {
+            let (fours, _) = strip.contiguous_row(p).as_chunks::<4>();
+            // A loop of constant length is unrolled, where a copy of any length would be a call.
+            for (i, four) in row.as_chunks_mut::<4>().0.iter_mut().enumerate() {
+                *four = fours.get(i).copied().unwrap_or([T::ZERO; 4]);
+            }
+        }
+        done = strip.cols() / 4 * 4;
+    } else if strip.t().has_contiguous_rows() {
         // Four columns at a time turn four scattered stores into one.
         while done + 4 <= strip.cols() {
             let [a, b, c, d] = [0, 1, 2, 3].map(|j| &strip.t().contiguous_row(done + j)[..depth]);

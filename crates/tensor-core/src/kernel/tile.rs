@@ -1,61 +1,32 @@
-//! The innermost loop: a few rows by a few vectors of a product, summed in registers.
+//! The innermost loop: a few rows by one or two vectors of a product, summed in registers.
 
-use pulp::Simd;
+use pulp::{Simd, WithSimd};
 
 use super::Output;
-use super::lanes::{Lanes, prefetch};
+use super::ahead::Ahead;
+use super::lanes::Lanes;
 use crate::MatrixRef;
 
 /// The rows of the left operand that are multiplied while a strip of the right one is in L1.
 pub(super) const GROUP: usize = 12;
-
-/// Entries whose rows are `stride` apart: a strip of the right operand, or a transposed group.
-#[derive(Clone, Copy)]
-pub(super) struct Strip<'a, T> {
-    pub data: &'a [T],
-    pub stride: usize,
-}
+/// The terms that share one round of bounds checks and prefetching.
+const UNROLL: usize = 8;
 
 /// A group of rows of the left operand.
 #[derive(Clone, Copy)]
 pub(super) enum Left<'a, T> {
     /// Each row is contiguous.
     Rows(MatrixRef<'a, T>),
-    /// Each column is contiguous, and is padded to the height of the tiles that cover it.
-    Columns(Strip<'a, T>),
-}
-
-/// Memory that will be needed next. Each tile asks for one line at every step of its sum, so that
-/// loading overlaps with arithmetic.
-#[derive(Clone, Copy)]
-pub(super) struct Ahead<T> {
-    pub start: *const T,
-    /// The distance between the requests of one tile.
-    pub step: usize,
-    /// The distance between the first requests of consecutive tiles.
-    pub shift: usize,
-    /// How many more tiles have something to ask for.
-    pub tiles: usize,
-}
-
-impl<T> Ahead<T> {
-    #[inline(always)]
-    fn next(&mut self) -> (*const T, usize) {
-        if self.tiles == 0 {
-            return (self.start, 0);
-        }
-        let start = self.start;
-        self.tiles -= 1;
-        self.start = start.wrapping_add(self.shift);
-        (start, self.step)
-    }
+    /// Packed column by column, each padded to `GROUP` entries.
+    Packed(&'a [T]),
 }
 
 /// One group of rows times one strip of columns, and the place of the result.
 #[derive(Clone, Copy)]
 pub(super) struct Patch<'a, T> {
     pub left: Left<'a, T>,
-    pub right: Strip<'a, T>,
+    /// Row by row, each padded to two vectors.
+    pub right: &'a [T],
     pub depth: usize,
     pub first_row: usize,
     pub rows: usize,
@@ -66,133 +37,185 @@ pub(super) struct Patch<'a, T> {
 }
 
 impl<T: Lanes> Patch<'_, T> {
-    /// Covers the patch with tiles of 8 to 12 accumulators, which fit 16 registers.
+    /// Covers the patch with tiles of up to 12 accumulators, which leaves one of 16 registers spare.
     #[inline(always)]
-    pub(super) fn multiply<S: Simd>(&self, simd: S, out: &mut Output<'_, T>, ahead: &mut Ahead<T>) {
-        let vectors = self.cols.div_ceil(T::lanes::<S>());
+    pub(super) fn multiply<S: Simd>(&self, simd: S, out: &mut Output<'_, T>, ahead: &mut Ahead) {
         let mut row = 0;
         while row < self.rows {
-            let tall = matches!(self.rows - row, 5 | 6 | 9..);
-            row += match (vectors, tall) {
-                (1, true) => self.tile::<S, 6, 1>(simd, out, row, ahead),
-                (1, false) => self.tile::<S, 4, 1>(simd, out, row, ahead),
-                (2, true) => self.tile::<S, 6, 2>(simd, out, row, ahead),
-                (2, false) => self.tile::<S, 4, 2>(simd, out, row, ahead),
-                _ => self.tile::<S, 4, 3>(simd, out, row, ahead),
+            let (wide, tall) = (
+                self.cols > T::lanes::<S>(),
+                matches!(self.rows - row, 5 | 6 | 9..),
+            );
+            let (patch, out, ahead) = (self, &mut *out, &mut *ahead);
+            row += match (tall, wide) {
+                (true, true) => Tile::<T, 6, 2> {
+                    patch,
+                    out,
+                    row,
+                    ahead,
+                }
+                .run(simd),
+                (true, false) => Tile::<T, 6, 1> {
+                    patch,
+                    out,
+                    row,
+                    ahead,
+                }
+                .run(simd),
+                (false, true) => Tile::<T, 4, 2> {
+                    patch,
+                    out,
+                    row,
+                    ahead,
+                }
+                .run(simd),
+                (false, false) => Tile::<T, 4, 1> {
+                    patch,
+                    out,
+                    row,
+                    ahead,
+                }
+                .run(simd),
             };
         }
     }
+}
+
+/// `ROWS` rows of a patch from `row` on, `VECTORS` vectors wide.
+struct Tile<'a, 'b, T, const ROWS: usize, const VECTORS: usize> {
+    patch: &'a Patch<'a, T>,
+    out: &'a mut Output<'b, T>,
+    row: usize,
+    ahead: &'a mut Ahead,
+}
+
+impl<T: Lanes, const ROWS: usize, const VECTORS: usize> WithSimd
+    for Tile<'_, '_, T, ROWS, VECTORS>
+{
+    type Output = ();
 
     #[inline(always)]
-    fn tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
-        &self,
-        simd: S,
-        out: &mut Output<'_, T>,
-        row: usize,
-        ahead: &mut Ahead<T>,
-    ) -> usize {
-        let (depth, ahead) = (self.depth, ahead.next());
-        let sums = match self.left {
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Patch {
+            left,
+            right,
+            depth,
+            first_row,
+            rows,
+            first_col,
+            cols,
+            ..
+        } = *self.patch;
+        let (width, rounds) = (2 * T::lanes::<S>(), depth / UNROLL);
+        let right_rounds = (0..rounds).zip(right.chunks_exact(UNROLL * width));
+        let mut sums = [[T::splat(simd, T::ZERO); VECTORS]; ROWS];
+        match left {
             Left::Rows(group) => {
                 // Past the last row, repeat it; those sums are never stored.
-                let mut rows = [&[][..]; ROWS];
-                for (i, slot) in rows.iter_mut().enumerate() {
-                    *slot = &group.contiguous_row((row + i).min(self.rows - 1))[..depth];
+                let (mut heads, mut tails) = ([&[][..]; ROWS], [&[][..]; ROWS]);
+                for i in 0..ROWS {
+                    (heads[i], tails[i]) = group.contiguous_row((self.row + i).min(rows - 1))
+                        [..depth]
+                        .as_chunks::<UNROLL>();
                 }
-                sum::<T, S, ROWS, VECTORS>(
-                    simd,
-                    depth,
-                    self.right,
-                    ahead,
-                    #[inline(always)]
-                    |p, i| rows[i][p],
-                )
+                for (round, right) in right_rounds {
+                    self.ahead.request();
+                    for p in 0..UNROLL {
+                        Self::add_term(simd, &mut sums, &right[p * width..], |i| {
+                            heads[i][round][p]
+                        });
+                    }
+                }
+                for p in 0..depth % UNROLL {
+                    Self::add_term(
+                        simd,
+                        &mut sums,
+                        &right[(rounds * UNROLL + p) * width..],
+                        |i| tails[i][p],
+                    );
+                }
             }
-            Left::Columns(Strip { data, stride }) => {
-                let data = &data[row..];
-                sum::<T, S, ROWS, VECTORS>(
-                    simd,
-                    depth,
-                    self.right,
-                    ahead,
-                    #[inline(always)]
-                    |p, i| data[p * stride..p * stride + ROWS][i],
-                )
-            }
-        };
-        for (i, sums) in sums.into_iter().enumerate() {
-            if row + i < self.rows {
-                let target = &mut out.row(self.first_row + row + i)[self.first_col..][..self.cols];
-                self.store(simd, target, sums);
+            Left::Packed(group) => {
+                let row = self.row.min(GROUP - ROWS);
+                for ((_, right), left) in right_rounds.zip(group.chunks_exact(UNROLL * GROUP)) {
+                    self.ahead.request();
+                    for p in 0..UNROLL {
+                        Self::add_term(simd, &mut sums, &right[p * width..], |i| {
+                            left[p * GROUP + row + i]
+                        });
+                    }
+                }
+                for p in rounds * UNROLL..depth {
+                    Self::add_term(simd, &mut sums, &right[p * width..], |i| {
+                        group[p * GROUP + row + i]
+                    });
+                }
             }
         }
-        ROWS
-    }
-
-    #[inline(always)]
-    fn store<S: Simd, const VECTORS: usize>(
-        &self,
-        simd: S,
-        target: &mut [T],
-        sums: [T::Vector<S>; VECTORS],
-    ) {
-        if target.len() == VECTORS * T::lanes::<S>() {
-            for (v, sum) in sums.into_iter().enumerate() {
-                let old = if self.accumulate {
-                    T::load::<S>(target, v)
-                } else {
-                    T::splat(simd, T::ZERO)
-                };
-                T::store::<S>(
-                    target,
-                    v,
-                    T::mul_add(simd, T::splat(simd, self.alpha), sum, old),
+        for (i, sums) in sums.into_iter().enumerate() {
+            if self.row + i < rows {
+                Self::store(
+                    simd,
+                    self.patch,
+                    &mut self.out.row(first_row + self.row + i)[first_col..][..cols],
+                    sums,
                 );
-            }
-        } else {
-            for (entry, &sum) in target.iter_mut().zip(bytemuck::cast_slice::<_, T>(&sums)) {
-                *entry = self.alpha * sum + if self.accumulate { *entry } else { T::ZERO };
             }
         }
     }
 }
 
-#[inline(always)]
-fn sum<T: Lanes, S: Simd, const ROWS: usize, const VECTORS: usize>(
-    simd: S,
-    depth: usize,
-    right: Strip<'_, T>,
-    (mut ahead, step): (*const T, usize),
-    left: impl Fn(usize, usize) -> T,
-) -> [[T::Vector<S>; VECTORS]; ROWS] {
-    let zero = T::splat(simd, T::ZERO);
-    let mut sums = [[zero; VECTORS]; ROWS];
-    let width = VECTORS * T::lanes::<S>();
-    // One comparison against the last start is all that is left of the bounds checks.
-    let (mut start, last) = (
-        0,
-        right
-            .data
-            .len()
-            .checked_sub(width)
-            .expect("a strip has a row"),
-    );
-    for p in 0..depth {
-        assert!(start <= last);
-        let entries = &right.data[start..][..width];
-        start = start.wrapping_add(right.stride);
-        prefetch(ahead);
-        ahead = ahead.wrapping_add(step);
-        let mut b = [zero; VECTORS];
+impl<T: Lanes, const ROWS: usize, const VECTORS: usize> Tile<'_, '_, T, ROWS, VECTORS> {
+    /// Returns the number of rows covered. Inlined among the blocking loops, the sums would be
+    /// spilled to memory, which halves the speed.
+    #[inline(never)]
+    fn run<S: Simd>(self, simd: S) -> usize {
+        simd.vectorize(self);
+        ROWS
+    }
+
+    #[inline(always)]
+    fn add_term<S: Simd>(
+        simd: S,
+        sums: &mut [[T::Vector<S>; VECTORS]; ROWS],
+        right: &[T],
+        left: impl Fn(usize) -> T,
+    ) {
+        let mut b = sums[0];
         for (v, b) in b.iter_mut().enumerate() {
-            *b = T::load::<S>(entries, v);
+            *b = T::load::<S>(right, v);
         }
         for (i, sums) in sums.iter_mut().enumerate() {
-            let a = T::splat(simd, left(p, i));
+            let a = T::splat(simd, left(i));
             for (sum, &b) in sums.iter_mut().zip(&b) {
                 *sum = T::mul_add(simd, a, b, *sum);
             }
         }
     }
-    sums
+
+    #[inline(always)]
+    fn store<S: Simd>(
+        simd: S,
+        patch: &Patch<'_, T>,
+        target: &mut [T],
+        sums: [T::Vector<S>; VECTORS],
+    ) {
+        let Patch {
+            alpha, accumulate, ..
+        } = *patch;
+        if target.len() == VECTORS * T::lanes::<S>() {
+            for (v, sum) in sums.into_iter().enumerate() {
+                let old = if accumulate {
+                    T::load::<S>(target, v)
+                } else {
+                    T::splat(simd, T::ZERO)
+                };
+                T::store::<S>(target, v, T::mul_add(simd, T::splat(simd, alpha), sum, old));
+            }
+        } else {
+            for (entry, &sum) in target.iter_mut().zip(bytemuck::cast_slice::<_, T>(&sums)) {
+                *entry = alpha * sum + if accumulate { *entry } else { T::ZERO };
+            }
+        }
+    }
 }

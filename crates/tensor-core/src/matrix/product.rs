@@ -93,7 +93,7 @@ pub(crate) fn multiply<T: Real>(out: MatrixMut<'_, T>, product: Product<'_, T>) 
                 T::product(band.columns(cols).into(), part);
             });
     } else {
-        let width = piece_len(n, least(k * m).max(BAND.min(n / 2))).next_multiple_of(24);
+        let width = piece_len(n, least(k * m).max(BAND.min(n / 2))).next_multiple_of(16);
         out.column_bands(width)
             .into_par_iter()
             .enumerate()
