@@ -1,4 +1,4 @@
-use polyad_tensor_core::ShapeDisplay;
+use polyad_tensor_core::{Precision, ShapeDisplay};
 
 /// The result of a decomposition.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -28,6 +28,37 @@ pub enum Error {
         size: usize,
     },
 
+    #[error("the tensor has order {order}, but this method needs at least {least} modes")]
+    OrderTooSmall { order: usize, least: usize },
+
+    #[error("{name} is {value}, but must be {allowed}")]
+    InvalidParameter {
+        name: &'static str,
+        value: f64,
+        allowed: &'static str,
+    },
+
+    #[error("an error of {max_error:e} cannot be reached in {precision}; allow more{}", if *.precision == Precision::Single { ", or work in f64" } else { "" })]
+    Unreachable {
+        max_error: f64,
+        precision: Precision,
+    },
+
+    #[error("the mask has {found} entries, but the tensor has {entries}")]
+    MaskLength { entries: usize, found: usize },
+
+    #[error(
+        "nothing is observed at index {index} of mode {mode}, so nothing can be learnt of it; remove that slice"
+    )]
+    EmptySlice { mode: usize, index: usize },
+
+    #[error("the model has shape {} and the tensor {}; they must agree{}", ShapeDisplay(.model), ShapeDisplay(.found), .free.map_or(String::new(), |mode| format!(" outside mode {mode}")))]
+    ShapeMismatch {
+        model: Vec<usize>,
+        found: Vec<usize>,
+        free: Option<usize>,
+    },
+
     #[error("the parts do not form a {model}: {reason}")]
     InvalidModel { model: &'static str, reason: String },
 }
@@ -39,4 +70,52 @@ pub(crate) fn check_rank(mode: usize, rank: usize, size: usize) -> Result<()> {
         _ if rank > size => Err(Error::RankTooLarge { mode, rank, size }),
         _ => Ok(()),
     }
+}
+
+/// Checks that a parameter is finite and meets its condition.
+pub(crate) fn check_parameter(
+    name: &'static str,
+    value: f64,
+    valid: bool,
+    allowed: &'static str,
+) -> Result<()> {
+    if valid && value.is_finite() {
+        Ok(())
+    } else {
+        Err(Error::InvalidParameter {
+            name,
+            value,
+            allowed,
+        })
+    }
+}
+
+pub(crate) fn check_tolerance(tolerance: f64) -> Result<()> {
+    check_parameter(
+        "the tolerance",
+        tolerance,
+        tolerance >= 0.0,
+        "finite and not negative",
+    )
+}
+
+/// Checks that a tensor has the shape of a model, but for the size of the mode `free`.
+pub(crate) fn check_shape(model: &[usize], found: &[usize], free: Option<usize>) -> Result<()> {
+    if let Some(mode) = free.filter(|&mode| mode >= model.len()) {
+        return Err(polyad_tensor_core::Error::NoSuchMode {
+            mode,
+            order: model.len(),
+        }
+        .into());
+    }
+    if model.len() != found.len()
+        || (0..model.len()).any(|mode| Some(mode) != free && model[mode] != found[mode])
+    {
+        return Err(Error::ShapeMismatch {
+            model: model.to_vec(),
+            found: found.to_vec(),
+            free,
+        });
+    }
+    Ok(())
 }

@@ -21,10 +21,13 @@ pub(crate) enum Keep {
     Rank(usize),
     /// The fewest whose discarded `σ²` sum to at most `budget`, but from 1 to `most`.
     Within { budget: f64, most: usize },
+    /// Those that stand above white noise of the level that the median singular value suggests.
+    AboveNoise,
 }
 
 impl Keep {
-    fn rank(self, squares: &[f64]) -> usize {
+    /// The rank for the `squares` of a matrix of `entries` entries in `T`.
+    fn rank<T: Real>(self, squares: &[f64], entries: usize) -> usize {
         match self {
             Self::Rank(rank) => rank,
             Self::Within { budget, most } => {
@@ -34,6 +37,18 @@ impl Keep {
                     tail <= budget
                 });
                 (squares.len() - dropped.count()).clamp(1, most)
+            }
+            Self::AboveNoise => {
+                // The hard threshold of Gavish and Donoho (2014) for an unknown noise level.
+                let aspect = (squares.len() as f64).powi(2) / entries as f64;
+                let factor = ((0.56 * aspect - 0.95) * aspect + 1.82) * aspect + 1.43;
+                let floor = (factor * factor * squares[squares.len() / 2])
+                    .max(50.0 * T::EPSILON * squares[0]);
+                squares
+                    .iter()
+                    .take_while(|&&square| square > floor)
+                    .count()
+                    .max(1)
             }
         }
     }
@@ -89,7 +104,7 @@ impl<T: Real> ModeBasis<T> {
             (
                 vectors
                     .view()
-                    .columns(0..keep.rank(&values))
+                    .columns(0..keep.rank::<T>(&values, x.len()))
                     .to_matrix()
                     .cast(),
                 values,
@@ -125,7 +140,7 @@ fn spectrum<T: Real>(x: TensorRef<'_, T>, mode: usize, keep: Keep, norm: f64) ->
         return accurate::spectrum(x, mode);
     }
     let eigen = gram_spectrum(&mode_gram(x, mode)?.cast())?;
-    let rank = keep.rank(&eigen.values);
+    let rank = keep.rank::<T>(&eigen.values, x.len());
     if rank < eigen.values.len() && eigen.values[rank - 1] < resolution::<T>() * eigen.values[0] {
         return accurate::spectrum(x, mode);
     }
@@ -147,9 +162,11 @@ fn tall<T: Real>(a: MatrixRef<'_, T>, keep: Keep, norm: f64) -> Result<(Matrix<T
         values, vectors, ..
     } = spectrum(a.as_tensor()?, 1, keep, norm)?;
     // Beyond the number of columns the images are zero, and QR completes the basis.
-    let right = Matrix::from_fn(a.cols(), keep.rank(&values), |i, j| {
-        T::from_f64(if j < a.cols() { vectors[[i, j]] } else { 0.0 })
-    })?;
+    let right = Matrix::from_fn(
+        a.cols(),
+        keep.rank::<T>(&values, a.rows() * a.cols()),
+        |i, j| T::from_f64(if j < a.cols() { vectors[[i, j]] } else { 0.0 }),
+    )?;
     Ok((orthonormalize(&a.matmul(right.view())?)?, values))
 }
 

@@ -1,15 +1,39 @@
 //! The Tucker decomposition.
 
+mod gaps;
+mod hooi;
+mod params;
 mod record;
+mod start;
 
-use polyad_tensor_core::{Matrix, MatrixRef, Real, Tensor, TensorRef, mode_products};
+use polyad_tensor_core::{Matrix, MatrixRef, Real, Tensor, TensorRef, mode_product, mode_products};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+pub use params::{TuckerFit, TuckerParams, TuckerStart};
+
+use crate::basis::Keep;
+use crate::data::Data;
+use crate::error::check_shape;
+use crate::sign::fix_signs;
+use crate::target::is_resolved;
+use crate::{Error, ModeBasis, Result};
 
 /// A tensor as a small core times an orthonormal factor in each mode: `X̂ = S ×₀ U₀ ×₁ U₁ ⋯`.
 ///
 /// A mode that is left uncompressed has no factor.
+///
+/// ```
+/// use polyad_decomp::{Tucker, tensor_core::Tensor};
+///
+/// let x = Tensor::from_fn(&[20, 20, 20], |i| 1.0 / (1 + i[0] + i[1] + i[2]) as f64)?;
+/// let fit = Tucker::params().max_error(1e-6).fit(x.view())?;
+/// assert!(fit.error <= 1e-6 && fit.model.parameter_count() < x.len() / 7);
+///
+/// // Two more slices along mode 0, in the coordinates of the other modes.
+/// let new = Tensor::from_fn(&[2, 20, 20], |i| 1.0 / (21 + i[0] + i[1] + i[2]) as f64)?;
+/// assert_eq!(fit.model.transform(new.view(), 0)?.shape()[1..], fit.model.ranks()[1..]);
+/// # Ok::<(), polyad_decomp::Error>(())
+/// ```
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(
     bound = "T: Real",
@@ -114,6 +138,76 @@ impl<T: Real> Tucker<T> {
             self.core.view(),
             &present(&self.factors).collect::<Vec<_>>(),
         )?)
+    }
+
+    /// The coordinates of new slices along `mode`: `x` compressed in every other mode.
+    ///
+    /// The result has the model's ranks, but the size of `x` in `mode`. For the training data it is
+    /// `S ×ₙ Uₙ` plus what that factor discards.
+    ///
+    /// # Errors
+    /// A size that differs from the model's in another mode; an entry that is not finite.
+    pub fn transform(&self, x: TensorRef<'_, T>, mode: usize) -> Result<Tensor<T>> {
+        check_shape(&self.shape(), x.shape(), Some(mode))?;
+        x.check_finite()?;
+        Ok(compress(
+            x,
+            present(&self.factors).filter(|&(other, _)| other != mode),
+        )?
+        .rescale(1.0)?)
+    }
+
+    /// For each mode, the norms of the core's slices. After a fit these are the singular values of
+    /// the model's unfolding, in the modes that are compressed.
+    pub fn spectra(&self) -> Vec<Vec<f64>> {
+        let core = self.core.view();
+        let norms = |mode| {
+            (0..self.ranks()[mode])
+                .filter_map(|i| Some(core.select(mode, i).ok()?.norm()))
+                .collect()
+        };
+        (0..core.order()).map(norms).collect()
+    }
+
+    /// The relative error of a model that is the projection of `data` on its factors.
+    fn projection_error(&self, data: Data<'_, T>, max_error: Option<f64>) -> Result<f64> {
+        let squared = 1.0 - data.relative(self.norm()).powi(2);
+        if data.norm > 0.0 && is_resolved::<T>(squared, max_error) {
+            return Ok(squared.sqrt());
+        }
+        data.error_of(|mode, range| {
+            let core = self.core.view();
+            let core = if self.factors[mode].is_some() {
+                core
+            } else {
+                core.slice(mode, range.clone())?
+            };
+            let factors = present(&self.factors).map(|(n, u)| {
+                (
+                    n,
+                    if n == mode {
+                        u.row_range(range.clone())
+                    } else {
+                        u
+                    },
+                )
+            });
+            Ok(mode_products(core, &factors.collect::<Vec<_>>())?)
+        })
+    }
+
+    /// The same tensor, with each factor rotated to the singular vectors of the core's unfolding.
+    fn canonical(mut self) -> Result<Self> {
+        let norm = self.norm();
+        for (mode, factor) in self.factors.iter_mut().enumerate() {
+            let Some(factor) = factor else { continue };
+            let mut rotation =
+                ModeBasis::of(self.core.view(), mode, Keep::Rank(factor.cols()), norm)?.vectors;
+            *factor = factor.view().matmul(rotation.view())?;
+            rotation.scale_columns(&fix_signs(factor));
+            self.core = mode_product(self.core.view(), rotation.t(), mode)?;
+        }
+        Ok(self)
     }
 }
 

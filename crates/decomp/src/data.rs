@@ -1,0 +1,159 @@
+//! The tensor that a fit works on: checked, at a safe scale, and with its gaps marked.
+
+use std::ops::Range;
+
+use polyad_tensor_core::parallel::steps;
+use polyad_tensor_core::{Real, Scaled, Tensor, TensorCow, TensorRef, distance};
+
+use crate::{Error, Result};
+
+/// Checks `x` and passes it to `fit`.
+///
+/// An entry is a gap where `mask` is false or, if `missing` is set, where it is NaN.
+pub(crate) fn with_data<T: Real, R>(
+    x: TensorRef<'_, T>,
+    mask: Option<&[bool]>,
+    missing: bool,
+    fit: impl FnOnce(Data<'_, T>) -> Result<R>,
+) -> Result<R> {
+    if x.order() < 2 {
+        return Err(Error::OrderTooSmall {
+            order: x.order(),
+            least: 2,
+        });
+    }
+    let observed = observed(x, mask, missing)?;
+    let zeroed = match &observed {
+        Some(observed) => TensorCow::Owned(zero_gaps(x, observed)?),
+        None => TensorCow::Borrowed(x),
+    };
+    let scaled = Scaled::new(zeroed.view())?;
+    fit(Data {
+        x: scaled.view(),
+        observed: observed.as_deref(),
+        norm: scaled.norm(),
+        scale: scaled.scale(),
+    })
+}
+
+/// Which entries are observed, in row-major order, unless all are.
+fn observed<T: Real>(
+    x: TensorRef<'_, T>,
+    mask: Option<&[bool]>,
+    missing: bool,
+) -> Result<Option<Vec<bool>>> {
+    let mut observed = match mask {
+        Some(mask) if mask.len() != x.len() => {
+            return Err(Error::MaskLength {
+                entries: x.len(),
+                found: mask.len(),
+            });
+        }
+        Some(mask) => mask.to_vec(),
+        None if missing => vec![true; x.len()],
+        None => return Ok(None),
+    };
+    if missing {
+        observed
+            .iter_mut()
+            .zip(x.iter())
+            .for_each(|(observed, value)| *observed &= !value.is_nan());
+    }
+    if let Some((mode, index)) = empty_slice(x.shape(), &observed) {
+        return Err(Error::EmptySlice { mode, index });
+    }
+    Ok(observed.contains(&false).then_some(observed))
+}
+
+/// The first `(mode, index)` at which nothing is observed.
+pub(crate) fn empty_slice(shape: &[usize], observed: &[bool]) -> Option<(usize, usize)> {
+    (0..shape.len()).find_map(|mode| {
+        let mut seen = vec![false; shape[mode]];
+        for (run, index) in observed
+            .chunks(shape[mode + 1..].iter().product())
+            .zip((0..shape[mode]).cycle())
+        {
+            seen[index] = seen[index] || run.contains(&true);
+        }
+        seen.iter()
+            .position(|seen| !seen)
+            .map(|index| (mode, index))
+    })
+}
+
+/// Selects rather than multiplies, as a gap may hold NaN.
+fn zero_gaps<T: Real>(x: TensorRef<'_, T>, observed: &[bool]) -> Result<Tensor<T>> {
+    let mut copy = x.to_tensor()?;
+    let gaps = copy
+        .as_mut_slice()
+        .iter_mut()
+        .zip(observed)
+        .filter(|(_, observed)| !**observed);
+    gaps.for_each(|(value, _)| *value = T::ZERO);
+    Ok(copy)
+}
+
+/// A finite tensor of order 2 or more. The caller's is `scale · x`.
+#[derive(Clone, Copy)]
+pub(crate) struct Data<'a, T: Real> {
+    /// Zero in the gaps, and contiguous if there are any.
+    pub x: TensorRef<'a, T>,
+    pub observed: Option<&'a [bool]>,
+    pub norm: f64,
+    pub scale: f64,
+}
+
+impl<'a, T: Real> Data<'a, T> {
+    /// A tensor that is already known to be safe.
+    pub(crate) fn trusted(x: TensorRef<'a, T>) -> Self {
+        Self {
+            x,
+            observed: None,
+            norm: x.norm(),
+            scale: 1.0,
+        }
+    }
+
+    /// `size/‖x‖`; a model of the zero tensor has no error.
+    pub(crate) fn relative(&self, size: f64) -> f64 {
+        if self.norm > 0.0 {
+            size / self.norm
+        } else {
+            0.0
+        }
+    }
+
+    /// The relative error over the observed entries, from the differences themselves.
+    ///
+    /// `part(mode, range)` reconstructs those slices of the model, which is never held whole.
+    pub(crate) fn error_of(
+        &self,
+        part: impl Fn(usize, Range<usize>) -> Result<Tensor<T>>,
+    ) -> Result<f64> {
+        const PARTS: usize = 16;
+        let shape = self.x.shape();
+        let mode = shape
+            .iter()
+            .position(|&size| size >= PARTS / 2)
+            .unwrap_or(0);
+        let (size, inner) = (shape[mode], shape[mode + 1..].iter().product::<usize>());
+        let step = size.div_ceil(PARTS).max((1 << 16) / (self.x.len() / size));
+        let mut squares = 0.0;
+        for range in steps(0..size, step) {
+            let mut model = part(mode, range.clone())?;
+            if let Some(observed) = self.observed {
+                let runs = observed
+                    .chunks(size * inner)
+                    .flat_map(|block| &block[range.start * inner..range.end * inner]);
+                model
+                    .as_mut_slice()
+                    .iter_mut()
+                    .zip(runs)
+                    .filter(|(_, seen)| !**seen)
+                    .for_each(|(value, _)| *value = T::ZERO);
+            }
+            squares += distance(self.x.slice(mode, range)?, model.view())?.powi(2);
+        }
+        Ok(self.relative(squares.sqrt()))
+    }
+}

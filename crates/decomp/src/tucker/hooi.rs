@@ -1,0 +1,105 @@
+//! Higher-order orthogonal iteration: each factor in turn becomes the best for the others.
+
+use polyad_tensor_core::{Matrix, Real, Scaled, Stop, Tensor, TensorRef, mode_product};
+
+use super::{TuckerFit, TuckerParams, compress, present};
+use crate::basis::Keep;
+use crate::convergence::Convergence;
+use crate::data::Data;
+use crate::error::check_shape;
+use crate::{ModeBasis, Result, Tucker};
+
+const MAX_SWEEPS: usize = 100;
+
+/// Improves `fit` until it converges.
+pub(super) fn iterate<T: Real>(
+    params: &TuckerParams,
+    data: Data<'_, T>,
+    mut fit: TuckerFit<T>,
+) -> Result<TuckerFit<T>> {
+    let max_sweeps = params.max_sweeps.unwrap_or(MAX_SWEEPS);
+    if max_sweeps == 0 || fit.mode_order.is_empty() {
+        return Ok(fit);
+    }
+    let convergence = Convergence::new::<T>(params.tolerance);
+    fit.stop = if convergence.is_exact(fit.error) {
+        Stop::Converged
+    } else {
+        Stop::Limit
+    };
+    while fit.stop == Stop::Limit && fit.sweeps < max_sweeps {
+        let model = fit.model.sweep(data.x, data.norm)?;
+        let error = model.projection_error(data, params.max_error)?;
+        if convergence.is_reached(fit.error, error) {
+            fit.stop = Stop::Converged;
+        }
+        // Rounding alone can make a sweep worse.
+        if error <= fit.error {
+            (fit.model, fit.error) = (model, error);
+        }
+        fit.sweeps += 1;
+        params
+            .observer
+            .report("HOOI", fit.sweeps, max_sweeps, Some(fit.error))?;
+    }
+    Ok(fit)
+}
+
+impl<T: Real> Tucker<T> {
+    /// The model after one sweep of higher-order orthogonal iteration on `x`, at the same ranks.
+    /// It is at least as close to `x` as any tensor with the present factors.
+    ///
+    /// # Errors
+    /// A shape that differs from the model's; an entry that is not finite.
+    pub fn refine(&self, x: TensorRef<'_, T>) -> Result<Self> {
+        check_shape(&self.shape(), x.shape(), None)?;
+        let x = Scaled::new(x)?;
+        let Self { core, factors } = self.sweep(x.view(), x.norm())?;
+        Ok(Self {
+            core: core.rescale(x.scale())?,
+            factors,
+        })
+    }
+
+    pub(super) fn sweep(&self, x: TensorRef<'_, T>, norm: f64) -> Result<Self> {
+        let modes: Vec<usize> = present(&self.factors).map(|(mode, _)| mode).collect();
+        let mut factors = self.factors.clone();
+        Ok(Self {
+            core: update(x, &modes, &mut factors, self.ranks(), norm)?,
+            factors,
+        })
+    }
+}
+
+/// Updates the factors of `modes`, given `y` compressed in all other modes, and returns the core.
+///
+/// Halving the modes shares products between them: only two of a sweep touch the whole tensor.
+fn update<T: Real>(
+    y: TensorRef<'_, T>,
+    modes: &[usize],
+    factors: &mut [Option<Matrix<T>>],
+    ranks: &[usize],
+    norm: f64,
+) -> Result<Tensor<T>> {
+    match *modes {
+        [] => Ok(y.to_tensor()?),
+        [mode] => {
+            let basis = ModeBasis::of(y, mode, Keep::Rank(ranks[mode]), norm)?;
+            Ok(mode_product(
+                y,
+                factors[mode].insert(basis.vectors).t(),
+                mode,
+            )?)
+        }
+        _ => {
+            let (first, second) = modes.split_at(modes.len() / 2);
+            let mut update_half = |half, other: &[usize]| {
+                let partial =
+                    compress(y, present(factors).filter(|(mode, _)| other.contains(mode)))?;
+                update(partial.view(), half, factors, ranks, norm)
+            };
+            update_half(first, second)?;
+            update_half(second, first)
+        }
+    }
+}

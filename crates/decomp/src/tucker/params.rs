@@ -1,0 +1,212 @@
+use polyad_tensor_core::{Observer, Real, Stop, TensorRef};
+
+use super::{gaps, hooi, start};
+use crate::data::{Data, with_data};
+use crate::error::{check_rank, check_tolerance};
+use crate::target::{check_max_error, enforce};
+use crate::{Error, Result, Tucker};
+
+/// How the first factors of a Tucker decomposition are found.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TuckerStart {
+    /// [`Sequential`](Self::Sequential), randomized in the modes where that is much cheaper and
+    /// sweeps follow.
+    #[default]
+    Auto,
+    /// The HOSVD: each factor holds the leading singular vectors of an unfolding of the data.
+    Hosvd,
+    /// The sequentially truncated HOSVD: each mode is compressed before the next is looked at.
+    Sequential,
+    /// [`Sequential`](Self::Sequential) with randomized range finding, where the ranks are given.
+    Randomized,
+}
+
+/// The parameters of a Tucker decomposition. Start from [`Tucker::params`].
+///
+/// With neither [`ranks`](Self::ranks) nor [`max_error`](Self::max_error), each mode keeps the
+/// singular values that stand above its noise.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct TuckerParams {
+    pub(super) ranks: Option<Vec<usize>>,
+    pub(super) max_error: Option<f64>,
+    pub(super) uncompressed: Vec<usize>,
+    pub(super) start: TuckerStart,
+    pub(super) max_sweeps: Option<usize>,
+    pub(super) tolerance: f64,
+    pub(super) seed: u64,
+    pub(super) missing: bool,
+    pub(super) observer: Observer,
+}
+
+/// A Tucker decomposition, and how its fit went.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct TuckerFit<T: Real = f64> {
+    /// The decomposition. In each mode the core's slices are orthogonal and fall in norm, and each
+    /// factor column has its largest entry positive.
+    pub model: Tucker<T>,
+    /// `‖X − X̂‖/‖X‖` over the observed entries.
+    pub error: f64,
+    /// The HOOI sweeps that were run.
+    pub sweeps: usize,
+    /// Why they stopped.
+    pub stop: Stop,
+    /// The compressed modes, in the order that the start took them.
+    pub mode_order: Vec<usize>,
+    /// Whether `ranks` kept the error above `max_error`.
+    pub capped: bool,
+}
+
+impl Tucker {
+    /// The default parameters.
+    pub fn params() -> TuckerParams {
+        TuckerParams {
+            ranks: None,
+            max_error: None,
+            uncompressed: Vec::new(),
+            start: TuckerStart::Auto,
+            max_sweeps: None,
+            tolerance: 1e-6,
+            seed: 0,
+            missing: false,
+            observer: Observer::default(),
+        }
+    }
+}
+
+impl TuckerParams {
+    /// One rank for each mode. Beside [`max_error`](Self::max_error), they are upper limits.
+    pub fn ranks(self, ranks: impl Into<Vec<usize>>) -> Self {
+        Self {
+            ranks: Some(ranks.into()),
+            ..self
+        }
+    }
+
+    /// Chooses small ranks at which `‖X − X̂‖/‖X‖` is at most this.
+    pub fn max_error(self, max_error: f64) -> Self {
+        Self {
+            max_error: Some(max_error),
+            ..self
+        }
+    }
+
+    /// Modes that get no factor, such as the samples. Their entries in `ranks` are not used.
+    pub fn uncompressed(self, modes: impl Into<Vec<usize>>) -> Self {
+        Self {
+            uncompressed: modes.into(),
+            ..self
+        }
+    }
+
+    /// How the first factors are found.
+    pub fn start(self, start: TuckerStart) -> Self {
+        Self { start, ..self }
+    }
+
+    /// The most sweeps of higher-order orthogonal iteration; 0 keeps the start. Default: 100, and
+    /// 2000 if there are gaps.
+    pub fn max_sweeps(self, max_sweeps: usize) -> Self {
+        Self {
+            max_sweeps: Some(max_sweeps),
+            ..self
+        }
+    }
+
+    /// Stop once a sweep lowers the error by less than this share of it. Default: 1e-6.
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance, ..self }
+    }
+
+    /// The seed of the randomized start. Default: 0.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Whether NaN marks a gap, instead of being an error. Default: false.
+    pub fn missing(self, missing: bool) -> Self {
+        Self { missing, ..self }
+    }
+
+    /// Sees the error after each sweep, and can cancel.
+    pub fn observer(self, observer: Observer) -> Self {
+        Self { observer, ..self }
+    }
+
+    /// Decomposes `x`, which has at least two modes and is not copied.
+    ///
+    /// The start takes about `I·len(x)` flops and is within `√order` of the best error at its
+    /// ranks. A sweep takes about `4·r·len(x)`.
+    ///
+    /// # Errors
+    /// Ranks that are 0, above the size of their mode, or too many or few; a `max_error` below the
+    /// precision of `T`; an entry that is not finite, with its index.
+    pub fn fit<T: Real>(&self, x: TensorRef<'_, T>) -> Result<TuckerFit<T>> {
+        self.check(x)?;
+        with_data(x, None, self.missing, |data| self.fit_data(data))
+    }
+
+    /// As [`fit`](Self::fit), over the entries where `observed`, in row-major order, is true.
+    /// What the others hold does not matter.
+    ///
+    /// # Errors
+    /// Also a mask of another length, or a slice in which nothing is observed.
+    pub fn fit_masked<T: Real>(
+        &self,
+        x: TensorRef<'_, T>,
+        observed: &[bool],
+    ) -> Result<TuckerFit<T>> {
+        self.check(x)?;
+        with_data(x, Some(observed), self.missing, |data| self.fit_data(data))
+    }
+
+    fn check<T: Real>(&self, x: TensorRef<'_, T>) -> Result<()> {
+        check_tolerance(self.tolerance)?;
+        check_max_error::<T>(self.max_error)?;
+        self.uncompressed
+            .iter()
+            .try_for_each(|&mode| x.size(mode).map(drop))?;
+        match &self.ranks {
+            Some(ranks) if ranks.len() != x.order() => Err(Error::RankCount {
+                shape: x.shape().to_vec(),
+                expected: x.order(),
+                found: ranks.len(),
+            }),
+            Some(ranks) => self
+                .modes(x.order())
+                .try_for_each(|mode| check_rank(mode, ranks[mode], x.shape()[mode])),
+            None => Ok(()),
+        }
+    }
+
+    /// The modes that are compressed.
+    pub(super) fn modes(&self, order: usize) -> impl Iterator<Item = usize> {
+        (0..order).filter(|mode| !self.uncompressed.contains(mode))
+    }
+
+    fn fit_data<T: Real>(&self, data: Data<'_, T>) -> Result<TuckerFit<T>> {
+        let mut fit = enforce::<T, _>(self.max_error, |max_error| {
+            let params = Self {
+                max_error,
+                ..self.clone()
+            };
+            let mut fit = match data.observed {
+                Some(observed) => gaps::fit(&params, data, observed)?,
+                None => hooi::iterate(&params, data, start::start(&params, data)?)?,
+            };
+            let at_limit = |ranks: &Vec<usize>| {
+                self.modes(ranks.len())
+                    .any(|mode| fit.model.ranks()[mode] == ranks[mode])
+            };
+            fit.capped = self.max_error.is_some_and(|bound| fit.error > bound)
+                && self.ranks.as_ref().is_some_and(at_limit);
+            let (error, capped) = (fit.error, fit.capped);
+            Ok((fit, error, capped))
+        })?;
+        fit.model = fit.model.canonical()?;
+        fit.model.core = fit.model.core.rescale(data.scale)?;
+        Ok(fit)
+    }
+}
