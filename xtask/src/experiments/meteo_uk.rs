@@ -19,7 +19,7 @@ pub(super) const EXPERIMENT: Experiment = Experiment {
         next five, as a tensor of horizon × station × variable. The chronological split tests on \
         the last fifth of the windows; the interleaved figure is the mean of ten splits that each \
         test on every tenth window. Nothing is tuned: the ridge is 100, RRR has rank 10 and HOLRR \
-        has ranks (10, 3, 4, 3).",
+        has ranks (10,3,4,3).",
     data: &[Need::Required(&meteo_uk::SET)],
     run,
 };

@@ -110,7 +110,7 @@ fn credits(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
             [set.homepage, set.title, set.credit, set.terms].map(escaped);
         writeln!(
             f,
-            "<dt><a href=\"{homepage}\">{title}</a><dd>{credit}<dd class=aside>{terms}"
+            "<dt><a href=\"{homepage}\">{title}</a><dd>Credit: {credit}<dd>Terms: {terms}"
         )?;
     }
     writeln!(f, "</dl></section>")

@@ -48,6 +48,8 @@ impl Station {
     /// # Errors
     /// If the headings are missing or other than expected, or a row is malformed or repeats a month.
     pub fn parse(text: &str) -> Result<Self> {
+        ensure!(!text.is_empty(), "the file is empty");
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let mut lines = (1..)
             .zip(text.trim_start_matches('\u{feff}').lines())
             .map(|(number, line)| (number, Vec::from_iter(line.split_whitespace())));
@@ -171,7 +173,7 @@ mod tests {
             "9.5 -1.5 4 60.1 80.2Moved to 12 High Street",
             "9.5 -1.5 4 60.1 80.2estimated from next door",
             "9.5\t-1.5\t4\t60.1\t80.2\r\n\r\nSite Closed\r\n",
-            "9.5 -1.5 4 60.1 80.2\nSite closed",
+            "9.5 -1.5 4 60.1 80.2\rSite closed",
         ] {
             check(row, [9.5, -1.5, 4.0, 60.1, 80.2]);
         }
@@ -194,6 +196,7 @@ mod tests {
 
     #[test]
     fn a_malformed_file_is_refused_with_the_line_and_the_cause() {
+        check_refused("", "empty");
         check_refused("<html>", "no line starts with `yyyy`");
         check_refused("yyyy mm tmin tmax af rain sun", "line 1: the headings");
         check_refused(HEAD, "no rows");
