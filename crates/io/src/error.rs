@@ -116,7 +116,7 @@ pub enum ErrorKind {
         remedy: &'static str,
     },
 
-    #[error("line {line}, column {}: the row has {found} cells, but the table has {expected}; write a missing value as NA, and check the quotes and --delimiter", .found.min(.expected) + 1)]
+    #[error("line {line}, column {}: the table has {expected} columns, but the row has {found}; write a missing value as NA, and check the quotes and --delimiter", .found.min(.expected) + 1)]
     RaggedRow {
         line: usize,
         found: usize,

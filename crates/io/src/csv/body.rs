@@ -21,20 +21,25 @@ pub(super) fn read(
         None => detect_decimal(sheet, layout)?,
     };
     let (mut rows, mut values) = (sheet.rows(), Vec::new());
-    let (mut empty, mut skipped) = (Vec::new(), Vec::new());
+    let (mut empty, mut skipped, mut blank) = (Vec::new(), Vec::new(), Vec::new());
+    let mut next_line = layout.first_line;
     while let Some(row) = rows.next() {
-        if row.line < layout.first_line {
+        if !(layout.first_line..=layout.last_line).contains(&row.line) {
+            if row.line > layout.last_line && row.filled() == 0 {
+                skipped.push(row.line);
+            }
             continue;
         }
         if row.filled() == 0 {
-            if row.line > layout.last_line {
-                skipped.push(row.line);
-                continue;
-            }
             empty.push(row.line);
         }
+        // With one column, a blank line may have been meant as a missing value.
+        if layout.width == 1 {
+            blank.extend(next_line..row.line);
+            next_line = row.line + 1;
+        }
         check_row(row, layout)?;
-        for column in layout.labels..layout.width {
+        for &column in &layout.kept {
             if values.len() == values.capacity() {
                 grow(&mut values, usize::MAX)?;
             }
@@ -43,13 +48,11 @@ pub(super) fn read(
     }
     notes.add_lines("read a row of empty cells as missing values", &empty);
     notes.add_lines("skipped a row of empty cells", &skipped);
+    notes.add_lines("found no value, and counted no row,", &blank);
 
     values.shrink_to_fit();
-    let columns = layout.width - layout.labels;
-    Ok(Tensor::from_vec(
-        &[values.len() / columns, columns],
-        values,
-    )?)
+    let shape = [values.len() / layout.kept.len(), layout.kept.len()];
+    Ok(Tensor::from_vec(&shape, values)?)
 }
 
 /// Decided by the first cell that is a number under one mark only.
@@ -66,10 +69,9 @@ fn detect_decimal(sheet: &Sheet, layout: &Layout) -> Result<Decimal> {
         if row.line < layout.first_line {
             continue;
         }
-        for cell in row
-            .cells(layout.labels)
-            .filter(|cell| cell.contains([',', '.']))
-        {
+        check_row(row, layout)?;
+        let cells = layout.kept.iter().map(|&column| row.cell(column));
+        for cell in cells.filter(|cell| cell.contains([',', '.'])) {
             match (
                 cell::parse(cell, Decimal::Point),
                 cell::parse(cell, Decimal::Comma),
@@ -110,7 +112,7 @@ fn check_row(row: &Row, layout: &Layout) -> Result<()> {
                 && first.ends_with(|c: char| c.is_ascii_digit())
         })
     };
-    match (0..layout.labels).find(swallows_rows) {
+    match layout.labels.iter().copied().find(swallows_rows) {
         Some(column) => Err(bad_cell(
             row,
             column,
@@ -135,15 +137,16 @@ fn read_cell(row: &Row, column: usize, layout: &Layout, decimal: Decimal) -> Res
                 "the file is read with decimal commas; use one mark throughout, and check --decimal"
             }
         },
-        None if cell::is_quantity(cell) => {
-            "write plain numbers, without units or signs such as % and $"
+        None if cell::is_spreadsheet_error(cell) => {
+            "correct the formula, or write a missing value as NA"
         }
-        None if column == layout.labels => {
+        None if cell::is_quantity(cell) => {
+            "write plain numbers such as -3.75, without units, brackets, % or $"
+        }
+        None if column == layout.kept[0] => {
             "write a missing value as NA, or leave out leading columns of labels with --index-columns"
         }
-        None => {
-            "write a missing value as NA, and move columns of labels to the left of the numbers"
-        }
+        None => "correct it, or write a missing value as NA",
     };
     Err(bad_cell(row, column, remedy))
 }

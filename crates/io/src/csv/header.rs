@@ -1,8 +1,8 @@
 //! Telling titles and the header from the first rows of data.
 
 use super::cell::{self, Content};
-use super::layout::Pattern;
 use super::numeric_header::{is_numeric_header, is_sequence};
+use super::pattern::Pattern;
 use super::rows::{Row, Sheet, WHITESPACE};
 use super::{Notes, ReadOptions, ambiguous, excerpt};
 use crate::Result;
@@ -33,7 +33,7 @@ impl Header<'_> {
 
 pub(super) fn find<'a>(
     head: &'a [Row],
-    pattern: Pattern,
+    pattern: &Pattern,
     sheet: &Sheet,
     options: &ReadOptions,
     notes: &mut Notes,
@@ -45,35 +45,37 @@ pub(super) fn find<'a>(
         spaced: sheet.delimiter == Some(WHITESPACE),
     };
     let start = match options.skip_rows {
-        Some(_) => 0,
+        Some(_) => head.iter().position(|row| row.filled() > 0).unwrap_or(0),
         None => judge.table_start(),
     };
     let header = judge.header_at(start)?;
     let mut body = &head[start + usize::from(header.is_some())..];
 
-    let titles = head[..start].iter().filter(|row| row.filled() > 0);
-    notes.add_lines(
-        "skipped a title",
-        &titles.map(|row| row.line).collect::<Vec<_>>(),
-    );
+    let (empty, titles): (Vec<_>, Vec<_>) = head[..start].iter().partition(|row| row.filled() == 0);
+    notes.add_lines("skipped a title", &lines(titles));
+    notes.add_lines("skipped a row of empty cells", &lines(empty));
     if let Some(Header { row, .. }) = header {
         if options.header.is_none() && !row.has(Content::Text, pattern.labels) {
             notes.add_lines("took the numbers for column names", &[row.line]);
         }
         // Units and the like.
         let below = body.iter().take_while(|row| judge.is_words(row)).count();
-        let lines: Vec<usize> = body[..below].iter().map(|row| row.line).collect();
+
         if below < body.len() && pattern.filled > 1 {
-            notes.add_lines("skipped a further header", &lines);
+            notes.add_lines("skipped a further header", &lines(&body[..below]));
             body = &body[below..];
         }
     }
     Ok(Top { header, body })
 }
 
+fn lines<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Vec<usize> {
+    rows.into_iter().map(|row| row.line).collect()
+}
+
 struct Judge<'a, 'o> {
     head: &'a [Row],
-    pattern: Pattern,
+    pattern: &'o Pattern,
     options: &'o ReadOptions,
     /// Whether cells are parted by whitespace, so that a title has as many cells as words.
     spaced: bool,
@@ -82,11 +84,11 @@ struct Judge<'a, 'o> {
 impl<'a> Judge<'a, '_> {
     /// The first row that is not a title.
     fn table_start(&self) -> usize {
-        let Pattern { labels, filled, .. } = self.pattern;
+        let Pattern { labels, filled, .. } = *self.pattern;
         let is_data = |row: &Row| {
             row.len() >= filled
                 && row.has(Content::Number, labels)
-                && !row.has(Content::Text, labels)
+                && !self.pattern.is_broken_by(row)
         };
         let data = self.head.iter().position(is_data).unwrap_or(0);
         let above = &self.head[..data];
@@ -111,14 +113,14 @@ impl<'a> Judge<'a, '_> {
     /// Whether `row` has text, and nothing like a number, where the data has numbers.
     fn is_words(&self, row: &Row) -> bool {
         let labels = self.pattern.labels;
-        row.has(Content::Text, labels)
+        self.pattern.is_broken_by(row)
             && !row.has(Content::Number, labels)
             && !row.cells(labels).any(cell::is_quantity)
     }
 
     /// Whether `row` has a cell for each column, and is not a title padded with delimiters.
     fn spans(&self, row: &Row) -> bool {
-        let Pattern { filled, len, .. } = self.pattern;
+        let Pattern { filled, len, .. } = *self.pattern;
         row.len() >= filled && (filled.min(2)..=len).contains(&row.filled())
     }
 
@@ -142,7 +144,7 @@ impl<'a> Judge<'a, '_> {
         let may_be_header =
             self.is_short(row) && self.has_row_names() && !row.has(Content::Number, 0);
         let is_prose = row.has(Content::Text, 0) && (self.spaced || row.filled() == 1);
-        let is_label_and_numbers = !row.has(Content::Text, self.pattern.labels) && row.filled() > 1;
+        let is_label_and_numbers = !self.pattern.is_broken_by(row) && row.filled() > 1;
         row.filled() == 0
             || (is_prose && !is_label_and_numbers && !self.spans(row) && !may_be_header)
     }
@@ -154,7 +156,9 @@ impl<'a> Judge<'a, '_> {
         let labels = self.pattern.labels.saturating_sub(usize::from(short));
         let is_header = match self.options.header {
             Some(is_header) => is_header,
-            None if row.has(Content::Text, labels) => is_text_header(row, labels)?,
+            None if self.pattern.is_broken_by(row) || (short && row.has(Content::Text, labels)) => {
+                is_text_header(row, labels)?
+            }
             None => is_numeric_header(row, below, self.pattern.labels)?,
         };
         if !is_header {

@@ -1,7 +1,7 @@
-//! Where the numbers lie, below any titles and header and right of any labels.
+//! Which lines and columns hold the numbers.
 
-use super::cell::{self, Content};
 use super::header::{self, Top};
+use super::pattern::{Pattern, holds_labels};
 use super::rows::{Row, Sheet};
 use super::{Notes, ReadOptions, excerpt};
 use crate::{ErrorKind, Result};
@@ -9,100 +9,70 @@ use crate::{ErrorKind, Result};
 /// The layout is judged on the first rows: this many, or enough to hold this many cells.
 const HEAD_ROWS: usize = 2000;
 const HEAD_CELLS: usize = 200_000;
+/// The labels of a last row that sums up the others.
+const TOTALS: [&str; 4] = ["total", "totals", "grand total", "sum"];
+/// Names that suggest a column of labels, even if those are numbers.
+const INDEX_NAMES: [&str; 7] = ["#", "id", "index", "date", "time", "timestamp", "year"];
 
 pub(super) struct Layout {
     /// The lines on which the first and the last row of numbers begin.
     pub(super) first_line: usize,
     pub(super) last_line: usize,
-    /// The number of leading columns that are left out.
-    pub(super) labels: usize,
-    /// The number of columns, with those.
+    /// The number of columns in the file.
     pub(super) width: usize,
+    /// Those that are read, at least one, and those that are not.
+    pub(super) kept: Vec<usize>,
+    pub(super) labels: Vec<usize>,
+    /// The names of the kept ones.
     pub(super) columns: Option<Vec<String>>,
-}
-
-/// What a typical row of data looks like.
-#[derive(Clone, Copy)]
-pub(super) struct Pattern {
-    /// The number of cells before the first number.
-    pub(super) labels: usize,
-    /// The number of cells, without the empty ones at the end, and with them.
-    pub(super) filled: usize,
-    pub(super) len: usize,
 }
 
 impl Layout {
     pub(super) fn find(sheet: &Sheet, options: &ReadOptions, notes: &mut Notes) -> Result<Self> {
         let head = read_head(sheet);
         let pattern = Pattern::of(&head, options).ok_or(ErrorKind::NoData)?;
-        let Top { header, body } = header::find(&head, pattern, sheet, options, notes)?;
+        let Top { header, body } = header::find(&head, &pattern, sheet, options, notes)?;
         let first_line = body.first().ok_or(ErrorKind::NoData)?.line;
 
-        let (filled, last_line) = extent(sheet, first_line);
+        let (filled, last_line) = extent(sheet, first_line, &pattern, notes);
         let width = filled.min(pattern.len);
         let names = header.map(|header| header.names(width)).unwrap_or_default();
         let width = width.max(names.len());
-        let labels = options.index_columns.unwrap_or_else(|| {
-            let is_index = |column: usize| {
-                let unnamed = matches!(names.first().map(String::as_str), Some("" | "Unnamed: 0"));
-                (column == 0 && unnamed) || holds_labels(body, column, names.get(column))
-            };
-            // The last column is kept, so that a table of text is refused at its first cell.
-            (0..width.saturating_sub(1))
-                .take_while(|&column| is_index(column))
-                .count()
+        if header.is_none() && width < pattern.len {
+            notes.add(format!("skipped the empty cells after column {width}"));
+        }
+
+        let leading = options
+            .index_columns
+            .unwrap_or_else(|| count_leading_labels(body, &names, width));
+        // One row is too few to tell a column of text from a mistake.
+        let (labels, kept): (Vec<usize>, Vec<usize>) = (0..width).partition(|&column| {
+            column < leading
+                || (column > leading && body.len() > 1 && holds_labels(body.iter(), column))
         });
-        if labels >= width {
+        if kept.is_empty() {
             return Err(ErrorKind::NoData.into());
         }
-        if options.index_columns.is_none() {
-            for column in 0..labels {
-                let name = names.get(column).filter(|name| !name.is_empty());
-                let name = name
-                    .map(|name| format!(" ({:?})", excerpt(name)))
-                    .unwrap_or_default();
-                notes.add(format!("skipped the labels in column {}{name}", column + 1));
-            }
+
+        let described = labels.iter().map(|&column| match names.get(column) {
+            Some(name) if !name.is_empty() => format!("{} ({:?})", column + 1, excerpt(name)),
+            _ => (column + 1).to_string(),
+        });
+        notes.add_list("skipped the labels in column", described);
+        if let (None, 0, [name, _, ..]) = (options.index_columns, leading, &names[..])
+            && is_among(name, &INDEX_NAMES)
+        {
+            notes.add(format!(
+                "read column 1 ({name:?}) as data; --index-columns 1 leaves it out"
+            ));
         }
         Ok(Self {
             first_line,
             last_line,
-            labels,
             width,
-            columns: header.map(|_| names[labels..].to_vec()),
-        })
-    }
-}
-
-impl Pattern {
-    /// Judged on the later rows of `head`, which are least likely to be titles.
-    fn of(head: &[Row], options: &ReadOptions) -> Option<Self> {
-        let mut rows: Vec<&Row> = head
-            .iter()
-            .filter(|row| row.has(Content::Number, 0))
-            .collect();
-        if rows.is_empty() {
-            rows.extend(head.last());
-        }
-        let later = &rows[rows.len() / 2..];
-        let first_number = |row: &&Row| {
-            row.cells(0)
-                .position(|cell| Content::of(cell) == Content::Number)
-        };
-        let labels = options
-            .index_columns
-            .or(later.iter().filter_map(first_number).min());
-
-        // The median of at least three, so that one ragged row is outvoted.
-        let voters = rows.iter().rev().take(later.len().max(3));
-        let mut lens: Vec<usize> = voters.map(|row| row.len()).collect();
-        lens.sort_unstable();
-        let len = *lens.get(lens.len() / 2)?;
-        let filled = later.iter().map(|row| row.filled().min(len)).max()?;
-        Some(Self {
-            labels: labels.unwrap_or(0),
-            filled,
-            len,
+            columns: header.map(|_| kept.iter().map(|&column| names[column].clone()).collect()),
+            kept,
+            labels,
         })
     }
 }
@@ -113,38 +83,52 @@ fn read_head(sheet: &Sheet) -> Vec<Row> {
         && (cells < HEAD_CELLS || head.len() < 20)
         && let Some(row) = rows.next()
     {
-        // Spreadsheets pad a sheet with rows of empty cells.
-        if row.filled() > 0 || !head.is_empty() {
-            cells += row.len();
-            head.push(row.clone());
-        }
+        cells += row.len();
+        head.push(row.clone());
     }
     head
 }
 
-/// The most filled cells in any row from `first_line` on, and the last line that has some.
-fn extent(sheet: &Sheet, first_line: usize) -> (usize, usize) {
-    let (mut rows, mut widest, mut last_line) = (sheet.rows(), 0, first_line);
+/// The most filled cells in any row from `first_line` on, and the line of the last row of data.
+fn extent(
+    sheet: &Sheet,
+    first_line: usize,
+    pattern: &Pattern,
+    notes: &mut Notes,
+) -> (usize, usize) {
+    let (mut rows, mut widest, mut totals) = (sheet.rows(), 0, Vec::new());
+    let (mut before_last, mut last) = (first_line, first_line);
     while let Some(row) = rows.next() {
+        // Spreadsheets pad a sheet with rows of empty cells.
         if row.line >= first_line && (row.filled() > 0 || row.len() == 1) {
-            (widest, last_line) = (widest.max(row.filled()), row.line);
+            (widest, before_last, last) = (widest.max(row.filled()), last, row.line);
+            if pattern.labels > 0 && is_among(row.cell(0), &TOTALS) {
+                totals.push(row.line);
+            }
         }
     }
-    (widest, last_line)
+    if totals == [last] && last > first_line {
+        notes.add_lines("skipped the totals", &totals);
+        return (widest, before_last);
+    }
+    notes.add_lines("read a row of totals as data", &totals);
+    (widest, last)
 }
 
-/// Whether `column` holds words or dates and no number, or is an unnamed empty margin.
-fn holds_labels(body: &[Row], column: usize, name: Option<&String>) -> bool {
-    let cells = body.iter().map(|row| row.cell(column));
-    let mut present = cells
-        .clone()
-        .filter(|cell| Content::of(cell) != Content::Missing)
-        .peekable();
-    if present.peek().is_none() {
-        return name.is_none_or(String::is_empty) && cells.clone().all(str::is_empty);
-    }
-    !cells
-        .clone()
-        .any(|cell| Content::of(cell) == Content::Number)
-        && present.any(|cell| cell.contains(char::is_alphanumeric) && !cell::is_quantity(cell))
+/// Counts an unnamed index, an empty margin, and columns of words or dates.
+fn count_leading_labels(body: &[Row], names: &[String], width: usize) -> usize {
+    let is_label = |&column: &usize| {
+        let name = names.get(column).map(String::as_str);
+        let is_index = column == 0 && matches!(name, Some("" | "Unnamed: 0"));
+        let is_margin =
+            name.is_none_or(str::is_empty) && body.iter().all(|row| row.cell(column).is_empty());
+        is_index || is_margin || holds_labels(body.iter(), column)
+    };
+    // The last column is kept, so that a table of text is refused at its first cell.
+    (0..width.saturating_sub(1)).take_while(is_label).count()
+}
+
+fn is_among(cell: &str, words: &[&str]) -> bool {
+    let cell = cell.trim_end_matches(':');
+    words.iter().any(|word| cell.eq_ignore_ascii_case(word))
 }

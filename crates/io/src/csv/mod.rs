@@ -1,8 +1,8 @@
 //! Delimited text, as people and their programs save it.
 //!
 //! Reading goes in steps: `text` decodes the bytes and removes comments, `delimiter` finds what
-//! parts the cells, `rows` splits them, `layout` and `header` find the table among titles and
-//! labels, and `body` reads its numbers by the rules of `cell`.
+//! parts the cells, `rows` splits them, `layout` finds the table among titles and labels (with
+//! `pattern` and `header`), and `body` reads its numbers by the rules of `cell`.
 
 mod body;
 mod cell;
@@ -12,6 +12,7 @@ mod layout;
 mod notes;
 mod numeric_header;
 mod options;
+mod pattern;
 mod rows;
 mod text;
 mod write;

@@ -43,7 +43,7 @@ pub(super) fn decode(bytes: Vec<u8>) -> Result<String> {
         }),
     };
     if text.contains('\0') {
-        let found = "a binary file of an unknown kind";
+        let found = "a file with zero bytes in it, and so not text";
         return Err(ErrorKind::UnknownFormat { found }.into());
     }
     Ok(text)

@@ -112,7 +112,7 @@ fn units(pixels: f64) -> i32 {
 
 /// A generous guess at the width of `text`; the viewer chooses the font.
 pub(super) fn text_width(text: &str, size: f64) -> f64 {
-    text.chars().count() as f64 * glyph_width(size)
+    text.chars().map(glyph_width).sum::<f64>() * size
 }
 
 /// `text`, cut with an ellipsis if it would be wider than `width`.
@@ -120,10 +120,20 @@ pub(super) fn shorten(text: &str, size: f64, width: f64) -> String {
     if text_width(text, size) <= width {
         return text.to_owned();
     }
-    let kept = (width / glyph_width(size) - 1.0) as usize;
-    text.chars().take(kept).chain(['…']).collect()
+    let mut room = width / size - glyph_width('…');
+    let fits = |&glyph: &char| {
+        room -= glyph_width(glyph);
+        room >= 0.0
+    };
+    text.chars().take_while(fits).chain(['…']).collect()
 }
 
-fn glyph_width(size: f64) -> f64 {
-    0.56 * size
+/// As a share of the font's size.
+fn glyph_width(glyph: char) -> f64 {
+    match glyph {
+        ' ' | '.' | ',' | 'f' | 'i' | 'j' | 'l' | 'r' | 't' => 0.36,
+        'A'..='Z' | 'm' | 'w' => 0.76,
+        '\u{2000}'.. => 1.0,
+        _ => 0.6,
+    }
 }

@@ -29,7 +29,7 @@ impl<'a> Legend<'a> {
                 continue;
             }
             let name = shorten(name, FONT, ROW_WIDTH - 2.0 * SAMPLE);
-            let width = SAMPLE + 3.0 * GAP + text_width(&name, FONT);
+            let width = SAMPLE + 4.0 * GAP + text_width(&name, FONT);
             let entry = Entry {
                 series,
                 name,

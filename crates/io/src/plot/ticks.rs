@@ -24,8 +24,10 @@ pub(super) fn linear(low: f64, high: f64, whole: bool) -> Vec<Tick> {
     ((low / step).ceil() as i64..=(high / step).floor() as i64)
         .map(|multiple| {
             let value = decimal(multiple * digit, power);
-            let label = if plain || multiple == 0 {
+            let label = if plain {
                 format!("{value:.decimals$}")
+            } else if multiple == 0 {
+                "0".to_owned()
             } else {
                 format!("{value:e}")
             };

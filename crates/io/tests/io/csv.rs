@@ -48,6 +48,7 @@ fn every_dialect_gives_the_same_numbers() {
         "0,1,2\n1.5,-2.0,30.0\n4.0,5.25,6.0\n",
         ",0,1,2\n0,1.5,-2,30\n1,4,5.25,6\n",
         ",400,410,425\nmilk,1.5,-2,30\ntea,4,5.25,6\n",
+        "1.5,-2,30,setosa\n4,5.25,6,virginica\n",
         "400nm,410nm,425nm\n1.5,-2,30\n4,5.25,6\n",
     ] {
         check(text, TABLE);
@@ -76,6 +77,8 @@ fn the_header_is_found_among_titles_and_labels() {
         ",a,é,c\n7,1.5,-2,30\n3,4,5.25,6\n",
         "\"a\" \"é\" \"c\"\n\"1\" 1.5 -2 30\n\"2\" 4 5.25 6\n",
         "a,é,c\nx,1.5,-2,30\ny,4,5.25,6\n",
+        "a,site,é,c,remark\n1.5,Ayr,-2,30,\n4,Wick,5.25,6,checked\n",
+        "day,a,é,c\nMon,1.5,-2,30\nTue,4,5.25,6\nTotal,5.5,3.25,36\n",
         "date,site,a,é,c,\n1.2.2020,\"Ayr, UK\",1.5,-2,30,\n2.2.2020,Wick,4,5.25,6,\n",
     ];
     for bytes in encoded.into_iter().chain(arranged.map(Vec::from)) {
@@ -115,6 +118,15 @@ fn what_was_skipped_is_noted() {
         r#"skipped the labels in column 1 ("day")"#,
     ];
     assert_eq!(file.notes(), notes);
+    for (text, note) in [
+        ("n,a\nx,1\ny,2\nTotal,3\n", "skipped the totals on line 4"),
+        ("id,a\n1,2\n2,4\n", "--index-columns 1"),
+        ("1\n\n2\n", "counted no row, on line 2"),
+        ("1,2,\n3,4,\n", "empty cells after column 2"),
+    ] {
+        let notes = open(text.as_bytes()).unwrap().notes().join("; ");
+        assert!(notes.contains(note), "{notes}");
+    }
     assert!(open(b"a,b\n1,2\n").unwrap().notes().is_empty());
 }
 
@@ -127,18 +139,19 @@ fn faults_are_named_with_their_place() {
         ("1,2x,3\n4,5,6\n", r#"line 1: column 2 holds "2x""#),
         (
             "1,5,3\n4,5\n6,7,8\n",
-            "line 2, column 3: the row has 2 cells",
+            "line 2, column 3: the table has 3 columns",
         ),
         (
             "1,5\n4,5,6\n6,7,8\n",
-            "line 1, column 3: the row has 2 cells",
+            "line 1, column 3: the table has 3 columns",
         ),
         (
             "1,5,3\n4,5,6\n6,7,8,9\n",
-            "line 3, column 4: the row has 4 cells",
+            "line 3, column 4: the table has 3 columns",
         ),
         ("a,b\n5%,1\n6%,2\n", "line 2, column 1"),
         ("a;b\n1,5;2\n3.5;4\n", "decimal commas"),
+        ("a,b\n1,2\n3,x\n", r#"line 3, column 2: "x""#),
         ("a,b\n1,1e999\n", "range of f64"),
         ("n,a\n\"x,1\ny\",2\n", "close the quote"),
         ("a,b\n", "no numbers"),

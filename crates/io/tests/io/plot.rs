@@ -22,6 +22,10 @@ fn ticks_are_round() {
     let check = |chart: Chart, labels: &str| assert_eq!(texts(&chart).join(" "), labels);
     check(line((1.0, 0.1), (3.0, 0.5)), "1 2 3 0.1 0.2 0.3 0.4 0.5");
     check(
+        line((0.0, 0.0), (1.0, 4e-30)),
+        "0 1 0 1e-30 2e-30 3e-30 4e-30",
+    );
+    check(
         line((1.0, 1e-6), (20.0, 1e-3)).log_x().log_y(),
         "1 2 5 10 20 1e-6 1e-5 1e-4 1e-3",
     );
