@@ -20,7 +20,8 @@
 //! ```
 //!
 //! # Features
-//! `plot` adds the module of that name, which draws line charts as SVG.
+//! `plot` adds the module of that name, which draws line charts as SVG. `decomp` and
+//! `regression` let model files hold the types of those crates.
 
 mod array;
 mod atomic;

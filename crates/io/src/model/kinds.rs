@@ -1,11 +1,39 @@
-//! Every kind of model that a file can hold.
+//! Every kind of model that a file can hold. A kind's version rises when its record, or one inside
+//! it, gains a variant.
 
 use polyad_tensor_core::{Precision, Real, Tensor};
 
 use super::Stored;
 
-impl<T: Real> Stored for Tensor<T> {
-    const KIND: &'static str = "tensor";
-    const VERSION: u32 = 1;
-    const PRECISION: Precision = T::PRECISION;
+macro_rules! kind {
+    ($kind:literal, $version:literal, $($name:ident)::+ <T>) => {
+        impl<T: Real> Stored for $($name)::+<T> {
+            const KIND: &'static str = $kind;
+            const VERSION: u32 = $version;
+            const PRECISION: Precision = T::PRECISION;
+        }
+    };
+    ($kind:literal, $version:literal, $model:ty) => {
+        impl Stored for $model {
+            const KIND: &'static str = $kind;
+            const VERSION: u32 = $version;
+            const PRECISION: Precision = Precision::Double;
+        }
+    };
+}
+
+kind!("tensor", 1, Tensor<T>);
+
+#[cfg(feature = "decomp")]
+mod decomp {
+    use super::*;
+
+    kind!("tucker", 1, polyad_decomp::Tucker<T>);
+}
+
+#[cfg(feature = "regression")]
+mod regression {
+    use super::*;
+
+    kind!("regressor", 1, polyad_regression::Regressor);
 }

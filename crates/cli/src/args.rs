@@ -1,0 +1,79 @@
+//! The commands and their arguments. Each method's own flags are beside its code.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+
+use crate::context::Context;
+use crate::regression;
+
+/// Tensor and spectral learning on array files.
+///
+/// Arrays are .npy, .npz, .mat or CSV files, gzipped or not; FILE:NAME picks one from an archive.
+/// Samples lie along mode 0.
+#[derive(Parser)]
+#[command(name = "polyad", version)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub context: Context,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Fit a model, save it, and print what was chosen and how good it is
+    #[command(
+        subcommand,
+        subcommand_value_name = "METHOD",
+        subcommand_help_heading = "Methods"
+    )]
+    Fit(Box<Method>),
+    /// Predict the responses for new inputs
+    Predict {
+        /// A model file
+        model: PathBuf,
+        /// The inputs
+        input: PathBuf,
+        /// Where to write the array [default: CSV on standard output]
+        #[arg(short, long)]
+        output: Option<PathBuf>,
+    },
+    /// Measure a model on data, beside a baseline
+    Score {
+        /// A model file
+        model: PathBuf,
+        /// The same kind of files as the model was fitted on
+        #[arg(required = true)]
+        inputs: Vec<PathBuf>,
+    },
+    /// Describe a model
+    Inspect {
+        /// A model file
+        model: PathBuf,
+        /// Also draw its factors and spectra
+        #[arg(long, value_name = "FILE.svg")]
+        plot: Option<PathBuf>,
+    },
+    /// Write a model's arrays for other programs
+    Export {
+        /// A model file
+        model: PathBuf,
+        /// A .npz or .json file
+        #[arg(short, long)]
+        output: PathBuf,
+        /// Include the dense coefficient tensor of a regression
+        #[arg(long)]
+        dense: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Method {
+    /// Ridge regression
+    Ridge(regression::RidgeArgs),
+    /// Reduced-rank ridge regression
+    Rrr(regression::RrrArgs),
+    /// Higher-order low-rank regression: low rank in the inputs and in every response mode
+    Holrr(regression::HolrrArgs),
+}

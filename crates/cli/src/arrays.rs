@@ -1,0 +1,194 @@
+//! Arrays on their way in and out.
+
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, bail};
+use polyad_io::{ArrayFile, Metadata, save_array, write_csv};
+use polyad_tensor_core::{Precision, Real, ShapeDisplay, Tensor};
+use serde_json::{Value, json};
+
+use crate::context::Context;
+use crate::report::Report;
+
+/// An array file, and how its rows are to be rearranged.
+pub(crate) struct Input {
+    path: PathBuf,
+    file: ArrayFile,
+    row_shape: Option<Vec<usize>>,
+    column_order: Option<Vec<usize>>,
+}
+
+impl Input {
+    pub(crate) fn new(path: &Path, file: ArrayFile) -> Self {
+        Self {
+            path: path.to_owned(),
+            file,
+            row_shape: None,
+            column_order: None,
+        }
+    }
+
+    pub(crate) fn precision(&self) -> Precision {
+        self.file.precision()
+    }
+
+    pub(crate) fn with_row_shape(self, shape: Vec<usize>) -> Result<Self> {
+        let width: usize = self.file.shape().iter().skip(1).product();
+        if shape
+            .iter()
+            .try_fold(1usize, |len, &size| len.checked_mul(size))
+            != Some(width)
+        {
+            bail!(
+                "{}: its rows have {width} entries, which --shape {} does not",
+                self.path.display(),
+                ShapeDisplay(&shape)
+            );
+        }
+        Ok(Self {
+            row_shape: Some(shape),
+            ..self
+        })
+    }
+
+    /// Keeps the file's column names, if it has any, under `key`.
+    pub(crate) fn record_columns(&self, metadata: &mut Metadata, key: &str) {
+        if let Some(columns) = self.file.columns() {
+            metadata.insert(key.to_owned(), json!(columns));
+        }
+    }
+
+    /// Reads the columns in the order of the names recorded under `key`, if both sides have names.
+    pub(crate) fn matching_columns(self, metadata: &Metadata, key: &str) -> Result<Self> {
+        let (Some(expected), Some(found)) = (columns(metadata, key), self.file.columns()) else {
+            return Ok(self);
+        };
+        if expected == found {
+            return Ok(self);
+        }
+        let path = self.path.display();
+        let place = |name: &String| match found.iter().filter(|&other| other == name).count() {
+            0 | 1 => found
+                .iter()
+                .position(|other| other == name)
+                .with_context(|| {
+                    format!("{path}: there is no column {name:?}, which the model was fitted on")
+                }),
+            _ => bail!(
+                "{path}: the columns differ from the model's, and {name:?} names more than one"
+            ),
+        };
+        let order = expected.iter().map(place).collect::<Result<Vec<_>>>()?;
+        if order.len() < found.len() {
+            eprintln!(
+                "note: {path}: using the model's {} columns of the {}",
+                order.len(),
+                found.len()
+            );
+        }
+        Ok(Self {
+            column_order: Some(order),
+            ..self
+        })
+    }
+
+    pub(crate) fn read<T: Real>(self) -> Result<Tensor<T>> {
+        arrange(
+            self.file.read()?,
+            self.column_order.as_deref(),
+            self.row_shape.as_deref(),
+        )
+    }
+}
+
+fn arrange<T: Real>(
+    mut rows: Tensor<T>,
+    column_order: Option<&[usize]>,
+    row_shape: Option<&[usize]>,
+) -> Result<Tensor<T>> {
+    if let Some(order) = column_order {
+        rows = rows.view().take(1, order)?;
+    }
+    if let (Some(shape), Some(&count)) = (row_shape, rows.shape().first()) {
+        rows = rows.reshape(&[&[count], shape].concat())?;
+    }
+    Ok(rows)
+}
+
+/// The column names recorded under `key`.
+pub(crate) fn columns(metadata: &Metadata, key: &str) -> Option<Vec<String>> {
+    serde_json::from_value(metadata.get(key)?.clone()).ok()
+}
+
+/// Where a command's array goes: to a file, or to standard output.
+pub(crate) struct Output<'a> {
+    path: Option<&'a Path>,
+    json: bool,
+}
+
+impl<'a> Output<'a> {
+    /// Checks `path` before the work is done.
+    pub(crate) fn new(path: Option<&'a Path>, inputs: &[&Path], context: &Context) -> Result<Self> {
+        if let Some(path) = path {
+            polyad_io::check_array_path(path)?;
+            check_destination(path, inputs)?;
+        }
+        Ok(Self {
+            path,
+            json: context.json,
+        })
+    }
+
+    pub(crate) fn write<T: Real>(
+        &self,
+        array: &Tensor<T>,
+        columns: Option<&[String]>,
+    ) -> Result<()> {
+        if let Some(path) = self.path {
+            save_array(path, array.view(), columns)?;
+            return Report::default()
+                .put("output", path.display().to_string())
+                .shape("shape", array.shape())
+                .print(self.json);
+        }
+        let mut out = BufWriter::new(io::stdout().lock());
+        if self.json {
+            let width = array.shape().iter().skip(1).product();
+            let row = |row: &[T]| row.iter().map(|value| value.to_f64()).collect();
+            let rows: Vec<Value> = array.as_slice().chunks(width).map(row).collect();
+            writeln!(out, "{}", json!({ "shape": array.shape(), "rows": rows }))?;
+        } else {
+            write_csv(&mut out, array.view(), columns)?;
+        }
+        Ok(out.flush()?)
+    }
+}
+
+/// Checks, before any long work, that `path` is in a folder that exists and replaces no input.
+pub(crate) fn check_destination(path: &Path, inputs: &[impl AsRef<Path>]) -> Result<()> {
+    let folder = path
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty());
+    if let Some(folder) = folder.filter(|folder| !folder.is_dir()) {
+        bail!(
+            "cannot write {}: there is no folder {}",
+            path.display(),
+            folder.display()
+        );
+    }
+    if let Ok(target) = path.canonicalize()
+        && inputs.iter().any(|input| {
+            input
+                .as_ref()
+                .canonicalize()
+                .is_ok_and(|input| input == target)
+        })
+    {
+        bail!(
+            "{} is an input of this command, and writing to it would lose it",
+            path.display()
+        );
+    }
+    Ok(())
+}

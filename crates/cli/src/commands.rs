@@ -1,0 +1,112 @@
+//! Runs a parsed command.
+
+use std::path::Path;
+
+use anyhow::{Context as _, Result, bail};
+use polyad_io::{ModelFile, plot, save_bundle, write_atomically};
+
+use crate::args::{Command, Method};
+use crate::arrays::{Output, check_destination};
+use crate::context::Context;
+use crate::failure::Usage;
+use crate::model::{self, Call, Model};
+use crate::report::Report;
+
+pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
+    match command {
+        Command::Fit(method) => match *method {
+            Method::Ridge(args) => args.run(context),
+            Method::Rrr(args) => args.run(context),
+            Method::Holrr(args) => args.run(context),
+        },
+        Command::Predict {
+            model,
+            input,
+            output,
+        } => {
+            let output = Output::new(output.as_deref(), &[&model, &input], context)?;
+            with_model(&model, context, |model, call| {
+                model.predict(&input, &output, call)
+            })
+        }
+        Command::Score { model, inputs } => with_model(&model, context, |model, call| {
+            model.score(&inputs, call)?.print(context.json)
+        }),
+        Command::Inspect { model, plot } => with_model(&model, context, |model, call| {
+            inspect(model, plot.as_deref(), call)
+        }),
+        Command::Export {
+            model,
+            output,
+            dense,
+        } => {
+            check_destination(&output, &[&model])?;
+            with_model(&model, context, |model, call| {
+                export(model, &output, dense, call)
+            })
+        }
+    }
+}
+
+fn with_model(
+    path: &Path,
+    context: &Context,
+    work: impl FnOnce(&dyn Model, &Call) -> Result<()>,
+) -> Result<()> {
+    let file = ModelFile::open(path)?;
+    let model = model::load(&file).with_context(|| format!("cannot load {}", path.display()))?;
+    work(
+        &*model,
+        &Call {
+            context,
+            metadata: file.metadata(),
+        },
+    )
+}
+
+/// The model, what its fit found, and the names that were stored with it.
+fn summary(model: &dyn Model, call: &Call) -> Report {
+    let mut names = call.metadata.clone();
+    let found = names.shift_remove(model::FIT);
+    let found = found
+        .as_ref()
+        .and_then(|found| found.as_object())
+        .map(Report::from);
+    model
+        .describe()
+        .join(found.unwrap_or_default())
+        .join(Report::from(&names))
+}
+
+fn inspect(model: &dyn Model, plot: Option<&Path>, call: &Call) -> Result<()> {
+    if let Some(path) = plot {
+        if !path
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("svg"))
+        {
+            bail!(Usage(format!(
+                "--plot writes SVG, so {} should end in .svg",
+                path.display()
+            )));
+        }
+        let svg = plot::grid(&model.charts()?, 2)?;
+        write_atomically(path, |file| file.write_all(svg.as_bytes()))?;
+    }
+    summary(model, call).print(call.context.json)
+}
+
+fn export(model: &dyn Model, path: &Path, dense: bool, call: &Call) -> Result<()> {
+    let arrays = model.arrays(dense)?;
+    let views: Vec<_> = arrays
+        .iter()
+        .map(|(name, array)| (name.clone(), array.view()))
+        .collect();
+    let mut description = summary(model, call).to_json();
+    description.retain(|key, _| arrays.iter().all(|(name, _)| name != key));
+    save_bundle(path, &views, &description)?;
+    let names: Vec<&str> = arrays.iter().map(|(name, _)| name.as_str()).collect();
+    Report::default()
+        .put("output", path.display().to_string())
+        .put("arrays", names)
+        .print(call.context.json)
+}

@@ -1,0 +1,154 @@
+//! The flags that every command takes.
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use polyad_io::{ArrayFile, ReadOptions};
+use polyad_tensor_core::Precision;
+
+use crate::arrays::Input;
+
+#[derive(Args)]
+#[command(next_help_heading = "Everywhere")]
+pub(crate) struct Context {
+    /// The seed of everything random
+    #[arg(long, global = true, default_value_t = 0)]
+    pub seed: u64,
+    /// The number of threads [default: one for each core]
+    #[arg(long, global = true, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// Print results as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// The precision to compute in [default: f32 for f32 files, else f64]
+    #[arg(long, global = true)]
+    precision: Option<PrecisionArg>,
+    /// Give each row of a table of responses, or of a table to decompose, this shape
+    #[arg(long, global = true, value_delimiter = ',', value_name = "SIZES")]
+    shape: Option<Vec<NonZeroUsize>>,
+    #[command(flatten)]
+    csv: CsvArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum PrecisionArg {
+    F32,
+    F64,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "CSV input (detected unless given)")]
+struct CsvArgs {
+    /// The separator: one character, `tab` or `space`
+    #[arg(long, global = true, value_parser = delimiter)]
+    delimiter: Option<u8>,
+    /// The decimal mark
+    #[arg(long, global = true, value_parser = ["point", "comma"])]
+    decimal: Option<String>,
+    /// Whether the first row names the columns
+    #[arg(long, global = true, value_parser = ["yes", "no"])]
+    header: Option<String>,
+    /// The number of leading columns that hold labels
+    #[arg(long, global = true, value_name = "N")]
+    index_columns: Option<usize>,
+    /// The number of lines above the table
+    #[arg(long, global = true, value_name = "N")]
+    skip_rows: Option<usize>,
+}
+
+fn delimiter(text: &str) -> Result<u8, &'static str> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        b"space" => Ok(b' '),
+        &[byte] => Ok(byte),
+        _ => Err("expected one ASCII character, `tab` or `space`"),
+    }
+}
+
+impl Context {
+    pub(crate) fn start_threads(&self) -> Result<()> {
+        Ok(rayon::ThreadPoolBuilder::new()
+            .num_threads(self.threads.map_or(0, usize::from))
+            .build_global()?)
+    }
+
+    /// Opens an array, and tells on standard error what of the file is not part of it.
+    pub(crate) fn open(&self, path: &Path) -> Result<Input> {
+        let file = ArrayFile::open(path, &self.csv.options())?;
+        file.notes()
+            .iter()
+            .for_each(|note| eprintln!("note: {}: {note}", path.display()));
+        Ok(Input::new(path, file))
+    }
+
+    /// Opens the array that `--shape` applies to.
+    pub(crate) fn open_shaped(&self, path: &Path) -> Result<Input> {
+        let input = self.open(path)?;
+        match &self.shape {
+            Some(shape) => input.with_row_shape(shape.iter().map(|size| size.get()).collect()),
+            None => Ok(input),
+        }
+    }
+
+    /// Single only if every input is, unless `--precision` says otherwise.
+    pub(crate) fn precision(&self, inputs: &[&Input]) -> Precision {
+        match self.precision {
+            Some(PrecisionArg::F32) => Precision::Single,
+            None if inputs
+                .iter()
+                .all(|input| input.precision() == Precision::Single) =>
+            {
+                Precision::Single
+            }
+            _ => Precision::Double,
+        }
+    }
+}
+
+impl CsvArgs {
+    fn options(&self) -> ReadOptions {
+        fn set<T>(
+            options: ReadOptions,
+            value: Option<T>,
+            setter: fn(ReadOptions, T) -> ReadOptions,
+        ) -> ReadOptions {
+            value.into_iter().fold(options, setter)
+        }
+        let options = set(
+            ReadOptions::default(),
+            self.delimiter,
+            ReadOptions::delimiter,
+        );
+        let options = set(
+            options,
+            self.decimal.as_ref().map(|mark| mark == "comma"),
+            ReadOptions::decimal_comma,
+        );
+        let options = set(
+            options,
+            self.header.as_ref().map(|answer| answer == "yes"),
+            ReadOptions::header,
+        );
+        let options = set(options, self.index_columns, ReadOptions::index_columns);
+        set(options, self.skip_rows, ReadOptions::skip_rows)
+    }
+}
+
+/// Evaluates `$body` with `$t` as the scalar type of `$precision`.
+macro_rules! in_precision {
+    ($precision:expr, $t:ident => $body:expr) => {
+        match $precision {
+            polyad_tensor_core::Precision::Single => {
+                type $t = f32;
+                $body
+            }
+            polyad_tensor_core::Precision::Double => {
+                type $t = f64;
+                $body
+            }
+        }
+    };
+}
+pub(crate) use in_precision;

@@ -1,0 +1,25 @@
+//! The `polyad` command. It parses, calls the libraries and prints; `docs/cli.md` is its manual.
+
+mod args;
+mod arrays;
+mod commands;
+mod context;
+mod failure;
+mod model;
+mod regression;
+mod report;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+fn main() -> ExitCode {
+    let args::Cli { command, context } = args::Cli::parse();
+    match context
+        .start_threads()
+        .and_then(|()| commands::run(command, &context))
+    {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => failure::exit(&error),
+    }
+}

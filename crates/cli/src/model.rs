@@ -1,0 +1,116 @@
+//! What the commands can ask of a model file, whatever its kind.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, bail};
+use polyad_io::plot::{Chart, Series};
+use polyad_io::{Metadata, ModelFile, Stored};
+use polyad_regression::Regressor;
+use polyad_tensor_core::{Matrix, Real, Tensor};
+use serde_json::Value;
+
+use crate::arrays::Output;
+use crate::context::Context;
+use crate::report::Report;
+
+/// The key in a model file's metadata of what `fit` reported.
+pub(crate) const FIT: &str = "fit";
+/// More lines than this in one chart cannot be told apart.
+const PLOTTED_COLUMNS: usize = 6;
+
+/// The flags of a command, and the metadata of the model that it works on.
+pub(crate) struct Call<'a> {
+    pub context: &'a Context,
+    pub metadata: &'a Metadata,
+}
+
+pub(crate) trait Model {
+    /// What `fit` and `inspect` print first.
+    fn describe(&self) -> Report;
+
+    /// The commands that apply, beside `inspect` and `export`.
+    fn commands(&self) -> &'static str;
+
+    /// What `export` writes.
+    fn arrays(&self, dense: bool) -> Result<Vec<(String, Tensor)>>;
+
+    /// What `inspect --plot` draws.
+    fn charts(&self) -> Result<Vec<Chart>>;
+
+    fn predict(&self, _input: &Path, _output: &Output, _call: &Call) -> Result<()> {
+        Err(self.unsupported("predict"))
+    }
+
+    fn score(&self, _inputs: &[PathBuf], _call: &Call) -> Result<Report> {
+        Err(self.unsupported("score"))
+    }
+
+    fn unsupported(&self, command: &str) -> anyhow::Error {
+        anyhow!(
+            "`{command}` does not apply to this kind of model, which is for {}",
+            self.commands()
+        )
+    }
+}
+
+pub(crate) fn load(file: &ModelFile) -> Result<Box<dyn Model>> {
+    Ok(match file.kind() {
+        Regressor::KIND => Box::new(file.load::<Regressor>()?),
+        kind => bail!("the file holds a {kind:?}, which this version of polyad does not know"),
+    })
+}
+
+/// Saves a freshly fitted model with what the fit `found`, and prints both.
+pub(crate) fn finish(
+    model: &(impl Model + Stored),
+    found: Report,
+    mut metadata: Metadata,
+    path: &Path,
+    context: &Context,
+) -> Result<()> {
+    metadata.insert(FIT.to_owned(), Value::Object(found.to_json()));
+    polyad_io::model::save(path, model, &metadata)?;
+    model.describe().join(found).print(context.json)
+}
+
+/// A matrix under the name that `export` gives it.
+pub(crate) fn named<T: Real>(
+    name: impl Into<String>,
+    matrix: &Matrix<T>,
+) -> Result<(String, Tensor)> {
+    Ok((name.into(), matrix.cast().into_tensor(&matrix.shape())?))
+}
+
+/// The leading columns of a factor against their index.
+pub(crate) fn factor_chart<T: Real>(title: impl Into<String>, factor: &Matrix<T>) -> Chart {
+    let line = |j: usize| {
+        Series::line(
+            j.to_string(),
+            numbered(factor.view().column(j).into_iter().map(T::to_f64)),
+        )
+    };
+    (0..factor.cols().min(PLOTTED_COLUMNS))
+        .map(line)
+        .fold(Chart::new(title).x_label("index"), Chart::series)
+}
+
+/// Named lists of falling values on a log scale.
+pub(crate) fn spectrum_chart(
+    title: &str,
+    spectra: impl IntoIterator<Item = (String, Vec<f64>)>,
+) -> Chart {
+    let lines = spectra
+        .into_iter()
+        .map(|(name, values)| Series::line(name, numbered(values)).markers());
+    lines.fold(
+        Chart::new(title).x_label("component").log_y(),
+        Chart::series,
+    )
+}
+
+fn numbered(values: impl IntoIterator<Item = f64>) -> impl Iterator<Item = (f64, f64)> {
+    values
+        .into_iter()
+        .enumerate()
+        .map(|(i, value)| (i as f64, value))
+}

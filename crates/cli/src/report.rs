@@ -1,0 +1,154 @@
+//! A command's results, as aligned lines or as one JSON object with the same keys.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use polyad_io::Metadata;
+use polyad_tensor_core::ShapeDisplay;
+use serde_json::Value;
+
+/// Longer lists are cut in the text form.
+const LISTED: usize = 12;
+
+#[derive(Default)]
+#[must_use]
+pub(crate) struct Report {
+    /// The key, the value, and the value as text.
+    entries: Vec<(String, Value, String)>,
+}
+
+impl Report {
+    pub(crate) fn put(mut self, key: &str, value: impl Into<Value>) -> Self {
+        let value = value.into();
+        let text = text(&value);
+        self.entries.push((key.to_owned(), value, text));
+        self
+    }
+
+    pub(crate) fn shape(mut self, key: &str, shape: &[usize]) -> Self {
+        self.entries.push((
+            key.to_owned(),
+            shape.into(),
+            ShapeDisplay(shape).to_string(),
+        ));
+        self
+    }
+
+    pub(crate) fn join(mut self, other: Self) -> Self {
+        self.entries.extend(other.entries);
+        self
+    }
+
+    pub(crate) fn to_json(&self) -> Metadata {
+        self.entries
+            .iter()
+            .map(|(key, value, _)| (key.clone(), value.clone()))
+            .collect()
+    }
+
+    pub(crate) fn print(&self, json: bool) -> Result<()> {
+        let mut out = io::stdout().lock();
+        if json {
+            return Ok(writeln!(out, "{}", Value::Object(self.to_json()))?);
+        }
+        let shown = || self.entries.iter().filter(|(_, value, _)| !value.is_null());
+        let width = shown().map(|(key, ..)| key.len()).max().unwrap_or(0);
+        for (key, _, text) in shown() {
+            let indented = text.replace('\n', &format!("\n{:width$}  ", ""));
+            writeln!(out, "{:width$}  {indented}", key.replace('_', " "))?;
+        }
+        Ok(())
+    }
+}
+
+impl From<&Metadata> for Report {
+    fn from(metadata: &Metadata) -> Self {
+        metadata
+            .iter()
+            .fold(Self::default(), |report, (key, value)| {
+                report.put(&printable(key), value.clone())
+            })
+    }
+}
+
+fn text(value: &Value) -> String {
+    match value {
+        Value::Null => "-".to_owned(),
+        Value::Bool(flag) => if *flag { "yes" } else { "no" }.to_owned(),
+        Value::Number(number) => number
+            .as_f64()
+            .filter(|_| number.is_f64())
+            .map_or_else(|| number.to_string(), digits),
+        Value::String(string) => printable(string),
+        Value::Array(items) if items.iter().any(Value::is_object) => table(items),
+        Value::Array(items) if items.iter().any(Value::is_array) => {
+            items.iter().map(text).collect::<Vec<_>>().join("\n")
+        }
+        Value::Array(items) if items.len() > LISTED => format!(
+            "{}, ... ({} in all)",
+            text(&items[..LISTED].into()),
+            items.len()
+        ),
+        Value::Array(items) if items.is_empty() => "none".to_owned(),
+        Value::Array(items) => items.iter().map(text).collect::<Vec<_>>().join(", "),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, value)| format!("{} {}", printable(key), text(value)))
+            .collect::<Vec<_>>()
+            .join("; "),
+    }
+}
+
+/// Objects with the same keys, as columns.
+fn table(items: &[Value]) -> String {
+    let objects = || items.iter().filter_map(Value::as_object);
+    let header = objects().take(1).map(|fields| {
+        fields
+            .keys()
+            .map(|key| printable(key).replace('_', " "))
+            .collect()
+    });
+    let rows: Vec<Vec<String>> = header
+        .chain(objects().map(|fields| fields.values().map(text).collect()))
+        .collect();
+    let width = |column: usize| {
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(String::len)
+            .max()
+            .unwrap_or(0)
+    };
+    let line = |row: &Vec<String>| {
+        row.iter()
+            .enumerate()
+            .map(|(i, cell)| format!("{cell:0$}", width(i) + 2))
+            .collect::<String>()
+    };
+    rows.iter()
+        .map(|row| line(row).trim_end().to_owned())
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+/// Eight significant digits, without trailing zeros.
+fn digits(number: f64) -> String {
+    let rounded: f64 = format!("{number:.7e}").parse().unwrap_or(number);
+    if rounded == 0.0 || (1e-4..1e9).contains(&rounded.abs()) {
+        rounded.to_string()
+    } else {
+        format!("{rounded:e}")
+    }
+}
+
+/// Names come from files, and must not steer the terminal.
+fn printable(text: &str) -> String {
+    text.chars()
+        .map(|c| {
+            if c.is_control() {
+                char::REPLACEMENT_CHARACTER
+            } else {
+                c
+            }
+        })
+        .collect()
+}
