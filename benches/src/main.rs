@@ -1,2 +1,83 @@
-//! Times one job.
-fn main() {}
+//! Our side of `peers/compare.py`: runs one job on the arrays in a folder, and prints its time, its
+//! peak memory and the error of its answer as JSON.
+
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::{Result, bail};
+use polyad_decomp::{Cp, CpSolver, CpStart, Tucker};
+use polyad_io::{ArrayFile, ReadOptions};
+use polyad_regression::Holrr;
+use polyad_tensor_core::Tensor;
+use serde_json::json;
+
+const REPEATS: usize = 3;
+
+fn main() -> Result<()> {
+    let [_, job, folder] = &std::env::args().collect::<Vec<_>>()[..] else {
+        bail!("usage: polyad-benches JOB FOLDER")
+    };
+    let load = |name| -> Result<Tensor> {
+        Ok(ArrayFile::open(Path::new(folder).join(name), &ReadOptions::default())?.read()?)
+    };
+    let x = load("x.npy")?;
+    match job.as_str() {
+        "holrr" => {
+            let (y, params) = (
+                load("y.npy")?,
+                Holrr::params()
+                    .ranks([20, 10, 10, 4])
+                    .ridge(1.0)
+                    .intercept(false),
+            );
+            measure(
+                || Ok(params.fit(x.view(), y.view())?),
+                |fit| Ok(fit.model.score(x.view(), y.view())?.rmse),
+            )
+        }
+        "tucker" | "tucker-hooi" => {
+            let params = Tucker::params().ranks([20; 3]);
+            let params = if job == "tucker" {
+                params.max_sweeps(0)
+            } else {
+                params
+            };
+            measure(|| Ok(params.fit(x.view())?), |fit| Ok(fit.error))
+        }
+        "cp" => {
+            let params = Cp::params(32)
+                .start(CpStart::Random)
+                .solver(CpSolver::Als)
+                .max_sweeps(30)
+                .tolerance(0.0);
+            measure(|| Ok(params.fit(x.view())?), |fit| Ok(fit.error))
+        }
+        _ => bail!("there is no job {job}"),
+    }
+}
+
+fn measure<R>(fit: impl Fn() -> Result<R>, error: impl Fn(R) -> Result<f64>) -> Result<()> {
+    let (mut seconds, mut last) = (f64::INFINITY, None);
+    for _ in 0..REPEATS {
+        let start = Instant::now();
+        last = Some(fit()?);
+        seconds = seconds.min(start.elapsed().as_secs_f64());
+    }
+    let peak_bytes = peak_bytes();
+    println!(
+        "{}",
+        json!({ "seconds": seconds, "peak_bytes": peak_bytes, "error": last.map(error).transpose()? })
+    );
+    Ok(())
+}
+
+/// The most memory that the whole process has held, input included. Only Linux tells.
+fn peak_bytes() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kilobytes = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:"))?
+        .trim()
+        .strip_suffix(" kB")?;
+    Some(1024 * kilobytes.parse::<u64>().ok()?)
+}

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use crate::context::Context;
-use crate::regression;
+use crate::{decomp, regression};
 
 /// Tensor and spectral learning on array files.
 ///
@@ -35,6 +35,30 @@ pub(crate) enum Command {
         model: PathBuf,
         /// The inputs
         input: PathBuf,
+        /// Where to write the array [default: CSV on standard output]
+        #[arg(short, long)]
+        output: Option<PathBuf>,
+    },
+    /// Project new slices on a CP or Tucker model
+    Transform {
+        /// A model file
+        model: PathBuf,
+        /// The new slices
+        input: PathBuf,
+        /// The mode along which they are new
+        #[arg(long, default_value_t = 0)]
+        mode: usize,
+        /// Treat NaN as a gap (CP only)
+        #[arg(long)]
+        missing: bool,
+        /// Where to write the array [default: CSV on standard output]
+        #[arg(short, long)]
+        output: Option<PathBuf>,
+    },
+    /// Expand a decomposition to the dense tensor
+    Reconstruct {
+        /// A model file
+        model: PathBuf,
         /// Where to write the array [default: CSV on standard output]
         #[arg(short, long)]
         output: Option<PathBuf>,
@@ -76,4 +100,21 @@ pub(crate) enum Method {
     Rrr(regression::RrrArgs),
     /// Higher-order low-rank regression: low rank in the inputs and in every response mode
     Holrr(regression::HolrrArgs),
+    /// Tucker decomposition: a small core and an orthonormal factor for each mode
+    Tucker(decomp::TuckerArgs),
+    /// CP (PARAFAC) decomposition: a sum of rank-one components
+    Cp(decomp::CpArgs),
+    /// Tensor-train decomposition: a chain of three-way cores
+    Tt(decomp::TrainArgs),
+    /// Decomposition of a symmetric tensor into powers of vectors
+    Symmetric(decomp::SymmetricArgs),
 }
+
+/// Lets a builder take the flags that were given, and keep its own defaults for the rest.
+pub(crate) trait Optionally: Sized {
+    fn with<T>(self, value: Option<T>, setter: fn(Self, T) -> Self) -> Self {
+        value.into_iter().fold(self, setter)
+    }
+}
+
+impl<Builder> Optionally for Builder {}

@@ -9,7 +9,7 @@ use crate::args::{Command, Method};
 use crate::arrays::{Output, check_destination};
 use crate::context::Context;
 use crate::failure::Usage;
-use crate::model::{self, Call, Model};
+use crate::model::{self, Call, Model, Slices};
 use crate::report::Report;
 
 pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
@@ -18,6 +18,10 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
             Method::Ridge(args) => args.run(context),
             Method::Rrr(args) => args.run(context),
             Method::Holrr(args) => args.run(context),
+            Method::Tucker(args) => args.run(context),
+            Method::Cp(args) => args.run(context),
+            Method::Tt(args) => args.run(context),
+            Method::Symmetric(args) => args.run(context),
         },
         Command::Predict {
             model,
@@ -27,6 +31,32 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
             let output = Output::new(output.as_deref(), &[&model, &input], context)?;
             with_model(&model, context, |model, call| {
                 model.predict(&input, &output, call)
+            })
+        }
+        Command::Transform {
+            model,
+            input,
+            mode,
+            missing,
+            output,
+        } => {
+            let output = Output::new(output.as_deref(), &[&model, &input], context)?;
+            with_model(&model, context, |model, call| {
+                model.transform(
+                    &Slices {
+                        input,
+                        mode,
+                        missing,
+                    },
+                    &output,
+                    call,
+                )
+            })
+        }
+        Command::Reconstruct { model, output } => {
+            let output = Output::new(output.as_deref(), &[&model], context)?;
+            with_model(&model, context, |model, call| {
+                model.reconstruct(&output, call)
             })
         }
         Command::Score { model, inputs } => with_model(&model, context, |model, call| {

@@ -8,6 +8,7 @@ use clap::{Args, ValueEnum};
 use polyad_io::{ArrayFile, ReadOptions};
 use polyad_tensor_core::Precision;
 
+use crate::args::Optionally;
 use crate::arrays::Input;
 
 #[derive(Args)]
@@ -92,6 +93,11 @@ impl Context {
         }
     }
 
+    /// Whether `--precision` was given.
+    pub(crate) fn has_precision(&self) -> bool {
+        self.precision.is_some()
+    }
+
     /// Single only if every input is, unless `--precision` says otherwise.
     pub(crate) fn precision(&self, inputs: &[&Input]) -> Precision {
         match self.precision {
@@ -109,30 +115,18 @@ impl Context {
 
 impl CsvArgs {
     fn options(&self) -> ReadOptions {
-        fn set<T>(
-            options: ReadOptions,
-            value: Option<T>,
-            setter: fn(ReadOptions, T) -> ReadOptions,
-        ) -> ReadOptions {
-            value.into_iter().fold(options, setter)
-        }
-        let options = set(
-            ReadOptions::default(),
-            self.delimiter,
-            ReadOptions::delimiter,
-        );
-        let options = set(
-            options,
-            self.decimal.as_ref().map(|mark| mark == "comma"),
-            ReadOptions::decimal_comma,
-        );
-        let options = set(
-            options,
-            self.header.as_ref().map(|answer| answer == "yes"),
-            ReadOptions::header,
-        );
-        let options = set(options, self.index_columns, ReadOptions::index_columns);
-        set(options, self.skip_rows, ReadOptions::skip_rows)
+        ReadOptions::default()
+            .with(self.delimiter, ReadOptions::delimiter)
+            .with(
+                self.decimal.as_ref().map(|mark| mark == "comma"),
+                ReadOptions::decimal_comma,
+            )
+            .with(
+                self.header.as_ref().map(|answer| answer == "yes"),
+                ReadOptions::header,
+            )
+            .with(self.index_columns, ReadOptions::index_columns)
+            .with(self.skip_rows, ReadOptions::skip_rows)
     }
 }
 

@@ -4,8 +4,10 @@ mod args;
 mod arrays;
 mod commands;
 mod context;
+mod decomp;
 mod failure;
 mod model;
+mod progress;
 mod regression;
 mod report;
 

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
+use polyad_decomp::{Cp, SymmetricCp, TensorTrain, Tucker};
 use polyad_io::plot::{Chart, Series};
 use polyad_io::{Metadata, ModelFile, Stored};
 use polyad_regression::Regressor;
@@ -10,7 +11,7 @@ use polyad_tensor_core::{Matrix, Real, Tensor};
 use serde_json::Value;
 
 use crate::arrays::Output;
-use crate::context::Context;
+use crate::context::{Context, in_precision};
 use crate::report::Report;
 
 /// The key in a model file's metadata of what `fit` reported.
@@ -22,6 +23,13 @@ const PLOTTED_COLUMNS: usize = 6;
 pub(crate) struct Call<'a> {
     pub context: &'a Context,
     pub metadata: &'a Metadata,
+}
+
+/// What `transform` is given.
+pub(crate) struct Slices {
+    pub input: PathBuf,
+    pub mode: usize,
+    pub missing: bool,
 }
 
 pub(crate) trait Model {
@@ -41,6 +49,14 @@ pub(crate) trait Model {
         Err(self.unsupported("predict"))
     }
 
+    fn transform(&self, _slices: &Slices, _output: &Output, _call: &Call) -> Result<()> {
+        Err(self.unsupported("transform"))
+    }
+
+    fn reconstruct(&self, _output: &Output, _call: &Call) -> Result<()> {
+        Err(self.unsupported("reconstruct"))
+    }
+
     fn score(&self, _inputs: &[PathBuf], _call: &Call) -> Result<Report> {
         Err(self.unsupported("score"))
     }
@@ -54,10 +70,14 @@ pub(crate) trait Model {
 }
 
 pub(crate) fn load(file: &ModelFile) -> Result<Box<dyn Model>> {
-    Ok(match file.kind() {
+    in_precision!(file.precision(), T => Ok(match file.kind() {
         Regressor::KIND => Box::new(file.load::<Regressor>()?),
+        Tucker::<T>::KIND => Box::new(file.load::<Tucker<T>>()?),
+        Cp::<T>::KIND => Box::new(file.load::<Cp<T>>()?),
+        TensorTrain::<T>::KIND => Box::new(file.load::<TensorTrain<T>>()?),
+        SymmetricCp::<T>::KIND => Box::new(file.load::<SymmetricCp<T>>()?),
         kind => bail!("the file holds a {kind:?}, which this version of polyad does not know"),
-    })
+    }))
 }
 
 /// Saves a freshly fitted model with what the fit `found`, and prints both.

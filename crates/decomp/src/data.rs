@@ -7,13 +7,29 @@ use polyad_tensor_core::{Real, Scaled, Tensor, TensorCow, TensorRef, distance};
 
 use crate::{Error, Result};
 
+/// Which entries of a tensor are gaps.
+#[derive(Clone, Copy)]
+pub(crate) struct Mask<'a> {
+    /// In row-major order, false at a gap.
+    pub observed: Option<&'a [bool]>,
+    /// Whether NaN is a gap too.
+    pub missing: bool,
+    /// The modes in which every slice must have an observed entry.
+    pub modes: &'a [usize],
+}
+
+impl Mask<'_> {
+    pub(crate) const NONE: Self = Self {
+        observed: None,
+        missing: false,
+        modes: &[],
+    };
+}
+
 /// Checks `x` and passes it to `fit`.
-///
-/// An entry is a gap where `mask` is false or, if `missing` is set, where it is NaN.
 pub(crate) fn with_data<T: Real, R>(
     x: TensorRef<'_, T>,
-    mask: Option<&[bool]>,
-    missing: bool,
+    mask: Mask<'_>,
     fit: impl FnOnce(Data<'_, T>) -> Result<R>,
 ) -> Result<R> {
     if x.order() < 2 {
@@ -22,7 +38,7 @@ pub(crate) fn with_data<T: Real, R>(
             least: 2,
         });
     }
-    let observed = observed(x, mask, missing)?;
+    let observed = observed(x, mask)?;
     let zeroed = match &observed {
         Some(observed) => TensorCow::Owned(zero_gaps(x, observed)?),
         None => TensorCow::Borrowed(x),
@@ -37,12 +53,9 @@ pub(crate) fn with_data<T: Real, R>(
 }
 
 /// Which entries are observed, in row-major order, unless all are.
-fn observed<T: Real>(
-    x: TensorRef<'_, T>,
-    mask: Option<&[bool]>,
-    missing: bool,
-) -> Result<Option<Vec<bool>>> {
-    let mut observed = match mask {
+fn observed<T: Real>(x: TensorRef<'_, T>, mask: Mask<'_>) -> Result<Option<Vec<bool>>> {
+    let Mask { missing, modes, .. } = mask;
+    let mut observed = match mask.observed {
         Some(mask) if mask.len() != x.len() => {
             return Err(Error::MaskLength {
                 entries: x.len(),
@@ -59,15 +72,19 @@ fn observed<T: Real>(
             .zip(x.iter())
             .for_each(|(observed, value)| *observed &= !value.is_nan());
     }
-    if let Some((mode, index)) = empty_slice(x.shape(), &observed) {
+    if let Some((mode, index)) = empty_slice(x.shape(), &observed, modes.iter().copied()) {
         return Err(Error::EmptySlice { mode, index });
     }
     Ok(observed.contains(&false).then_some(observed))
 }
 
 /// The first `(mode, index)` at which nothing is observed.
-pub(crate) fn empty_slice(shape: &[usize], observed: &[bool]) -> Option<(usize, usize)> {
-    (0..shape.len()).find_map(|mode| {
+pub(crate) fn empty_slice(
+    shape: &[usize],
+    observed: &[bool],
+    mut modes: impl Iterator<Item = usize>,
+) -> Option<(usize, usize)> {
+    modes.find_map(|mode| {
         let mut seen = vec![false; shape[mode]];
         for (run, index) in observed
             .chunks(shape[mode + 1..].iter().product())

@@ -59,8 +59,38 @@ pub enum Error {
         free: Option<usize>,
     },
 
+    #[error("the fixed factor of mode {mode} has shape {}, but must be {}", ShapeDisplay(.found), ShapeDisplay(.expected))]
+    FactorShape {
+        mode: usize,
+        expected: [usize; 2],
+        found: [usize; 2],
+    },
+
+    #[error("a symmetric tensor has modes of one size, but this has shape {}", ShapeDisplay(.shape))]
+    NotCubic { shape: Vec<usize> },
+
+    #[error(
+        "the tensor is not symmetric: permuting its modes changes it by {asymmetry:.1e} of its norm; symmetrize it first"
+    )]
+    NotSymmetric { asymmetry: f64 },
+
+    #[error("{0}")]
+    Unsupported(&'static str),
+
     #[error("the parts do not form a {model}: {reason}")]
     InvalidModel { model: &'static str, reason: String },
+}
+
+impl Error {
+    /// For the optimiser's callbacks, in which only tensor operations can fail.
+    pub(crate) fn into_tensor_error(self) -> polyad_tensor_core::Error {
+        match self {
+            Self::Tensor(error) => error,
+            _ => polyad_tensor_core::Error::NoConvergence {
+                factorization: "decomposition",
+            },
+        }
+    }
 }
 
 /// Checks a rank against the size of its mode.

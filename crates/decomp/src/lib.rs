@@ -1,14 +1,53 @@
 //! Tensor decompositions in `f32` and `f64`.
+//!
+//! | Type | What it is | Use it to |
+//! |---|---|---|
+//! | [`Tucker`] | a small core and an orthonormal factor for each mode | compress, denoise, find subspaces |
+//! | [`Cp`] | a sum of rank-one components, usually unique | separate and interpret sources |
+//! | [`TensorTrain`] | a chain of three-way cores | work with very many modes |
+//! | [`SymmetricCp`], [`Eigenpair`] | powers of vectors | decompose moments |
+//! | [`TruncatedSvd`], [`TruncatedEigen`] | leading vectors of an operator | handle sparse and implicit matrices |
+//!
+//! Each starts from `params()`, and `fit` returns the decomposition with its error:
+//!
+//! ```
+//! use polyad_decomp::{Cp, tensor_core::Tensor};
+//!
+//! // Two decaying sources, seen by 5 sensors at 30 times in 4 trials.
+//! let x = Tensor::from_fn(&[5, 30, 4], |i| {
+//!     let (sensor, time, trial) = (i[0] as f64, i[1] as f64, i[2] as f64);
+//!     sensor * (-0.1 * time).exp() * (1.0 + trial) + (4.0 - sensor) * (-0.5 * time).exp()
+//! })?;
+//! let fit = Cp::params(2).nonnegative(true).fit(x.view())?;
+//! println!("error {:.1e} after {} sweeps: {}", fit.error, fit.sweeps, fit.stop);
+//!
+//! let time = &fit.model.factors()[1];
+//! assert!((time[[1, 0]] / time[[0, 0]] - (-0.1f64).exp()).abs() < 1e-6);
+//! # Ok::<(), polyad_decomp::Error>(())
+//! ```
+//!
+//! "Error" is always `‖X − X̂‖/‖X‖` in the Frobenius norm, over the observed entries.
 
 mod basis;
 mod convergence;
+mod cp;
 mod data;
 mod error;
+mod operator;
 mod sign;
+mod symmetric;
 mod target;
+mod train;
 mod tucker;
 
 pub use basis::ModeBasis;
+pub use cp::{Cp, CpFit, CpParams, CpSolver, CpStart, Divergence, RankCandidate, RankReport};
 pub use error::{Error, Result};
+pub use operator::{EigenFit, LinearOperator, Select, TruncatedEigen, TruncatedSvd};
 pub use polyad_tensor_core as tensor_core;
+pub use symmetric::{
+    Eigenpair, EigenpairParams, SymmetricCp, SymmetricCpFit, SymmetricCpParams, SymmetricMethod,
+    SymmetricOperator, symmetrize,
+};
+pub use train::{TensorTrain, TensorTrainFit, TensorTrainParams};
 pub use tucker::{Tucker, TuckerFit, TuckerParams, TuckerStart};

@@ -38,6 +38,11 @@ impl Budget {
         }
     }
 
+    /// The truncations that are still to come.
+    pub(crate) fn steps(&self) -> usize {
+        self.steps
+    }
+
     /// What the next truncation keeps, given the caller's `rank` for it and the `size` that it has.
     pub(crate) fn keep(&self, rank: Option<usize>, size: usize) -> Keep {
         let most = rank.map_or(size, |rank| rank.min(size));

@@ -164,8 +164,8 @@ impl LevenbergMarquardt {
                 continue;
             }
             steps += 1;
-            let mut trial = point.clone();
-            add_scaled(&mut trial, 1.0, &step);
+            let mut trial = step;
+            add_scaled(&mut trial, 1.0, &point);
             problem.normalize(&mut trial);
             let there = problem.linearize(&trial)?;
             let gain = here.objective() - there.objective();

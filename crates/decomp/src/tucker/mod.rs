@@ -154,7 +154,7 @@ impl<T: Real> Tucker<T> {
             x,
             present(&self.factors).filter(|&(other, _)| other != mode),
         )?
-        .rescale(1.0)?)
+        .into_finite()?)
     }
 
     /// For each mode, the norms of the core's slices. After a fit these are the singular values of

@@ -1,7 +1,7 @@
 use polyad_tensor_core::{Observer, Real, Stop, TensorRef};
 
 use super::{gaps, hooi, start};
-use crate::data::{Data, with_data};
+use crate::data::{Data, Mask, with_data};
 use crate::error::{check_rank, check_tolerance};
 use crate::target::{check_max_error, enforce};
 use crate::{Error, Result, Tucker};
@@ -144,8 +144,7 @@ impl TuckerParams {
     /// Ranks that are 0, above the size of their mode, or too many or few; a `max_error` below the
     /// precision of `T`; an entry that is not finite, with its index.
     pub fn fit<T: Real>(&self, x: TensorRef<'_, T>) -> Result<TuckerFit<T>> {
-        self.check(x)?;
-        with_data(x, None, self.missing, |data| self.fit_data(data))
+        self.fit_with(x, None)
     }
 
     /// As [`fit`](Self::fit), over the entries where `observed`, in row-major order, is true.
@@ -158,8 +157,25 @@ impl TuckerParams {
         x: TensorRef<'_, T>,
         observed: &[bool],
     ) -> Result<TuckerFit<T>> {
+        self.fit_with(x, Some(observed))
+    }
+
+    fn fit_with<T: Real>(
+        &self,
+        x: TensorRef<'_, T>,
+        observed: Option<&[bool]>,
+    ) -> Result<TuckerFit<T>> {
         self.check(x)?;
-        with_data(x, Some(observed), self.missing, |data| self.fit_data(data))
+        let modes: Vec<usize> = (0..x.order()).collect();
+        with_data(
+            x,
+            Mask {
+                observed,
+                missing: self.missing,
+                modes: &modes,
+            },
+            |data| self.fit_data(data),
+        )
     }
 
     fn check<T: Real>(&self, x: TensorRef<'_, T>) -> Result<()> {

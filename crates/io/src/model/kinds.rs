@@ -29,6 +29,9 @@ mod decomp {
     use super::*;
 
     kind!("tucker", 1, polyad_decomp::Tucker<T>);
+    kind!("cp", 1, polyad_decomp::Cp<T>);
+    kind!("tensor-train", 1, polyad_decomp::TensorTrain<T>);
+    kind!("symmetric-cp", 1, polyad_decomp::SymmetricCp<T>);
 }
 
 #[cfg(feature = "regression")]

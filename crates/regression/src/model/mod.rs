@@ -99,7 +99,7 @@ impl Regressor {
                 .chunks_exact_mut(mean.len())
                 .for_each(|y| vector::add_scaled(y, T::ONE, mean.as_slice()));
         }
-        Ok(y.rescale(1.0)?)
+        Ok(y.into_finite()?)
     }
 
     /// The estimator that fitted this model.

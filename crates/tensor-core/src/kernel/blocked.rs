@@ -41,7 +41,12 @@ pub(super) fn multiply<T: Lanes>(arch: Arch, mut out: Output<'_, T>, product: Pr
     let depth = k.div_ceil(k.div_ceil(limit)).next_multiple_of(8);
     let most = (BLOCK_BYTES / size_of::<T>() / depth).clamp(WIDEST, 32 * WIDEST) / WIDEST * WIDEST;
     let width = n.div_ceil(n.div_ceil(most)).next_multiple_of(WIDEST);
-    with_scratch(depth * (width + PACKED_ROWS), |scratch| {
+    let packed_rows = if product.a.has_contiguous_rows() {
+        0
+    } else {
+        PACKED_ROWS.min(m.next_multiple_of(GROUP))
+    };
+    with_scratch(depth * (width + packed_rows), |scratch| {
         arch.dispatch(Blocked {
             out,
             product,

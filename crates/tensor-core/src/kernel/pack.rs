@@ -15,7 +15,7 @@ pub(super) fn with_scratch<T: Real, R>(len: usize, work: impl FnOnce(&mut [T]) -
     SCRATCH.with_borrow_mut(|words| {
         let needed = (len * size_of::<T>() + CACHE_LINE).div_ceil(size_of::<u64>());
         if words.len() < needed {
-            words.resize(needed, 0);
+            *words = vec![0; needed];
         }
         let values: &mut [T] = bytemuck::cast_slice_mut(words);
         let skip = values.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<T>();

@@ -186,6 +186,14 @@ impl<T: Real> Tensor<T> {
                 .iter_mut()
                 .for_each(|value| *value = T::from_f64(value.to_f64() * scale));
         }
+        self.into_finite()
+    }
+
+    /// Passes on a result of finite operands, unless it has overflowed.
+    ///
+    /// # Errors
+    /// [`Error::Overflow`] if an entry is not finite.
+    pub fn into_finite(self) -> Result<Self> {
         self.view().check_finite().map_err(|_| Error::Overflow {
             precision: T::PRECISION,
         })?;

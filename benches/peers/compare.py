@@ -1,0 +1,135 @@
+"""Times Polyad and tuned NumPy in turn, on the same planted arrays and the same threads.
+
+Usage: python benches/peers/compare.py [JOB ...]
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tuned_numpy as peer
+from tuned_numpy import Array, Ranks
+
+ROOT = Path(__file__).resolve().parents[2]
+THREADS = "2"
+ROUNDS = 3
+REPEATS = 3
+
+
+@dataclass
+class Job:
+    """The input arrays, the peer's fit of them, and the error of that fit."""
+
+    arrays: dict[str, Array]
+    fit: Callable[[], Any]
+    error: Callable[[Any], float]
+
+
+def expand(core: Array, factors: list[Array]) -> Array:
+    for mode, factor in enumerate(factors):
+        core = peer.mode_product(core, factor, mode)
+    return core
+
+
+def planted(rng: np.random.Generator, shape: Ranks, ranks: Ranks) -> Array:
+    factors = [rng.standard_normal(sizes) for sizes in zip(shape, ranks, strict=True)]
+    return expand(rng.standard_normal(ranks), factors)
+
+
+def noisy(rng: np.random.Generator, x: Array) -> Array:
+    """Unit variance, and 10% noise."""
+    return np.ascontiguousarray(x / x.std() + 0.1 * rng.standard_normal(x.shape))
+
+
+def rms(x: Array) -> float:
+    return float(np.linalg.norm(x) / np.sqrt(x.size))
+
+
+def holrr(rng: np.random.Generator) -> Job:
+    ranks = (20, 10, 10, 4)
+    x = rng.standard_normal((2000, 200))
+    y = noisy(rng, peer.mode_product(planted(rng, (200, 64, 64, 8), ranks), x, 0))
+    return Job(
+        {"x": x, "y": y},
+        lambda: peer.holrr(x, y, ranks, 1.0),
+        lambda model: rms(y - peer.predict(model, x)),
+    )
+
+
+def tucker(rng: np.random.Generator) -> Job:
+    x = noisy(rng, planted(rng, (300,) * 3, (20,) * 3))
+    return Job(
+        {"x": x},
+        lambda: peer.st_hosvd(x, (20,) * 3),
+        lambda model: rms(x - expand(*model)) / rms(x),
+    )
+
+
+def cp(rng: np.random.Generator) -> Job:
+    def dense(factors: Any) -> Array:
+        return np.einsum("ir,jr,kr->ijk", *factors, optimize=True)
+
+    x = noisy(rng, dense(rng.standard_normal((3, 200, 32))))
+    return Job(
+        {"x": x},
+        lambda: peer.cp_als(x, 32, 30),
+        lambda model: rms(x - dense(model)) / rms(x),
+    )
+
+
+JOBS = {"holrr": holrr, "tucker": tucker, "tucker-hooi": tucker, "cp": cp}
+
+
+def time_peer(job: Job) -> float:
+    start = time.perf_counter()
+    job.fit()
+    return time.perf_counter() - start
+
+
+def run_ours(name: str, folder: str) -> dict[str, Any]:
+    command = ["cargo", "run", "--quiet", "--release", "-p", "polyad-benches", "--", name, folder]
+    return json.loads(subprocess.check_output(command, cwd=ROOT))
+
+
+def compare(name: str) -> str:
+    job = JOBS[name](np.random.default_rng(1))
+    ours, theirs = [], []
+    with tempfile.TemporaryDirectory() as folder:
+        for key, array in job.arrays.items():
+            np.save(Path(folder) / key, array)
+        for _ in range(ROUNDS):
+            ours.append(run_ours(name, folder))
+            theirs += [time_peer(job) for _ in range(REPEATS)]
+            # OpenBLAS's threads spin for a while after their last product.
+            time.sleep(0.5)
+    best = min(ours, key=lambda run: run["seconds"])
+    peak = max(run["peak_bytes"] or np.nan for run in ours)
+    size = sum(array.nbytes for array in job.arrays.values())
+    return (
+        f"| {name} | {best['seconds']:.3f} s | {min(theirs):.3f} s "
+        f"| {min(theirs) / best['seconds']:.2f} | {peak / size:.2f} "
+        f"| {best['error']:.6f} | {job.error(job.fit()):.6f} |"
+    )
+
+
+def main() -> None:
+    threads = {"OPENBLAS_NUM_THREADS": THREADS, "RAYON_NUM_THREADS": THREADS}
+    if not threads.items() <= os.environ.items():
+        # OpenBLAS reads its thread count when NumPy is imported.
+        sys.exit(subprocess.call([sys.executable, *sys.argv], env=os.environ | threads))
+    print("| job | Polyad | NumPy | speed-up | peak / input | Polyad's error | NumPy's error |")
+    print("|---|---|---|---|---|---|---|")
+    for name in sys.argv[1:] or JOBS:
+        print(compare(name), flush=True)
+
+
+if __name__ == "__main__":
+    main()

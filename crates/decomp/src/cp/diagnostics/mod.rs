@@ -1,0 +1,103 @@
+//! Whether a CP model can be trusted, and at which rank.
+
+mod assignment;
+mod rank;
+
+use polyad_tensor_core::{Matrix, Real, TensorRef, linalg, mode_products, vector};
+
+pub use rank::{RankCandidate, RankReport};
+
+use crate::error::check_shape;
+use crate::{Cp, Result};
+
+/// Two components that are each larger than the whole tensor, and nearly cancel.
+///
+/// A best fit of this rank may not exist: the error falls as they grow without bound. Lower the
+/// rank, add a ridge, or ask for non-negative factors.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct Divergence {
+    /// The two components.
+    pub components: [usize; 2],
+    /// The product over the modes of their cosines, near −1.
+    pub congruence: f64,
+}
+
+impl<T: Real> Cp<T> {
+    /// The pair of large components that cancel the most, if any do.
+    pub fn divergence(&self) -> Option<Divergence> {
+        let (cosines, norm) = (self.cosines(self), self.norm());
+        let large = || (0..self.rank()).filter(|&r| self.weights[r].to_f64() > norm);
+        let pairs = large().flat_map(|r| large().filter(move |&s| s > r).map(move |s| [r, s]));
+        pairs
+            .map(|[r, s]| Divergence {
+                components: [r, s],
+                congruence: cosines[r][s],
+            })
+            .filter(|pair| pair.congruence < -0.95)
+            .min_by(|a, b| a.congruence.total_cmp(&b.congruence))
+    }
+
+    /// The factor match score, from 0 to 1: over the best one-to-one pairing of components, the
+    /// mean of the product over the modes of their absolute cosines. Weights, order and signs do
+    /// not count. If the ranks differ, the smaller model's components are paired.
+    ///
+    /// # Errors
+    /// Shapes that differ.
+    pub fn factor_match(&self, other: &Self) -> Result<f64> {
+        check_shape(&self.shape(), &other.shape(), None)?;
+        let mut scores = if self.rank() <= other.rank() {
+            self.cosines(other)
+        } else {
+            other.cosines(self)
+        };
+        scores
+            .iter_mut()
+            .flatten()
+            .for_each(|score| *score = score.abs().min(1.0));
+        Ok(assignment::best_total(&scores) / scores.len() as f64)
+    }
+
+    /// The core consistency (Bro and Kiers, 2003), at most 100: how nearly the best Tucker core for
+    /// these factors is diagonal. Near 100 supports the rank; under 50 suggests too many components.
+    ///
+    /// It is `None` where it is not defined: if a factor lacks full column rank, or a weight is 0.
+    ///
+    /// # Errors
+    /// A shape that differs from the model's; an entry that is not finite.
+    pub fn core_consistency(&self, x: TensorRef<'_, T>) -> Result<Option<f64>> {
+        check_shape(&self.shape(), x.shape(), None)?;
+        let (x, rank, order) = (polyad_tensor_core::Scaled::new(x)?, self.rank(), x.order());
+        let shares: Vec<f64> = self
+            .weights
+            .iter()
+            .map(|weight| (weight.to_f64() / x.scale()).powf(-1.0 / order as f64))
+            .collect();
+        let mut inverses = Vec::new();
+        for factor in self.factors.iter().map(Matrix::cast) {
+            let values = linalg::svd(factor.view())?.values;
+            if values
+                .get(rank - 1)
+                .is_none_or(|&least| least <= T::EPSILON.sqrt())
+                || shares.iter().any(|share| !share.is_finite())
+            {
+                return Ok(None);
+            }
+            let mut inverse = linalg::pseudo_inverse(factor.view())?;
+            inverse.scale_rows(&shares);
+            inverses.push(inverse.into_cast::<T>());
+        }
+        let mut core = mode_products(
+            x.view(),
+            &inverses
+                .iter()
+                .map(Matrix::view)
+                .enumerate()
+                .collect::<Vec<_>>(),
+        )?;
+        (0..rank).for_each(|r| core[vec![r; order]] -= T::ONE);
+        let consistency =
+            100.0 * (1.0 - vector::dot(core.as_slice(), core.as_slice()) / rank as f64);
+        Ok(consistency.is_finite().then_some(consistency))
+    }
+}

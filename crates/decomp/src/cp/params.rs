@@ -1,0 +1,298 @@
+use polyad_tensor_core::{Matrix, MatrixRef, Observer, Real, Stop, TensorRef};
+
+use super::{Divergence, solve};
+use crate::data::{Mask, with_data};
+use crate::error::{check_parameter, check_shape, check_tolerance};
+use crate::{Cp, Error, Result};
+
+/// Where a CP fit starts.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CpStart {
+    /// All of the others that apply, keeping the best. A large tensor is compressed first.
+    #[default]
+    Auto,
+    /// Random factors.
+    Random,
+    /// The leading singular vectors of each unfolding, filled up at random.
+    Svd,
+    /// The eigenvectors of a pencil of two slices (Jennrich's method), which is exact without noise.
+    /// It needs three modes, of which two, or two groups, are as large as the rank;
+    /// [`Svd`](Self::Svd) stands in where it does not apply.
+    Gevd,
+}
+
+/// How a CP fit descends.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CpSolver {
+    /// Extrapolated sweeps, then Levenberg-Marquardt if they crawl and it applies.
+    #[default]
+    Auto,
+    /// Plain alternating least squares; hierarchical in non-negative modes.
+    Als,
+    /// ALS that also tries a longer step along the last sweep's direction.
+    ExtrapolatedAls,
+    /// Damped Gauss-Newton on all factors at once, which crosses the swamps where nearly parallel
+    /// columns stall ALS. It needs a tensor without gaps, and no non-negative mode.
+    LevenbergMarquardt,
+}
+
+/// The parameters of a CP decomposition. Start from [`Cp::params`].
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct CpParams {
+    pub(super) rank: usize,
+    pub(super) start: CpStart,
+    pub(super) solver: CpSolver,
+    pub(super) restarts: Option<usize>,
+    pub(super) warm_start: Option<Cp>,
+    pub(super) fixed: Vec<(usize, Matrix)>,
+    /// `None` stands for all modes.
+    pub(super) nonnegative: Option<Vec<usize>>,
+    pub(super) ridge: f64,
+    pub(super) max_sweeps: usize,
+    pub(super) tolerance: f64,
+    pub(super) seed: u64,
+    pub(super) missing: bool,
+    pub(super) observer: Observer,
+}
+
+/// A CP decomposition, and how its fit went.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct CpFit<T: Real = f64> {
+    /// The decomposition, in [canonical](Cp::canonical) form. Fixed factors keep their order and signs instead.
+    pub model: Cp<T>,
+    /// `‖X − X̂‖/‖X‖` over the observed entries.
+    pub error: f64,
+    /// The sweeps and Levenberg-Marquardt steps that led to the model.
+    pub sweeps: usize,
+    /// Why they stopped.
+    pub stop: Stop,
+    /// The mean [factor match](Cp::factor_match) between the model and where the other starts ended,
+    /// if there were any. Near 1, they all found the same components.
+    pub agreement: Option<f64>,
+    /// A warning: two components grow and cancel, so they should not be interpreted.
+    pub divergence: Option<Divergence>,
+}
+
+impl Cp {
+    /// The default parameters for `rank` components, which may exceed the size of any mode.
+    pub fn params(rank: usize) -> CpParams {
+        CpParams {
+            rank,
+            start: CpStart::Auto,
+            solver: CpSolver::Auto,
+            restarts: None,
+            warm_start: None,
+            fixed: Vec::new(),
+            nonnegative: Some(Vec::new()),
+            ridge: 0.0,
+            max_sweeps: 2000,
+            tolerance: 1e-9,
+            seed: 0,
+            missing: false,
+            observer: Observer::default(),
+        }
+    }
+}
+
+impl CpParams {
+    /// Where to start.
+    pub fn start(self, start: CpStart) -> Self {
+        Self { start, ..self }
+    }
+
+    /// How to descend.
+    pub fn solver(self, solver: CpSolver) -> Self {
+        Self { solver, ..self }
+    }
+
+    /// How many further random starts to try. Default: 6 with [`CpStart::Auto`], otherwise none.
+    pub fn restarts(self, restarts: usize) -> Self {
+        Self {
+            restarts: Some(restarts),
+            ..self
+        }
+    }
+
+    /// Starts from `model`. If it has fewer components than the rank, the rest start small and random.
+    pub fn warm_start<T: Real>(self, model: &Cp<T>) -> Self {
+        let (weights, factors) = (
+            polyad_tensor_core::vector::cast(&model.weights),
+            model.factors.iter().map(Matrix::cast).collect(),
+        );
+        Self {
+            warm_start: Some(Cp {
+                weights,
+                factors,
+                nonnegative: model.nonnegative.clone(),
+            }),
+            ..self
+        }
+    }
+
+    /// Holds the `Iₙ × rank` factor of `mode`, up to the lengths of its columns. At least one mode must stay free.
+    pub fn fixed<T: Real>(mut self, mode: usize, factor: MatrixRef<'_, T>) -> Self {
+        self.fixed.retain(|&(other, _)| other != mode);
+        self.fixed.push((mode, factor.to_matrix().into_cast()));
+        self
+    }
+
+    /// Whether every free factor must be non-negative. Default: false.
+    pub fn nonnegative(self, nonnegative: bool) -> Self {
+        Self {
+            nonnegative: (!nonnegative).then(Vec::new),
+            ..self
+        }
+    }
+
+    /// Makes only the factors of `modes` non-negative.
+    pub fn nonnegative_modes(self, modes: impl Into<Vec<usize>>) -> Self {
+        Self {
+            nonnegative: Some(modes.into()),
+            ..self
+        }
+    }
+
+    /// Adds `ridge · Σ ‖Aₙ‖²` to the squared error, over the free factors with the weights spread
+    /// evenly among them. Any positive ridge keeps components from diverging. Default: 0.
+    pub fn ridge(self, ridge: f64) -> Self {
+        Self { ridge, ..self }
+    }
+
+    /// The most sweeps and steps from one start. Default: 2000.
+    pub fn max_sweeps(self, max_sweeps: usize) -> Self {
+        Self { max_sweeps, ..self }
+    }
+
+    /// Stop once a sweep lowers the error by less than this share of it; 0 runs all sweeps. Default: 1e-9.
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance, ..self }
+    }
+
+    /// The seed of the starts. Default: 0.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Whether NaN marks a gap, instead of being an error. Default: false.
+    pub fn missing(self, missing: bool) -> Self {
+        Self { missing, ..self }
+    }
+
+    /// Sees the error after each sweep, and can cancel.
+    pub fn observer(self, observer: Observer) -> Self {
+        Self { observer, ..self }
+    }
+
+    /// Decomposes `x`, which has at least two modes and is copied only if it is strided or small.
+    ///
+    /// A sweep takes `4·rank·len(x)` flops, and never forms the Khatri-Rao product of all other modes.
+    ///
+    /// # Errors
+    /// A rank of 0; a fixed factor or warm start of the wrong shape; an entry that is not finite,
+    /// with its index.
+    pub fn fit<T: Real>(&self, x: TensorRef<'_, T>) -> Result<CpFit<T>> {
+        self.fit_with(x, None)
+    }
+
+    /// As [`fit`](Self::fit), over the entries where `observed`, in row-major order, is true.
+    /// What the others hold does not matter. Each sweep is exact, however many are missing.
+    ///
+    /// # Errors
+    /// Also a mask of another length, or a slice in which nothing is observed.
+    pub fn fit_masked<T: Real>(&self, x: TensorRef<'_, T>, observed: &[bool]) -> Result<CpFit<T>> {
+        self.fit_with(x, Some(observed))
+    }
+
+    pub(super) fn fit_with<T: Real>(
+        &self,
+        x: TensorRef<'_, T>,
+        observed: Option<&[bool]>,
+    ) -> Result<CpFit<T>> {
+        self.check(x)?;
+        let free: Vec<usize> = (0..x.order())
+            .filter(|&mode| self.fixed_factor(mode).is_none())
+            .collect();
+        with_data(
+            x,
+            Mask {
+                observed,
+                missing: self.missing,
+                modes: &free,
+            },
+            |data| solve::fit(self, data),
+        )
+    }
+
+    fn check<T: Real>(&self, x: TensorRef<'_, T>) -> Result<()> {
+        if self.rank == 0 {
+            return Err(Error::ZeroRank);
+        }
+        polyad_tensor_core::memory::checked_len::<[f64; 16]>(&[
+            self.rank,
+            self.rank.max(x.shape().iter().sum()),
+        ])?;
+        check_tolerance(self.tolerance)?;
+        check_parameter(
+            "the ridge",
+            self.ridge,
+            self.ridge >= 0.0,
+            "finite and not negative",
+        )?;
+        self.nonnegative
+            .iter()
+            .flatten()
+            .try_for_each(|&mode| x.size(mode).map(drop))?;
+        for (mode, factor) in &self.fixed {
+            let expected = [x.size(*mode)?, self.rank];
+            if factor.shape() != expected {
+                return Err(Error::FactorShape {
+                    mode: *mode,
+                    expected,
+                    found: factor.shape(),
+                });
+            }
+            if !factor.is_finite() || factor.column_norms().contains(&0.0) {
+                return Err(Error::Unsupported(
+                    "a fixed factor must be finite, and have no zero column",
+                ));
+            }
+        }
+        if x.order() > 0 && self.fixed.len() == x.order() {
+            return Err(Error::Unsupported(
+                "every factor is fixed; leave at least one mode free",
+            ));
+        }
+        let Some(model) = &self.warm_start else {
+            return Ok(());
+        };
+        if model.rank() > self.rank {
+            return Err(Error::Unsupported(
+                "the warm start has more components than the rank",
+            ));
+        }
+        check_shape(&model.shape(), x.shape(), None)
+    }
+
+    pub(super) fn fixed_factor(&self, mode: usize) -> Option<&Matrix> {
+        self.fixed
+            .iter()
+            .find(|(other, _)| *other == mode)
+            .map(|(_, factor)| factor)
+    }
+}
+
+impl<T: Real> Cp<T> {
+    /// The best rank-one approximation of `x` that several starts of the higher-order power method
+    /// find. Its weight is the largest value that `x` takes on unit vectors.
+    ///
+    /// # Errors
+    /// As [`CpParams::fit`].
+    pub fn best_rank_one(x: TensorRef<'_, T>) -> Result<CpFit<T>> {
+        // At rank one, a sweep of ALS is a step of the power method.
+        Cp::params(1).restarts(16).fit(x)
+    }
+}

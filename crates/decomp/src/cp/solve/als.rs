@@ -1,0 +1,211 @@
+//! Alternating least squares, with extrapolation.
+
+use std::ops::ControlFlow;
+
+use polyad_tensor_core::parallel::grain;
+use polyad_tensor_core::{Matrix, Random, Real, Stop};
+use rayon::prelude::*;
+
+use super::problem::{Problem, Role, grams, hadamard};
+use super::rows::{RowSolver, excess};
+use super::{Run, tree};
+use crate::Result;
+
+/// The first sweeps change direction too much to be extrapolated.
+const PLAIN_SWEEPS: usize = 3;
+
+/// Sweeps until `run` converges or has had `max_sweeps`. The loss never rises beyond rounding.
+///
+/// With `extrapolate`, a sweep starts from a point beyond the last one. The sweep's first product
+/// tells whether that point is any good, so a success costs nothing, and a failure half a sweep.
+pub(super) fn descend<T: Real>(
+    problem: &Problem<'_, T>,
+    mut run: Run,
+    extrapolate: bool,
+    max_sweeps: usize,
+    tolerance: f64,
+) -> Result<Run> {
+    let convergence = problem.convergence(tolerance);
+    let (mut previous, mut streak, first) = (run.factors.clone(), 0, run.sweeps);
+    if run.sweeps < max_sweeps {
+        run.stop = Stop::Limit;
+    }
+    while run.stop == Stop::Limit && run.sweeps < max_sweeps {
+        reseed(problem, &mut run.factors, run.sweeps);
+        let mut next = None;
+        if extrapolate && run.sweeps >= first + PLAIN_SWEEPS {
+            streak += 1;
+            let ahead = beyond(
+                problem,
+                &previous,
+                &run.factors,
+                streak as f64 / (streak as f64 + 2.0),
+            );
+            next = sweep(problem, ahead, Some(run.loss))?;
+        }
+        let (factors, loss) = match next {
+            Some(next) => next,
+            None => {
+                streak = 0;
+                sweep(problem, run.factors.clone(), None)?
+                    .expect("only a sweep with a bound gives up")
+            }
+        };
+        if run.loss.is_finite() && convergence.is_reached(run.loss, loss) {
+            run.stop = Stop::Converged;
+        }
+        previous = std::mem::replace(&mut run.factors, factors);
+        (run.loss, run.sweeps) = (loss, run.sweeps + 1);
+        problem
+            .observer
+            .report("ALS", run.sweeps, max_sweeps, Some(loss))?;
+    }
+    Ok(run)
+}
+
+/// `current + step · (current − previous)`, cut off at zero where it must be.
+fn beyond<T: Real>(
+    problem: &Problem<'_, T>,
+    previous: &[Matrix],
+    current: &[Matrix],
+    step: f64,
+) -> Vec<Matrix> {
+    let mut ahead = current.to_vec();
+    for mode in problem.moving() {
+        let floor = if problem.roles[mode] == Role::Nonnegative {
+            0.0
+        } else {
+            f64::NEG_INFINITY
+        };
+        let entries = ahead[mode]
+            .as_mut_slice()
+            .iter_mut()
+            .zip(previous[mode].as_slice());
+        entries.for_each(|(entry, previous)| {
+            *entry = (*entry + step * (*entry - previous)).max(floor)
+        });
+    }
+    ahead
+}
+
+/// Updates each moving factor in turn, and returns them with their loss. Gives up if the loss after
+/// the first update is above `bound`.
+fn sweep<T: Real>(
+    problem: &Problem<'_, T>,
+    mut factors: Vec<Matrix>,
+    bound: Option<f64>,
+) -> Result<Option<(Vec<Matrix>, f64)>> {
+    let (modes, mut grams, mut loss) = (problem.moving(), grams(&factors)?, 0.0);
+    let flow = tree::pass(
+        problem.data,
+        &modes,
+        &mut factors,
+        &mut |mode, products, factors| {
+            let (is_first, is_last) = (mode == modes[0], Some(&mode) == modes.last());
+            let excess = update(
+                problem,
+                mode,
+                &products,
+                factors,
+                &hadamard(&grams, &[mode]),
+                false,
+            )?;
+            grams[mode] = factors[mode].view().gram()?;
+            if is_last {
+                problem.balance(factors);
+            }
+            if is_last || (is_first && bound.is_some()) {
+                loss = problem.loss(factors, excess)?;
+            }
+            Ok(if is_first && bound.is_some_and(|bound| loss > bound) {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            })
+        },
+    )?;
+    Ok(flow.is_continue().then_some((factors, loss)))
+}
+
+/// Solves for the factor of `mode` in full.
+pub(super) fn solve_mode<T: Real>(
+    problem: &Problem<'_, T>,
+    factors: &mut [Matrix],
+    mode: usize,
+) -> Result<()> {
+    let gamma = hadamard(&grams(factors)?, &[mode]);
+    let mut solve = |mode, products, factors: &mut [Matrix]| {
+        update(problem, mode, &products, factors, &gamma, true).map(|_| ControlFlow::Break(()))
+    };
+    tree::pass(problem.data, &[mode], factors, &mut solve).map(drop)
+}
+
+/// Updates the factor of `mode`, and returns `‖X̂‖² − 2⟨X, X̂⟩` over the observed entries.
+fn update<T: Real>(
+    problem: &Problem<'_, T>,
+    mode: usize,
+    products: &Matrix,
+    factors: &mut [Matrix],
+    gamma: &Matrix,
+    thorough: bool,
+) -> Result<f64> {
+    let nonnegative = problem.roles[mode] == Role::Nonnegative;
+    let solver = RowSolver {
+        nonnegative,
+        ridge: problem.ridge,
+        epsilon: T::EPSILON,
+        thorough,
+    };
+    let (before, rest) = factors.split_at_mut(mode);
+    let (factor, after) = rest.split_first_mut().expect("the mode has a factor");
+    let Some(gaps) = &problem.gaps else {
+        solver.update(factor.as_mut_slice(), gamma, products.as_slice())?;
+        return excess(factor.as_slice(), gamma, products.as_slice());
+    };
+    let (rank, others): (usize, Vec<&Matrix>) =
+        (gamma.rows(), before.iter().chain(&*after).collect());
+    let rows = factor
+        .as_mut_slice()
+        .par_chunks_exact_mut(rank)
+        .with_min_len(grain((gaps.work(mode) + rank + 50) * (rank * rank + 50)));
+    let update_row = |(i, row): (usize, &mut [f64])| {
+        // Too few entries leave the row undetermined; from zero, the step gives the shortest.
+        if gaps.observed(mode, i) < rank && !nonnegative {
+            row.fill(0.0);
+        }
+        let gamma = gaps.gamma(mode, i, gamma, &others)?;
+        solver.update(row, &gamma, products.row(i))?;
+        excess(row, &gamma, products.row(i))
+    };
+    Ok(rows
+        .enumerate()
+        .map(update_row)
+        .collect::<Result<Vec<f64>>>()?
+        .iter()
+        .sum())
+}
+
+/// A component that is zero in one mode is absent, so its other columns can be drawn anew at no
+/// cost. The next update then has a fresh direction to bring it back in.
+fn reseed<T: Real>(problem: &Problem<'_, T>, factors: &mut [Matrix], sweep: usize) {
+    let modes = problem.moving();
+    let lengths: Vec<Vec<f64>> = modes
+        .iter()
+        .map(|&mode| factors[mode].column_norms())
+        .collect();
+    for r in (0..factors[0].cols())
+        .filter(|&r| problem.ridge == 0.0 && lengths.iter().any(|lengths| lengths[r] == 0.0))
+    {
+        let mut random = Random::stream(sweep as u64, r as u64);
+        for &mode in &modes {
+            // High powers favour a few entries, where a flat vector would only meet the mean residual.
+            factors[mode].iter_rows_mut().for_each(|row| {
+                row[r] = if mode == modes[0] {
+                    0.0
+                } else {
+                    random.uniform().powi(6)
+                }
+            });
+        }
+    }
+}

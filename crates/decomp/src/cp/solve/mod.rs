@@ -1,0 +1,362 @@
+//! Fitting: which starts are tried, on what tensor, and with which solver.
+//!
+//! Inside this module the tensor counts as having norm 1, and the weights are spread over `f64`
+//! factors. Only the passes over the tensor run in its own precision.
+
+mod als;
+mod gaps;
+mod gauss_newton;
+mod gevd;
+mod problem;
+mod rows;
+mod start;
+mod tree;
+
+use polyad_tensor_core::{Matrix, Real, Stop, TensorRef, vector};
+use rayon::prelude::*;
+
+pub(crate) use self::problem::true_error;
+use self::problem::{Problem, Role};
+pub(crate) use self::rows::damped_inverse;
+pub(crate) use self::tree::contract_fast;
+use super::{CpFit, CpParams, CpSolver, CpStart, normalize_columns};
+use crate::data::{Data, Mask, with_data};
+use crate::{Cp, Error, Result, Tucker};
+
+/// Up to this many entries, a tensor is copied to `f64` and its starts run side by side.
+const SMALL: usize = 1 << 17;
+/// Below this many multiplications in a pass, compressing saves nothing worth its bias.
+const CHEAP_PASS: usize = 1 << 21;
+/// The directions that a compressed mode keeps beyond the rank.
+const SPARE_DIRECTIONS: usize = 5;
+/// The sweeps that ALS gets before Levenberg-Marquardt takes over.
+const FIRST_SWEEPS: usize = 30;
+/// Starts are compared after a rough descent; only the best goes on.
+const TRIAL_TOLERANCE: f64 = 1e-6;
+const TRIAL_SWEEPS: usize = 300;
+
+/// A point on the way down.
+#[derive(Clone)]
+struct Run {
+    factors: Vec<Matrix>,
+    /// The root of the squared relative error plus the ridge's term.
+    loss: f64,
+    sweeps: usize,
+    stop: Stop,
+}
+
+impl Run {
+    fn new(factors: Vec<Matrix>) -> Self {
+        Self {
+            factors,
+            loss: f64::INFINITY,
+            sweeps: 0,
+            stop: Stop::Direct,
+        }
+    }
+}
+
+pub(super) fn fit<T: Real>(params: &CpParams, data: Data<'_, T>) -> Result<CpFit<T>> {
+    let roles = roles(params, data.x.order());
+    let (best, rivals) = if data.norm == 0.0 {
+        (Run::new(start::zero(params, data.x.shape())?), Vec::new())
+    } else if data.x.len() <= SMALL {
+        let copy = data.x.to_tensor()?.into_cast::<f64>();
+        search(
+            params,
+            Data {
+                x: copy.view(),
+                observed: data.observed,
+                norm: copy.view().norm(),
+                scale: data.scale,
+            },
+            &roles,
+        )?
+    } else {
+        search(
+            params,
+            Data {
+                x: data.x.to_contiguous()?.view(),
+                ..data
+            },
+            &roles,
+        )?
+    };
+    let error = problem::true_error(data, &best.factors)?;
+    let rank = params.rank;
+    let unit = Cp::<f64>::from_columns(vec![1.0; rank], best.factors.clone())?;
+    let matches = rivals
+        .into_iter()
+        .map(|rival| unit.factor_match(&Cp::from_columns(vec![1.0; rank], rival)?));
+    let matches = matches.collect::<Result<Vec<f64>>>()?;
+
+    let mut model = Cp::<T>::from_columns(vec![data.norm * data.scale; rank], best.factors)?;
+    model.nonnegative = roles
+        .iter()
+        .map(|&role| role == Role::Nonnegative)
+        .collect();
+    if params.fixed.is_empty() {
+        model = model.canonical();
+    } else {
+        model.fix_signs(
+            &(0..roles.len())
+                .filter(|&mode| roles[mode] == Role::Free)
+                .collect::<Vec<_>>(),
+        );
+    }
+    let agreement =
+        (!matches.is_empty()).then(|| matches.iter().sum::<f64>() / matches.len() as f64);
+    Ok(CpFit {
+        divergence: model.divergence(),
+        model,
+        error,
+        sweeps: best.sweeps,
+        stop: best.stop,
+        agreement,
+    })
+}
+
+fn roles(params: &CpParams, order: usize) -> Vec<Role> {
+    let role = |mode| match params.fixed_factor(mode) {
+        Some(_) => Role::Fixed,
+        None if params
+            .nonnegative
+            .as_ref()
+            .is_none_or(|modes| modes.contains(&mode)) =>
+        {
+            Role::Nonnegative
+        }
+        None => Role::Free,
+    };
+    (0..order).map(role).collect()
+}
+
+/// The best run, and the factors at which the other starts ended.
+fn search<T: Real>(
+    params: &CpParams,
+    data: Data<'_, T>,
+    roles: &[Role],
+) -> Result<(Run, Vec<Vec<Matrix>>)> {
+    let problem = Problem::new(data, roles, params.ridge, &params.observer);
+    if params.solver == CpSolver::LevenbergMarquardt && !problem.is_smooth() {
+        return Err(Error::Unsupported(
+            "Levenberg-Marquardt needs a tensor without gaps and no non-negative mode; use ALS",
+        ));
+    }
+    let mut runs = match compress(params, &problem)? {
+        Some(tucker) => {
+            let core = tucker.core().cast::<f64>();
+            let small = Data {
+                scale: data.scale,
+                ..Data::trusted(core.view())
+            };
+            let share = small.norm / data.norm;
+            let small = Problem::new(small, roles, params.ridge, &params.observer);
+            let mut runs = trials(params, &small)?;
+            runs[0] = descend(
+                params,
+                &small,
+                runs[0].clone(),
+                params.max_sweeps / 2,
+                params.tolerance,
+            )?;
+            runs.into_iter()
+                .map(|run| lift(run, &tucker, share))
+                .collect::<Result<_>>()?
+        }
+        None => trials(params, &problem)?,
+    };
+    let best = descend(
+        params,
+        &problem,
+        runs.remove(0),
+        params.max_sweeps,
+        params.tolerance,
+    )?;
+    Ok((best, runs.into_iter().map(|run| run.factors).collect()))
+}
+
+/// A Tucker decomposition that holds nearly all that the components can use, if it is much smaller.
+fn compress<T: Real>(params: &CpParams, problem: &Problem<'_, T>) -> Result<Option<Tucker<T>>> {
+    let x = problem.data.x;
+    let ranks: Vec<usize> = x
+        .shape()
+        .iter()
+        .map(|&size| size.min(params.rank + SPARE_DIRECTIONS))
+        .collect();
+    let applies = params.start == CpStart::Auto
+        && params.warm_start.is_none()
+        && params.fixed.is_empty()
+        && problem.is_smooth();
+    if !applies
+        || x.len().saturating_mul(params.rank) < CHEAP_PASS
+        || 2 * ranks.iter().product::<usize>() > x.len()
+    {
+        return Ok(None);
+    }
+    let tucker = Tucker::params()
+        .ranks(ranks)
+        .max_sweeps(2)
+        .seed(params.seed)
+        .observer(params.observer.clone());
+    Ok(Some(tucker.fit(x)?.model))
+}
+
+/// From factors of the core, which holds `share` of the norm, to factors of the tensor.
+fn lift<T: Real>(run: Run, tucker: &Tucker<T>, share: f64) -> Result<Run> {
+    let lifted = run
+        .factors
+        .iter()
+        .zip(tucker.factors().iter().flatten())
+        .map(|(factor, basis)| basis.cast().view().matmul(factor.view()));
+    let mut factors = lifted.collect::<Result<Vec<Matrix>, _>>()?;
+    vector::scale(factors[0].as_mut_slice(), share);
+    Ok(Run {
+        sweeps: run.sweeps,
+        ..Run::new(factors)
+    })
+}
+
+/// Every start, from the best down. A lone start is left where it is.
+fn trials<T: Real>(params: &CpParams, problem: &Problem<'_, T>) -> Result<Vec<Run>> {
+    let starts = start::Starts::new(params, problem)?;
+    if starts.len() == 1 {
+        return Ok(vec![Run::new(starts.factors(0)?)]);
+    }
+    let (sweeps, tolerance) = (
+        TRIAL_SWEEPS.min(params.max_sweeps.div_ceil(2)),
+        params.tolerance.max(TRIAL_TOLERANCE),
+    );
+    let trial = |index| {
+        descend(
+            params,
+            problem,
+            Run::new(starts.factors(index)?),
+            sweeps,
+            tolerance,
+        )
+    };
+    let mut runs: Vec<Run> = if problem.data.x.len() <= SMALL {
+        (0..starts.len())
+            .into_par_iter()
+            .map(trial)
+            .collect::<Result<_>>()?
+    } else {
+        (0..starts.len()).map(trial).collect::<Result<_>>()?
+    };
+    // Among exact fits the loss is rounding error, and the least cancellation is the better guide.
+    let exact = |run: &Run| problem.convergence(1.0).is_exact(run.loss / 100.0);
+    let key = |run: &Run| {
+        if exact(run) {
+            (0.0, problem::total_weight(&run.factors))
+        } else {
+            (run.loss, 0.0)
+        }
+    };
+    runs.sort_by(|a, b| {
+        key(a)
+            .0
+            .total_cmp(&key(b).0)
+            .then(key(a).1.total_cmp(&key(b).1))
+    });
+    Ok(runs)
+}
+
+/// Continues `run` until it converges or has had `max_sweeps`.
+fn descend<T: Real>(
+    params: &CpParams,
+    problem: &Problem<'_, T>,
+    run: Run,
+    max_sweeps: usize,
+    tolerance: f64,
+) -> Result<Run> {
+    let first_sweeps = match params.solver {
+        CpSolver::Auto if problem.is_smooth() && tolerance > 0.0 => FIRST_SWEEPS,
+        // One sweep brings an arbitrary start to the scale of the data.
+        CpSolver::LevenbergMarquardt => 1,
+        solver => {
+            return als::descend(problem, run, solver != CpSolver::Als, max_sweeps, tolerance);
+        }
+    };
+    let limit = max_sweeps.min(run.sweeps + first_sweeps);
+    let run = als::descend(problem, run, true, limit, tolerance)?;
+    // In a swamp ALS can look converged; a few cheap Gauss-Newton steps tell.
+    if run.sweeps >= max_sweeps || problem.convergence(tolerance).is_exact(run.loss) {
+        return Ok(run);
+    }
+    gauss_newton::descend(problem, run, max_sweeps, tolerance)
+}
+
+/// The rows of the factor of `mode` that best explain `x`, given the rest of `model`.
+pub(super) fn scores<T: Real>(
+    model: &Cp<T>,
+    x: TensorRef<'_, T>,
+    observed: Option<&[bool]>,
+    mode: usize,
+) -> Result<Matrix<T>> {
+    with_data(
+        x,
+        Mask {
+            observed,
+            missing: false,
+            modes: &[mode],
+        },
+        |data| {
+            let mut roles = vec![Role::Fixed; x.order()];
+            roles[mode] = if model.nonnegative[mode] {
+                Role::Nonnegative
+            } else {
+                Role::Free
+            };
+            let mut factors: Vec<Matrix> = model.factors.iter().map(Matrix::cast).collect();
+            factors[mode] = Matrix::zeros(x.shape()[mode], model.rank())?;
+            // A component of weight 0 is absent, and must not take part.
+            let weights: Vec<f64> = vector::cast(&model.weights);
+            factors[usize::from(mode == 0)].scale_columns(
+                &weights
+                    .iter()
+                    .map(|&weight| f64::from(weight > 0.0))
+                    .collect::<Vec<_>>(),
+            );
+            if data.norm > 0.0 {
+                let (entries, observer) = (data.x.to_contiguous()?, Default::default());
+                let problem = Problem::new(
+                    Data {
+                        x: entries.view(),
+                        ..data
+                    },
+                    &roles,
+                    0.0,
+                    &observer,
+                );
+                als::solve_mode(&problem, &mut factors, mode)?;
+            }
+            let mut scores = factors.swap_remove(mode);
+            scores.scale_columns(
+                &weights
+                    .iter()
+                    .map(|&weight| {
+                        if weight > 0.0 {
+                            data.norm * data.scale / weight
+                        } else {
+                            0.0
+                        }
+                    })
+                    .collect::<Vec<_>>(),
+            );
+            let shape = scores.shape();
+            Ok(scores
+                .into_cast()
+                .into_tensor(&shape)?
+                .into_finite()?
+                .into_matrix())
+        },
+    )
+}
+
+/// A fixed factor as the solvers hold it.
+fn unit_columns(factor: &Matrix) -> Matrix {
+    let mut factor = factor.clone();
+    normalize_columns(&mut factor);
+    factor
+}

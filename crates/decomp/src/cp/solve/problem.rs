@@ -1,0 +1,155 @@
+//! The objective that the solvers lower: `‖X − X̂‖² + ridge · Σ ‖Aₙ‖²`, with `‖X‖ = 1`.
+
+use polyad_tensor_core::{Matrix, Observer, Real, vector};
+
+use super::gaps::Gaps;
+use crate::Result;
+use crate::basis::resolution;
+use crate::convergence::Convergence;
+use crate::cp::expand_part;
+use crate::data::Data;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Free,
+    Nonnegative,
+    Fixed,
+}
+
+pub(super) struct Problem<'a, T: Real> {
+    /// Contiguous and not zero.
+    pub data: Data<'a, T>,
+    pub gaps: Option<Gaps>,
+    pub roles: &'a [Role],
+    pub ridge: f64,
+    pub observer: &'a Observer,
+}
+
+impl<'a, T: Real> Problem<'a, T> {
+    /// `ridge` is in the units of the caller's data.
+    pub(super) fn new(
+        data: Data<'a, T>,
+        roles: &'a [Role],
+        ridge: f64,
+        observer: &'a Observer,
+    ) -> Self {
+        let moving = roles.iter().filter(|&&role| role != Role::Fixed).count() as f64;
+        let ridge = if ridge > 0.0 {
+            (ridge.ln() + (2.0 / moving - 2.0) * (data.norm * data.scale).ln())
+                .exp()
+                .min(1e30)
+        } else {
+            0.0
+        };
+        let gaps = data
+            .observed
+            .map(|observed| Gaps::new(data.x.shape(), observed));
+        Self {
+            data,
+            gaps,
+            roles,
+            ridge,
+            observer,
+        }
+    }
+
+    /// Whether Gauss-Newton steps apply.
+    pub(super) fn is_smooth(&self) -> bool {
+        self.gaps.is_none() && !self.roles.contains(&Role::Nonnegative)
+    }
+
+    pub(super) fn convergence(&self, tolerance: f64) -> Convergence {
+        Convergence::new::<T>(tolerance)
+    }
+
+    /// The modes whose factors may change.
+    pub(super) fn moving(&self) -> Vec<usize> {
+        (0..self.roles.len())
+            .filter(|&mode| self.roles[mode] != Role::Fixed)
+            .collect()
+    }
+
+    /// The root of the objective, given `excess = ‖X̂‖² − 2⟨X, X̂⟩` as a pass found it. Where that
+    /// has cancelled against 1, the error is measured directly.
+    pub(super) fn loss(&self, factors: &[Matrix], excess: f64) -> Result<f64> {
+        let squared = match 1.0 + excess {
+            squared if squared > resolution::<T>() * total_weight(factors).max(1.0) => squared,
+            _ => true_error(self.data, factors)?.powi(2),
+        };
+        let squares =
+            |&mode: &usize| vector::dot(factors[mode].as_slice(), factors[mode].as_slice());
+        Ok((squared + self.ridge * self.moving().iter().map(squares).sum::<f64>()).sqrt())
+    }
+
+    /// Gives each component the same length in all moving modes, which leaves the tensor as it is
+    /// and the ridge's term least.
+    pub(super) fn balance(&self, factors: &mut [Matrix]) {
+        let modes = self.moving();
+        let lengths: Vec<Vec<f64>> = modes
+            .iter()
+            .map(|&mode| factors[mode].column_norms())
+            .collect();
+        let mean = |r: usize| {
+            lengths
+                .iter()
+                .map(|lengths| lengths[r].powf(1.0 / modes.len() as f64))
+                .product::<f64>()
+        };
+        let means: Vec<f64> = (0..factors[0].cols()).map(mean).collect();
+        for (&mode, lengths) in modes.iter().zip(&lengths) {
+            // A component that has vanished keeps its other columns, from which it can return.
+            let scales: Vec<f64> = means
+                .iter()
+                .zip(lengths)
+                .map(|(&mean, length)| if mean > 0.0 { mean / length } else { 1.0 })
+                .collect();
+            factors[mode].scale_columns(&scales);
+        }
+    }
+}
+
+/// The relative error of `factors`, whose tensor is in units of the data's norm.
+pub(crate) fn true_error<T: Real>(data: Data<'_, T>, factors: &[Matrix]) -> Result<f64> {
+    let mut factors = factors.to_vec();
+    vector::scale(factors[0].as_mut_slice(), data.norm);
+    let factors: Vec<Matrix<T>> = factors.into_iter().map(Matrix::into_cast).collect();
+    data.error_of(|mode, range| expand_part(&factors, mode, range))
+}
+
+/// The sum of the squared weights. Far above 1, components cancel.
+pub(super) fn total_weight(factors: &[Matrix]) -> f64 {
+    let lengths: Vec<Vec<f64>> = factors.iter().map(Matrix::column_norms).collect();
+    (0..factors[0].cols())
+        .map(|r| {
+            lengths
+                .iter()
+                .map(|lengths| lengths[r] * lengths[r])
+                .product::<f64>()
+        })
+        .sum()
+}
+
+/// The entrywise product of `grams`, without those of the modes `except`.
+pub(super) fn hadamard(grams: &[Matrix], except: &[usize]) -> Matrix {
+    let mut product = grams[0].clone();
+    product.as_mut_slice().fill(1.0);
+    for (_, gram) in grams
+        .iter()
+        .enumerate()
+        .filter(|(mode, _)| !except.contains(mode))
+    {
+        product
+            .as_mut_slice()
+            .iter_mut()
+            .zip(gram.as_slice())
+            .for_each(|(product, entry)| *product *= entry);
+    }
+    product
+}
+
+pub(super) fn grams(factors: &[Matrix]) -> Result<Vec<Matrix>> {
+    Ok(factors
+        .iter()
+        .map(|factor| factor.view().gram())
+        .collect::<Result<_, _>>()?)
+}

@@ -1,0 +1,124 @@
+//! One factor's least-squares problem: for each row `a`, minimise `aᵀΓa − 2·mᵀa + ridge·‖a‖²`.
+
+use polyad_tensor_core::linalg::Cholesky;
+use polyad_tensor_core::parallel::{for_rows, grain};
+use polyad_tensor_core::{self as tensor_core, Matrix, MatrixRef, vector};
+
+use crate::Result;
+
+/// How a factor's rows are solved for.
+#[derive(Clone, Copy)]
+pub(super) struct RowSolver {
+    pub nonnegative: bool,
+    pub ridge: f64,
+    /// The relative rounding error of `m`.
+    pub epsilon: f64,
+    /// Whether to solve in full, instead of gaining most of what a sweep can.
+    pub thorough: bool,
+}
+
+/// `Σ aᵀΓa − 2·mᵀa` over the rows `a` of `factor`.
+pub(super) fn excess(factor: &[f64], gamma: &Matrix, products: &[f64]) -> Result<f64> {
+    let mut image =
+        MatrixRef::new(factor.len() / gamma.rows(), gamma.rows(), factor)?.matmul(gamma.view())?;
+    vector::add_scaled(image.as_mut_slice(), -2.0, products);
+    Ok(vector::dot(image.as_slice(), factor))
+}
+
+impl RowSolver {
+    /// Lowers the objective of the rows in `factor`, whose `m` are the rows of `products`.
+    pub(super) fn update(self, factor: &mut [f64], gamma: &Matrix, products: &[f64]) -> Result<()> {
+        let (rank, mut gamma) = (gamma.rows(), gamma.clone());
+        gamma.add_diagonal(self.ridge);
+        if self.nonnegative {
+            let (passes, goal) = if self.thorough {
+                (20_000, 1e-30)
+            } else {
+                (10, 1e-2)
+            };
+            for_rows(factor, rank, grain(20 * rank * rank), |range, rows| {
+                for (row, m) in rows
+                    .chunks_exact_mut(rank)
+                    .zip(products[range.start * rank..].chunks_exact(rank))
+                {
+                    descend_coordinates(row, &gamma, m, passes, goal);
+                }
+            });
+            return Ok(());
+        }
+        // Solving for the step, with a slightly raised diagonal, keeps the fixed points and the
+        // descent of exact ALS, and needs no special case for a singular Γ.
+        let cholesky = damped_cholesky(&gamma, (4.0 * self.epsilon).max(1e-14 * rank as f64))?;
+        for _ in 0..if self.thorough { 4 } else { 1 } {
+            let mut residual = Matrix::from_vec(factor.len() / rank, rank, products.to_vec())?;
+            residual.view_mut().add_product(
+                -1.0,
+                MatrixRef::new(factor.len() / rank, rank, factor)?,
+                gamma.view(),
+            );
+            vector::add_scaled(
+                factor,
+                1.0,
+                cholesky
+                    .solve(residual.t().to_matrix())
+                    .t()
+                    .to_matrix()
+                    .as_slice(),
+            );
+        }
+        Ok(())
+    }
+}
+
+/// `(gamma + damping·I)⁻¹`, which preconditions a Gauss-Newton step.
+pub(crate) fn damped_inverse(gamma: &Matrix, damping: f64) -> tensor_core::Result<Matrix> {
+    let mut damped = gamma.clone();
+    damped.add_diagonal(damping);
+    Ok(damped_cholesky(&damped, 1e-14)?.solve(Matrix::identity(gamma.rows())?))
+}
+
+/// Factors `gamma` with its diagonal raised by the share `damping`, or by more if rounding demands it.
+fn damped_cholesky(gamma: &Matrix, mut damping: f64) -> tensor_core::Result<Cholesky> {
+    let diagonal = gamma.diagonal();
+    let floor = diagonal
+        .iter()
+        .fold(1e-150, |floor: f64, &entry| floor.max(1e-20 * entry));
+    loop {
+        let mut damped = gamma.clone();
+        diagonal
+            .iter()
+            .enumerate()
+            .for_each(|(r, &entry)| damped[[r, r]] += damping * entry.abs() + floor);
+        match Cholesky::new(damped) {
+            Err(_) if damping < 1.0 => damping *= 1e3,
+            result => return result,
+        }
+    }
+}
+
+/// Hierarchical ALS on one row: exact steps in each coordinate, cut off at zero, until a pass
+/// changes `goal` times as much as the first.
+fn descend_coordinates(row: &mut [f64], gamma: &Matrix, m: &[f64], passes: usize, goal: f64) {
+    let mut first = None;
+    for _ in 0..passes {
+        let mut change = 0.0;
+        for (r, weights) in gamma
+            .iter_rows()
+            .enumerate()
+            .filter(|(r, weights)| weights[*r] > 0.0)
+        {
+            let slope = m[r]
+                - weights
+                    .iter()
+                    .zip(&*row)
+                    .map(|(weight, entry)| weight * entry)
+                    .sum::<f64>();
+            let entry = (row[r] + slope / weights[r]).max(0.0);
+            change += weights[r] * (entry - row[r]).powi(2);
+            row[r] = entry;
+        }
+        if change <= goal * *first.get_or_insert(change) {
+            return;
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! The points from which a fit descends.
+
+use polyad_tensor_core::{Matrix, Random, Real, vector};
+
+use super::problem::{Problem, Role};
+use super::{gevd, unit_columns};
+use crate::basis::Keep;
+use crate::cp::{CpParams, CpStart};
+use crate::{Cp, ModeBasis, Result};
+
+const DEFAULT_RESTARTS: usize = 6;
+
+/// The informed starts, then the random ones, which are drawn when they are needed.
+pub(super) struct Starts<'a, T: Real> {
+    params: &'a CpParams,
+    problem: &'a Problem<'a, T>,
+    informed: Vec<Vec<Matrix>>,
+    random: usize,
+}
+
+impl<'a, T: Real> Starts<'a, T> {
+    pub(super) fn new(params: &'a CpParams, problem: &'a Problem<'a, T>) -> Result<Self> {
+        let mut starts = Self {
+            params,
+            problem,
+            informed: Vec::new(),
+            random: params.restarts.unwrap_or(0),
+        };
+        let gevd = || gevd::factors(problem.data, params.rank, params.seed);
+        match (&params.warm_start, params.start) {
+            (Some(model), _) => starts.informed.push(starts.warm(model)?),
+            (None, CpStart::Random) => starts.random = starts.random.saturating_add(1),
+            (None, CpStart::Svd) => starts.informed.push(starts.svd()?),
+            (None, CpStart::Gevd) => starts
+                .informed
+                .push(gevd()?.map_or_else(|| starts.svd(), Ok)?),
+            (None, CpStart::Auto) => {
+                starts.informed = gevd()?.into_iter().chain([starts.svd()?]).collect();
+                starts.random = params.restarts.unwrap_or(DEFAULT_RESTARTS);
+            }
+        }
+        Ok(starts)
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.informed.len().saturating_add(self.random)
+    }
+
+    /// Start number `index`, within the constraints.
+    pub(super) fn factors(&self, index: usize) -> Result<Vec<Matrix>> {
+        let mut factors = match self.informed.get(index) {
+            Some(factors) => factors.clone(),
+            None => self.draw(1 + (index - self.informed.len()) as u64)?,
+        };
+        for (mode, factor) in factors.iter_mut().enumerate() {
+            if let Some(fixed) = self.params.fixed_factor(mode) {
+                *factor = unit_columns(fixed);
+            } else if self.problem.roles[mode] == Role::Nonnegative {
+                factor
+                    .as_mut_slice()
+                    .iter_mut()
+                    .for_each(|entry| *entry = entry.abs());
+            }
+        }
+        Ok(factors)
+    }
+
+    /// Gaussian factors whose tensor has a norm of about 1.
+    fn draw(&self, stream: u64) -> Result<Vec<Matrix>> {
+        let (mut random, rank) = (Random::stream(self.params.seed, stream), self.params.rank);
+        let shape = self.problem.data.x.shape();
+        let length = (rank as f64).powf(-0.5 / shape.len() as f64);
+        let draw = |&size: &usize| {
+            Matrix::from_fn(size, rank, |_, _| {
+                length * random.normal() / (size as f64).sqrt()
+            })
+        };
+        Ok(shape.iter().map(draw).collect::<Result<_, _>>()?)
+    }
+
+    fn svd(&self) -> Result<Vec<Matrix>> {
+        let (data, mut factors) = (self.problem.data, self.draw(0)?);
+        for (mode, factor) in factors.iter_mut().enumerate() {
+            let basis = ModeBasis::of(
+                data.x,
+                mode,
+                Keep::Rank(factor.cols().min(factor.rows())),
+                data.norm,
+            )?;
+            // Directions that the data does not have would start their components at zero.
+            let count = basis
+                .values
+                .iter()
+                .take_while(|&&value| value > 100.0 * T::EPSILON * data.norm)
+                .count();
+            overwrite(
+                factor,
+                &basis
+                    .vectors
+                    .view()
+                    .columns(0..count.min(basis.vectors.cols()))
+                    .to_matrix()
+                    .into_cast(),
+            );
+        }
+        Ok(factors)
+    }
+
+    fn warm(&self, model: &Cp) -> Result<Vec<Matrix>> {
+        let (data, mut factors, first) =
+            (self.problem.data, self.draw(0)?, self.problem.moving()[0]);
+        vector::scale(factors[first].as_mut_slice(), 1e-3);
+        for (mode, (factor, known)) in factors.iter_mut().zip(model.factors()).enumerate() {
+            let mut known = known.clone();
+            if mode == first {
+                known.scale_columns(
+                    &model
+                        .weights()
+                        .iter()
+                        .map(|weight| (weight / data.scale / data.norm).min(1e30))
+                        .collect::<Vec<_>>(),
+                );
+            }
+            overwrite(factor, &known);
+        }
+        self.problem.balance(&mut factors);
+        Ok(factors)
+    }
+}
+
+/// Replaces the first columns of `factor`.
+fn overwrite(factor: &mut Matrix, columns: &Matrix) {
+    factor
+        .iter_rows_mut()
+        .zip(columns.iter_rows())
+        .for_each(|(row, known)| row[..known.len()].copy_from_slice(known));
+}
+
+/// The factors of the zero tensor.
+pub(super) fn zero(params: &CpParams, shape: &[usize]) -> Result<Vec<Matrix>> {
+    let factor = |(mode, &size): (usize, &usize)| {
+        params.fixed_factor(mode).map_or_else(
+            || Matrix::zeros(size, params.rank),
+            |fixed| Ok(unit_columns(fixed)),
+        )
+    };
+    Ok(shape
+        .iter()
+        .enumerate()
+        .map(factor)
+        .collect::<Result<_, _>>()?)
+}

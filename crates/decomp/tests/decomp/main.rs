@@ -1,0 +1,9 @@
+//! The decompositions against planted answers, explicit reconstructions and known spectra.
+
+mod awkward;
+mod cases;
+mod cp;
+mod operator;
+mod symmetric;
+mod train;
+mod tucker;

@@ -1,0 +1,172 @@
+use polyad_decomp::tensor_core::{Matrix, Real, Stop, Tensor, linalg};
+use polyad_decomp::{Tucker, TuckerStart};
+use proptest::prelude::*;
+
+use crate::cases::*;
+
+const STARTS: [TuckerStart; 4] = [
+    TuckerStart::Auto,
+    TuckerStart::Hosvd,
+    TuckerStart::Sequential,
+    TuckerStart::Randomized,
+];
+
+fn check_bound<T: Real>(x: &Tensor<T>, bound: f64, start: TuckerStart, sweeps: usize) {
+    let fit = Tucker::params()
+        .max_error(bound)
+        .start(start)
+        .max_sweeps(sweeps)
+        .fit(x.view())
+        .unwrap();
+    let model = fit.model.reconstruct().unwrap();
+    assert!(error(x, &model) <= bound && !fit.capped);
+    assert_reported(fit.error, x, &model);
+}
+
+proptest! {
+    #![proptest_config(config(100))]
+
+    #[test]
+    fn planted_tensors_come_back_in_canonical_form(shape in shape(), seed: u64, start in 0..4usize) {
+        let ranks = ranks_for(&shape, seed);
+        let x = planted_tucker(&shape, &ranks, seed);
+        let fit = Tucker::params().ranks(ranks.clone()).start(STARTS[start]).fit(x.view())?;
+        prop_assert!(fit.error < 1e-11 && error(&x, &fit.model.reconstruct()?) < 1e-11);
+        prop_assert_eq!(fit.model.ranks(), ranks);
+        for (mode, (factor, spectrum)) in fit.model.factors().iter().flatten().zip(fit.model.spectra()).enumerate() {
+            assert_orthonormal(factor);
+            let mut expected = linalg::svd(x.view().unfold(mode)?.view())?.values;
+            expected.resize(spectrum.len(), 0.0);
+            assert_close(&spectrum, &expected, 1e-9);
+            for column in (0..factor.cols()).map(|j| factor.view().column(j)) {
+                prop_assert!(column.iter().any(|top| column.iter().all(|entry| entry.abs() * 0.999 <= *top)));
+            }
+        }
+        assert_round_trip(&fit.model);
+    }
+
+    #[test]
+    fn max_error_is_never_exceeded(shape in shape(), seed: u64, noise in -13.0..0.0, bound in -13.0..0.0, start in 0..4usize, sweeps in 0..2usize) {
+        let x = noisy(&planted_tucker(&shape, &ranks_for(&shape, seed), seed), 10f64.powf(noise), seed);
+        check_bound(&x, 10f64.powf(bound), STARTS[start], sweeps);
+        check_bound(&x.cast::<f32>(), 10f64.powf(bound * 0.4), STARTS[start], sweeps);
+    }
+
+    /// No Tucker model of these ranks beats the largest tail, and the HOSVD is within their sum.
+    #[test]
+    fn the_start_is_quasi_optimal_and_sweeps_never_go_up(shape in shape(), seed: u64, start in 0..3usize) {
+        let (x, ranks) = (planted_tucker(&shape, &shape, seed), ranks_for(&shape, seed));
+        let tail = |mode: usize| linalg::svd(x.view().unfold(mode).unwrap().view()).unwrap().values.iter().skip(ranks[mode]).map(|s| s * s).sum::<f64>();
+        let mut last = (0..shape.len()).map(tail).sum::<f64>().sqrt() / x.view().norm();
+        for sweeps in 0..4 {
+            let fit = Tucker::params().ranks(ranks.clone()).start(STARTS[start]).max_sweeps(sweeps).fit(x.view())?;
+            let model = fit.model.reconstruct()?;
+            assert_reported(fit.error, &x, &model);
+            prop_assert!(error(&x, &model) <= last + 1e-13);
+            last = error(&x, &model);
+            prop_assert!(error(&x, &fit.model.refine(x.view())?.reconstruct()?) <= last + 1e-13);
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(config(12))]
+
+    #[test]
+    fn gaps_are_filled_from_the_planted_model(seed: u64, share in 0.05..0.7) {
+        let x = planted_tucker(&[12, 10, 11], &[3, 2, 3], seed);
+        let observed = mask(x.len(), share, seed);
+        let holed = with_gaps(&x, &observed, f64::NAN);
+        let fit = Tucker::params().ranks([3, 2, 3]).missing(true).fit(holed.view())?;
+        prop_assert!(error(&x, &fit.model.reconstruct()?) < 1e-8 && fit.stop == Stop::Converged, "{} {}", fit.error, fit.sweeps);
+
+        let holed = with_gaps(&noisy(&x, 0.02, seed), &observed, f64::NAN);
+        let fit = Tucker::params().max_error(0.05).missing(true).fit(holed.view())?;
+        prop_assert!(fit.error <= 0.05 && fit.model.ranks().iter().all(|&rank| rank <= 5), "{:?}", fit.model.ranks());
+        prop_assert!((fit.error - masked_error(&holed, &fit.model.reconstruct()?, &observed)).abs() < 1e-12);
+    }
+}
+
+#[test]
+fn the_randomized_start_is_nearly_as_good_as_the_exact_one() {
+    let x = noisy(&planted_tucker(&[60, 50, 40], &[5, 4, 3], 0), 0.3, 0);
+    let fit = |start, seed| {
+        Tucker::params()
+            .ranks([5, 4, 3])
+            .start(start)
+            .seed(seed)
+            .max_sweeps(0)
+            .fit(x.view())
+            .unwrap()
+    };
+    let (exact, sketched) = (
+        fit(TuckerStart::Sequential, 0),
+        fit(TuckerStart::Randomized, 0),
+    );
+    assert!(sketched.error < exact.error * 1.001 && sketched.stop == Stop::Direct);
+    assert_eq!(sketched.model, fit(TuckerStart::Randomized, 0).model);
+    assert_ne!(sketched.model, fit(TuckerStart::Randomized, 1).model);
+}
+
+#[test]
+fn without_a_target_the_ranks_stand_above_the_noise() {
+    for noise in [0.0, 0.1] {
+        let x = noisy(&planted_tucker(&[30, 20, 25], &[4, 3, 5], 1), noise, 1);
+        assert_eq!(
+            Tucker::params().fit(x.view()).unwrap().model.ranks(),
+            [4, 3, 5]
+        );
+    }
+}
+
+#[test]
+fn uncompressed_modes_have_no_factor() {
+    let x = noisy(&planted_tucker(&[9, 6, 5], &[9, 2, 3], 2), 0.01, 2);
+    for params in [
+        Tucker::params().ranks([0, 2, 3]),
+        Tucker::params().max_error(0.02),
+    ] {
+        let fit = params.uncompressed([0]).fit(x.view()).unwrap();
+        assert!(
+            fit.model.factors()[0].is_none() && fit.model.ranks() == [9, 2, 3] && fit.error < 0.011
+        );
+        assert!(error(fit.model.core(), &fit.model.transform(x.view(), 0).unwrap()) < 1e-13);
+    }
+    assert_eq!(
+        Tucker::params()
+            .uncompressed([0, 1, 2])
+            .fit(x.view())
+            .unwrap()
+            .model
+            .core(),
+        &x
+    );
+}
+
+#[test]
+fn a_cap_on_the_ranks_is_reported() {
+    let x = planted_tucker(&[6, 6, 6], &[4, 4, 4], 3);
+    let fit = |cap| {
+        Tucker::params()
+            .max_error(1e-6)
+            .ranks([cap; 3])
+            .fit(x.view())
+            .unwrap()
+    };
+    assert!(fit(2).capped && fit(2).model.ranks() == [2; 3]);
+    assert!(!fit(5).capped && fit(5).model.ranks() == [4; 3]);
+}
+
+#[test]
+fn parts_are_checked() {
+    let core = || Tensor::<f64>::zeros(&[2, 2]).unwrap();
+    assert_fails(Tucker::new(core(), vec![None]), "order 2 has 1 factors");
+    assert_fails(
+        Tucker::new(core(), vec![None, Some(Matrix::identity(3).unwrap())]),
+        "has 3 columns",
+    );
+    assert_fails(
+        Tucker::new(core(), vec![None, Some(Matrix::zeros(3, 2).unwrap())]),
+        "not orthonormal",
+    );
+}
