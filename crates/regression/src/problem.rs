@@ -6,7 +6,8 @@
 
 use polyad_decomp::{ModeBasis, Tucker};
 use polyad_tensor_core::linalg::{self, Cholesky};
-use polyad_tensor_core::{Matrix, Real, Tensor, TensorRef, mode_product};
+use polyad_tensor_core::parallel::steps;
+use polyad_tensor_core::{Matrix, Real, Tensor, TensorRef};
 
 use crate::model::Coefficients;
 use crate::spectrum::{self, Axes};
@@ -40,7 +41,7 @@ impl Problem {
                 axes.directions
             }
         };
-        let z = mode_product(sums.cross.view(), map.t(), 0)?;
+        let z = transform_rows(sums.cross, &map)?;
         Ok(Self {
             map,
             center: sums.input_mean,
@@ -103,4 +104,22 @@ impl Problem {
         let objective = (self.responses.squares - tucker.norm().powi(2)).max(0.0);
         Ok((Coefficients::new(&self.map, tucker)?, objective))
     }
+}
+
+/// `cross ×₀ mapᵀ` in the memory of `cross`, the largest array of a fit. `map` is not wide.
+fn transform_rows(cross: Tensor, map: &Matrix) -> Result<Tensor> {
+    let (shape, mut rows) = (
+        [&[map.cols()], &cross.shape()[1..]].concat(),
+        cross.into_matrix(),
+    );
+    let (width, left) = (rows.cols(), map.t().to_matrix());
+    for band in steps(0..width, 2048) {
+        let product = left.view().matmul(rows.view().columns(band.clone()))?;
+        rows.iter_rows_mut()
+            .zip(product.iter_rows())
+            .for_each(|(row, new)| row[band.clone()].copy_from_slice(new));
+    }
+    let mut entries = rows.into_vec();
+    entries.truncate(map.cols() * width);
+    Ok(Tensor::from_vec(&shape, entries)?)
 }

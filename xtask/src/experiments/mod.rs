@@ -1,12 +1,17 @@
 //! The experiments, one to a file.
 
+mod decompositions;
 mod image_recovery;
 mod meteo_uk;
 
 use crate::Experiment;
 
 /// Every experiment, in the order of the report.
-pub const ALL: &[Experiment] = &[image_recovery::EXPERIMENT, meteo_uk::EXPERIMENT];
+pub const ALL: &[Experiment] = &[
+    decompositions::EXPERIMENT,
+    image_recovery::EXPERIMENT,
+    meteo_uk::EXPERIMENT,
+];
 
 #[cfg(test)]
 mod tests {

@@ -1,5 +1,6 @@
 //! The command as its users run it.
 
+mod decomp;
 mod real_data;
 mod regression;
 mod shell;

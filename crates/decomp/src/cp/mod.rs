@@ -279,7 +279,8 @@ pub(crate) fn normalize_columns(factor: &mut Matrix) -> Vec<f64> {
     lengths
 }
 
-/// Where to cut the modes so that the two products of sizes are closest.
+/// Where to cut the modes so that the two products of sizes are closest. In a tie the left is
+/// longer, which lets both passes stream whole rows.
 fn balanced_split(shape: &[usize]) -> usize {
     let size = |sizes: &[usize]| {
         sizes
@@ -287,6 +288,7 @@ fn balanced_split(shape: &[usize]) -> usize {
             .fold(1usize, |len, &size| len.saturating_mul(size))
     };
     (1..shape.len())
+        .rev()
         .min_by_key(|&split| size(&shape[..split]).max(size(&shape[split..])))
         .unwrap_or(1)
 }

@@ -6,6 +6,7 @@
 
 use polyad_tensor_core::{Matrix, MatrixRef};
 
+use super::tree::khatri_rao_rows;
 use crate::Result;
 
 /// The vectors `z` that are gathered for one Gram product.
@@ -72,39 +73,15 @@ impl Gaps {
         others: &[&Matrix],
     ) -> Result<Matrix> {
         let (slice, rank) = (&self.slices[mode][index], dense.rows());
-        let (last, slower) = others
-            .split_last()
-            .expect("a tensor has at least two modes");
+
         let (mut gamma, sign) = if slice.lists_missing {
             (dense.clone(), -1.0)
         } else {
             (Matrix::zeros(rank, rank)?, 1.0)
         };
-        // The product of the slower modes' rows serves a whole run of columns.
-        let (mut prefix, mut run) = (vec![0.0; rank], 0..0);
         let mut panel = Vec::with_capacity(rank * slice.columns.len().min(PANEL));
         for columns in slice.columns.chunks(PANEL) {
-            panel.clear();
-            for &column in columns {
-                if !run.contains(&column) {
-                    let mut rest = column / last.rows();
-                    run = rest * last.rows()..(rest + 1) * last.rows();
-                    prefix.fill(1.0);
-                    for factor in slower.iter().rev() {
-                        prefix
-                            .iter_mut()
-                            .zip(factor.row(rest % factor.rows()))
-                            .for_each(|(product, entry)| *product *= entry);
-                        rest /= factor.rows();
-                    }
-                }
-                panel.extend(
-                    prefix
-                        .iter()
-                        .zip(last.row(column - run.start))
-                        .map(|(product, entry)| product * entry),
-                );
-            }
+            khatri_rao_rows(others, columns.iter().copied(), &mut panel);
             let z = MatrixRef::new(columns.len(), rank, &panel)?;
             gamma.view_mut().add_product(sign, z.t(), z);
         }

@@ -5,12 +5,15 @@
 
 use std::ops::{ControlFlow, Range};
 
-use polyad_tensor_core::parallel::{for_rows, grain, reduce};
-use polyad_tensor_core::{self as tensor_core, Matrix, Real, khatri_rao, vector};
+use polyad_tensor_core::parallel::{for_rows, grain, reduce, steps};
+use polyad_tensor_core::{self as tensor_core, Matrix, MatrixRef, Real, khatri_rao, vector};
 
 use crate::Result;
 use crate::cp::balanced_split;
 use crate::data::Data;
+
+/// The rows of a Khatri-Rao product that are formed at once.
+const PANEL: usize = 384;
 
 /// Gets a mode, its `Mₙ` and the factors. It may change that mode's factor, or end the pass.
 pub(super) type Visit<'a> = dyn FnMut(usize, Matrix, &mut [Matrix]) -> Result<ControlFlow<()>> + 'a;
@@ -32,21 +35,99 @@ pub(super) fn pass<T: Real>(
     tree.halves(
         0..shape.len(),
         factors,
-        &|split, other: &Matrix<T>, is_left| {
+        &|split, others: &[Matrix<T>], is_left| {
             let x = data.x.as_matrix(split)?;
-            // Either way the tensor is read along its rows.
-            Ok(if is_left {
-                x.matmul(other.view())?
-            } else {
-                other.t().matmul(x)?.t().to_matrix()
-            })
+            contract_tensor(if is_left { x } else { x.t() }, others, !is_left)
         },
     )
 }
 
-/// Gets where the modes are cut, the Khatri-Rao product of one half, and whether the left half is
-/// the one that stays.
-type Contract<'a, T> = dyn Fn(usize, &Matrix<T>, bool) -> Result<Matrix<T>> + 'a;
+/// `x` times the Khatri-Rao product of `others`, which is formed a panel at a time if it is the longer side.
+fn contract_tensor<T: Real>(
+    x: MatrixRef<'_, T>,
+    others: &[Matrix<T>],
+    transposed: bool,
+) -> Result<Matrix<T>> {
+    if x.rows() >= x.cols() {
+        return Ok(x.matmul(product(others)?.view())?);
+    }
+    let (rank, others): (usize, Vec<&Matrix<T>>) = (others[0].cols(), others.iter().collect());
+    let part = |range: Range<usize>| {
+        let mut sum = if transposed {
+            Matrix::zeros(rank, x.rows())?
+        } else {
+            Matrix::zeros(x.rows(), rank)?
+        };
+        let mut panel = Vec::new();
+        for rows in steps(range, PANEL) {
+            khatri_rao_rows(&others, rows.clone(), &mut panel);
+            let (x, panel) = (
+                x.columns(rows.clone()),
+                MatrixRef::new(rows.len(), rank, &panel)?,
+            );
+            // Either way the tensor is read along its rows.
+            let (a, b) = if transposed {
+                (panel.t(), x.t())
+            } else {
+                (x, panel)
+            };
+            sum.view_mut().add_product(T::ONE, a, b);
+        }
+        Ok(sum)
+    };
+    let sum = reduce(
+        x.cols(),
+        grain(x.rows() * rank / 4).max(16 * rank),
+        part,
+        |sum: Result<Matrix<T>>, more| {
+            let mut sum = sum?;
+            sum.add_scaled(T::ONE, &more?);
+            Ok(sum)
+        },
+    )?;
+    Ok(if transposed { sum.t().to_matrix() } else { sum })
+}
+
+fn product<T: Real>(factors: &[Matrix<T>]) -> Result<Matrix<T>> {
+    Ok(khatri_rao(
+        &factors.iter().map(Matrix::view).collect::<Vec<_>>(),
+    )?)
+}
+
+/// Replaces `out` by the rising `rows` of the Khatri-Rao product of `factors`.
+pub(super) fn khatri_rao_rows<T: Real>(
+    factors: &[&Matrix<T>],
+    rows: impl Iterator<Item = usize>,
+    out: &mut Vec<T>,
+) {
+    let (last, slower) = factors.split_last().expect("a product has a factor");
+    // The product of the slower factors' rows serves a whole run.
+    let (mut prefix, mut run) = (vec![T::ZERO; last.cols()], 0..0);
+    out.clear();
+    for row in rows {
+        if !run.contains(&row) {
+            let mut rest = row / last.rows();
+            run = rest * last.rows()..(rest + 1) * last.rows();
+            prefix.fill(T::ONE);
+            for factor in slower.iter().rev() {
+                prefix
+                    .iter_mut()
+                    .zip(factor.row(rest % factor.rows()))
+                    .for_each(|(product, &entry)| *product *= entry);
+                rest /= factor.rows();
+            }
+        }
+        out.extend(
+            prefix
+                .iter()
+                .zip(last.row(row - run.start))
+                .map(|(&product, &entry)| product * entry),
+        );
+    }
+}
+
+/// Gets where the modes are cut, the factors of one half, and whether the left half is the one that stays.
+type Contract<'a, T> = dyn Fn(usize, &[Matrix<T>], bool) -> Result<Matrix<T>> + 'a;
 
 struct Tree<'a, 'b> {
     shape: &'a [usize],
@@ -70,11 +151,7 @@ impl Tree<'_, '_> {
                 continue;
             }
             let others: Vec<Matrix<T>> = factors[other].iter().map(Matrix::cast).collect();
-            let partial = contract(
-                split,
-                &khatri_rao(&others.iter().map(Matrix::view).collect::<Vec<_>>())?,
-                is_left,
-            )?;
+            let partial = contract(split, &others, is_left)?;
             if self.node(partial, kept, factors)?.is_break() {
                 return Ok(ControlFlow::Break(()));
             }
@@ -94,11 +171,12 @@ impl Tree<'_, '_> {
             vector::scale(product.as_mut_slice(), self.unit);
             return (self.visit)(modes.start, product, factors);
         }
-        self.halves(modes, factors, &|_, other, is_left| {
+        self.halves(modes, factors, &|_, others, is_left| {
+            let other = product(others)?;
             if is_left {
-                Ok(contract_fast(&partial, other)?)
+                Ok(contract_fast(&partial, &other)?)
             } else {
-                contract_slow(&partial, other)
+                contract_slow(&partial, &other)
             }
         })
     }
