@@ -40,7 +40,7 @@ mod target;
 mod train;
 mod tucker;
 
-pub use basis::ModeBasis;
+pub use basis::{ModeBasis, leading_eigen};
 pub use cp::{Cp, CpFit, CpParams, CpSolver, CpStart, Divergence, RankCandidate, RankReport};
 pub use error::{Error, Result};
 pub use operator::{EigenFit, LinearOperator, Select, TruncatedEigen, TruncatedSvd};

@@ -31,6 +31,7 @@ pub mod memory;
 mod observer;
 mod ops;
 pub mod parallel;
+pub mod passes;
 mod random;
 mod real;
 mod record;

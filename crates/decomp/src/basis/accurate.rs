@@ -19,9 +19,10 @@ pub(super) fn spectrum<T: Real>(x: TensorRef<'_, T>, mode: usize) -> Result<Eige
             sum.add_scaled(1.0, &panel.t().gram()?);
             Ok(())
         };
-        return gram_spectrum(&fold_panels(x, mode, 4 * PANEL, add, |sum, other| {
+        let gram = fold_panels(x, mode, 4 * PANEL, add, |sum, other| {
             sum.add_scaled(1.0, &other)
-        })?);
+        })?;
+        return gram_spectrum(&gram, gram.rows());
     }
     let absorb = |triangle: &mut Matrix, panel| {
         absorb_rows(triangle, panel);

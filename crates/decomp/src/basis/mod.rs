@@ -1,10 +1,12 @@
 //! The leading left singular vectors of an unfolding, which every orthogonal decomposition is made of.
 
 mod accurate;
+mod leading;
 
 use polyad_tensor_core::linalg::{self, Eigen};
-use polyad_tensor_core::{Matrix, MatrixRef, Real, Scaled, TensorRef, mode_gram};
+use polyad_tensor_core::{Matrix, Real, Scaled, TensorRef, mode_gram};
 
+pub use self::leading::leading_eigen;
 use crate::Result;
 use crate::error::check_rank;
 use crate::sign::fix_signs;
@@ -61,8 +63,8 @@ impl Keep {
 /// use polyad_tensor_core::Tensor;
 ///
 /// let x = Tensor::from_fn(&[5, 4, 3], |i| (i[0] + i[1] + i[2]) as f64)?;
-/// let basis = ModeBasis::new(x.view(), 0, 2)?;
-/// assert_eq!(basis.vectors.shape(), [5, 2]);
+/// let basis = ModeBasis::new(x.view(), 0, 3)?;
+/// assert_eq!(basis.vectors.shape(), [5, 3]);
 /// assert!(basis.values[2] < 1e-6 * basis.values[0]);
 /// # Ok::<(), polyad_decomp::Error>(())
 /// ```
@@ -71,8 +73,10 @@ impl Keep {
 pub struct ModeBasis<T = f64> {
     /// Orthonormal columns, each with its largest entry positive.
     pub vectors: Matrix<T>,
-    /// All singular values of the unfolding, from the largest down.
+    /// The singular value of each, from the largest down.
     pub values: Vec<f64>,
+    /// The sum of the squares of the other singular values.
+    pub(crate) discarded: f64,
 }
 
 impl<T: Real> ModeBasis<T> {
@@ -97,77 +101,84 @@ impl<T: Real> ModeBasis<T> {
     /// As [`new`](Self::new), for a checked tensor whose norm is about `norm`.
     pub(crate) fn of(x: TensorRef<'_, T>, mode: usize, keep: Keep, norm: f64) -> Result<Self> {
         let unfolding = x.unfolding(mode)?;
-        let (mut vectors, squares) = if unfolding.rows() <= unfolding.cols() {
-            let Eigen {
-                values, vectors, ..
-            } = spectrum(x, mode, keep, norm)?;
-            (
-                vectors
-                    .view()
-                    .columns(0..keep.rank::<T>(&values, x.len()))
-                    .to_matrix()
-                    .cast(),
-                values,
-            )
-        } else {
-            tall(
-                unfolding.panel(0..unfolding.cols(), &mut Vec::new()),
-                keep,
-                norm,
-            )?
+        let is_wide = unfolding.rows() <= unfolding.cols();
+        let mut buffer = Vec::new();
+        let tall = (!is_wide).then(|| unfolding.panel(0..unfolding.cols(), &mut buffer));
+        let (
+            Eigen {
+                mut values,
+                vectors,
+                ..
+            },
+            rest,
+        ) = match tall {
+            None => spectrum(x, mode, keep, norm)?,
+            Some(tall) => spectrum(tall.as_tensor()?, 1, keep, norm)?,
+        };
+        let rank = keep.rank::<T>(&values, x.len());
+        let discarded = values.iter().skip(rank).rev().sum::<f64>() + rest;
+        values.resize(rank, 0.0);
+        let kept = Matrix::from_fn(vectors.rows(), rank, |i, j| {
+            T::from_f64(if j < vectors.cols() {
+                vectors[[i, j]]
+            } else {
+                0.0
+            })
+        })?;
+        let mut vectors = match tall {
+            None => kept,
+            // From the right vectors. Beyond their number the images are zero, and QR completes the basis.
+            Some(tall) => orthonormalize(&tall.matmul(kept.view())?)?,
         };
         fix_signs(&mut vectors);
         Ok(Self {
             vectors,
-            values: squares.into_iter().map(f64::sqrt).collect(),
+            values: values.into_iter().map(f64::sqrt).collect(),
+            discarded,
         })
     }
-
-    /// The sum of the squared singular values that were not kept.
-    pub(crate) fn discarded(&self) -> f64 {
-        self.values
-            .iter()
-            .skip(self.vectors.cols())
-            .rev()
-            .map(|value| value * value)
-            .sum()
-    }
 }
 
-/// All left singular vectors and squared singular values of a wide unfolding.
-fn spectrum<T: Real>(x: TensorRef<'_, T>, mode: usize, keep: Keep, norm: f64) -> Result<Eigen> {
+/// The left singular vectors and squared singular values of a wide unfolding, at least as many as
+/// `keep` needs, and the sum of the remaining squares.
+fn spectrum<T: Real>(
+    x: TensorRef<'_, T>,
+    mode: usize,
+    keep: Keep,
+    norm: f64,
+) -> Result<(Eigen, f64)> {
+    let size = x.size(mode)?;
     if matches!(keep, Keep::Within { budget, .. } if budget < resolution::<T>() * norm * norm) {
-        return accurate::spectrum(x, mode);
+        return Ok((accurate::spectrum(x, mode)?, 0.0));
     }
-    let eigen = gram_spectrum(&mode_gram(x, mode)?.cast())?;
+    let gram: Matrix = mode_gram(x, mode)?.into_cast();
+    let eigen = gram_spectrum(
+        &gram,
+        if let Keep::Rank(rank) = keep {
+            rank.min(size)
+        } else {
+            size
+        },
+    )?;
     let rank = keep.rank::<T>(&eigen.values, x.len());
-    if rank < eigen.values.len() && eigen.values[rank - 1] < resolution::<T>() * eigen.values[0] {
-        return accurate::spectrum(x, mode);
+    if rank < size && eigen.values[rank - 1] < resolution::<T>() * eigen.values[0] {
+        return Ok((accurate::spectrum(x, mode)?, 0.0));
     }
-    Ok(eigen)
+    let rest = if eigen.values.len() < size {
+        gram.diagonal().iter().sum::<f64>() - eigen.values.iter().sum::<f64>()
+    } else {
+        0.0
+    };
+    Ok((eigen, rest.max(0.0)))
 }
 
-fn gram_spectrum(gram: &Matrix) -> Result<Eigen> {
-    let mut eigen = linalg::symmetric_eigen(gram.view())?;
+fn gram_spectrum(gram: &Matrix, rank: usize) -> Result<Eigen> {
+    let mut eigen = leading_eigen(gram.view(), rank)?;
     eigen
         .values
         .iter_mut()
         .for_each(|value| *value = value.max(0.0));
     Ok(eigen)
-}
-
-/// For more rows than columns, find the right vectors `V` and orthonormalise `A·V`.
-fn tall<T: Real>(a: MatrixRef<'_, T>, keep: Keep, norm: f64) -> Result<(Matrix<T>, Vec<f64>)> {
-    let Eigen {
-        values, vectors, ..
-    } = spectrum(a.as_tensor()?, 1, keep, norm)?;
-    // Beyond the number of columns the images are zero, and QR completes the basis.
-    let right = Matrix::from_fn(
-        a.cols(),
-        keep.rank::<T>(&values, a.rows() * a.cols()),
-        |i, j| T::from_f64(if j < a.cols() { vectors[[i, j]] } else { 0.0 }),
-    )?;
-    Ok((orthonormalize(&a.matmul(right.view())?)?, values))
 }
 
 /// Orthonormal columns whose first `j` span the first `j` columns of `a`, for every `j`.

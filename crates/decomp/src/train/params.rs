@@ -178,7 +178,7 @@ impl TensorTrainParams {
                 None => data.x.as_matrix(1)?,
             };
             let basis = self.cut(matrix, k, ranks, &mut budget, data.norm)?;
-            squares += basis.discarded();
+            squares += basis.discarded;
             rest = Some(basis.vectors.t().matmul(matrix)?);
             cores.push(core_of_columns(basis.vectors, size)?);
         }
@@ -204,7 +204,7 @@ impl TensorTrainParams {
             matrix.rows().min(matrix.cols()),
         );
         let basis = ModeBasis::of(matrix.as_tensor()?, 0, keep, norm)?;
-        budget.spend(basis.discarded());
+        budget.spend(basis.discarded);
         Ok(basis)
     }
 

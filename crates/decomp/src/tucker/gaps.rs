@@ -191,7 +191,7 @@ impl<'a, T: Real> Filled<'a, T> {
                 Keep::Rank(ranks[mode] + 1),
                 self.data.norm,
             )?;
-            let next = basis.values.get(ranks[mode]).copied().unwrap_or(0.0);
+            let next = basis.values[ranks[mode]];
             if next > best.1 {
                 best = (mode, next);
             }

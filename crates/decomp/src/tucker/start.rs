@@ -41,7 +41,7 @@ pub(super) fn start<T: Real>(params: &TuckerParams, data: Data<'_, T>) -> Result
             Some((factor, compressed)) => (factor, TensorCow::Owned(compressed)),
             None => {
                 let basis = ModeBasis::of(y.view(), mode, keep, data.norm)?;
-                budget.spend(basis.discarded());
+                budget.spend(basis.discarded);
                 let compressed = sequential
                     .then(|| mode_product(y.view(), basis.vectors.t(), mode))
                     .transpose()?;

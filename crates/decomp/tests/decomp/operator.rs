@@ -1,5 +1,5 @@
 use polyad_decomp::tensor_core::{Matrix, Random, Stop};
-use polyad_decomp::{Select, TruncatedEigen, TruncatedSvd};
+use polyad_decomp::{Select, TruncatedEigen, TruncatedSvd, leading_eigen};
 use proptest::prelude::*;
 
 use crate::cases::*;
@@ -75,4 +75,34 @@ fn bad_operators_are_refused() {
             .values,
         [0.0; 2]
     );
+}
+
+/// One spectrum for each route: a gap, a large matrix with slow decay, and no decay at all.
+#[test]
+fn leading_pairs_of_a_gram_matrix_have_full_accuracy() {
+    let spectra: [fn(i32) -> f64; 3] = [
+        |i| {
+            if i < 3 {
+                2.0 - 0.5 * f64::from(i)
+            } else {
+                1e-3
+            }
+        },
+        |i| 0.8f64.powi(i),
+        |i| 1.0 - 1e-3 * f64::from(i),
+    ];
+    for (size, value) in [100, 420, 70].into_iter().zip(spectra) {
+        let (basis, values): (Matrix, Vec<f64>) = (
+            Random::new(0).orthonormal(size, size).unwrap(),
+            (0..size as i32).map(value).collect(),
+        );
+        let eigen = leading_eigen(product(&basis, &values, &basis).view(), 3).unwrap();
+        assert_close(&eigen.values, &values[..3], 1e-13);
+        let expected = basis.view().columns(0..3).to_matrix();
+        assert_close(
+            product(&eigen.vectors, &eigen.values, &eigen.vectors).as_slice(),
+            product(&expected, &values[..3], &expected).as_slice(),
+            1e-11,
+        );
+    }
 }

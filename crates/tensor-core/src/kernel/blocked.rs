@@ -19,6 +19,8 @@ use crate::parallel::steps;
 const DEPTH: usize = 192;
 /// The size of a packed block of the right operand.
 const BLOCK_BYTES: usize = 192 << 10;
+/// The size up to which a result stays in the last cache between visits.
+const CACHED_RESULT_BYTES: usize = 2 << 20;
 /// The rows of a transposed left operand that are packed at once.
 const PACKED_ROWS: usize = 8 * GROUP;
 /// The widest strip on any machine: two vectors of sixteen lanes.
@@ -70,11 +72,26 @@ impl<T: Lanes> WithSimd for Blocked<'_, '_, T> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) {
-        let (k, n) = (self.product.b.rows(), self.product.b.cols());
-        for cols in steps(0..n, self.width) {
-            for terms in steps(0..k, self.depth) {
-                self.block(simd, terms, cols.clone());
-            }
+        let (m, [k, n]) = (self.product.a.rows(), self.product.b.shape());
+        let (depth, width) = (self.depth, self.width);
+        let (down, across) = (k.div_ceil(depth), n.div_ceil(width));
+        // Whichever of the left operand and the result is revisited should be the one that stays in cache.
+        let terms_first = k > n && m * n * size_of::<T>() <= CACHED_RESULT_BYTES;
+        let block = |index: usize| {
+            let (i, j) = if terms_first {
+                (index / across, index % across)
+            } else {
+                (index % down, index / down)
+            };
+            (
+                k.min(i * depth)..k.min((i + 1) * depth),
+                n.min(j * width)..n.min((j + 1) * width),
+            )
+        };
+        for index in 0..down * across {
+            let ((terms, cols), (next_terms, next_cols)) = (block(index), block(index + 1));
+            let next_block = Ahead::over(self.product.b.row_range(next_terms).columns(next_cols));
+            self.block(simd, terms, cols, next_block);
         }
     }
 }
@@ -82,7 +99,13 @@ impl<T: Lanes> WithSimd for Blocked<'_, '_, T> {
 impl<T: Lanes> Blocked<'_, '_, T> {
     /// Adds the share of `terms` to the columns `cols` of the result.
     #[inline(always)]
-    fn block<S: Simd>(&mut self, simd: S, terms: Range<usize>, cols: Range<usize>) {
+    fn block<S: Simd>(
+        &mut self,
+        simd: S,
+        terms: Range<usize>,
+        cols: Range<usize>,
+        mut next_block: Ahead,
+    ) {
         let Product {
             a,
             b,
@@ -92,7 +115,7 @@ impl<T: Lanes> Blocked<'_, '_, T> {
         } = self.product;
         let (m, depth, lanes) = (a.rows(), terms.len(), T::lanes::<S>());
         let n = b.cols();
-        let mut next_block = self.block_after(&terms, &cols);
+
         let (right_buffer, left_buffer) = self.scratch.split_at_mut(self.depth * self.width);
 
         let block = b.row_range(terms.clone()).columns(cols.clone());
@@ -149,20 +172,5 @@ impl<T: Lanes> Blocked<'_, '_, T> {
                 }
             }
         }
-    }
-
-    /// The block of the right operand after this one.
-    #[inline(always)]
-    fn block_after(&self, terms: &Range<usize>, cols: &Range<usize>) -> Ahead {
-        let b = self.product.b;
-        let (row, col) = if terms.end < b.rows() {
-            (terms.end, cols.start)
-        } else {
-            (0, cols.end)
-        };
-        let next = b
-            .row_range(row..b.rows().min(row + self.depth))
-            .columns(col..b.cols().min(col + self.width));
-        Ahead::over(next)
     }
 }

@@ -185,6 +185,21 @@ impl<'a, T: Real> TensorRef<'a, T> {
             .try_fold(*self, |view, (mode, &size)| view.slice(mode, 0..size))
     }
 
+    /// Every run of `width` consecutive indices of mode 0, as overlapping views: entry `[i, j, ..]` of
+    /// the result is entry `[i + j, ..]` of `self`.
+    ///
+    /// # Errors
+    /// As [`slice`](Self::slice) for `0..width`; [`Error::OrderTooLarge`].
+    pub fn windows(&self, width: usize) -> Result<Self> {
+        let window = self.slice(0, 0..width)?;
+        let shape = [&[self.shape()[0] - width + 1], window.shape()].concat();
+        Self::with_strides(
+            &shape,
+            &[&self.strides()[..1], self.strides()].concat(),
+            self.data,
+        )
+    }
+
     /// The tensor of one order less at `index` of `mode`.
     ///
     /// # Errors

@@ -61,6 +61,8 @@ fn strides_may_overlap() {
         windows.to_tensor().unwrap().as_slice(),
         [1.0, 2.0, 2.0, 3.0, 3.0, 4.0]
     );
+    let series = TensorRef::new(&[4], &[1.0, 2.0, 3.0, 4.0]).unwrap();
+    assert_eq!(series.windows(2).unwrap().to_tensor(), windows.to_tensor());
 }
 
 #[test]

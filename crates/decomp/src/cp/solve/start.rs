@@ -98,7 +98,7 @@ impl<'a, T: Real> Starts<'a, T> {
                 &basis
                     .vectors
                     .view()
-                    .columns(0..count.min(basis.vectors.cols()))
+                    .columns(0..count)
                     .to_matrix()
                     .into_cast(),
             );
