@@ -69,11 +69,59 @@ pub enum Error {
         allowed: &'static str,
     },
 
+    #[error("weight {index} is {value}, but must be 0, or from 1e-30 to 1e30")]
+    InvalidWeight { index: usize, value: f64 },
+
+    #[error("there are no samples, or none with a positive weight")]
+    NoSamples,
+
+    #[error("the response at index {index:?} is never observed, so nothing can be learnt of it")]
+    NeverObserved { index: Vec<usize> },
+
+    #[error(
+        "these folds need at least {parts} samples, but there are {samples}; use fewer folds, or give the ranks and the ridge"
+    )]
+    TooManyFolds { parts: usize, samples: usize },
+
+    #[error("a precomputed kernel matrix must be square, samples by samples, but has shape {}", ShapeDisplay(.shape))]
+    KernelNotSquare { shape: Vec<usize> },
+
+    #[error("a kernel matrix must be symmetric and positive semi-definite, but this one {reason}")]
+    KernelNotPositive { reason: &'static str },
+
+    #[error(
+        "the kernel matrix of {samples} samples takes {:.1} GB, and this machine cannot hold the several that a fit needs; use the Nystrom approximation",
+        (*.samples as f64).powi(2) * 8e-9
+    )]
+    KernelTooLarge { samples: usize },
+
+    #[error("the series has {steps} steps, but its window or period needs at least {needed}")]
+    ShortSeries { steps: usize, needed: usize },
+
+    #[error("{0}")]
+    Unsupported(&'static str),
+
     #[error("the parts do not form {what}: {reason}")]
     InvalidModel {
         what: &'static str,
         reason: &'static str,
     },
+}
+
+impl Error {
+    /// The same error, for a batch that starts at sample `first` of a larger array: an index in the
+    /// batch becomes one in the array.
+    #[must_use]
+    pub fn offset_by(mut self, first: usize) -> Self {
+        match &mut self {
+            Self::NonFinite { index, .. } => {
+                index.iter_mut().take(1).for_each(|sample| *sample += first)
+            }
+            Self::InvalidWeight { index, .. } => *index += first,
+            _ => {}
+        }
+        self
+    }
 }
 
 impl From<polyad_decomp::Error> for Error {

@@ -1,84 +1,139 @@
 //! From parameters and samples to a fitted model.
 
-use polyad_tensor_core::parallel::steps;
-use polyad_tensor_core::{Real, TensorRef};
+use polyad_tensor_core::{Real, Stop, TensorRef};
 
+use crate::gaps::Gaps;
+use crate::kernel::KernelMatrix;
+use crate::params::{Choice, Settings};
 use crate::problem::Problem;
-use crate::statistics::{Responses, Sums};
-use crate::{Params, Regressor, Result, samples, spectrum};
+use crate::reduction::{Reduction, Summable};
+use crate::training::Training;
+use crate::{Error, Kernel, Method, Params, Regressor, Result, Search, Subspaces, samples, search};
 
 /// A fitted model, and what the fit found.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
-pub struct Fit {
-    /// The model.
-    pub model: Regressor,
-    /// `‖W ×₀ X − Y‖² + ridge·‖W‖²` at the solution, accurate to the rounding of `‖Y‖²`.
+pub struct Fit<M = Regressor> {
+    /// The model, which tells the ranks, ridge and kernel that were given or chosen.
+    pub model: M,
+    /// The weighted sum of squared errors plus `ridge·‖W‖²`, accurate to the rounding of `‖Y‖²`.
     pub objective: f64,
+    /// For HOLRR, where its subspaces came from.
+    pub subspaces: Option<Subspaces>,
+    /// The table of cross-validation, if anything was left to it.
+    pub search: Option<Search>,
+    /// The sweeps that filling gaps took.
+    pub sweeps: usize,
+    /// Why they stopped.
+    pub stop: Stop,
 }
 
 impl<E> Params<E> {
     /// Fits responses `y` to inputs `x`. Samples lie along mode 0 of both, and the other modes of
     /// `x` are flattened.
     ///
-    /// With `d₀` inputs and `D` responses, this takes about `2·N·d₀·D` flops and `2·d₀·D` numbers
-    /// of memory; `y` is not copied.
+    /// With `d₀` inputs and `D` responses, a linear fit takes about `2·N·d₀·D` flops and `d₀·D`
+    /// numbers of memory; `y` is not copied. A kernel fit takes `O(N³)` and `O(N²)`.
     ///
     /// # Errors
-    /// Sample counts that differ; an entry that is not finite, with its index; a negative ridge;
-    /// ranks that are 0, too large, or too many or few.
+    /// Sample counts that differ; an entry that is not finite, with its index; a parameter out of
+    /// range; ranks that are 0, too large, or too many or few; more folds than samples; a kernel
+    /// matrix that is too large or, if precomputed, not square and positive semi-definite.
     pub fn fit<T: Real>(&self, x: TensorRef<'_, T>, y: TensorRef<'_, T>) -> Result<Fit> {
-        let settings = &self.settings;
-        let count = samples::paired_count(x, y)?;
-        settings.check(&y.shape()[1..])?;
-        samples::check_magnitude("inputs", x)?;
-        let norm = samples::check_magnitude("responses", y)?;
-        let (inputs, ridge) = (x.len() / count, settings.ridge.unwrap_or(1.0));
-        let grams = settings.needed_grams(&y.shape()[1..]);
-
-        let problem = if inputs > count {
-            let mut responses = Responses::new(y, &grams, norm)?;
-            if !settings.intercept {
-                responses.uncenter(count as f64)?;
-            }
-            Problem::of_few_samples(
-                samples::rows(x, 0..count)?,
-                y,
-                responses,
-                settings.intercept,
-                ridge,
-            )?
-        } else {
-            let mut batches =
-                steps(0..count, samples::batch_rows(inputs).max(4 * inputs)).map(|batch| {
-                    Sums::new(
-                        samples::rows(x, batch.clone())?,
-                        y.slice(0, batch)?,
-                        &grams,
-                        norm,
-                    )
-                });
-            let mut sums = batches.next().expect("a tensor has a sample")?;
-            batches.try_for_each(|batch| sums.merge(&batch?))?;
-            if !settings.intercept {
-                sums.uncenter()?;
-            }
-            Problem::of_sums(sums, ridge, spectrum::cutoff::<T>(count))?
-        };
-        let (coefficients, objective) =
-            problem.solve(settings.ranks.as_deref().unwrap_or_default())?;
-        let model = Regressor {
-            method: settings.method,
-            ridge,
-            intercept: settings.intercept,
-            input_shape: x.shape()[1..].to_vec(),
-            center: problem.center,
-            coefficients,
-            mean: problem.responses.mean,
-        };
-        Ok(Fit {
-            model: model.checked()?,
-            objective,
-        })
+        fit(&self.settings, x, y, None)
     }
+
+    /// As [`fit`](Self::fit), with each sample's squared error multiplied by its weight. A weight
+    /// of 2 counts as the sample twice, and 0 as none.
+    ///
+    /// # Errors
+    /// Also weights that are negative, not finite, all zero, or not one for each sample.
+    pub fn fit_weighted<T: Real>(
+        &self,
+        x: TensorRef<'_, T>,
+        y: TensorRef<'_, T>,
+        weights: &[f64],
+    ) -> Result<Fit> {
+        fit(&self.settings, x, y, Some(weights))
+    }
+}
+
+pub(crate) fn fit<T: Real>(
+    settings: &Settings,
+    x: TensorRef<'_, T>,
+    y: TensorRef<'_, T>,
+    weights: Option<&[f64]>,
+) -> Result<Fit> {
+    let count = samples::paired_count(x, y)?;
+    settings.check(&y.shape()[1..])?;
+    settings.observer.report("fitting", 0, 1, None)?;
+    if settings.kernel != Kernel::Linear && settings.nystrom.is_none() {
+        // A search keeps two matrices for each fold, and eigendecomposes a third.
+        KernelMatrix::check_size(count, if settings.given().is_some() { 2 } else { 12 })?;
+    }
+    let gaps = if settings.missing {
+        Gaps::find(y)?
+    } else {
+        None
+    };
+    let training = Training::new(x, gaps.as_ref().map_or(y, Gaps::filled), weights)?;
+    if training.rows().is_empty() {
+        return Err(Error::NoSamples);
+    }
+    if settings.kernel == Kernel::Precomputed {
+        KernelMatrix::check_precomputed(x)?;
+    }
+    if let Some(gaps) = &gaps {
+        return gaps.fit(settings, &training);
+    }
+    let (choice, search) = match settings.given() {
+        Some(choice) => (choice, None),
+        None => {
+            search::of_samples(settings, &training).map(|search| (search.choice(), Some(search)))?
+        }
+    };
+    conclude(
+        settings,
+        &choice,
+        problem(settings, &choice, &training)?,
+        search,
+        training.input_shape(),
+    )
+}
+
+fn problem<T: Real>(
+    settings: &Settings,
+    choice: &Choice,
+    training: &Training<'_, T>,
+) -> Result<Problem> {
+    match Summable::new(settings, choice.kernel, training)? {
+        Some(summable) => summable.problem(
+            settings,
+            summable.sums(training, &settings.needed_grams(training.response_shape()))?,
+            choice.ridge,
+        ),
+        None if choice.kernel == Kernel::Linear => {
+            Ok(Reduction::new(settings, choice.kernel, training)?.into_problem(choice.ridge))
+        }
+        None => KernelMatrix::new(settings, choice.kernel, training)?
+            .problem(settings, choice, training),
+    }
+}
+
+pub(crate) fn conclude(
+    settings: &Settings,
+    choice: &Choice,
+    problem: Problem,
+    search: Option<Search>,
+    input_shape: &[usize],
+) -> Result<Fit> {
+    let solution = problem.solve(choice, settings.refine)?;
+    Ok(Fit {
+        objective: problem.objective(&solution),
+        model: problem.into_model(solution, settings, choice.ridge, input_shape)?,
+        subspaces: (settings.method == Method::Holrr).then_some(choice.subspaces),
+        search,
+        sweeps: 0,
+        stop: Stop::Direct,
+    })
 }

@@ -23,20 +23,33 @@
 //! # Ok::<(), polyad_regression::Error>(())
 //! ```
 //!
+//! Whatever is left out of the ranks, the ridge and a [`Kernel`]'s width is chosen by a [`Search`] over
+//! all of them. [`Statistics`] fit data that does not fit in memory, and a [`Forecaster`] continues a series.
+//!
 //! Data may be `f32` or `f64`. Products with the responses, which are nearly all the work, run in
 //! the data's precision; the solves and the fitted [`Regressor`] are always `f64`.
 
 mod error;
 mod fit;
+mod gaps;
+mod kernel;
 mod model;
 mod params;
 mod problem;
+mod reduction;
 mod samples;
+mod search;
+mod series;
 mod spectrum;
 mod statistics;
+mod training;
 
 pub use error::{Error, Result};
 pub use fit::Fit;
+pub use kernel::Kernel;
 pub use model::{Method, Regressor, Score};
-pub use params::{Holrr, Params, Ridge, Rrr};
+pub use params::{Holrr, Params, Ridge, Rrr, Subspaces};
 pub use polyad_tensor_core as tensor_core;
+pub use search::{Folds, Search, Trial};
+pub use series::{Forecaster, Lagged};
+pub use statistics::Statistics;

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use polyad_tensor_core::{self as tensor_core, Matrix, Real, TensorRef, vector};
+use polyad_tensor_core::parallel::steps;
+use polyad_tensor_core::{self as tensor_core, Matrix, Real, Tensor, TensorRef, vector};
 
 use crate::{Error, Result};
 
@@ -50,18 +51,23 @@ pub(crate) fn check_shape<T: Real>(
     if found == expected || (same_length && found.len().min(expected.len()) <= 1) {
         return Ok(());
     }
-    let shape = |shape: &[usize]| {
-        if shape.is_empty() {
-            vec![1]
-        } else {
-            shape.to_vec()
-        }
-    };
-    Err(Error::SampleShape {
-        what,
-        expected: shape(expected),
-        found: shape(found),
-    })
+    check_same_shape(what, expected, found)
+}
+
+pub(crate) fn check_same_shape(
+    what: &'static str,
+    expected: &[usize],
+    found: &[usize],
+) -> Result<()> {
+    if expected == found {
+        Ok(())
+    } else {
+        Err(Error::SampleShape {
+            what,
+            expected: expected.to_vec(),
+            found: found.to_vec(),
+        })
+    }
 }
 
 pub(crate) fn check_finite<T: Real>(what: &'static str, array: TensorRef<'_, T>) -> Result<()> {
@@ -98,13 +104,63 @@ pub(crate) fn subtract(rows: &mut Matrix, center: &[f64]) {
 
 /// Centres the rows and returns their mean. Going by way of the first row makes a constant column
 /// exactly zero, and keeps the digits of columns with a large offset.
-pub(crate) fn center(rows: &mut Matrix) -> Result<Vec<f64>> {
+pub(crate) fn center(rows: &mut Matrix, weights: &[f64]) -> Result<Vec<f64>> {
     let mut mean = rows.row(0).to_vec();
     subtract(rows, &mean);
-    let rest = rows
-        .t()
-        .matvec(&vec![1.0 / rows.rows() as f64; rows.rows()])?;
+    let mut rest = rows.t().matvec(weights)?;
+    vector::scale(&mut rest, weights.iter().sum::<f64>().recip());
     subtract(rows, &rest);
     vector::add_scaled(&mut mean, 1.0, &rest);
     Ok(mean)
+}
+
+/// Zeroes the variances that are only the rounding of their means.
+pub(crate) fn drop_rounding(variances: &mut [f64], means: &[f64], epsilon: f64) {
+    variances
+        .iter_mut()
+        .zip(means)
+        .filter(|(variance, mean)| variance.sqrt() <= epsilon * mean.abs())
+        .for_each(|(variance, _)| *variance = 0.0);
+}
+
+/// What brings each input to unit variance. A constant one is left as it is.
+pub(crate) fn unit_scales(variances: &[f64]) -> Vec<f64> {
+    variances
+        .iter()
+        .map(|&variance| {
+            if variance > 0.0 {
+                variance.sqrt().recip()
+            } else {
+                1.0
+            }
+        })
+        .collect()
+}
+
+/// Multiplies slice `i` of mode 0 by `scales[i]`.
+pub(crate) fn scale_slices(tensor: &mut Tensor, scales: &[f64]) {
+    let width = tensor.len() / scales.len();
+    tensor
+        .as_mut_slice()
+        .chunks_exact_mut(width)
+        .zip(scales)
+        .for_each(|(slice, &scale)| vector::scale(slice, scale));
+}
+
+/// `cross ×₀ mapᵀ` in the memory of `cross`, the largest array of a fit. `map` is not wide.
+pub(crate) fn transform_slices(cross: Tensor, map: &Matrix) -> Result<Tensor> {
+    let (shape, mut rows) = (
+        [&[map.cols()], &cross.shape()[1..]].concat(),
+        cross.into_matrix(),
+    );
+    let (width, left) = (rows.cols(), map.t().to_matrix());
+    for band in steps(0..width, 2048) {
+        let product = left.view().matmul(rows.view().columns(band.clone()))?;
+        rows.iter_rows_mut()
+            .zip(product.iter_rows())
+            .for_each(|(row, new)| row[band.clone()].copy_from_slice(new));
+    }
+    let mut entries = rows.into_vec();
+    entries.truncate(map.cols() * width);
+    Ok(Tensor::from_vec(&shape, entries)?)
 }

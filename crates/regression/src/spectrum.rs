@@ -1,12 +1,14 @@
 //! The principal axes of the inputs. In them, a change of ridge only rescales coordinates.
 
-use polyad_tensor_core::linalg::{self, Eigen};
+use polyad_tensor_core::linalg::{self, Cholesky, Eigen};
 use polyad_tensor_core::{Matrix, Real};
 
 use crate::Result;
 
 /// Inputs whose variances differ by more than this are brought to one scale before their rank is judged.
 const UNEVEN: f64 = 1e4;
+/// A Cholesky factor with a weaker pivot than this leaves too few digits; the spectrum decides then.
+const WEAK_PIVOT: f64 = 1e-7;
 
 /// Directions along which the training inputs are uncorrelated, without those that they do not span.
 #[derive(Debug, Clone)]
@@ -19,7 +21,38 @@ pub(crate) struct Axes {
 
 /// The eigenvalue, relative to the largest, that is rounding error for `size` samples or inputs in `T`.
 pub(crate) fn cutoff<T: Real>(size: usize) -> f64 {
-    (size as f64 * f64::EPSILON).max((30.0 * T::EPSILON).powi(2))
+    cutoff_at(size, T::EPSILON)
+}
+
+pub(crate) fn cutoff_at(size: usize, epsilon: f64) -> f64 {
+    (size as f64 * f64::EPSILON).max((30.0 * epsilon).powi(2))
+}
+
+/// A matrix `F` with `F·Fᵀ = (gram + ridge·I)⁻¹` on the span of the inputs.
+pub(crate) fn whitening(gram: &Matrix, ridge: f64, cutoff: f64) -> Result<Matrix> {
+    let mut damped = gram.clone();
+    damped.add_diagonal(ridge);
+    match Cholesky::new(damped) {
+        Ok(factor) if factor.weakest_pivot() > WEAK_PIVOT => {
+            Ok(factor.solve_upper(Matrix::identity(gram.rows())?))
+        }
+        _ => {
+            let Axes {
+                mut directions,
+                squares,
+            } = Axes::of_gram(gram, cutoff)?;
+            directions.scale_columns(&damping(&squares, ridge));
+            Ok(directions)
+        }
+    }
+}
+
+/// `1/√(l + ridge)` for the squares `l`, which turns coordinates into whitened features.
+pub(crate) fn damping(squares: &[f64], ridge: f64) -> Vec<f64> {
+    squares
+        .iter()
+        .map(|square| inverse((square + ridge).sqrt()))
+        .collect()
 }
 
 impl Axes {
@@ -108,12 +141,8 @@ impl Axes {
         })
     }
 
-    /// `1/√(l + ridge)` for the squares `l`, which turns coordinates into whitened features.
     pub(crate) fn damping(&self, ridge: f64) -> Vec<f64> {
-        self.squares
-            .iter()
-            .map(|square| inverse((square + ridge).sqrt()))
-            .collect()
+        damping(&self.squares, ridge)
     }
 }
 

@@ -14,7 +14,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) use coefficients::Coefficients;
 pub use score::Score;
 
-use crate::{Error, Result, samples};
+use crate::kernel::Features;
+use crate::{Error, Kernel, Result, samples};
 
 /// The estimator that fitted a model.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -38,8 +39,9 @@ impl fmt::Display for Method {
     }
 }
 
-/// A fitted model: `y = intercept + W ×₀ x`, with `W = core ×₀ input_factor ×₁ U₁ ⋯ ×ₚ Uₚ`.
+/// A fitted model: `y = intercept + W ×₀ φ(x)`, with `W = core ×₀ input_factor ×₁ U₁ ⋯ ×ₚ Uₚ`.
 ///
+/// `φ(x)` is `x` itself or, with a kernel, its values against the training inputs or landmarks.
 /// `W` stays factored, so a model is small and predicts without forming it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "record::Record", into = "record::Record")]
@@ -48,7 +50,8 @@ pub struct Regressor {
     pub(crate) ridge: f64,
     pub(crate) intercept: bool,
     pub(crate) input_shape: Vec<usize>,
-    /// Subtracted from the inputs, which keeps the digits that a folded intercept would lose.
+    pub(crate) features: Features,
+    /// Subtracted from the features, which keeps the digits that a folded intercept would lose.
     pub(crate) center: Vec<f64>,
     pub(crate) coefficients: Coefficients,
     /// The mean training response: the prediction at `center` if there is an intercept.
@@ -67,7 +70,7 @@ impl Regressor {
         let width = self.mean.len();
         for batch in self.batches(count) {
             let out = &mut y.as_mut_slice()[batch.start * width..batch.end * width];
-            out.copy_from_slice(self.predict_batch(x, batch)?.as_slice());
+            out.copy_from_slice(self.predict_rows(samples::rows(x, batch)?)?.as_slice());
         }
         Ok(y)
     }
@@ -81,16 +84,18 @@ impl Regressor {
     fn batches(&self, count: usize) -> impl Iterator<Item = Range<usize>> {
         steps(
             0..count,
-            samples::batch_rows(self.mean.len().max(self.center.len())),
+            samples::batch_rows(
+                self.mean
+                    .len()
+                    .max(self.center.len())
+                    .max(self.input_shape.iter().product()),
+            ),
         )
     }
 
-    fn predict_batch<T: Real>(
-        &self,
-        x: TensorRef<'_, T>,
-        batch: Range<usize>,
-    ) -> Result<Tensor<T>> {
-        let mut rows = samples::rows(x, batch)?;
+    /// The responses for checked and flattened inputs.
+    pub(crate) fn predict_rows<T: Real>(&self, inputs: Matrix) -> Result<Tensor<T>> {
+        let mut rows = self.features.apply(inputs)?;
         samples::subtract(&mut rows, &self.center);
         let mut y = self.coefficients.apply::<T>(rows.view())?;
         if self.intercept {
@@ -105,6 +110,25 @@ impl Regressor {
     /// The estimator that fitted this model.
     pub fn method(&self) -> Method {
         self.method
+    }
+
+    /// The kernel that was used, with its `gamma`.
+    pub fn kernel(&self) -> Kernel {
+        self.features.kernel()
+    }
+
+    /// For an RBF or polynomial kernel, the inputs `z` that it is evaluated against, one a row, and
+    /// a `shift` and `scale` for each entry: `φ(x)` holds `k((x − shift)·scale, z)`.
+    pub fn landmarks(&self) -> Option<(&Matrix, &[f64], &[f64])> {
+        match &self.features {
+            Features::Kernel {
+                landmarks,
+                shift,
+                scale,
+                ..
+            } => Some((landmarks, shift, scale)),
+            Features::Inputs | Features::Columns(_) => None,
+        }
     }
 
     /// The ridge that was used.
@@ -142,7 +166,8 @@ impl Regressor {
         &self.coefficients.tucker.factors()[1..]
     }
 
-    /// The dense coefficients `W`, of shape `d₀ × d₁ × ⋯ × dₚ` with the inputs flattened.
+    /// The dense coefficients `W`, of shape `d₀ × d₁ × ⋯ × dₚ` with the inputs flattened. With a
+    /// kernel these are the dual coefficients, and mode 0 runs over `φ(x)`.
     ///
     /// # Errors
     /// If they do not fit in memory.
@@ -155,7 +180,7 @@ impl Regressor {
         self.intercept
     }
 
-    /// The constant term: the response at `x = 0`. It is zero if none was fitted.
+    /// The constant term: the response at `φ(x) = 0`. It is zero if none was fitted.
     ///
     /// # Errors
     /// If it does not fit in memory.
@@ -170,7 +195,7 @@ impl Regressor {
         Ok(intercept)
     }
 
-    /// The number of entries in the core, the factors and the constant term.
+    /// The number of entries in the core, the factors and the constant term. Landmarks are data, and do not count.
     pub fn parameter_count(&self) -> usize {
         let input_factor = self
             .input_factor()
@@ -215,8 +240,9 @@ impl Regressor {
             .iter()
             .try_fold(1usize, |len, &size| len.checked_mul(size));
         require(
-            inputs == Some(self.center.len()) && self.coefficients.inputs() == self.center.len(),
-            "the numbers of inputs differ",
+            inputs.and_then(|inputs| self.features.len(inputs)) == Some(self.center.len())
+                && self.coefficients.inputs() == self.center.len(),
+            "the numbers of inputs differ, or the kernel is not valid",
         )?;
         require(
             !self.center.is_empty() && self.ridge >= 0.0,

@@ -5,7 +5,8 @@ use polyad_tensor_core::{Matrix, Tensor};
 use serde::{Deserialize, Serialize};
 
 use super::Coefficients;
-use crate::{Error, Method, Regressor};
+use crate::kernel::Features;
+use crate::{Error, Kernel, Method, Regressor};
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Record {
@@ -18,6 +19,7 @@ pub(super) struct RegressorV1 {
     ridge: f64,
     intercept: bool,
     input_shape: Vec<usize>,
+    features: FeaturesV1,
     center: Vec<f64>,
     input_factor: Option<Matrix>,
     tucker: Tucker,
@@ -31,6 +33,78 @@ enum MethodV1 {
     Holrr,
 }
 
+#[derive(Serialize, Deserialize)]
+enum FeaturesV1 {
+    Inputs,
+    Columns(Vec<usize>),
+    /// Polynomial with a degree and `coef0`, and otherwise RBF.
+    Kernel {
+        gamma: Option<f64>,
+        polynomial: Option<(u32, f64)>,
+        shift: Vec<f64>,
+        scale: Vec<f64>,
+        landmarks: Matrix,
+    },
+}
+
+impl From<Features> for FeaturesV1 {
+    fn from(features: Features) -> Self {
+        match features {
+            Features::Inputs => Self::Inputs,
+            Features::Columns(columns) => Self::Columns(columns),
+            Features::Kernel {
+                kernel,
+                shift,
+                scale,
+                landmarks,
+            } => {
+                let polynomial = if let Kernel::Polynomial { degree, coef0, .. } = kernel {
+                    Some((degree, coef0))
+                } else {
+                    None
+                };
+                Self::Kernel {
+                    gamma: kernel.gamma(),
+                    polynomial,
+                    shift,
+                    scale,
+                    landmarks,
+                }
+            }
+        }
+    }
+}
+
+impl From<FeaturesV1> for Features {
+    fn from(record: FeaturesV1) -> Self {
+        match record {
+            FeaturesV1::Inputs => Self::Inputs,
+            FeaturesV1::Columns(columns) => Self::Columns(columns),
+            FeaturesV1::Kernel {
+                gamma,
+                polynomial,
+                shift,
+                scale,
+                landmarks,
+            } => {
+                let kernel = polynomial.map_or(Kernel::Rbf { gamma }, |(degree, coef0)| {
+                    Kernel::Polynomial {
+                        degree,
+                        gamma,
+                        coef0,
+                    }
+                });
+                Self::Kernel {
+                    kernel,
+                    shift,
+                    scale,
+                    landmarks,
+                }
+            }
+        }
+    }
+}
+
 impl From<Regressor> for Record {
     fn from(model: Regressor) -> Self {
         Self::V1(RegressorV1 {
@@ -42,6 +116,7 @@ impl From<Regressor> for Record {
             ridge: model.ridge,
             intercept: model.intercept,
             input_shape: model.input_shape,
+            features: model.features.into(),
             center: model.center,
             input_factor: model.coefficients.input_factor,
             tucker: model.coefficients.tucker,
@@ -63,6 +138,7 @@ impl TryFrom<Record> for Regressor {
             ridge: record.ridge,
             intercept: record.intercept,
             input_shape: record.input_shape,
+            features: record.features.into(),
             center: record.center,
             coefficients: Coefficients {
                 input_factor: record.input_factor,

@@ -1,6 +1,6 @@
 use polyad_tensor_core::{Real, TensorRef};
 
-use crate::{Regressor, Result, samples};
+use crate::{Error, Regressor, Result, samples};
 
 /// How well a model predicts, over all samples and responses.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -23,16 +23,29 @@ impl Regressor {
     /// # Errors
     /// As [`predict`](Self::predict), for both arrays; sample counts that differ.
     pub fn score<T: Real>(&self, x: TensorRef<'_, T>, y: TensorRef<'_, T>) -> Result<Score> {
+        samples::check_magnitude("responses", y)?;
+        self.score_observed(x, y)
+    }
+
+    /// As [`score`](Self::score), over the entries of `y` that are not NaN.
+    ///
+    /// # Errors
+    /// Also if all are.
+    pub fn score_observed<T: Real>(
+        &self,
+        x: TensorRef<'_, T>,
+        y: TensorRef<'_, T>,
+    ) -> Result<Score> {
         let count = samples::paired_count(x, y)?;
         self.check_inputs(x)?;
         samples::check_shape("responses", y, self.response_shape())?;
-        samples::check_magnitude("responses", y)?;
 
         let (mut squared, mut absolute, mut baseline) = (0.0, 0.0, 0.0);
         let mut spreads = vec![Spread::default(); self.mean.len()];
         for batch in self.batches(count) {
             let (predicted, actual) = (
-                self.predict_batch(x, batch.clone())?.into_matrix(),
+                self.predict_rows::<T>(samples::rows(x, batch.clone())?)?
+                    .into_matrix(),
                 y.slice(0, batch)?.to_tensor()?.into_matrix(),
             );
             for (predicted, actual) in predicted.iter_rows().zip(actual.iter_rows()) {
@@ -42,6 +55,9 @@ impl Regressor {
                     .zip(self.mean.as_slice())
                     .zip(&mut spreads)
                 {
+                    if actual.is_nan() {
+                        continue;
+                    }
                     let (actual, error) = (actual.to_f64(), predicted.to_f64() - actual.to_f64());
                     squared += error * error;
                     absolute += error.abs();
@@ -52,6 +68,11 @@ impl Regressor {
         }
         let entries: f64 = spreads.iter().map(|spread| spread.count).sum();
         let total: f64 = spreads.iter().map(|spread| spread.squares).sum();
+        if entries == 0.0 || !(squared + baseline + total).is_finite() {
+            return Err(Error::Unsupported(
+                "no response is observed, or one is infinite or too large to be squared",
+            ));
+        }
         Ok(Score {
             rmse: (squared / entries).sqrt(),
             mae: absolute / entries,

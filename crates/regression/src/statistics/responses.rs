@@ -1,9 +1,9 @@
 //! The passes over the responses, which are the largest array and are never copied whole.
 
 use polyad_tensor_core::parallel::{grain, reduce, steps};
-use polyad_tensor_core::{Matrix, Real, Tensor, TensorRef, mode_gram, mode_product, vector};
+use polyad_tensor_core::{Matrix, Real, Tensor, TensorRef, mode_gram, mode_product};
 
-use crate::Result;
+use crate::{Result, samples};
 
 /// The entries that are centred at once, and stay in cache for all their Gram matrices.
 const PANEL_ENTRIES: usize = 1 << 14;
@@ -30,20 +30,25 @@ pub(crate) fn weighted_sums<T: Real>(y: TensorRef<'_, T>, weights: &Matrix) -> R
     let mut left = weights.t().to_matrix();
     left.scale_rows(&norms.iter().map(|norm| norm.recip()).collect::<Vec<_>>());
     let mut sums = mode_product(y, left.cast::<T>().view(), 0)?.into_cast::<f64>();
-    let width = sums.len() / norms.len();
-    sums.as_mut_slice()
-        .chunks_exact_mut(width)
-        .zip(norms)
-        .for_each(|(row, norm)| vector::scale(row, norm));
+    samples::scale_slices(&mut sums, &norms);
     Ok(sums)
 }
 
 impl Responses {
     /// Summarises the samples of `y`, with the Gram matrices of the modes that are `needed`.
     /// `norm` is the norm of `y`, or of a tensor that it is part of.
-    pub(crate) fn new<T: Real>(y: TensorRef<'_, T>, needed: &[bool], norm: f64) -> Result<Self> {
+    pub(crate) fn new<T: Real>(
+        y: TensorRef<'_, T>,
+        weights: &[f64],
+        needed: &[bool],
+        norm: f64,
+    ) -> Result<Self> {
         let (count, shape) = (y.shape()[0], &y.shape()[1..]);
-        let mean = weighted_sums(y, &Matrix::from_fn(count, 1, |_, _| 1.0 / count as f64)?)?
+        let (total, heaviest) = (
+            weights.iter().sum::<f64>(),
+            weights.iter().copied().fold(0.0, f64::max),
+        );
+        let mean = weighted_sums(y, &Matrix::from_fn(count, 1, |i, _| weights[i] / total)?)?
             .reshape(shape)?;
         // Deviations are taken in units of the whole, so that their squares fit f32.
         let unit = if norm > 0.0 {
@@ -56,22 +61,30 @@ impl Responses {
             let mut sum = Self::zero(mean.clone(), needed)?;
             let mut buffer = Vec::new();
             for range in steps(samples, PANEL_ENTRIES / width) {
-                let panel = y.slice(0, range)?;
+                let panel = y.slice(0, range.clone())?;
                 buffer.resize(panel.len(), T::ZERO);
-                let factor = T::from_f64(unit.recip());
+
                 let entries = panel.to_contiguous()?;
                 let entries = entries
                     .view()
                     .as_slice()
                     .expect("the panel is contiguous")
                     .chunks_exact(width);
-                for (out, sample) in buffer.chunks_exact_mut(width).zip(entries) {
+                for ((out, sample), weight) in buffer
+                    .chunks_exact_mut(width)
+                    .zip(entries)
+                    .zip(&weights[range])
+                {
+                    let factor = T::from_f64((weight / heaviest).sqrt() / unit);
                     let pairs = sample.iter().zip(center.as_slice());
                     out.iter_mut()
                         .zip(pairs)
                         .for_each(|(out, (&y, &mean))| *out = (y - mean) * factor);
                 }
-                sum.add_deviations(TensorRef::new(panel.shape(), &buffer)?, unit * unit)?;
+                sum.add_deviations(
+                    TensorRef::new(panel.shape(), &buffer)?,
+                    heaviest * unit * unit,
+                )?;
             }
             Ok(sum)
         };

@@ -1,14 +1,16 @@
-use polyad_tensor_core::{Matrix, MatrixMut, MatrixRef, Real, Tensor, TensorRef, vector};
+use polyad_tensor_core::{
+    Matrix, MatrixMut, MatrixRef, Real, Tensor, TensorRef, distance, mode_product, vector,
+};
 
 use super::{Responses, weighted_sums};
-use crate::{Result, samples};
+use crate::{Error, Kernel, Regressor, Result, samples};
 
 /// The means of a set of samples, and the sums of products about them.
 ///
 /// Products about zero, less the product of the means, would lose all digits to a large offset.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Sums {
-    /// The number of samples.
+    /// The total weight of the samples.
     pub weight: f64,
     pub input_mean: Vec<f64>,
     /// `XᵀX`.
@@ -23,18 +25,79 @@ impl Sums {
     pub(crate) fn new<T: Real>(
         mut x: Matrix,
         y: TensorRef<'_, T>,
+        weights: &[f64],
         grams: &[bool],
         norm: f64,
     ) -> Result<Self> {
-        let input_mean = samples::center(&mut x)?;
+        let input_mean = samples::center(&mut x, weights)?;
+        let roots: Vec<f64> = weights.iter().map(|weight| weight.sqrt()).collect();
+        x.scale_rows(&roots);
+        let input_gram = x.view().gram()?;
+        x.scale_rows(&roots);
         Ok(Self {
-            weight: x.rows() as f64,
+            weight: weights.iter().sum(),
             input_mean,
-            input_gram: x.view().gram()?,
+            input_gram,
             // The inputs sum to zero, so the mean of the responses drops out by itself.
             cross: weighted_sums(y, &x)?,
-            responses: Responses::new(y, grams, norm)?,
+            responses: Responses::new(y, weights, grams, norm)?,
         })
+    }
+
+    /// The sums of all samples in `parts`.
+    pub(crate) fn total<'a>(mut parts: impl Iterator<Item = &'a Self>) -> Result<Self> {
+        let mut total = parts.next().ok_or(Error::NoSamples)?.clone();
+        parts.try_for_each(|part| total.merge(part))?;
+        Ok(total)
+    }
+
+    /// The sums of the inputs `directionsᵀ (x − center)`, without Gram matrices of the responses.
+    pub(crate) fn in_coordinates(&self, directions: &Matrix, center: &[f64]) -> Result<Self> {
+        let mut offset = self.input_mean.clone();
+        vector::add_scaled(&mut offset, -1.0, center);
+        Ok(Self {
+            weight: self.weight,
+            input_mean: directions.t().matvec(&offset)?,
+            input_gram: directions
+                .t()
+                .matmul(self.input_gram.view().matmul(directions.view())?.view())?,
+            cross: mode_product(self.cross.view(), directions.t(), 0)?,
+            responses: Responses {
+                grams: Vec::new(),
+                mean: self.responses.mean.clone(),
+                ..self.responses
+            },
+        })
+    }
+
+    /// The RMSE of a linear `model`, and that of its mean training response.
+    pub(crate) fn rmse(&self, model: &Regressor) -> Result<(f64, f64)> {
+        if model.kernel() != Kernel::Linear {
+            return Err(Error::Unsupported(
+                "statistics do not keep the samples that a kernel needs",
+            ));
+        }
+        let (coefficients, Responses { mean, squares, .. }) =
+            (model.coefficients()?, &self.responses);
+        let mut slope = mode_product(coefficients.view(), self.input_gram.view(), 0)?;
+        vector::add_scaled(slope.as_mut_slice(), -2.0, self.cross.as_slice());
+        let at_mean = model
+            .predict_rows::<f64>(MatrixRef::from_row(&self.input_mean).to_matrix())?
+            .reshape(mean.shape())?;
+        let rmse = |spread: f64, level: &Tensor| -> Result<f64> {
+            Ok(
+                ((spread.max(0.0) / self.weight + distance(level.view(), mean.view())?.powi(2))
+                    / mean.len() as f64)
+                    .sqrt(),
+            )
+        };
+        Ok((
+            rmse(
+                squares + vector::dot(slope.as_slice(), coefficients.as_slice()),
+                &at_mean,
+            )?,
+            rmse(*squares, &model.mean)?,
+        ))
     }
 
     /// Adds samples of the same shapes.
@@ -60,7 +123,7 @@ impl Sums {
     }
 
     /// Adds `weight` times the products of one pair of deviations.
-    pub(crate) fn add_deviation(&mut self, dx: &[f64], dy: &[f64], weight: f64) -> Result<()> {
+    fn add_deviation(&mut self, dx: &[f64], dy: &[f64], weight: f64) -> Result<()> {
         let (x, y) = (MatrixRef::from_row(dx), MatrixRef::from_row(dy));
         self.input_gram.view_mut().add_product(weight, x.t(), x);
         MatrixMut::new(dx.len(), dy.len(), self.cross.as_mut_slice())?.add_product(

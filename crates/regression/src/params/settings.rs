@@ -1,0 +1,149 @@
+//! The parameters as the solvers see them.
+
+use polyad_tensor_core::Observer;
+
+use crate::error::check_parameter;
+use crate::{Error, Folds, Kernel, Method, Result, Subspaces};
+
+#[derive(Debug, Clone)]
+pub(crate) struct Settings {
+    pub method: Method,
+    /// One for RRR, one for each mode for HOLRR.
+    pub ranks: Option<Vec<usize>>,
+    pub ridge: Option<f64>,
+    pub subspaces: Option<Subspaces>,
+    pub refine: bool,
+    pub intercept: bool,
+    pub standardize: bool,
+    pub kernel: Kernel,
+    pub nystrom: Option<usize>,
+    pub missing: bool,
+    pub folds: Option<Folds>,
+    pub ridge_grid: Option<Vec<f64>>,
+    pub seed: u64,
+    pub observer: Observer,
+}
+
+/// A value for everything that cross-validation may choose.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Choice {
+    /// None for ridge regression, one for RRR, one for each mode for HOLRR.
+    pub ranks: Vec<usize>,
+    pub ridge: f64,
+    pub subspaces: Subspaces,
+    pub kernel: Kernel,
+}
+
+impl Settings {
+    pub(super) fn new(method: Method) -> Self {
+        Self {
+            method,
+            ranks: (method == Method::Ridge).then(Vec::new),
+            ridge: None,
+            subspaces: None,
+            refine: false,
+            intercept: true,
+            standardize: false,
+            kernel: Kernel::Linear,
+            nystrom: None,
+            missing: false,
+            folds: None,
+            ridge_grid: None,
+            seed: 0,
+            observer: Observer::default(),
+        }
+    }
+
+    pub(crate) fn check(&self, response_shape: &[usize]) -> Result<()> {
+        for &ridge in self.ridge.iter().chain(self.ridge_grid.iter().flatten()) {
+            check_parameter("the ridge", ridge, ridge >= 0.0, "finite and not negative")?;
+        }
+        check_parameter(
+            "the number of ridges to try",
+            0.0,
+            self.ridge_grid.as_ref().is_none_or(|grid| !grid.is_empty()),
+            "at least 1",
+        )?;
+        check_parameter(
+            "the number of landmarks",
+            0.0,
+            self.nystrom != Some(0),
+            "at least 1",
+        )?;
+        self.folds.map_or(Ok(()), Folds::check)?;
+        self.kernel.check()?;
+        if self.nystrom.is_some() && matches!(self.kernel, Kernel::Linear | Kernel::Precomputed) {
+            return Err(Error::Unsupported(
+                "the Nystrom approximation is for RBF and polynomial kernels",
+            ));
+        }
+        if self.standardize && self.kernel == Kernel::Precomputed {
+            return Err(Error::Unsupported(
+                "a precomputed kernel has no inputs to standardize",
+            ));
+        }
+        let Some(ranks) = &self.ranks else {
+            return Ok(());
+        };
+        if self.method == Method::Holrr && ranks.len() != response_shape.len() + 1 {
+            return Err(Error::RankCount {
+                response_shape: response_shape.to_vec(),
+                found: ranks.len(),
+            });
+        }
+        if let Some(mode) = ranks.iter().position(|&rank| rank == 0) {
+            return Err(Error::ZeroRank { mode });
+        }
+        match (1..ranks.len()).find(|&mode| ranks[mode] > response_shape[mode - 1]) {
+            Some(mode) => Err(Error::RankTooLarge {
+                mode,
+                rank: ranks[mode],
+                size: response_shape[mode - 1],
+            }),
+            None => Ok(()),
+        }
+    }
+
+    /// The choice, if nothing is left to cross-validation.
+    pub(crate) fn given(&self) -> Option<Choice> {
+        let subspaces = self.subspaces.unwrap_or(if self.refine {
+            Subspaces::Fitted
+        } else {
+            Subspaces::Responses
+        });
+        let choice = Choice {
+            ranks: self.ranks.clone()?,
+            ridge: self.ridge?,
+            subspaces,
+            kernel: self.kernel,
+        };
+        (self.kernel != Kernel::Rbf { gamma: None }).then_some(choice)
+    }
+
+    /// The subspaces that the fit may use.
+    pub(crate) fn candidate_subspaces(&self) -> Vec<Subspaces> {
+        match (self.given(), self.subspaces) {
+            (Some(Choice { subspaces, .. }), _) | (_, Some(subspaces)) => vec![subspaces],
+            _ if self.method != Method::Holrr || self.refine => vec![Subspaces::Fitted],
+            _ => vec![Subspaces::Responses, Subspaces::Fitted],
+        }
+    }
+
+    /// Whether the fit may take its subspaces from the responses.
+    pub(crate) fn may_use_grams(&self) -> bool {
+        self.method == Method::Holrr && self.candidate_subspaces().contains(&Subspaces::Responses)
+    }
+
+    /// For each response mode, whether the fit needs its Gram matrix.
+    pub(crate) fn needed_grams(&self, response_shape: &[usize]) -> Vec<bool> {
+        // A search tabulates the lower ranks too.
+        let compressed = |(k, &size): (usize, &usize)| {
+            self.given().is_none_or(|choice| choice.ranks[k + 1] < size)
+        };
+        response_shape
+            .iter()
+            .enumerate()
+            .map(|mode| self.may_use_grams() && compressed(mode))
+            .collect()
+    }
+}

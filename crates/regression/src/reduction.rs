@@ -1,0 +1,279 @@
+//! Training data in the principal axes of its features: all that any ridge and any ranks need.
+
+use polyad_tensor_core::linalg::{self, Eigen};
+use polyad_tensor_core::{Matrix, Random, Real, Tensor, mode_product, vector};
+
+use crate::kernel::{Features, KernelMatrix};
+use crate::params::Settings;
+use crate::problem::Problem;
+use crate::spectrum::{self, Axes, inverse};
+use crate::statistics::{Responses, Sums, weighted_sums};
+use crate::training::Training;
+use crate::{Kernel, Result, samples};
+
+/// The coordinates of an input are `directionsᵀ (φ(x) − center)`.
+pub(crate) struct Reduction {
+    pub features: Features,
+    pub center: Vec<f64>,
+    pub axes: Axes,
+    /// The weighted sum of `coordinates ⊗ y`.
+    pub cross: Tensor,
+    pub responses: Responses,
+}
+
+impl Reduction {
+    pub(crate) fn new<T: Real>(
+        settings: &Settings,
+        kernel: Kernel,
+        training: &Training<'_, T>,
+    ) -> Result<Self> {
+        let grams = settings.needed_grams(training.response_shape());
+        match Summable::new(settings, kernel, training)? {
+            Some(summable) => summable.reduce(settings, summable.sums(training, &grams)?),
+            None if kernel == Kernel::Linear => Self::of_few_samples(settings, training, &grams),
+            None => KernelMatrix::new(settings, kernel, training)?.reduce(training, &grams),
+        }
+    }
+
+    /// From fewer samples than inputs, without a matrix of inputs by inputs.
+    fn of_few_samples<T: Real>(
+        settings: &Settings,
+        training: &Training<'_, T>,
+        grams: &[bool],
+    ) -> Result<Self> {
+        let (mut x, weights) = (
+            training.input_rows(training.rows())?,
+            training.weights_of(training.rows()),
+        );
+        let variances = training.input_moments()?.1;
+        let center = if settings.intercept {
+            samples::center(&mut x, &weights)?
+        } else {
+            vec![0.0; x.cols()]
+        };
+        let scales = input_scales(settings, &variances);
+        let roots: Vec<f64> = weights.iter().map(|weight| weight.sqrt()).collect();
+        x.scale_columns(&scales);
+        x.scale_rows(&roots);
+        let mut axes = Axes::of_samples(&x, spectrum::cutoff::<T>(x.cols()))?;
+        let mut coordinates = x.view().matmul(axes.directions.view())?;
+        coordinates.scale_rows(&roots);
+        axes.directions.scale_rows(&scales);
+
+        let y = training.response_rows(training.rows())?;
+        let (cross, responses) = (
+            weighted_sums(y.view(), &coordinates)?,
+            training.responses(y.view(), grams, settings.intercept)?,
+        );
+        Ok(Self {
+            features: Features::Inputs,
+            center,
+            axes,
+            cross,
+            responses,
+        })
+    }
+
+    /// The coordinates of each row of `inputs`.
+    pub(crate) fn coordinates(&self, inputs: Matrix) -> Result<Matrix> {
+        let mut features = self.features.apply(inputs)?;
+        samples::subtract(&mut features, &self.center);
+        Ok(features.view().matmul(self.axes.directions.view())?)
+    }
+
+    pub(crate) fn into_problem(self, ridge: f64) -> Problem {
+        let Self {
+            features,
+            center,
+            axes,
+            cross: mut z,
+            responses,
+        } = self;
+        let (damping, mut map) = (axes.damping(ridge), axes.directions);
+        map.scale_columns(&damping);
+        samples::scale_slices(&mut z, &damping);
+        Problem {
+            features,
+            map,
+            center,
+            z,
+            responses,
+        }
+    }
+}
+
+/// What each input is multiplied by. With an intercept, one that varies only by rounding is dropped.
+fn input_scales(settings: &Settings, variances: &[f64]) -> Vec<f64> {
+    let scales = if settings.standardize {
+        samples::unit_scales(variances)
+    } else {
+        vec![1.0; variances.len()]
+    };
+    scales
+        .into_iter()
+        .zip(variances)
+        .map(|(scale, &variance)| {
+            if settings.intercept && variance == 0.0 {
+                0.0
+            } else {
+                scale
+            }
+        })
+        .collect()
+}
+
+/// Features that are fewer than the samples and do not depend on which are left out, so that a
+/// fit follows from [`Sums`]: the inputs themselves, or Nyström's.
+pub(crate) struct Summable {
+    features: Features,
+    /// For Nyström, `P/√l` of the landmarks' kernel matrix, whose columns turn `φ` into orthonormal
+    /// coordinates; and `P·√l`, which leads back.
+    whitening: Option<(Matrix, Matrix)>,
+    width: usize,
+    /// The precision of the inputs, and their number.
+    epsilon: f64,
+    count: usize,
+}
+
+impl Summable {
+    /// For `count` samples of `width` inputs, whose precision is `epsilon`.
+    pub(crate) fn of_inputs(width: usize, count: usize, epsilon: f64) -> Self {
+        Self {
+            features: Features::Inputs,
+            whitening: None,
+            width,
+            epsilon,
+            count,
+        }
+    }
+
+    pub(crate) fn new<T: Real>(
+        settings: &Settings,
+        kernel: Kernel,
+        training: &Training<'_, T>,
+    ) -> Result<Option<Self>> {
+        let (inputs, count) = (training.inputs(), training.rows().len());
+        let Some(width) = settings.nystrom else {
+            return Ok((kernel == Kernel::Linear && inputs <= count)
+                .then(|| Self::of_inputs(inputs, count, T::EPSILON)));
+        };
+        let mut rows = training.rows().to_vec();
+        Random::stream(settings.seed, 1).shuffle(&mut rows);
+        rows.truncate(width);
+        rows.sort_unstable();
+        let features = Features::new(kernel, training, &rows, settings.standardize)?;
+        let Eigen {
+            values, vectors, ..
+        } = linalg::symmetric_eigen(features.apply(training.input_rows(&rows)?)?.view())?;
+        let Axes {
+            directions: mut forth,
+            squares,
+        } = Axes::leading(&vectors, values, spectrum::cutoff::<f64>(rows.len()))?;
+        let (mut back, roots): (Matrix, Vec<f64>) = (
+            forth.clone(),
+            squares.iter().map(|square| square.sqrt()).collect(),
+        );
+        back.scale_columns(&roots);
+        forth.scale_columns(&roots.into_iter().map(inverse).collect::<Vec<_>>());
+        Ok(Some(Self {
+            features,
+            whitening: Some((forth, back)),
+            width: rows.len(),
+            epsilon: f64::EPSILON,
+            count,
+        }))
+    }
+
+    pub(crate) fn sums<T: Real>(&self, training: &Training<'_, T>, grams: &[bool]) -> Result<Sums> {
+        training.sums(grams, self.width, |inputs| {
+            match (self.features.apply(inputs)?, &self.whitening) {
+                (features, Some((forth, _))) => Ok(features.view().matmul(forth.view())?),
+                (features, None) => Ok(features),
+            }
+        })
+    }
+
+    /// Centres and scales `sums` as the model needs them, and returns the scales.
+    fn prepare(&self, settings: &Settings, sums: &mut Sums) -> Result<Vec<f64>> {
+        let mut variances = sums.input_gram.diagonal();
+        vector::scale(&mut variances, sums.weight.recip());
+        samples::drop_rounding(&mut variances, &sums.input_mean, self.epsilon);
+        let scales = if self.whitening.is_some() {
+            vec![1.0; variances.len()]
+        } else {
+            input_scales(settings, &variances)
+        };
+        if !settings.intercept {
+            sums.uncenter()?;
+        }
+        sums.input_gram.scale_rows(&scales);
+        sums.input_gram.scale_columns(&scales);
+        Ok(scales)
+    }
+
+    fn cutoff(&self) -> f64 {
+        spectrum::cutoff_at(self.count.max(self.width), self.epsilon)
+    }
+
+    /// The axes in terms of the summed features, and `sums` with its cross products along them.
+    pub(crate) fn rotate(&self, settings: &Settings, mut sums: Sums) -> Result<(Axes, Sums)> {
+        let scales = self.prepare(settings, &mut sums)?;
+        let mut axes = Axes::of_gram(&sums.input_gram, self.cutoff())?;
+        axes.directions.scale_rows(&scales);
+        sums.cross = mode_product(sums.cross.view(), axes.directions.t(), 0)?;
+        Ok((axes, sums))
+    }
+
+    fn reduce(&self, settings: &Settings, sums: Sums) -> Result<Reduction> {
+        let (
+            Axes {
+                directions,
+                squares,
+            },
+            sums,
+        ) = self.rotate(settings, sums)?;
+        let (directions, center) = self.unwhiten(directions, sums.input_mean)?;
+        Ok(Reduction {
+            features: self.features.clone(),
+            center,
+            axes: Axes {
+                directions,
+                squares,
+            },
+            cross: sums.cross,
+            responses: sums.responses,
+        })
+    }
+
+    /// For one ridge, which a Cholesky factor usually serves.
+    pub(crate) fn problem(
+        &self,
+        settings: &Settings,
+        mut sums: Sums,
+        ridge: f64,
+    ) -> Result<Problem> {
+        let scales = self.prepare(settings, &mut sums)?;
+        let mut map = spectrum::whitening(&sums.input_gram, ridge, self.cutoff())?;
+        map.scale_rows(&scales);
+        let z = samples::transform_slices(sums.cross, &map)?;
+        let (map, center) = self.unwhiten(map, sums.input_mean)?;
+        Ok(Problem {
+            features: self.features.clone(),
+            map,
+            center,
+            z,
+            responses: sums.responses,
+        })
+    }
+
+    /// From a map and a centre of the summed features to those of `φ`.
+    fn unwhiten(&self, map: Matrix, center: Vec<f64>) -> Result<(Matrix, Vec<f64>)> {
+        Ok(match &self.whitening {
+            Some((forth, back)) => (
+                forth.view().matmul(map.view())?,
+                back.view().matvec(&center)?,
+            ),
+            None => (map, center),
+        })
+    }
+}
