@@ -64,6 +64,17 @@ def holrr(rng: np.random.Generator) -> Job:
     )
 
 
+def rbf_holrr(rng: np.random.Generator) -> Job:
+    ranks, gamma = (20, 8, 8, 3), 0.02
+    x = rng.standard_normal((2000, 50))
+    y = noisy(rng, peer.mode_product(planted(rng, (50, 16, 16, 4), ranks), np.tanh(x), 0))
+    return Job(
+        {"x": x, "y": y},
+        lambda: peer.kernel_holrr(x, y, ranks, 1.0, gamma),
+        lambda model: rms(y - peer.predict(model, peer.rbf(x, x, gamma))),
+    )
+
+
 def tucker(rng: np.random.Generator) -> Job:
     x = noisy(rng, planted(rng, (300,) * 3, (20,) * 3))
     return Job(
@@ -85,7 +96,7 @@ def cp(rng: np.random.Generator) -> Job:
     )
 
 
-JOBS = {"holrr": holrr, "tucker": tucker, "tucker-hooi": tucker, "cp": cp}
+JOBS = {"holrr": holrr, "rbf-holrr": rbf_holrr, "tucker": tucker, "tucker-hooi": tucker, "cp": cp}
 
 
 def time_peer(job: Job) -> float:

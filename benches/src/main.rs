@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::{Result, bail};
 use polyad_decomp::{Cp, CpSolver, CpStart, Tucker};
 use polyad_io::{ArrayFile, ReadOptions};
-use polyad_regression::Holrr;
+use polyad_regression::{Holrr, Kernel};
 use polyad_tensor_core::Tensor;
 use serde_json::json;
 
@@ -22,14 +22,15 @@ fn main() -> Result<()> {
     };
     let x = load("x.npy")?;
     match job.as_str() {
-        "holrr" => {
-            let (y, params) = (
-                load("y.npy")?,
-                Holrr::params()
-                    .ranks([20, 10, 10, 4])
-                    .ridge(1.0)
-                    .intercept(false),
-            );
+        "holrr" | "rbf-holrr" => {
+            let (y, params) = (load("y.npy")?, Holrr::params().ridge(1.0).intercept(false));
+            let params = if job == "holrr" {
+                params.ranks([20, 10, 10, 4])
+            } else {
+                params
+                    .ranks([20, 8, 8, 3])
+                    .kernel(Kernel::Rbf { gamma: Some(0.02) })
+            };
             measure(
                 || Ok(params.fit(x.view(), y.view())?),
                 |fit| Ok(fit.model.score(x.view(), y.view())?.rmse),

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand};
+use clap::{Args, Parser, Subcommand};
 
 use crate::context::Context;
 use crate::{decomp, regression};
@@ -33,8 +33,11 @@ pub(crate) enum Command {
     Predict {
         /// A model file
         model: PathBuf,
-        /// The inputs
+        /// The inputs, or the series to continue
         input: PathBuf,
+        /// For a seasonal forecaster: how many steps after the training series this one begins
+        #[arg(long, default_value_t = 0)]
+        start: usize,
         /// Where to write the array [default: CSV on standard output]
         #[arg(short, long)]
         output: Option<PathBuf>,
@@ -70,6 +73,19 @@ pub(crate) enum Command {
         /// The same kind of files as the model was fitted on
         #[arg(required = true)]
         inputs: Vec<PathBuf>,
+        #[command(flatten)]
+        reading: Reading,
+    },
+    /// Sum up samples into statistics that can be merged and fitted from
+    Accumulate(regression::AccumulateArgs),
+    /// Merge statistics
+    Merge {
+        /// Files that `accumulate` or `merge` wrote
+        #[arg(required = true)]
+        stats: Vec<PathBuf>,
+        /// The statistics file to write
+        #[arg(short, long)]
+        output: PathBuf,
     },
     /// Describe a model
     Inspect {
@@ -90,6 +106,17 @@ pub(crate) enum Command {
         #[arg(long)]
         dense: bool,
     },
+}
+
+/// How a model is to read its input.
+#[derive(Args, Clone, Copy, Default)]
+pub(crate) struct Reading {
+    /// Skip responses that are NaN
+    #[arg(long)]
+    pub missing: bool,
+    /// For a seasonal forecaster: how many steps after the training series this one begins
+    #[arg(long, default_value_t = 0)]
+    pub start: usize,
 }
 
 #[derive(Subcommand)]

@@ -33,8 +33,18 @@ impl Input {
         self.file.precision()
     }
 
+    /// The size of mode 0.
+    pub(crate) fn rows(&self) -> usize {
+        self.file.shape().first().copied().unwrap_or(1)
+    }
+
+    /// The entries of each row in the file.
+    pub(crate) fn width(&self) -> usize {
+        self.file.shape().iter().skip(1).product()
+    }
+
     pub(crate) fn with_row_shape(self, shape: Vec<usize>) -> Result<Self> {
-        let width: usize = self.file.shape().iter().skip(1).product();
+        let width = self.width();
         if shape
             .iter()
             .try_fold(1usize, |len, &size| len.checked_mul(size))
@@ -91,6 +101,19 @@ impl Input {
             column_order: Some(order),
             ..self
         })
+    }
+
+    /// The next `rows` rows.
+    pub(crate) fn next_batch<T: Real>(&mut self, rows: usize) -> Result<Tensor<T>> {
+        let batch = self
+            .file
+            .next_batch(rows)?
+            .with_context(|| format!("{} has no more rows", self.path.display()))?;
+        arrange(
+            batch,
+            self.column_order.as_deref(),
+            self.row_shape.as_deref(),
+        )
     }
 
     pub(crate) fn read<T: Real>(self) -> Result<Tensor<T>> {

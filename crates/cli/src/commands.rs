@@ -10,6 +10,7 @@ use crate::arrays::{Output, check_destination};
 use crate::context::Context;
 use crate::failure::Usage;
 use crate::model::{self, Call, Model, Slices};
+use crate::regression;
 use crate::report::Report;
 
 pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
@@ -26,11 +27,12 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
         Command::Predict {
             model,
             input,
+            start,
             output,
         } => {
             let output = Output::new(output.as_deref(), &[&model, &input], context)?;
             with_model(&model, context, |model, call| {
-                model.predict(&input, &output, call)
+                model.predict(&input, start, &output, call)
             })
         }
         Command::Transform {
@@ -59,8 +61,14 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
                 model.reconstruct(&output, call)
             })
         }
-        Command::Score { model, inputs } => with_model(&model, context, |model, call| {
-            model.score(&inputs, call)?.print(context.json)
+        Command::Accumulate(args) => args.run(context),
+        Command::Merge { stats, output } => regression::merge(&stats, &output, context),
+        Command::Score {
+            model,
+            inputs,
+            reading,
+        } => with_model(&model, context, |model, call| {
+            model.score(&inputs, reading, call)?.print(context.json)
         }),
         Command::Inspect { model, plot } => with_model(&model, context, |model, call| {
             inspect(model, plot.as_deref(), call)

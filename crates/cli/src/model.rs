@@ -6,10 +6,11 @@ use anyhow::{Result, anyhow, bail};
 use polyad_decomp::{Cp, SymmetricCp, TensorTrain, Tucker};
 use polyad_io::plot::{Chart, Series};
 use polyad_io::{Metadata, ModelFile, Stored};
-use polyad_regression::Regressor;
+use polyad_regression::{Forecaster, Regressor, Statistics};
 use polyad_tensor_core::{Matrix, Real, Tensor};
 use serde_json::Value;
 
+use crate::args::Reading;
 use crate::arrays::Output;
 use crate::context::{Context, in_precision};
 use crate::report::Report;
@@ -45,7 +46,7 @@ pub(crate) trait Model {
     /// What `inspect --plot` draws.
     fn charts(&self) -> Result<Vec<Chart>>;
 
-    fn predict(&self, _input: &Path, _output: &Output, _call: &Call) -> Result<()> {
+    fn predict(&self, _input: &Path, _start: usize, _output: &Output, _call: &Call) -> Result<()> {
         Err(self.unsupported("predict"))
     }
 
@@ -57,7 +58,7 @@ pub(crate) trait Model {
         Err(self.unsupported("reconstruct"))
     }
 
-    fn score(&self, _inputs: &[PathBuf], _call: &Call) -> Result<Report> {
+    fn score(&self, _inputs: &[PathBuf], _reading: Reading, _call: &Call) -> Result<Report> {
         Err(self.unsupported("score"))
     }
 
@@ -72,6 +73,8 @@ pub(crate) trait Model {
 pub(crate) fn load(file: &ModelFile) -> Result<Box<dyn Model>> {
     in_precision!(file.precision(), T => Ok(match file.kind() {
         Regressor::KIND => Box::new(file.load::<Regressor>()?),
+        Forecaster::KIND => Box::new(file.load::<Forecaster>()?),
+        Statistics::KIND => Box::new(file.load::<Statistics>()?),
         Tucker::<T>::KIND => Box::new(file.load::<Tucker<T>>()?),
         Cp::<T>::KIND => Box::new(file.load::<Cp<T>>()?),
         TensorTrain::<T>::KIND => Box::new(file.load::<TensorTrain<T>>()?),

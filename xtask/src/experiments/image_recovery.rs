@@ -1,10 +1,12 @@
 //! Regression whose true coefficients are a picture, so that each estimator's error can be seen.
 
+use std::time::Duration;
+
 use anyhow::Result;
-use polyad_regression::{Holrr, Regressor, Ridge, Rrr};
+use polyad_regression::{Holrr, Params, Regressor, Ridge, Rrr, Subspaces};
 use polyad_tensor_core::{Random, Tensor, TensorRef, contract};
 
-use crate::measure::{largest, mean, rmse, smallest};
+use crate::measure::{largest, mean, rmse, smallest, timed};
 use crate::outcome::{Best, Gallery, Outcome, Picture, Table, fixed, row};
 use crate::{Context, Experiment};
 
@@ -14,7 +16,7 @@ pub(super) const EXPERIMENT: Experiment = Experiment {
     protocol: "The coefficient tensor W is a colour picture, with either its channels or its rows as \
         the input mode. Each of 200 inputs x is drawn from N(0, I), and its response is x·W plus \
         Gaussian noise. The estimators have no ridge and no intercept; HOLRR is given the ranks in \
-        the table, and RRR the first of them.",
+        the table, and RRR the first of them. \"Fitted\" and \"refined\" are HOLRR's two options.",
     data: &[],
     run,
 };
@@ -33,34 +35,41 @@ struct Estimator {
 const ESTIMATORS: &[Estimator] = &[
     Estimator {
         name: "ridge",
-        fit: |x, y, _| Ok(Ridge::params().ridge(0.0).intercept(false).fit(x, y)?.model),
+        fit: |x, y, _| plain(Ridge::params(), x, y),
         reference: [0.0725, 0.362, 0.0817, 0.409, 0.0722, 0.361, 0.0881, 0.440],
     },
     Estimator {
         name: "RRR",
-        fit: |x, y, [rank, ..]| {
-            Ok(Rrr::params()
-                .rank(rank)
-                .ridge(0.0)
-                .intercept(false)
-                .fit(x, y)?
-                .model)
-        },
+        fit: |x, y, [rank, ..]| plain(Rrr::params().rank(rank), x, y),
         reference: [0.0590, 0.295, 0.0166, 0.084, 0.0722, 0.361, 0.0579, 0.274],
     },
     Estimator {
         name: "HOLRR",
-        fit: |x, y, ranks| {
-            Ok(Holrr::params()
-                .ranks(ranks)
-                .ridge(0.0)
-                .intercept(false)
-                .fit(x, y)?
-                .model)
-        },
+        fit: |x, y, ranks| plain(Holrr::params().ranks(ranks), x, y),
         reference: [0.0123, 0.103, 0.0123, 0.064, 0.0765, 0.190, 0.0653, 0.200],
     },
+    Estimator {
+        name: "fitted",
+        fit: |x, y, ranks| {
+            plain(
+                Holrr::params().ranks(ranks).subspaces(Subspaces::Fitted),
+                x,
+                y,
+            )
+        },
+        reference: [0.0119, 0.060, 0.0123, 0.063, 0.0627, 0.188, 0.0650, 0.213],
+    },
+    Estimator {
+        name: "refined",
+        fit: |x, y, ranks| plain(Holrr::params().ranks(ranks).refine(true), x, y),
+        reference: [0.0119, 0.059, 0.0123, 0.062, 0.0617, 0.202, 0.0641, 0.233],
+    },
 ];
+
+/// Fits without a ridge or an intercept.
+fn plain<E>(params: Params<E>, x: TensorRef<'_>, y: TensorRef<'_>) -> Result<Regressor> {
+    Ok(params.ridge(0.0).intercept(false).fit(x, y)?.model)
+}
 
 struct Setup {
     name: &'static str,
@@ -115,8 +124,8 @@ fn discs() -> Result<Tensor> {
 }
 
 impl Setup {
-    /// The picture that each estimator recovers from one draw of the data, and its RMSE.
-    fn recover(&self, noise: f64, seed: u64) -> Result<Vec<(Tensor, f64)>> {
+    /// The picture that each estimator recovers from one draw of the data, its RMSE, and the time.
+    fn recover(&self, noise: f64, seed: u64) -> Result<Vec<(Tensor, f64, Duration)>> {
         let picture = (self.picture)()?;
         let w = picture.view().move_mode(self.input, 0)?;
         let mut random = Random::new(seed);
@@ -126,9 +135,10 @@ impl Setup {
             *value += noise * random.normal();
         }
         let recover = |estimator: &Estimator| {
-            let estimate = (estimator.fit)(x.view(), y.view(), self.ranks)?.coefficients()?;
+            let (model, time) = timed(|| (estimator.fit)(x.view(), y.view(), self.ranks))?;
+            let estimate = model.coefficients()?;
             let recovered = estimate.view().move_mode(0, self.input)?.to_tensor()?;
-            Ok((recovered, rmse(estimate.view(), w)?))
+            Ok((recovered, rmse(estimate.view(), w)?, time))
         };
         ESTIMATORS.iter().map(recover).collect()
     }
@@ -140,6 +150,10 @@ struct Trial {
     noise: f64,
     /// The mean RMSE of each estimator.
     errors: Vec<f64>,
+    /// The RMSE of a flat picture of the mean brightness.
+    baseline: f64,
+    /// The time of each estimator with the first seed.
+    times: Vec<Duration>,
     /// The true picture, then what each estimator recovers with the first seed.
     pictures: Vec<Picture>,
 }
@@ -149,14 +163,19 @@ impl Trial {
         let draws = (0..seeds).map(|seed| setup.recover(noise, seed));
         let draws = draws.collect::<Result<Vec<_>>>()?;
         let errors = (0..ESTIMATORS.len()).map(|e| mean(draws.iter().map(|draw| draw[e].1)));
-        let mut pictures = vec![Picture::new((setup.picture)()?.view())?];
-        for (recovered, error) in &draws[0] {
+        let truth = (setup.picture)()?;
+        let level = mean(truth.view().iter());
+        let baseline = mean(truth.view().iter().map(|value| (value - level).powi(2))).sqrt();
+        let mut pictures = vec![Picture::new(truth.view())?];
+        for (recovered, error, _) in &draws[0] {
             pictures.push(Picture::new(recovered.view())?.label(format!("RMSE {error:.3}")));
         }
         Ok(Self {
             setup,
             noise,
             errors: errors.collect(),
+            baseline,
+            times: draws[0].iter().map(|draw| draw.2).collect(),
             pictures,
         })
     }
@@ -182,11 +201,13 @@ fn run(context: &Context) -> Result<Outcome> {
     outcome.note(
         "HOLRR removes the noise that lies outside its ranks, and with it any detail that does. The \
          cross has exactly those ranks. The discs do not, so under light noise HOLRR loses more than \
-         it gains against RRR.",
+         it gains against RRR. Refining lowers the training error, but under heavy noise on the discs it \
+         fits that noise.",
     );
     for noise in NOISES {
         outcome.gallery(gallery(&trials, noise));
     }
+    outcome.table(times(&trials));
     check(&mut outcome, &trials);
     Ok(outcome)
 }
@@ -199,15 +220,36 @@ fn table(trials: &[Trial], seeds: u64) -> Table {
     let caption = format!("RMSE of the recovered W, as the mean of {seeds} seeds.");
     let mut table = Table::new(
         caption,
-        ["set-up", "ranks", "noise"].into_iter().chain(names()),
+        ["set-up", "ranks", "noise"]
+            .into_iter()
+            .chain(names())
+            .chain(["flat picture"]),
     );
     for trial in trials {
         let Setup { name, ranks, .. } = *trial.setup;
         let mut cells = row![name, format!("{ranks:?}"), fixed(trial.noise, 0)];
-        cells.extend(trial.errors.iter().map(|&error| fixed(error, 4)));
+        cells.extend(
+            trial
+                .errors
+                .iter()
+                .chain([&trial.baseline])
+                .map(|&error| fixed(error, 4)),
+        );
         table.push(cells);
     }
     table.best_in_rows(Best::Lowest, 3..3 + ESTIMATORS.len())
+}
+
+fn times(trials: &[Trial]) -> Table {
+    let mut table = Table::new("Fitting times.", ["set-up"].into_iter().chain(names()));
+    for trial in trials.iter().filter(|trial| trial.noise == NOISES[0]) {
+        table.push(
+            [trial.setup.name.into()]
+                .into_iter()
+                .chain(trial.times.iter().map(|&time| time.into())),
+        );
+    }
+    table
 }
 
 fn gallery(trials: &[Trial], noise: f64) -> Gallery {

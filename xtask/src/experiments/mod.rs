@@ -1,8 +1,10 @@
 //! The experiments, one to a file.
 
+mod ccds;
 mod decompositions;
 mod image_recovery;
 mod meteo_uk;
+mod regression_synthetic;
 
 use crate::Experiment;
 
@@ -10,7 +12,9 @@ use crate::Experiment;
 pub const ALL: &[Experiment] = &[
     decompositions::EXPERIMENT,
     image_recovery::EXPERIMENT,
+    regression_synthetic::EXPERIMENT,
     meteo_uk::EXPERIMENT,
+    ccds::EXPERIMENT,
 ];
 
 #[cfg(test)]

@@ -11,6 +11,7 @@
 //! ```
 
 mod baselines;
+pub(crate) mod comparison;
 mod split;
 mod windows;
 

@@ -1,6 +1,7 @@
 //! Sliding windows over a series, and the two ways to split them.
 
 use anyhow::{Result, ensure};
+use polyad_regression::Lagged;
 use polyad_tensor_core::{Tensor, TensorRef};
 
 use super::Split;
@@ -24,24 +25,13 @@ impl Windows {
     /// # Errors
     /// If `lags` or `horizon` is 0, or the series is too short for one window.
     pub fn new(series: TensorRef<'_>, lags: usize, horizon: usize) -> Result<Self> {
-        let months = series.size(0)?;
-        ensure!(
-            lags > 0 && horizon > 0 && lags.saturating_add(horizon) <= months,
-            "{months} months hold no window of {lags} lags and a horizon of {horizon}"
+        let (x, y) = Lagged::new(lags, horizon).windows(series)?;
+        let y = if horizon == 1 { y.select(1, 0)? } else { y };
+        let (x, y, starts) = (
+            x.to_tensor()?,
+            y.to_tensor()?,
+            Vec::from_iter(0..x.shape()[0]),
         );
-        let starts = Vec::from_iter(0..=months - lags - horizon);
-        let month = &series.shape()[1..];
-        let gather = |offset: usize, length: usize| {
-            let runs = starts
-                .iter()
-                .flat_map(|start| start + offset..start + offset + length);
-            let shape = [&[starts.len(), length], month].concat();
-            series.take(0, &Vec::from_iter(runs))?.reshape(&shape)
-        };
-        let (x, mut y) = (gather(0, lags)?, gather(lags, horizon)?);
-        if horizon == 1 {
-            y = y.reshape(&[&[starts.len()], month].concat())?;
-        }
         Ok(Self {
             x,
             y,

@@ -9,7 +9,7 @@ use polyad_tensor_core::{Real, Tensor, TensorRef, vector};
 use serde_json::{Value, json};
 
 use super::{Files, describe, errors, read, score, suggest_missing, write_dense};
-use crate::args::Optionally;
+use crate::args::{Optionally, Reading};
 use crate::arrays::Output;
 use crate::context::{Context, in_precision};
 use crate::model::{Call, Model, Slices, factor_chart, finish, named, spectrum_chart};
@@ -263,7 +263,7 @@ impl<T: Real> Model for Cp<T> {
         write_dense(&self.reconstruct()?, output, call)
     }
 
-    fn score(&self, inputs: &[PathBuf], call: &Call) -> Result<Report> {
+    fn score(&self, inputs: &[PathBuf], _: Reading, call: &Call) -> Result<Report> {
         score(self.reconstruct()?, inputs, call)
     }
 }

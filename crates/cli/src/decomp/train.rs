@@ -7,7 +7,7 @@ use polyad_io::plot::Chart;
 use polyad_tensor_core::{Real, Tensor};
 
 use super::{Files, describe, errors, score, write_dense};
-use crate::args::Optionally;
+use crate::args::{Optionally, Reading};
 use crate::arrays::Output;
 use crate::context::{Context, in_precision};
 use crate::model::{Call, Model, factor_chart, finish, spectrum_chart};
@@ -86,7 +86,7 @@ impl<T: Real> Model for TensorTrain<T> {
         write_dense(&self.reconstruct()?, output, call)
     }
 
-    fn score(&self, inputs: &[PathBuf], call: &Call) -> Result<Report> {
+    fn score(&self, inputs: &[PathBuf], _: Reading, call: &Call) -> Result<Report> {
         score(self.reconstruct()?, inputs, call)
     }
 }

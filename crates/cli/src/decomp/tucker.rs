@@ -7,7 +7,7 @@ use polyad_io::plot::Chart;
 use polyad_tensor_core::{Real, Tensor};
 
 use super::{Files, describe, errors, read, score, suggest_missing, write_dense};
-use crate::args::Optionally;
+use crate::args::{Optionally, Reading};
 use crate::arrays::Output;
 use crate::context::{Context, in_precision};
 use crate::failure::Usage;
@@ -140,7 +140,7 @@ impl<T: Real> Model for Tucker<T> {
         write_dense(&self.reconstruct()?, output, call)
     }
 
-    fn score(&self, inputs: &[PathBuf], call: &Call) -> Result<Report> {
+    fn score(&self, inputs: &[PathBuf], _: Reading, call: &Call) -> Result<Report> {
         score(self.reconstruct()?, inputs, call)
     }
 }

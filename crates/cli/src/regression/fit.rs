@@ -1,81 +1,204 @@
-use std::path::PathBuf;
+//! `polyad fit` for a regression, from each of its sources.
 
-use anyhow::Result;
-use clap::Args;
-use polyad_io::Metadata;
-use polyad_regression::{Holrr, Params, Ridge, Rrr};
+use std::path::Path;
 
-use super::{INPUT_COLUMNS, RESPONSE_COLUMNS};
+use anyhow::{Result, bail};
+use polyad_io::{Metadata, Stored, check_array_path, save_array};
+use polyad_regression::{Error, Fit, Lagged, Params, Score, Search, Statistics, Subspaces};
+use polyad_tensor_core::{Stop, Tensor};
+
+use super::statistics::{self, Samples};
+use super::{RESPONSE_COLUMNS, RidgeArgs};
+use crate::args::Optionally;
 use crate::arrays::check_destination;
 use crate::context::{Context, in_precision};
-use crate::model::finish;
+use crate::failure::Usage;
+use crate::model::{Model, finish};
+use crate::progress::watch;
 use crate::report::Report;
 
-#[derive(Args)]
-pub(crate) struct RidgeArgs {
-    /// The inputs
-    x: PathBuf,
-    /// The responses
-    y: PathBuf,
-    /// The model file to write
-    #[arg(short, long)]
-    output: PathBuf,
-    /// The weight of the penalty on the coefficients
-    #[arg(long, allow_negative_numbers = true, default_value_t = 1.0)]
-    ridge: f64,
-    /// Fit no constant term
-    #[arg(long)]
-    no_intercept: bool,
-}
-
-#[derive(Args)]
-pub(crate) struct RrrArgs {
-    /// The rank of the coefficients
-    #[arg(long)]
-    rank: usize,
-    #[command(flatten)]
-    common: RidgeArgs,
-}
-
-#[derive(Args)]
-pub(crate) struct HolrrArgs {
-    /// The rank of the inputs, then of each response mode, as in 10,3,4,3
-    #[arg(long, value_delimiter = ',', required = true)]
-    ranks: Vec<usize>,
-    #[command(flatten)]
-    common: RidgeArgs,
-}
-
-impl RrrArgs {
-    pub(crate) fn run(self, context: &Context) -> Result<()> {
-        self.common.fit(Rrr::params().rank(self.rank), context)
-    }
-}
-
-impl HolrrArgs {
-    pub(crate) fn run(self, context: &Context) -> Result<()> {
-        self.common.fit(Holrr::params().ranks(self.ranks), context)
-    }
-}
+/// Files with more entries than this are read in batches where the model allows it.
+const STREAMED_ENTRIES: usize = 1 << 23;
 
 impl RidgeArgs {
-    pub(crate) fn run(self, context: &Context) -> Result<()> {
-        self.fit(Ridge::params(), context)
+    pub(super) fn fit<E>(&self, params: Params<E>, context: &Context) -> Result<()> {
+        let params = self.params(params, context)?;
+        let inputs: Vec<_> = self
+            .files
+            .iter()
+            .chain(&self.weights)
+            .chain(&self.from_stats)
+            .chain(&self.series.series)
+            .collect();
+        check_destination(&self.output, &inputs)?;
+        if let Some(table) = &self.search.cv_table {
+            check_array_path(table)?;
+            check_destination(table, &inputs)?;
+        }
+        if let Some(series) = &self.series.series {
+            return self.fit_series(params, series, context);
+        }
+        if !self.from_stats.is_empty() {
+            let (statistics, metadata) = statistics::load(&self.from_stats)?;
+            return self.fit_statistics(params, &statistics, metadata, context);
+        }
+        let (mut sources, metadata) = Samples::open_all(&self.files, &self.weights, context)?;
+        let (count, width) = (
+            sources.iter().map(Samples::count).sum::<usize>(),
+            sources[0].inputs(),
+        );
+        let is_large = sources[0].entries() > STREAMED_ENTRIES && count >= width;
+        if self.can_stream() && (is_large || sources.len() > 1) {
+            let mut statistics = params.statistics();
+            if statistics.folds() > count {
+                bail!(Error::TooManyFolds {
+                    parts: statistics.folds(),
+                    samples: count
+                });
+            }
+            statistics::accumulate(&mut statistics, sources, true, context)?;
+            return self.fit_statistics(params, &statistics, metadata, context);
+        }
+        match (sources.pop(), sources.is_empty()) {
+            (Some(source), true) => self.fit_samples(params, source, metadata, context),
+            _ => bail!(Usage(
+                "several pairs of files need a linear model, blocked folds and no gaps".into()
+            )),
+        }
     }
 
-    fn fit<E>(&self, params: Params<E>, context: &Context) -> Result<()> {
-        check_destination(&self.output, &[&self.x, &self.y])?;
-        let params = params.ridge(self.ridge).intercept(!self.no_intercept);
-        let (x, y) = (context.open(&self.x)?, context.open_shaped(&self.y)?);
-        let mut metadata = Metadata::new();
-        x.record_columns(&mut metadata, INPUT_COLUMNS);
-        y.record_columns(&mut metadata, RESPONSE_COLUMNS);
-        in_precision!(context.precision(&[&x, &y]), T => {
-            let (x, y) = (x.read::<T>()?, y.read::<T>()?);
-            let model = params.fit(x.view(), y.view())?.model;
-            let score = model.score(x.view(), y.view())?;
-            let found = Report::default().put("samples", x.shape()[0]).put("train_rmse", score.rmse).put("baseline_rmse", score.baseline_rmse);
-            finish(&model, found, metadata, &self.output, context)
+    fn fit_samples<E>(
+        &self,
+        params: Params<E>,
+        source: Samples,
+        metadata: Metadata,
+        context: &Context,
+    ) -> Result<()> {
+        in_precision!(source.precision(context), T => {
+            let (x, y, weights) = source.read::<T>()?;
+            let fit = watch(|observer| match &weights {
+                Some(weights) => params.observer(observer).fit_weighted(x.view(), y.view(), weights),
+                None => params.observer(observer).fit(x.view(), y.view()),
+            });
+            let fit = fit.map_err(suggest)?;
+            let Score { rmse, baseline_rmse, .. } = fit.model.score_observed(x.view(), y.view())?;
+            self.conclude(&fit, x.shape()[0] as u64, (rmse, baseline_rmse), metadata, context)
         })
     }
+
+    fn fit_statistics<E>(
+        &self,
+        params: Params<E>,
+        statistics: &Statistics,
+        metadata: Metadata,
+        context: &Context,
+    ) -> Result<()> {
+        let fit = watch(|observer| params.observer(observer).fit_statistics(statistics))?;
+        self.conclude(
+            &fit,
+            statistics.samples(),
+            statistics.rmse(&fit.model)?,
+            metadata,
+            context,
+        )
+    }
+
+    fn fit_series<E>(&self, params: Params<E>, path: &Path, context: &Context) -> Result<()> {
+        let (lags, horizon) = (
+            self.series.lags.unwrap_or(1),
+            self.series.horizon.unwrap_or(1),
+        );
+        let lagged = Lagged::new(lags, horizon).with(self.series.period, Lagged::period);
+        let (input, mut metadata) = (context.open_shaped(path)?, Metadata::new());
+        input.record_columns(&mut metadata, RESPONSE_COLUMNS);
+        in_precision!(context.precision(&[&input]), T => {
+            let series = input.read::<T>()?;
+            let fit = watch(|observer| params.observer(observer).fit_series(series.view(), lagged)).map_err(suggest)?;
+            let Score { rmse, baseline_rmse, .. } = fit.model.score(series.view(), 0)?;
+            self.conclude(&fit, (series.shape()[0] + 1 - lags - horizon) as u64, (rmse, baseline_rmse), metadata, context)
+        })
+    }
+
+    fn conclude<M: Model + Stored>(
+        &self,
+        fit: &Fit<M>,
+        samples: u64,
+        (rmse, baseline): (f64, f64),
+        metadata: Metadata,
+        context: &Context,
+    ) -> Result<()> {
+        match (&self.search.cv_table, &fit.search) {
+            (Some(path), Some(search)) => save_table(path, search)?,
+            (Some(_), None) => bail!(Usage(
+                "--cv-table needs something to cross-validate, but every parameter was given"
+                    .into()
+            )),
+            (None, _) => {}
+        }
+        let iterated = (fit.stop != Stop::Direct).then_some(fit);
+        let found = Report::default()
+            .put(
+                "subspaces",
+                fit.subspaces.map(|subspaces| subspaces.to_string()),
+            )
+            .put("samples", samples)
+            .put("train_rmse", rmse)
+            .put("baseline_rmse", baseline)
+            .put("cv_rmse", fit.search.as_ref().map(Search::rmse))
+            .put(
+                "cv_baseline_rmse",
+                fit.search.as_ref().map(Search::baseline_rmse),
+            )
+            .put("sweeps", iterated.map(|fit| fit.sweeps))
+            .put("stop", iterated.map(|fit| fit.stop.to_string()));
+        finish(&fit.model, found, metadata, &self.output, context)
+    }
+}
+
+/// Adds the flag that would help.
+pub(super) fn suggest(error: Error) -> anyhow::Error {
+    match error {
+        Error::NonFinite {
+            what: "responses",
+            value,
+            ..
+        } if value.is_nan() => anyhow::anyhow!("{error}; --missing treats NaN as a gap"),
+        Error::KernelTooLarge { .. } => anyhow::anyhow!("{error}, as with --nystrom 2000"),
+        error => error.into(),
+    }
+}
+
+/// One row for each rank tuple of each trial.
+fn save_table(path: &Path, search: &Search) -> Result<()> {
+    let ranks = (0..search.best().errors.order()).map(|mode| format!("rank_{mode}"));
+    let columns: Vec<String> = ["gamma", "ridge", "fitted_subspaces"]
+        .map(String::from)
+        .into_iter()
+        .chain(ranks)
+        .chain(["rmse".into()])
+        .collect();
+    let mut rows = Vec::new();
+    for trial in search.trials() {
+        for (position, error) in trial.errors.as_slice().iter().enumerate() {
+            rows.extend([
+                trial.kernel.gamma().unwrap_or(f64::NAN),
+                trial.ridge,
+                f64::from(trial.subspaces == Subspaces::Fitted),
+            ]);
+            rows.extend(
+                trial
+                    .errors
+                    .view()
+                    .index_at(position)
+                    .iter()
+                    .map(|&index| (index + 1) as f64)
+                    .chain([error.sqrt()]),
+            );
+        }
+    }
+    Ok(save_array(
+        path,
+        Tensor::from_vec(&[rows.len() / columns.len(), columns.len()], rows)?.view(),
+        Some(&columns),
+    )?)
 }

@@ -2,10 +2,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use polyad_io::plot::Chart;
-use polyad_regression::{Regressor, Score};
+use polyad_regression::{Kernel, Regressor, Score};
 use polyad_tensor_core::Tensor;
 
+use super::fit::suggest;
 use super::{INPUT_COLUMNS, RESPONSE_COLUMNS};
+use crate::args::Reading;
 use crate::arrays::{Output, columns};
 use crate::context::in_precision;
 use crate::failure::Usage;
@@ -14,12 +16,22 @@ use crate::report::Report;
 
 impl Model for Regressor {
     fn describe(&self) -> Report {
+        let (kernel, polynomial) = match self.kernel() {
+            Kernel::Linear => ("linear", None),
+            Kernel::Rbf { .. } => ("rbf", None),
+            Kernel::Polynomial { degree, coef0, .. } => ("poly", Some((degree, coef0))),
+            _ => ("precomputed", None),
+        };
         Report::default()
             .put("method", self.method().to_string())
             .shape("input_shape", self.input_shape())
             .shape("response_shape", self.response_shape())
             .put("ranks", self.ranks())
             .put("ridge", self.ridge())
+            .put("kernel", kernel)
+            .put("gamma", self.kernel().gamma())
+            .put("degree", polynomial.map(|(degree, _)| degree))
+            .put("coef0", polynomial.map(|(_, coef0)| coef0))
             .put("intercept", self.has_intercept())
             .put("parameters", self.parameter_count())
     }
@@ -41,6 +53,15 @@ impl Model for Regressor {
             );
         }
         arrays.push(("intercept".to_owned(), self.intercept()?));
+        if let Some((landmarks, shift, scale)) = self.landmarks() {
+            arrays.push(named("landmarks", landmarks)?);
+            for (name, values) in [("shift", shift), ("scale", scale)] {
+                arrays.push((
+                    name.to_owned(),
+                    Tensor::from_vec(&[values.len()], values.to_vec())?,
+                ));
+            }
+        }
         if dense {
             arrays.push(("coefficients".to_owned(), self.coefficients()?));
         }
@@ -72,7 +93,7 @@ impl Model for Regressor {
         Ok(charts)
     }
 
-    fn predict(&self, input: &Path, output: &Output, call: &Call) -> Result<()> {
+    fn predict(&self, input: &Path, _: usize, output: &Output, call: &Call) -> Result<()> {
         let x = call
             .context
             .open(input)?
@@ -81,7 +102,7 @@ impl Model for Regressor {
         in_precision!(call.context.precision(&[&x]), T => output.write(&self.predict(x.read::<T>()?.view())?, names.as_deref()))
     }
 
-    fn score(&self, inputs: &[PathBuf], call: &Call) -> Result<Report> {
+    fn score(&self, inputs: &[PathBuf], reading: Reading, call: &Call) -> Result<Report> {
         let [x, y] = inputs else {
             bail!(Usage(
                 "a regression is scored on two files: the inputs and the responses".into()
@@ -95,7 +116,10 @@ impl Model for Regressor {
             .context
             .open(y)?
             .matching_columns(call.metadata, RESPONSE_COLUMNS)?;
-        in_precision!(call.context.precision(&[&x, &y]), T => Ok(scores(self.score(x.read::<T>()?.view(), y.read()?.view())?)))
+        in_precision!(call.context.precision(&[&x, &y]), T => {
+            let score = if reading.missing { Self::score_observed::<T> } else { Self::score };
+            Ok(scores(score(self, x.read()?.view(), y.read()?.view()).map_err(suggest)?))
+        })
     }
 }
 

@@ -3,4 +3,5 @@
 mod decomp;
 mod real_data;
 mod regression;
+mod self_tuning;
 mod shell;

@@ -2,6 +2,7 @@
 
 mod settings;
 
+use std::fmt;
 use std::marker::PhantomData;
 
 use polyad_tensor_core::Observer;
@@ -69,6 +70,15 @@ pub enum Subspaces {
     /// In the values that ridge regression fits. Noise that the inputs do not explain then counts
     /// for much less, and the bound of `p + 1` holds for the excess over ridge's objective alone.
     Fitted,
+}
+
+impl fmt::Display for Subspaces {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Responses => "responses",
+            Self::Fitted => "fitted",
+        })
+    }
 }
 
 impl Ridge {

@@ -1,5 +1,5 @@
 use polyad_regression::tensor_core::{Random, Tensor};
-use polyad_regression::{Holrr, Regressor, Result, Ridge, Rrr};
+use polyad_regression::{Folds, Holrr, Kernel, Regressor, Result, Ridge, Rrr, Statistics};
 
 #[track_caller]
 pub(crate) fn check<T: std::fmt::Debug>(result: Result<T>, expected: &str) {
@@ -124,4 +124,122 @@ fn a_damaged_record_is_not_a_model() {
             "{field}"
         );
     }
+}
+
+#[test]
+fn kernels_folds_weights_and_gaps_name_what_is_wrong() {
+    let (x, mut y) = data();
+    let ridge = || Ridge::params().ridge(1.0);
+    let precomputed = |entry: fn(&[usize]) -> f64| {
+        ridge()
+            .kernel(Kernel::Precomputed)
+            .fit(Tensor::from_fn(&[10, 10], entry).unwrap().view(), y.view())
+    };
+    check(
+        ridge().kernel(Kernel::Precomputed).fit(x.view(), y.view()),
+        "must be square, samples by samples, but has shape 10x2x3",
+    );
+    check(precomputed(|i| f64::from(i[0] <= i[1])), "is not symmetric");
+    check(
+        precomputed(|i| 1.0 - 0.01 * f64::from(i[0] == i[1])),
+        "has a negative eigenvalue",
+    );
+    check(
+        ridge()
+            .kernel(Kernel::Rbf { gamma: Some(0.0) })
+            .fit(x.view(), y.view()),
+        "gamma is 0",
+    );
+    check(
+        ridge()
+            .kernel(Kernel::Polynomial {
+                degree: 99,
+                gamma: Some(1e9),
+                coef0: 1.0,
+            })
+            .fit(x.view(), y.view()),
+        "values are too large",
+    );
+    check(
+        ridge().nystrom(5).fit(x.view(), y.view()),
+        "for RBF and polynomial kernels",
+    );
+    let many = Tensor::<f32>::zeros(&[3_000_000]).unwrap();
+    check(
+        ridge()
+            .kernel(Kernel::Rbf { gamma: None })
+            .fit(many.view(), many.view()),
+        "use the Nystrom approximation",
+    );
+
+    check(
+        Ridge::params()
+            .folds(Folds::Blocked(11))
+            .fit(x.view(), y.view()),
+        "at least 11 samples, but there are 10",
+    );
+    check(
+        Ridge::params()
+            .folds(Folds::Shuffled(1))
+            .fit(x.view(), y.view()),
+        "the number of folds is 1",
+    );
+    check(
+        ridge().fit_weighted(x.view(), y.view(), &[1.0; 9]),
+        "the weights have 9",
+    );
+    check(
+        ridge().fit_weighted(x.view(), y.view(), &[-1.0; 10]),
+        "weight 0 is -1",
+    );
+    check(
+        ridge().fit_weighted(x.view(), y.view(), &[0.0; 10]),
+        "none with a positive weight",
+    );
+    (0..10).for_each(|i| y[[i, 2, 1]] = f64::NAN);
+    check(
+        ridge().missing(true).fit(x.view(), y.view()),
+        "index [2, 1] is never observed",
+    );
+}
+
+#[test]
+fn statistics_that_do_not_fit_together_are_refused_and_unchanged() {
+    let ((x, y), params) = (data(), Ridge::params().ridge(1.0));
+    let (mut statistics, mut other) = (params.statistics(), params.statistics());
+    check(params.fit_statistics(&statistics), "there are no samples");
+    statistics.update(x.view(), y.view()).unwrap();
+    other.update(x.view(), x.view()).unwrap();
+    let before = statistics.clone();
+    check(
+        statistics.merge(&other),
+        "responses must have shape 4x3, but has shape 2x3",
+    );
+    check(
+        statistics.update(y.view(), y.view()),
+        "inputs must have shape 2x3",
+    );
+    check(
+        statistics.merge(&Holrr::params().statistics()),
+        "different methods or numbers of folds",
+    );
+    assert_eq!(statistics, before);
+    check(Ridge::params().fit_statistics(&statistics), "only one fold");
+    check(
+        Holrr::params()
+            .ranks([2, 2, 2])
+            .ridge(1.0)
+            .fit_statistics(&statistics),
+        "use the fitted subspaces",
+    );
+    check(
+        params
+            .kernel(Kernel::Precomputed)
+            .fit_statistics(&statistics),
+        "do not keep the samples",
+    );
+
+    let mut record = serde_json::to_value(&statistics).unwrap();
+    *record.pointer_mut("/V1/parts/0/cross/shape").unwrap() = serde_json::json!([6, 3, 4]);
+    assert!(serde_json::from_value::<Statistics>(record).is_err());
 }

@@ -1,5 +1,5 @@
 use polyad_regression::tensor_core::{Matrix, Random, Tensor, linalg, mode_product};
-use polyad_regression::{Holrr, Regressor, Ridge, Rrr};
+use polyad_regression::{Holrr, Regressor, Ridge, Rrr, Subspaces};
 use proptest::prelude::*;
 
 use crate::cases::*;
@@ -236,5 +236,27 @@ fn scores_match_their_definitions() {
         .zip(expected)
     {
         assert!((found - expected).abs() < 1e-12);
+    }
+}
+
+proptest! {
+    #![proptest_config(config(200))]
+
+    /// The fitted subspaces are the HOSVD of `Z`, which bounds the excess over ridge regression alone.
+    #[test]
+    fn fitted_subspaces_bound_the_excess_and_refining_never_raises_it(case in case()) {
+        let (z, least) = case.reduction();
+        let tails: Vec<f64> = (0..z.order()).map(|mode| tail(z.view(), mode, case.ranks[mode])).collect();
+        let slack = 1e-9 * case.centered().1.view().norm().powi(2);
+        let objective = |subspaces, refine| {
+            let fit = case.holrr(&case.ranks).subspaces(subspaces).refine(refine).fit(case.x.view(), case.y.view()).unwrap();
+            assert!((fit.objective - case.objective(&fit.model.coefficients().unwrap())).abs() < slack);
+            fit.objective
+        };
+        prop_assert!(objective(Subspaces::Fitted, false) - least <= tails.iter().sum::<f64>() + slack);
+        for subspaces in [Subspaces::Responses, Subspaces::Fitted] {
+            prop_assert!(objective(subspaces, true) <= objective(subspaces, false) + slack);
+            prop_assert!(tails.iter().all(|tail| least + tail <= objective(subspaces, true) + slack));
+        }
     }
 }

@@ -2,4 +2,9 @@
 
 mod bad_input;
 mod cases;
+mod gaps;
+mod kernels;
 mod linear;
+mod search;
+mod series;
+mod statistics;

@@ -1,0 +1,78 @@
+//! What a search costs beside one fit, and how streaming scales.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use peak_alloc::PeakAlloc;
+use polyad_regression::{Holrr, Subspaces};
+use polyad_tensor_core::{Random, Tensor};
+use xtask::data::{Store, meteo_uk};
+use xtask::forecast::{Windows, standardise};
+use xtask::measure::fastest;
+
+#[global_allocator]
+static ALLOCATOR: PeakAlloc = PeakAlloc;
+
+fn main() -> Result<()> {
+    search()?;
+    [20_000, 200_000].into_iter().try_for_each(stream)
+}
+
+fn search() -> Result<()> {
+    let store = Store::from_env();
+    if !store.has(&meteo_uk::SET) {
+        println!("search: skipped; run `cargo xtask reproduce meteo-uk --download` for its data");
+        return Ok(());
+    }
+    let series = standardise(meteo_uk::read(&store.folder(&meteo_uk::SET))?.series)?;
+    let train = Windows::new(series.view(), 3, 5)?.chronological()?.train;
+    let (x, y) = (train.x.view(), train.y.view());
+    let (_, single) = fastest(30, || {
+        Holrr::params().ranks([10, 3, 4, 3]).ridge(100.0).fit(x, y)
+    })?;
+    println!("one fit on METEO-UK: {single:.2?}");
+    let eleven: Vec<f64> = (0..=10)
+        .map(|half| 10f64.powf(f64::from(half) / 2.0))
+        .collect();
+    for (name, params) in [
+        (
+            "published subspaces",
+            Holrr::params()
+                .ridge_grid(eleven)
+                .subspaces(Subspaces::Responses),
+        ),
+        ("defaults", Holrr::params()),
+    ] {
+        let (fit, time) = fastest(5, || params.fit(x, y))?;
+        let trials = fit
+            .search
+            .as_ref()
+            .map_or(&[][..], |search| search.trials());
+        let tuples = trials.first().map_or(0, |trial| trial.errors.len());
+        println!(
+            "search, {name}: {} trials of {tuples} rank tuples in {time:.2?}, or {:.0} fits",
+            trials.len(),
+            time.div_duration_f64(single)
+        );
+    }
+    Ok(())
+}
+
+/// One batch is fed again and again, so that drawing numbers is not timed.
+fn stream(samples: usize) -> Result<()> {
+    let (x, y): (Tensor, Tensor) = (
+        Random::new(0).normal_tensor(&[1000, 100])?,
+        Random::new(1).normal_tensor(&[1000, 16, 16, 4])?,
+    );
+    let params = Holrr::params().ranks([10, 4, 4, 2]).ridge(1.0);
+    ALLOCATOR.reset_peak_usage();
+    let (start, mut statistics) = (Instant::now(), params.statistics());
+    (0..samples / 1000).try_for_each(|_| statistics.update(x.view(), y.view()))?;
+    params.fit_statistics(&statistics)?;
+    println!(
+        "streaming {samples} samples: {:.2?}, peak {:.1} MB",
+        start.elapsed(),
+        ALLOCATOR.peak_usage_as_mb()
+    );
+    Ok(())
+}

@@ -1,0 +1,281 @@
+//! Reading samples in batches, and the files of statistics that come of it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, bail};
+use clap::{Args, ValueEnum};
+use polyad_io::plot::Chart;
+use polyad_io::{Metadata, ModelFile};
+use polyad_regression::{Error, Folds, Holrr, Ridge, Statistics};
+use polyad_tensor_core::{Observer, Precision, Real, Tensor};
+
+use super::{INPUT_COLUMNS, RESPONSE_COLUMNS};
+use crate::arrays::{Input, check_destination};
+use crate::context::{Context, in_precision};
+use crate::failure::Usage;
+use crate::model::{Model, finish};
+use crate::progress::watch;
+use crate::report::Report;
+
+/// The entries that are read at once.
+const BATCH_ENTRIES: usize = 1 << 21;
+
+#[derive(Args)]
+pub(crate) struct AccumulateArgs {
+    /// The method that will be fitted; the statistics of holrr serve all three
+    method: Method,
+    /// The inputs and the responses, as one or more pairs of files
+    #[arg(value_name = "X Y", required = true)]
+    files: Vec<PathBuf>,
+    /// One weight for each sample; repeat it for each pair of files
+    #[arg(long, value_name = "FILE")]
+    weights: Vec<PathBuf>,
+    /// The folds to keep apart for cross-validation; 1 is smallest, but then `fit` needs every parameter
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
+    folds: u16,
+    /// The statistics file to write
+    #[arg(short, long)]
+    output: PathBuf,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Method {
+    Ridge,
+    Rrr,
+    Holrr,
+}
+
+impl AccumulateArgs {
+    pub(crate) fn run(self, context: &Context) -> Result<()> {
+        check_destination(&self.output, &[&self.files[..], &self.weights].concat())?;
+        let folds = Folds::Shuffled(self.folds.into());
+        let mut statistics = match self.method {
+            Method::Ridge | Method::Rrr => Ridge::params().folds(folds).statistics(),
+            Method::Holrr => Holrr::params().folds(folds).statistics(),
+        };
+        let (sources, metadata) = Samples::open_all(&self.files, &self.weights, context)?;
+        accumulate(&mut statistics, sources, false, context)?;
+        finish(
+            &statistics,
+            Report::default(),
+            metadata,
+            &self.output,
+            context,
+        )
+    }
+}
+
+/// `polyad merge`. The output may be one of the inputs, since it holds all that they do.
+pub(crate) fn merge(paths: &[PathBuf], output: &Path, context: &Context) -> Result<()> {
+    let (statistics, metadata) = load(paths)?;
+    finish(&statistics, Report::default(), metadata, output, context)
+}
+
+/// The merged statistics of several files, and their column names.
+pub(super) fn load(paths: &[PathBuf]) -> Result<(Statistics, Metadata)> {
+    let (mut total, mut names) = (None::<Statistics>, Metadata::new());
+    for path in paths {
+        let file = ModelFile::open(path)?;
+        for (key, columns) in file
+            .metadata()
+            .iter()
+            .filter(|(key, _)| [INPUT_COLUMNS, RESPONSE_COLUMNS].contains(&key.as_str()))
+        {
+            if names.entry(key).or_insert(columns.clone()) != columns {
+                bail!(
+                    "cannot merge {}: its {} differ from those before it",
+                    path.display(),
+                    key.replace('_', " ")
+                );
+            }
+        }
+        let part = file.load()?;
+        match &mut total {
+            Some(total) => total
+                .merge(&part)
+                .with_context(|| format!("cannot merge {}", path.display()))?,
+            None => total = Some(part),
+        }
+    }
+    Ok((total.ok_or(Error::NoSamples)?, names))
+}
+
+/// A pair of files of inputs and responses.
+pub(super) struct Samples {
+    name: String,
+    x: Input,
+    y: Input,
+    weights: Option<Vec<f64>>,
+}
+
+impl Samples {
+    /// Opens each pair of `files`, with the columns of all in the order of the first, whose names are returned.
+    pub(super) fn open_all(
+        files: &[PathBuf],
+        weights: &[PathBuf],
+        context: &Context,
+    ) -> Result<(Vec<Self>, Metadata)> {
+        let (pairs, []) = files.as_chunks::<2>() else {
+            bail!(Usage("inputs and responses come in pairs: X Y".into()))
+        };
+        if !weights.is_empty() && weights.len() != pairs.len() {
+            bail!(Usage("give --weights once for each pair of files".into()));
+        }
+        let (mut sources, mut names) = (Vec::new(), Metadata::new());
+        for (i, [x, y]) in pairs.iter().enumerate() {
+            let name = format!("{} and {}", x.display(), y.display());
+            let (x, y) = (
+                context.open(x)?.matching_columns(&names, INPUT_COLUMNS)?,
+                context
+                    .open_shaped(y)?
+                    .matching_columns(&names, RESPONSE_COLUMNS)?,
+            );
+            if i == 0 {
+                x.record_columns(&mut names, INPUT_COLUMNS);
+                y.record_columns(&mut names, RESPONSE_COLUMNS);
+            }
+            let weights = weights
+                .get(i)
+                .map(|path| context.open(path)?.read().map(Tensor::into_vec))
+                .transpose()?;
+            let counts = [
+                ("responses", Some(y.rows())),
+                ("weights", weights.as_ref().map(Vec::len)),
+            ];
+            if let Some((what, Some(found))) = counts
+                .into_iter()
+                .find(|(_, count)| count.is_some_and(|count| count != x.rows()))
+            {
+                return Err(Error::SampleCount {
+                    what,
+                    inputs: x.rows(),
+                    found,
+                })
+                .context(name);
+            }
+            sources.push(Self {
+                name,
+                x,
+                y,
+                weights,
+            });
+        }
+        Ok((sources, names))
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.x.rows()
+    }
+
+    /// The entries of one input.
+    pub(super) fn inputs(&self) -> usize {
+        self.x.width()
+    }
+
+    pub(super) fn entries(&self) -> usize {
+        self.count().saturating_mul(self.x.width() + self.y.width())
+    }
+
+    pub(super) fn precision(&self, context: &Context) -> Precision {
+        context.precision(&[&self.x, &self.y])
+    }
+
+    #[allow(clippy::type_complexity, reason = "inputs, responses and weights")]
+    pub(super) fn read<T: Real>(self) -> Result<(Tensor<T>, Tensor<T>, Option<Vec<f64>>)> {
+        Ok((self.x.read()?, self.y.read()?, self.weights))
+    }
+
+    /// Adds all samples, of which `blocks` knows the place among those of all files.
+    fn stream<T: Real>(
+        mut self,
+        statistics: &mut Statistics,
+        blocks: &mut Blocks,
+        observer: &Observer,
+    ) -> Result<()> {
+        // With fewer rows than inputs, merging a batch would cost more than summing it.
+        let (most, mut first) = (
+            (BATCH_ENTRIES / (self.x.width() + self.y.width())).max(self.inputs()),
+            0,
+        );
+        while first < self.count() {
+            observer.report("reading samples", blocks.done, blocks.total, None)?;
+            let (fold, left) = blocks.current(statistics.folds());
+            let rows = most.min(left).min(self.count() - first);
+            let (x, y) = (self.x.next_batch::<T>(rows)?, self.y.next_batch::<T>(rows)?);
+            let weights = self
+                .weights
+                .as_ref()
+                .map(|weights| &weights[first..first + rows]);
+            statistics
+                .update_with(x.view(), y.view(), weights, fold)
+                .map_err(|error| error.offset_by(first))
+                .with_context(|| self.name.clone())?;
+            first += rows;
+            blocks.done += rows;
+        }
+        Ok(())
+    }
+}
+
+/// How far the reading has come.
+struct Blocks {
+    done: usize,
+    total: usize,
+    /// Whether the folds are consecutive blocks, and not left to the samples' content.
+    blocked: bool,
+}
+
+impl Blocks {
+    /// The fold of the next sample, and how many more it takes.
+    fn current(&self, folds: usize) -> (Option<usize>, usize) {
+        let fold = folds * self.done / self.total;
+        if self.blocked {
+            (
+                Some(fold),
+                ((fold + 1) * self.total).div_ceil(folds) - self.done,
+            )
+        } else {
+            (None, usize::MAX)
+        }
+    }
+}
+
+/// Adds the samples of all `sources`, holding one batch at a time.
+pub(super) fn accumulate(
+    statistics: &mut Statistics,
+    sources: Vec<Samples>,
+    blocked: bool,
+    context: &Context,
+) -> Result<()> {
+    let mut blocks = Blocks {
+        done: 0,
+        total: sources.iter().map(Samples::count).sum(),
+        blocked,
+    };
+    watch(|observer| {
+        sources.into_iter().try_for_each(|source| in_precision!(source.precision(context), T => source.stream::<T>(statistics, &mut blocks, &observer)))
+    })
+}
+
+impl Model for Statistics {
+    fn describe(&self) -> Report {
+        Report::default()
+            .put("method", "regression statistics")
+            .shape("input_shape", self.input_shape().unwrap_or_default())
+            .shape("response_shape", self.response_shape().unwrap_or_default())
+            .put("samples", self.samples())
+            .put("folds", self.folds())
+    }
+
+    fn commands(&self) -> &'static str {
+        "`merge` and `fit --from-stats`"
+    }
+
+    fn arrays(&self, _: bool) -> Result<Vec<(String, Tensor)>> {
+        Err(self.unsupported("export"))
+    }
+
+    fn charts(&self) -> Result<Vec<Chart>> {
+        Err(self.unsupported("inspect --plot"))
+    }
+}

@@ -1,0 +1,101 @@
+//! Writes one small file of each kind and version to `tests/models`, with its outputs in its metadata.
+//! A file that exists is never replaced: it is the evidence that its version still opens.
+
+use anyhow::Result;
+use polyad_decomp::{Cp, SymmetricCp, TensorTrain, Tucker, symmetrize};
+use polyad_io::{Metadata, ModelFile, Stored, model};
+use polyad_regression::{Holrr, Kernel, Lagged, Ridge, Rrr};
+use polyad_tests::{models, outputs, probe};
+
+fn main() -> Result<()> {
+    let (inputs, responses, cube) = (probe(&[12, 3])?, probe(&[12, 3, 2])?, probe(&[3; 3])?);
+    let (x, y) = (inputs.view(), responses.view());
+    keep("", &cube)?;
+    keep(
+        "",
+        &Tucker::params()
+            .ranks([1, 2, 2])
+            .uncompressed([0])
+            .fit(cube.view())?
+            .model,
+    )?;
+    keep(
+        "-f32",
+        &Cp::params(2)
+            .nonnegative_modes([1])
+            .ridge(0.1)
+            .fit(cube.cast::<f32>().view())?
+            .model,
+    )?;
+    keep(
+        "",
+        &TensorTrain::params().ranks([2, 2]).fit(cube.view())?.model,
+    )?;
+    keep(
+        "",
+        &SymmetricCp::params(1)
+            .fit(symmetrize(cube.view())?.view())?
+            .model,
+    )?;
+
+    let holrr = Holrr::params().ranks([2, 2, 1]).ridge(0.5);
+    keep("-holrr", &holrr.fit(x, y)?.model)?;
+    keep(
+        "-rbf",
+        &Ridge::params()
+            .ridge(0.5)
+            .kernel(Kernel::Rbf { gamma: Some(0.3) })
+            .standardize(true)
+            .fit(x, y)?
+            .model,
+    )?;
+    let quadratic = Kernel::Polynomial {
+        degree: 2,
+        gamma: None,
+        coef0: 2.0,
+    };
+    keep(
+        "-polynomial",
+        &Rrr::params()
+            .rank(1)
+            .ridge(0.5)
+            .intercept(false)
+            .kernel(quadratic)
+            .fit(x, y)?
+            .model,
+    )?;
+    let kernel = x.as_matrix(1)?.t().gram()?;
+    keep(
+        "-precomputed",
+        &holrr
+            .clone()
+            .kernel(Kernel::Precomputed)
+            .fit(kernel.view().as_tensor()?, y)?
+            .model,
+    )?;
+    keep(
+        "",
+        &holrr
+            .fit_series(probe(&[20, 2])?.view(), Lagged::new(2, 3).period(4))?
+            .model,
+    )?;
+    let mut statistics = Holrr::params().statistics();
+    statistics.update(x, y)?;
+    keep("", &statistics)
+}
+
+fn keep<M: Stored>(variant: &str, fitted: &M) -> Result<()> {
+    let path = models().join(format!("{}{variant}-v{}.polyad", M::KIND, M::VERSION));
+    if !path.exists() {
+        let expected = outputs(&ModelFile::from_bytes(model::to_bytes(
+            fitted,
+            &Metadata::new(),
+        )?)?)?;
+        model::save(
+            path,
+            fitted,
+            &Metadata::from_iter([("outputs".to_owned(), expected.into())]),
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,68 @@
+//! What the kept model files are checked by, and the examples of the manual as tests.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use polyad_decomp::{Cp, SymmetricCp, TensorTrain, Tucker};
+use polyad_io::ModelFile;
+use polyad_regression::{Forecaster, Holrr, Regressor, Statistics};
+use polyad_tensor_core::{Precision, Real, Tensor};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/decompositions.md")]
+#[doc = include_str!("../../docs/regression.md")]
+struct Manual;
+
+/// The folder of the kept model files.
+pub fn models() -> PathBuf {
+    [env!("CARGO_MANIFEST_DIR"), "models"].iter().collect()
+}
+
+/// Numbers without a pattern that depend on no generator.
+///
+/// # Errors
+/// An invalid shape.
+pub fn probe(shape: &[usize]) -> Result<Tensor> {
+    let entries = (0..shape.iter().product())
+        .map(|i: usize| ((i * i * 37 + i * 11) % 101) as f64 / 50.0 - 1.0);
+    Ok(Tensor::from_vec(shape, entries.collect())?)
+}
+
+/// What the model in `file` computes: its reconstruction, or its predictions for the probe.
+///
+/// # Errors
+/// If the file does not load, or is of a kind that is not listed here.
+pub fn outputs(file: &ModelFile) -> Result<Vec<f64>> {
+    let predict = |model: Regressor| {
+        Ok::<_, anyhow::Error>(model.predict(probe(&[&[3], model.input_shape()].concat())?.view())?)
+    };
+    let outputs = match (file.kind(), file.precision()) {
+        ("regressor", _) => predict(file.load()?)?,
+        ("regression-statistics", _) => predict(
+            Holrr::params()
+                .ranks([2, 2, 1])
+                .ridge(1.0)
+                .fit_statistics(&file.load::<Statistics>()?)?
+                .model,
+        )?,
+        ("forecaster", _) => file
+            .load::<Forecaster>()?
+            .predict(probe(&[7, 2])?.view(), 1)?,
+        (_, Precision::Single) => dense::<f32>(file)?,
+        (_, Precision::Double) => dense::<f64>(file)?,
+    };
+    Ok(outputs.into_vec())
+}
+
+fn dense<T: Real>(file: &ModelFile) -> Result<Tensor> {
+    let dense = match file.kind() {
+        "tensor" => file.load::<Tensor<T>>()?,
+        "tucker" => file.load::<Tucker<T>>()?.reconstruct()?,
+        "cp" => file.load::<Cp<T>>()?.reconstruct()?,
+        "tensor-train" => file.load::<TensorTrain<T>>()?.reconstruct()?,
+        "symmetric-cp" => file.load::<SymmetricCp<T>>()?.reconstruct()?,
+        kind => bail!("no check for the kind {kind}"),
+    };
+    Ok(dense.into_cast())
+}

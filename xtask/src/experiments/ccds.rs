@@ -1,0 +1,66 @@
+//! One-month forecasts of the North American climate, beside the baselines.
+
+use anyhow::Result;
+
+use crate::data::ccds;
+use crate::forecast::comparison::{Comparison, Tuned, errors_of};
+use crate::forecast::standardise;
+use crate::outcome::Outcome;
+use crate::{Context, Experiment, Need};
+
+pub(super) const EXPERIMENT: Experiment = Experiment {
+    name: "ccds",
+    title: "Forecasting the North American climate",
+    protocol: "17 monthly variables at 125 places, from 1990 to 2002. From three months, 6375 inputs, a \
+        model forecasts the next, with only about 130 windows to learn from. The splits are those \
+        of the British weather. The preprocessed series are used as published; the raw ones are \
+        standardised over all months, and their errors cannot be compared with the others.",
+    data: &[Need::Required(&ccds::SET)],
+    run,
+};
+
+const REFERENCES: [f64; 5] = [0.91368782, 0.88864968, 0.90197058, 0.89917734, 0.86743781];
+
+fn run(context: &Context) -> Result<Outcome> {
+    let (folder, mut outcome) = (context.folder(&ccds::SET)?, Outcome::new());
+    let series = ccds::read_preprocessed(&folder)?;
+    let comparison = Comparison::new(series.view(), 1)?;
+    comparison.fixed(1000.0, &[10, 8, 10], REFERENCES, &mut outcome)?;
+
+    let estimators: &[Tuned] = context.full_or_quick(
+        &Tuned::ALL,
+        &[Tuned::Ridge, Tuned::Holrr, Tuned::QuadraticHolrr],
+    );
+    let interleaved: &[Tuned] = context.full_or_quick(&Tuned::ALL, &[Tuned::QuadraticHolrr]);
+    let errors = comparison.tuned(
+        context,
+        "Preprocessed",
+        estimators,
+        interleaved,
+        &mut outcome,
+    )?;
+    outcome.at_most(
+        "quadratic HOLRR, all cross-validated (interleaved RMSE)",
+        errors_of(&errors, Tuned::QuadraticHolrr).1,
+        0.785,
+    );
+    outcome.at_most(
+        "HOLRR beats climatology",
+        errors_of(&errors, Tuned::Holrr).0,
+        comparison.climatology()?,
+    );
+
+    if !context.is_quick() {
+        let series = standardise(ccds::read_raw(&folder)?)?;
+        let comparison = Comparison::new(series.view(), 1)?;
+        let errors =
+            comparison.tuned(context, "Raw", &Tuned::LINEAR, &Tuned::LINEAR, &mut outcome)?;
+        outcome.at_most(
+            "on the raw series too",
+            errors_of(&errors, Tuned::Holrr).0,
+            comparison.climatology()?,
+        );
+    }
+    outcome.note("Here the ranks add next to nothing: cross-validation keeps them high, and plain ridge regression is about as good.");
+    Ok(outcome)
+}
