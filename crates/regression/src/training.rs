@@ -195,9 +195,7 @@ impl<'a, T: Real> Training<'a, T> {
 }
 
 fn is_run(rows: &[usize]) -> bool {
-    rows.first()
-        .zip(rows.last())
-        .is_some_and(|(first, last)| last - first + 1 == rows.len())
+    !rows.is_empty() && rows.is_sorted_by(|a, b| a + 1 == *b)
 }
 
 fn gather<'a, T: Real>(array: TensorRef<'a, T>, rows: &[usize]) -> Result<TensorCow<'a, T>> {

@@ -127,13 +127,11 @@ impl Grid<'_> {
             return Ok(select(self.trials(&given, limits)?));
         }
         let (mut ridges, unit) = self.first_ridges();
-        let mut search = select(self.trials(&ridges, limits)?);
+        let (floor, mut search) = (1e-11 * ridges[0], select(self.trials(&ridges, limits)?));
         loop {
             let (best, error) = (search.best().ridge, search.rmse().powi(2));
             let more = match ridges[..] {
-                [least, ..] if best == least && least > 1e-14 * unit => {
-                    [least / 100.0, least / 10.0]
-                }
+                [least, ..] if best == least && least > floor => [least / 100.0, least / 10.0],
                 [.., most] if best == most && most < 1e7 * unit => [most * 10.0, most * 100.0],
                 _ => return Ok(search),
             };

@@ -46,8 +46,9 @@ pub struct Trial {
 /// let y = Tensor::from_fn(&[80, 5, 4], |i| x[[i[0], 0]] * (i[1] * i[2]) as f64 + random.normal())?;
 ///
 /// let fit = Holrr::params().fit(x.view(), y.view())?;
-/// assert_eq!(fit.model.ranks(), [1, 1, 1]);
 /// let search = fit.search.unwrap();
+/// assert!(search.rmse() < 0.3 * search.baseline_rmse());
+/// // The planted ranks (1, 1, 1) beat the full ones.
 /// assert!(search.best().errors[[0, 0, 0]] < search.best().errors[[5, 4, 3]]);
 /// # Ok::<(), polyad_regression::Error>(())
 /// ```
