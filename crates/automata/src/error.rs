@@ -1,0 +1,94 @@
+/// The result of an operation on automata.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why an operation on automata was refused.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message explains its variant and fields")]
+pub enum Error {
+    #[error(transparent)]
+    Tensor(#[from] polyad_tensor_core::Error),
+
+    #[error(transparent)]
+    Decomposition(polyad_decomp::Error),
+
+    #[error("symbol {symbol} is outside the alphabet, whose {alphabet_size} symbols count from 0")]
+    UnknownSymbol { symbol: u32, alphabet_size: usize },
+
+    #[error("the alphabets differ: one has {left} symbols and the other {right}")]
+    AlphabetMismatch { left: usize, right: usize },
+
+    #[error("there are no strings")]
+    NoStrings,
+
+    #[error("there are {found} {what} for {expected} strings")]
+    CountMismatch {
+        what: &'static str,
+        expected: usize,
+        found: usize,
+    },
+
+    #[error("the automaton diverges: the sum of {what} over all strings is not finite")]
+    Divergent { what: &'static str },
+
+    #[error(
+        "rank {rank} is above the rank of the Hankel matrix, which is {hankel_rank}; lower it, or leave it to be chosen"
+    )]
+    RankTooLarge { rank: usize, hankel_rank: usize },
+
+    #[error("{name} is {value}, but must be {allowed}")]
+    InvalidParameter {
+        name: &'static str,
+        value: f64,
+        allowed: &'static str,
+    },
+
+    #[error("the parts do not form {what}: {reason}")]
+    InvalidModel {
+        what: &'static str,
+        reason: &'static str,
+    },
+
+    #[error("{0}")]
+    Unsupported(&'static str),
+}
+
+impl From<polyad_decomp::Error> for Error {
+    fn from(error: polyad_decomp::Error) -> Self {
+        match error {
+            polyad_decomp::Error::Tensor(error) => Self::Tensor(error),
+            error => Self::Decomposition(error),
+        }
+    }
+}
+
+/// Checks that a parameter is finite and meets its condition.
+pub(crate) fn check_parameter(
+    name: &'static str,
+    value: f64,
+    valid: bool,
+    allowed: &'static str,
+) -> Result<()> {
+    if valid && value.is_finite() {
+        Ok(())
+    } else {
+        Err(Error::InvalidParameter {
+            name,
+            value,
+            allowed,
+        })
+    }
+}
+
+pub(crate) fn check_symbols(string: &[u32], alphabet_size: usize) -> Result<()> {
+    match string
+        .iter()
+        .find(|&&symbol| symbol as usize >= alphabet_size)
+    {
+        Some(&symbol) => Err(Error::UnknownSymbol {
+            symbol,
+            alphabet_size,
+        }),
+        None => Ok(()),
+    }
+}
