@@ -1,3 +1,5 @@
+use polyad_tensor_core::memory;
+
 use crate::Result;
 use crate::error::{check_parameter, check_symbols};
 
@@ -53,6 +55,24 @@ impl Strings {
             .into_iter()
             .try_for_each(|string| list.push(string.as_ref()))?;
         Ok(list)
+    }
+
+    /// Every string of at most `length` symbols, the shorter first.
+    ///
+    /// # Errors
+    /// As [`new`](Self::new); more than fit in memory.
+    pub fn up_to(alphabet_size: usize, length: usize) -> Result<Self> {
+        let mut all = Self::from_iter(alphabet_size, [[]])?;
+        let longest = alphabet_size.saturating_pow(length.try_into().unwrap_or(u32::MAX));
+        memory::checked_len::<[u32; 4]>(&[longest.max(length), length])?;
+        let mut done = 0;
+        while all.get(done).len() < length {
+            let stem = all.get(done).to_vec();
+            (0..alphabet_size as u32)
+                .try_for_each(|symbol| all.push(&[&stem[..], &[symbol]].concat()))?;
+            done += 1;
+        }
+        Ok(all)
     }
 
     /// Appends a string.

@@ -1,0 +1,247 @@
+//! The scaled Hankel matrix as an operator, and the automaton that its singular vectors give.
+//!
+//! With `C` the counts of longest contexts, and `L` and `R` the matrices that list each context's
+//! shorter ones, `H = Lᵀ·C·R`. Products with `L` and `R` are running sums along the tries.
+
+use polyad_decomp::{LinearOperator, TruncatedSvd};
+use polyad_tensor_core::parallel::{for_rows, grain};
+use polyad_tensor_core::{self as tensor_core, Matrix, MatrixRef, Observer, vector};
+use rayon::prelude::*;
+
+use super::basis::{Basis, END, START};
+use super::counts::{CUT, Pairs};
+use super::trie::{ROOT, Trie};
+use crate::strings::stochastic::Component;
+use crate::strings::wa::RANK_TOLERANCE;
+use crate::{Repair, Result, StochasticWa, Wa};
+
+/// `(row, column, count)`, sorted.
+type Entries = [(u32, u32, f64)];
+
+pub(super) struct Hankel<'a> {
+    left: Side<'a>,
+    right: Side<'a>,
+    /// `C` for each symbol and, last, for the cuts.
+    blocks: Vec<Vec<(u32, u32, f64)>>,
+    transposed: Vec<(u32, u32, f64)>,
+    strings: f64,
+}
+
+struct Side<'a> {
+    trie: &'a Trie,
+    /// `1/√(count + smoothing)`, which evens out the noise of frequent and rare contexts.
+    scales: Vec<f64>,
+}
+
+impl<'a> Side<'a> {
+    fn new(trie: &'a Trie, smoothing: f64) -> Self {
+        let scale = |count: u64| {
+            if count > 0 {
+                (count as f64 + smoothing).sqrt().recip()
+            } else {
+                0.0
+            }
+        };
+        Self {
+            trie,
+            scales: trie.nodes.iter().map(|node| scale(node.count)).collect(),
+        }
+    }
+
+    /// Scales the rows, and adds to each those of its shorter contexts.
+    fn spread(&self, z: MatrixRef<'_>) -> Matrix {
+        let (mut z, width) = (z.to_matrix(), z.cols());
+        z.scale_rows(&self.scales);
+        for (i, node) in self.trie.nodes.iter().enumerate().skip(1) {
+            let (earlier, rest) = z.as_mut_slice().split_at_mut(i * width);
+            vector::add_scaled(
+                &mut rest[..width],
+                1.0,
+                &earlier[node.parent as usize * width..][..width],
+            );
+        }
+        z
+    }
+
+    /// Adds to each row those of its longer contexts.
+    fn gather(&self, mut z: Matrix) -> Matrix {
+        let width = z.cols();
+        for (i, node) in self.trie.nodes.iter().enumerate().skip(1).rev() {
+            let (earlier, rest) = z.as_mut_slice().split_at_mut(i * width);
+            vector::add_scaled(
+                &mut earlier[node.parent as usize * width..][..width],
+                1.0,
+                &rest[..width],
+            );
+        }
+        z
+    }
+
+    /// `H`, or its transpose, times spread columns, with one unscaled row for each of these contexts.
+    fn times(&self, entries: &Entries, z: &Matrix) -> tensor_core::Result<Matrix> {
+        let (mut product, width) = (Matrix::zeros(self.scales.len(), z.cols())?, z.cols());
+        for_rows(
+            product.as_mut_slice(),
+            width,
+            grain(entries.len() / self.scales.len() * width),
+            |rows, out| {
+                let own =
+                    &entries[entries.partition_point(|entry| (entry.0 as usize) < rows.start)..];
+                for &(row, column, count) in
+                    own.iter().take_while(|entry| (entry.0 as usize) < rows.end)
+                {
+                    vector::add_scaled(
+                        &mut out[(row as usize - rows.start) * width..][..width],
+                        count,
+                        z.row(column as usize),
+                    );
+                }
+            },
+        );
+        Ok(self.gather(product))
+    }
+}
+
+impl<'a> Hankel<'a> {
+    pub(super) fn new(
+        basis: &'a Basis,
+        pairs: &Pairs,
+        alphabet_size: usize,
+        strings: u64,
+        smoothing: f64,
+    ) -> Self {
+        let mut blocks = vec![Vec::new(); alphabet_size + 1];
+        for (&(symbol, left, right), &count) in pairs {
+            blocks[if symbol == CUT {
+                alphabet_size
+            } else {
+                symbol as usize
+            }]
+            .push((left, right, count as f64));
+        }
+        blocks.push(
+            blocks[alphabet_size]
+                .iter()
+                .map(|&(left, right, count)| (right, left, count))
+                .collect(),
+        );
+        blocks
+            .par_iter_mut()
+            .for_each(|block| block.sort_unstable_by_key(|entry| (entry.0, entry.1)));
+        let transposed = blocks.pop().unwrap_or_default();
+        Self {
+            left: Side::new(&basis.left, smoothing),
+            right: Side::new(&basis.right, smoothing),
+            blocks,
+            transposed,
+            strings: strings as f64,
+        }
+    }
+
+    fn cuts(&self) -> &Entries {
+        &self.blocks[self.blocks.len() - 1]
+    }
+
+    /// The automaton of `rank` states, or of the Hankel rank if that is lower. Its leading states are
+    /// the automaton of any lower rank.
+    pub(super) fn solve(&self, rank: usize, seed: u64, observer: &Observer) -> Result<Nested> {
+        let [rows, cols] = self.shape();
+        let svd = TruncatedSvd::params(rank.min(rows).min(cols))
+            .seed(seed)
+            .observer(observer.clone())
+            .fit(self)?;
+        let values: Vec<f64> = svd
+            .values
+            .iter()
+            .copied()
+            .take_while(|&value| value > RANK_TOLERANCE * svd.values[0])
+            .collect();
+        let rank = values.len();
+        let (mut p, q) = (
+            self.left.spread(svd.u.view().columns(0..rank)),
+            self.right.spread(svd.v.view().columns(0..rank)),
+        );
+        p.scale_columns(&values.iter().map(|value| value.recip()).collect::<Vec<_>>());
+
+        // A[a] = Pᵀ·Hₐ·Q, over the rows that the symbol has.
+        let transition = |block: &Vec<(u32, u32, f64)>| {
+            let runs: Vec<&Entries> = block.chunk_by(|a, b| a.0 == b.0).collect();
+            let (mut before, mut after) = (
+                Matrix::zeros(runs.len(), rank)?,
+                Matrix::zeros(runs.len(), rank)?,
+            );
+            for ((run, before), after) in runs
+                .iter()
+                .zip(before.iter_rows_mut())
+                .zip(after.iter_rows_mut())
+            {
+                before.copy_from_slice(p.row(run[0].0 as usize));
+                run.iter().for_each(|&(_, right, count)| {
+                    vector::add_scaled(after, count, q.row(right as usize))
+                });
+            }
+            before.t().matmul(after.view())
+        };
+        let transitions = self.blocks[..self.blocks.len() - 1]
+            .par_iter()
+            .map(transition)
+            .collect::<Result<_, _>>()?;
+        let (forward, backward) = (
+            self.left.times(self.cuts(), &q)?,
+            self.right.times(&self.transposed, &p)?,
+        );
+        let initial = forward
+            .row(self.left.trie.longest([START]) as usize)
+            .iter()
+            .map(|weight| weight / self.strings)
+            .collect();
+        let wa = Wa::new(
+            initial,
+            transitions,
+            backward
+                .row(self.right.trie.longest([END]) as usize)
+                .to_vec(),
+        )?;
+        Ok(Nested {
+            whole: Component {
+                wa,
+                continuation: backward.row(ROOT as usize).to_vec(),
+            },
+            values,
+        })
+    }
+}
+
+impl LinearOperator for Hankel<'_> {
+    fn shape(&self) -> [usize; 2] {
+        [self.left.scales.len(), self.right.scales.len()]
+    }
+
+    fn apply(&self, z: MatrixRef<'_>) -> tensor_core::Result<Matrix> {
+        let mut image = self.left.times(self.cuts(), &self.right.spread(z))?;
+        image.scale_rows(&self.left.scales);
+        Ok(image)
+    }
+
+    fn apply_transpose(&self, z: MatrixRef<'_>) -> tensor_core::Result<Matrix> {
+        let mut image = self.right.times(&self.transposed, &self.left.spread(z))?;
+        image.scale_rows(&self.right.scales);
+        Ok(image)
+    }
+}
+
+/// The automata of all ranks up to the number of singular values.
+pub(super) struct Nested {
+    whole: Component,
+    pub values: Vec<f64>,
+}
+
+impl Nested {
+    pub(super) fn at(&self, rank: usize, repair: Repair) -> Result<StochasticWa> {
+        let part = Component {
+            wa: self.whole.wa.leading(rank),
+            continuation: self.whole.continuation[..rank].to_vec(),
+        };
+        StochasticWa::from_components(vec![part], repair, self.values.clone())
+    }
+}

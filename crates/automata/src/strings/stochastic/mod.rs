@@ -1,0 +1,259 @@
+//! A weighted automaton as a distribution over strings.
+
+mod record;
+
+use polyad_tensor_core::{Matrix, vector};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::kernel::combine;
+use super::wa::normalize;
+use crate::{Error, Result, SequenceModel, Strings, Wa};
+
+/// How the weights of the next tokens, which learning can make negative, become probabilities.
+/// They are first divided by their sum, and normalised again afterwards.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Repair {
+    /// `max(w, 0)`, for an automaton that is a distribution already.
+    Exact,
+    /// `max(|w|, 1e-6)`.
+    Absolute,
+    /// `max(w, 1e-3)`.
+    Clip,
+}
+
+/// An automaton, and the mass `τ` of all that can follow each of its states.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct Component {
+    pub wa: Wa,
+    pub continuation: Vec<f64>,
+}
+
+/// A distribution over strings that a weighted automaton, or a sum of several, predicts token by token.
+///
+/// From the state `h`, symbol `a` has the weight `h·A[a]·τ` and the end `h·ω`. A [`Repair`] makes
+/// those a distribution at every step, so a learnt model gives every string a positive probability.
+///
+/// ```
+/// use polyad_automata::{SequenceModel, StochasticWa, Strings};
+///
+/// // Some 0s, then as many 1s as their number modulo 3.
+/// let strings = Strings::from_iter(2, (0..600).map(|n| [vec![0; n % 6], vec![1; n % 3]].concat()))?;
+/// let model = StochasticWa::params().fit(&strings)?.model;
+/// assert!(model.distribution(&[0, 0, 1])?[1] > 0.99);
+/// assert!((model.predict(&strings)?[4].exp() - 1.0 / 6.0).abs() < 0.01);
+/// # Ok::<(), polyad_automata::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "record::Record", into = "record::Record")]
+pub struct StochasticWa {
+    /// Kept apart, because their sum is block-diagonal.
+    components: Vec<Component>,
+    repair: Repair,
+    singular_values: Vec<f64>,
+    /// For each state, the weight of each next token.
+    outputs: Matrix,
+}
+
+impl StochasticWa {
+    /// The distribution that `wa` is proportional to.
+    ///
+    /// # Errors
+    /// [`Error::Divergent`]; an automaton without states.
+    pub fn new(wa: Wa, repair: Repair) -> Result<Self> {
+        Self::from_components(
+            vec![Component {
+                continuation: wa.continuation()?,
+                wa,
+            }],
+            repair,
+            Vec::new(),
+        )
+    }
+
+    /// A process that never ends, from an automaton that gives the probabilities of prefixes, such
+    /// as [`Wa::from_hmm`] without stopping.
+    ///
+    /// # Errors
+    /// An automaton without states.
+    pub fn from_prefixes(wa: &Wa, repair: Repair) -> Result<Self> {
+        let endless = Wa::new(
+            wa.initial().to_vec(),
+            wa.transitions().to_vec(),
+            vec![0.0; wa.states()],
+        )?;
+        Self::from_components(
+            vec![Component {
+                wa: endless,
+                continuation: wa.terminal().to_vec(),
+            }],
+            repair,
+            Vec::new(),
+        )
+    }
+
+    pub(super) fn from_components(
+        components: Vec<Component>,
+        repair: Repair,
+        singular_values: Vec<f64>,
+    ) -> Result<Self> {
+        let invalid = |reason| {
+            Err(Error::InvalidModel {
+                what: "a distribution over strings",
+                reason,
+            })
+        };
+        let Some(symbols) = components.first().map(|first| first.wa.alphabet_size()) else {
+            return invalid("it has no automaton");
+        };
+        let mut columns = Vec::new();
+        for Component { wa, continuation } in &components {
+            if wa.states() == 0
+                || wa.alphabet_size() != symbols
+                || continuation.len() != wa.states()
+            {
+                return invalid("it has no states, or its sizes do not agree");
+            }
+            let weights = |q: usize| {
+                wa.transitions()
+                    .iter()
+                    .map(move |a| vector::dot(a.row(q), continuation))
+                    .chain([wa.terminal()[q]])
+            };
+            columns.extend((0..wa.states()).flat_map(weights));
+        }
+        let outputs = Matrix::from_vec(columns.len() / (symbols + 1), symbols + 1, columns)?;
+        if !outputs.is_finite() || singular_values.iter().any(|value| !value.is_finite()) {
+            return invalid("a number is not finite");
+        }
+        Ok(Self {
+            components,
+            repair,
+            singular_values,
+            outputs,
+        })
+    }
+
+    /// The number of states.
+    pub fn states(&self) -> usize {
+        self.outputs.rows()
+    }
+
+    /// The number of weights.
+    pub fn parameter_count(&self) -> usize {
+        self.components
+            .iter()
+            .map(|part| part.wa.states() * (3 + part.wa.states() * self.alphabet_size()))
+            .sum()
+    }
+
+    /// How weights become probabilities.
+    pub fn repair(&self) -> Repair {
+        self.repair
+    }
+
+    /// The leading singular values of the scaled Hankel matrix that this was learnt from, if it was.
+    pub fn singular_values(&self) -> &[f64] {
+        &self.singular_values
+    }
+
+    /// The automaton itself. Its values are the probabilities before any repair.
+    ///
+    /// # Errors
+    /// If it does not fit in memory.
+    pub fn to_wa(&self) -> Result<Wa> {
+        self.components[1..]
+            .iter()
+            .try_fold(self.components[0].wa.clone(), |sum, part| sum.sum(&part.wa))
+    }
+
+    /// The state after each string, one a row: of unit length, and signed so that its total weight is positive.
+    ///
+    /// # Errors
+    /// A symbol outside the alphabet.
+    pub fn transform(&self, strings: &Strings) -> Result<Matrix> {
+        let (mut rows, masses) = (Matrix::zeros(strings.len(), self.states())?, self.masses());
+        rows.as_mut_slice()
+            .par_chunks_exact_mut(self.states())
+            .enumerate()
+            .try_for_each(|(index, row)| {
+                row.copy_from_slice(&self.state(strings.get(index))?);
+                vector::scale(row, vector::dot(row, &masses).signum());
+                Ok::<_, Error>(())
+            })?;
+        Ok(rows)
+    }
+
+    /// For each state, the sum of the weights of the next tokens.
+    pub(super) fn masses(&self) -> Vec<f64> {
+        self.outputs
+            .iter_rows()
+            .map(|row| row.iter().sum())
+            .collect()
+    }
+
+    pub(super) fn with_repair(self, repair: Repair) -> Self {
+        Self { repair, ..self }
+    }
+}
+
+impl SequenceModel for StochasticWa {
+    /// A unit vector.
+    type State = Vec<f64>;
+
+    fn alphabet_size(&self) -> usize {
+        self.outputs.cols() - 1
+    }
+
+    fn start(&self) -> Vec<f64> {
+        let mut state: Vec<f64> = self
+            .components
+            .iter()
+            .flat_map(|part| part.wa.initial())
+            .copied()
+            .collect();
+        normalize(&mut state);
+        state
+    }
+
+    /// A state that vanishes, as after a symbol that training never saw, starts again.
+    fn advance(&self, state: &mut Vec<f64>, symbol: u32) {
+        let (mut next, mut first) = (vec![0.0; state.len()], 0);
+        for Component { wa, .. } in &self.components {
+            let range = first..first + wa.states();
+            combine(
+                &mut next[range.clone()],
+                &state[range],
+                wa.transitions()[symbol as usize].as_slice(),
+            );
+            first += wa.states();
+        }
+        // A component that has fallen far behind would only breed slow subnormal numbers.
+        let is_alive = normalize(&mut next).is_normal();
+        next.iter_mut()
+            .filter(|entry| entry.abs() < 1e-150)
+            .for_each(|entry| *entry = 0.0);
+        *state = if is_alive { next } else { self.start() };
+    }
+
+    fn next(&self, state: &Vec<f64>, probabilities: &mut [f64]) {
+        combine(probabilities, state, self.outputs.as_slice());
+        let scale = probabilities.iter().sum::<f64>().recip();
+        match self.repair {
+            Repair::Exact => probabilities
+                .iter_mut()
+                .for_each(|w| *w = (*w * scale).max(0.0)),
+            Repair::Absolute => probabilities
+                .iter_mut()
+                .for_each(|w| *w = (*w * scale).abs().max(1e-6)),
+            Repair::Clip => probabilities
+                .iter_mut()
+                .for_each(|w| *w = (*w * scale).max(1e-3)),
+        }
+        match probabilities.iter().sum::<f64>() {
+            total if total.is_normal() => vector::scale(probabilities, total.recip()),
+            _ => probabilities.fill(1.0 / probabilities.len() as f64),
+        }
+    }
+}

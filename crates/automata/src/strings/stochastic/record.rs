@@ -1,0 +1,68 @@
+//! The serialised form. A released variant never changes; a new format is a new variant.
+
+use serde::{Deserialize, Serialize};
+
+use super::Component;
+use crate::{Error, Repair, StochasticWa, Wa};
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Record {
+    V1 {
+        components: Vec<(Wa, Vec<f64>)>,
+        repair: RepairV1,
+        singular_values: Vec<f64>,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum RepairV1 {
+    Exact,
+    Absolute,
+    Clip,
+}
+
+impl From<StochasticWa> for Record {
+    fn from(model: StochasticWa) -> Self {
+        let repair = match model.repair {
+            Repair::Exact => RepairV1::Exact,
+            Repair::Absolute => RepairV1::Absolute,
+            Repair::Clip => RepairV1::Clip,
+        };
+        let components = model
+            .components
+            .into_iter()
+            .map(|part| (part.wa, part.continuation))
+            .collect();
+        Self::V1 {
+            components,
+            repair,
+            singular_values: model.singular_values,
+        }
+    }
+}
+
+impl TryFrom<Record> for StochasticWa {
+    type Error = Error;
+
+    fn try_from(
+        Record::V1 {
+            components,
+            repair,
+            singular_values,
+        }: Record,
+    ) -> Result<Self, Error> {
+        let repair = match repair {
+            RepairV1::Exact => Repair::Exact,
+            RepairV1::Absolute => Repair::Absolute,
+            RepairV1::Clip => Repair::Clip,
+        };
+        Self::from_components(
+            components
+                .into_iter()
+                .map(|(wa, continuation)| Component { wa, continuation })
+                .collect(),
+            repair,
+            singular_values,
+        )
+    }
+}
