@@ -59,6 +59,10 @@ pub enum ErrorKind {
     #[error(transparent)]
     Tensor(#[from] polyad_tensor_core::Error),
 
+    #[cfg(feature = "automata")]
+    #[error(transparent)]
+    Automata(#[from] polyad_automata::Error),
+
     #[error("this is {found}; arrays are read from .npy, .npz, MATLAB v5 .mat and CSV files")]
     UnknownFormat { found: &'static str },
 
@@ -129,6 +133,12 @@ pub enum ErrorKind {
         doubt: String,
         flags: &'static str,
     },
+
+    #[error("line {line}: {cause}")]
+    BadLine { line: usize, cause: String },
+
+    #[error("the file holds no sequences")]
+    NoSequences,
 
     #[error("this is not a Polyad model file")]
     NotAModel,

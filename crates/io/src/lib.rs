@@ -21,7 +21,8 @@
 //!
 //! # Features
 //! `plot` adds the module of that name, which draws line charts as SVG. `decomp` and
-//! `regression` let model files hold the types of those crates.
+//! `regression` let model files hold the types of those crates. So does `automata`, which also
+//! adds the module `sequences` for files of strings.
 
 mod array;
 mod atomic;
@@ -35,6 +36,8 @@ mod npy;
 mod npz;
 #[cfg(feature = "plot")]
 pub mod plot;
+#[cfg(feature = "automata")]
+pub mod sequences;
 mod source;
 
 pub use array::{ArrayFile, check_array_path, save_array, save_bundle};

@@ -3,7 +3,7 @@
 mod file;
 mod format;
 mod member;
-mod save;
+pub(crate) mod save;
 
 pub use file::ArrayFile;
 pub(crate) use member::choose_member;

@@ -92,13 +92,17 @@ fn is_gzipped(path: &Path) -> bool {
 }
 
 /// The extension before any `.gz`, in lower case.
-fn extension(path: &Path) -> String {
+pub(crate) fn extension(path: &Path) -> String {
     let stem = path.file_stem().filter(|_| is_gzipped(path));
     let extension = stem.map_or(path, Path::new).extension().unwrap_or_default();
     extension.to_string_lossy().to_lowercase()
 }
 
-fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+/// Writes atomically, and through gzip if the name ends in `.gz`.
+pub(crate) fn save(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
     if !is_gzipped(path) {
         return write_atomically(path, write);
     }
@@ -117,6 +121,6 @@ fn check_distinct<'a>(path: &Path, mut names: impl Iterator<Item = &'a String>) 
     }
 }
 
-fn unknown_extension(path: &Path, expected: &'static str) -> Error {
+pub(crate) fn unknown_extension(path: &Path, expected: &'static str) -> Error {
     Error::from(ErrorKind::UnknownExtension { expected }).in_file(path)
 }

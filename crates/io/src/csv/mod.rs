@@ -14,8 +14,8 @@ mod numeric_header;
 mod options;
 mod pattern;
 mod rows;
-mod text;
-mod write;
+pub(crate) mod text;
+pub(crate) mod write;
 
 use polyad_tensor_core::Tensor;
 

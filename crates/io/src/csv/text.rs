@@ -21,7 +21,7 @@ fn utf16_order(start: &[u8]) -> Option<ByteOrder> {
 }
 
 /// Reads UTF-16, UTF-8, or failing those Latin-1.
-pub(super) fn decode(bytes: Vec<u8>) -> Result<String> {
+pub(crate) fn decode(bytes: Vec<u8>) -> Result<String> {
     let text = match utf16_order(&bytes) {
         Some(order) => {
             let (pairs, []) = bytes.as_chunks() else {
@@ -49,18 +49,20 @@ pub(super) fn decode(bytes: Vec<u8>) -> Result<String> {
     Ok(text)
 }
 
+/// The lines, whichever of LF, CRLF and CR ends them, without a byte-order mark.
+pub(crate) fn lines(text: &str) -> impl Iterator<Item = &str> {
+    // DOS ends a file with Ctrl-Z.
+    let text = text.trim_start_matches('\u{feff}').trim_end_matches('\x1a');
+    text.lines()
+        .flat_map(|line| line.trim_end_matches('\r').split('\r'))
+}
+
 /// Ends every line with `\n`, and empties those that are skipped or comments, so that the rest
 /// keep their numbers. Also returns the delimiter that a `sep=` line declares.
 pub(super) fn clean(text: &str, options: &ReadOptions, notes: &mut Notes) -> (String, Option<u8>) {
-    // DOS ends a file with Ctrl-Z.
-    let text = text.trim_start_matches('\u{feff}').trim_end_matches('\x1a');
-    let lines = text
-        .lines()
-        .flat_map(|line| line.trim_end_matches('\r').split('\r'));
-
     let mut kept = String::with_capacity(text.len() + 1);
     let (mut declared, mut comments) = (None, Vec::new());
-    for (number, line) in (1..).zip(lines) {
+    for (number, line) in (1..).zip(lines(text)) {
         if number == 1
             && let Some(delimiter) = declared_delimiter(line)
         {

@@ -39,19 +39,19 @@ pub(crate) fn write_delimited<T: Real>(
 
     let mut writer = BufWriter::with_capacity(1 << 16, writer);
     for (i, name) in columns.unwrap_or_default().iter().enumerate() {
-        let guard = if is_formula(name) { "'" } else { "" };
-        write!(
-            writer,
-            "\"{guard}{}\"{}",
-            name.replace('"', "\"\""),
-            after(i)
-        )?;
+        write!(writer, "{}{}", quoted(name), after(i))?;
     }
     // `Debug` keeps the point in `1.0`, so a row is never taken for a header or a decimal comma.
     for (i, value) in x.iter().enumerate() {
         write!(writer, "{value:?}{}", after(i))?;
     }
     writer.flush()
+}
+
+/// A cell that holds `name` as text.
+pub(crate) fn quoted(name: &str) -> String {
+    let guard = if is_formula(name) { "'" } else { "" };
+    format!("\"{guard}{}\"", name.replace('"', "\"\""))
 }
 
 fn is_formula(name: &str) -> bool {

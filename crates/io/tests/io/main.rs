@@ -9,3 +9,5 @@ mod npz;
 #[cfg(feature = "plot")]
 mod plot;
 mod save;
+#[cfg(feature = "automata")]
+mod sequences;

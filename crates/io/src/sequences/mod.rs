@@ -1,0 +1,73 @@
+//! Strings of symbols, the files of the PAutomaC and SPiCe competitions, and automata as graphs.
+//!
+//! ```
+//! use polyad_io::sequences::{Format, read_sequences};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let (train, test) = (folder.path().join("train.txt"), folder.path().join("test.txt"));
+//! std::fs::write(&train, "the cat sat\n\nthe dog\n")?;
+//! let (strings, alphabet) = read_sequences(&train, None)?;
+//! assert_eq!(alphabet.format(), Format::Words);
+//! assert_eq!((strings.len(), strings.get(2)), (3, &[3, 1][..]));
+//!
+//! std::fs::write(&test, "the fox\n")?;
+//! let encoded = alphabet.read(&test)?;
+//! assert_eq!((encoded.strings.get(0), encoded.unseen), (&[3, 4][..], 1));
+//! # Ok::<(), polyad_io::Error>(())
+//! ```
+
+mod alphabet;
+mod answers;
+mod counted;
+mod dot;
+mod plain;
+mod target;
+mod text;
+mod write;
+
+use std::path::Path;
+
+use polyad_automata::Strings;
+
+pub use alphabet::{Alphabet, Encoded, Format};
+pub use answers::{Answers, read_answers, read_pautomac_solution, read_spice_targets};
+pub use dot::save_dot;
+pub use target::read_pautomac_model;
+pub use write::{is_table_path, save_rankings, save_strings, write_rankings, write_strings};
+
+use crate::Result;
+
+/// Reads a PAutomaC or SPiCe file of strings: a line `count alphabet_size`, then for each string a
+/// line with its length and its symbols.
+///
+/// # Errors
+/// [`BadLine`](crate::ErrorKind::BadLine) for a count, a length or a symbol that does not fit; a
+/// file without strings.
+pub fn read_strings(path: impl AsRef<Path>) -> Result<Strings> {
+    text::parse(path.as_ref(), |text| counted::parse(text, None))
+}
+
+/// Reads strings to learn from, and their alphabet. Without a `format`, the content decides.
+///
+/// # Errors
+/// As [`read_strings`], also for a file that only looks like one of those; text without a token.
+pub fn read_sequences(
+    path: impl AsRef<Path>,
+    format: Option<Format>,
+) -> Result<(Strings, Alphabet)> {
+    text::parse(path.as_ref(), |text| {
+        let alphabet = match format {
+            None if !counted::recognises(text) => plain::alphabet(text, plain::detect(text))?,
+            Some(format @ (Format::Words | Format::Chars)) => plain::alphabet(text, format)?,
+            None | Some(Format::Pautomac) => {
+                let strings = counted::parse(text, None).map_err(|error| match format {
+                    None => counted::with_alternative(error),
+                    Some(_) => error,
+                })?;
+                let alphabet = Alphabet::numeric(strings.alphabet_size());
+                return Ok((strings, alphabet));
+            }
+        };
+        Ok((plain::encode(text, &alphabet)?.strings, alphabet))
+    })
+}
