@@ -167,6 +167,19 @@ impl CpArgs {
                 "warning: components {r} and {s} grow and cancel each other; try a lower rank, --ridge or --nonnegative"
             );
         }
+        let size = x
+            .iter()
+            .fold(0.0, |size: f64, value| size.max(value.to_f64().abs()));
+        let vanished = model
+            .weights()
+            .iter()
+            .filter(|weight| weight.to_f64() < 1e-9 * error * size)
+            .count();
+        if vanished > 0 {
+            eprintln!(
+                "warning: {vanished} of the components vanished; --ridge is in the units of the data, and --nonnegative needs data that is"
+            );
+        }
         if self.rank.is_none() && model.rank() == self.max_rank {
             eprintln!("warning: the highest rank tried was the best; try a higher --max-rank");
         }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use polyad_decomp::{SymmetricCp, SymmetricCpParams, SymmetricMethod, symmetrize};
 use polyad_io::plot::Chart;
-use polyad_tensor_core::{Real, Tensor, vector};
+use polyad_tensor_core::{Real, Tensor, distance, vector};
 
 use super::{Files, describe, errors, score, write_dense};
 use crate::args::{Optionally, Reading};
@@ -54,9 +54,11 @@ impl SymmetricArgs {
         in_precision!(precision, T => {
             let x = input.read::<T>()?;
             x.view().check_finite()?;
-            let x = if self.symmetrize { symmetrize(x.view())? } else { x };
-            let fit = watch(|observer| params.observer(observer).fit(x.view()))?;
-            let found = fit.error.map(|error| errors(error, x.view())).unwrap_or_default();
+            let symmetric = self.symmetrize.then(|| symmetrize(x.view())).transpose()?;
+            let fit = watch(|observer| params.observer(observer).fit(symmetric.as_ref().unwrap_or(&x).view()))?;
+            // Against the input, of which the unsymmetric part is error too.
+            let error = distance(x.view(), fit.model.reconstruct()?.view())? / x.view().norm().max(f64::MIN_POSITIVE);
+            let found = errors(error, x.view());
             finish(&fit.model, found.put("steps", fit.steps).put("stop", fit.stop.to_string()), metadata, &self.files.output, context)
         })
     }

@@ -2,11 +2,13 @@
 
 mod accurate;
 mod leading;
+mod noise;
 
 use polyad_tensor_core::linalg::{self, Eigen};
 use polyad_tensor_core::{Matrix, Real, Scaled, TensorRef, mode_gram};
 
 pub use self::leading::leading_eigen;
+pub(crate) use self::noise::variance as noise_variance;
 use crate::Result;
 use crate::error::check_rank;
 use crate::sign::fix_signs;
@@ -23,13 +25,21 @@ pub(crate) enum Keep {
     Rank(usize),
     /// The fewest whose discarded `σ²` sum to at most `budget`, but from 1 to `most`.
     Within { budget: f64, most: usize },
-    /// Those that stand above white noise of the level that the median singular value suggests.
-    AboveNoise,
+    /// Those whose `σ²` is above this.
+    Above(f64),
 }
 
 impl Keep {
-    /// The rank for the `squares` of a matrix of `entries` entries in `T`.
-    fn rank<T: Real>(self, squares: &[f64], entries: usize) -> usize {
+    /// Those that stand above white noise of `variance`, and above rounding, in a matrix of `shape`
+    /// that is part of a tensor of norm `norm`.
+    pub(crate) fn above_noise<T: Real>(variance: f64, [rows, cols]: [usize; 2], norm: f64) -> Self {
+        Self::Above(
+            noise::threshold(variance, rows.min(cols), rows * cols)
+                .max((20.0 * T::EPSILON * norm).powi(2)),
+        )
+    }
+
+    fn rank(self, squares: &[f64]) -> usize {
         match self {
             Self::Rank(rank) => rank,
             Self::Within { budget, most } => {
@@ -40,18 +50,11 @@ impl Keep {
                 });
                 (squares.len() - dropped.count()).clamp(1, most)
             }
-            Self::AboveNoise => {
-                // The hard threshold of Gavish and Donoho (2014) for an unknown noise level.
-                let aspect = (squares.len() as f64).powi(2) / entries as f64;
-                let factor = ((0.56 * aspect - 0.95) * aspect + 1.82) * aspect + 1.43;
-                let floor = (factor * factor * squares[squares.len() / 2])
-                    .max(50.0 * T::EPSILON * squares[0]);
-                squares
-                    .iter()
-                    .take_while(|&&square| square > floor)
-                    .count()
-                    .max(1)
-            }
+            Self::Above(floor) => squares
+                .iter()
+                .take_while(|&&square| square > floor)
+                .count()
+                .max(1),
         }
     }
 }
@@ -115,7 +118,7 @@ impl<T: Real> ModeBasis<T> {
             None => spectrum(x, mode, keep, norm)?,
             Some(tall) => spectrum(tall.as_tensor()?, 1, keep, norm)?,
         };
-        let rank = keep.rank::<T>(&values, x.len());
+        let rank = keep.rank(&values);
         let discarded = values.iter().skip(rank).rev().sum::<f64>() + rest;
         values.resize(rank, 0.0);
         let kept = Matrix::from_fn(vectors.rows(), rank, |i, j| {
@@ -148,7 +151,8 @@ fn spectrum<T: Real>(
     norm: f64,
 ) -> Result<(Eigen, f64)> {
     let size = x.size(mode)?;
-    if matches!(keep, Keep::Within { budget, .. } if budget < resolution::<T>() * norm * norm) {
+    if matches!(keep, Keep::Within { budget, .. } | Keep::Above(budget) if budget < resolution::<T>() * norm * norm)
+    {
         return Ok((accurate::spectrum(x, mode)?, 0.0));
     }
     let gram: Matrix = mode_gram(x, mode)?.into_cast();
@@ -160,7 +164,7 @@ fn spectrum<T: Real>(
             size
         },
     )?;
-    let rank = keep.rank::<T>(&eigen.values, x.len());
+    let rank = keep.rank(&eigen.values);
     if rank < size && eigen.values[rank - 1] < resolution::<T>() * eigen.values[0] {
         return Ok((accurate::spectrum(x, mode)?, 0.0));
     }

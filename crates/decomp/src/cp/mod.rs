@@ -185,7 +185,7 @@ impl<T: Real> Cp<T> {
     /// The scores of new slices along `mode`, one row for each, with the other factors held.
     ///
     /// The weights stay with the held factors, so a converged fit's own slices get back the rows of
-    /// its factor. Scores are not negative if that factor was constrained.
+    /// its factor, but for the shrinkage of a ridge, which is not applied here. Scores are not negative if that factor was constrained.
     ///
     /// # Errors
     /// A size that differs from the model's in another mode; an entry that is not finite.

@@ -197,11 +197,16 @@ impl Space {
             .as_mut_slice()
             .iter_mut()
             .for_each(|entry| *entry = *entry / largest + 1e-15 * (random.uniform() - 0.5));
-        for _ in 0..2 {
+        // A round leaves the rows orthogonal to the space only if it barely shortens them.
+        for round in 0..4 {
             let basis = self.rows(&self.basis)?;
             let overlaps = block.view().matmul(basis.t())?;
             block.view_mut().add_product(-1.0, overlaps.view(), basis);
-            block = linalg::qr(block.t())?.q.t().to_matrix();
+            let qr = linalg::qr(block.t())?;
+            block = qr.q.t().to_matrix();
+            if round > 0 && qr.r.diagonal().iter().all(|length| length.abs() > 0.7) {
+                break;
+            }
         }
         let columns = block.t().to_matrix();
         let images = checked_image(operator.apply(columns.cast().view()), self.size, &columns)?

@@ -168,7 +168,8 @@ impl TensorTrainParams {
         max_error: Option<f64>,
     ) -> Result<(TensorTrain<T>, f64)> {
         let (&last_size, sizes) = data.x.shape().split_last().expect("the data has modes");
-        let mut budget = Budget::new(max_error, data.norm, sizes.len());
+        let mut budget =
+            Budget::new(max_error, data.norm, sizes.len()).or_noise(data.x, ranks.is_some())?;
         let (mut cores, mut squares, mut rest) = (Vec::<Tensor<T>>::new(), 0.0, None::<Matrix<T>>);
         for (k, &size) in sizes.iter().enumerate() {
             let matrix = match &rest {
@@ -199,9 +200,10 @@ impl TensorTrainParams {
     ) -> Result<ModeBasis<T>> {
         self.observer
             .report("TT-SVD", k, k + budget.steps(), None)?;
-        let keep = budget.keep(
+        let keep = budget.keep::<T>(
             ranks.map(|ranks| ranks[k]),
             matrix.rows().min(matrix.cols()),
+            matrix.shape(),
         );
         let basis = ModeBasis::of(matrix.as_tensor()?, 0, keep, norm)?;
         budget.spend(basis.discarded);

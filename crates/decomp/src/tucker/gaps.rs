@@ -24,23 +24,17 @@ pub(super) fn fit<T: Real>(
 ) -> Result<TuckerFit<T>> {
     let mut filled = Filled::new(params, data, observed)?;
     let max_sweeps = params.max_sweeps.unwrap_or(MAX_SWEEPS);
-    let limits = match (&params.ranks, params.max_error) {
-        (Some(ranks), _) => ranks.clone(),
-        (None, Some(_)) => data.x.shape().to_vec(),
-        (None, None) => start::start(params, Data::trusted(filled.x.view()))?
-            .model
-            .ranks()
-            .to_vec(),
-    };
+    let limits = params.ranks.clone().unwrap_or(data.x.shape().to_vec());
+    let by_noise = params.ranks.is_none() && params.max_error.is_none();
     let modes: Vec<usize> = params.modes(limits.len()).collect();
-    let mut ranks = if max_sweeps == 0 && params.max_error.is_none() {
+    let mut ranks = if max_sweeps == 0 && params.max_error.is_none() && !by_noise {
         limits.clone()
     } else {
         vec![1; limits.len()]
     };
     let mut sweeps = 0;
     loop {
-        let open: Vec<usize> = modes
+        let mut open: Vec<usize> = modes
             .iter()
             .copied()
             .filter(|&mode| ranks[mode] < limits[mode])
@@ -53,12 +47,26 @@ pub(super) fn fit<T: Real>(
             (sweeps + STAGE_SWEEPS).min(max_sweeps / 2),
             STAGE_TOLERANCE,
         )?;
+        if by_noise {
+            // Until the fill has settled, its own errors would pass for signal.
+            filled.iterate(
+                &mut fit,
+                (sweeps + 8 * STAGE_SWEEPS).min(max_sweeps / 2),
+                STAGE_TOLERANCE / 10.0,
+            )?;
+            let wanted = start::start(params, Data::trusted(filled.x.view()))?.model;
+            open.retain(|&mode| ranks[mode] < wanted.ranks()[mode]);
+        }
         if open.is_empty() || params.max_error.is_some_and(|bound| fit.error <= bound) {
             filled.iterate(&mut fit, max_sweeps, params.tolerance)?;
             return Ok(fit);
         }
         sweeps = fit.sweeps;
-        if params.max_error.is_some() {
+        if by_noise {
+            open.iter().for_each(|&mode| {
+                ranks[mode] += (ranks[mode] / 8).max(1).min(limits[mode] - ranks[mode])
+            });
+        } else if params.max_error.is_some() {
             let mode = filled.most_promising(&open, &ranks)?;
             ranks[mode] = (ranks[mode] + (ranks[mode] / 4).max(1)).min(limits[mode]);
         } else {

@@ -16,16 +16,17 @@ const POWER_ITERATIONS: usize = 2;
 
 pub(super) fn start<T: Real>(params: &TuckerParams, data: Data<'_, T>) -> Result<TuckerFit<T>> {
     let modes = mode_order(params, data.x.shape());
-    // Truncation hides the noise floor from the later modes.
-    let by_noise = params.ranks.is_none() && params.max_error.is_none();
-    let sequential = params.start != TuckerStart::Hosvd && !by_noise;
-    let mut budget = Budget::new(params.max_error, data.norm, modes.len());
+    let sequential = params.start != TuckerStart::Hosvd;
+    let mut budget = Budget::new(params.max_error, data.norm, modes.len())
+        .or_noise(data.x, params.ranks.is_some())?;
     let (mut y, mut factors) = (TensorCow::Borrowed(data.x), vec![None; data.x.order()]);
     for (step, &mode) in modes.iter().enumerate() {
         params.observer.report("HOSVD", step, modes.len(), None)?;
-        let keep = budget.keep(
+        let size = data.x.shape()[mode];
+        let keep = budget.keep::<T>(
             params.ranks.as_ref().map(|ranks| ranks[mode]),
-            data.x.shape()[mode],
+            size,
+            [size, y.view().len() / size],
         );
         let sketched = match keep {
             Keep::Rank(rank) if is_randomized(params, y.view(), mode, rank) => randomized(

@@ -289,3 +289,33 @@ fn conflicting_parameters_are_refused() {
         "more than this machine can give",
     );
 }
+
+#[test]
+fn weak_components_are_found_in_single_precision_and_around_gaps() {
+    for seed in 0..4 {
+        let planted = |shape| {
+            Cp::new(
+                vec![1.0, 1e-2, 1e-4],
+                planted_cp(shape, 3, seed).factors().to_vec(),
+            )
+            .unwrap()
+        };
+        let (large, small) = (planted(&[60; 3]), planted(&[12, 11, 10]));
+        assert!(
+            Cp::params(3)
+                .fit(large.reconstruct().unwrap().cast::<f32>().view())
+                .unwrap()
+                .error
+                < 5e-6
+        );
+        let x = small.reconstruct().unwrap();
+        let fit = Cp::params(3)
+            .fit_masked(x.view(), &mask(x.len(), 0.2, seed))
+            .unwrap();
+        assert!(
+            fit.model.factor_match(&small).unwrap() > 0.999,
+            "seed {seed}: {}",
+            fit.error
+        );
+    }
+}

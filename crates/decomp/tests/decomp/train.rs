@@ -113,3 +113,15 @@ fn ranks_may_include_the_ends_and_are_lowered_to_what_fits() {
         [3, 3]
     );
 }
+
+#[test]
+fn many_short_modes_do_not_pass_for_noise() {
+    let x = Tensor::from_fn(&[4096], |i| (i[0] as f64 / 137.0).sin())
+        .unwrap()
+        .reshape(&[2; 12])
+        .unwrap();
+    assert_eq!(
+        TensorTrain::params().fit(x.view()).unwrap().model.ranks(),
+        [2; 11]
+    );
+}

@@ -170,3 +170,51 @@ fn parts_are_checked() {
         "not orthonormal",
     );
 }
+
+#[test]
+fn a_short_mode_or_an_offset_or_gaps_do_not_hide_the_noise_floor() {
+    for noise in [0.0, 0.01] {
+        let x = noisy(&planted_tucker(&[50, 40, 3], &[3, 3, 3], 0), noise, 0);
+        assert_eq!(
+            Tucker::params().fit(x.view()).unwrap().model.ranks(),
+            [3, 3, 3]
+        );
+    }
+    let x = planted_tucker(&[20; 3], &[3; 3], 1);
+    let raised = Tensor::from_fn(x.shape(), |i| (x[i] + 100.0) as f32).unwrap();
+    assert_eq!(
+        Tucker::params().fit(raised.view()).unwrap().model.ranks(),
+        [4; 3]
+    );
+    let fit = Tucker::params()
+        .fit_masked(noisy(&x, 0.01, 1).view(), &mask(x.len(), 0.3, 1))
+        .unwrap();
+    assert_eq!(fit.model.ranks(), [3; 3]);
+}
+
+#[test]
+fn the_bound_is_met_whenever_the_caps_allow_it() {
+    let x = planted_tucker(&[10; 3], &[10; 3], 0);
+    let bound = 1.15
+        * Tucker::params()
+            .ranks([10, 10, 6])
+            .fit(x.view())
+            .unwrap()
+            .error;
+    let fit = Tucker::params()
+        .ranks([10, 10, 6])
+        .max_error(bound)
+        .fit(x.view())
+        .unwrap();
+    assert!(fit.error <= bound && !fit.capped);
+}
+
+#[test]
+fn a_very_long_mode_keeps_its_accuracy_in_single_precision() {
+    let x = Tensor::from_fn(&[100_000, 2, 2], |i| {
+        1.0 + 0.07 * ((i[0] * 7 + i[1] * i[0] / 3 + i[2]) % 2) as f32
+    })
+    .unwrap();
+    let fit = Tucker::params().ranks([1; 3]).fit(x.view()).unwrap();
+    assert_reported(fit.error, &x, &fit.model.reconstruct().unwrap());
+}

@@ -3,6 +3,7 @@
 mod ahead;
 mod blocked;
 mod lanes;
+mod long;
 mod output;
 mod pack;
 mod streaming;
@@ -64,7 +65,7 @@ macro_rules! kernels {
         impl Kernels for $t {
             #[inline(never)]
             fn product(out: Output<'_, Self>, product: Product<'_, Self>) {
-                blocked::multiply(pulp::Arch::new(), out, product);
+                long::multiply(out, product);
             }
             #[inline(never)]
             fn dot(a: &[Self], b: &[Self]) -> Self {

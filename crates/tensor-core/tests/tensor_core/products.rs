@@ -206,3 +206,14 @@ fn threads_give_the_same_bits_every_time() {
     let first = mode_gram(x.view(), 1).unwrap();
     assert!((0..10).all(|_| mode_gram(x.view(), 1).unwrap() == first));
 }
+
+#[test]
+fn long_sums_keep_their_digits_in_single_precision() {
+    let (count, tenth) = (1_000_000, 0.1f32);
+    let a = Matrix::from_fn(count, 3, |_, _| tenth).unwrap();
+    let expected = count as f64 * f64::from(tenth).powi(2);
+    for columns in [1, 3] {
+        let product = a.view().columns(0..columns).t().matmul(a.view()).unwrap();
+        assert!((f64::from(product[[0, 2]]) / expected - 1.0).abs() < 5e-6);
+    }
+}

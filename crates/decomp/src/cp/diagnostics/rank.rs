@@ -1,7 +1,7 @@
 use polyad_tensor_core::{Random, Real, Tensor, TensorRef};
 
 use crate::data::empty_slice;
-use crate::{CpFit, CpParams, Error, Result};
+use crate::{CpFit, CpParams, CpSolver, Error, Result};
 
 /// The share of the observed entries that is hidden.
 const HIDDEN: f64 = 0.1;
@@ -70,6 +70,12 @@ impl CpParams {
             let shown: &Vec<bool> = match &mut shown {
                 Some(shown) => shown,
                 empty => empty.insert(hide(x.shape(), &observed, self.seed)?),
+            };
+            // Hidden entries are gaps, which Levenberg-Marquardt cannot take.
+            let params = if self.solver == CpSolver::LevenbergMarquardt {
+                params.solver(CpSolver::Auto)
+            } else {
+                params
             };
             let blind = params
                 .tolerance(self.tolerance.max(1e-6))

@@ -244,20 +244,14 @@ fn trials<T: Real>(params: &CpParams, problem: &Problem<'_, T>) -> Result<Vec<Ru
     } else {
         (0..starts.len()).map(trial).collect::<Result<_>>()?
     };
+    runs.sort_by(|a, b| a.loss.total_cmp(&b.loss));
     // Among exact fits the loss is rounding error, and the least cancellation is the better guide.
-    let exact = |run: &Run| problem.convergence(1.0).is_exact(run.loss / 100.0);
-    let key = |run: &Run| {
-        if exact(run) {
-            (0.0, problem::total_weight(&run.factors))
-        } else {
-            (run.loss, 0.0)
-        }
-    };
-    runs.sort_by(|a, b| {
-        key(a)
-            .0
-            .total_cmp(&key(b).0)
-            .then(key(a).1.total_cmp(&key(b).1))
+    let exact = runs
+        .iter()
+        .take_while(|run| problem.convergence(1.0).is_exact(run.loss / 3.0))
+        .count();
+    runs[..exact].sort_by(|a, b| {
+        problem::total_weight(&a.factors).total_cmp(&problem::total_weight(&b.factors))
     });
     Ok(runs)
 }

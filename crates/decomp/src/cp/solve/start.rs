@@ -3,12 +3,14 @@
 use polyad_tensor_core::{Matrix, Random, Real, vector};
 
 use super::problem::{Problem, Role};
-use super::{gevd, unit_columns};
+use super::{Run, als, gevd, unit_columns};
 use crate::basis::Keep;
 use crate::cp::{CpParams, CpStart};
 use crate::{Cp, ModeBasis, Result};
 
 const DEFAULT_RESTARTS: usize = 6;
+/// The most sweeps at each rank on the way up.
+const GROWING_SWEEPS: usize = 25;
 
 /// The informed starts, then the random ones, which are drawn when they are needed.
 pub(super) struct Starts<'a, T: Real> {
@@ -36,6 +38,9 @@ impl<'a, T: Real> Starts<'a, T> {
                 .push(gevd()?.map_or_else(|| starts.svd(), Ok)?),
             (None, CpStart::Auto) => {
                 starts.informed = gevd()?.into_iter().chain([starts.svd()?]).collect();
+                if !problem.is_smooth() && params.fixed.is_empty() && params.rank > 1 {
+                    starts.informed.push(starts.grown()?);
+                }
                 starts.random = params.restarts.unwrap_or(DEFAULT_RESTARTS);
             }
         }
@@ -52,6 +57,11 @@ impl<'a, T: Real> Starts<'a, T> {
             Some(factors) => factors.clone(),
             None => self.draw(1 + (index - self.informed.len()) as u64)?,
         };
+        self.constrain(&mut factors);
+        Ok(factors)
+    }
+
+    fn constrain(&self, factors: &mut [Matrix]) {
         for (mode, factor) in factors.iter_mut().enumerate() {
             if let Some(fixed) = self.params.fixed_factor(mode) {
                 *factor = unit_columns(fixed);
@@ -62,7 +72,6 @@ impl<'a, T: Real> Starts<'a, T> {
                     .for_each(|entry| *entry = entry.abs());
             }
         }
-        Ok(factors)
     }
 
     /// Gaussian factors whose tensor has a norm of about 1.
@@ -104,6 +113,35 @@ impl<'a, T: Real> Starts<'a, T> {
             );
         }
         Ok(factors)
+    }
+
+    /// Fits ever more components, each time adding to the last fit. Gaps mislead the other informed
+    /// starts, and from random ones ALS would rather split a strong component than find a weak one.
+    fn grown(&self) -> Result<Vec<Matrix>> {
+        let (mut drawn, mut rank) = (self.draw(u64::MAX - 1)?, 0);
+        self.constrain(&mut drawn);
+        vector::scale(drawn[0].as_mut_slice(), 1e-6);
+        loop {
+            rank += (rank / 4).max(1);
+            if rank >= self.params.rank {
+                return Ok(drawn);
+            }
+            let leading = drawn
+                .iter()
+                .map(|factor| factor.view().columns(0..rank).to_matrix())
+                .collect();
+            let run = als::descend(
+                self.problem,
+                Run::new(leading),
+                true,
+                GROWING_SWEEPS.min(self.params.max_sweeps),
+                1e-3,
+            )?;
+            drawn
+                .iter_mut()
+                .zip(&run.factors)
+                .for_each(|(factor, fitted)| overwrite(factor, fitted));
+        }
     }
 
     fn warm(&self, model: &Cp) -> Result<Vec<Matrix>> {

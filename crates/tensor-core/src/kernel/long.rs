@@ -1,0 +1,46 @@
+//! Products with very long sums. In `f32`, adding term after term would lose digits in proportion
+//! to the length, so such sums are taken in blocks and carried on in `f64`.
+
+use pulp::Arch;
+
+use super::lanes::Lanes;
+use super::{Output, Product, blocked};
+use crate::parallel::steps;
+use crate::{MatrixMut, Precision};
+
+/// The terms of one block: fewer for a vector, whose kernel adds each term to memory.
+const TERMS: usize = 4096;
+const VECTOR_TERMS: usize = 256;
+
+pub(super) fn multiply<T: Lanes>(mut out: Output<'_, T>, product: Product<'_, T>) {
+    let (m, k, n) = (product.a.rows(), product.a.cols(), product.b.cols());
+    let terms = if m == 1 || n == 1 {
+        VECTOR_TERMS
+    } else {
+        TERMS
+    };
+    if T::PRECISION == Precision::Double || k <= 2 * terms || m * n == 0 {
+        return blocked::multiply(Arch::new(), out, product);
+    }
+    let (mut part, mut sums) = (vec![T::ZERO; m * n], vec![0.0; m * n]);
+    for terms in steps(0..k, terms) {
+        let block = Product {
+            diagonal: product.diagonal,
+            ..Product::new(product.a.columns(terms.clone()), product.b.row_range(terms))
+        };
+        blocked::multiply(
+            Arch::new(),
+            MatrixMut::from_parts(&mut part, m, n, n).into(),
+            block,
+        );
+        sums.iter_mut()
+            .zip(&part)
+            .for_each(|(sum, part)| *sum += part.to_f64());
+    }
+    for (i, sums) in sums.chunks_exact(n).enumerate() {
+        for (entry, &sum) in out.row(i).iter_mut().zip(sums) {
+            *entry = product.alpha * T::from_f64(sum)
+                + if product.accumulate { *entry } else { T::ZERO };
+        }
+    }
+}
