@@ -1,10 +1,11 @@
 //! From parameters and samples to a fitted model.
 
-use polyad_tensor_core::{Real, Stop, TensorRef};
+use polyad_decomp::ModeBasis;
+use polyad_tensor_core::{Matrix, Real, Stop, TensorRef};
 
 use crate::gaps::Gaps;
 use crate::kernel::KernelMatrix;
-use crate::params::{Choice, Settings};
+use crate::params::{Choice, LONG_MODE, Settings};
 use crate::problem::Problem;
 use crate::reduction::{Reduction, Summable};
 use crate::training::Training;
@@ -66,6 +67,7 @@ pub(crate) fn fit<T: Real>(
 ) -> Result<Fit> {
     let count = samples::paired_count(x, y)?;
     settings.check(&y.shape()[1..])?;
+    let settings = &settings.for_shape(&y.shape()[1..]);
     settings.observer.report("fitting", 0, 1, None)?;
     if settings.kernel != Kernel::Linear && settings.nystrom.is_none() {
         // A search keeps two matrices for each fold, and eigendecomposes a third.
@@ -88,17 +90,57 @@ pub(crate) fn fit<T: Real>(
     }
     let (choice, search) = match settings.given() {
         Some(choice) => (choice, None),
-        None => {
-            search::of_samples(settings, &training).map(|search| (search.choice(), Some(search)))?
-        }
+        None => search::of_samples(settings, &training)
+            .map(|search| (search.choice(settings), Some(search)))?,
     };
+    let problem = problem(settings, &choice, &training)?;
+    let bases = long_bases(settings, &choice, &training)?;
     conclude(
         settings,
         &choice,
-        problem(settings, &choice, &training)?,
+        problem,
+        bases,
         search,
         training.input_shape(),
     )
+}
+
+/// The published bases of the response modes that are too long for a Gram matrix, from a centred copy of the responses.
+fn long_bases<T: Real>(
+    settings: &Settings,
+    choice: &Choice,
+    training: &Training<'_, T>,
+) -> Result<Vec<(usize, Matrix)>> {
+    let is_long =
+        |&mode: &usize| training.response_shape()[mode - 1] > LONG_MODE.max(choice.ranks[mode]);
+    let modes: Vec<usize> = (1..choice.ranks.len()).filter(is_long).collect();
+    if modes.is_empty() || choice.subspaces != Subspaces::Responses {
+        return Ok(Vec::new());
+    }
+    let (y, weights) = (
+        training.response_rows(training.rows())?,
+        training.weights_of(training.rows()),
+    );
+    let mut rows = samples::rows(y.view(), 0..weights.len())?;
+    if settings.intercept {
+        samples::center(&mut rows, &weights)?;
+    }
+    rows.scale_rows(
+        &weights
+            .iter()
+            .map(|weight| weight.sqrt())
+            .collect::<Vec<_>>(),
+    );
+    let y = rows.into_tensor(y.view().shape())?;
+    modes
+        .into_iter()
+        .map(|mode| {
+            Ok((
+                mode,
+                ModeBasis::new(y.view(), mode, choice.ranks[mode])?.vectors,
+            ))
+        })
+        .collect()
 }
 
 fn problem<T: Real>(
@@ -124,10 +166,11 @@ pub(crate) fn conclude(
     settings: &Settings,
     choice: &Choice,
     problem: Problem,
+    bases: Vec<(usize, Matrix)>,
     search: Option<Search>,
     input_shape: &[usize],
 ) -> Result<Fit> {
-    let solution = problem.solve(choice, settings.refine)?;
+    let solution = problem.solve(choice, bases, settings.refine)?;
     Ok(Fit {
         objective: problem.objective(&solution),
         model: problem.into_model(solution, settings, choice.ridge, input_shape)?,

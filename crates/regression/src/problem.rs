@@ -26,16 +26,24 @@ pub(crate) struct Problem {
 }
 
 impl Problem {
-    /// The approximation `A` of `Z`.
-    pub(crate) fn solve(&self, choice: &Choice, refine: bool) -> Result<Tucker> {
+    /// The approximation `A` of `Z`, given the bases that are `known` already, with their modes.
+    pub(crate) fn solve(
+        &self,
+        choice: &Choice,
+        known: Vec<(usize, Matrix)>,
+        refine: bool,
+    ) -> Result<Tucker> {
         let (z, mut factors) = (self.z.view(), vec![None; self.z.order()]);
+        known
+            .into_iter()
+            .for_each(|(mode, basis)| factors[mode] = Some(basis));
         for (mode, (factor, &rank)) in factors.iter_mut().zip(&choice.ranks).enumerate() {
             if mode == 0 {
                 *factor = Some(
                     ModeBasis::new(z, 0, rank.min(z.shape()[0]).min(z.len() / z.shape()[0]))?
                         .vectors,
                 );
-            } else if rank < z.shape()[mode] {
+            } else if rank < z.shape()[mode] && factor.is_none() {
                 *factor = Some(response_basis(
                     z,
                     &self.responses,

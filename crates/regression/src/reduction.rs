@@ -55,7 +55,7 @@ impl Reduction {
         let roots: Vec<f64> = weights.iter().map(|weight| weight.sqrt()).collect();
         x.scale_columns(&scales);
         x.scale_rows(&roots);
-        let mut axes = Axes::of_samples(&x, spectrum::cutoff::<T>(x.cols()))?;
+        let mut axes = Axes::of_samples(&x, spectrum::cutoff::<T>(x.cols()), !settings.intercept)?;
         let mut coordinates = x.view().matmul(axes.directions.view())?;
         coordinates.scale_rows(&roots);
         axes.directions.scale_rows(&scales);
@@ -193,8 +193,9 @@ impl Summable {
         })
     }
 
-    /// Centres and scales `sums` as the model needs them, and returns the scales.
-    fn prepare(&self, settings: &Settings, sums: &mut Sums) -> Result<Vec<f64>> {
+    /// Centres and scales `sums` as the model needs them. Returns the scales, and the axes if the Gram
+    /// matrix about zero has no digits left for them.
+    fn prepare(&self, settings: &Settings, sums: &mut Sums) -> Result<(Vec<f64>, Option<Axes>)> {
         let mut variances = sums.input_gram.diagonal();
         vector::scale(&mut variances, sums.weight.recip());
         samples::drop_rounding(&mut variances, &sums.input_mean, self.epsilon);
@@ -203,12 +204,25 @@ impl Summable {
         } else {
             input_scales(settings, &variances)
         };
+        let mut axes = None;
         if !settings.intercept {
+            let offset: Vec<f64> = sums
+                .input_mean
+                .iter()
+                .zip(&scales)
+                .map(|(mean, scale)| sums.weight.sqrt() * mean * scale)
+                .collect();
+            let mut spread = sums.input_gram.clone();
+            spread.scale_rows(&scales);
+            spread.scale_columns(&scales);
+            if vector::dot(&offset, &offset) > 1e6 * spread.diagonal().iter().sum::<f64>() {
+                axes = Some(Axes::of_gram(&spread, self.cutoff())?.with_offset(&offset)?);
+            }
             sums.uncenter()?;
         }
         sums.input_gram.scale_rows(&scales);
         sums.input_gram.scale_columns(&scales);
-        Ok(scales)
+        Ok((scales, axes))
     }
 
     fn cutoff(&self) -> f64 {
@@ -217,8 +231,8 @@ impl Summable {
 
     /// The axes in terms of the summed features, and `sums` with its cross products along them.
     pub(crate) fn rotate(&self, settings: &Settings, mut sums: Sums) -> Result<(Axes, Sums)> {
-        let scales = self.prepare(settings, &mut sums)?;
-        let mut axes = Axes::of_gram(&sums.input_gram, self.cutoff())?;
+        let (scales, axes) = self.prepare(settings, &mut sums)?;
+        let mut axes = axes.map_or_else(|| Axes::of_gram(&sums.input_gram, self.cutoff()), Ok)?;
         axes.directions.scale_rows(&scales);
         sums.cross = mode_product(sums.cross.view(), axes.directions.t(), 0)?;
         Ok((axes, sums))
@@ -252,8 +266,11 @@ impl Summable {
         mut sums: Sums,
         ridge: f64,
     ) -> Result<Problem> {
-        let scales = self.prepare(settings, &mut sums)?;
-        let mut map = spectrum::whitening(&sums.input_gram, ridge, self.cutoff())?;
+        let (scales, axes) = self.prepare(settings, &mut sums)?;
+        let mut map = axes.map_or_else(
+            || spectrum::whitening(&sums.input_gram, ridge, self.cutoff()),
+            |axes| Ok(axes.whitening(ridge)),
+        )?;
         map.scale_rows(&scales);
         let z = samples::transform_slices(sums.cross, &map)?;
         let (map, center) = self.unwhiten(map, sums.input_mean)?;

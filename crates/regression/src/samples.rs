@@ -70,6 +70,26 @@ pub(crate) fn check_same_shape(
     }
 }
 
+pub(crate) fn check_weights(weights: &[f64], count: usize) -> Result<()> {
+    if weights.len() != count {
+        return Err(Error::SampleCount {
+            what: "weights",
+            inputs: count,
+            found: weights.len(),
+        });
+    }
+    match weights
+        .iter()
+        .position(|&weight| weight != 0.0 && !(1e-30..=1e30).contains(&weight))
+    {
+        Some(index) => Err(Error::InvalidWeight {
+            index,
+            value: weights[index],
+        }),
+        None => Ok(()),
+    }
+}
+
 pub(crate) fn check_finite<T: Real>(what: &'static str, array: TensorRef<'_, T>) -> Result<()> {
     array.check_finite().map_err(|error| match error {
         tensor_core::Error::NonFinite { index, value } => Error::NonFinite { what, index, value },

@@ -36,14 +36,7 @@ pub(crate) fn whitening(gram: &Matrix, ridge: f64, cutoff: f64) -> Result<Matrix
         Ok(factor) if factor.weakest_pivot() > WEAK_PIVOT => {
             Ok(factor.solve_upper(Matrix::identity(gram.rows())?))
         }
-        _ => {
-            let Axes {
-                mut directions,
-                squares,
-            } = Axes::of_gram(gram, cutoff)?;
-            directions.scale_columns(&damping(&squares, ridge));
-            Ok(directions)
-        }
+        _ => Ok(Axes::of_gram(gram, cutoff)?.whitening(ridge)),
     }
 }
 
@@ -90,7 +83,7 @@ impl Axes {
     }
 
     /// From the rows of `x` themselves, for fewer samples than inputs.
-    pub(crate) fn of_samples(x: &Matrix, cutoff: f64) -> Result<Self> {
+    pub(crate) fn of_samples(x: &Matrix, cutoff: f64, may_have_offset: bool) -> Result<Self> {
         let variances: Vec<f64> = x.column_norms().iter().map(|norm| norm * norm).collect();
         if is_uneven(&variances) {
             return Self::of_columns(&x.t().to_matrix(), (x.cols() as f64 * f64::EPSILON).powi(2));
@@ -102,6 +95,12 @@ impl Axes {
             directions,
             squares,
         } = Self::leading(&vectors, values, cutoff)?;
+        if may_have_offset
+            && (squares.len() < x.rows()
+                || squares[squares.len() - 1] * UNEVEN * UNEVEN < squares[0])
+        {
+            return Self::of_columns(&x.t().to_matrix(), (x.cols() as f64 * f64::EPSILON).powi(2));
+        }
         let mut directions = x.t().matmul(directions.view())?;
         directions.scale_columns(
             &squares
@@ -113,6 +112,25 @@ impl Axes {
             directions,
             squares,
         })
+    }
+
+    /// The axes of `XᵀX + offset·offsetᵀ`, found without squaring the offset.
+    pub(crate) fn with_offset(&self, offset: &[f64]) -> Result<Self> {
+        let entry = |i, j| {
+            self.squares.get(j).map_or(offset[i], |square: &f64| {
+                square.sqrt() * self.directions[[i, j]]
+            })
+        };
+        Self::of_columns(
+            &Matrix::from_fn(offset.len(), self.squares.len() + 1, entry)?,
+            (offset.len() as f64 * f64::EPSILON).powi(2),
+        )
+    }
+
+    /// The directions, each times its damping.
+    pub(crate) fn whitening(mut self, ridge: f64) -> Matrix {
+        self.directions.scale_columns(&self.damping(ridge));
+        self.directions
     }
 
     /// From a matrix `root` with `root · rootᵀ = XᵀX`.

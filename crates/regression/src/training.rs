@@ -27,24 +27,7 @@ impl<'a, T: Real> Training<'a, T> {
         let count = samples::paired_count(x, y)?;
         samples::check_magnitude("inputs", x)?;
         let norm = samples::check_magnitude("responses", y)?;
-        if let Some(weights) = weights {
-            if weights.len() != count {
-                return Err(Error::SampleCount {
-                    what: "weights",
-                    inputs: count,
-                    found: weights.len(),
-                });
-            }
-            if let Some(index) = weights
-                .iter()
-                .position(|&weight| weight != 0.0 && !(1e-30..=1e30).contains(&weight))
-            {
-                return Err(Error::InvalidWeight {
-                    index,
-                    value: weights[index],
-                });
-            }
-        }
+        weights.map_or(Ok(()), |weights| samples::check_weights(weights, count))?;
         let rows = (0..count)
             .filter(|&i| weights.is_none_or(|weights| weights[i] > 0.0))
             .collect();
@@ -179,7 +162,6 @@ impl<'a, T: Real> Training<'a, T> {
 
     /// A hash of the content of sample `row`.
     pub(crate) fn fingerprint(&self, row: usize) -> Result<u64> {
-        // The inputs alone would send all samples of one category to one fold.
         let values = self
             .x
             .select(0, row)?

@@ -12,7 +12,7 @@ use crate::failure::Usage;
 
 #[derive(Args)]
 pub(crate) struct RidgeArgs {
-    /// The inputs and the responses; several pairs make one linear model
+    /// The inputs and the responses; several pairs make one model
     #[arg(value_name = "X Y", required_unless_present_any = ["series", "from_stats"], conflicts_with_all = ["series", "from_stats"])]
     pub(super) files: Vec<PathBuf>,
     /// The model file to write

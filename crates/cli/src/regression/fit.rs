@@ -34,6 +34,9 @@ impl RidgeArgs {
         if let Some(table) = &self.search.cv_table {
             check_array_path(table)?;
             check_destination(table, &inputs)?;
+            if *table == self.output {
+                bail!(Usage("--cv-table and --output name the same file".into()));
+            }
         }
         if let Some(series) = &self.series.series {
             return self.fit_series(params, series, context);
@@ -42,13 +45,13 @@ impl RidgeArgs {
             let (statistics, metadata) = statistics::load(&self.from_stats)?;
             return self.fit_statistics(params, &statistics, metadata, context);
         }
-        let (mut sources, metadata) = Samples::open_all(&self.files, &self.weights, context)?;
+        let (sources, metadata) = Samples::open_all(&self.files, &self.weights, context)?;
         let (count, width) = (
             sources.iter().map(Samples::count).sum::<usize>(),
             sources[0].inputs(),
         );
-        let is_large = sources[0].entries() > STREAMED_ENTRIES && count >= width;
-        if self.can_stream() && (is_large || sources.len() > 1) {
+        let is_large = sources.iter().map(Samples::entries).sum::<usize>() > STREAMED_ENTRIES;
+        if self.can_stream() && is_large && count >= width {
             let mut statistics = params.statistics();
             if statistics.folds() > count {
                 bail!(Error::TooManyFolds {
@@ -59,30 +62,22 @@ impl RidgeArgs {
             statistics::accumulate(&mut statistics, sources, true, context)?;
             return self.fit_statistics(params, &statistics, metadata, context);
         }
-        match (sources.pop(), sources.is_empty()) {
-            (Some(source), true) => self.fit_samples(params, source, metadata, context),
-            _ => bail!(Usage(
-                "several pairs of files need a linear model, blocked folds and no gaps".into()
-            )),
-        }
+        self.fit_samples(params, sources, metadata, context)
     }
 
     fn fit_samples<E>(
         &self,
         params: Params<E>,
-        source: Samples,
+        sources: Vec<Samples>,
         metadata: Metadata,
         context: &Context,
     ) -> Result<()> {
-        in_precision!(source.precision(context), T => {
-            let (x, y, weights) = source.read::<T>()?;
-            let fit = watch(|observer| match &weights {
-                Some(weights) => params.observer(observer).fit_weighted(x.view(), y.view(), weights),
-                None => params.observer(observer).fit(x.view(), y.view()),
-            });
-            let fit = fit.map_err(suggest)?;
-            let Score { rmse, baseline_rmse, .. } = fit.model.score_observed(x.view(), y.view())?;
-            self.conclude(&fit, x.shape()[0] as u64, (rmse, baseline_rmse), metadata, context)
+        in_precision!(Samples::precision(&sources, context), T => {
+            let (x, y, weights) = Samples::read_all::<T>(sources)?;
+            let fit = watch(|observer| params.observer(observer).fit_weighted(x.view(), y.view(), &weights)).map_err(suggest)?;
+            let Score { rmse, baseline_rmse, .. } = fit.model.score_weighted(x.view(), y.view(), &weights)?;
+            let samples = weights.iter().filter(|&&weight| weight > 0.0).count();
+            self.conclude(&fit, samples as u64, (rmse, baseline_rmse), metadata, context)
         })
     }
 
@@ -114,6 +109,9 @@ impl RidgeArgs {
         in_precision!(context.precision(&[&input]), T => {
             let series = input.read::<T>()?;
             let fit = watch(|observer| params.observer(observer).fit_series(series.view(), lagged)).map_err(suggest)?;
+            if fit.search.is_some() && self.series.period.is_some_and(|period| series.shape()[0] / 8 < period) {
+                eprintln!("warning: with so few periods the seasonal mean fits noise, and cv_rmse is too low; score on later steps");
+            }
             let Score { rmse, baseline_rmse, .. } = fit.model.score(series.view(), 0)?;
             self.conclude(&fit, (series.shape()[0] + 1 - lags - horizon) as u64, (rmse, baseline_rmse), metadata, context)
         })
@@ -179,7 +177,13 @@ fn save_table(path: &Path, search: &Search) -> Result<()> {
         .collect();
     let mut rows = Vec::new();
     for trial in search.trials() {
-        for (position, error) in trial.errors.as_slice().iter().enumerate() {
+        for (position, error) in trial
+            .errors
+            .as_slice()
+            .iter()
+            .enumerate()
+            .filter(|(_, error)| !error.is_nan())
+        {
             rows.extend([
                 trial.kernel.gamma().unwrap_or(f64::NAN),
                 trial.ridge,

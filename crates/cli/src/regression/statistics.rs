@@ -109,7 +109,7 @@ pub(super) struct Samples {
 }
 
 impl Samples {
-    /// Opens each pair of `files`, with the columns of all in the order of the first, whose names are returned.
+    /// Opens each pair of `files`, with the columns of all in the order of the first that names them.
     pub(super) fn open_all(
         files: &[PathBuf],
         weights: &[PathBuf],
@@ -130,9 +130,10 @@ impl Samples {
                     .open_shaped(y)?
                     .matching_columns(&names, RESPONSE_COLUMNS)?,
             );
-            if i == 0 {
-                x.record_columns(&mut names, INPUT_COLUMNS);
-                y.record_columns(&mut names, RESPONSE_COLUMNS);
+            for (input, key) in [(&x, INPUT_COLUMNS), (&y, RESPONSE_COLUMNS)] {
+                if !names.contains_key(key) {
+                    input.record_columns(&mut names, key);
+                }
             }
             let weights = weights
                 .get(i)
@@ -176,13 +177,33 @@ impl Samples {
         self.count().saturating_mul(self.x.width() + self.y.width())
     }
 
-    pub(super) fn precision(&self, context: &Context) -> Precision {
-        context.precision(&[&self.x, &self.y])
+    pub(super) fn precision(sources: &[Self], context: &Context) -> Precision {
+        context.precision(
+            &sources
+                .iter()
+                .flat_map(|source| [&source.x, &source.y])
+                .collect::<Vec<_>>(),
+        )
     }
 
-    #[allow(clippy::type_complexity, reason = "inputs, responses and weights")]
-    pub(super) fn read<T: Real>(self) -> Result<(Tensor<T>, Tensor<T>, Option<Vec<f64>>)> {
-        Ok((self.x.read()?, self.y.read()?, self.weights))
+    /// The inputs, responses and weights of all `sources`, one after another.
+    #[allow(clippy::type_complexity, reason = "the doc names the three")]
+    pub(super) fn read_all<T: Real>(
+        sources: Vec<Self>,
+    ) -> Result<(Tensor<T>, Tensor<T>, Vec<f64>)> {
+        let (mut x, mut y, mut weights) = (None, None, Vec::new());
+        for source in sources {
+            weights.extend(source.weights.unwrap_or(vec![1.0; source.x.rows()]));
+            x = Some(append(x, source.x.read()?, "inputs").with_context(|| source.name.clone())?);
+            y = Some(
+                append(y, source.y.read()?, "responses").with_context(|| source.name.clone())?,
+            );
+        }
+        Ok((
+            x.ok_or(Error::NoSamples)?,
+            y.ok_or(Error::NoSamples)?,
+            weights,
+        ))
     }
 
     /// Adds all samples, of which `blocks` knows the place among those of all files.
@@ -215,6 +236,30 @@ impl Samples {
         }
         Ok(())
     }
+}
+
+fn append<T: Real>(
+    earlier: Option<Tensor<T>>,
+    more: Tensor<T>,
+    what: &'static str,
+) -> Result<Tensor<T>> {
+    let Some(earlier) = earlier else {
+        return Ok(more);
+    };
+    let (&[count, ref expected @ ..], &[added, ref found @ ..]) = (earlier.shape(), more.shape())
+    else {
+        bail!(Error::NoSampleMode { what })
+    };
+    if expected != found {
+        bail!(Error::SampleShape {
+            what,
+            expected: expected.to_vec(),
+            found: found.to_vec()
+        });
+    }
+    let (shape, mut entries) = ([&[count + added], found].concat(), earlier.into_vec());
+    entries.extend(more.as_slice());
+    Ok(Tensor::from_vec(&shape, entries)?)
 }
 
 /// How far the reading has come.
@@ -253,7 +298,7 @@ pub(super) fn accumulate(
         blocked,
     };
     watch(|observer| {
-        sources.into_iter().try_for_each(|source| in_precision!(source.precision(context), T => source.stream::<T>(statistics, &mut blocks, &observer)))
+        sources.into_iter().try_for_each(|source| in_precision!(context.precision(&[&source.x, &source.y]), T => source.stream::<T>(statistics, &mut blocks, &observer)))
     })
 }
 

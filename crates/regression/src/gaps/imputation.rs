@@ -15,7 +15,7 @@ use crate::{Fit, Method, Result, samples};
 
 /// The most sweeps, and the share of the responses' spread by which the fills may still move.
 pub(super) const FINAL: (usize, f64) = (5000, 1e-10);
-pub(super) const ROUGH: (usize, f64) = (100, 1e-4);
+pub(super) const ROUGH: (usize, f64) = (200, 1e-4);
 
 /// Fits `training`, whose responses hold a first guess in their gaps.
 pub(super) fn impute<T: Real>(
@@ -118,7 +118,7 @@ impl<'a> Imputation<'a> {
 
     /// The last state, the sweeps taken, and why they stopped.
     fn converge(&mut self, (max_sweeps, tolerance): (usize, f64)) -> Result<(State, usize, Stop)> {
-        let mut state = self.evaluate(self.problem.solve(self.choice, false)?)?;
+        let mut state = self.evaluate(self.problem.solve(self.choice, Vec::new(), false)?)?;
         let spread = (self.problem.responses.squares * self.weights.len() as f64
             / self.weights.iter().sum::<f64>())
         .sqrt();

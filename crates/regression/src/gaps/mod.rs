@@ -1,18 +1,14 @@
-//! Responses with gaps: where they are, and how to cross-validate around them.
+//! Responses with gaps.
 
 mod imputation;
+mod validation;
 
-use polyad_tensor_core::{Matrix, Real, Tensor, TensorRef};
-use rayon::prelude::*;
+use polyad_tensor_core::{Real, Tensor, TensorRef};
 
-use self::imputation::{FINAL, ROUGH, impute};
-use crate::params::{Choice, Settings};
-use crate::search::{self, Fold, Split};
+use self::imputation::{FINAL, impute};
+use crate::params::Settings;
 use crate::training::Training;
-use crate::{Error, Fit, Folds, Result, Search, Subspaces, samples};
-
-/// The most times that the folds are filled in anew under the latest choice.
-const ROUNDS: usize = 6;
+use crate::{Error, Fit, Result, Subspaces, samples};
 
 pub(crate) struct Gaps<T: Real> {
     observed: Vec<bool>,
@@ -108,111 +104,12 @@ impl<T: Real> Gaps<T> {
         };
         let (choice, search) = match settings.given() {
             Some(choice) => (choice, None),
-            None => self
-                .search(settings, training)
-                .map(|search| (search.choice(), Some(search)))?,
+            None => validation::search(self, settings, training)
+                .map(|search| (search.choice(settings), Some(search)))?,
         };
         Ok(Fit {
             search,
             ..impute(self, settings, &choice, training, FINAL)?
         })
-    }
-
-    /// Cross-validates on completed folds, completes them again under the choice, and so on until that repeats.
-    fn search(&self, settings: &Settings, training: &Training<'_, T>) -> Result<Search> {
-        let (splits, unit) = (
-            Folds::split(settings, training.rows())?,
-            search::width_unit(settings, training)?,
-        );
-        let splits: Vec<Split> = splits.iter().collect();
-        let mut choices: Vec<Choice> = Vec::new();
-        loop {
-            let complete = |split| self.complete(settings, choices.last(), training, split);
-            let completed = splits
-                .par_iter()
-                .map(complete)
-                .collect::<Result<Vec<_>>>()?;
-            let search = search::explore(settings, unit, |kernel| {
-                let fold = |(split, (y, excess)): (&Split, &(Tensor<T>, f64))| {
-                    let training = training.with_responses(y.view());
-                    let mut fold = Fold::of_samples(
-                        settings,
-                        kernel,
-                        &training.subset(&split.train),
-                        &training.subset(&split.test),
-                    )?;
-                    fold.held_out.responses.squares -= excess;
-                    Ok(fold)
-                };
-                splits.par_iter().zip(&completed).map(fold).collect()
-            })?;
-            if choices.contains(&search.choice()) || choices.len() == ROUNDS {
-                return Ok(search);
-            }
-            choices.push(search.choice());
-        }
-    }
-
-    /// Responses without gaps for one fold, and by how much they inflate its squared errors.
-    ///
-    /// A model that sees only the training rows fills their gaps, and predicts `B` for the held-out
-    /// rows. Those become `B + (Y − B)/p` where observed, with `p` the observed share, and `B`
-    /// elsewhere. Up to a constant, the squared error of any model on them is then an unbiased
-    /// estimate of its error on `Y`, and exact for `B` itself.
-    fn complete(
-        &self,
-        settings: &Settings,
-        choice: Option<&Choice>,
-        training: &Training<'_, T>,
-        split: &Split,
-    ) -> Result<(Tensor<T>, f64)> {
-        let (mut y, width) = (self.filled_from(&split.train), self.width());
-        let rows = [&split.train[..], &split.test].concat();
-        let predictions = match choice {
-            Some(choice) => {
-                let train = training.with_responses(y.view()).subset(&split.train);
-                impute(self, settings, choice, &train, ROUGH)?
-                    .model
-                    .predict_rows(training.input_rows(&rows)?)?
-                    .into_matrix()
-            }
-            None => {
-                let levels = self.levels(&split.train);
-                Matrix::from_fn(rows.len(), width, |_, j| levels[j])?
-            }
-        };
-        let weights = training.weights_of(&rows);
-        let held_out = || rows.iter().zip(&weights).skip(split.train.len());
-        let seen: f64 = held_out()
-            .map(|(&row, weight)| {
-                weight * self.mask(row).iter().filter(|&&seen| seen).count() as f64
-            })
-            .sum();
-        let boost = if seen > 0.0 {
-            held_out()
-                .map(|(_, weight)| weight * width as f64)
-                .sum::<f64>()
-                / seen
-        } else {
-            1.0
-        };
-        let mut excess = 0.0;
-        for (k, (&row, predicted)) in rows.iter().zip(predictions.iter_rows()).enumerate() {
-            let boost = if k < split.train.len() { 1.0 } else { boost };
-            for ((entry, predicted), &seen) in y.as_mut_slice()[row * width..]
-                .iter_mut()
-                .zip(predicted)
-                .zip(self.mask(row))
-            {
-                let residual = if seen {
-                    entry.to_f64() - predicted
-                } else {
-                    0.0
-                };
-                excess += weights[k] * (boost * boost - boost) * residual * residual;
-                *entry = T::from_f64(predicted + boost * residual);
-            }
-        }
-        Ok((y, excess))
     }
 }

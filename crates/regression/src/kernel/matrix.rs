@@ -46,7 +46,7 @@ impl KernelMatrix {
             });
         }
         // Kernels often come rounded to f32, or to a few digits of text.
-        let slack = 1e-6 * x.norm();
+        let slack = 2e-5 * x.norm();
         if distance(x, x.move_mode(0, 1)?)? > slack {
             return Err(Error::KernelNotPositive {
                 reason: "is not symmetric",
@@ -168,7 +168,7 @@ impl KernelMatrix {
             && choice.ridge < CHOLESKY_RIDGES.end * level;
         if outputs >= count
             || !is_safe
-            || matches!(self.features, Features::Columns(_)) && choice.ridge < 1e-5 * self.trace
+            || matches!(self.features, Features::Columns(_)) && choice.ridge < 1e-4 * self.trace
         {
             return Ok(self.reduce(training, &grams)?.into_problem(choice.ridge));
         }

@@ -36,7 +36,21 @@ impl Regressor {
         x: TensorRef<'_, T>,
         y: TensorRef<'_, T>,
     ) -> Result<Score> {
+        self.score_weighted(x, y, &vec![1.0; samples::paired_count(x, y)?])
+    }
+
+    /// As [`score_observed`](Self::score_observed), with a weight for each sample.
+    ///
+    /// # Errors
+    /// Also weights that are not one for each sample.
+    pub fn score_weighted<T: Real>(
+        &self,
+        x: TensorRef<'_, T>,
+        y: TensorRef<'_, T>,
+        weights: &[f64],
+    ) -> Result<Score> {
         let count = samples::paired_count(x, y)?;
+        samples::check_weights(weights, count)?;
         self.check_inputs(x)?;
         samples::check_shape("responses", y, self.response_shape())?;
 
@@ -46,23 +60,27 @@ impl Regressor {
             let (predicted, actual) = (
                 self.predict_rows::<T>(samples::rows(x, batch.clone())?)?
                     .into_matrix(),
-                y.slice(0, batch)?.to_tensor()?.into_matrix(),
+                y.slice(0, batch.clone())?.to_tensor()?.into_matrix(),
             );
-            for (predicted, actual) in predicted.iter_rows().zip(actual.iter_rows()) {
+            for ((predicted, actual), &weight) in predicted
+                .iter_rows()
+                .zip(actual.iter_rows())
+                .zip(&weights[batch])
+            {
                 for (((predicted, actual), mean), spread) in predicted
                     .iter()
                     .zip(actual)
                     .zip(self.mean.as_slice())
                     .zip(&mut spreads)
                 {
-                    if actual.is_nan() {
+                    if actual.is_nan() || weight == 0.0 {
                         continue;
                     }
                     let (actual, error) = (actual.to_f64(), predicted.to_f64() - actual.to_f64());
-                    squared += error * error;
-                    absolute += error.abs();
-                    baseline += (actual - mean).powi(2);
-                    spread.add(actual);
+                    squared += weight * error * error;
+                    absolute += weight * error.abs();
+                    baseline += weight * (actual - mean).powi(2);
+                    spread.add(actual, weight);
                 }
             }
         }
@@ -95,10 +113,10 @@ struct Spread {
 }
 
 impl Spread {
-    fn add(&mut self, value: f64) {
+    fn add(&mut self, value: f64, weight: f64) {
         let deviation = value - self.mean;
-        self.count += 1.0;
-        self.mean += deviation / self.count;
-        self.squares += deviation * (value - self.mean);
+        self.count += weight;
+        self.mean += deviation * (weight / self.count);
+        self.squares += weight * deviation * (value - self.mean);
     }
 }

@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 
 use polyad_tensor_core::Observer;
 
-pub(crate) use settings::{Choice, Settings};
+pub(crate) use settings::{Choice, LONG_MODE, Settings};
 
 use crate::{Folds, Kernel, Method};
 

@@ -5,6 +5,9 @@ use polyad_tensor_core::Observer;
 use crate::error::check_parameter;
 use crate::{Error, Folds, Kernel, Method, Result, Subspaces};
 
+/// Beyond this size, a response mode's Gram matrix is avoided.
+pub(crate) const LONG_MODE: usize = 1024;
+
 #[derive(Debug, Clone)]
 pub(crate) struct Settings {
     pub method: Method,
@@ -120,6 +123,15 @@ impl Settings {
         (self.kernel != Kernel::Rbf { gamma: None }).then_some(choice)
     }
 
+    /// These settings for responses of `shape`. With a long mode, a search keeps to the fitted subspaces, which are far cheaper.
+    pub(crate) fn for_shape(&self, shape: &[usize]) -> Self {
+        let is_long = self.given().is_none() && shape.iter().any(|&size| size > LONG_MODE);
+        Self {
+            subspaces: self.subspaces.or(is_long.then_some(Subspaces::Fitted)),
+            ..self.clone()
+        }
+    }
+
     /// The subspaces that the fit may use.
     pub(crate) fn candidate_subspaces(&self) -> Vec<Subspaces> {
         match (self.given(), self.subspaces) {
@@ -138,7 +150,8 @@ impl Settings {
     pub(crate) fn needed_grams(&self, response_shape: &[usize]) -> Vec<bool> {
         // A search tabulates the lower ranks too.
         let compressed = |(k, &size): (usize, &usize)| {
-            self.given().is_none_or(|choice| choice.ranks[k + 1] < size)
+            self.given()
+                .is_none_or(|choice| choice.ranks[k + 1] < size && size <= LONG_MODE)
         };
         response_shape
             .iter()

@@ -11,8 +11,8 @@ use crate::{Kernel, Method, Result};
 
 /// The input ranks of the first table.
 const FIRST_INPUT_RANKS: usize = 40;
-/// The highest rank that is tried in a response mode.
-const RESPONSE_RANKS: usize = 256;
+/// Its ranks in a response mode.
+const FIRST_RESPONSE_RANKS: usize = 256;
 /// RBF widths, as multiples of one over the total variance of the inputs.
 const WIDTHS: [f64; 12] = [
     1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0,
@@ -71,42 +71,50 @@ struct Grid<'a> {
 impl Grid<'_> {
     fn search(&self) -> Result<Search> {
         let most = self.folds.iter().map(Fold::input_rank).max().unwrap_or(1);
-        let mut limits = self.first_limits(most);
-        loop {
-            let search = self.search_ridges(&limits)?;
-            if self.settings.ranks.is_some()
-                || limits[0] == most
-                || search.ranks()[0] < limits[0] * 9 / 10
-            {
-                return Ok(search);
-            }
-            limits[0] = most.min(3 * limits[0]);
+        if let Some(ranks) = &self.settings.ranks {
+            let lowered = ranks
+                .iter()
+                .enumerate()
+                .map(|(mode, &rank)| if mode == 0 { rank.min(most) } else { rank });
+            return self.search_ridges(&lowered.collect::<Vec<_>>());
         }
-    }
-
-    fn first_limits(&self, most: usize) -> Vec<usize> {
+        let mean = &self.folds[0].held_out.responses.mean;
         let modes = if self.settings.method == Method::Holrr {
-            self.folds[0].held_out.responses.mean.shape()
+            mean.shape()
         } else {
             &[]
         };
-        match &self.settings.ranks {
-            // A fold has fewer samples, and may have a lower rank than the whole.
-            Some(ranks) => ranks
-                .iter()
-                .enumerate()
-                .map(|(mode, &rank)| {
-                    if mode == 0 {
-                        rank.min(self.folds[0].held_out.responses.mean.len())
-                    } else {
-                        rank
-                    }
-                })
-                .collect(),
-            None => [most.min(FIRST_INPUT_RANKS)]
+        let sizes = [&[most], modes].concat();
+        // A response rank gains little beyond the product of the others.
+        let first = |&size: &usize| {
+            size.min(FIRST_RESPONSE_RANKS).min(
+                most.saturating_mul(mean.len() / size)
+                    .max(FIRST_INPUT_RANKS),
+            )
+        };
+        let mut limits: Vec<usize> = [most.min(FIRST_INPUT_RANKS)]
+            .into_iter()
+            .chain(modes.iter().map(first))
+            .collect();
+        loop {
+            let search = self.search_ridges(&limits)?;
+            let grow = |((rank, &limit), &size): ((usize, &usize), &usize)| {
+                if 10 * rank > 9 * limit {
+                    size.min(3 * limit)
+                } else {
+                    limit
+                }
+            };
+            let grown: Vec<usize> = search
+                .ranks()
                 .into_iter()
-                .chain(modes.iter().map(|&size| size.min(RESPONSE_RANKS)))
-                .collect(),
+                .zip(&limits)
+                .zip(&sizes)
+                .map(grow)
+                .collect();
+            if std::mem::replace(&mut limits, grown) == limits {
+                return Ok(search);
+            }
         }
     }
 

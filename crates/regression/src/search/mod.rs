@@ -32,7 +32,8 @@ pub struct Trial {
     /// Where HOLRR's subspaces came from. The other estimators have none, and ignore this.
     pub subspaces: Subspaces,
     /// The mean squared error over all held-out entries. Entry `[R₀ − 1, R₁ − 1, ..]` belongs to the
-    /// ranks `(R₀, R₁, ..)`, so this has order 0 for ridge regression and 1 for RRR.
+    /// ranks `(R₀, R₁, ..)`, so this has order 0 for ridge regression and 1 for RRR. With gaps,
+    /// each trial measures its last entry only, and the others are NaN.
     pub errors: Tensor,
 }
 
@@ -63,7 +64,7 @@ pub struct Search {
 
 impl Search {
     /// Picks the least error; among ties, the lowest ranks. If `ranks_given`, only each trial's last entry counts.
-    fn new(trials: Vec<Trial>, baseline: f64, ranks_given: bool) -> Self {
+    pub(crate) fn new(trials: Vec<Trial>, baseline: f64, ranks_given: bool) -> Self {
         let entries = || {
             trials.iter().enumerate().flat_map(|(t, trial)| {
                 let entries = trial.errors.as_slice().iter().enumerate();
@@ -134,7 +135,8 @@ impl Search {
         self.baseline.sqrt()
     }
 
-    pub(crate) fn choice(&self) -> Choice {
+    /// Given ranks stay as they are, though the folds may have had to lower them.
+    pub(crate) fn choice(&self, settings: &Settings) -> Choice {
         let Trial {
             kernel,
             ridge,
@@ -142,7 +144,7 @@ impl Search {
             ..
         } = *self.best();
         Choice {
-            ranks: self.ranks(),
+            ranks: settings.ranks.clone().unwrap_or(self.ranks()),
             ridge,
             subspaces,
             kernel,

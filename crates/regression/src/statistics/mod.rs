@@ -5,6 +5,7 @@ mod responses;
 mod sums;
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use polyad_tensor_core::passes::{self, Plan, Step, Update};
 use polyad_tensor_core::{Real, TensorRef};
@@ -24,7 +25,8 @@ use crate::{Error, Fit, Folds, Kernel, Params, Regressor, Result, samples};
 /// number of samples.
 ///
 /// To leave ranks or the ridge to cross-validation, they keep the folds apart. A sample's fold
-/// follows from its content, so neither the batching nor the order of merging affects the model.
+/// follows from its content, so neither the batching nor the order of merging affects the model,
+/// unless samples repeat.
 ///
 /// ```
 /// use polyad_regression::{Holrr, tensor_core::{Random, Tensor, distance}};
@@ -82,7 +84,8 @@ impl<E> Params<E> {
     /// # Errors
     /// A kernel, or forward folds; no samples; parameters to choose but only one fold; those of `fit`.
     pub fn fit_statistics(&self, statistics: &Statistics) -> Result<Fit> {
-        let (settings, total) = (&self.settings, statistics.total()?);
+        let total = statistics.total()?;
+        let settings = &self.settings.for_shape(total.responses.mean.shape());
         settings.check(total.responses.mean.shape())?;
         if settings.kernel != Kernel::Linear || matches!(settings.folds, Some(Folds::Forward(_))) {
             return Err(Error::Unsupported(
@@ -106,13 +109,14 @@ impl<E> Params<E> {
                 let search = search::explore(settings, 1.0, |_| {
                     search::of_parts(settings, &summable, &parts, false)
                 })?;
-                (search.choice(), Some(search))
+                (search.choice(settings), Some(search))
             }
         };
         conclude(
             settings,
             &choice,
             summable.problem(settings, total, choice.ridge)?,
+            Vec::new(),
             search,
             &statistics.input_shape,
         )
@@ -149,11 +153,17 @@ impl Statistics {
             });
         }
         self.check_shapes(training.input_shape(), training.response_shape())?;
+        let mut copies: HashMap<u64, u64> = HashMap::new();
         let fold_of = |row| match fold.or((self.folds == 1).then_some(0)) {
             Some(fold) => Ok((fold, row)),
-            None => training
-                .fingerprint(row)
-                .map(|hash| ((hash % self.folds as u64) as usize, row)),
+            // Equal samples are dealt out in turn; in one fold, nothing could predict them.
+            None => training.fingerprint(row).map(|hash| {
+                let copy = *copies
+                    .entry(hash)
+                    .and_modify(|copy| *copy += 1)
+                    .or_default();
+                ((hash.wrapping_add(copy) % self.folds as u64) as usize, row)
+            }),
         };
         let mut assigned = training
             .rows()

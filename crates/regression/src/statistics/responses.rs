@@ -1,7 +1,9 @@
 //! The passes over the responses, which are the largest array and are never copied whole.
 
 use polyad_tensor_core::parallel::{grain, reduce, steps};
-use polyad_tensor_core::{Matrix, Real, Tensor, TensorRef, mode_gram, mode_product};
+use polyad_tensor_core::{
+    Matrix, Precision, Real, Tensor, TensorRef, mode_gram, mode_product, vector,
+};
 
 use crate::{Result, samples};
 
@@ -29,9 +31,68 @@ pub(crate) fn weighted_sums<T: Real>(y: TensorRef<'_, T>, weights: &Matrix) -> R
         .collect();
     let mut left = weights.t().to_matrix();
     left.scale_rows(&norms.iter().map(|norm| norm.recip()).collect::<Vec<_>>());
-    let mut sums = mode_product(y, left.cast::<T>().view(), 0)?.into_cast::<f64>();
+    let mut sums = if has_offset(y) {
+        about_first_sample(y, &left)?
+    } else {
+        mode_product(y, left.cast::<T>().view(), 0)?.into_cast()
+    };
     samples::scale_slices(&mut sums, &norms);
     Ok(sums)
+}
+
+/// Whether a response in `f32` varies much less than its size, over a few samples. Its sums would cancel.
+fn has_offset<T: Real>(y: TensorRef<'_, T>) -> bool {
+    const PROBES: usize = 16;
+    let count = y.shape()[0];
+    let probes = (T::PRECISION == Precision::Single).then(|| {
+        y.take(
+            0,
+            &Vec::from_iter((0..count).step_by(count.div_ceil(PROBES))),
+        )
+    });
+    let Some(Ok(probes)) = probes.map(|probes| probes.map(Tensor::into_matrix)) else {
+        return false;
+    };
+    let is_flat = |j: usize, first: f64| {
+        probes
+            .iter_rows()
+            .all(|row| 8.0 * (row[j].to_f64() - first).abs() < first.abs())
+    };
+    probes
+        .row(0)
+        .iter()
+        .enumerate()
+        .any(|(j, first)| is_flat(j, first.to_f64()))
+}
+
+/// `y ×₀ left`, with the first sample taken off before the product and put back in `f64`.
+fn about_first_sample<T: Real>(y: TensorRef<'_, T>, left: &Matrix) -> Result<Tensor> {
+    let (rows, mut buffer, narrow) = (y.unfolding(0)?, Vec::new(), left.cast::<T>());
+    let (mut sums, totals) = (
+        Matrix::zeros(left.rows(), rows.cols())?,
+        left.view().matvec(&vec![1.0; left.cols()])?,
+    );
+    for band in steps(0..rows.cols(), samples::batch_rows(rows.rows())) {
+        let mut panel = rows.panel(band.clone(), &mut buffer).to_matrix();
+        let first = panel.row(0).to_vec();
+        panel
+            .iter_rows_mut()
+            .for_each(|row| vector::add_scaled(row, -T::ONE, &first));
+        for ((sums, products), total) in sums
+            .iter_rows_mut()
+            .zip(narrow.view().matmul(panel.view())?.iter_rows())
+            .zip(&totals)
+        {
+            let terms = products.iter().zip(&first);
+            sums[band.clone()]
+                .iter_mut()
+                .zip(terms)
+                .for_each(|(sum, (product, first))| {
+                    *sum = product.to_f64() + total * first.to_f64()
+                });
+        }
+    }
+    Ok(sums.into_tensor(&[&[left.rows()], &y.shape()[1..]].concat())?)
 }
 
 impl Responses {

@@ -104,3 +104,26 @@ fn the_search_works_around_gaps() {
         assert!((0.48..0.6).contains(&searched.search.unwrap().rmse()));
     }
 }
+
+#[test]
+fn very_many_gaps_do_not_talk_the_search_into_overfitting() {
+    let mut random = Random::new(0);
+    let w = random
+        .normal_tensor(&[20, 20])
+        .unwrap()
+        .rescale(20f64.sqrt().recip())
+        .unwrap();
+    let (x, fresh): (Tensor, Tensor) = (
+        random.normal_tensor(&[100, 20]).unwrap(),
+        random.normal_tensor(&[200, 20]).unwrap(),
+    );
+    let holed = with_gaps(&noisy(&mut random, &apply(&w, &x), 1.0), 0.7);
+    let score = Ridge::params()
+        .missing(true)
+        .fit(x.view(), holed.view())
+        .unwrap()
+        .model
+        .score(fresh.view(), apply(&w, &fresh).view())
+        .unwrap();
+    assert!(score.rmse < 0.85 * score.baseline_rmse, "{score:?}");
+}

@@ -260,3 +260,65 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn offsets_survive_single_precision_and_the_lack_of_an_intercept() {
+    let (_, x, y) = noise_free(2000);
+    let (single, raised) = (x.cast::<f32>(), shifted(&y, 1e5).cast::<f32>());
+    let params = Ridge::params().ridge(1.0);
+    let expected = params
+        .fit(single.cast::<f64>().view(), raised.cast().view())
+        .unwrap()
+        .model
+        .coefficients()
+        .unwrap();
+    assert_near(
+        &params
+            .fit(single.view(), raised.view())
+            .unwrap()
+            .model
+            .coefficients()
+            .unwrap(),
+        &expected,
+        1e-5,
+    );
+
+    for count in [5, 40] {
+        let (_, x, y) = noise_free(count);
+        let case = Case {
+            x: shifted(&x, 1e7),
+            fresh: x,
+            y,
+            ranks: vec![],
+            ridge: 1.0,
+            intercept: false,
+        };
+        let model = params
+            .clone()
+            .intercept(false)
+            .fit(case.x.view(), case.y.view())
+            .unwrap()
+            .model;
+        assert_near(
+            &model.coefficients().unwrap(),
+            &case.ridge_coefficients(),
+            1e-6,
+        );
+    }
+}
+
+#[test]
+fn a_long_response_mode_needs_no_gram_matrix() {
+    let mut random = Random::new(0);
+    let (w, x) = (
+        planted(&mut random, &[5, 200_000], &[3, 3]),
+        random.normal_tensor(&[8, 5]).unwrap(),
+    );
+    let model = Holrr::params()
+        .ranks([3, 3])
+        .ridge(0.0)
+        .fit(x.view(), shifted(&apply(&w, &x), 1.0).view())
+        .unwrap()
+        .model;
+    assert_near(&model.coefficients().unwrap(), &w, 1e-9);
+}

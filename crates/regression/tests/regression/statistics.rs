@@ -57,3 +57,17 @@ proptest! {
         prop_assert!((streamed.search.unwrap().rmse() / batch.search.unwrap().rmse() - 1.0).abs() < 1e-8);
     }
 }
+
+#[test]
+fn repeated_samples_are_spread_over_the_folds() {
+    let x = Tensor::from_fn(&[800, 2], |i| f64::from(i[0] % 2 == i[1])).unwrap();
+    let y = Tensor::from_fn(&[800], |i| {
+        f64::from((i[0] / 2 % 4 == 0) == (i[0] % 2 == 0))
+    })
+    .unwrap();
+    let search = passes::run(Holrr::params(), || [(x.view(), y.view())])
+        .unwrap()
+        .search
+        .unwrap();
+    assert!(search.rmse() < 0.44 && search.baseline_rmse() > 0.49);
+}
