@@ -5,7 +5,9 @@ use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Result, bail};
+use polyad_automata::{SequenceModel, StochasticWa, pautomac_score};
 use polyad_decomp::{Cp, CpSolver, CpStart, Tucker};
+use polyad_io::sequences::{read_pautomac_solution, read_strings};
 use polyad_io::{ArrayFile, ReadOptions};
 use polyad_regression::{Holrr, Kernel};
 use polyad_tensor_core::Tensor;
@@ -14,14 +16,32 @@ use serde_json::json;
 const REPEATS: usize = 3;
 
 fn main() -> Result<()> {
-    let [_, job, folder] = &std::env::args().collect::<Vec<_>>()[..] else {
-        bail!("usage: polyad-benches JOB FOLDER")
-    };
+    match &std::env::args().collect::<Vec<_>>()[..] {
+        [_, job, folder] => on_arrays(job, folder),
+        [_, job, problem, rank] if job == "wa" => on_strings(problem, rank.parse()?),
+        _ => bail!("usage: polyad-benches JOB FOLDER, or polyad-benches wa PROBLEM RANK"),
+    }
+}
+
+/// `problem` is the path of a PAutomaC problem's files, up to `.pautomac`.
+fn on_strings(problem: &str, rank: usize) -> Result<()> {
+    let (train, test) = (
+        read_strings(format!("{problem}.train"))?,
+        read_strings(format!("{problem}.test"))?,
+    );
+    let solution = read_pautomac_solution(format!("{problem}_solution.txt"))?;
+    measure(
+        || Ok(StochasticWa::params().rank(rank).fit(&train)?),
+        |fit| Ok(pautomac_score(&solution, &fit.model.predict(&test)?)?),
+    )
+}
+
+fn on_arrays(job: &str, folder: &str) -> Result<()> {
     let load = |name| -> Result<Tensor> {
         Ok(ArrayFile::open(Path::new(folder).join(name), &ReadOptions::default())?.read()?)
     };
     let x = load("x.npy")?;
-    match job.as_str() {
+    match job {
         "holrr" | "rbf-holrr" => {
             let (y, params) = (load("y.npy")?, Holrr::params().ridge(1.0).intercept(false));
             let params = if job == "holrr" {

@@ -2,12 +2,14 @@
 //! A file that exists is never replaced: it is the evidence that its version still opens.
 
 use anyhow::Result;
+use polyad_automata::{NonlinearWa, Rnn, StochasticWa};
 use polyad_decomp::{Cp, SymmetricCp, TensorTrain, Tucker, symmetrize};
 use polyad_io::{Metadata, ModelFile, Stored, model};
 use polyad_regression::{Holrr, Kernel, Lagged, Ridge, Rrr};
-use polyad_tests::{models, outputs, probe};
+use polyad_tests::{models, outputs, probe, probe_strings};
 
 fn main() -> Result<()> {
+    std::fs::create_dir_all(models())?;
     let (inputs, responses, cube) = (probe(&[12, 3])?, probe(&[12, 3, 2])?, probe(&[3; 3])?);
     let (x, y) = (inputs.view(), responses.view());
     keep("", &cube)?;
@@ -81,7 +83,19 @@ fn main() -> Result<()> {
     )?;
     let mut statistics = Holrr::params().statistics();
     statistics.update(x, y)?;
-    keep("", &statistics)
+    keep("", &statistics)?;
+
+    let strings = probe_strings(60)?;
+    let spectral = StochasticWa::params().rank(3);
+    keep("-spectral", &spectral.fit(&strings)?.model)?;
+    keep("-refined", &spectral.refine(true).fit(&strings)?.model)?;
+    let nonlinear = NonlinearWa::params().states(2).max_epochs(2);
+    keep("-tuned", &nonlinear.fit(&strings)?.model)?;
+    keep("-untuned", &nonlinear.fine_tune(false).fit(&strings)?.model)?;
+    keep(
+        "",
+        &Rnn::params().states(2).max_epochs(2).fit(&strings)?.model,
+    )
 }
 
 fn keep<M: Stored>(variant: &str, fitted: &M) -> Result<()> {

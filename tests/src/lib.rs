@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
+use polyad_automata::{NonlinearWa, Rnn, SequenceModel, StochasticWa, Strings};
 use polyad_decomp::{Cp, SymmetricCp, TensorTrain, Tucker};
 use polyad_io::ModelFile;
 use polyad_regression::{Forecaster, Holrr, Regressor, Statistics};
@@ -12,6 +13,7 @@ use polyad_tensor_core::{Precision, Real, Tensor};
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/decompositions.md")]
 #[doc = include_str!("../../docs/regression.md")]
+#[doc = include_str!("../../docs/automata.md")]
 struct Manual;
 
 /// The folder of the kept model files.
@@ -29,6 +31,15 @@ pub fn probe(shape: &[usize]) -> Result<Tensor> {
     Ok(Tensor::from_vec(shape, entries.collect())?)
 }
 
+/// Strings of up to five symbols out of three, which depend on no generator either.
+///
+/// # Errors
+/// None in practice.
+pub fn probe_strings(count: usize) -> Result<Strings> {
+    let string = |i: u32| (0..i % 6).map(|j| (i * i / 7 + j) % 3).collect::<Vec<_>>();
+    Ok(Strings::from_iter(3, (0..).map(string).take(count))?)
+}
+
 /// What the model in `file` computes: its reconstruction, or its predictions for the probe.
 ///
 /// # Errors
@@ -38,6 +49,9 @@ pub fn outputs(file: &ModelFile) -> Result<Vec<f64>> {
         Ok::<_, anyhow::Error>(model.predict(probe(&[&[3], model.input_shape()].concat())?.view())?)
     };
     let outputs = match (file.kind(), file.precision()) {
+        ("wa", _) => log_probabilities(&file.load::<StochasticWa>()?)?,
+        ("nlwa", _) => log_probabilities(&file.load::<NonlinearWa>()?)?,
+        ("rnn", _) => log_probabilities(&file.load::<Rnn>()?)?,
         ("regressor", _) => predict(file.load()?)?,
         ("regression-statistics", _) => predict(
             Holrr::params()
@@ -53,6 +67,11 @@ pub fn outputs(file: &ModelFile) -> Result<Vec<f64>> {
         (_, Precision::Double) => dense::<f64>(file)?,
     };
     Ok(outputs.into_vec())
+}
+
+fn log_probabilities(model: &impl SequenceModel) -> Result<Tensor> {
+    let logs = model.predict(&probe_strings(8)?)?;
+    Ok(Tensor::from_vec(&[logs.len()], logs)?)
 }
 
 fn dense<T: Real>(file: &ModelFile) -> Result<Tensor> {

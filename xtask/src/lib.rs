@@ -9,6 +9,7 @@ mod experiment;
 pub mod experiments;
 pub mod forecast;
 pub mod measure;
+pub mod ngram;
 pub mod outcome;
 mod report;
 pub mod reproduce;

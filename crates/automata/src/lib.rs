@@ -1,4 +1,27 @@
-//! Weighted automata, and their spectral learning.
+//! Weighted automata on strings, and their spectral learning.
+//!
+//! | Type | What it is | Use it to |
+//! |---|---|---|
+//! | [`Wa`] | a real function on strings, as a product of matrices | evaluate, combine, minimise, compare and compress |
+//! | [`StochasticWa`] | an automaton as a distribution over strings | learn from a sample, predict and generate |
+//! | [`Em`] | expectation-maximisation from a random start | compare with spectral learning |
+//! | [`NonlinearWa`], [`Rnn`] | automata whose steps are small neural networks | model what few linear states cannot |
+//!
+//! Symbols are the numbers from 0, and a sample is a [`Strings`]. Every learnt distribution is a
+//! [`SequenceModel`]:
+//!
+//! ```
+//! use polyad_automata::{SequenceModel, StochasticWa, Strings};
+//!
+//! // Up to six 0s, then a 1 if their number is odd and a 2 if it is even.
+//! let strings = Strings::from_iter(3, (0..700).map(|n| [vec![0; n % 7], vec![2 - n as u32 % 7 % 2]].concat()))?;
+//! let fit = StochasticWa::params().fit(&strings)?;
+//! println!("rank {}, perplexity {:.3}", fit.rank, fit.model.score(&strings)?.perplexity);
+//!
+//! let next = fit.model.distribution(&[0, 0, 0])?;
+//! assert!((next[1] - 0.25).abs() < 0.01 && next[2] < 0.01);
+//! # Ok::<(), polyad_automata::Error>(())
+//! ```
 
 mod error;
 mod strings;

@@ -1,16 +1,17 @@
 //! The commands and their arguments. Each method's own flags are beside its code.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
 use crate::context::Context;
-use crate::{decomp, regression};
+use crate::{automata, decomp, regression};
 
-/// Tensor and spectral learning on array files.
+/// Tensor and spectral learning on files of arrays and of strings.
 ///
 /// Arrays are .npy, .npz, .mat or CSV files, gzipped or not; FILE:NAME picks one from an archive.
-/// Samples lie along mode 0.
+/// Samples lie along mode 0. Strings are PAutomaC or SPiCe files, or text with one a line.
 #[derive(Parser)]
 #[command(name = "polyad", version)]
 pub(crate) struct Cli {
@@ -29,24 +30,27 @@ pub(crate) enum Command {
         subcommand_help_heading = "Methods"
     )]
     Fit(Box<Method>),
-    /// Predict the responses for new inputs
+    /// Predict the responses for new inputs, or the natural log of each string's probability
     Predict {
         /// A model file
         model: PathBuf,
-        /// The inputs, or the series to continue
+        /// The inputs, the series to continue, or the strings
         input: PathBuf,
         /// For a seasonal forecaster: how many steps after the training series this one begins
         #[arg(long, default_value_t = 0)]
         start: usize,
+        /// Take the strings as prefixes, and list the K likeliest next tokens with their probabilities
+        #[arg(long, value_name = "K", conflicts_with = "start")]
+        next: Option<NonZeroUsize>,
         /// Where to write the array [default: CSV on standard output]
         #[arg(short, long)]
         output: Option<PathBuf>,
     },
-    /// Project new slices on a CP or Tucker model
+    /// Project new slices on a CP or Tucker model, or give the state after each string
     Transform {
         /// A model file
         model: PathBuf,
-        /// The new slices
+        /// The new slices, or the strings
         input: PathBuf,
         /// The mode along which they are new
         #[arg(long, default_value_t = 0)]
@@ -70,11 +74,19 @@ pub(crate) enum Command {
     Score {
         /// A model file
         model: PathBuf,
-        /// The same kind of files as the model was fitted on
+        /// The same kind of files as the model was fitted on; after strings, a PAutomaC solution or
+        /// SPiCe targets may follow
         #[arg(required = true)]
         inputs: Vec<PathBuf>,
         #[command(flatten)]
         reading: Reading,
+    },
+    /// Draw strings from a model of them
+    Sample {
+        /// A model file
+        model: PathBuf,
+        #[command(flatten)]
+        sampling: automata::Sampling,
     },
     /// Sum up samples into statistics that can be merged and fitted from
     Accumulate(regression::AccumulateArgs),
@@ -99,13 +111,23 @@ pub(crate) enum Command {
     Export {
         /// A model file
         model: PathBuf,
-        /// A .npz or .json file
+        /// A .npz or .json file, or .dot for the graph of a weighted automaton
         #[arg(short, long)]
         output: PathBuf,
         /// Include the dense coefficient tensor of a regression
         #[arg(long)]
         dense: bool,
+        /// Leave transitions of a smaller magnitude out of a graph [default: 0.01]
+        #[arg(long, allow_negative_numbers = true, value_parser = magnitude)]
+        threshold: Option<f64>,
     },
+}
+
+fn magnitude(text: &str) -> Result<f64, &'static str> {
+    match text.parse() {
+        Ok(value @ 0.0..=f64::MAX) => Ok(value),
+        _ => Err("expected a number that is not negative"),
+    }
 }
 
 /// How a model is to read its input.
@@ -135,6 +157,12 @@ pub(crate) enum Method {
     Tt(decomp::TrainArgs),
     /// Decomposition of a symmetric tensor into powers of vectors
     Symmetric(decomp::SymmetricArgs),
+    /// Weighted automaton on strings, by spectral learning
+    Wa(automata::WaArgs),
+    /// Non-linear weighted automaton on strings
+    Nlwa(automata::NlwaArgs),
+    /// Simple recurrent network on strings
+    Rnn(automata::RnnArgs),
 }
 
 /// Lets a builder take the flags that were given, and keep its own defaults for the rest.

@@ -163,6 +163,11 @@ impl<'a> Output<'a> {
         })
     }
 
+    /// The file, unless it is standard output.
+    pub(crate) fn path(&self) -> Option<&'a Path> {
+        self.path
+    }
+
     pub(crate) fn write<T: Real>(
         &self,
         array: &Tensor<T>,

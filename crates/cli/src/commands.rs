@@ -23,16 +23,21 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
             Method::Cp(args) => args.run(context),
             Method::Tt(args) => args.run(context),
             Method::Symmetric(args) => args.run(context),
+            Method::Wa(args) => args.run(context),
+            Method::Nlwa(args) => args.run(context),
+            Method::Rnn(args) => args.run(context),
         },
         Command::Predict {
             model,
             input,
             start,
+            next,
             output,
         } => {
             let output = Output::new(output.as_deref(), &[&model, &input], context)?;
-            with_model(&model, context, |model, call| {
-                model.predict(&input, start, &output, call)
+            with_model(&model, context, |model, call| match next {
+                Some(count) => model.predict_next(&input, count.get(), &output, call),
+                None => model.predict(&input, start, &output, call),
             })
         }
         Command::Transform {
@@ -61,6 +66,12 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
                 model.reconstruct(&output, call)
             })
         }
+        Command::Sample { model, sampling } => {
+            if let Some(output) = &sampling.output {
+                check_destination(output, &[&model])?;
+            }
+            with_model(&model, context, |model, call| model.sample(&sampling, call))
+        }
         Command::Accumulate(args) => args.run(context),
         Command::Merge { stats, output } => regression::merge(&stats, &output, context),
         Command::Score {
@@ -77,10 +88,11 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
             model,
             output,
             dense,
+            threshold,
         } => {
             check_destination(&output, &[&model])?;
             with_model(&model, context, |model, call| {
-                export(model, &output, dense, call)
+                export(model, &output, dense, threshold, call)
             })
         }
     }
@@ -106,34 +118,46 @@ fn with_model(
 fn summary(model: &dyn Model, call: &Call) -> Report {
     let mut names = call.metadata.clone();
     let found = names.shift_remove(model::FIT);
-    let found = found
-        .as_ref()
-        .and_then(|found| found.as_object())
-        .map(Report::from);
+    let found = found.as_ref().and_then(|found| found.as_object());
+    names.retain(|key, _| found.is_none_or(|found| !found.contains_key(key)));
     model
         .describe()
-        .join(found.unwrap_or_default())
+        .join(found.map(Report::from).unwrap_or_default())
         .join(Report::from(&names))
 }
 
 fn inspect(model: &dyn Model, plot: Option<&Path>, call: &Call) -> Result<()> {
     if let Some(path) = plot {
-        if !path
-            .extension()
-            .is_some_and(|extension| extension.eq_ignore_ascii_case("svg"))
-        {
+        if !has_extension(path, "svg") {
             bail!(Usage(format!(
                 "--plot writes SVG, so {} should end in .svg",
                 path.display()
             )));
         }
-        let svg = plot::grid(&model.charts()?, 2)?;
+        let mut charts = model.charts()?;
+        charts.extend(model.search_chart(call));
+        let svg = plot::grid(&charts, 2)?;
         write_atomically(path, |file| file.write_all(svg.as_bytes()))?;
     }
     summary(model, call).print(call.context.json)
 }
 
-fn export(model: &dyn Model, path: &Path, dense: bool, call: &Call) -> Result<()> {
+fn export(
+    model: &dyn Model,
+    path: &Path,
+    dense: bool,
+    threshold: Option<f64>,
+    call: &Call,
+) -> Result<()> {
+    let written = Report::default().put("output", path.display().to_string());
+    if has_extension(path, "dot") {
+        return written
+            .join(model.graph(path, threshold, call)?)
+            .print(call.context.json);
+    }
+    if threshold.is_some() {
+        bail!(Usage("--threshold is for a .dot file".to_owned()));
+    }
     let arrays = model.arrays(dense)?;
     let views: Vec<_> = arrays
         .iter()
@@ -143,8 +167,10 @@ fn export(model: &dyn Model, path: &Path, dense: bool, call: &Call) -> Result<()
     description.retain(|key, _| arrays.iter().all(|(name, _)| name != key));
     save_bundle(path, &views, &description)?;
     let names: Vec<&str> = arrays.iter().map(|(name, _)| name.as_str()).collect();
-    Report::default()
-        .put("output", path.display().to_string())
-        .put("arrays", names)
-        .print(call.context.json)
+    written.put("arrays", names).print(call.context.json)
+}
+
+fn has_extension(path: &Path, expected: &str) -> bool {
+    path.extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case(expected))
 }

@@ -21,6 +21,7 @@ pub(crate) fn exit(error: &anyhow::Error) -> ExitCode {
 }
 
 fn is_usage(error: &anyhow::Error) -> bool {
+    use polyad_automata::Error as Automata;
     use polyad_decomp::Error as Decomp;
     use polyad_regression::Error as Regression;
     error.is::<Usage>()
@@ -31,5 +32,9 @@ fn is_usage(error: &anyhow::Error) -> bool {
         || matches!(
             error.downcast_ref(),
             Some(Decomp::InvalidParameter { .. } | Decomp::ZeroRank)
+        )
+        || matches!(
+            error.downcast_ref(),
+            Some(Automata::InvalidParameter { .. })
         )
 }

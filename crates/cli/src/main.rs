@@ -2,6 +2,7 @@
 
 mod args;
 mod arrays;
+mod automata;
 mod commands;
 mod context;
 mod decomp;

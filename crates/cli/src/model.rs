@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
+use polyad_automata::{NonlinearWa, Rnn, StochasticWa};
 use polyad_decomp::{Cp, SymmetricCp, TensorTrain, Tucker};
 use polyad_io::plot::{Chart, Series};
 use polyad_io::{Metadata, ModelFile, Stored};
@@ -12,6 +13,7 @@ use serde_json::Value;
 
 use crate::args::Reading;
 use crate::arrays::Output;
+use crate::automata::Sampling;
 use crate::context::{Context, in_precision};
 use crate::report::Report;
 
@@ -46,8 +48,32 @@ pub(crate) trait Model {
     /// What `inspect --plot` draws.
     fn charts(&self) -> Result<Vec<Chart>>;
 
+    /// What it adds from the record of the fit.
+    fn search_chart(&self, _call: &Call) -> Option<Chart> {
+        None
+    }
+
+    /// Writes DOT, and tells what was left out.
+    fn graph(&self, _path: &Path, _threshold: Option<f64>, _call: &Call) -> Result<Report> {
+        bail!("only a weighted automaton has a graph; export this model to .npz or .json")
+    }
+
     fn predict(&self, _input: &Path, _start: usize, _output: &Output, _call: &Call) -> Result<()> {
         Err(self.unsupported("predict"))
+    }
+
+    fn predict_next(
+        &self,
+        _input: &Path,
+        _count: usize,
+        _output: &Output,
+        _call: &Call,
+    ) -> Result<()> {
+        Err(self.unsupported("predict --next"))
+    }
+
+    fn sample(&self, _sampling: &Sampling, _call: &Call) -> Result<()> {
+        Err(self.unsupported("sample"))
     }
 
     fn transform(&self, _slices: &Slices, _output: &Output, _call: &Call) -> Result<()> {
@@ -79,6 +105,9 @@ pub(crate) fn load(file: &ModelFile) -> Result<Box<dyn Model>> {
         Cp::<T>::KIND => Box::new(file.load::<Cp<T>>()?),
         TensorTrain::<T>::KIND => Box::new(file.load::<TensorTrain<T>>()?),
         SymmetricCp::<T>::KIND => Box::new(file.load::<SymmetricCp<T>>()?),
+        StochasticWa::KIND => Box::new(file.load::<StochasticWa>()?),
+        NonlinearWa::KIND => Box::new(file.load::<NonlinearWa>()?),
+        Rnn::KIND => Box::new(file.load::<Rnn>()?),
         kind => bail!("the file holds a {kind:?}, which this version of polyad does not know"),
     }))
 }

@@ -5,7 +5,9 @@
 pub mod ccds;
 mod download;
 pub mod meteo_uk;
+pub mod pautomac;
 mod set;
+pub mod spice;
 mod store;
 pub mod tensors;
 
@@ -14,7 +16,13 @@ pub use set::{DataFile, DataSet, Derivation, sha256};
 pub use store::Store;
 
 /// Every data set.
-pub const ALL: &[&DataSet] = &[&meteo_uk::SET, &ccds::SET, &tensors::SET];
+pub const ALL: &[&DataSet] = &[
+    &meteo_uk::SET,
+    &ccds::SET,
+    &tensors::SET,
+    &pautomac::SET,
+    &spice::SET,
+];
 
 #[cfg(test)]
 mod tests {

@@ -61,6 +61,6 @@ fn run(context: &Context) -> Result<Outcome> {
             comparison.climatology()?,
         );
     }
-    outcome.note("Here the ranks add next to nothing: cross-validation keeps them high, and plain ridge regression is about as good.");
+    outcome.note("Here the response ranks add next to nothing: cross-validation keeps them high, and plain ridge regression is about as good.");
     Ok(outcome)
 }

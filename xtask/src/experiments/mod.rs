@@ -4,7 +4,10 @@ mod ccds;
 mod decompositions;
 mod image_recovery;
 mod meteo_uk;
+mod pautomac;
+mod penn_treebank;
 mod regression_synthetic;
+mod wa_synthetic;
 
 use crate::Experiment;
 
@@ -15,6 +18,9 @@ pub const ALL: &[Experiment] = &[
     regression_synthetic::EXPERIMENT,
     meteo_uk::EXPERIMENT,
     ccds::EXPERIMENT,
+    wa_synthetic::EXPERIMENT,
+    pautomac::EXPERIMENT,
+    penn_treebank::EXPERIMENT,
 ];
 
 #[cfg(test)]

@@ -3,4 +3,5 @@
 mod command;
 mod download;
 mod real_data;
+mod real_strings;
 mod server;

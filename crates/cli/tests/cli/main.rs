@@ -1,5 +1,6 @@
 //! The command as its users run it.
 
+mod automata;
 mod decomp;
 mod real_data;
 mod regression;

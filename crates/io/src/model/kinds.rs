@@ -42,3 +42,12 @@ mod regression {
     kind!("forecaster", 1, polyad_regression::Forecaster);
     kind!("regression-statistics", 1, polyad_regression::Statistics);
 }
+
+#[cfg(feature = "automata")]
+mod automata {
+    use super::*;
+
+    kind!("wa", 1, polyad_automata::StochasticWa);
+    kind!("nlwa", 1, polyad_automata::NonlinearWa);
+    kind!("rnn", 1, polyad_automata::Rnn);
+}

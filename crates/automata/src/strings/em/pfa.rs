@@ -274,3 +274,46 @@ impl Pfa {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use polyad_tensor_core::Random;
+
+    use crate::strings::em::start;
+
+    #[test]
+    fn expected_counts_add_up_to_the_cuts() {
+        let random = &mut Random::new(0);
+        // Enough strings for several tasks, and one that is longer than a chunk.
+        let lengths = (0..600).map(|n| n % 9).chain([10_000]);
+        let strings =
+            Vec::from_iter(lengths.map(|length| {
+                Vec::from_iter((0..length).map(|_| (3.0 * random.uniform()) as u32))
+            }));
+        let strings = Vec::from_iter(strings.iter().map(Vec::as_slice));
+        let check = |counts: &[f32], expected: usize| {
+            let total: f64 = counts.iter().copied().map(f64::from).sum();
+            assert!(
+                (total / expected as f64 - 1.0).abs() < 1e-4,
+                "{total} for {expected}"
+            );
+        };
+        for states in [1, 5, 8, 43] {
+            let pfa = start::random(states, 3, random).unwrap().maximize();
+            let counts = pfa.expect(&strings).unwrap();
+            check(&counts.initial, strings.len());
+            check(&counts.stop, strings.len());
+            for symbol in 0..3 {
+                check(
+                    counts.block(symbol),
+                    strings
+                        .iter()
+                        .copied()
+                        .flatten()
+                        .filter(|&&found| found == symbol)
+                        .count(),
+                );
+            }
+        }
+    }
+}

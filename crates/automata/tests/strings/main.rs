@@ -1,0 +1,10 @@
+//! Automata on strings, against naive products, enumeration and planted models.
+
+mod algebra;
+mod awkward;
+mod cases;
+mod distributions;
+mod em;
+mod metrics;
+mod records;
+mod spectral;
