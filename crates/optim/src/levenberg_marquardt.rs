@@ -65,7 +65,7 @@ pub struct Minimum {
     pub point: Vec<f64>,
     /// `f` there.
     pub objective: f64,
-    /// The steps tried, each one linearization.
+    /// The steps tried.
     pub steps: usize,
     /// Why it stopped.
     pub stop: Stop,

@@ -43,6 +43,16 @@ impl Weights for Matrix {
     }
 }
 
+impl<const N: usize> Weights for [Matrix; N] {
+    fn matrices(&self) -> Vec<&Matrix> {
+        self.iter().collect()
+    }
+
+    fn matrices_mut(&mut self) -> Vec<&mut Matrix> {
+        self.iter_mut().collect()
+    }
+}
+
 /// The largest gap between an entry of `gradient` and the central difference of `loss` at
 /// `weights`, or NaN if either is. It evaluates `loss` twice for each entry.
 ///

@@ -41,6 +41,23 @@ impl Random {
         self.0.random()
     }
 
+    /// A uniform draw from `0..count`. Panics if that is empty.
+    pub fn below(&mut self, count: usize) -> usize {
+        self.0.random_range(0..count as u64) as usize
+    }
+
+    /// An index, drawn in proportion to `weights`, which must not be negative; 0 if they are all 0.
+    pub fn choose(&mut self, weights: &[f64]) -> usize {
+        let mut rest = self.uniform() * weights.iter().sum::<f64>();
+        weights
+            .iter()
+            .position(|weight| {
+                rest -= weight;
+                rest < 0.0
+            })
+            .unwrap_or(0)
+    }
+
     /// Puts `items` in a uniformly random order.
     pub fn shuffle<T>(&mut self, items: &mut [T]) {
         items.shuffle(&mut self.0);

@@ -182,7 +182,9 @@ impl KernelMatrix {
 
         let mut matrix = std::mem::replace(&mut self.matrix, Matrix::zeros(0, 0)?);
         matrix.add_diagonal(choice.ridge);
-        let (cholesky, mut explained) = (Cholesky::new(matrix)?, y.view().gram()?);
+        // The factorization keeps only one thread busy.
+        let (cholesky, explained) = rayon::join(|| Cholesky::new(matrix), || y.view().gram());
+        let (cholesky, mut explained) = (cholesky?, explained?);
         let h = cholesky.solve_lower(y);
         explained.add_scaled(-choice.ridge, &h.view().gram()?);
 

@@ -24,6 +24,9 @@ const DECLINE: f64 = 0.005;
 /// The automata that refining mixes, and about the most weights that each may have.
 const MIXTURE: u64 = 3;
 const MAX_WEIGHTS: usize = 1 << 21;
+/// The share that the spectral automaton may keep beside them, and the strings that it takes to tell if it should.
+const SPECTRAL_SHARE: f64 = 0.5;
+const FEWEST_TO_JUDGE: usize = 200;
 
 /// A probabilistic automaton learnt by EM from a random start: the baseline of spectral learning.
 ///
@@ -137,9 +140,11 @@ impl Em {
     }
 }
 
-/// An equal mixture of automata that EM reaches from the states of `model`.
+/// An equal mixture of automata that EM reaches from the states of `model`, joined by `model` itself
+/// if that clearly helps held-out strings. `refit` gives `model` as other strings would have.
 pub(super) fn refine(
     model: &StochasticWa,
+    refit: impl Fn(&Strings) -> Result<StochasticWa> + Sync,
     strings: &Strings,
     seed: u64,
     observer: &Observer,
@@ -167,13 +172,49 @@ pub(super) fn refine(
             &mut random,
             observer,
         )?;
-        passes(pfa, &all, FINAL_PASSES, observer)?.component(1.0 / MIXTURE as f64)
+        let mut helps = false;
+        if member == 0 && all.len() >= FEWEST_TO_JUDGE {
+            let (alone, held_out) = (
+                StochasticWa::from_components(
+                    vec![pfa.component(1.0)?],
+                    Repair::Exact,
+                    Vec::new(),
+                )?,
+                strings.filter(is_held_out),
+            );
+            let joined = alone.join(
+                &refit(&strings.filter(|index| !is_held_out(index)))?,
+                SPECTRAL_SHARE,
+            )?;
+            helps = is_clearly_above(&joined.predict(&held_out)?, &alone.predict(&held_out)?);
+        }
+        Ok((
+            passes(pfa, &all, FINAL_PASSES, observer)?.component(1.0 / MIXTURE as f64)?,
+            helps,
+        ))
     };
-    let components = (0..MIXTURE)
+    let (components, helps): (Vec<_>, Vec<_>) = (0..MIXTURE)
         .into_par_iter()
         .map(run)
         .collect::<Result<_>>()?;
-    StochasticWa::from_components(components, Repair::Exact, model.singular_values().to_vec())
+    let mixture =
+        StochasticWa::from_components(components, Repair::Exact, model.singular_values().to_vec())?;
+    if helps[0] {
+        mixture.join(model, SPECTRAL_SHARE)
+    } else {
+        Ok(mixture)
+    }
+}
+
+/// Whether the paired differences have a mean of more than three standard errors.
+fn is_clearly_above(first: &[f64], second: &[f64]) -> bool {
+    let (sum, squares) = first
+        .iter()
+        .zip(second)
+        .fold((0.0, 0.0), |(sum, squares), (a, b)| {
+            (sum + a - b, squares + (a - b).powi(2))
+        });
+    sum > 3.0 * (squares - sum * sum / first.len() as f64).max(0.0).sqrt()
 }
 
 /// Plain EM.

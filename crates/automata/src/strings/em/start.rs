@@ -1,5 +1,6 @@
 //! The first counts of EM: from the states of a spectral automaton, or at random.
 
+use polyad_optim::{k_means, nearest};
 use polyad_tensor_core::parallel::reduce;
 use polyad_tensor_core::{Matrix, MatrixRef, Random, vector};
 
@@ -53,6 +54,7 @@ pub(super) fn spectral(
     let centers = k_means(
         &Matrix::from_vec(points.len() / rank, rank, points)?,
         states,
+        LLOYD_STEPS,
         random,
     )?;
 
@@ -104,56 +106,4 @@ fn count(strings: &[&[u32]], mut labels: &[usize], mut counts: Pfa) -> Pfa {
             .for_each(|count| *count += BLUR * (mean - *count));
     }
     counts
-}
-
-/// k-means++ and a few steps of Lloyd's method, on unit vectors.
-fn k_means(points: &Matrix, count: usize, random: &mut Random) -> Result<Matrix> {
-    let (mut centers, mut distances) = (
-        Matrix::zeros(count, points.cols())?,
-        vec![4.0; points.rows()],
-    );
-    for center in centers.iter_rows_mut() {
-        let mut rest = random.uniform() * distances.iter().sum::<f64>();
-        let drawn = distances.iter().position(|distance| {
-            rest -= distance;
-            rest < 0.0
-        });
-        center.copy_from_slice(points.row(drawn.unwrap_or(0)));
-        distances
-            .iter_mut()
-            .zip(points.view().matvec(center)?)
-            .for_each(|(distance, dot)| *distance = (2.0 - 2.0 * dot).clamp(0.0, *distance));
-    }
-    for _ in 0..LLOYD_STEPS {
-        let (mut sums, mut sizes) = (Matrix::zeros(count, points.cols())?, vec![0.0; count]);
-        for (point, label) in points.iter_rows().zip(nearest(points.view(), &centers)?) {
-            vector::add_scaled(sums.row_mut(label), 1.0, point);
-            sizes[label] += 1.0;
-        }
-        for ((center, sum), size) in centers
-            .iter_rows_mut()
-            .zip(sums.iter_rows())
-            .zip(sizes)
-            .filter(|(_, size)| *size > 0.0)
-        {
-            center
-                .iter_mut()
-                .zip(sum)
-                .for_each(|(center, sum)| *center = sum / size);
-        }
-    }
-    Ok(centers)
-}
-
-fn nearest(points: MatrixRef<'_>, centers: &Matrix) -> Result<Vec<usize>> {
-    let halves: Vec<f64> = centers
-        .iter_rows()
-        .map(|center| vector::dot(center, center) / 2.0)
-        .collect();
-    let best = |dots: &[f64]| {
-        (0..dots.len())
-            .max_by(|&a, &b| (dots[a] - halves[a]).total_cmp(&(dots[b] - halves[b])))
-            .unwrap_or(0)
-    };
-    Ok(points.matmul(centers.t())?.iter_rows().map(best).collect())
 }

@@ -117,7 +117,8 @@ impl SpectralParams {
     }
 
     /// Whether to raise the likelihood by EM from the spectral automaton. The result is an equal
-    /// mixture of three probabilistic automata, and takes seconds to a minute. Default: false.
+    /// mixture of three probabilistic automata, joined by the spectral one if held-out strings prefer
+    /// that. It takes seconds to a minute. Default: false.
     pub fn refine(self, refine: bool) -> Self {
         Self { refine, ..self }
     }
@@ -148,7 +149,11 @@ impl SpectralParams {
         let (rank, mut model) = self.conclude(&nested, rank, repair)?;
         drop(nested);
         if self.refine {
-            model = em::refine(&model, strings, self.seed, &self.observer)?;
+            let refit = |part: &Strings| {
+                let nested = self.solve(&self.count(part)?, rank)?;
+                nested.at(rank.min(nested.values.len()), repair)
+            };
+            model = em::refine(&model, refit, strings, self.seed, &self.observer)?;
         }
         Ok(WaFit {
             model,

@@ -193,6 +193,26 @@ impl StochasticWa {
             .collect()
     }
 
+    /// The mixture of this with a `share` of `other`, under the repair of `other`.
+    pub(super) fn join(&self, other: &Self, share: f64) -> Result<Self> {
+        let parts = self
+            .components
+            .iter()
+            .map(|part| (part, 1.0 - share))
+            .chain(other.components.iter().map(|part| (part, share)));
+        let scaled = parts.map(|(part, share)| {
+            Ok(Component {
+                wa: part.wa.scale(share)?,
+                continuation: part.continuation.clone(),
+            })
+        });
+        Self::from_components(
+            scaled.collect::<Result<_>>()?,
+            other.repair,
+            self.singular_values.clone(),
+        )
+    }
+
     pub(super) fn with_repair(self, repair: Repair) -> Self {
         Self { repair, ..self }
     }
