@@ -63,7 +63,7 @@ pub enum ErrorKind {
     #[error(transparent)]
     Automata(#[from] polyad_automata::Error),
 
-    #[error("this is {found}; arrays are read from .npy, .npz, MATLAB v5 .mat and CSV files")]
+    #[error("this is {found}; arrays are read from .npy, .npz, MATLAB v5 .mat, IDX and CSV files")]
     UnknownFormat { found: &'static str },
 
     #[error("the name does not say which format to write; end it in {expected}")]

@@ -1,6 +1,6 @@
 //! Polyad's files: arrays, fitted models and charts.
 //!
-//! [`ArrayFile`] reads NumPy, MATLAB and CSV files, and [`save_array`] writes them. [`model`] is
+//! [`ArrayFile`] reads NumPy, MATLAB, IDX and CSV files, and [`save_array`] writes them. [`model`] is
 //! the container for fitted models. Every save is [atomic](write_atomically).
 //!
 //! ```
@@ -29,6 +29,7 @@ mod atomic;
 mod binary;
 mod csv;
 mod error;
+mod idx;
 mod json;
 mod mat;
 pub mod model;

@@ -9,9 +9,9 @@ use super::member::split_member;
 use crate::binary::{narrow, overflow};
 use crate::npy::NpyReader;
 use crate::source::Source;
-use crate::{Error, ErrorKind, ReadOptions, Result, csv, mat, npz};
+use crate::{Error, ErrorKind, ReadOptions, Result, csv, idx, mat, npz};
 
-/// An array in a `.npy`, `.npz`, MATLAB v5 or CSV file, gzipped or not.
+/// An array in a `.npy`, `.npz`, MATLAB v5, IDX or CSV file, gzipped or not.
 ///
 /// Read it whole with [`read`](Self::read), or along mode 0 with [`next_batch`](Self::next_batch).
 /// NaN and infinity are passed through.
@@ -36,7 +36,7 @@ impl ArrayFile {
     /// Opens the array at `path`, whose format is told by its content.
     ///
     /// `data.npz:name` and `data.mat:name` choose one array of several. `options` apply to CSV
-    /// only. CSV and MATLAB files are read here, and of a NumPy file only the header, unless it is
+    /// only. CSV and MATLAB files are read here, and of a NumPy or IDX file only the header, unless it is
     /// in Fortran order and cannot be read by seeking.
     ///
     /// # Errors
@@ -74,6 +74,7 @@ impl ArrayFile {
             }
             (_, Some(name)) => Err(ErrorKind::NotAnArchive { name: name.into() }.into()),
             (Format::Npy, None) => NpyReader::open(source).map(on_disk),
+            (Format::Idx, None) => idx::open(source).map(on_disk),
             (Format::Csv, None) => {
                 let table = csv::read(source.into_bytes()?, options)?;
                 Ok(Self {
@@ -120,7 +121,7 @@ impl ArrayFile {
 
     /// The next `rows` slices along mode 0, fewer at the end, and then `None`.
     ///
-    /// Memory stays near the size of a batch for any C-order NumPy file, and for a Fortran-order
+    /// Memory stays near the size of a batch for any IDX or C-order NumPy file, and for a Fortran-order
     /// `.npy` that is not gzipped. The checksum of a gzip or zip file is compared at the last batch.
     ///
     /// # Errors

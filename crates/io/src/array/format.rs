@@ -1,7 +1,7 @@
 //! Telling a file's format from its first bytes.
 
 use crate::source::Source;
-use crate::{ErrorKind, Result, csv, mat, model, npy, npz};
+use crate::{ErrorKind, Result, csv, idx, mat, model, npy, npz};
 
 /// Formats that people may expect to work, so that the error can name them.
 const FOREIGN: [(&[u8], &str); 10] = [
@@ -22,6 +22,7 @@ pub(super) enum Format {
     Npy,
     Npz,
     Mat,
+    Idx,
     Csv,
 }
 
@@ -36,6 +37,7 @@ impl Format {
             None if npz::MAGIC.iter().any(|magic| start.starts_with(magic)) => {
                 return Ok(Self::Npz);
             }
+            None if idx::recognises(&start) => return Ok(Self::Idx),
             None if mat::recognises(&start) => return Ok(Self::Mat),
             None if csv::recognises(&start) => return Ok(Self::Csv),
             None => "a binary file of an unknown kind",

@@ -14,7 +14,7 @@ const MAX_LEN: u32 = 1 << 16;
 pub(crate) struct Header {
     pub(crate) element: Element,
     pub(crate) shape: Vec<usize>,
-    pub(super) fortran_order: bool,
+    pub(crate) fortran_order: bool,
 }
 
 impl Header {

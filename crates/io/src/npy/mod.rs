@@ -5,6 +5,7 @@ mod header;
 mod read;
 mod write;
 
+pub(crate) use header::Header;
 pub(crate) use read::NpyReader;
 pub use write::write_npy;
 

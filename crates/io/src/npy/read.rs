@@ -10,7 +10,7 @@ use crate::{Error, ErrorKind, Result};
 
 const PART: &str = "the entries";
 
-/// A `.npy` file whose header has been read.
+/// A `.npy` or IDX file whose header has been read.
 pub(crate) struct NpyReader {
     pub(crate) header: Header,
     body: Body,
@@ -27,6 +27,11 @@ enum Body {
 impl NpyReader {
     pub(crate) fn open(mut source: Source) -> Result<Self> {
         let (header, start) = Header::read(&mut source)?;
+        Self::after_header(source, header, start)
+    }
+
+    /// The reader of the entries that follow the first `start` bytes, which `source` has given up.
+    pub(crate) fn after_header(source: Source, header: Header, start: u64) -> Result<Self> {
         let available = source.limit().saturating_sub(start);
         let needed = check_backed(&header, available)?;
         if matches!(source, Source::Seekable { .. }) && available > needed {
@@ -130,7 +135,7 @@ fn convert<T: Real>(
 }
 
 fn trailing_bytes() -> Error {
-    let found = "a .npy file with more bytes than its shape needs".to_owned();
+    let found = "a file with more bytes than its shape needs".to_owned();
     let remedy = "save one array to a file, or several with `numpy.savez`";
     ErrorKind::Unsupported { found, remedy }.into()
 }

@@ -2,6 +2,7 @@
 
 mod csv;
 mod fixture;
+mod idx;
 mod mat;
 mod model;
 mod npy;
