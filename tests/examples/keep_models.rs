@@ -5,7 +5,13 @@ use anyhow::Result;
 use polyad_automata::{NonlinearWa, Rnn, StochasticWa};
 use polyad_decomp::{Cp, SymmetricCp, TensorTrain, Tucker, symmetrize};
 use polyad_io::{Metadata, ModelFile, Stored, model};
+use polyad_moments::{
+    Activation, AutoEncoder, Cca, CrossMoments, Gaussian, GaussianMixture, GlmMixture, Head,
+    LinearClassifier, Link, Moments, Network, Nonlinearity, Pca, Projection, ScoreMatching, Start,
+    SteinClassifier, SteinFeatures, Subspace,
+};
 use polyad_regression::{Holrr, Kernel, Lagged, Ridge, Rrr};
+use polyad_tensor_core::{Matrix, Random};
 use polyad_tests::{models, outputs, probe, probe_strings};
 
 fn main() -> Result<()> {
@@ -95,6 +101,74 @@ fn main() -> Result<()> {
     keep(
         "",
         &Rnn::params().states(2).max_epochs(2).fit(&strings)?.model,
+    )?;
+    keep_moments()
+}
+
+fn keep_moments() -> Result<()> {
+    let mut random = Random::new(0);
+    let [first, second]: [Matrix; 2] =
+        [random.normal_matrix(500, 3)?, random.normal_matrix(500, 3)?];
+    let x = first.view();
+    let y = Vec::from_iter(first.iter_rows().map(|x| x[0].abs() + x[1].tanh()));
+    let classes = Vec::from_iter(y.iter().map(|&y| u32::from(y > 0.8)));
+
+    keep("", &Pca::params().rank(2).whiten(true).fit(x)?)?;
+    keep("", &Cca::params().rank(2).fit(x, second.view())?)?;
+    let moments = Moments::of(3, x)?;
+    keep("", &moments)?;
+    let whitening = Projection::whitening(&moments)?;
+    keep("", &whitening)?;
+    let mut cross = CrossMoments::projected(2, whitening)?;
+    cross.update(x, &classes)?;
+    keep("", &cross)?;
+
+    keep("", &Gaussian::params().fit(x)?)?;
+    keep("", &GaussianMixture::params(2).fit(x)?.model)?;
+    keep(
+        "-matching",
+        &ScoreMatching::params().degree(4).units(2).fit(x)?,
+    )?;
+    keep(
+        "-auto-encoder",
+        &AutoEncoder::params().units(2).max_steps(20).fit(x)?,
+    )?;
+
+    let features = SteinFeatures::params(2);
+    keep(
+        "",
+        &features
+            .clone()
+            .nonlinearity(Nonlinearity::Tanh)
+            .fit(x, &y)?,
+    )?;
+    keep(
+        "",
+        &SteinClassifier::params(features)
+            .posteriors(2)
+            .fit(x, &classes)?,
+    )?;
+    keep(
+        "",
+        &LinearClassifier::params()
+            .head(Head::Ridge)
+            .fit(x, &classes)?,
+    )?;
+    keep(
+        "",
+        &Network::params(2)
+            .activation(Activation::Relu)
+            .start(Start::Random)
+            .fit(x, &y)?
+            .model,
+    )?;
+    keep("", &Subspace::params(2).fit(x, &y)?)?;
+    let mixture = GlmMixture::params(2).start(Start::Random).max_steps(3);
+    keep("-linear", &mixture.fit(x, &y)?.model)?;
+    let bits = Vec::from_iter(classes.iter().map(|&class| f64::from(class)));
+    keep(
+        "-logistic",
+        &mixture.link(Link::Logistic).fit(x, &bits)?.model,
     )
 }
 

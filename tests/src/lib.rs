@@ -6,6 +6,10 @@ use anyhow::{Result, bail};
 use polyad_automata::{NonlinearWa, Rnn, SequenceModel, StochasticWa, Strings};
 use polyad_decomp::{Cp, SymmetricCp, TensorTrain, Tucker};
 use polyad_io::ModelFile;
+use polyad_moments::{
+    Cca, CrossMoments, Energy, Gaussian, GaussianMixture, GlmMixture, LinearClassifier, Moments,
+    Network, Pca, Projection, SteinClassifier, SteinFeatures, Subspace,
+};
 use polyad_regression::{Forecaster, Holrr, Regressor, Statistics};
 use polyad_tensor_core::{Precision, Real, Tensor};
 
@@ -63,10 +67,48 @@ pub fn outputs(file: &ModelFile) -> Result<Vec<f64>> {
         ("forecaster", _) => file
             .load::<Forecaster>()?
             .predict(probe(&[7, 2])?.view(), 1)?,
+        _ if let Some(outputs) = of_rows(file)? => return Ok(outputs),
         (_, Precision::Single) => dense::<f32>(file)?,
         (_, Precision::Double) => dense::<f64>(file)?,
     };
     Ok(outputs.into_vec())
+}
+
+/// What a model of `polyad-moments` computes for three rows of length 3, if `file` holds one.
+fn of_rows(file: &ModelFile) -> Result<Option<Vec<f64>>> {
+    let rows = probe(&[3, 3])?;
+    let x = rows.view().as_matrix(1)?;
+    Ok(Some(match file.kind() {
+        "pca" => file.load::<Pca>()?.transform(x)?.into_vec(),
+        "cca" => {
+            let cca = file.load::<Cca>()?;
+            [
+                cca.x().transform(x)?.as_slice(),
+                cca.y().transform(x)?.as_slice(),
+                cca.correlations(),
+            ]
+            .concat()
+        }
+        "projection" => file.load::<Projection>()?.transform(x)?.into_vec(),
+        "moments" => file.load::<Moments>()?.central(3)?.into_vec(),
+        "cross-moments" => file.load::<CrossMoments>()?.cross(2)?.into_vec(),
+        "gaussian" => file.load::<Gaussian>()?.log_density(x)?,
+        "gaussian-mixture" => file.load::<GaussianMixture>()?.log_density(x)?,
+        "energy" => file.load::<Energy>()?.log_density(x)?,
+        "stein-features" => file.load::<SteinFeatures>()?.transform(x)?.into_vec(),
+        "stein-classifier" => file.load::<SteinClassifier>()?.probabilities(x)?.into_vec(),
+        "linear-classifier" => file
+            .load::<LinearClassifier>()?
+            .probabilities(x)?
+            .into_vec(),
+        "network" => file.load::<Network>()?.predict(x)?,
+        "subspace" => file.load::<Subspace>()?.transform(x)?.into_vec(),
+        "glm-mixture" => file
+            .load::<GlmMixture>()?
+            .posteriors(x, &[0.0, 1.0, 1.0])?
+            .into_vec(),
+        _ => return Ok(None),
+    }))
 }
 
 fn log_probabilities(model: &impl SequenceModel) -> Result<Tensor> {

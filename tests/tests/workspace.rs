@@ -51,7 +51,7 @@ fn dependencies_point_down_the_layers() -> Result<()> {
         &["tensor-core"],
         &["optim"],
         &["decomp"],
-        &["regression", "automata"],
+        &["regression", "automata", "moments"],
         &["io"],
         &["cli", "benches", "tests"],
     ];

@@ -20,7 +20,7 @@
 //! ```
 //!
 //! # Features
-//! `plot` adds the module of that name, which draws line charts as SVG. `decomp` and
+//! `plot` adds the module of that name, which draws line charts as SVG. `decomp`, `moments` and
 //! `regression` let model files hold the types of those crates. So does `automata`, which also
 //! adds the module `sequences` for files of strings.
 

@@ -51,3 +51,23 @@ mod automata {
     kind!("nlwa", 1, polyad_automata::NonlinearWa);
     kind!("rnn", 1, polyad_automata::Rnn);
 }
+
+#[cfg(feature = "moments")]
+mod moments {
+    use super::*;
+
+    kind!("pca", 1, polyad_moments::Pca);
+    kind!("cca", 1, polyad_moments::Cca);
+    kind!("projection", 1, polyad_moments::Projection);
+    kind!("moments", 1, polyad_moments::Moments);
+    kind!("cross-moments", 1, polyad_moments::CrossMoments);
+    kind!("gaussian", 1, polyad_moments::Gaussian);
+    kind!("gaussian-mixture", 1, polyad_moments::GaussianMixture);
+    kind!("energy", 1, polyad_moments::Energy);
+    kind!("stein-features", 1, polyad_moments::SteinFeatures);
+    kind!("stein-classifier", 1, polyad_moments::SteinClassifier);
+    kind!("linear-classifier", 1, polyad_moments::LinearClassifier);
+    kind!("network", 1, polyad_moments::Network);
+    kind!("subspace", 1, polyad_moments::Subspace);
+    kind!("glm-mixture", 1, polyad_moments::GlmMixture);
+}
