@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use crate::context::Context;
-use crate::{automata, decomp, regression};
+use crate::{automata, decomp, moments, regression};
 
 /// Tensor and spectral learning on files of arrays and of strings.
 ///
-/// Arrays are .npy, .npz, .mat or CSV files, gzipped or not; FILE:NAME picks one from an archive.
+/// Arrays are .npy, .npz, .mat, IDX or CSV files, gzipped or not; FILE:NAME picks one from an archive.
 /// Samples lie along mode 0. Strings are PAutomaC or SPiCe files, or text with one a line.
 #[derive(Parser)]
 #[command(name = "polyad", version)]
@@ -30,7 +30,7 @@ pub(crate) enum Command {
         subcommand_help_heading = "Methods"
     )]
     Fit(Box<Method>),
-    /// Predict the responses for new inputs, or the natural log of each string's probability
+    /// Predict the responses or classes of new inputs, or the natural log of each one's probability
     Predict {
         /// A model file
         model: PathBuf,
@@ -42,11 +42,14 @@ pub(crate) enum Command {
         /// Take the strings as prefixes, and list the K likeliest next tokens with their probabilities
         #[arg(long, value_name = "K", conflicts_with = "start")]
         next: Option<NonZeroUsize>,
+        /// Give the probability of each class, or of each component of a Gaussian mixture
+        #[arg(long, conflicts_with_all = ["start", "next"])]
+        probabilities: bool,
         /// Where to write the array [default: CSV on standard output]
         #[arg(short, long)]
         output: Option<PathBuf>,
     },
-    /// Project new slices on a CP or Tucker model, or give the state after each string
+    /// Give the coordinates, features or scores of new slices, or the state after each string
     Transform {
         /// A model file
         model: PathBuf,
@@ -58,6 +61,9 @@ pub(crate) enum Command {
         /// Treat NaN as a gap (CP only)
         #[arg(long)]
         missing: bool,
+        /// Take the input as the second view (CCA only)
+        #[arg(long)]
+        second_view: bool,
         /// Where to write the array [default: CSV on standard output]
         #[arg(short, long)]
         output: Option<PathBuf>,
@@ -81,7 +87,7 @@ pub(crate) enum Command {
         #[command(flatten)]
         reading: Reading,
     },
-    /// Draw strings from a model of them
+    /// Draw strings from a model of them, or rows from a Gaussian or a mixture
     Sample {
         /// A model file
         model: PathBuf,
@@ -89,7 +95,12 @@ pub(crate) enum Command {
         sampling: automata::Sampling,
     },
     /// Sum up samples into statistics that can be merged and fitted from
-    Accumulate(regression::AccumulateArgs),
+    #[command(
+        subcommand,
+        subcommand_value_name = "METHOD",
+        subcommand_help_heading = "Methods"
+    )]
+    Accumulate(Summed),
     /// Merge statistics
     Merge {
         /// Files that `accumulate` or `merge` wrote
@@ -163,6 +174,33 @@ pub(crate) enum Method {
     Nlwa(automata::NlwaArgs),
     /// Simple recurrent network on strings
     Rnn(automata::RnnArgs),
+    /// Principal components, and whitening
+    Pca(moments::PcaArgs),
+    /// Canonical correlations between two views of the same samples
+    Cca(moments::CcaArgs),
+    /// A density and its score function, from samples without labels
+    Score(moments::ScoreArgs),
+    /// Features from the cross-moments of labels and a score function, and a classifier on them
+    Stein(moments::SteinArgs),
+    /// Two-layer network, by decomposing a cross-moment
+    Network(moments::NetworkArgs),
+    /// The few directions of the inputs on which the labels depend
+    Subspace(moments::SubspaceArgs),
+    /// Mixture of linear regressions or of logistic classifiers
+    GlmMixture(moments::GlmMixtureArgs),
+}
+
+/// The methods that can be fitted from statistics.
+#[derive(Subcommand)]
+pub(crate) enum Summed {
+    /// For ridge regression
+    Ridge(regression::AccumulateArgs),
+    /// For reduced-rank regression
+    Rrr(regression::AccumulateArgs),
+    /// For higher-order low-rank regression; these serve ridge and rrr too
+    Holrr(regression::AccumulateArgs),
+    /// For principal components
+    Pca(moments::AccumulateArgs),
 }
 
 /// Lets a builder take the flags that were given, and keep its own defaults for the rest.

@@ -11,6 +11,12 @@ use serde_json::{Value, json};
 use crate::context::Context;
 use crate::report::Report;
 
+/// The keys in a model file's metadata of the tables' column names.
+pub(crate) const INPUT_COLUMNS: &str = "input_columns";
+pub(crate) const RESPONSE_COLUMNS: &str = "response_columns";
+/// The entries that are read at once.
+pub(crate) const BATCH_ENTRIES: usize = 1 << 21;
+
 /// An array file, and how its rows are to be rearranged.
 pub(crate) struct Input {
     path: PathBuf,
@@ -27,6 +33,10 @@ impl Input {
             row_shape: None,
             column_order: None,
         }
+    }
+
+    pub(crate) fn name(&self) -> String {
+        self.path.display().to_string()
     }
 
     pub(crate) fn precision(&self) -> Precision {

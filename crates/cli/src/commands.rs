@@ -5,13 +5,13 @@ use std::path::Path;
 use anyhow::{Context as _, Result, bail};
 use polyad_io::{ModelFile, plot, save_bundle, write_atomically};
 
-use crate::args::{Command, Method};
+use crate::args::{Command, Method, Summed};
 use crate::arrays::{Output, check_destination};
 use crate::context::Context;
 use crate::failure::Usage;
 use crate::model::{self, Call, Model, Slices};
-use crate::regression;
 use crate::report::Report;
+use crate::statistics;
 
 pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
     match command {
@@ -26,17 +26,26 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
             Method::Wa(args) => args.run(context),
             Method::Nlwa(args) => args.run(context),
             Method::Rnn(args) => args.run(context),
+            Method::Pca(args) => args.run(context),
+            Method::Cca(args) => args.run(context),
+            Method::Score(args) => args.run(context),
+            Method::Stein(args) => args.run(context),
+            Method::Network(args) => args.run(context),
+            Method::Subspace(args) => args.run(context),
+            Method::GlmMixture(args) => args.run(context),
         },
         Command::Predict {
             model,
             input,
             start,
             next,
+            probabilities,
             output,
         } => {
             let output = Output::new(output.as_deref(), &[&model, &input], context)?;
             with_model(&model, context, |model, call| match next {
                 Some(count) => model.predict_next(&input, count.get(), &output, call),
+                None if probabilities => model.probabilities(&input, &output, call),
                 None => model.predict(&input, start, &output, call),
             })
         }
@@ -45,19 +54,21 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
             input,
             mode,
             missing,
+            second_view,
             output,
         } => {
             let output = Output::new(output.as_deref(), &[&model, &input], context)?;
             with_model(&model, context, |model, call| {
-                model.transform(
-                    &Slices {
-                        input,
-                        mode,
-                        missing,
-                    },
-                    &output,
-                    call,
-                )
+                let slices = Slices {
+                    input,
+                    mode,
+                    missing,
+                };
+                if second_view {
+                    model.transform_second(&slices, &output, call)
+                } else {
+                    model.transform(&slices, &output, call)
+                }
             })
         }
         Command::Reconstruct { model, output } => {
@@ -72,8 +83,12 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
             }
             with_model(&model, context, |model, call| model.sample(&sampling, call))
         }
-        Command::Accumulate(args) => args.run(context),
-        Command::Merge { stats, output } => regression::merge(&stats, &output, context),
+        Command::Accumulate(method) => match method {
+            Summed::Ridge(args) | Summed::Rrr(args) => args.run(false, context),
+            Summed::Holrr(args) => args.run(true, context),
+            Summed::Pca(args) => args.run(context),
+        },
+        Command::Merge { stats, output } => statistics::merge(&stats, &output, context),
         Command::Score {
             model,
             inputs,

@@ -23,8 +23,10 @@ pub(crate) fn exit(error: &anyhow::Error) -> ExitCode {
 fn is_usage(error: &anyhow::Error) -> bool {
     use polyad_automata::Error as Automata;
     use polyad_decomp::Error as Decomp;
+    use polyad_moments::Error as Moments;
     use polyad_regression::Error as Regression;
     error.is::<Usage>()
+        || matches!(error.downcast_ref(), Some(Moments::InvalidParameter { .. }))
         || matches!(
             error.downcast_ref(),
             Some(Regression::InvalidParameter { .. } | Regression::ZeroRank { .. })

@@ -8,9 +8,11 @@ mod context;
 mod decomp;
 mod failure;
 mod model;
+mod moments;
 mod progress;
 mod regression;
 mod report;
+mod statistics;
 
 use std::process::ExitCode;
 

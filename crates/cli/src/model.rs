@@ -7,6 +7,10 @@ use polyad_automata::{NonlinearWa, Rnn, StochasticWa};
 use polyad_decomp::{Cp, SymmetricCp, TensorTrain, Tucker};
 use polyad_io::plot::{Chart, Series};
 use polyad_io::{Metadata, ModelFile, Stored};
+use polyad_moments::{
+    Cca, CrossMoments, Energy, Gaussian, GaussianMixture, GlmMixture, LinearClassifier, Moments,
+    Network, Pca, Projection, SteinClassifier, SteinFeatures, Subspace,
+};
 use polyad_regression::{Forecaster, Regressor, Statistics};
 use polyad_tensor_core::{Matrix, Real, Tensor};
 use serde_json::Value;
@@ -72,12 +76,20 @@ pub(crate) trait Model {
         Err(self.unsupported("predict --next"))
     }
 
+    fn probabilities(&self, _input: &Path, _output: &Output, _call: &Call) -> Result<()> {
+        Err(self.unsupported("predict --probabilities"))
+    }
+
     fn sample(&self, _sampling: &Sampling, _call: &Call) -> Result<()> {
         Err(self.unsupported("sample"))
     }
 
     fn transform(&self, _slices: &Slices, _output: &Output, _call: &Call) -> Result<()> {
         Err(self.unsupported("transform"))
+    }
+
+    fn transform_second(&self, _slices: &Slices, _output: &Output, _call: &Call) -> Result<()> {
+        Err(self.unsupported("transform --second-view"))
     }
 
     fn reconstruct(&self, _output: &Output, _call: &Call) -> Result<()> {
@@ -108,6 +120,20 @@ pub(crate) fn load(file: &ModelFile) -> Result<Box<dyn Model>> {
         StochasticWa::KIND => Box::new(file.load::<StochasticWa>()?),
         NonlinearWa::KIND => Box::new(file.load::<NonlinearWa>()?),
         Rnn::KIND => Box::new(file.load::<Rnn>()?),
+        Pca::KIND => Box::new(file.load::<Pca>()?),
+        Cca::KIND => Box::new(file.load::<Cca>()?),
+        Projection::KIND => Box::new(file.load::<Projection>()?),
+        Moments::KIND => Box::new(file.load::<Moments>()?),
+        CrossMoments::KIND => Box::new(file.load::<CrossMoments>()?),
+        Gaussian::KIND => Box::new(file.load::<Gaussian>()?),
+        GaussianMixture::KIND => Box::new(file.load::<GaussianMixture>()?),
+        Energy::KIND => Box::new(file.load::<Energy>()?),
+        SteinFeatures::KIND => Box::new(file.load::<SteinFeatures>()?),
+        SteinClassifier::KIND => Box::new(file.load::<SteinClassifier>()?),
+        LinearClassifier::KIND => Box::new(file.load::<LinearClassifier>()?),
+        Network::KIND => Box::new(file.load::<Network>()?),
+        Subspace::KIND => Box::new(file.load::<Subspace>()?),
+        GlmMixture::KIND => Box::new(file.load::<GlmMixture>()?),
         kind => bail!("the file holds a {kind:?}, which this version of polyad does not know"),
     }))
 }
@@ -131,6 +157,14 @@ pub(crate) fn named<T: Real>(
     matrix: &Matrix<T>,
 ) -> Result<(String, Tensor)> {
     Ok((name.into(), matrix.cast().into_tensor(&matrix.shape())?))
+}
+
+/// A vector under the name that `export` gives it.
+pub(crate) fn listed(name: &str, values: &[f64]) -> Result<(String, Tensor)> {
+    Ok((
+        name.to_owned(),
+        Tensor::from_vec(&[values.len()], values.to_vec())?,
+    ))
 }
 
 /// The leading columns of a factor against their index.

@@ -20,11 +20,11 @@ use crate::report::Report;
 pub(crate) struct Sampling {
     /// How many to draw
     #[arg(short = 'n', long)]
-    count: NonZeroUsize,
+    pub count: NonZeroUsize,
     /// Cut a string at this many tokens
     #[arg(long, default_value = "10000")]
     max_length: NonZeroUsize,
-    /// Where to write them, in the format of the training file [default: standard output]
+    /// Where to write them; strings keep the format of the training file [default: standard output]
     #[arg(short, long)]
     pub output: Option<PathBuf>,
 }

@@ -42,7 +42,8 @@ impl RidgeArgs {
             return self.fit_series(params, series, context);
         }
         if !self.from_stats.is_empty() {
-            let (statistics, metadata) = statistics::load(&self.from_stats)?;
+            let (statistics, metadata) =
+                crate::statistics::load(&self.from_stats, Statistics::merge)?;
             return self.fit_statistics(params, &statistics, metadata, context);
         }
         let (sources, metadata) = Samples::open_all(&self.files, &self.weights, context)?;

@@ -7,8 +7,6 @@ mod model;
 mod statistics;
 
 pub(crate) use args::{HolrrArgs, RidgeArgs, RrrArgs};
-pub(crate) use statistics::{AccumulateArgs, merge};
+pub(crate) use statistics::AccumulateArgs;
 
-/// The keys in a model file's metadata of the tables' column names.
-const INPUT_COLUMNS: &str = "input_columns";
-const RESPONSE_COLUMNS: &str = "response_columns";
+use crate::arrays::{INPUT_COLUMNS, RESPONSE_COLUMNS};

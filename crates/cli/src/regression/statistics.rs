@@ -1,29 +1,24 @@
 //! Reading samples in batches, and the files of statistics that come of it.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail};
-use clap::{Args, ValueEnum};
+use clap::Args;
+use polyad_io::Metadata;
 use polyad_io::plot::Chart;
-use polyad_io::{Metadata, ModelFile};
 use polyad_regression::{Error, Folds, Holrr, Ridge, Statistics};
 use polyad_tensor_core::{Observer, Precision, Real, Tensor};
 
 use super::{INPUT_COLUMNS, RESPONSE_COLUMNS};
-use crate::arrays::{Input, check_destination};
+use crate::arrays::{BATCH_ENTRIES, Input, check_destination};
 use crate::context::{Context, in_precision};
 use crate::failure::Usage;
 use crate::model::{Model, finish};
 use crate::progress::watch;
 use crate::report::Report;
 
-/// The entries that are read at once.
-const BATCH_ENTRIES: usize = 1 << 21;
-
 #[derive(Args)]
 pub(crate) struct AccumulateArgs {
-    /// The method that will be fitted; the statistics of holrr serve all three
-    method: Method,
     /// The inputs and the responses, as one or more pairs of files
     #[arg(value_name = "X Y", required = true)]
     files: Vec<PathBuf>,
@@ -38,20 +33,15 @@ pub(crate) struct AccumulateArgs {
     output: PathBuf,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Method {
-    Ridge,
-    Rrr,
-    Holrr,
-}
-
 impl AccumulateArgs {
-    pub(crate) fn run(self, context: &Context) -> Result<()> {
+    /// Sums what ridge and reduced-rank regression need, and if asked what `holrr` does.
+    pub(crate) fn run(self, holrr: bool, context: &Context) -> Result<()> {
         check_destination(&self.output, &[&self.files[..], &self.weights].concat())?;
         let folds = Folds::Shuffled(self.folds.into());
-        let mut statistics = match self.method {
-            Method::Ridge | Method::Rrr => Ridge::params().folds(folds).statistics(),
-            Method::Holrr => Holrr::params().folds(folds).statistics(),
+        let mut statistics = if holrr {
+            Holrr::params().folds(folds).statistics()
+        } else {
+            Ridge::params().folds(folds).statistics()
         };
         let (sources, metadata) = Samples::open_all(&self.files, &self.weights, context)?;
         accumulate(&mut statistics, sources, false, context)?;
@@ -63,41 +53,6 @@ impl AccumulateArgs {
             context,
         )
     }
-}
-
-/// `polyad merge`. The output may be one of the inputs, since it holds all that they do.
-pub(crate) fn merge(paths: &[PathBuf], output: &Path, context: &Context) -> Result<()> {
-    let (statistics, metadata) = load(paths)?;
-    finish(&statistics, Report::default(), metadata, output, context)
-}
-
-/// The merged statistics of several files, and their column names.
-pub(super) fn load(paths: &[PathBuf]) -> Result<(Statistics, Metadata)> {
-    let (mut total, mut names) = (None::<Statistics>, Metadata::new());
-    for path in paths {
-        let file = ModelFile::open(path)?;
-        for (key, columns) in file
-            .metadata()
-            .iter()
-            .filter(|(key, _)| [INPUT_COLUMNS, RESPONSE_COLUMNS].contains(&key.as_str()))
-        {
-            if names.entry(key).or_insert(columns.clone()) != columns {
-                bail!(
-                    "cannot merge {}: its {} differ from those before it",
-                    path.display(),
-                    key.replace('_', " ")
-                );
-            }
-        }
-        let part = file.load()?;
-        match &mut total {
-            Some(total) => total
-                .merge(&part)
-                .with_context(|| format!("cannot merge {}", path.display()))?,
-            None => total = Some(part),
-        }
-    }
-    Ok((total.ok_or(Error::NoSamples)?, names))
 }
 
 /// A pair of files of inputs and responses.

@@ -2,6 +2,7 @@
 
 mod automata;
 mod decomp;
+mod moments;
 mod real_data;
 mod regression;
 mod self_tuning;

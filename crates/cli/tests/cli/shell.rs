@@ -58,6 +58,15 @@ impl Shell {
         String::from_utf8(output.stdout).unwrap()
     }
 
+    /// The standard error of a command that must succeed.
+    #[track_caller]
+    pub(crate) fn notes(&self, line: &str) -> String {
+        let output = self.output(line);
+        let notes = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.success(), "{line}: {notes}");
+        notes
+    }
+
     #[track_caller]
     pub(crate) fn json(&self, line: &str) -> Value {
         serde_json::from_str(&self.run(&format!("{line} --json"))).unwrap()
