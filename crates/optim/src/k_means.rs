@@ -2,6 +2,7 @@ use polyad_tensor_core::{Matrix, MatrixRef, Random, Result, vector};
 
 /// `count` centres of the rows of `points`, drawn by k-means++ and moved by at most `max_steps` steps
 /// of Lloyd's method. The points should lie around the origin, since distances come from inner products.
+/// Without points, the centres are the origin.
 ///
 /// ```
 /// use polyad_tensor_core::{Matrix, Random};
@@ -13,13 +14,16 @@ use polyad_tensor_core::{Matrix, MatrixRef, Random, Result, vector};
 /// ```
 ///
 /// # Errors
-/// Too many centres for memory. Panics if there are no points.
+/// Too many centres for memory.
 pub fn k_means(
     points: &Matrix,
     count: usize,
     max_steps: usize,
     random: &mut Random,
 ) -> Result<Matrix> {
+    if count == 0 || points.as_slice().is_empty() {
+        return Matrix::zeros(count, points.cols());
+    }
     let squares = Vec::from_iter(points.iter_rows().map(|point| vector::dot(point, point)));
     let (mut centers, mut distances) = (
         Matrix::zeros(count, points.cols())?,

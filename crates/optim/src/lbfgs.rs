@@ -1,7 +1,7 @@
 use std::collections::VecDeque;
 
 use polyad_tensor_core::vector::{add_scaled, dot, norm, scale};
-use polyad_tensor_core::{Observer, Result, Stop};
+use polyad_tensor_core::{Error, Observer, Precision, Result, Stop};
 
 use crate::Minimum;
 
@@ -62,7 +62,7 @@ impl Lbfgs {
     /// Descends from `start`. `function` gives its value and its gradient.
     ///
     /// # Errors
-    /// Those of `function`; cancellation by the observer.
+    /// Those of `function`; a value or gradient at `start` that is not finite; cancellation by the observer.
     pub fn minimize(
         &self,
         function: impl FnMut(&[f64]) -> Result<(f64, Vec<f64>)>,
@@ -91,6 +91,11 @@ impl Lbfgs {
         mut point: Vec<f64>,
     ) -> Result<Minimum> {
         let (mut objective, mut gradient) = function(&point)?;
+        if !(objective.is_finite() && norm(&gradient).is_finite()) {
+            return Err(Error::Overflow {
+                precision: Precision::Double,
+            });
+        }
         let (mut pairs, mut steps, mut idle) = (VecDeque::new(), 0, 0);
         while steps < self.max_steps && idle < 2 {
             self.observer
@@ -101,7 +106,9 @@ impl Lbfgs {
                 let mut trial = point.clone();
                 add_scaled(&mut trial, -length, &uphill);
                 let (value, slopes) = function(&trial)?;
-                if value <= objective - ARMIJO * length * slope && norm(&slopes).is_finite() {
+                if value <= objective - ARMIJO * length * slope
+                    && (value + norm(&slopes)).is_finite()
+                {
                     found = Some((trial, value, slopes));
                     break;
                 }
