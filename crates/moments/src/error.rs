@@ -1,0 +1,157 @@
+/// The result of an estimator.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why an estimator refused.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message explains its variant and fields")]
+pub enum Error {
+    #[error(transparent)]
+    Tensor(#[from] polyad_tensor_core::Error),
+
+    #[error(transparent)]
+    Decomposition(polyad_decomp::Error),
+
+    #[error("there are no samples, or they have no entries")]
+    NoSamples,
+
+    #[error("there are {found} {what} for {expected} samples")]
+    CountMismatch {
+        what: &'static str,
+        expected: usize,
+        found: usize,
+    },
+
+    #[error("the {what} have {found} columns, but {expected} are expected")]
+    DimensionMismatch {
+        what: &'static str,
+        expected: usize,
+        found: usize,
+    },
+
+    #[error(
+        "{samples} samples are too few for {dimensions} dimensions; bring more samples than dimensions, or reduce the dimensions by PCA"
+    )]
+    TooFewSamples { samples: u64, dimensions: usize },
+
+    #[error(
+        "the covariance is singular: a column is constant, or depends on others; drop it, reduce the dimensions by PCA, or add a ridge"
+    )]
+    SingularCovariance,
+
+    #[error("the {what} never vary, so there is nothing to learn")]
+    Constant { what: &'static str },
+
+    #[error("all samples are of one class; at least two classes are needed")]
+    OneClass,
+
+    #[error("{asked} {what} were asked for, but the moments support at most {most}; {advice}")]
+    TooManyComponents {
+        what: &'static str,
+        asked: usize,
+        most: usize,
+        advice: &'static str,
+    },
+
+    #[error("the moment of order {order} vanishes: it is within its sampling noise; {advice}")]
+    VanishingMoment { order: usize, advice: &'static str },
+
+    #[error("{name} is {value}, but must be {allowed}")]
+    InvalidParameter {
+        name: &'static str,
+        value: f64,
+        allowed: &'static str,
+    },
+
+    #[error("the parts do not form {what}: sizes disagree, or a number is out of range")]
+    InvalidModel { what: &'static str },
+
+    #[error("{0}")]
+    Unsupported(&'static str),
+}
+
+impl From<polyad_decomp::Error> for Error {
+    fn from(error: polyad_decomp::Error) -> Self {
+        match error {
+            polyad_decomp::Error::Tensor(error) => Self::Tensor(error),
+            error => Self::Decomposition(error),
+        }
+    }
+}
+
+/// Checks that a parameter is finite and meets its condition.
+pub(crate) fn check_parameter(
+    name: &'static str,
+    value: f64,
+    valid: bool,
+    allowed: &'static str,
+) -> Result<()> {
+    if valid && value.is_finite() {
+        Ok(())
+    } else {
+        Err(Error::InvalidParameter {
+            name,
+            value,
+            allowed,
+        })
+    }
+}
+
+pub(crate) fn check_positive(name: &'static str, count: usize) -> Result<()> {
+    check_parameter(name, count as f64, count > 0, "at least 1")
+}
+
+pub(crate) fn check_not_negative(name: &'static str, value: f64) -> Result<()> {
+    check_parameter(name, value, value >= 0.0, "finite and not negative")
+}
+
+pub(crate) fn check_order(order: usize, most: usize) -> Result<()> {
+    check_parameter(
+        "the order",
+        order as f64,
+        (1..=most).contains(&order),
+        if most == 3 {
+            "1, 2 or 3"
+        } else {
+            "from 1 to 4"
+        },
+    )
+}
+
+pub(crate) fn check_supported(
+    what: &'static str,
+    asked: usize,
+    most: usize,
+    advice: &'static str,
+) -> Result<()> {
+    if asked <= most {
+        Ok(())
+    } else {
+        Err(Error::TooManyComponents {
+            what,
+            asked,
+            most,
+            advice,
+        })
+    }
+}
+
+/// Checks the invariants of a model: that its sizes are `valid`, and all its `numbers` finite.
+pub(crate) fn check_model(what: &'static str, valid: bool, numbers: &[&[f64]]) -> Result<()> {
+    if valid
+        && numbers
+            .iter()
+            .copied()
+            .flatten()
+            .all(|number| number.is_finite())
+    {
+        Ok(())
+    } else {
+        Err(Error::InvalidModel { what })
+    }
+}
+
+/// Whether `weights` are not negative and sum to 1.
+pub(crate) fn is_distribution(weights: &[f64]) -> bool {
+    weights.iter().all(|&weight| weight >= 0.0) && (weights.iter().sum::<f64>() - 1.0).abs() < 1e-6
+}

@@ -1,0 +1,10 @@
+//! Linear maps from second moments.
+
+mod cca;
+mod pca;
+mod projection;
+
+pub use cca::{Cca, CcaParams};
+pub use pca::{Pca, PcaParams};
+pub use projection::Projection;
+pub(crate) use projection::{orient, solve};

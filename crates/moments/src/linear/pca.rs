@@ -1,0 +1,235 @@
+use polyad_decomp::leading_eigen;
+use polyad_tensor_core::{Matrix, MatrixRef, linalg, record};
+
+use super::orient;
+use super::projection::NEGLIGIBLE;
+use crate::error::{check_model, check_positive, check_supported};
+use crate::{Error, Moments, Projection, Result, samples};
+
+/// Principal components: the orthonormal directions of greatest variance. Variances divide by `N − 1`.
+///
+/// ```
+/// use polyad_moments::{Pca, tensor_core::Matrix};
+///
+/// let x = Matrix::from_fn(9, 2, |i, j| i as f64 * [3.0, 4.0][j])?;
+/// let pca = Pca::params().fit(x.view())?;
+/// assert!(pca.rank() == 1 && (pca.components()[[1, 0]] - 0.8).abs() < 1e-12);
+/// assert!((pca.reconstruct(pca.transform(x.view())?.view())?[[8, 0]] - 24.0).abs() < 1e-12);
+/// # Ok::<(), polyad_moments::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+pub struct Pca {
+    axes: Projection,
+    variances: Vec<f64>,
+    total_variance: f64,
+    whiten: bool,
+}
+
+record!(Pca { axes: Projection, variances: Vec<f64>, total_variance: f64, whiten: bool } => |axes: Projection, variances: Vec<f64>, total_variance: f64, whiten| {
+    let valid = variances.len() == axes.outputs() && variances.iter().all(|&variance| variance > 0.0) && total_variance > 0.0;
+    check_model("principal components", valid, &[&variances, &[total_variance]]).map(|()| Pca { axes, variances, total_variance, whiten })
+});
+
+/// The parameters of PCA. Start from [`Pca::params`].
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct PcaParams {
+    rank: Option<usize>,
+    whiten: bool,
+}
+
+impl PcaParams {
+    /// The number of components. Default: all whose variance is above `1e-12` of the largest.
+    pub fn rank(self, rank: usize) -> Self {
+        Self {
+            rank: Some(rank),
+            ..self
+        }
+    }
+
+    /// Whether `transform` scales each component to unit variance. Default: false.
+    pub fn whiten(self, whiten: bool) -> Self {
+        Self { whiten, ..self }
+    }
+
+    /// Fits the rows of `x`, in `N·d·min(N, d)` flops.
+    ///
+    /// # Errors
+    /// No samples, or equal ones; an entry that is not finite; a rank of 0, or above that of the data.
+    pub fn fit(&self, x: MatrixRef<'_>) -> Result<Pca> {
+        self.conclude(self.leading(x)?)
+    }
+
+    /// Fits samples that were summed up to order 2 or more.
+    ///
+    /// # Errors
+    /// As [`fit`](Self::fit).
+    pub fn fit_moments(&self, moments: &Moments) -> Result<Pca> {
+        self.conclude(self.leading_of(moments)?)
+    }
+
+    fn conclude(&self, pca: Pca) -> Result<Pca> {
+        let advice = "the samples vary in no more directions, so lower the rank or leave it out";
+        check_supported("components", self.rank.unwrap_or(0), pca.rank(), advice).map(|()| pca)
+    }
+
+    /// The components up to the rank, or fewer if the data has fewer.
+    pub(crate) fn leading(&self, x: MatrixRef<'_>) -> Result<Pca> {
+        if x.rows() >= x.cols() {
+            return self.leading_of(&Moments::of(2, x)?);
+        }
+        let mean = Moments::of(1, x)?.mean()?;
+        let svd = linalg::svd(samples::shifted(x, &mean).t())?;
+        let squares = Vec::from_iter(
+            svd.values
+                .iter()
+                .map(|value| value * value / x.rows() as f64),
+        );
+        self.assemble(
+            mean,
+            &svd.u,
+            &squares,
+            squares.iter().sum(),
+            x.rows() as u64,
+        )
+    }
+
+    pub(crate) fn leading_of(&self, moments: &Moments) -> Result<Pca> {
+        let covariance = moments.covariance()?;
+        let eigen = leading_eigen(
+            covariance.view(),
+            self.rank.unwrap_or(usize::MAX).clamp(1, covariance.rows()),
+        )?;
+        self.assemble(
+            moments.mean()?,
+            &eigen.vectors,
+            &eigen.values,
+            covariance.diagonal().iter().sum(),
+            moments.count(),
+        )
+    }
+
+    fn assemble(
+        &self,
+        mean: Vec<f64>,
+        vectors: &Matrix,
+        values: &[f64],
+        total: f64,
+        count: u64,
+    ) -> Result<Pca> {
+        check_positive("the rank", self.rank.unwrap_or(1))?;
+        samples::check_range(&[total])?;
+        let unbias = count as f64 / (count as f64 - 1.0);
+        let kept = values
+            .iter()
+            .take(self.rank.unwrap_or(usize::MAX))
+            .take_while(|&&value| value.is_normal() && value > NEGLIGIBLE * values[0]);
+        let variances = Vec::from_iter(kept.map(|value| unbias * value));
+        if variances.is_empty() {
+            return Err(Error::Constant { what: "samples" });
+        }
+        let mut components = vectors.view().columns(0..variances.len()).to_matrix();
+        orient(&mut components);
+        Ok(Pca {
+            axes: Projection::new(mean, components)?,
+            variances,
+            total_variance: unbias * total,
+            whiten: self.whiten,
+        })
+    }
+}
+
+impl Pca {
+    /// The default parameters.
+    pub fn params() -> PcaParams {
+        PcaParams::default()
+    }
+
+    /// The number of components.
+    pub fn rank(&self) -> usize {
+        self.variances.len()
+    }
+
+    /// The mean sample.
+    pub fn mean(&self) -> &[f64] {
+        self.axes.mean()
+    }
+
+    /// The components, as columns, each with its largest entry positive.
+    pub fn components(&self) -> &Matrix {
+        self.axes.matrix()
+    }
+
+    /// The variance along each component, falling.
+    pub fn variances(&self) -> &[f64] {
+        &self.variances
+    }
+
+    /// The sum of the variances of all columns.
+    pub fn total_variance(&self) -> f64 {
+        self.total_variance
+    }
+
+    /// Whether `transform` scales to unit variance.
+    pub fn whitens(&self) -> bool {
+        self.whiten
+    }
+
+    /// What `transform` does, as a map of its own.
+    ///
+    /// # Errors
+    /// Variances too small to divide by.
+    pub fn to_projection(&self) -> Result<Projection> {
+        Projection::new(self.mean().to_vec(), self.scaled(-0.5))
+    }
+
+    fn scaled(&self, power: f64) -> Matrix {
+        let mut components = self.components().clone();
+        if self.whiten {
+            components.scale_columns(&Vec::from_iter(
+                self.variances.iter().map(|variance| variance.powf(power)),
+            ));
+        }
+        components
+    }
+
+    /// The coordinates of each row of `x`.
+    ///
+    /// # Errors
+    /// As [`Projection::transform`].
+    pub fn transform(&self, x: MatrixRef<'_>) -> Result<Matrix> {
+        self.to_projection()?.transform(x)
+    }
+
+    /// The samples that have these `coordinates`.
+    ///
+    /// # Errors
+    /// Not one finite column for each component.
+    pub fn reconstruct(&self, coordinates: MatrixRef<'_>) -> Result<Matrix> {
+        samples::check_width(coordinates, self.rank())?;
+        let mut x = coordinates.matmul(self.scaled(0.5).t())?;
+        samples::add_to_rows(&mut x, 1.0, self.mean());
+        Ok(samples::check_range(x.as_slice()).map(|()| x)?)
+    }
+
+    /// The share of `‖x − mean‖²` that the components keep.
+    ///
+    /// # Errors
+    /// As [`transform`](Self::transform).
+    pub fn score(&self, x: MatrixRef<'_>) -> Result<f64> {
+        let kept = self.axes.transform(x)?.view().as_tensor()?.norm();
+        let [all] = samples::sum(x.rows(), [[1, 1]], |rows, [all]| {
+            all[[0, 0]] += samples::shifted(x.row_range(rows), self.mean())
+                .view()
+                .as_tensor()?
+                .norm()
+                .powi(2);
+            Ok::<_, Error>(())
+        })?;
+        Ok(if all[[0, 0]] > 0.0 {
+            kept * kept / all[[0, 0]]
+        } else {
+            1.0
+        })
+    }
+}

@@ -1,0 +1,166 @@
+//! Samples as rows, and their traversal in panels, which keeps memory from growing with their number.
+
+use std::ops::Range;
+
+use polyad_tensor_core::parallel::{reduce, steps};
+use polyad_tensor_core::{self as tensor_core, Matrix, MatrixRef, Precision, vector};
+use rayon::prelude::*;
+
+use crate::{Error, Result};
+
+/// The rows that are worked on at once.
+pub(crate) const PANEL: usize = 256;
+
+/// Checks that there are samples, and that they are finite.
+pub(crate) fn check(x: MatrixRef<'_>) -> Result<()> {
+    if x.rows() == 0 || x.cols() == 0 {
+        return Err(Error::NoSamples);
+    }
+    Ok(x.as_tensor()?.check_finite()?)
+}
+
+/// Also checks that they have `expected` columns.
+pub(crate) fn check_width(x: MatrixRef<'_>, expected: usize) -> Result<()> {
+    check(x)?;
+    check_columns("samples", expected, x.cols())
+}
+
+pub(crate) fn check_columns(what: &'static str, expected: usize, found: usize) -> Result<()> {
+    if expected == found {
+        Ok(())
+    } else {
+        Err(Error::DimensionMismatch {
+            what,
+            expected,
+            found,
+        })
+    }
+}
+
+pub(crate) fn check_count(what: &'static str, expected: usize, found: usize) -> Result<()> {
+    if expected == found {
+        Ok(())
+    } else {
+        Err(Error::CountMismatch {
+            what,
+            expected,
+            found,
+        })
+    }
+}
+
+/// Checks that a result of finite data has not overflowed.
+pub(crate) fn check_range(values: &[f64]) -> tensor_core::Result<()> {
+    if values.iter().all(|value| value.is_finite()) {
+        Ok(())
+    } else {
+        Err(tensor_core::Error::Overflow {
+            precision: Precision::Double,
+        })
+    }
+}
+
+/// Adds every panel of `count` rows to sums of these `shapes`, on all threads.
+pub(crate) fn sum<const N: usize, E: From<tensor_core::Error> + Send>(
+    count: usize,
+    shapes: [[usize; 2]; N],
+    add: impl Fn(Range<usize>, &mut [Matrix; N]) -> Result<(), E> + Sync,
+) -> Result<[Matrix; N], E> {
+    let part = |range: Range<usize>| {
+        let zeros = shapes
+            .iter()
+            .map(|&[rows, cols]| Matrix::zeros(rows, cols))
+            .collect::<Result<Vec<_>, _>>()?;
+        let mut sums: [Matrix; N] = zeros.try_into().expect("there is a matrix for each shape");
+        steps(range, PANEL).try_for_each(|panel| add(panel, &mut sums))?;
+        Ok(sums)
+    };
+    reduce(count, 2 * PANEL, part, |first: Result<_, E>, second| {
+        let mut sums = first?;
+        sums.iter_mut()
+            .zip(&second?)
+            .for_each(|(sum, more)| sum.add_scaled(1.0, more));
+        Ok(sums)
+    })
+}
+
+/// The rows, of `width` entries, that `map` gives for each panel of `count` rows.
+pub(crate) fn map(
+    count: usize,
+    width: usize,
+    map: impl Fn(Range<usize>) -> Result<Matrix> + Sync,
+) -> Result<Matrix> {
+    let mut result = Matrix::zeros(count, width)?;
+    result
+        .as_mut_slice()
+        .par_chunks_mut(PANEL * width.max(1))
+        .enumerate()
+        .try_for_each(|(index, out)| {
+            out.copy_from_slice(map(index * PANEL..count.min((index + 1) * PANEL))?.as_slice());
+            Ok::<_, Error>(check_range(out)?)
+        })?;
+    Ok(result)
+}
+
+/// A copy of `x` with `shift` taken from each row.
+pub(crate) fn shifted(x: MatrixRef<'_>, shift: &[f64]) -> Matrix {
+    let mut rows = x.to_matrix();
+    add_to_rows(&mut rows, -1.0, shift);
+    rows
+}
+
+pub(crate) fn add_to_rows(rows: &mut Matrix, scale: f64, offset: &[f64]) {
+    rows.iter_rows_mut()
+        .for_each(|row| vector::add_scaled(row, scale, offset));
+}
+
+pub(crate) fn column_sums(rows: &Matrix) -> Vec<f64> {
+    let mut sums = vec![0.0; rows.cols()];
+    rows.iter_rows()
+        .for_each(|row| vector::add_scaled(&mut sums, 1.0, row));
+    sums
+}
+
+/// `f` of each entry.
+pub(crate) fn mapped(mut matrix: Matrix, f: impl Fn(f64) -> f64) -> Matrix {
+    matrix
+        .as_mut_slice()
+        .iter_mut()
+        .for_each(|entry| *entry = f(*entry));
+    matrix
+}
+
+/// The columns of `parts`, which have equally many rows, side by side.
+pub(crate) fn beside(parts: &[&Matrix]) -> tensor_core::Result<Matrix> {
+    let (rows, cols) = (parts[0].rows(), parts.iter().map(|part| part.cols()).sum());
+    let mut entries = Vec::with_capacity(rows * cols);
+    (0..rows).for_each(|row| {
+        parts
+            .iter()
+            .for_each(|part| entries.extend_from_slice(part.row(row)))
+    });
+    Matrix::from_vec(rows, cols, entries)
+}
+
+/// `z` after a first column of ones.
+pub(crate) fn with_ones(z: &Matrix) -> tensor_core::Result<Matrix> {
+    beside(&[&Matrix::from_fn(z.rows(), 1, |_, _| 1.0)?, z])
+}
+
+/// At most `most` row numbers of `count`, evenly spread.
+pub(crate) fn spread(count: usize, most: usize) -> Vec<usize> {
+    let taken = count.min(most);
+    Vec::from_iter((0..taken).map(|i| (i as u128 * count as u128 / taken as u128) as usize))
+}
+
+pub(crate) fn take(x: MatrixRef<'_>, rows: &[usize]) -> tensor_core::Result<Matrix> {
+    Matrix::from_fn(rows.len(), x.cols(), |i, j| x[[rows[i], j]])
+}
+
+/// The place of the first largest value.
+pub(crate) fn arg_max(values: &[f64]) -> usize {
+    (0..values.len())
+        .rev()
+        .max_by(|&a, &b| values[a].total_cmp(&values[b]))
+        .unwrap_or(0)
+}

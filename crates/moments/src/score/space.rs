@@ -1,0 +1,233 @@
+//! The whitened coordinates that estimators work in, and the score function there.
+
+use std::fmt;
+use std::sync::Arc;
+
+use polyad_tensor_core::{Matrix, MatrixRef, Observer, Random, Tensor, mode_products};
+
+use crate::error::check_positive;
+use crate::{
+    AutoEncoder, Error, Gaussian, GaussianMixture, Moments, Pca, Projection, Result, ScoreFunction,
+    ScoreMatching, samples,
+};
+
+/// The most samples, evenly spread, that a density other than the Gaussian is learnt from.
+const MAX_SAMPLES: usize = 500_000;
+
+/// Where an estimator gets the score function of its inputs. A density is learnt from the whitened inputs, labelled or not.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub enum ScoreModel {
+    /// A [`Gaussian`].
+    #[default]
+    Gaussian,
+    /// A [`GaussianMixture`] of this many components.
+    Mixture(usize),
+    /// [`ScoreMatching`] with its defaults.
+    ScoreMatching,
+    /// An [`AutoEncoder`] with its defaults.
+    AutoEncoder,
+    /// This function of the inputs as they are. All their dimensions are then kept.
+    Given(Arc<dyn ScoreFunction>),
+}
+
+impl fmt::Debug for ScoreModel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Gaussian => f.write_str("Gaussian"),
+            Self::Mixture(components) => write!(f, "Mixture({components})"),
+            Self::ScoreMatching => f.write_str("ScoreMatching"),
+            Self::AutoEncoder => f.write_str("AutoEncoder"),
+            Self::Given(_) => f.write_str("Given(..)"),
+        }
+    }
+}
+
+/// The labelled inputs, and any others.
+#[derive(Clone, Copy)]
+pub(crate) struct Inputs<'a> {
+    pub x: MatrixRef<'a>,
+    pub unlabeled: Option<MatrixRef<'a>>,
+}
+
+impl<'a> Inputs<'a> {
+    fn parts(self) -> impl Iterator<Item = MatrixRef<'a>> {
+        [self.x].into_iter().chain(self.unlabeled)
+    }
+
+    pub(crate) fn moments(self) -> Result<Moments> {
+        self.unlabeled
+            .map(|more| samples::check_columns("unlabelled samples", self.x.cols(), more.cols()))
+            .transpose()?;
+        let mut moments = Moments::new(2)?;
+        self.parts()
+            .try_for_each(|part| moments.update(part))
+            .map(|()| moments)
+    }
+
+    /// Evenly spread samples of both kinds, projected.
+    pub(crate) fn projected(self, projection: &Projection) -> Result<Matrix> {
+        let rows = samples::spread(self.parts().map(MatrixRef::rows).sum(), MAX_SAMPLES);
+        let entry = |row: usize, j| match (row.checked_sub(self.x.rows()), self.unlabeled) {
+            (Some(row), Some(more)) => more[[row, j]],
+            _ => self.x[[row, j]],
+        };
+        samples::map(rows.len(), projection.outputs(), |panel| {
+            Ok(projection.apply(
+                Matrix::from_fn(panel.len(), self.x.cols(), |i, j| {
+                    entry(rows[panel.start + i], j)
+                })?
+                .view(),
+            )?)
+        })
+    }
+}
+
+pub(crate) struct Space {
+    pub whitening: Projection,
+    pub score: Arc<dyn ScoreFunction>,
+    pub is_gaussian: bool,
+    /// The variance of the inputs along each coordinate, if those are principal components.
+    pub variances: Option<Vec<f64>>,
+    pub seed: u64,
+    pub observer: Observer,
+}
+
+impl Space {
+    /// Whitens `inputs`, keeping at most so many principal `dimensions`, and learns their score.
+    pub(crate) fn new(
+        model: &ScoreModel,
+        dimensions: Option<usize>,
+        inputs: Inputs<'_>,
+        seed: u64,
+        observer: &Observer,
+    ) -> Result<Self> {
+        check_positive("the number of dimensions", dimensions.unwrap_or(1))?;
+        observer.report("whitening", 0, 1, None)?;
+        let moments = inputs.moments()?;
+        let pca = dimensions
+            .filter(|&kept| kept < inputs.x.cols() && !matches!(model, ScoreModel::Given(_)))
+            .map(|kept| Pca::params().rank(kept).whiten(true).leading_of(&moments))
+            .transpose()?;
+        let whitening = pca
+            .as_ref()
+            .map_or_else(|| Projection::whitening(&moments), Pca::to_projection)?;
+        // Such samples would whiten to the corners of a simplex, whatever they are.
+        if whitening.outputs() as u64 + 1 >= moments.count() {
+            return Err(Error::TooFewSamples {
+                samples: moments.count(),
+                dimensions: pca.map_or(inputs.x.cols(), |pca| pca.rank()),
+            });
+        }
+        let (z, watch) = (|| inputs.projected(&whitening), observer.clone());
+        let score: Arc<dyn ScoreFunction> = match model {
+            ScoreModel::Gaussian => Arc::new(Gaussian::standard(whitening.outputs())?),
+            ScoreModel::Mixture(components) => {
+                // A component of few samples would otherwise have huge scores.
+                let ridge = (*components as f64 * whitening.outputs() as f64
+                    / moments.count() as f64)
+                    .clamp(1e-6, 0.1);
+                Arc::new(
+                    GaussianMixture::params(*components)
+                        .ridge(ridge)
+                        .seed(seed)
+                        .observer(watch)
+                        .fit(z()?.view())?
+                        .model,
+                )
+            }
+            ScoreModel::ScoreMatching => Arc::new(
+                ScoreMatching::params()
+                    .seed(seed)
+                    .observer(watch)
+                    .fit(z()?.view())?,
+            ),
+            ScoreModel::AutoEncoder => Arc::new(
+                AutoEncoder::params()
+                    .seed(seed)
+                    .observer(watch)
+                    .fit(z()?.view())?,
+            ),
+            ScoreModel::Given(score) => {
+                samples::check_columns("samples", score.dimension(), inputs.x.cols())?;
+                Arc::new(Whitened {
+                    score: score.clone(),
+                    inverse: whitening
+                        .matrix()
+                        .t()
+                        .matmul(moments.covariance()?.view())?,
+                    whitening: whitening.clone(),
+                })
+            }
+        };
+        Ok(Self {
+            whitening,
+            score,
+            is_gaussian: matches!(model, ScoreModel::Gaussian),
+            variances: pca.map(|pca| pca.variances().to_vec()),
+            seed,
+            observer: observer.clone(),
+        })
+    }
+
+    pub(crate) fn dimension(&self) -> usize {
+        self.whitening.outputs()
+    }
+}
+
+/// A score function of `x = mean + z·inverse`, as one of `z`. By the chain rule, each mode is multiplied by `inverse`.
+struct Whitened {
+    score: Arc<dyn ScoreFunction>,
+    whitening: Projection,
+    inverse: Matrix,
+}
+
+impl Whitened {
+    fn original(&self, z: MatrixRef<'_>) -> Result<Matrix> {
+        let mut x = z.matmul(self.inverse.view())?;
+        samples::add_to_rows(&mut x, 1.0, self.whitening.mean());
+        Ok(x)
+    }
+}
+
+impl ScoreFunction for Whitened {
+    fn dimension(&self) -> usize {
+        self.inverse.rows()
+    }
+
+    fn first(&self, z: MatrixRef<'_>) -> Result<Matrix> {
+        Ok(self
+            .score
+            .first(self.original(z)?.view())?
+            .view()
+            .matmul(self.inverse.t())?)
+    }
+
+    fn contracted(&self, order: usize, z: MatrixRef<'_>, v: &[f64]) -> Result<Matrix> {
+        Ok(self
+            .score
+            .contracted(
+                order,
+                self.original(z)?.view(),
+                &self.inverse.t().matvec(v)?,
+            )?
+            .view()
+            .matmul(self.inverse.t())?)
+    }
+
+    fn dense(&self, order: usize, z: MatrixRef<'_>, weights: MatrixRef<'_>) -> Result<Tensor> {
+        let sums = self.score.dense(order, self.original(z)?.view(), weights)?;
+        Ok(mode_products(
+            sums.view(),
+            &Vec::from_iter((1..=order).map(|mode| (mode, self.inverse.view()))),
+        )?)
+    }
+
+    fn draw_noise(&self, random: &mut Random) -> Option<Vec<f64>> {
+        self.whitening
+            .matrix()
+            .t()
+            .matvec(&self.score.draw_noise(random)?)
+            .ok()
+    }
+}
