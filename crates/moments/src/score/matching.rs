@@ -58,13 +58,12 @@ pub fn match_scores(
 /// coordinate, and `log cosh` along random directions.
 ///
 /// ```
-/// use polyad_moments::{ScoreFunction, ScoreMatching, tensor_core::{Matrix, Random}};
+/// use polyad_moments::{ScoreFunction, ScoreMatching, tensor_core::Matrix};
 ///
-/// // The score of the logistic distribution is tanh(x/2).
-/// let mut random = Random::new(0);
-/// let x = Matrix::from_fn(20_000, 1, |_, _| (1.0 / random.uniform() - 1.0).ln())?;
+/// // The quantiles of the logistic distribution, whose score is tanh(x/2).
+/// let x = Matrix::from_fn(20_000, 1, |i, _| (20_000.0 / (i as f64 + 0.5) - 1.0).ln())?;
 /// let model = ScoreMatching::params().units(20).fit(x.view())?;
-/// assert!((model.at(1, &[2.0])?[[0]] - f64::tanh(1.0)).abs() < 0.05);
+/// assert!((model.at(1, &[2.0])?[[0]] - f64::tanh(1.0)).abs() < 0.02);
 /// # Ok::<(), polyad_moments::Error>(())
 /// ```
 #[derive(Debug, Clone)]
