@@ -1,5 +1,5 @@
 use polyad_automata::tensor_core::{Matrix, Random, Stop};
-use polyad_automata::{Em, Repair, StochasticWa, Strings, Wa};
+use polyad_automata::{Em, Repair, SequenceModel, StochasticWa, Strings, Wa};
 use proptest::prelude::*;
 
 use crate::cases::*;
@@ -95,4 +95,23 @@ fn refining_beats_its_spectral_start() {
     );
     assert_near(refined.to_wa().unwrap().mass().unwrap(), 1.0, 1e-10);
     assert_eq!(through_json(&refined), refined);
+}
+
+#[test]
+fn a_rank_beyond_the_reach_of_em_keeps_the_spectral_automaton_in_an_average() {
+    // Each symbol is followed by itself, which takes more states than EM is given.
+    let strings = Strings::from_iter(130, (0..3930).map(|n| [n % 131 % 130; 2])).unwrap();
+    let model = StochasticWa::params()
+        .rank(132)
+        .refine(true)
+        .fit(&strings)
+        .unwrap()
+        .model;
+    assert!(model.is_average());
+    let nexts = Vec::from_iter((0..130).map(|symbol| model.distribution(&[symbol]).unwrap()));
+    for (symbol, next) in nexts.iter().enumerate() {
+        assert_near(next.iter().sum(), 1.0, 1e-12);
+        assert!(next[symbol] > 0.5, "{}", next[symbol]);
+    }
+    assert_eq!(through_json(&model), model);
 }

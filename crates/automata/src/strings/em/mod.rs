@@ -140,8 +140,8 @@ impl Em {
     }
 }
 
-/// An equal mixture of automata that EM reaches from the states of `model`, joined by `model` itself
-/// if that clearly helps held-out strings. `refit` gives `model` as other strings would have.
+/// An equal mixture of automata that EM reaches from the states of `model`, or their average with
+/// `model` itself if that clearly helps held-out strings. `refit` gives `model` as other strings would have.
 pub(super) fn refine(
     model: &StochasticWa,
     refit: impl Fn(&Strings) -> Result<StochasticWa> + Sync,
@@ -182,7 +182,7 @@ pub(super) fn refine(
                 )?,
                 strings.filter(is_held_out),
             );
-            let joined = alone.join(
+            let joined = alone.average(
                 &refit(&strings.filter(|index| !is_held_out(index)))?,
                 SPECTRAL_SHARE,
             )?;
@@ -200,7 +200,7 @@ pub(super) fn refine(
     let mixture =
         StochasticWa::from_components(components, Repair::Exact, model.singular_values().to_vec())?;
     if helps[0] {
-        mixture.join(model, SPECTRAL_SHARE)
+        mixture.average(model, SPECTRAL_SHARE)
     } else {
         Ok(mixture)
     }

@@ -117,8 +117,8 @@ impl SpectralParams {
     }
 
     /// Whether to raise the likelihood by EM from the spectral automaton. The result is an equal
-    /// mixture of three probabilistic automata, joined by the spectral one if held-out strings prefer
-    /// that. It takes seconds to a minute. Default: false.
+    /// mixture of three probabilistic automata, or their [average](StochasticWa::is_average) with
+    /// the spectral one if held-out strings prefer that. It takes seconds to a minute. Default: false.
     pub fn refine(self, refine: bool) -> Self {
         Self { refine, ..self }
     }

@@ -2,6 +2,8 @@
 
 mod record;
 
+use std::ops::Range;
+
 use polyad_tensor_core::{Matrix, vector};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -50,6 +52,8 @@ pub(super) struct Component {
 pub struct StochasticWa {
     /// Kept apart, because their sum is block-diagonal.
     components: Vec<Component>,
+    /// Empty for a sum. Otherwise each component predicts on its own, and has this share of every prediction.
+    shares: Vec<f64>,
     repair: Repair,
     singular_values: Vec<f64>,
     /// For each state, the weight of each next token.
@@ -129,6 +133,7 @@ impl StochasticWa {
         }
         Ok(Self {
             components,
+            shares: Vec::new(),
             repair,
             singular_values,
             outputs,
@@ -158,7 +163,13 @@ impl StochasticWa {
         &self.singular_values
     }
 
-    /// The automaton itself. Its values are the probabilities before any repair.
+    /// Whether it averages the predictions of several automata token by token, which no single automaton can.
+    pub fn is_average(&self) -> bool {
+        !self.shares.is_empty()
+    }
+
+    /// The automaton itself, whose values are the probabilities before any repair. Of an
+    /// [average](Self::is_average), it is the mixture of the same automata string by string.
     ///
     /// # Errors
     /// If it does not fit in memory.
@@ -179,7 +190,10 @@ impl StochasticWa {
             .enumerate()
             .try_for_each(|(index, row)| {
                 row.copy_from_slice(&self.state(strings.get(index))?);
-                vector::scale(row, vector::dot(row, &masses).signum());
+                for group in self.groups() {
+                    let sign = vector::dot(&row[group.clone()], &masses[group.clone()]).signum();
+                    vector::scale(&mut row[group], sign);
+                }
                 Ok::<_, Error>(())
             })?;
         Ok(rows)
@@ -193,72 +207,64 @@ impl StochasticWa {
             .collect()
     }
 
-    /// The mixture of this with a `share` of `other`, under the repair of `other`.
-    pub(super) fn join(&self, other: &Self, share: f64) -> Result<Self> {
+    /// Averages the components of this, equally, with a `share` of the one component of `other`.
+    pub(super) fn average(&self, other: &Self, share: f64) -> Result<Self> {
         let parts = self
             .components
             .iter()
             .map(|part| (part, 1.0 - share))
-            .chain(other.components.iter().map(|part| (part, share)));
+            .chain([(&other.components[0], share)]);
         let scaled = parts.map(|(part, share)| {
             Ok(Component {
                 wa: part.wa.scale(share)?,
                 continuation: part.continuation.clone(),
             })
         });
+        let shares = [
+            vec![(1.0 - share) / self.components.len() as f64; self.components.len()],
+            vec![share],
+        ]
+        .concat();
         Self::from_components(
             scaled.collect::<Result<_>>()?,
-            other.repair,
+            Repair::Absolute,
             self.singular_values.clone(),
-        )
+        )?
+        .with_shares(shares)
     }
 
-    pub(super) fn with_repair(self, repair: Repair) -> Self {
-        Self { repair, ..self }
-    }
-}
-
-impl SequenceModel for StochasticWa {
-    /// A unit vector.
-    type State = Vec<f64>;
-
-    fn alphabet_size(&self) -> usize {
-        self.outputs.cols() - 1
-    }
-
-    fn start(&self) -> Vec<f64> {
-        let mut state: Vec<f64> = self
-            .components
-            .iter()
-            .flat_map(|part| part.wa.initial())
-            .copied()
-            .collect();
-        normalize(&mut state);
-        state
-    }
-
-    /// A state that vanishes, as after a symbol that training never saw, starts again.
-    fn advance(&self, state: &mut Vec<f64>, symbol: u32) {
-        let (mut next, mut first) = (vec![0.0; state.len()], 0);
-        for Component { wa, .. } in &self.components {
-            let range = first..first + wa.states();
-            combine(
-                &mut next[range.clone()],
-                &state[range],
-                wa.transitions()[symbol as usize].as_slice(),
-            );
-            first += wa.states();
+    fn with_shares(self, shares: Vec<f64>) -> Result<Self> {
+        let is_distribution = shares.len() == self.components.len()
+            && shares.iter().all(|&share| share > 0.0)
+            && (shares.iter().sum::<f64>() - 1.0).abs() < 1e-9;
+        if shares.is_empty() || is_distribution {
+            Ok(Self { shares, ..self })
+        } else {
+            Err(Error::InvalidModel {
+                what: "a distribution over strings",
+                reason: "the shares of its automata are no distribution",
+            })
         }
-        // A component that has fallen far behind would only breed slow subnormal numbers.
-        let is_alive = normalize(&mut next).is_normal();
-        next.iter_mut()
-            .filter(|entry| entry.abs() < 1e-150)
-            .for_each(|entry| *entry = 0.0);
-        *state = if is_alive { next } else { self.start() };
     }
 
-    fn next(&self, state: &Vec<f64>, probabilities: &mut [f64]) {
-        combine(probabilities, state, self.outputs.as_slice());
+    /// The runs of states that predict together: those of each component of an average, or else all.
+    fn groups(&self) -> impl Iterator<Item = Range<usize>> {
+        let ends = self.components.iter().scan(0, |end, part| {
+            *end += part.wa.states();
+            Some(*end)
+        });
+        ends.filter(|&end| self.is_average() || end == self.states())
+            .scan(0, |start, end| Some(std::mem::replace(start, end)..end))
+    }
+
+    /// The distribution of the next token from one group of states.
+    fn predict_from(&self, state: &[f64], group: Range<usize>, probabilities: &mut [f64]) {
+        let tokens = self.outputs.cols();
+        combine(
+            probabilities,
+            &state[group.clone()],
+            &self.outputs.as_slice()[group.start * tokens..group.end * tokens],
+        );
         let scale = probabilities.iter().sum::<f64>().recip();
         match self.repair {
             Repair::Exact => probabilities
@@ -274,6 +280,67 @@ impl SequenceModel for StochasticWa {
         match probabilities.iter().sum::<f64>() {
             total if total.is_normal() => vector::scale(probabilities, total.recip()),
             _ => probabilities.fill(1.0 / probabilities.len() as f64),
+        }
+    }
+
+    pub(super) fn with_repair(self, repair: Repair) -> Self {
+        Self { repair, ..self }
+    }
+}
+
+impl SequenceModel for StochasticWa {
+    /// A unit vector, or one for each automaton of an average.
+    type State = Vec<f64>;
+
+    fn alphabet_size(&self) -> usize {
+        self.outputs.cols() - 1
+    }
+
+    fn start(&self) -> Vec<f64> {
+        let mut state: Vec<f64> = self
+            .components
+            .iter()
+            .flat_map(|part| part.wa.initial())
+            .copied()
+            .collect();
+        self.groups()
+            .for_each(|group| _ = normalize(&mut state[group]));
+        state
+    }
+
+    /// A state that vanishes, as after a symbol that training never saw, starts again.
+    fn advance(&self, state: &mut Vec<f64>, symbol: u32) {
+        let (mut next, mut first) = (vec![0.0; state.len()], 0);
+        for Component { wa, .. } in &self.components {
+            let range = first..first + wa.states();
+            combine(
+                &mut next[range.clone()],
+                &state[range],
+                wa.transitions()[symbol as usize].as_slice(),
+            );
+            first += wa.states();
+        }
+        for group in self.groups() {
+            if !normalize(&mut next[group.clone()]).is_normal() {
+                next[group.clone()].copy_from_slice(&self.start()[group]);
+            }
+        }
+        // A component that has fallen far behind would only breed slow subnormal numbers.
+        next.iter_mut()
+            .filter(|entry| entry.abs() < 1e-150)
+            .for_each(|entry| *entry = 0.0);
+        *state = next;
+    }
+
+    fn next(&self, state: &Vec<f64>, probabilities: &mut [f64]) {
+        if !self.is_average() {
+            return self.predict_from(state, 0..state.len(), probabilities);
+        }
+        let mut own = vec![0.0; probabilities.len()];
+        probabilities.fill(0.0);
+        for (group, &share) in self.groups().zip(&self.shares) {
+            self.predict_from(state, group, &mut own);
+            vector::add_scaled(probabilities, share, &own);
         }
     }
 }

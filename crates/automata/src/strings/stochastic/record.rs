@@ -11,6 +11,7 @@ pub(super) enum Record {
         components: Vec<(Wa, Vec<f64>)>,
         repair: RepairV1,
         singular_values: Vec<f64>,
+        shares: Vec<f64>,
     },
 }
 
@@ -37,6 +38,7 @@ impl From<StochasticWa> for Record {
             components,
             repair,
             singular_values: model.singular_values,
+            shares: model.shares,
         }
     }
 }
@@ -49,6 +51,7 @@ impl TryFrom<Record> for StochasticWa {
             components,
             repair,
             singular_values,
+            shares,
         }: Record,
     ) -> Result<Self, Error> {
         let repair = match repair {
@@ -63,6 +66,7 @@ impl TryFrom<Record> for StochasticWa {
                 .collect(),
             repair,
             singular_values,
-        )
+        )?
+        .with_shares(shares)
     }
 }
