@@ -1,8 +1,9 @@
-"""Times Polyad and tuned NumPy in turn, on the same planted arrays and the same threads.
+"""Times Polyad and a peer (tuned NumPy or scikit-learn) in turn, on the same arrays and threads.
 
 Usage: python benches/peers/compare.py [JOB ...]
 """
 
+import gzip
 import json
 import os
 import subprocess
@@ -16,6 +17,7 @@ from typing import Any
 
 import numpy as np
 import tuned_numpy as peer
+from sklearn.linear_model import LogisticRegression
 from tuned_numpy import Array, Ranks
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -31,6 +33,7 @@ class Job:
     arrays: dict[str, Array]
     fit: Callable[[], Any]
     error: Callable[[Any], float]
+    rounds: int = ROUNDS
 
 
 def expand(core: Array, factors: list[Array]) -> Array:
@@ -96,7 +99,30 @@ def cp(rng: np.random.Generator) -> Job:
     )
 
 
-JOBS = {"holrr": holrr, "rbf-holrr": rbf_holrr, "tucker": tucker, "tucker-hooi": tucker, "cp": cp}
+def stein(_: np.random.Generator) -> Job:
+    """300 features and their classifier on MNIST, against logistic regression on the pixels."""
+
+    def read(name: str, header: int) -> Array:
+        with gzip.open(data("mnist", f"train-{name}-ubyte.gz")) as file:
+            return np.frombuffer(file.read(), np.uint8, offset=header).astype(float)
+
+    x, y = read("images-idx3", 16).reshape(-1, 784) / 255, read("labels-idx1", 8)
+    fit = LogisticRegression().fit
+    return Job({"x": x, "y": y}, lambda: fit(x, y), lambda model: 1 - model.score(x, y), rounds=1)
+
+
+def data(*names: str) -> Path:
+    return Path(os.environ.get("POLYAD_DATA", ROOT / "target" / "data"), *names)
+
+
+JOBS = {
+    "holrr": holrr,
+    "rbf-holrr": rbf_holrr,
+    "tucker": tucker,
+    "tucker-hooi": tucker,
+    "cp": cp,
+    "stein": stein,
+}
 
 
 def time_peer(job: Job) -> float:
@@ -116,7 +142,7 @@ def compare(name: str) -> str:
     with tempfile.TemporaryDirectory() as folder:
         for key, array in job.arrays.items():
             np.save(Path(folder) / key, array)
-        for _ in range(ROUNDS):
+        for _ in range(job.rounds):
             ours.append(run_ours(name, folder))
             theirs += [time_peer(job) for _ in range(REPEATS)]
             # OpenBLAS's threads spin for a while after their last product.
@@ -136,7 +162,7 @@ def main() -> None:
     if not threads.items() <= os.environ.items():
         # OpenBLAS reads its thread count when NumPy is imported.
         sys.exit(subprocess.call([sys.executable, *sys.argv], env=os.environ | threads))
-    print("| job | Polyad | NumPy | speed-up | peak / input | Polyad's error | NumPy's error |")
+    print("| job | Polyad | peer | speed-up | peak / input | Polyad's error | the peer's |")
     print("|---|---|---|---|---|---|---|")
     for name in sys.argv[1:] or JOBS:
         print(compare(name), flush=True)

@@ -9,6 +9,7 @@ use polyad_automata::{SequenceModel, StochasticWa, pautomac_score};
 use polyad_decomp::{Cp, CpSolver, CpStart, Tucker};
 use polyad_io::sequences::{read_pautomac_solution, read_strings};
 use polyad_io::{ArrayFile, ReadOptions};
+use polyad_moments::{SteinClassifier, SteinFeatures};
 use polyad_regression::{Holrr, Kernel};
 use polyad_tensor_core::Tensor;
 use serde_json::json;
@@ -72,6 +73,16 @@ fn on_arrays(job: &str, folder: &str) -> Result<()> {
                 .max_sweeps(30)
                 .tolerance(0.0);
             measure(|| Ok(params.fit(x.view())?), |fit| Ok(fit.error))
+        }
+        "stein" => {
+            let (x, classes) = (
+                x.view().as_matrix(1)?,
+                Vec::from_iter(load("y.npy")?.as_slice().iter().map(|&class| class as u32)),
+            );
+            measure(
+                || Ok(SteinClassifier::params(SteinFeatures::params(300)).fit(x, &classes)?),
+                |model| Ok(model.score(x, &classes)?.error),
+            )
         }
         _ => bail!("there is no job {job}"),
     }

@@ -18,6 +18,7 @@ use polyad_tensor_core::{Precision, Real, Tensor};
 #[doc = include_str!("../../docs/decompositions.md")]
 #[doc = include_str!("../../docs/regression.md")]
 #[doc = include_str!("../../docs/automata.md")]
+#[doc = include_str!("../../docs/moments.md")]
 struct Manual;
 
 /// The folder of the kept model files.

@@ -4,6 +4,7 @@
 //! [`Outcome`](outcome::Outcome) of tables, figures and checked claims. The readers in [`data`] and
 //! the protocol in [`forecast`] also serve the workspace's tests and benchmarks.
 
+mod adam;
 pub mod data;
 mod experiment;
 pub mod experiments;
@@ -11,6 +12,7 @@ pub mod forecast;
 pub mod measure;
 pub mod ngram;
 pub mod outcome;
+mod recovery;
 mod report;
 pub mod reproduce;
 

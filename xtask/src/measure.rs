@@ -21,6 +21,24 @@ pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
     sum / count
 }
 
+/// The middle value, or the mean of the two middle ones, with NaN as in [`largest`].
+pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values = Vec::from_iter(values);
+    if mean(values.iter().copied()).is_nan() {
+        return f64::NAN;
+    }
+    values.sort_by(f64::total_cmp);
+    (values[values.len() / 2] + values[(values.len() - 1) / 2]) / 2.0
+}
+
+/// The least-squares slope of `ln y` against `ln x`.
+pub fn log_slope(points: impl IntoIterator<Item = (f64, f64)>) -> f64 {
+    let logs = Vec::from_iter(points.into_iter().map(|(x, y)| (x.ln(), y.ln())));
+    let center = mean(logs.iter().map(|point| point.0));
+    mean(logs.iter().map(|(x, y)| (x - center) * y))
+        / mean(logs.iter().map(|(x, _)| (x - center).powi(2)))
+}
+
 /// The largest value. Unlike [`f64::max`] it hides no NaN, and gives NaN for no values.
 pub fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
     let larger = |a: f64, b: f64| if a > b || a.is_nan() { a } else { b };
@@ -76,7 +94,7 @@ mod tests {
             [-3.0, 2.0, 7.0]
         );
         for values in [vec![], vec![f64::NAN, 1.0], vec![1.0, f64::NAN]] {
-            assert!(mean(values.clone()).is_nan());
+            assert!(mean(values.clone()).is_nan() && median(values.clone()).is_nan());
             assert!(largest(values.clone()).is_nan());
             assert!(smallest(values).is_nan());
         }

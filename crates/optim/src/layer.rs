@@ -1,14 +1,6 @@
 use polyad_tensor_core::{Error, Matrix, MatrixRef, Random, Result, vector};
 
-/// The function that a [`Layer`] applies to each output.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Activation {
-    /// The output stays as it is.
-    Linear,
-    /// The hyperbolic tangent.
-    Tanh,
-}
+use crate::Activation;
 
 /// A dense layer `y = σ(x·W + b)` on row vectors, a part of an [`Mlp`](crate::Mlp).
 ///
@@ -110,11 +102,11 @@ impl Layer {
         gradient: &mut Self,
     ) {
         assert_eq!(slopes.shape(), outputs.shape(), "one slope for each output");
-        if self.activation == Activation::Tanh {
-            for (slope, y) in slopes.as_mut_slice().iter_mut().zip(outputs.as_slice()) {
-                *slope *= 1.0 - y * y;
-            }
-        }
+        slopes
+            .as_mut_slice()
+            .iter_mut()
+            .zip(outputs.as_slice())
+            .for_each(|(slope, &y)| *slope *= self.activation.slope(y));
         let weights = gradient.weights.view_mut();
         weights.add_product(1.0, inputs.t(), slopes.view());
         for (i, row) in slopes.iter_rows().enumerate() {
@@ -123,12 +115,9 @@ impl Layer {
     }
 
     fn activate(&self, values: &mut [f64]) {
-        if self.activation == Activation::Tanh {
-            // Faster than `tanh`, and as good in absolute error, which is what a layer passes on.
-            for value in values {
-                *value = 1.0 - 2.0 / ((2.0 * *value).exp() + 1.0);
-            }
-        }
+        values
+            .iter_mut()
+            .for_each(|value| *value = self.activation.apply(*value));
     }
 }
 

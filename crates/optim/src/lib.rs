@@ -6,6 +6,7 @@
 //! - [`Adam`] follows noisy gradients, such as those of an [`Mlp`] on a batch under
 //!   [`squared_error`] or [`softmax_cross_entropy`]. [`gradient_error`] checks a gradient.
 
+mod activation;
 mod adam;
 mod conjugate_gradients;
 mod k_means;
@@ -17,9 +18,10 @@ mod mlp;
 mod momentum;
 mod weights;
 
+pub use activation::Activation;
 pub use adam::Adam;
 pub use k_means::{k_means, nearest};
-pub use layer::{Activation, Layer};
+pub use layer::Layer;
 pub use lbfgs::Lbfgs;
 pub use levenberg_marquardt::{LeastSquares, LevenbergMarquardt, Linearization, Minimum};
 pub use loss::{softmax, softmax_cross_entropy, squared_error};

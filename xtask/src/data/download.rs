@@ -2,10 +2,11 @@
 
 use std::fs;
 use std::io::Read;
+use std::io::Write;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
-use flate2::read::MultiGzDecoder;
+use flate2::{Compression, read::MultiGzDecoder, write::GzEncoder};
 
 use super::set::Origin;
 use super::{DataFile, Store, sha256};
@@ -48,7 +49,13 @@ impl<'a> Downloader<'a> {
         fs::create_dir_all(&folder)
             .with_context(|| format!("cannot create {}", folder.display()))?;
         Ok(polyad_io::write_atomically(&path, |out| {
-            out.write_all(&content)
+            if !file.name.ends_with(".gz") {
+                return out.write_all(&content);
+            }
+            let mut packer = GzEncoder::new(out, Compression::default());
+            packer
+                .write_all(&content)
+                .and_then(|()| packer.try_finish())
         })?)
     }
 }
@@ -93,7 +100,7 @@ fn curl(address: &str) -> Result<Vec<u8>> {
     Ok(output.stdout)
 }
 
-fn unpacked(content: Vec<u8>) -> Result<Vec<u8>> {
+pub(super) fn unpacked(content: Vec<u8>) -> Result<Vec<u8>> {
     const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
     if !content.starts_with(GZIP_MAGIC) {
         return Ok(content);

@@ -5,6 +5,7 @@
 pub mod ccds;
 mod download;
 pub mod meteo_uk;
+pub mod mnist;
 pub mod pautomac;
 mod set;
 pub mod spice;
@@ -22,6 +23,7 @@ pub const ALL: &[&DataSet] = &[
     &tensors::SET,
     &pautomac::SET,
     &spice::SET,
+    &mnist::SET,
 ];
 
 #[cfg(test)]

@@ -43,7 +43,9 @@ impl Store {
     /// The names of the files of `set` that are there, but not with the expected content.
     pub fn altered(&self, set: &DataSet) -> Vec<String> {
         self.names_where(set, |path, file| {
-            fs::read(path).is_ok_and(|content| sha256(&content) != file.sha256)
+            fs::read(path).is_ok_and(|content| {
+                !super::download::unpacked(content).is_ok_and(|plain| sha256(&plain) == file.sha256)
+            })
         })
     }
 

@@ -2,11 +2,15 @@
 
 mod ccds;
 mod decompositions;
+mod glm_mixture;
 mod image_recovery;
 mod meteo_uk;
+mod mnist;
+mod network_recovery;
 mod pautomac;
 mod penn_treebank;
 mod regression_synthetic;
+mod stein_identity;
 mod wa_synthetic;
 
 use crate::Experiment;
@@ -21,6 +25,10 @@ pub const ALL: &[Experiment] = &[
     wa_synthetic::EXPERIMENT,
     pautomac::EXPERIMENT,
     penn_treebank::EXPERIMENT,
+    stein_identity::EXPERIMENT,
+    network_recovery::EXPERIMENT,
+    glm_mixture::EXPERIMENT,
+    mnist::EXPERIMENT,
 ];
 
 #[cfg(test)]

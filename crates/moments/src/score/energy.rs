@@ -34,7 +34,7 @@ pub(super) fn derivative(power: u32, order: u32, t: f64) -> f64 {
     match (power, order) {
         (LOG_COSH, 0) => t.abs() + (-2.0 * t.abs()).exp().ln_1p() - std::f64::consts::LN_2,
         (LOG_COSH, _) => {
-            let h = 1.0 - 2.0 / ((2.0 * t).exp() + 1.0);
+            let h = polyad_optim::Activation::Tanh.apply(t);
             [h, 1.0 - h * h, -2.0 * h * (1.0 - h * h)][order as usize - 1]
         }
         _ => {

@@ -170,6 +170,18 @@ impl Space {
         })
     }
 
+    /// Checks that there are enough labelled samples to fit weights in every dimension.
+    pub(crate) fn check_labelled(&self, x: MatrixRef<'_>) -> Result<()> {
+        if x.rows() > self.dimension() {
+            Ok(())
+        } else {
+            Err(Error::TooFewSamples {
+                samples: x.rows() as u64,
+                dimensions: self.dimension(),
+            })
+        }
+    }
+
     pub(crate) fn dimension(&self) -> usize {
         self.whitening.outputs()
     }

@@ -1,0 +1,217 @@
+use polyad_tensor_core::{Matrix, MatrixRef, record};
+
+use super::head::{Training, likeliest};
+use crate::error::check_model;
+use crate::score::Inputs;
+use crate::{
+    ClassScore, GaussianMixture, Head, LinearClassifier, LinearClassifierParams, Result,
+    ScoreFunction, SteinFeatures, SteinFeaturesParams, samples,
+};
+
+/// The scales at which the whitened input and the posteriors join the features. They decide how hard the ridge presses on each.
+const INPUT_SCALE: f64 = 0.3;
+const POSTERIOR_SCALE: f64 = 3.0;
+/// The mixture of the posteriors need only find regions, so it is blurred and stopped early.
+const MIXTURE_RIDGE: f64 = 0.1;
+const MIXTURE_STEPS: usize = 10;
+
+/// A linear classifier on [`SteinFeatures`], on the whitened input and, if asked for, on the posteriors
+/// of a Gaussian mixture. With unlabelled samples, a few labels suffice.
+///
+/// ```
+/// use polyad_moments::{SteinClassifier, SteinFeatures, tensor_core::{Matrix, Random}};
+///
+/// // No line separates these classes.
+/// let x: Matrix = Random::new(0).normal_matrix(3000, 4)?;
+/// let classes = Vec::from_iter(x.iter_rows().map(|x| u32::from(x[0] * x[1] > 0.0)));
+/// let (train, test) = (x.view().row_range(0..1000), x.view().row_range(1000..3000));
+/// let model = SteinClassifier::params(SteinFeatures::params(2)).fit(train, &classes[..1000])?;
+/// let score = model.score(test, &classes[1000..])?;
+/// assert!(score.error < 0.1 && score.baseline_error > 0.45);
+/// # Ok::<(), polyad_moments::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+pub struct SteinClassifier {
+    features: SteinFeatures,
+    mixture: Option<GaussianMixture>,
+    head: LinearClassifier,
+}
+
+record!(SteinClassifier { features: SteinFeatures, mixture: Option<GaussianMixture>, head: LinearClassifier } => |features: SteinFeatures, mixture: Option<GaussianMixture>, head: LinearClassifier| {
+    let (size, posteriors) = (features.whitening.outputs(), mixture.as_ref().map_or(0, |mixture| mixture.weights().len()));
+    let valid = head.weights().rows() == features.count() + size + posteriors && mixture.iter().all(|mixture| mixture.dimension() == size);
+    check_model("a classifier", valid, &[]).map(|()| SteinClassifier { features, mixture, head })
+});
+
+/// The parameters of a classifier on Stein features. Start from [`SteinClassifier::params`].
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct SteinClassifierParams {
+    features: SteinFeaturesParams,
+    posteriors: usize,
+    head: LinearClassifierParams,
+}
+
+impl SteinClassifierParams {
+    /// The components of a mixture, fitted without labels, whose posteriors join the features. Default: 0.
+    pub fn posteriors(self, posteriors: usize) -> Self {
+        Self { posteriors, ..self }
+    }
+
+    /// As [`LinearClassifierParams::head`].
+    pub fn head(self, head: Head) -> Self {
+        Self {
+            head: self.head.head(head),
+            ..self
+        }
+    }
+
+    /// As [`LinearClassifierParams::ridge`].
+    pub fn ridge(self, ridge: f64) -> Self {
+        Self {
+            head: self.head.ridge(ridge),
+            ..self
+        }
+    }
+
+    /// As [`LinearClassifierParams::max_steps`].
+    pub fn max_steps(self, max_steps: usize) -> Self {
+        Self {
+            head: self.head.max_steps(max_steps),
+            ..self
+        }
+    }
+
+    /// Fits the rows of `x` and their classes, which count from 0. The features are computed anew in each pass, and never stored.
+    ///
+    /// # Errors
+    /// Those of [`SteinFeaturesParams::fit`] and [`LinearClassifierParams::fit`].
+    pub fn fit(&self, x: MatrixRef<'_>, classes: &[u32]) -> Result<SteinClassifier> {
+        self.solve(Inputs { x, unlabeled: None }, classes)
+    }
+
+    /// The same, with more samples for the whitening, the score function and the mixture.
+    ///
+    /// # Errors
+    /// As [`fit`](Self::fit).
+    pub fn fit_with_unlabeled(
+        &self,
+        x: MatrixRef<'_>,
+        classes: &[u32],
+        unlabeled: MatrixRef<'_>,
+    ) -> Result<SteinClassifier> {
+        self.solve(
+            Inputs {
+                x,
+                unlabeled: Some(unlabeled),
+            },
+            classes,
+        )
+    }
+
+    fn solve(&self, inputs: Inputs<'_>, classes: &[u32]) -> Result<SteinClassifier> {
+        self.head.check()?;
+        let (features, observer) = (
+            self.features.solve(inputs, classes.into())?,
+            &self.features.observer,
+        );
+        let params = GaussianMixture::params(self.posteriors)
+            .ridge(MIXTURE_RIDGE)
+            .restarts(0)
+            .max_steps(MIXTURE_STEPS)
+            .seed(self.features.seed)
+            .observer(observer.clone());
+        let mixture = (self.posteriors > 0)
+            .then(|| params.fit(inputs.projected(&features.whitening)?.view()))
+            .transpose()?
+            .map(|fit| fit.model);
+        let head = self
+            .head
+            .clone()
+            .observer(observer.clone())
+            .solve(&Training {
+                features: &|rows| expand(&features, mixture.as_ref(), inputs.x.row_range(rows)),
+                classes,
+            })?;
+        Ok(SteinClassifier {
+            features,
+            mixture,
+            head,
+        })
+    }
+}
+
+/// All that the head sees of a panel.
+fn expand(
+    features: &SteinFeatures,
+    mixture: Option<&GaussianMixture>,
+    x: MatrixRef<'_>,
+) -> Result<Matrix> {
+    let z = features.whitening.apply(x)?;
+    let posteriors = mixture.map_or(Ok(Matrix::zeros(z.rows(), 0)?), |mixture| {
+        mixture.expect(z.view()).map(|found| found.0)
+    })?;
+    // Posteriors far below rounding would be slow subnormal numbers once they are multiplied.
+    let posteriors = samples::mapped(posteriors, |p| {
+        if p > 1e-30 { POSTERIOR_SCALE * p } else { 0.0 }
+    });
+    Ok(samples::beside(&[
+        &features.of_whitened(&z)?,
+        &samples::mapped(z, |z| INPUT_SCALE * z),
+        &posteriors,
+    ])?)
+}
+
+impl SteinClassifier {
+    /// The default parameters on these `features`, whose seed and observer serve the whole fit.
+    pub fn params(features: SteinFeaturesParams) -> SteinClassifierParams {
+        SteinClassifierParams {
+            features,
+            posteriors: 0,
+            head: LinearClassifier::params(),
+        }
+    }
+
+    /// The features.
+    pub fn features(&self) -> &SteinFeatures {
+        &self.features
+    }
+
+    /// The mixture of the whitened inputs, if there is one.
+    pub fn mixture(&self) -> Option<&GaussianMixture> {
+        self.mixture.as_ref()
+    }
+
+    /// The classifier on the features, 0.3 times the whitened input, and 3 times the posteriors, in that order.
+    pub fn head(&self) -> &LinearClassifier {
+        &self.head
+    }
+
+    /// As [`LinearClassifier::probabilities`].
+    ///
+    /// # Errors
+    /// Another number of columns; an entry that is not finite.
+    pub fn probabilities(&self, x: MatrixRef<'_>) -> Result<Matrix> {
+        samples::check_width(x, self.features.whitening.inputs())?;
+        samples::map(x.rows(), self.head.biases().len(), |rows| {
+            self.head
+                .decide(expand(&self.features, self.mixture.as_ref(), x.row_range(rows))?.view())
+        })
+    }
+
+    /// The likeliest class of each row.
+    ///
+    /// # Errors
+    /// As [`probabilities`](Self::probabilities).
+    pub fn predict(&self, x: MatrixRef<'_>) -> Result<Vec<u32>> {
+        Ok(likeliest(&self.probabilities(x)?))
+    }
+
+    /// The error on labelled samples.
+    ///
+    /// # Errors
+    /// As [`probabilities`](Self::probabilities); not one class for each row.
+    pub fn score(&self, x: MatrixRef<'_>, classes: &[u32]) -> Result<ClassScore> {
+        self.head.judge(&self.predict(x)?, classes)
+    }
+}

@@ -1,0 +1,199 @@
+//! The directions of features, and their offsets.
+
+use std::collections::BTreeSet;
+
+use polyad_decomp::{SymmetricCp, SymmetricMethod, symmetrize};
+use polyad_tensor_core::linalg::{Cholesky, symmetric_eigen};
+use polyad_tensor_core::{Matrix, MatrixRef, Random, vector};
+use rayon::prelude::*;
+
+use crate::error::check_supported;
+use crate::linear::orient;
+use crate::score::Space;
+use crate::{CrossMoments, Directions, Error, Labels, Result, SteinMoment};
+
+/// A unit vector and its offset.
+pub(super) type Direction = (Vec<f64>, f64);
+
+/// The classes that have samples, or all outputs.
+pub(super) fn present(y: Labels<'_>) -> Result<Vec<usize>> {
+    Ok(match y {
+        Labels::Classes(classes) => classes
+            .iter()
+            .fold(BTreeSet::new(), |mut seen, &class| {
+                seen.insert(class as usize);
+                seen
+            })
+            .into_iter()
+            .collect(),
+        Labels::Values(_) => (0..y.outputs(None)?).collect(),
+    })
+}
+
+pub(super) fn find(
+    kind: Directions,
+    count: usize,
+    space: &Space,
+    x: MatrixRef<'_>,
+    y: Labels<'_>,
+    present: &[usize],
+) -> Result<Vec<Direction>> {
+    let is_classes = matches!(y, Labels::Classes(_));
+    match kind {
+        Directions::Random => random(count, space, x),
+        Directions::Pairs if is_classes => pairs(count, space, x, y, present),
+        Directions::Pairs => Err(Error::Unsupported(
+            "directions for pairs need classes, not numbers",
+        )),
+        Directions::SecondOrder | Directions::ThirdOrder => {
+            let each = share(count, present.len(), space)?;
+            // No score model fits inputs that fall into classes, and control variates turn its misfit into bias.
+            let params = SteinMoment::params(if kind == Directions::SecondOrder {
+                2
+            } else {
+                3
+            })
+            .control_variates(!is_classes || kind == Directions::ThirdOrder);
+            let moment = params
+                .projection(space.whitening.clone())
+                .seed(space.seed)
+                .observer(space.observer.clone())
+                .fit(&*space.score, x, y)?
+                .moment;
+            let mut sums = CrossMoments::projected(1, space.whitening.clone())?;
+            sums.update(x, y)?;
+            let (shares, firsts, mean) =
+                (sums.cross(0)?, sums.cross(1)?.into_matrix(), sums.mean()?);
+            deal(count, present, |&output| {
+                let slice = moment.view().select(0, output)?;
+                let vectors = if kind == Directions::SecondOrder {
+                    let eigen = symmetric_eigen(slice.as_matrix(1)?)?;
+                    let mut order = Vec::from_iter((0..space.dimension()).rev());
+                    if !is_classes {
+                        order.sort_by(|&a, &b| {
+                            eigen.values[b].abs().total_cmp(&eigen.values[a].abs())
+                        });
+                    }
+                    Matrix::from_fn(space.dimension(), each, |i, j| eigen.vectors[[i, order[j]]])?
+                } else {
+                    let params = SymmetricCp::params(each)
+                        .method(SymmetricMethod::Power)
+                        .restarts(7)
+                        .max_steps(50)
+                        .tolerance(1e-4);
+                    params
+                        .seed(space.seed)
+                        .observer(space.observer.clone())
+                        .fit(symmetrize(slice)?.view())?
+                        .model
+                        .vectors()
+                        .clone()
+                };
+                let center =
+                    Vec::from_iter(mean.iter().zip(firsts.row(output)).map(|(mean, first)| {
+                        if is_classes {
+                            mean + first / shares[[output]]
+                        } else {
+                            0.0
+                        }
+                    }));
+                Ok((vectors, center))
+            })
+        }
+    }
+}
+
+/// How many directions each of `groups` must give.
+fn share(count: usize, groups: usize, space: &Space) -> Result<usize> {
+    let advice = "each class, pair or output gives one for each dimension; ask for fewer features, keep more dimensions, or use pairs";
+    check_supported("directions", count, groups * space.dimension(), advice)
+        .map(|()| count.div_ceil(groups))
+}
+
+/// Lets the `groups` take turns. Each gives its directions as columns, and the point that they are measured from.
+fn deal<G: Sync>(
+    count: usize,
+    groups: &[G],
+    solve: impl Fn(&G) -> Result<(Matrix, Vec<f64>)> + Sync,
+) -> Result<Vec<Direction>> {
+    let mut solved = groups[..groups.len().min(count)]
+        .par_iter()
+        .map(&solve)
+        .collect::<Result<Vec<_>>>()?;
+    solved
+        .iter_mut()
+        .for_each(|(vectors, _)| _ = orient(vectors));
+    let direction = |index: usize| {
+        let (vectors, center) = &solved[index % groups.len()];
+        let mut u = vectors.view().column(index / groups.len());
+        vector::normalize(&mut u);
+        let offset = vector::dot(&u, center);
+        (u, offset)
+    };
+    Ok((0..count).map(direction).collect())
+}
+
+/// The leading solutions of `Cᵢ·v = λ·(Cⱼ + ridge·I)·v`, with `C` the second moment of a class about the common mean.
+fn pairs(
+    count: usize,
+    space: &Space,
+    x: MatrixRef<'_>,
+    y: Labels<'_>,
+    classes: &[usize],
+) -> Result<Vec<Direction>> {
+    let pairs = Vec::from_iter(
+        (1..classes.len())
+            .flat_map(|gap| {
+                (0..classes.len()).map(move |i| [classes[i], classes[(i + gap) % classes.len()]])
+            })
+            .take(count),
+    );
+    let each = share(count, pairs.len(), space)?;
+    let mut sums = CrossMoments::projected(2, space.whitening.clone())?;
+    sums.update(x, y)?;
+    let (shares, seconds, mean) = (sums.cross(0)?, sums.cross(2)?, sums.mean()?);
+    deal(count, &pairs, |pair| {
+        space.observer.report("pairs of classes", 0, 1, None)?;
+        let [own, mut other] = [0, 1].map(|side| {
+            Matrix::from_fn(mean.len(), mean.len(), |i, j| {
+                seconds[[pair[side], i, j]] / shares[[pair[side]]]
+            })
+        });
+        // A class of few samples is trusted less where it looks narrow.
+        other.iter_mut().for_each(|other| {
+            other.add_diagonal(0.1 + 20.0 / (shares[[pair[1]]] * x.rows() as f64))
+        });
+        let factor = Cholesky::new(other?)?;
+        let eigen = symmetric_eigen(
+            factor
+                .solve_lower(factor.solve_lower(own?).t().to_matrix())
+                .view(),
+        )?;
+        Ok((
+            factor.solve_upper(eigen.vectors.view().columns(0..each).to_matrix()),
+            mean.clone(),
+        ))
+    })
+}
+
+/// Each is offset by half the coordinate of a random sample.
+fn random(count: usize, space: &Space, x: MatrixRef<'_>) -> Result<Vec<Direction>> {
+    let mut random = Random::new(space.seed);
+    let scale = |j: usize| {
+        space
+            .variances
+            .as_ref()
+            .map_or(1.0, |variances| variances[j] / variances[0])
+    };
+    let draw = |_| {
+        let mut u = Vec::from_iter((0..space.dimension()).map(|j| scale(j) * random.normal()));
+        vector::normalize(&mut u);
+        let row = random.below(x.rows());
+        let offset = vector::dot(
+            &u,
+            space.whitening.apply(x.row_range(row..row + 1))?.as_slice(),
+        ) / 2.0;
+        Ok((u, offset))
+    };
+    (0..count).map(draw).collect()
+}

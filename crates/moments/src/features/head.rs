@@ -1,0 +1,335 @@
+//! Linear classifiers, on features that are computed a panel at a time.
+
+use std::ops::Range;
+
+use polyad_tensor_core::linalg::{Cholesky, symmetric_eigen};
+use polyad_tensor_core::parallel::steps;
+use polyad_tensor_core::{Matrix, MatrixRef, Observer, memory, record, vector};
+use serde::{Deserialize, Serialize};
+
+use super::softmax;
+use crate::error::{check_model, check_parameter};
+use crate::{Error, Labels, Result, samples};
+
+/// The entries of features that are held at once.
+const BLOCK: usize = 1 << 21;
+
+/// How a linear classifier is fitted.
+// Model files hold the variants by their places.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Head {
+    /// Multinomial logistic regression, by L-BFGS.
+    #[default]
+    Softmax,
+    /// Ridge regression on the rows of the identity matrix. It takes one pass, and is as good with few labels.
+    Ridge,
+}
+
+/// The class with the largest `x·weights + biases`.
+///
+/// ```
+/// use polyad_moments::{LinearClassifier, tensor_core::Matrix};
+///
+/// let x = Matrix::from_fn(90, 1, |i, _| i as f64)?;
+/// let classes = Vec::from_iter((0..90).map(|i| i / 30));
+/// let model = LinearClassifier::params().ridge(1e-5).fit(x.view(), &classes)?;
+/// assert_eq!(model.predict(x.view())?, classes);
+/// # Ok::<(), polyad_moments::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+pub struct LinearClassifier {
+    head: Head,
+    weights: Matrix,
+    biases: Vec<f64>,
+    ridge: f64,
+    commonest: u32,
+}
+
+record!(LinearClassifier { head: Head, weights: Matrix, biases: Vec<f64>, ridge: f64, commonest: u32 } => |head, weights: Matrix, biases: Vec<f64>, ridge, commonest: u32| {
+    let valid = weights.rows() > 0 && weights.cols() == biases.len() && (commonest as usize) < biases.len();
+    check_model("a classifier", valid, &[weights.as_slice(), &biases, &[ridge]]).map(|()| LinearClassifier { head, weights, biases, ridge, commonest })
+});
+
+/// The shares of samples that are put in a wrong class.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct ClassScore {
+    /// By the model.
+    pub error: f64,
+    /// By always naming the commonest training class.
+    pub baseline_error: f64,
+}
+
+/// The parameters of a linear classifier. Start from [`LinearClassifier::params`].
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct LinearClassifierParams {
+    head: Head,
+    ridge: Option<f64>,
+    max_steps: usize,
+    observer: Observer,
+}
+
+/// The features of any rows of the samples, and the classes of all.
+pub(super) struct Training<'a> {
+    pub features: &'a (dyn Fn(Range<usize>) -> Result<Matrix> + Sync),
+    pub classes: &'a [u32],
+}
+
+/// The moments of the features, and of the classes as rows of the identity matrix.
+pub(super) struct Summary {
+    pub mean: Vec<f64>,
+    pub shares: Vec<f64>,
+    pub covariance: Matrix,
+    /// Between features and classes.
+    cross: Matrix,
+}
+
+impl Training<'_> {
+    fn summary(&self, observer: &Observer) -> Result<Summary> {
+        let (count, labels) = (self.classes.len(), Labels::Classes(self.classes));
+        let (center, classes) = (
+            crate::Moments::of(1, (self.features)(0..count.min(samples::PANEL))?.view())?.mean()?,
+            labels.outputs(None)?,
+        );
+        let size = center.len() + 1;
+        memory::checked_len::<[f64; 4]>(&[size.max(samples::PANEL), size.max(classes)])?;
+        let (mut gram, mut cross) = (Matrix::zeros(size, size)?, Matrix::zeros(classes, size)?);
+        for rows in steps(
+            0..count,
+            (BLOCK / size).next_multiple_of(8 * samples::PANEL),
+        ) {
+            observer.report("features", rows.start, count, None)?;
+            let u = samples::map(rows.len(), size, |panel| {
+                Ok(samples::with_ones(&samples::shifted(
+                    (self.features)(rows.start + panel.start..rows.start + panel.end)?.view(),
+                    &center,
+                ))?)
+            })?;
+            gram.add_scaled(1.0 / count as f64, &u.view().gram()?);
+            u.iter_rows()
+                .zip(&self.classes[rows])
+                .for_each(|(row, &class)| {
+                    vector::add_scaled(cross.row_mut(class as usize), 1.0 / count as f64, row)
+                });
+        }
+        samples::check_range(gram.as_slice())?;
+        Ok(Summary {
+            mean: (1..size).map(|i| center[i - 1] + gram[[0, i]]).collect(),
+            shares: cross.view().column(0),
+            covariance: Matrix::from_fn(size - 1, size - 1, |i, j| {
+                gram[[i + 1, j + 1]] - gram[[0, i + 1]] * gram[[0, j + 1]]
+            })?,
+            cross: Matrix::from_fn(size - 1, classes, |i, c| {
+                cross[[c, i + 1]] - cross[[c, 0]] * gram[[0, i + 1]]
+            })?,
+        })
+    }
+}
+
+impl Summary {
+    /// The ridge, in half-decades of `unit`, with the least generalised cross-validation error.
+    fn choose_ridge(&self, unit: f64, count: f64) -> Result<f64> {
+        let eigen = symmetric_eigen(self.covariance.view())?;
+        let along = eigen.vectors.t().matmul(self.cross.view())?;
+        let error = |ridge: f64| {
+            let (mut squares, mut freedom) = (1.0 - vector::dot(&self.shares, &self.shares), 1.0);
+            for (row, value) in along.iter_rows().zip(&eigen.values) {
+                let value = value.max(0.0);
+                squares -= vector::dot(row, row) * (value + 2.0 * ridge) / (value + ridge).powi(2);
+                freedom += value / (value + ridge);
+            }
+            // Near interpolation the ratio is noise over noise.
+            if freedom < 0.9 * count {
+                squares / (1.0 - freedom / count).powi(2)
+            } else {
+                f64::INFINITY
+            }
+        };
+        Ok((-10..=6)
+            .rev()
+            .map(|half| 10f64.powf(f64::from(half) / 2.0))
+            .min_by(|a, b| error(a * unit).total_cmp(&error(b * unit)))
+            .unwrap_or(1.0))
+    }
+}
+
+impl LinearClassifierParams {
+    /// How to fit. Default: softmax.
+    pub fn head(self, head: Head) -> Self {
+        Self { head, ..self }
+    }
+
+    /// The penalty on the weights beside the mean loss, as a share of the columns' mean variance.
+    /// Default: `60/N` for softmax, and by generalised cross-validation for ridge.
+    pub fn ridge(self, ridge: f64) -> Self {
+        Self {
+            ridge: Some(ridge),
+            ..self
+        }
+    }
+
+    /// The most steps of L-BFGS, each a pass over the samples. Default: 30.
+    pub fn max_steps(self, max_steps: usize) -> Self {
+        Self { max_steps, ..self }
+    }
+
+    /// Sees the progress, and can cancel.
+    pub fn observer(self, observer: Observer) -> Self {
+        Self { observer, ..self }
+    }
+
+    /// Fits the rows of `x` and their classes, which count from 0.
+    ///
+    /// # Errors
+    /// One class only; equal samples; sizes that disagree; an entry that is not finite; a ridge that is not positive.
+    pub fn fit(&self, x: MatrixRef<'_>, classes: &[u32]) -> Result<LinearClassifier> {
+        samples::check(x)?;
+        Labels::Classes(classes)
+            .check(x.rows())
+            .and_then(|()| Labels::Classes(classes).check_varied())?;
+        self.solve(&Training {
+            features: &|rows| Ok(x.row_range(rows).to_matrix()),
+            classes,
+        })
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        self.ridge.map_or(Ok(()), |ridge| {
+            check_parameter("the ridge", ridge, ridge >= 1e-12, "at least 1e-12")
+        })
+    }
+
+    pub(super) fn solve(&self, training: &Training<'_>) -> Result<LinearClassifier> {
+        self.check()?;
+        let (summary, count) = (
+            training.summary(&self.observer)?,
+            training.classes.len() as f64,
+        );
+        let unit = summary.covariance.diagonal().iter().sum::<f64>() / summary.mean.len() as f64;
+        if !(unit.is_normal() && unit > 0.0) {
+            return Err(Error::Constant { what: "samples" });
+        }
+        let ridge = match (self.ridge, self.head) {
+            (Some(ridge), _) => ridge,
+            (None, Head::Softmax) => (60.0 / count).min(0.1),
+            (None, Head::Ridge) => summary.choose_ridge(unit, count)?,
+        };
+        let (weights, mut biases) = match self.head {
+            Head::Softmax => softmax::fit(
+                training,
+                &summary,
+                ridge * unit,
+                self.max_steps,
+                &self.observer,
+            )?,
+            Head::Ridge => {
+                let mut system = summary.covariance.clone();
+                system.add_diagonal(ridge * unit);
+                (
+                    Cholesky::new(system)?.solve(summary.cross.clone()),
+                    summary.shares.clone(),
+                )
+            }
+        };
+        vector::add_scaled(&mut biases, -1.0, &weights.t().matvec(&summary.mean)?);
+        Ok(LinearClassifier {
+            head: self.head,
+            weights,
+            biases,
+            ridge,
+            commonest: samples::arg_max(&summary.shares) as u32,
+        })
+    }
+}
+
+impl LinearClassifier {
+    /// The default parameters.
+    pub fn params() -> LinearClassifierParams {
+        LinearClassifierParams {
+            head: Head::Softmax,
+            ridge: None,
+            max_steps: 30,
+            observer: Observer::default(),
+        }
+    }
+
+    /// How it was fitted.
+    pub fn head(&self) -> Head {
+        self.head
+    }
+
+    /// A column for each class.
+    pub fn weights(&self) -> &Matrix {
+        &self.weights
+    }
+
+    /// The constant of each class.
+    pub fn biases(&self) -> &[f64] {
+        &self.biases
+    }
+
+    /// The ridge that was given or chosen.
+    pub fn ridge(&self) -> f64 {
+        self.ridge
+    }
+
+    pub(super) fn decide(&self, features: MatrixRef<'_>) -> Result<Matrix> {
+        let mut values = features.matmul(self.weights.view())?;
+        samples::add_to_rows(&mut values, 1.0, &self.biases);
+        values
+            .iter_rows_mut()
+            .filter(|_| self.head == Head::Softmax)
+            .for_each(|row| _ = polyad_optim::softmax(row));
+        Ok(values)
+    }
+
+    /// The probability of each class, for each row of `x`. Those of the ridge head sum to 1, but can leave `[0, 1]`.
+    ///
+    /// # Errors
+    /// Another number of columns; an entry that is not finite.
+    pub fn probabilities(&self, x: MatrixRef<'_>) -> Result<Matrix> {
+        samples::check_width(x, self.weights.rows())?;
+        samples::map(x.rows(), self.biases.len(), |rows| {
+            self.decide(x.row_range(rows))
+        })
+    }
+
+    /// The likeliest class of each row.
+    ///
+    /// # Errors
+    /// As [`probabilities`](Self::probabilities).
+    pub fn predict(&self, x: MatrixRef<'_>) -> Result<Vec<u32>> {
+        Ok(likeliest(&self.probabilities(x)?))
+    }
+
+    /// The error on labelled samples.
+    ///
+    /// # Errors
+    /// As [`probabilities`](Self::probabilities); not one class for each row.
+    pub fn score(&self, x: MatrixRef<'_>, classes: &[u32]) -> Result<ClassScore> {
+        self.judge(&self.predict(x)?, classes)
+    }
+
+    pub(super) fn judge(&self, predictions: &[u32], classes: &[u32]) -> Result<ClassScore> {
+        samples::check_count("labels", predictions.len(), classes.len())?;
+        let error = |predicted: &dyn Fn(usize) -> u32| {
+            (0..classes.len())
+                .filter(|&i| predicted(i) != classes[i])
+                .count() as f64
+                / classes.len() as f64
+        };
+        Ok(ClassScore {
+            error: error(&|i| predictions[i]),
+            baseline_error: error(&|_| self.commonest),
+        })
+    }
+}
+
+pub(super) fn likeliest(probabilities: &Matrix) -> Vec<u32> {
+    probabilities
+        .iter_rows()
+        .map(|row| samples::arg_max(row) as u32)
+        .collect()
+}

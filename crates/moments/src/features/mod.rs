@@ -1,0 +1,123 @@
+//! Discriminative features from cross-moments, and classifiers on them.
+
+mod classifier;
+mod directions;
+mod head;
+mod params;
+mod softmax;
+
+pub use classifier::{SteinClassifier, SteinClassifierParams};
+pub use head::{ClassScore, Head, LinearClassifier, LinearClassifierParams};
+pub use params::{Directions, SteinFeaturesParams};
+use polyad_tensor_core::{Matrix, MatrixRef, record};
+use serde::{Deserialize, Serialize};
+
+use crate::error::check_model;
+use crate::{Projection, Result, samples};
+
+/// What a feature makes of the coordinate `t` along its direction. Directions of order 2 need an even part.
+// Model files hold the variants by their places.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Nonlinearity {
+    /// `√|t|`.
+    #[default]
+    Root,
+    /// `√max(t, 0)`, with each direction and its negative as two features.
+    Split,
+    /// `|t|`.
+    Absolute,
+    /// `t²`.
+    Square,
+    /// `max(t, 0)`.
+    Relu,
+    /// `tanh t`.
+    Tanh,
+}
+
+/// Features `g(u·z − offset)` of the whitened input `z`, along directions `u` in which the label's
+/// derivatives are large. The score function, and so the directions, can draw on unlabelled samples.
+///
+/// ```
+/// use polyad_moments::{SteinFeatures, tensor_core::{Matrix, Random}};
+///
+/// // The classes have equal means, and differ in the spread of one input.
+/// let x: Matrix = Random::new(0).normal_matrix(4000, 6)?;
+/// let classes = Vec::from_iter(x.iter_rows().map(|x| u32::from(x[2].abs() > 0.7)));
+/// let features = SteinFeatures::params(1).fit(x.view(), &classes)?;
+/// assert!(features.weights()?[[2, 0]].abs() > 0.95);
+/// assert_eq!(features.transform(x.view())?.shape(), [4000, 1]);
+/// # Ok::<(), polyad_moments::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+pub struct SteinFeatures {
+    whitening: Projection,
+    /// A row for each feature.
+    directions: Matrix,
+    offsets: Vec<f64>,
+    nonlinearity: Nonlinearity,
+}
+
+record!(SteinFeatures { whitening: Projection, directions: Matrix, offsets: Vec<f64>, nonlinearity: Nonlinearity } => |whitening: Projection, directions: Matrix, offsets: Vec<f64>, nonlinearity| {
+    let valid = !offsets.is_empty() && directions.shape() == [offsets.len(), whitening.outputs()];
+    check_model("features", valid, &[directions.as_slice(), &offsets]).map(|()| SteinFeatures { whitening, directions, offsets, nonlinearity })
+});
+
+impl SteinFeatures {
+    /// The number of features.
+    pub fn count(&self) -> usize {
+        self.offsets.len()
+    }
+
+    /// The map to `z`.
+    pub fn whitening(&self) -> &Projection {
+        &self.whitening
+    }
+
+    /// A unit row `u` for each feature. The classes, pairs or outputs take turns, each with its best direction first.
+    pub fn directions(&self) -> &Matrix {
+        &self.directions
+    }
+
+    /// The offset of each feature.
+    pub fn offsets(&self) -> &[f64] {
+        &self.offsets
+    }
+
+    /// `g`.
+    pub fn nonlinearity(&self) -> Nonlinearity {
+        self.nonlinearity
+    }
+
+    /// The directions as weights on the centred input, a column for each feature.
+    ///
+    /// # Errors
+    /// Too many for memory.
+    pub fn weights(&self) -> Result<Matrix> {
+        Ok(self.whitening.matrix().view().matmul(self.directions.t())?)
+    }
+
+    /// The features of each row of `x`.
+    ///
+    /// # Errors
+    /// Another number of columns; an entry that is not finite.
+    pub fn transform(&self, x: MatrixRef<'_>) -> Result<Matrix> {
+        samples::check_width(x, self.whitening.inputs())?;
+        samples::map(x.rows(), self.count(), |rows| {
+            self.of_whitened(&self.whitening.apply(x.row_range(rows))?)
+        })
+    }
+
+    fn of_whitened(&self, z: &Matrix) -> Result<Matrix> {
+        let mut t = z.view().matmul(self.directions.t())?;
+        samples::add_to_rows(&mut t, -1.0, &self.offsets);
+        Ok(match self.nonlinearity {
+            Nonlinearity::Root => samples::mapped(t, |t| t.abs().sqrt()),
+            Nonlinearity::Split => samples::mapped(t, |t| t.max(0.0).sqrt()),
+            Nonlinearity::Absolute => samples::mapped(t, f64::abs),
+            Nonlinearity::Square => samples::mapped(t, |t| t * t),
+            Nonlinearity::Relu => samples::mapped(t, |t| t.max(0.0)),
+            Nonlinearity::Tanh => samples::mapped(t, f64::tanh),
+        })
+    }
+}

@@ -1,0 +1,266 @@
+use polyad_tensor_core::{Matrix, MatrixRef, Observer, Random, Stop, vector};
+
+use super::em::{Problem, spreads};
+use crate::error::{check_not_negative, check_positive};
+use crate::linear::solve;
+use crate::planted::directions::{self, Core};
+use crate::planted::measure_labels;
+use crate::score::{Inputs, Space};
+use crate::{Error, Evidence, GlmMixture, Link, Result, ScoreModel, Start, SteinMoment, samples};
+
+/// The length at which a logistic component starts, in whitened coordinates.
+const SHARPNESS: f64 = 3.0;
+
+/// The parameters of a mixture of GLMs. Start from [`GlmMixture::params`].
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct GlmMixtureParams {
+    components: usize,
+    link: Link,
+    score: ScoreModel,
+    dimensions: Option<usize>,
+    start: Start,
+    max_steps: usize,
+    tolerance: f64,
+    seed: u64,
+    observer: Observer,
+}
+
+/// A mixture of GLMs, and how its fit went.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct GlmMixtureFit {
+    /// The mixture.
+    pub model: GlmMixture,
+    /// The mean `log p(y | x)` of the samples.
+    pub log_likelihood: f64,
+    /// What the moments showed, unless the start was random or there is one component.
+    pub evidence: Option<Evidence>,
+    /// The steps of EM.
+    pub steps: usize,
+    /// Why they stopped.
+    pub stop: Stop,
+}
+
+impl GlmMixture {
+    /// The default parameters for this many `components`.
+    pub fn params(components: usize) -> GlmMixtureParams {
+        GlmMixtureParams {
+            components,
+            link: Link::Linear,
+            score: ScoreModel::Gaussian,
+            dimensions: None,
+            start: Start::Moments,
+            max_steps: 300,
+            tolerance: 1e-7,
+            seed: 0,
+            observer: Observer::default(),
+        }
+    }
+}
+
+impl GlmMixtureParams {
+    /// The kind of the components. Default: linear.
+    pub fn link(self, link: Link) -> Self {
+        Self { link, ..self }
+    }
+
+    /// The score function of the inputs. Default: Gaussian.
+    pub fn score(self, score: ScoreModel) -> Self {
+        Self { score, ..self }
+    }
+
+    /// Keep only so many principal components of the inputs. Default: all.
+    pub fn dimensions(self, dimensions: usize) -> Self {
+        Self {
+            dimensions: Some(dimensions),
+            ..self
+        }
+    }
+
+    /// Where EM begins. Default: at the moments, which need linearly independent coefficients.
+    pub fn start(self, start: Start) -> Self {
+        Self { start, ..self }
+    }
+
+    /// Its most steps. With 0, only the directions mean anything. Default: 300.
+    pub fn max_steps(self, max_steps: usize) -> Self {
+        Self { max_steps, ..self }
+    }
+
+    /// Stop once a step raises the mean log-likelihood by less than this. Default: 1e-7.
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance, ..self }
+    }
+
+    /// The seed of every random choice. Default: 0.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Sees the progress, and can cancel.
+    pub fn observer(self, observer: Observer) -> Self {
+        Self { observer, ..self }
+    }
+
+    /// Fits the rows of `x` and their labels. The moments take `N·d³` flops, and a step `2·N·components·d²`.
+    ///
+    /// # Errors
+    /// As [`NetworkParams::fit`](crate::NetworkParams::fit); for logistic components, a label that is not 0 or 1.
+    pub fn fit(&self, x: MatrixRef<'_>, y: &[f64]) -> Result<GlmMixtureFit> {
+        self.solve(Inputs { x, unlabeled: None }, y)
+    }
+
+    /// The same, with more samples to learn the score function from.
+    ///
+    /// # Errors
+    /// As [`fit`](Self::fit).
+    pub fn fit_with_unlabeled(
+        &self,
+        x: MatrixRef<'_>,
+        y: &[f64],
+        unlabeled: MatrixRef<'_>,
+    ) -> Result<GlmMixtureFit> {
+        self.solve(
+            Inputs {
+                x,
+                unlabeled: Some(unlabeled),
+            },
+            y,
+        )
+    }
+
+    fn solve(&self, inputs: Inputs<'_>, y: &[f64]) -> Result<GlmMixtureFit> {
+        check_positive("the number of components", self.components)?;
+        check_not_negative("the tolerance", self.tolerance)?;
+        let is_linear = self.link == Link::Linear;
+        let (mean, deviation) = measure_labels(inputs.x, y).map_err(|error| {
+            if matches!(error, Error::Constant { .. }) && !is_linear {
+                Error::OneClass
+            } else {
+                error
+            }
+        })?;
+        self.link.check(y)?;
+        let by_moments = self.start == Start::Moments && self.components > 1;
+        let space = Space::new(
+            if by_moments {
+                &self.score
+            } else {
+                &ScoreModel::Gaussian
+            },
+            self.dimensions,
+            inputs,
+            self.seed,
+            &self.observer,
+        )?;
+        space.check_labelled(inputs.x)?;
+        let problem = Problem {
+            link: self.link,
+            whitening: &space.whitening,
+            x: inputs.x,
+            y,
+            scale: if is_linear {
+                (mean, deviation)
+            } else {
+                (0.0, 1.0)
+            },
+        };
+        let (mut directions, evidence) = if by_moments {
+            self.directions(&space, &problem)
+                .map(|(directions, evidence)| (directions, Some(evidence)))?
+        } else {
+            (
+                Random::new(self.seed).normal_matrix(self.components, space.dimension())?,
+                None,
+            )
+        };
+        directions
+            .iter_rows_mut()
+            .for_each(|row| _ = vector::normalize(row));
+        let (size, length) = (
+            space.dimension() + 1,
+            if is_linear { 1.0 } else { SHARPNESS },
+        );
+        let start = Matrix::from_fn(self.components, size + 2, |c, j| match j {
+            _ if (1..size).contains(&j) => length * directions[[c, j - 1]],
+            _ if j == size + 1 => 0.5f64.ln(),
+            _ => 0.0,
+        })?;
+        let (state, steps, stop) =
+            problem.climb(start, self.max_steps, self.tolerance, &self.observer)?;
+
+        let mut order = Vec::from_iter(0..self.components);
+        order.sort_by(|&a, &b| state[[b, size]].total_cmp(&state[[a, size]]));
+        let (state, (shift, scale)) = (samples::take(state.view(), &order)?, problem.scale);
+        let functions = Matrix::from_fn(self.components, size, |c, j| {
+            scale * state[[c, j]] + if j == 0 { shift } else { 0.0 }
+        })?;
+        let ((coefficients, biases), (weights, deviations)) = (
+            space.whitening.pull_back(functions.view())?,
+            spreads(&state),
+        );
+        let deviations = deviations
+            .iter()
+            .filter(|_| is_linear)
+            .map(|deviation| scale * deviation)
+            .collect();
+        let model = GlmMixture {
+            link: self.link,
+            weights,
+            coefficients,
+            biases,
+            deviations,
+            mean,
+        }
+        .checked()?;
+        Ok(GlmMixtureFit {
+            log_likelihood: model.log_likelihood(inputs.x, y)?,
+            model,
+            evidence,
+            steps,
+            stop,
+        })
+    }
+
+    /// A linear label has no higher derivatives, so order `m` takes its Hermite polynomial of degree `m`:
+    /// `E[Heₘ(y)·Sₘ] = m!·Σ share·w^⊗m`.
+    fn directions(&self, space: &Space, problem: &Problem<'_>) -> Result<(Matrix, Evidence)> {
+        directions::check_width("components", self.components, space)?;
+        let moment = |order: usize| {
+            let label = |y: &f64| {
+                // Any function of the label keeps the directions, and a few outliers would pass for a component.
+                let y = ((y - problem.scale.0) / problem.scale.1).clamp(-3.0, 3.0);
+                if self.link == Link::Linear {
+                    [y, y * y - 1.0, y * (y * y - 3.0)][order - 1]
+                } else {
+                    y
+                }
+            };
+            SteinMoment::within(
+                space,
+                order,
+                problem.x,
+                (&Vec::from_iter(problem.y.iter().map(label))).into(),
+            )
+        };
+        let moments = (1..=3).map(moment).collect::<Result<Vec<_>>>()?;
+        let (basis, _) = directions::subspace(&Vec::from_iter(&moments), self.components)?;
+        let core = Core::cubic(&moments[2], &basis)?;
+        if core.evidence.supported() == 0 {
+            return Err(Error::VanishingMoment {
+                order: 3,
+                advice: "components may be opposite, or too flat; try more samples, fewer dimensions, or a random start",
+            });
+        }
+        // The first moment has a positive share of each component, which tells its sign.
+        let mut directions = core.directions(&basis, space)?;
+        let along = directions
+            .view()
+            .matmul(MatrixRef::from_row(moments[0].moment.as_slice()).t())?;
+        directions.scale_rows(
+            samples::mapped(solve(&directions.t().gram()?, along.view())?, f64::signum).as_slice(),
+        );
+        Ok((directions, core.evidence))
+    }
+}

@@ -1,0 +1,87 @@
+//! Models whose labels depend on a few directions of the inputs, which cross-moments reveal.
+
+mod directions;
+mod glm;
+mod network;
+mod subspace;
+
+pub use glm::{GlmMixture, GlmMixtureFit, GlmMixtureParams, Link};
+pub use network::{Activation, Network, NetworkFit, NetworkParams};
+use polyad_tensor_core::{Matrix, MatrixRef};
+pub use subspace::{Subspace, SubspaceParams};
+
+use crate::{Labels, Moments, Result};
+
+/// Where the local search of a fit begins.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Start {
+    /// At the directions that the cross-moments give.
+    #[default]
+    Moments,
+    /// At random directions: the baseline.
+    Random,
+}
+
+/// How clearly the cross-moments showed the components.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Evidence {
+    /// The order of the moment that was decomposed.
+    pub order: usize,
+    /// Its singular values within the components' subspace, over what noise alone would reach. They fall.
+    pub strengths: Vec<f64>,
+}
+
+impl Evidence {
+    /// How many components stand out of the noise. The others may be wrong: ask for fewer, or bring more samples.
+    pub fn supported(&self) -> usize {
+        self.strengths
+            .iter()
+            .filter(|&&strength| strength > 1.0)
+            .count()
+    }
+}
+
+/// The errors of predictions.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct Score {
+    /// The root of the mean squared error.
+    pub rmse: f64,
+    /// The same for the mean training label.
+    pub baseline_rmse: f64,
+}
+
+impl Score {
+    fn new(predictions: &[f64], mean: f64, y: &[f64]) -> Result<Self> {
+        Labels::from(y).check(predictions.len())?;
+        let rmse = |predicted: &dyn Fn(usize) -> f64| {
+            Ok::<_, crate::Error>(
+                Matrix::from_fn(y.len(), 1, |i, _| y[i] - predicted(i))?
+                    .view()
+                    .as_tensor()?
+                    .norm()
+                    / (y.len() as f64).sqrt(),
+            )
+        };
+        Ok(Self {
+            rmse: rmse(&|i| predictions[i])?,
+            baseline_rmse: rmse(&|_| mean)?,
+        })
+    }
+}
+
+/// Checks one label for each row of `x`, and returns their mean and deviation.
+fn measure_labels(x: MatrixRef<'_>, y: &[f64]) -> Result<(f64, f64)> {
+    crate::samples::check(x)?;
+    Labels::from(y).check(x.rows())?;
+    Labels::from(y).check_varied()?;
+    let moments = Moments::of(2, MatrixRef::from_row(y).t())?;
+    match moments.covariance()?[[0, 0]] {
+        variance if variance.is_normal() && variance > 0.0 => {
+            Ok((moments.mean()?[0], variance.sqrt()))
+        }
+        _ => Err(crate::Error::Constant { what: "labels" }),
+    }
+}

@@ -1,0 +1,170 @@
+use polyad_tensor_core::{Matrix, MatrixRef, Observer, record};
+
+use super::directions;
+use crate::error::{check_model, check_order};
+use crate::linear::orient;
+use crate::score::{Inputs, Space};
+use crate::{Error, Labels, Projection, Result, ScoreModel, SteinMoment};
+
+/// The few directions of the inputs on which the labels depend, such as the span of a deep network's first layer.
+///
+/// Every derivative of `E[y | x]` lies in that span, and so do its means, the cross-moments.
+///
+/// ```
+/// use polyad_moments::{Subspace, tensor_core::{Matrix, Random}};
+///
+/// let x: Matrix = Random::new(0).normal_matrix(10_000, 8)?;
+/// let y = Vec::from_iter(x.iter_rows().map(|x| (x[1].tanh() * x[4].tanh() + x[1]).tanh()));
+/// let subspace = Subspace::params(2).fit(x.view(), &y)?;
+/// let weights = subspace.projection().matrix();
+/// assert!([1, 4].iter().all(|&input| weights[[input, 0]].hypot(weights[[input, 1]]) > 0.95));
+/// # Ok::<(), polyad_moments::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+pub struct Subspace {
+    projection: Projection,
+    strengths: Vec<f64>,
+}
+
+record!(Subspace { projection: Projection, strengths: Vec<f64> } => |projection: Projection, strengths: Vec<f64>| {
+    check_model("a subspace", strengths.len() == projection.outputs(), &[&strengths]).map(|()| Subspace { projection, strengths })
+});
+
+/// The parameters of a subspace. Start from [`Subspace::params`].
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct SubspaceParams {
+    rank: usize,
+    order: usize,
+    score: ScoreModel,
+    dimensions: Option<usize>,
+    seed: u64,
+    observer: Observer,
+}
+
+impl Subspace {
+    /// The default parameters for `rank` directions.
+    pub fn params(rank: usize) -> SubspaceParams {
+        SubspaceParams {
+            rank,
+            order: 3,
+            score: ScoreModel::Gaussian,
+            dimensions: None,
+            seed: 0,
+            observer: Observer::default(),
+        }
+    }
+
+    /// The map to the subspace. Its outputs are uncorrelated, with unit variance.
+    pub fn projection(&self) -> &Projection {
+        &self.projection
+    }
+
+    /// How far each direction stands out, over what noise alone would reach. One below 1 may be noise.
+    pub fn strengths(&self) -> &[f64] {
+        &self.strengths
+    }
+
+    /// How many directions stand out of the noise.
+    pub fn supported(&self) -> usize {
+        self.strengths
+            .iter()
+            .filter(|&&strength| strength > 1.0)
+            .count()
+    }
+
+    /// The coordinates of each row of `x`.
+    ///
+    /// # Errors
+    /// As [`Projection::transform`].
+    pub fn transform(&self, x: MatrixRef<'_>) -> Result<Matrix> {
+        self.projection.transform(x)
+    }
+}
+
+impl SubspaceParams {
+    /// The highest order of the cross-moments, from 1 to 3. Default: 3.
+    pub fn order(self, order: usize) -> Self {
+        Self { order, ..self }
+    }
+
+    /// The score function of the inputs. Default: Gaussian.
+    pub fn score(self, score: ScoreModel) -> Self {
+        Self { score, ..self }
+    }
+
+    /// Keep only so many principal components of the inputs. Default: all.
+    pub fn dimensions(self, dimensions: usize) -> Self {
+        Self {
+            dimensions: Some(dimensions),
+            ..self
+        }
+    }
+
+    /// The seed of the score's fit. Default: 0.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Sees the progress, and can cancel.
+    pub fn observer(self, observer: Observer) -> Self {
+        Self { observer, ..self }
+    }
+
+    /// Fits the rows of `x` and their labels.
+    ///
+    /// # Errors
+    /// A rank above the number of directions that vary; constant labels; moments within their noise; as [`SteinMomentParams::fit`](crate::SteinMomentParams::fit).
+    pub fn fit<'a>(&self, x: MatrixRef<'_>, y: impl Into<Labels<'a>>) -> Result<Subspace> {
+        self.solve(Inputs { x, unlabeled: None }, y.into())
+    }
+
+    /// The same, with more samples to learn the score function from.
+    ///
+    /// # Errors
+    /// As [`fit`](Self::fit).
+    pub fn fit_with_unlabeled<'a>(
+        &self,
+        x: MatrixRef<'_>,
+        y: impl Into<Labels<'a>>,
+        unlabeled: MatrixRef<'_>,
+    ) -> Result<Subspace> {
+        self.solve(
+            Inputs {
+                x,
+                unlabeled: Some(unlabeled),
+            },
+            y.into(),
+        )
+    }
+
+    fn solve(&self, inputs: Inputs<'_>, y: Labels<'_>) -> Result<Subspace> {
+        check_order(self.order, 3)?;
+        crate::samples::check(inputs.x)?;
+        y.check(inputs.x.rows()).and_then(|()| y.check_varied())?;
+        let space = Space::new(
+            &self.score,
+            self.dimensions,
+            inputs,
+            self.seed,
+            &self.observer,
+        )?;
+        directions::check_width("directions", self.rank, &space)?;
+        let moments = (1..=self.order)
+            .map(|order| SteinMoment::within(&space, order, inputs.x, y))
+            .collect::<Result<Vec<_>>>()?;
+        let (basis, strengths) = directions::subspace(&Vec::from_iter(&moments), self.rank)?;
+        if strengths[0] <= 1.0 {
+            return Err(Error::VanishingMoment {
+                order: self.order,
+                advice: "so are the lower ones; bring more samples, keep fewer dimensions, or transform the labels",
+            });
+        }
+        let mut matrix = space.whitening.then(basis.view())?.matrix().clone();
+        orient(&mut matrix);
+        Ok(Subspace {
+            projection: Projection::new(space.whitening.mean().to_vec(), matrix)?,
+            strengths,
+        })
+    }
+}
