@@ -76,6 +76,22 @@ pub enum Error {
     #[error("an array of shape {} needs {:.1} GB, more than this machine can give", ShapeDisplay(.shape), .bytes / 1e9)]
     TooLarge { shape: Vec<usize>, bytes: f64 },
 
+    #[error("index {index} of the network {reason}")]
+    BadIndex { index: usize, reason: &'static str },
+
+    #[error("the network has {expected} operands, but {found} were given")]
+    OperandCount { expected: usize, found: usize },
+
+    #[error("operand {operand} has shape {}, but its indices need {}", ShapeDisplay(.found), ShapeDisplay(.expected))]
+    OperandShape {
+        operand: usize,
+        expected: Vec<usize>,
+        found: Vec<usize>,
+    },
+
+    #[error("the contraction is too wide: the best order found makes a tensor of 2^{log2_width:.1} entries and needs {:.1e} GB, more than this machine can give", .bytes / 1e9)]
+    TooWide { log2_width: f64, bytes: f64 },
+
     #[error("the matrix is not positive definite")]
     NotPositiveDefinite,
 

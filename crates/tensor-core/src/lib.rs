@@ -28,6 +28,7 @@ mod kernel;
 pub mod linalg;
 mod matrix;
 pub mod memory;
+pub mod network;
 mod observer;
 mod ops;
 pub mod parallel;

@@ -4,5 +4,6 @@ mod bad_input;
 mod cases;
 mod interop;
 mod linalg;
+mod network;
 mod products;
 mod views;
