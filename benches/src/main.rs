@@ -1,6 +1,8 @@
 //! Our side of `peers/compare.py`: runs one job on the arrays in a folder, and prints its time, its
 //! peak memory and the error of its answer as JSON.
 
+mod contraction;
+
 use std::path::Path;
 use std::time::Instant;
 
@@ -74,6 +76,11 @@ fn on_arrays(job: &str, folder: &str) -> Result<()> {
                 .tolerance(0.0);
             measure(|| Ok(params.fit(x.view())?), |fit| Ok(fit.error))
         }
+        "contraction" => contraction::run(
+            &x,
+            load("states.npy")?.as_slice()[0] as usize,
+            &load("entries.npy")?,
+        ),
         "stein" => {
             let (x, classes) = (
                 x.view().as_matrix(1)?,

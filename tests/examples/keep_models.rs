@@ -2,6 +2,7 @@
 //! A file that exists is never replaced: it is the evidence that its version still opens.
 
 use anyhow::Result;
+use polyad_automata::{CircularWa, Grammar, GraphClassifier, Gwm, PictureModel, Wta};
 use polyad_automata::{NonlinearWa, Rnn, StochasticWa};
 use polyad_decomp::{Cp, SymmetricCp, TensorTrain, Tucker, symmetrize};
 use polyad_io::{Metadata, ModelFile, Stored, model};
@@ -12,7 +13,7 @@ use polyad_moments::{
 };
 use polyad_regression::{Holrr, Kernel, Lagged, Ridge, Rrr};
 use polyad_tensor_core::{Matrix, Random};
-use polyad_tests::{models, outputs, probe, probe_strings};
+use polyad_tests::{models, outputs, probe, probe_graphs, probe_strings, probe_treebank};
 
 fn main() -> Result<()> {
     std::fs::create_dir_all(models())?;
@@ -91,12 +92,64 @@ fn main() -> Result<()> {
     statistics.update(x, y)?;
     keep("", &statistics)?;
 
+    keep(
+        "",
+        &CircularWa::new(
+            cube.as_slice()
+                .chunks(9)
+                .map(|m| Matrix::from_vec(3, 3, m.to_vec()))
+                .collect::<Result<_, _>>()?,
+        )?,
+    )?;
+    keep(
+        "",
+        &PictureModel::new(probe(&[2; 5])?, probe(&[4, 2])?.into_matrix())?,
+    )?;
+
+    let grammar = Grammar::params().states(2).fit(&probe_treebank()?)?.model;
+    keep("", &grammar)?;
+    keep(
+        "",
+        &Wta::params()
+            .rank(3)
+            .fit(4, &grammar.pcfg().sample(200, 100, 0)?)?
+            .model,
+    )?;
+    keep("-sparse", grammar.pcfg())?;
+
+    keep(
+        "",
+        &Gwm::new(vec![probe(&[])?, probe(&[2])?, probe(&[2, 2])?])?,
+    )?;
+    keep(
+        "",
+        &GraphClassifier::params()
+            .states(2)
+            .max_epochs(5)
+            .fit(&probe_graphs()?, &[-1, 1, 4])?
+            .model,
+    )?;
     let strings = probe_strings(60)?;
     let spectral = StochasticWa::params().rank(3);
     keep("-spectral", &spectral.fit(&strings)?.model)?;
     keep("-refined", &spectral.refine(true).fit(&strings)?.model)?;
     let nonlinear = NonlinearWa::params().states(2).max_epochs(2);
     keep("-tuned", &nonlinear.fit(&strings)?.model)?;
+    let tasks = StochasticWa::params()
+        .rank(3)
+        .fit_tasks(&[strings.clone(), probe_strings(17)?])?
+        .model;
+    keep("", &tasks)?;
+    keep("", tasks.automaton())?;
+    keep(
+        "",
+        &polyad_automata::Rnn2::new(
+            vec![1.0, -0.5],
+            probe(&[2; 3])?,
+            probe(&[2, 1])?.into_matrix(),
+            polyad_automata::Activation::Tanh,
+        )?,
+    )?;
     keep("-untuned", &nonlinear.fine_tune(false).fit(&strings)?.model)?;
     keep(
         "",

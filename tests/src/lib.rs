@@ -3,6 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
+use polyad_automata::{
+    CircularWa, Grammar, Graph, GraphClassifier, Gwm, LabeledGraph, Picture, PictureModel,
+    SyntaxTree, Tree, Wta,
+};
 use polyad_automata::{NonlinearWa, Rnn, SequenceModel, StochasticWa, Strings};
 use polyad_decomp::{Cp, SymmetricCp, TensorTrain, Tucker};
 use polyad_io::ModelFile;
@@ -18,7 +22,11 @@ use polyad_tensor_core::{Precision, Real, Tensor};
 #[doc = include_str!("../../docs/decompositions.md")]
 #[doc = include_str!("../../docs/regression.md")]
 #[doc = include_str!("../../docs/automata.md")]
+#[doc = include_str!("../../docs/trees.md")]
+#[doc = include_str!("../../docs/circles-and-pictures.md")]
+#[doc = include_str!("../../docs/graphs.md")]
 #[doc = include_str!("../../docs/moments.md")]
+#[doc = include_str!("../../docs/sequences.md")]
 struct Manual;
 
 /// The folder of the kept model files.
@@ -45,6 +53,20 @@ pub fn probe_strings(count: usize) -> Result<Strings> {
     Ok(Strings::from_iter(3, (0..).map(string).take(count))?)
 }
 
+/// Three labelled rings.
+///
+/// # Errors
+/// None in practice.
+pub fn probe_graphs() -> Result<Vec<LabeledGraph>> {
+    let ring = |size: usize| {
+        LabeledGraph::new(
+            (0..).take(size).map(|v| v % 3).collect(),
+            (0..size).map(|v| ([v, (v + 1) % size], v as i64 % 2)),
+        )
+    };
+    Ok((3..6).map(ring).collect::<Result<_, _>>()?)
+}
+
 /// What the model in `file` computes: its reconstruction, or its predictions for the probe.
 ///
 /// # Errors
@@ -57,6 +79,62 @@ pub fn outputs(file: &ModelFile) -> Result<Vec<f64>> {
         ("wa", _) => log_probabilities(&file.load::<StochasticWa>()?)?,
         ("nlwa", _) => log_probabilities(&file.load::<NonlinearWa>()?)?,
         ("rnn", _) => log_probabilities(&file.load::<Rnn>()?)?,
+        ("rnn2", _) => {
+            return Ok(file
+                .load::<polyad_automata::Rnn2>()?
+                .run(probe(&[3, 2])?.into_matrix().view())?
+                .into_vec());
+        }
+        ("vector-wa", _) => return Ok(file.load::<polyad_automata::VectorWa>()?.value(&[1, 2])?),
+        ("multitask-wa", _) => log_probabilities(
+            &file
+                .load::<polyad_automata::MultitaskWa>()?
+                .projected_task(1, 2)?,
+        )?,
+        ("circular", _) => {
+            return Ok(file
+                .load::<CircularWa>()?
+                .predict(&probe_strings(6)?.filter(|index| index > 0))?);
+        }
+        ("picture", _) => {
+            return Ok(file.load::<PictureModel>()?.predict(&[
+                Picture::new(1, 2, vec![0, 1])?,
+                Picture::new(3, 2, vec![0, 1, 1, 1, 0, 0])?,
+            ])?);
+        }
+        ("wta", _) => {
+            let wta = file.load::<Wta>()?;
+            Tensor::from_vec(
+                &[3],
+                vec![
+                    wta.value(&Tree::leaf(0).join(&Tree::leaf(1)))?,
+                    wta.inside(&[0, 1, 1])?.1,
+                    wta.total()?,
+                ],
+            )?
+        }
+        ("grammar", _) => {
+            let grammar = file.load::<Grammar>()?;
+            let [score, _] = grammar.score(&probe_treebank()?, &Default::default())?;
+            let outputs = [
+                &[score.f1()],
+                &grammar.latent_weights().unwrap_or_default().concat()[..],
+            ]
+            .concat();
+            Tensor::from_vec(&[outputs.len()], outputs)?
+        }
+        ("gwm", _) => {
+            return Ok(vec![
+                file.load::<Gwm>()?
+                    .value(&Graph::by_degree(3, &[[0, 1], [1, 2]])?)?,
+            ]);
+        }
+        ("graph-classifier", _) => {
+            return Ok(file
+                .load::<GraphClassifier>()?
+                .probabilities(&probe_graphs()?)?
+                .into_vec());
+        }
         ("regressor", _) => predict(file.load()?)?,
         ("regression-statistics", _) => predict(
             Holrr::params()
@@ -127,4 +205,14 @@ fn dense<T: Real>(file: &ModelFile) -> Result<Tensor> {
         kind => bail!("no check for the kind {kind}"),
     };
     Ok(dense.into_cast())
+}
+
+/// Trees whose subjects and objects differ, which a latent state can tell.
+///
+/// # Errors
+/// None in practice.
+pub fn probe_treebank() -> Result<Vec<SyntaxTree>> {
+    let trees =
+        "(S (NP (D a) (N b)) (VP (V c) (NP (A d) (N b)))) (S (NP (D a) (A d) (N b)) (VP (V c)))";
+    Ok(polyad_io::treebank::parse_treebank(&trees.repeat(20))?)
 }

@@ -174,6 +174,18 @@ pub(crate) enum Method {
     Nlwa(automata::NlwaArgs),
     /// Simple recurrent network on strings
     Rnn(automata::RnnArgs),
+    /// Weighted automaton on binary trees, by spectral learning
+    Wta(crate::trees::WtaArgs),
+    /// Grammar with spectral latent states, from a treebank; `predict` parses with it
+    Grammar(crate::trees::GrammarArgs),
+    /// Second-order recurrent network on sequences of vectors, by spectral learning
+    Rnn2(crate::rnn2::Rnn2Args),
+    /// Automaton on circular strings, from their values
+    Circular(crate::circles::CircularArgs),
+    /// Weighted model on pictures, from their values
+    Picture(crate::pictures::PictureArgs),
+    /// Graph weighted model that classifies labelled graphs
+    Gwm(crate::graphs::GwmArgs),
     /// Principal components, and whitening
     Pca(moments::PcaArgs),
     /// Canonical correlations between two views of the same samples

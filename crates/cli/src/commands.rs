@@ -26,6 +26,12 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
             Method::Wa(args) => args.run(context),
             Method::Nlwa(args) => args.run(context),
             Method::Rnn(args) => args.run(context),
+            Method::Wta(args) => args.run(context),
+            Method::Grammar(args) => args.run(context),
+            Method::Rnn2(args) => args.run(context),
+            Method::Circular(args) => args.run(context),
+            Method::Picture(args) => args.run(context),
+            Method::Gwm(args) => args.run(context),
             Method::Pca(args) => args.run(context),
             Method::Cca(args) => args.run(context),
             Method::Score(args) => args.run(context),
@@ -42,7 +48,7 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
             probabilities,
             output,
         } => {
-            let output = Output::new(output.as_deref(), &[&model, &input], context)?;
+            let output = Output::of_prediction(output.as_deref(), &[&model, &input], context)?;
             with_model(&model, context, |model, call| match next {
                 Some(count) => model.predict_next(&input, count.get(), &output, call),
                 None if probabilities => model.probabilities(&input, &output, call),

@@ -3,16 +3,22 @@
 mod args;
 mod arrays;
 mod automata;
+mod circles;
 mod commands;
 mod context;
 mod decomp;
 mod failure;
+mod graphs;
 mod model;
 mod moments;
+mod pictures;
 mod progress;
 mod regression;
 mod report;
+mod rnn2;
 mod statistics;
+mod targets;
+mod trees;
 
 use std::process::ExitCode;
 

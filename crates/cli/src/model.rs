@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
-use polyad_automata::{NonlinearWa, Rnn, StochasticWa};
+use polyad_automata::{CircularWa, Grammar, GraphClassifier, Gwm, PictureModel, Wta};
+use polyad_automata::{NonlinearWa, Rnn, Rnn2, StochasticWa};
 use polyad_decomp::{Cp, SymmetricCp, TensorTrain, Tucker};
 use polyad_io::plot::{Chart, Series};
 use polyad_io::{Metadata, ModelFile, Stored};
@@ -110,32 +111,39 @@ pub(crate) trait Model {
 
 pub(crate) fn load(file: &ModelFile) -> Result<Box<dyn Model>> {
     in_precision!(file.precision(), T => Ok(match file.kind() {
-        Regressor::KIND => Box::new(file.load::<Regressor>()?),
-        Forecaster::KIND => Box::new(file.load::<Forecaster>()?),
-        Statistics::KIND => Box::new(file.load::<Statistics>()?),
-        Tucker::<T>::KIND => Box::new(file.load::<Tucker<T>>()?),
-        Cp::<T>::KIND => Box::new(file.load::<Cp<T>>()?),
-        TensorTrain::<T>::KIND => Box::new(file.load::<TensorTrain<T>>()?),
-        SymmetricCp::<T>::KIND => Box::new(file.load::<SymmetricCp<T>>()?),
-        StochasticWa::KIND => Box::new(file.load::<StochasticWa>()?),
-        NonlinearWa::KIND => Box::new(file.load::<NonlinearWa>()?),
-        Rnn::KIND => Box::new(file.load::<Rnn>()?),
+            Regressor::KIND => Box::new(file.load::<Regressor>()?),
+            Forecaster::KIND => Box::new(file.load::<Forecaster>()?),
+            Statistics::KIND => Box::new(file.load::<Statistics>()?),
+            Tucker::<T>::KIND => Box::new(file.load::<Tucker<T>>()?),
+            Cp::<T>::KIND => Box::new(file.load::<Cp<T>>()?),
+            TensorTrain::<T>::KIND => Box::new(file.load::<TensorTrain<T>>()?),
+            SymmetricCp::<T>::KIND => Box::new(file.load::<SymmetricCp<T>>()?),
+            StochasticWa::KIND => Box::new(file.load::<StochasticWa>()?),
+            NonlinearWa::KIND => Box::new(file.load::<NonlinearWa>()?),
+            Rnn::KIND => Box::new(file.load::<Rnn>()?),
+            Rnn2::KIND => Box::new(file.load::<Rnn2>()?),
+            CircularWa::KIND => Box::new(file.load::<CircularWa>()?),
+            PictureModel::KIND => Box::new(file.load::<PictureModel>()?),
+            Wta::KIND => Box::new(file.load::<Wta>()?),
+    Grammar::KIND => Box::new(file.load::<Grammar>()?),
+            Gwm::KIND => Box::new(file.load::<Gwm>()?),
+        GraphClassifier::KIND => Box::new(file.load::<GraphClassifier>()?),
         Pca::KIND => Box::new(file.load::<Pca>()?),
-        Cca::KIND => Box::new(file.load::<Cca>()?),
-        Projection::KIND => Box::new(file.load::<Projection>()?),
-        Moments::KIND => Box::new(file.load::<Moments>()?),
-        CrossMoments::KIND => Box::new(file.load::<CrossMoments>()?),
-        Gaussian::KIND => Box::new(file.load::<Gaussian>()?),
-        GaussianMixture::KIND => Box::new(file.load::<GaussianMixture>()?),
-        Energy::KIND => Box::new(file.load::<Energy>()?),
-        SteinFeatures::KIND => Box::new(file.load::<SteinFeatures>()?),
-        SteinClassifier::KIND => Box::new(file.load::<SteinClassifier>()?),
-        LinearClassifier::KIND => Box::new(file.load::<LinearClassifier>()?),
-        Network::KIND => Box::new(file.load::<Network>()?),
-        Subspace::KIND => Box::new(file.load::<Subspace>()?),
-        GlmMixture::KIND => Box::new(file.load::<GlmMixture>()?),
-        kind => bail!("the file holds a {kind:?}, which this version of polyad does not know"),
-    }))
+            Cca::KIND => Box::new(file.load::<Cca>()?),
+            Projection::KIND => Box::new(file.load::<Projection>()?),
+            Moments::KIND => Box::new(file.load::<Moments>()?),
+            CrossMoments::KIND => Box::new(file.load::<CrossMoments>()?),
+            Gaussian::KIND => Box::new(file.load::<Gaussian>()?),
+            GaussianMixture::KIND => Box::new(file.load::<GaussianMixture>()?),
+            Energy::KIND => Box::new(file.load::<Energy>()?),
+            SteinFeatures::KIND => Box::new(file.load::<SteinFeatures>()?),
+            SteinClassifier::KIND => Box::new(file.load::<SteinClassifier>()?),
+            LinearClassifier::KIND => Box::new(file.load::<LinearClassifier>()?),
+            Network::KIND => Box::new(file.load::<Network>()?),
+            Subspace::KIND => Box::new(file.load::<Subspace>()?),
+            GlmMixture::KIND => Box::new(file.load::<GlmMixture>()?),
+            kind => bail!("the file holds a {kind:?}, which this version of polyad does not know"),
+        }))
 }
 
 /// Saves a freshly fitted model with what the fit `found`, and prints both.

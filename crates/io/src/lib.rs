@@ -22,7 +22,7 @@
 //! # Features
 //! `plot` adds the module of that name, which draws line charts as SVG. `decomp`, `moments` and
 //! `regression` let model files hold the types of those crates. So does `automata`, which also
-//! adds the module `sequences` for files of strings.
+//! adds the modules `sequences` and `treebank` for files of strings and of trees.
 
 mod array;
 mod atomic;
@@ -40,6 +40,10 @@ pub mod plot;
 #[cfg(feature = "automata")]
 pub mod sequences;
 mod source;
+#[cfg(feature = "automata")]
+pub mod treebank;
+#[cfg(feature = "automata")]
+pub mod tu;
 
 pub use array::{ArrayFile, check_array_path, save_array, save_bundle};
 pub use atomic::write_atomically;

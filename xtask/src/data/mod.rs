@@ -6,11 +6,13 @@ pub mod ccds;
 mod download;
 pub mod meteo_uk;
 pub mod mnist;
+pub mod mutag;
 pub mod pautomac;
 mod set;
 pub mod spice;
 mod store;
 pub mod tensors;
+pub mod treebank;
 
 pub use download::Downloader;
 pub use set::{DataFile, DataSet, Derivation, sha256};
@@ -23,7 +25,9 @@ pub const ALL: &[&DataSet] = &[
     &tensors::SET,
     &pautomac::SET,
     &spice::SET,
+    &treebank::SET,
     &mnist::SET,
+    &mutag::SET,
 ];
 
 #[cfg(test)]
@@ -39,7 +43,7 @@ mod tests {
             for (i, file) in files.iter().enumerate() {
                 let is_earlier = |name: &str| files[..i].iter().any(|other| other.name == name);
                 let reachable = match &file.origin {
-                    Origin::Fetched(addresses) => !addresses.is_empty(),
+                    Origin::Fetched(addresses) | Origin::Joined(addresses) => !addresses.is_empty(),
                     Origin::Derived { original, .. } => is_earlier(original),
                 };
                 assert!(reachable && !is_earlier(&file.name), "{}", file.name);

@@ -3,14 +3,19 @@
 mod ccds;
 mod decompositions;
 mod glm_mixture;
+mod graph_models;
 mod image_recovery;
+mod linear_2rnn;
 mod meteo_uk;
 mod mnist;
+mod multitask;
 mod network_recovery;
 mod pautomac;
 mod penn_treebank;
 mod regression_synthetic;
 mod stein_identity;
+mod tree_automata;
+mod treebank;
 mod wa_synthetic;
 
 use crate::Experiment;
@@ -25,6 +30,11 @@ pub const ALL: &[Experiment] = &[
     wa_synthetic::EXPERIMENT,
     pautomac::EXPERIMENT,
     penn_treebank::EXPERIMENT,
+    linear_2rnn::EXPERIMENT,
+    tree_automata::EXPERIMENT,
+    treebank::EXPERIMENT,
+    graph_models::EXPERIMENT,
+    multitask::EXPERIMENT,
     stein_identity::EXPERIMENT,
     network_recovery::EXPERIMENT,
     glm_mixture::EXPERIMENT,

@@ -1,9 +1,13 @@
 //! The command as its users run it.
 
 mod automata;
+mod circles;
 mod decomp;
+mod graphs;
 mod moments;
 mod real_data;
 mod regression;
+mod rnn2;
 mod self_tuning;
 mod shell;
+mod trees;

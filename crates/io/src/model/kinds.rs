@@ -48,8 +48,17 @@ mod automata {
     use super::*;
 
     kind!("wa", 1, polyad_automata::StochasticWa);
+    kind!("circular", 1, polyad_automata::CircularWa);
+    kind!("picture", 1, polyad_automata::PictureModel);
     kind!("nlwa", 1, polyad_automata::NonlinearWa);
     kind!("rnn", 1, polyad_automata::Rnn);
+    kind!("gwm", 1, polyad_automata::Gwm);
+    kind!("graph-classifier", 1, polyad_automata::GraphClassifier);
+    kind!("wta", 1, polyad_automata::Wta);
+    kind!("grammar", 1, polyad_automata::Grammar);
+    kind!("rnn2", 1, polyad_automata::Rnn2);
+    kind!("vector-wa", 1, polyad_automata::VectorWa);
+    kind!("multitask-wa", 1, polyad_automata::MultitaskWa);
 }
 
 #[cfg(feature = "moments")]

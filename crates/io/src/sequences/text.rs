@@ -10,7 +10,7 @@ use crate::{Error, ErrorKind, Result};
 const QUOTED: usize = 40;
 
 /// Hands the text of a file to `parser`, and names the file in any error.
-pub(super) fn parse<T>(path: &Path, parser: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+pub(crate) fn parse<T>(path: &Path, parser: impl FnOnce(&str) -> Result<T>) -> Result<T> {
     let text = load(path);
     text.and_then(|text| parser(&text))
         .map_err(|error| error.in_file(path))
@@ -29,13 +29,13 @@ fn load(path: &Path) -> Result<String> {
 
 /// A line of a file of numbers.
 #[derive(Clone, Copy)]
-pub(super) struct Line<'a> {
+pub(crate) struct Line<'a> {
     pub number: usize,
     pub text: &'a str,
 }
 
 /// The lines that are neither blank nor comments.
-pub(super) fn filled_lines(text: &str) -> impl Iterator<Item = Line<'_>> {
+pub(crate) fn filled_lines(text: &str) -> impl Iterator<Item = Line<'_>> {
     (1..)
         .zip(lines(text).map(str::trim))
         .filter(|(_, text)| !text.is_empty() && !text.starts_with('#'))
@@ -43,12 +43,12 @@ pub(super) fn filled_lines(text: &str) -> impl Iterator<Item = Line<'_>> {
 }
 
 impl Line<'_> {
-    pub(super) fn error(self, cause: impl ToString) -> Error {
+    pub(crate) fn error(self, cause: impl ToString) -> Error {
         let (line, cause) = (self.number, cause.to_string());
         ErrorKind::BadLine { line, cause }.into()
     }
 
-    pub(super) fn unexpected(self, found: &str, expected: &str) -> Error {
+    pub(crate) fn unexpected(self, found: &str, expected: &str) -> Error {
         let start: String = found.chars().take(QUOTED).collect();
         let cut = if start.len() < found.len() { "..." } else { "" };
         self.error(format!("expected {expected}, but found {start:?}{cut}"))

@@ -12,3 +12,5 @@ mod plot;
 mod save;
 #[cfg(feature = "automata")]
 mod sequences;
+#[cfg(feature = "automata")]
+mod tu;

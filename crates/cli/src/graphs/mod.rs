@@ -1,0 +1,6 @@
+//! Graph weighted models.
+
+mod classifier;
+mod gwm;
+
+pub(crate) use classifier::GwmArgs;
