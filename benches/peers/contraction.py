@@ -70,7 +70,7 @@ def compare(name: str) -> str:
     tensors = [2 * rng.random((states,) * len(own)) / states ** (len(own) / 2) for own in indices]
     entries = np.concatenate([tensor.ravel() for tensor in tensors])
     ours = run_ours({"x": edges, "states": [states], "entries": entries})
-    row = f"| {name} | {ours['seconds']:.4f} s"
+    row = f"| {name} | {ours['seconds']:.3g} s"
 
     terms = ",".join("".join(map(opt_einsum.get_symbol, own)) for own in indices) + "->"
     largest = int(opt_einsum.contract_path(terms, *tensors)[1].largest_intermediate)
@@ -84,7 +84,7 @@ def compare(name: str) -> str:
     # OpenBLAS's threads spin for a while after their last product.
     time.sleep(0.5)
     gap = abs(ours["error"] / value - 1)
-    return f"{row} | {seconds:.4f} s | {seconds / ours['seconds']:.1f} | {gap:.0e} |"
+    return f"{row} | {seconds:.3g} s | {seconds / ours['seconds']:.1f} | {gap:.0e} |"
 
 
 def main() -> None:
