@@ -15,6 +15,8 @@ pub use metrics::{Score, ndcg_at_5, pautomac_score};
 pub use model::SequenceModel;
 pub use neural::{NeuralFit, NonlinearWa, NonlinearWaParams, Rnn, RnnParams};
 pub use sample::Strings;
+pub(crate) use spectral::Joint;
 pub use spectral::{HankelCounts, SpectralParams, SpectralPlan, Statistic, WaFit};
+pub(crate) use stochastic::Component;
 pub use stochastic::{Repair, StochasticWa};
 pub use wa::Wa;

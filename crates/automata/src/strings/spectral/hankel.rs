@@ -207,6 +207,7 @@ impl<'a> Hankel<'a> {
                 wa,
                 continuation: backward.row(ROOT as usize).to_vec(),
             },
+            columns: backward,
             values,
         })
     }
@@ -232,7 +233,9 @@ impl LinearOperator for Hankel<'_> {
 
 /// The automata of all ranks up to the number of singular values.
 pub(super) struct Nested {
-    whole: Component,
+    pub whole: Component,
+    /// For each right context, the weights of the states in its column.
+    pub columns: Matrix,
     pub values: Vec<f64>,
 }
 

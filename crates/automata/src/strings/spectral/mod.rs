@@ -3,6 +3,7 @@
 mod basis;
 mod counts;
 mod hankel;
+mod joint;
 mod plan;
 mod record;
 mod trie;
@@ -10,6 +11,7 @@ mod trie;
 use polyad_tensor_core::Observer;
 
 pub use counts::HankelCounts;
+pub(crate) use joint::Joint;
 pub use plan::SpectralPlan;
 
 use super::em;

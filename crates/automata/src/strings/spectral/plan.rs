@@ -49,7 +49,7 @@ impl SpectralParams {
         }
     }
 
-    fn first_pass(&self, alphabet_size: usize) -> HankelCounts {
+    pub(super) fn first_pass(&self, alphabet_size: usize) -> HankelCounts {
         HankelCounts {
             alphabet_size,
             strings: 0,
@@ -61,7 +61,7 @@ impl SpectralParams {
     }
 
     /// The empty counts of the second pass, if `counts` are of the first.
-    fn second_pass(&self, counts: &HankelCounts) -> Option<HankelCounts> {
+    pub(super) fn second_pass(&self, counts: &HankelCounts) -> Option<HankelCounts> {
         let Pass::Contexts { ngrams, .. } = &counts.pass else {
             return None;
         };

@@ -27,7 +27,7 @@ pub enum Repair {
 
 /// An automaton, and the mass `τ` of all that can follow each of its states.
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct Component {
+pub(crate) struct Component {
     pub wa: Wa,
     pub continuation: Vec<f64>,
 }
@@ -97,7 +97,7 @@ impl StochasticWa {
         )
     }
 
-    pub(super) fn from_components(
+    pub(crate) fn from_components(
         components: Vec<Component>,
         repair: Repair,
         singular_values: Vec<f64>,

@@ -140,7 +140,7 @@ impl Wa {
     }
 
     /// The automaton of the first `states` states, whose number it must have.
-    pub(super) fn leading(&self, states: usize) -> Self {
+    pub(crate) fn leading(&self, states: usize) -> Self {
         let block = |a: &Matrix| a.view().row_range(0..states).columns(0..states).to_matrix();
         Self {
             initial: self.initial[..states].to_vec(),
@@ -150,7 +150,7 @@ impl Wa {
     }
 
     /// `(rightᵀ·α, left·A·right, left·ω)`: the same function if `right·left` keeps all that matters.
-    fn conjugated(&self, left: &Matrix, right: &Matrix) -> Result<Self> {
+    pub(crate) fn conjugated(&self, left: &Matrix, right: &Matrix) -> Result<Self> {
         let transition = |a: &Matrix| left.view().matmul(a.view())?.view().matmul(right.view());
         Self::new(
             right.t().matvec(&self.initial)?,
