@@ -36,7 +36,10 @@ impl<'a> Downloader<'a> {
         }
         let content = match (&file.origin, self.mirror) {
             (Origin::Fetched(addresses), None) => first_good_copy(addresses, &file.sha256),
-            (Origin::Fetched(_), Some(mirror)) => {
+            (Origin::Joined(parts), None) => {
+                join(parts).and_then(|content| verified(content, &file.sha256))
+            }
+            (Origin::Fetched(_) | Origin::Joined(_), Some(mirror)) => {
                 let address = format!("{}/{set}/{}", mirror.trim_end_matches('/'), file.name);
                 first_good_copy(&[address], &file.sha256)
             }
@@ -70,6 +73,15 @@ fn first_good_copy(addresses: &[String], expected: &str) -> Result<Vec<u8>> {
         }
     }
     bail!(failures.join("; "))
+}
+
+fn join(parts: &[String]) -> Result<Vec<u8>> {
+    let mut content = Vec::new();
+    for address in parts {
+        let part = curl(address).with_context(|| address.clone())?;
+        content.extend(part.trim_ascii().iter().chain(b"\n\n"));
+    }
+    Ok(content)
 }
 
 fn curl(address: &str) -> Result<Vec<u8>> {

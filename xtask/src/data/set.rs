@@ -36,6 +36,7 @@ pub struct DataFile {
 #[derive(Debug, Clone)]
 pub(super) enum Origin {
     Fetched(Vec<String>),
+    Joined(Vec<String>),
     Derived {
         original: String,
         derive: Derivation,
@@ -49,6 +50,14 @@ impl DataFile {
             name: name.to_owned(),
             sha256: sha256.to_owned(),
             origin: Origin::Fetched(addresses.into_iter().collect()),
+        }
+    }
+
+    /// The texts at the addresses `parts` in turn, each trimmed and followed by a blank line. A mirror holds the result.
+    pub fn joined(name: &str, sha256: &str, parts: impl IntoIterator<Item = String>) -> Self {
+        Self {
+            origin: Origin::Joined(parts.into_iter().collect()),
+            ..Self::fetched(name, sha256, [])
         }
     }
 

@@ -5,3 +5,4 @@ mod download;
 mod real_data;
 mod real_strings;
 mod server;
+mod treebank;
