@@ -34,7 +34,7 @@ struct Files {
     output: PathBuf,
 }
 
-fn format() -> impl TypedValueParser<Value = Format> {
+pub(crate) fn format() -> impl TypedValueParser<Value = Format> {
     PossibleValuesParser::new([Format::Pautomac, Format::Words, Format::Chars].map(Format::name))
         .try_map(|name| Format::from_name(&name).ok_or("unknown format"))
 }
@@ -78,6 +78,9 @@ pub(crate) struct WaArgs {
     /// Go on from the spectral solution to raise the likelihood
     #[arg(long)]
     refine: bool,
+    /// Strings of a related task, in the same tokens, to share the states with; may be repeated
+    #[arg(long, value_name = "FILE", conflicts_with = "refine")]
+    related: Vec<PathBuf>,
     /// What the Hankel matrix counts [default: marked]
     #[arg(long)]
     statistic: Option<StatisticArg>,
@@ -122,15 +125,31 @@ impl WaArgs {
             .refine(self.refine)
             .seed(context.seed);
         let data = self.files.read()?;
-        let fit = watch(|observer| params.observer(observer).fit(&data.0))?;
-        let candidates: Vec<Value> = (fit.candidates.iter())
+        check_destination(&self.files.output, &self.related)?;
+        let related = self
+            .related
+            .iter()
+            .map(|path| super::read(path, &data.1))
+            .collect::<Result<Vec<_>>>()?;
+        let (model, rank, candidates) = watch(|observer| {
+            let params = params.observer(observer);
+            if related.is_empty() {
+                return params
+                    .fit(&data.0)
+                    .map(|fit| (fit.model, fit.rank, fit.candidates));
+            }
+            let fit = params.fit_tasks(&[vec![data.0.clone()], related].concat())?;
+            Ok((fit.model.task(0)?, fit.model.rank(), fit.candidates))
+        })?;
+        let candidates: Vec<Value> = (candidates.iter())
             .map(|(rank, perplexity)| json!({ "rank": rank, "held_out_perplexity": perplexity }))
             .collect();
         let chosen = Report::default()
-            .put("rank", fit.rank)
+            .put("rank", rank)
+            .put("related", self.related.len())
             .put("refined", self.refine)
             .put("candidates", (!candidates.is_empty()).then_some(candidates));
-        self.files.finish(&fit.model, &data, chosen, context)
+        self.files.finish(&model, &data, chosen, context)
     }
 }
 

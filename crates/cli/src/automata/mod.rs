@@ -14,7 +14,7 @@ use anyhow::Result;
 use polyad_automata::{SequenceModel, Strings};
 use polyad_io::sequences::Alphabet;
 
-pub(crate) use fit::{NlwaArgs, RnnArgs, WaArgs};
+pub(crate) use fit::{NlwaArgs, RnnArgs, WaArgs, format};
 pub(crate) use sample::Sampling;
 
 use crate::model::Call;
@@ -28,7 +28,7 @@ fn alphabet(model: &impl SequenceModel, call: &Call) -> Result<Alphabet> {
 }
 
 /// Reads strings as in training, and tells on standard error of tokens that training did not see.
-fn read(path: &Path, alphabet: &Alphabet) -> Result<Strings> {
+pub(crate) fn read(path: &Path, alphabet: &Alphabet) -> Result<Strings> {
     let encoded = alphabet.read(path)?;
     if encoded.unseen > 0 {
         eprintln!(
