@@ -17,7 +17,10 @@ from typing import Any
 
 import numpy as np
 import tuned_numpy as peer
+from scipy.sparse import csr_matrix
+from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.linear_model import LogisticRegression
+from sklearn.mixture import GaussianMixture
 from tuned_numpy import Array, Ranks
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -34,6 +37,7 @@ class Job:
     fit: Callable[[], Any]
     error: Callable[[Any], float]
     rounds: int = ROUNDS
+    repeats: int = REPEATS
 
 
 def expand(core: Array, factors: list[Array]) -> Array:
@@ -108,7 +112,35 @@ def stein(_: np.random.Generator) -> Job:
 
     x, y = read("images-idx3", 16).reshape(-1, 784) / 255, read("labels-idx1", 8)
     fit = LogisticRegression().fit
-    return Job({"x": x, "y": y}, lambda: fit(x, y), lambda model: 1 - model.score(x, y), rounds=1)
+    return Job({"x": x, "y": y}, lambda: fit(x, y), lambda model: 1 - model.score(x, y), 1, 1)
+
+
+def lda(_: np.random.Generator) -> Job:
+    """20 topics of KOS. The error is the perplexity of alternate tokens of held-out documents."""
+    document, word, count = np.loadtxt(data("kos", "docword.kos.txt.gz"), int, skiprows=3).T
+    x = csr_matrix((count, (document - 1, word - 1)))
+    is_held = np.arange(x.shape[0]) % 5 == 0
+    train, test = x[~is_held], x[is_held].toarray()
+    seen = np.diff((test.cumsum(axis=1) + 1) // 2, prepend=0)
+    unigram = np.ravel(train.sum(axis=0)) + 0.5
+
+    def perplexity(model: Any) -> float:
+        topics = model.components_ / model.components_.sum(axis=1, keepdims=True)
+        shares = model.transform(seen) @ (0.98 * topics + 0.02 * unigram / unigram.sum())
+        return float(np.exp(-np.average(np.log(shares), weights=test - seen)))
+
+    fit = LatentDirichletAllocation(20, max_iter=30, random_state=0).fit
+    return Job({"x": x.toarray().astype(float)}, lambda: fit(train), perplexity, 1, 1)
+
+
+def gmm(rng: np.random.Generator) -> Job:
+    """30 clusters in 100 dimensions. The error is the mean of -log p."""
+    means = rng.standard_normal((30, 100))
+    means *= 6 / np.linalg.norm(means, axis=1, keepdims=True)
+    x = means[rng.choice(30, 30_000, p=rng.dirichlet([5] * 30))]
+    x += rng.standard_normal(x.shape)
+    fit = GaussianMixture(30, covariance_type="spherical", n_init=10, random_state=0).fit
+    return Job({"x": x}, lambda: fit(x), lambda model: -model.score(x), 1, 1)
 
 
 def data(*names: str) -> Path:
@@ -122,13 +154,15 @@ JOBS = {
     "tucker-hooi": tucker,
     "cp": cp,
     "stein": stein,
+    "lda": lda,
+    "gmm": gmm,
 }
 
 
-def time_peer(job: Job) -> float:
+def time_peer(job: Job) -> tuple[float, Any]:
     start = time.perf_counter()
-    job.fit()
-    return time.perf_counter() - start
+    model = job.fit()
+    return time.perf_counter() - start, model
 
 
 def run_ours(name: str, folder: str) -> dict[str, Any]:
@@ -144,16 +178,17 @@ def compare(name: str) -> str:
             np.save(Path(folder) / key, array)
         for _ in range(job.rounds):
             ours.append(run_ours(name, folder))
-            theirs += [time_peer(job) for _ in range(REPEATS)]
+            theirs += [time_peer(job) for _ in range(job.repeats)]
             # OpenBLAS's threads spin for a while after their last product.
             time.sleep(0.5)
     best = min(ours, key=lambda run: run["seconds"])
+    seconds, model = min(theirs, key=lambda run: run[0])
     peak = max(run["peak_bytes"] or np.nan for run in ours)
     size = sum(array.nbytes for array in job.arrays.values())
     return (
-        f"| {name} | {best['seconds']:.3f} s | {min(theirs):.3f} s "
-        f"| {min(theirs) / best['seconds']:.2f} | {peak / size:.2f} "
-        f"| {best['error']:.6f} | {job.error(job.fit()):.6f} |"
+        f"| {name} | {best['seconds']:.3f} s | {seconds:.3f} s "
+        f"| {seconds / best['seconds']:.2f} | {peak / size:.2f} "
+        f"| {best['error']:.6f} | {job.error(model):.6f} |"
     )
 
 

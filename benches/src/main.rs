@@ -11,7 +11,7 @@ use polyad_automata::{SequenceModel, StochasticWa, pautomac_score};
 use polyad_decomp::{Cp, CpSolver, CpStart, Tucker};
 use polyad_io::sequences::{read_pautomac_solution, read_strings};
 use polyad_io::{ArrayFile, ReadOptions};
-use polyad_moments::{SteinClassifier, SteinFeatures};
+use polyad_moments::{Counts, SphericalMixture, SteinClassifier, SteinFeatures, Topics};
 use polyad_regression::{Holrr, Kernel};
 use polyad_tensor_core::Tensor;
 use serde_json::json;
@@ -81,6 +81,24 @@ fn on_arrays(job: &str, folder: &str) -> Result<()> {
             load("states.npy")?.as_slice()[0] as usize,
             &load("entries.npy")?,
         ),
+        "lda" => {
+            let counts = Counts::from_dense(x.view().as_matrix(1)?)?;
+            let (train, test) = (
+                counts.filter(|index| index % 5 > 0),
+                counts.filter(|index| index % 5 == 0),
+            );
+            measure(
+                || Ok(Topics::params(20).fit(&train)?),
+                |fit| Ok(fit.model.score(&test)?.perplexity),
+            )
+        }
+        "gmm" => {
+            let x = x.view().as_matrix(1)?;
+            measure(
+                || Ok(SphericalMixture::params(30).fit(x)?),
+                |fit| Ok(-fit.model.score(x)?),
+            )
+        }
         "stein" => {
             let (x, classes) = (
                 x.view().as_matrix(1)?,

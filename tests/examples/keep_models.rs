@@ -168,6 +168,28 @@ fn keep_moments() -> Result<()> {
 
     keep("", &Pca::params().rank(2).whiten(true).fit(x)?)?;
     keep("", &Cca::params().rank(2).fit(x, second.view())?)?;
+    keep(
+        "",
+        &polyad_moments::SphericalMixture::params(2).fit(x)?.model,
+    )?;
+    keep(
+        "",
+        &polyad_moments::Ica::params().max_steps(3).fit(x)?.model,
+    )?;
+    keep(
+        "",
+        &polyad_moments::Dictionary::new(probe(&[4, 3])?.into_matrix(), 2)?,
+    )?;
+    keep(
+        "",
+        &polyad_moments::Topics::params(2)
+            .fit(&polyad_tests::probe_counts(40)?)?
+            .model,
+    )?;
+    keep(
+        "",
+        &polyad_moments::TopicTree::params(1).fit(&polyad_tests::probe_counts(40)?)?,
+    )?;
     let moments = Moments::of(3, x)?;
     keep("", &moments)?;
     let whitening = Projection::whitening(&moments)?;

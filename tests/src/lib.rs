@@ -27,6 +27,7 @@ use polyad_tensor_core::{Precision, Real, Tensor};
 #[doc = include_str!("../../docs/graphs.md")]
 #[doc = include_str!("../../docs/moments.md")]
 #[doc = include_str!("../../docs/sequences.md")]
+#[doc = include_str!("../../docs/latent.md")]
 struct Manual;
 
 /// The folder of the kept model files.
@@ -65,6 +66,17 @@ pub fn probe_graphs() -> Result<Vec<LabeledGraph>> {
         )
     };
     Ok((3..6).map(ring).collect::<Result<_, _>>()?)
+}
+
+/// Documents of two kinds, over six words.
+///
+/// # Errors
+/// None in practice.
+pub fn probe_counts(count: u32) -> Result<polyad_moments::Counts> {
+    let mut counts = polyad_moments::Counts::new(6)?;
+    (0..count)
+        .try_for_each(|n| counts.push([(n % 2 * 3, 2), (n % 2 * 3 + 1, 1 + n % 3), (n % 5, 1)]))?;
+    Ok(counts)
 }
 
 /// What the model in `file` computes: its reconstruction, or its predictions for the probe.
@@ -168,6 +180,23 @@ fn of_rows(file: &ModelFile) -> Result<Option<Vec<f64>>> {
             ]
             .concat()
         }
+        "spherical-mixture" => file
+            .load::<polyad_moments::SphericalMixture>()?
+            .log_density(x)?,
+        "topics" => file
+            .load::<polyad_moments::Topics>()?
+            .transform(&probe_counts(3)?)?
+            .into_vec(),
+        "topic-tree" => file
+            .load::<polyad_moments::TopicTree>()?
+            .leaves()
+            .transform(&probe_counts(3)?)?
+            .into_vec(),
+        "ica" => file.load::<polyad_moments::Ica>()?.transform(x)?.into_vec(),
+        "dictionary" => file
+            .load::<polyad_moments::Dictionary>()?
+            .transform(x)?
+            .into_vec(),
         "projection" => file.load::<Projection>()?.transform(x)?.into_vec(),
         "moments" => file.load::<Moments>()?.central(3)?.into_vec(),
         "cross-moments" => file.load::<CrossMoments>()?.cross(2)?.into_vec(),

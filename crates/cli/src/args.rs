@@ -168,6 +168,8 @@ pub(crate) enum Method {
     Tt(decomp::TrainArgs),
     /// Decomposition of a symmetric tensor into powers of vectors
     Symmetric(decomp::SymmetricArgs),
+    /// Robust PCA: a matrix or tensor of low rank, apart from sparse outliers
+    RobustPca(decomp::RobustArgs),
     /// Weighted automaton on strings, by spectral learning
     Wa(automata::WaArgs),
     /// Non-linear weighted automaton on strings
@@ -188,6 +190,14 @@ pub(crate) enum Method {
     Gwm(crate::graphs::GwmArgs),
     /// Principal components, and whitening
     Pca(moments::PcaArgs),
+    /// Mixture of spherical Gaussians, from moments and then by EM
+    Gmm(moments::GmmArgs),
+    /// Topics of documents: latent Dirichlet allocation, single topics, or a tree of them
+    Lda(moments::LdaArgs),
+    /// Independent component analysis
+    Ica(moments::IcaArgs),
+    /// Overcomplete dictionary for sparse codes
+    Dictionary(moments::DictionaryArgs),
     /// Canonical correlations between two views of the same samples
     Cca(moments::CcaArgs),
     /// A density and its score function, from samples without labels

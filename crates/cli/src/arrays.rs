@@ -173,6 +173,22 @@ impl<'a> Output<'a> {
         })
     }
 
+    /// As [`new`](Self::new), for a result that may also be trees.
+    pub(crate) fn of_prediction(
+        path: Option<&'a Path>,
+        inputs: &[&Path],
+        context: &Context,
+    ) -> Result<Self> {
+        match path {
+            Some(trees) if crate::trees::names_trees(trees) => check_destination(trees, inputs)
+                .map(|()| Self {
+                    path,
+                    json: context.json,
+                }),
+            _ => Self::new(path, inputs, context),
+        }
+    }
+
     /// The file, unless it is standard output.
     pub(crate) fn path(&self) -> Option<&'a Path> {
         self.path

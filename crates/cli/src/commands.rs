@@ -33,6 +33,12 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
             Method::Picture(args) => args.run(context),
             Method::Gwm(args) => args.run(context),
             Method::Pca(args) => args.run(context),
+            Method::Gmm(args) => args.run(context),
+            Method::Lda(args) => args.run(context),
+            Method::Ica(args) => args.run(context),
+            Method::Dictionary(args) => args.run(context),
+            Method::RobustPca(args) => args.run(context),
+
             Method::Cca(args) => args.run(context),
             Method::Score(args) => args.run(context),
             Method::Stein(args) => args.run(context),

@@ -9,8 +9,9 @@ use polyad_decomp::{Cp, SymmetricCp, TensorTrain, Tucker};
 use polyad_io::plot::{Chart, Series};
 use polyad_io::{Metadata, ModelFile, Stored};
 use polyad_moments::{
-    Cca, CrossMoments, Energy, Gaussian, GaussianMixture, GlmMixture, LinearClassifier, Moments,
-    Network, Pca, Projection, SteinClassifier, SteinFeatures, Subspace,
+    Cca, CrossMoments, Dictionary, Energy, Gaussian, GaussianMixture, GlmMixture, Ica,
+    LinearClassifier, Moments, Network, Pca, Projection, SphericalMixture, SteinClassifier,
+    SteinFeatures, Subspace, TopicTree, Topics,
 };
 use polyad_regression::{Forecaster, Regressor, Statistics};
 use polyad_tensor_core::{Matrix, Real, Tensor};
@@ -135,6 +136,11 @@ pub(crate) fn load(file: &ModelFile) -> Result<Box<dyn Model>> {
             CrossMoments::KIND => Box::new(file.load::<CrossMoments>()?),
             Gaussian::KIND => Box::new(file.load::<Gaussian>()?),
             GaussianMixture::KIND => Box::new(file.load::<GaussianMixture>()?),
+        SphericalMixture::KIND => Box::new(file.load::<SphericalMixture>()?),
+        Topics::KIND => Box::new(file.load::<Topics>()?),
+        TopicTree::KIND => Box::new(file.load::<TopicTree>()?),
+        Ica::KIND => Box::new(file.load::<Ica>()?),
+        Dictionary::KIND => Box::new(file.load::<Dictionary>()?),
             Energy::KIND => Box::new(file.load::<Energy>()?),
             SteinFeatures::KIND => Box::new(file.load::<SteinFeatures>()?),
             SteinClassifier::KIND => Box::new(file.load::<SteinClassifier>()?),

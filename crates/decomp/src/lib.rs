@@ -34,6 +34,7 @@ mod cp;
 mod data;
 mod error;
 mod operator;
+mod robust;
 mod sign;
 mod symmetric;
 mod target;
@@ -45,6 +46,7 @@ pub use cp::{Cp, CpFit, CpParams, CpSolver, CpStart, Divergence, RankCandidate, 
 pub use error::{Error, Result};
 pub use operator::{EigenFit, LinearOperator, Select, TruncatedEigen, TruncatedSvd};
 pub use polyad_tensor_core as tensor_core;
+pub use robust::{RobustPca, RobustPcaFit};
 pub use symmetric::{
     Eigenpair, EigenpairParams, SymmetricCp, SymmetricCpFit, SymmetricCpParams, SymmetricMethod,
     SymmetricOperator, symmetrize,

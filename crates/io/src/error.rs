@@ -63,6 +63,10 @@ pub enum ErrorKind {
     #[error(transparent)]
     Automata(#[from] polyad_automata::Error),
 
+    #[cfg(feature = "moments")]
+    #[error(transparent)]
+    Moments(#[from] polyad_moments::Error),
+
     #[error("this is {found}; arrays are read from .npy, .npz, MATLAB v5 .mat, IDX and CSV files")]
     UnknownFormat { found: &'static str },
 
@@ -137,8 +141,18 @@ pub enum ErrorKind {
     #[error("line {line}: {cause}")]
     BadLine { line: usize, cause: String },
 
+    #[error("line {line}, column {column}: {cause}")]
+    BadTree {
+        line: usize,
+        column: usize,
+        cause: String,
+    },
+
     #[error("the file holds no sequences")]
     NoSequences,
+
+    #[error("the file holds no words, or none that is kept")]
+    NoWords,
 
     #[error("this is not a Polyad model file")]
     NotAModel,

@@ -21,13 +21,16 @@
 //!
 //! # Features
 //! `plot` adds the module of that name, which draws line charts as SVG. `decomp`, `moments` and
-//! `regression` let model files hold the types of those crates. So does `automata`, which also
+//! `regression` let model files hold the types of those crates, and `moments` adds the module
+//! `documents`. So does `automata`, which also
 //! adds the modules `sequences` and `treebank` for files of strings and of trees.
 
 mod array;
 mod atomic;
 mod binary;
 mod csv;
+#[cfg(feature = "moments")]
+pub mod documents;
 mod error;
 mod idx;
 mod json;
@@ -40,6 +43,8 @@ pub mod plot;
 #[cfg(feature = "automata")]
 pub mod sequences;
 mod source;
+#[cfg(any(feature = "automata", feature = "moments"))]
+mod text;
 #[cfg(feature = "automata")]
 pub mod treebank;
 #[cfg(feature = "automata")]

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 
 use polyad_automata::LabeledGraph;
 
-use crate::sequences::text::{self, Line, filled_lines};
+use crate::text::{self, Line, filled_lines};
 use crate::{Error, ErrorKind, Result};
 
 const EDGES: &str = "_A.txt";

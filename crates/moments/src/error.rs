@@ -56,6 +56,24 @@ pub enum Error {
     #[error("the moment of order {order} vanishes: it is within its sampling noise; {advice}")]
     VanishingMoment { order: usize, advice: &'static str },
 
+    #[error(
+        "the count of word {word} in document {document} is {value}; counts must be whole and not negative"
+    )]
+    NotACount {
+        value: f64,
+        document: usize,
+        word: usize,
+    },
+
+    #[error("word {word} is outside the vocabulary, whose {vocabulary_size} words count from 0")]
+    UnknownWord { word: u32, vocabulary_size: usize },
+
+    #[error("the documents have a vocabulary of {found} words, but the model has {expected}")]
+    VocabularyMismatch { expected: usize, found: usize },
+
+    #[error("no document has the {least} tokens that this needs")]
+    ShortDocuments { least: usize },
+
     #[error("{name} is {value}, but must be {allowed}")]
     InvalidParameter {
         name: &'static str,

@@ -7,6 +7,9 @@
 //! | Form its cross-moments with labels | [`SteinMoment`] |
 //! | Decompose those, and use the directions | [`SteinFeatures`], [`SteinClassifier`], [`Network`], [`Subspace`], [`GlmMixture`] |
 //!
+//! Without labels, moments give latent variable models: [`SphericalMixture`], [`Topics`], [`TopicTree`], [`Ica`],
+//! [`Dictionary`], and the [`Components`] of your own.
+//!
 //! The estimators of the last row take all the steps themselves:
 //!
 //! ```
@@ -23,6 +26,7 @@
 mod error;
 mod features;
 mod labels;
+mod latent;
 mod linear;
 mod planted;
 mod samples;
@@ -33,6 +37,7 @@ mod sums;
 pub use error::{Error, Result};
 pub use features::*;
 pub use labels::Labels;
+pub use latent::*;
 pub use linear::*;
 pub use planted::*;
 pub use polyad_tensor_core as tensor_core;

@@ -67,21 +67,28 @@ pub(crate) fn sum<const N: usize, E: From<tensor_core::Error> + Send>(
     add: impl Fn(Range<usize>, &mut [Matrix; N]) -> Result<(), E> + Sync,
 ) -> Result<[Matrix; N], E> {
     let part = |range: Range<usize>| {
-        let zeros = shapes
-            .iter()
-            .map(|&[rows, cols]| Matrix::zeros(rows, cols))
-            .collect::<Result<Vec<_>, _>>()?;
-        let mut sums: [Matrix; N] = zeros.try_into().expect("there is a matrix for each shape");
+        let mut sums = zeros(shapes)?;
         steps(range, PANEL).try_for_each(|panel| add(panel, &mut sums))?;
         Ok(sums)
     };
     reduce(count, 2 * PANEL, part, |first: Result<_, E>, second| {
-        let mut sums = first?;
-        sums.iter_mut()
-            .zip(&second?)
-            .for_each(|(sum, more)| sum.add_scaled(1.0, more));
-        Ok(sums)
+        Ok(added(first?, &second?))
     })
+}
+
+pub(crate) fn zeros<const N: usize>(shapes: [[usize; 2]; N]) -> tensor_core::Result<[Matrix; N]> {
+    let zeros = shapes
+        .iter()
+        .map(|&[rows, cols]| Matrix::zeros(rows, cols))
+        .collect::<Result<Vec<_>, _>>()?;
+    Ok(zeros.try_into().expect("there is a matrix for each shape"))
+}
+
+pub(crate) fn added<const N: usize>(mut sums: [Matrix; N], more: &[Matrix; N]) -> [Matrix; N] {
+    sums.iter_mut()
+        .zip(more)
+        .for_each(|(sum, more)| sum.add_scaled(1.0, more));
+    sums
 }
 
 /// The rows, of `width` entries, that `map` gives for each panel of `count` rows.
@@ -163,4 +170,18 @@ pub(crate) fn arg_max(values: &[f64]) -> usize {
         .rev()
         .max_by(|&a, &b| values[a].total_cmp(&values[b]))
         .unwrap_or(0)
+}
+
+/// The places of `values`, from the largest to the smallest.
+pub(crate) fn falling(values: &[f64]) -> Vec<usize> {
+    let mut order = Vec::from_iter(0..values.len());
+    order.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
+    order
+}
+
+/// `values` over their sum.
+pub(crate) fn normalized(mut values: Vec<f64>) -> Vec<f64> {
+    let total: f64 = values.iter().sum();
+    vector::scale(&mut values, total.recip());
+    values
 }

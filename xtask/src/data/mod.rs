@@ -4,6 +4,7 @@
 
 pub mod ccds;
 mod download;
+pub mod kos;
 pub mod meteo_uk;
 pub mod mnist;
 pub mod mutag;
@@ -27,6 +28,7 @@ pub const ALL: &[&DataSet] = &[
     &spice::SET,
     &treebank::SET,
     &mnist::SET,
+    &kos::SET,
     &mutag::SET,
 ];
 

@@ -143,7 +143,7 @@ fn run(context: &Context) -> Result<Outcome> {
         ]);
     }
     outcome.table(table);
-    outcome.note("The tensor start saves steps of EM. It does not succeed more often than a random one here, and the moments take time of their own.");
+    outcome.note("The tensor start halves the steps of EM. With three components a random start succeeds as often, and is no slower, since the moments take time of their own.");
     outcome.at_least(
         "the mean cosine before EM, in the worst setting",
         smallest(all_cosines),

@@ -178,13 +178,12 @@ fn all_labels(context: &Context, split: &Split<'_>, outcome: &mut Outcome) -> Re
     if !context.is_quick() {
         context.status("the largest model");
         let (model, time) = timed(|| {
-            classifier(3600, 40, SPLIT)
+            classifier(3600, 60, SPLIT)
                 .posteriors(100)
-                .head(Head::Ridge)
                 .fit(train.x, train.y)
         })?;
         table.push(row![
-            "pairs, split, 100 posteriors, ridge head",
+            "pairs, split, 60 dimensions, 100 posteriors",
             3600,
             percent(validation.error(&model)?, 2),
             "",
@@ -341,6 +340,6 @@ fn score_models(context: &Context, split: &Split<'_>, outcome: &mut Outcome) -> 
         error(&ScoreModel::Gaussian, Directions::Random)?
     ]);
     outcome.table(table);
-    outcome.note("A richer score model gives no better features here. Its directions lie across the borders between digits, where few images are; the Gaussian one sets each digit against all images.");
+    outcome.note("A richer score model gives no better features here.");
     Ok(())
 }

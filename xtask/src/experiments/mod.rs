@@ -2,9 +2,11 @@
 
 mod ccds;
 mod decompositions;
+mod dictionary;
 mod glm_mixture;
 mod graph_models;
 mod image_recovery;
+mod latent_models;
 mod linear_2rnn;
 mod meteo_uk;
 mod mnist;
@@ -13,7 +15,9 @@ mod network_recovery;
 mod pautomac;
 mod penn_treebank;
 mod regression_synthetic;
+mod robust_pca;
 mod stein_identity;
+mod topics;
 mod tree_automata;
 mod treebank;
 mod wa_synthetic;
@@ -39,6 +43,10 @@ pub const ALL: &[Experiment] = &[
     network_recovery::EXPERIMENT,
     glm_mixture::EXPERIMENT,
     mnist::EXPERIMENT,
+    latent_models::EXPERIMENT,
+    topics::EXPERIMENT,
+    dictionary::EXPERIMENT,
+    robust_pca::EXPERIMENT,
 ];
 
 #[cfg(test)]

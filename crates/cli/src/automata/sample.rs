@@ -21,9 +21,9 @@ pub(crate) struct Sampling {
     /// How many to draw
     #[arg(short = 'n', long)]
     pub count: NonZeroUsize,
-    /// Cut a string at this many tokens
+    /// Cut a string at this many tokens; draw a tree with more leaves anew
     #[arg(long, default_value = "10000")]
-    max_length: NonZeroUsize,
+    pub max_length: NonZeroUsize,
     /// Where to write them; strings keep the format of the training file [default: standard output]
     #[arg(short, long)]
     pub output: Option<PathBuf>,

@@ -1,6 +1,7 @@
-//! `tucker`, `cp`, `tt` and `symmetric`, and what they share.
+//! `tucker`, `cp`, `tt`, `symmetric` and `robust-pca`, and what they share.
 
 mod cp;
+mod robust;
 mod symmetric;
 mod train;
 mod tucker;
@@ -13,6 +14,7 @@ use polyad_io::Metadata;
 use polyad_tensor_core::{Precision, Real, ShapeDisplay, Tensor, TensorRef, distance};
 
 pub(crate) use cp::CpArgs;
+pub(crate) use robust::RobustArgs;
 pub(crate) use symmetric::SymmetricArgs;
 pub(crate) use train::TrainArgs;
 pub(crate) use tucker::TuckerArgs;

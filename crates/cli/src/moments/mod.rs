@@ -1,4 +1,4 @@
-//! PCA and CCA, score functions, and the estimators built on their cross-moments with labels.
+//! PCA and CCA, score functions, the estimators built on their cross-moments, and latent variable models.
 
 mod cca;
 mod classes;
@@ -6,20 +6,27 @@ mod classifier;
 mod density;
 mod density_fit;
 mod glm;
+mod gmm;
 mod labeled;
+mod lda;
 mod network;
 mod pca;
 mod samples;
+mod sources;
 mod spread;
 mod stein;
 mod subspace;
 mod sums;
+mod unlabeled;
 
 pub(crate) use cca::CcaArgs;
 pub(crate) use density_fit::ScoreArgs;
 pub(crate) use glm::GlmMixtureArgs;
+pub(crate) use gmm::GmmArgs;
+pub(crate) use lda::LdaArgs;
 pub(crate) use network::NetworkArgs;
 pub(crate) use pca::PcaArgs;
+pub(crate) use sources::{DictionaryArgs, IcaArgs};
 pub(crate) use stein::SteinArgs;
 pub(crate) use subspace::SubspaceArgs;
 pub(crate) use sums::AccumulateArgs;
@@ -39,10 +46,10 @@ macro_rules! choices {
         }
     };
 }
-use choices;
+pub(crate) use choices;
 
 /// A variant as it is spelt on the command line.
-fn spelt(variant: impl std::fmt::Debug) -> String {
+pub(crate) fn spelt(variant: impl std::fmt::Debug) -> String {
     let name = format!("{variant:?}");
     let words = name.char_indices().flat_map(|(i, letter)| {
         (i > 0 && letter.is_uppercase())

@@ -4,6 +4,7 @@ mod automata;
 mod circles;
 mod decomp;
 mod graphs;
+mod latent;
 mod moments;
 mod real_data;
 mod regression;

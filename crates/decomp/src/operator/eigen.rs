@@ -137,11 +137,9 @@ impl TruncatedEigen {
                 .report("Lanczos", steps, self.max_steps, Some(error))?;
             let converged = error <= self.tolerance.max(20.0 * T::EPSILON) || space.len() == size;
             if converged || steps >= self.max_steps {
-                let mut vectors = space
-                    .rows(&space.basis)?
-                    .row_range(0..self.rank)
-                    .t()
-                    .to_matrix();
+                // Each restart adds its rounding to the basis.
+                let mut vectors =
+                    linalg::qr(space.rows(&space.basis)?.row_range(0..self.rank).t())?.q;
                 fix_signs(&mut vectors);
                 let stop = if converged {
                     Stop::Converged

@@ -4,6 +4,7 @@ mod awkward;
 mod cases;
 mod cp;
 mod operator;
+mod robust;
 mod symmetric;
 mod train;
 mod tucker;

@@ -67,6 +67,11 @@ mod moments {
 
     kind!("pca", 1, polyad_moments::Pca);
     kind!("cca", 1, polyad_moments::Cca);
+    kind!("spherical-mixture", 1, polyad_moments::SphericalMixture);
+    kind!("topics", 1, polyad_moments::Topics);
+    kind!("topic-tree", 1, polyad_moments::TopicTree);
+    kind!("ica", 1, polyad_moments::Ica);
+    kind!("dictionary", 1, polyad_moments::Dictionary);
     kind!("projection", 1, polyad_moments::Projection);
     kind!("moments", 1, polyad_moments::Moments);
     kind!("cross-moments", 1, polyad_moments::CrossMoments);

@@ -7,7 +7,8 @@ use std::path::Path;
 use polyad_automata::Strings;
 use serde_json::Value;
 
-use super::{counted, plain, text};
+use super::{counted, plain};
+use crate::text;
 use crate::{ErrorKind, Metadata, Result};
 
 const FORMAT: &str = "format";
@@ -76,7 +77,7 @@ impl Alphabet {
         }
     }
 
-    pub(super) fn named<'a>(format: Format, seen: impl IntoIterator<Item = &'a str>) -> Self {
+    pub(crate) fn named<'a>(format: Format, seen: impl IntoIterator<Item = &'a str>) -> Self {
         let reserved = match format {
             Format::Chars => "\u{fffd}",
             _ => "<unk>",
@@ -164,7 +165,7 @@ impl Alphabet {
         })
     }
 
-    pub(super) fn symbols(&self) -> HashMap<&str, u32> {
+    pub(crate) fn symbols(&self) -> HashMap<&str, u32> {
         self.tokens.iter().map(String::as_str).zip(0..).collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::text::{self, Line, filled_lines};
+use crate::text::{self, Line, filled_lines};
 use crate::{ErrorKind, Result};
 
 /// The truth about a file of test strings.

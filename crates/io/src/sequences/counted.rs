@@ -2,7 +2,7 @@
 
 use polyad_automata::Strings;
 
-use super::text::{Line, filled_lines};
+use crate::text::{Line, filled_lines};
 use crate::{Error, ErrorKind, Result};
 
 /// The number of strings and the size of the alphabet.

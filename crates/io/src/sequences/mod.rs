@@ -22,9 +22,10 @@ mod counted;
 mod dot;
 mod plain;
 mod target;
-mod text;
+
 mod write;
 
+use crate::text;
 use std::path::Path;
 
 use polyad_automata::Strings;

@@ -6,7 +6,7 @@ use std::path::Path;
 use polyad_automata::{Strings, Wa};
 use polyad_tensor_core::{Matrix, memory};
 
-use super::text::{self, Line, filled_lines};
+use crate::text::{self, Line, filled_lines};
 use crate::{ErrorKind, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -1,10 +1,14 @@
-use polyad_tensor_core::{self as tensor_core, Matrix, MatrixRef, linalg, record};
+use polyad_tensor_core::parallel::steps;
+use polyad_tensor_core::{self as tensor_core, Matrix, MatrixMut, MatrixRef, linalg, record};
 
 use crate::error::check_model;
 use crate::{Error, Moments, Result, samples};
 
 /// A variance below this share of the largest is rounding error.
 pub(super) const NEGLIGIBLE: f64 = 1e-12;
+
+/// The entries that are centred at once.
+const CENTERED: usize = 1 << 15;
 
 /// The map `z = (x − mean)·matrix` on rows.
 ///
@@ -90,9 +94,20 @@ impl Projection {
 
     /// The image of a panel that has been checked.
     pub(crate) fn apply(&self, x: MatrixRef<'_>) -> tensor_core::Result<Matrix> {
-        samples::shifted(x, &self.mean)
-            .view()
-            .matmul(self.matrix.view())
+        // A centred copy of a whole wide panel would be fresh pages from the kernel each time.
+        let (mut images, step) = (
+            Matrix::zeros(x.rows(), self.outputs())?,
+            (CENTERED / self.inputs()).max(32),
+        );
+        for (rows, out) in
+            steps(0..x.rows(), step).zip(images.as_mut_slice().chunks_mut(step * self.outputs()))
+        {
+            MatrixMut::new(rows.len(), self.outputs(), out)?.assign_product(
+                samples::shifted(x.row_range(rows), &self.mean).view(),
+                self.matrix.view(),
+            );
+        }
+        Ok(images)
     }
 
     /// This map, followed by a product with `matrix`.

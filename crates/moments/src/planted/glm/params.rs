@@ -190,8 +190,7 @@ impl GlmMixtureParams {
         let (state, steps, stop) =
             problem.climb(start, self.max_steps, self.tolerance, &self.observer)?;
 
-        let mut order = Vec::from_iter(0..self.components);
-        order.sort_by(|&a, &b| state[[b, size]].total_cmp(&state[[a, size]]));
+        let order = samples::falling(&state.view().column(size));
         let (state, (shift, scale)) = (samples::take(state.view(), &order)?, problem.scale);
         let functions = Matrix::from_fn(self.components, size, |c, j| {
             scale * state[[c, j]] + if j == 0 { shift } else { 0.0 }

@@ -21,7 +21,7 @@ fn load(path: &Path) -> Result<String> {
     decode(bytes).map_err(|error| match error.kind() {
         ErrorKind::UnknownFormat { found } => Error::from(ErrorKind::Unsupported {
             found: (*found).to_owned(),
-            remedy: "sequences are text, one a line",
+            remedy: "a text file is expected here",
         }),
         _ => error,
     })
@@ -55,13 +55,14 @@ impl Line<'_> {
     }
 
     /// A whole number that is not negative.
-    pub(super) fn whole<T: std::str::FromStr>(self, field: &str, what: &str) -> Result<T> {
+    pub(crate) fn whole<T: std::str::FromStr>(self, field: &str, what: &str) -> Result<T> {
         field
             .parse()
             .map_err(|_| self.unexpected(field, &format!("{what}, a whole number from 0")))
     }
 
-    pub(super) fn probability(self, field: &str) -> Result<f64> {
+    #[cfg(feature = "automata")]
+    pub(crate) fn probability(self, field: &str) -> Result<f64> {
         // Rounding may have left a certainty just above 1.
         let parsed = field.parse().ok();
         parsed
@@ -70,7 +71,7 @@ impl Line<'_> {
     }
 
     /// Holds the count that this line declares against what follows it.
-    pub(super) fn check_count(self, declared: usize, found: usize, what: &str) -> Result<()> {
+    pub(crate) fn check_count(self, declared: usize, found: usize, what: &str) -> Result<()> {
         if declared == found {
             return Ok(());
         }

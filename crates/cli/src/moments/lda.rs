@@ -1,0 +1,264 @@
+//! `fit lda`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, bail};
+use clap::Args;
+use polyad_io::Metadata;
+use polyad_io::documents::{Reader, read_vocabulary};
+use polyad_io::plot::Chart;
+use polyad_moments::{Counts, Start, TopicTree, TopicTreeParams, Topics, TopicsParams};
+use polyad_tensor_core::Tensor;
+use serde_json::{Value, json};
+
+use super::unlabeled::{leading, recorded_spectrum};
+use super::{choices, samples};
+use crate::args::{Optionally, Reading};
+use crate::arrays::{Output, check_destination, columns};
+use crate::context::Context;
+use crate::model::{Call, Model, Slices, finish, listed, named, spectrum_chart};
+use crate::progress::watch;
+use crate::report::Report;
+
+/// The key in a model file's metadata of its vocabulary.
+const WORDS: &str = "words";
+const LISTED_WORDS: usize = 10;
+
+choices!(StartArg => Start { Moments, Random });
+
+#[derive(Args)]
+pub(crate) struct LdaArgs {
+    /// A UCI or Matrix Market file of counts, text with one document a line, or a .npy, .npz or .mat array
+    documents: PathBuf,
+    /// The number of topics
+    #[arg(long, required_unless_present = "depth")]
+    topics: Option<usize>,
+    /// About how many topics a document has, and 0 for exactly one [default: 1]
+    #[arg(long, allow_negative_numbers = true)]
+    concentration: Option<f64>,
+    /// Instead split the documents in two, this many times over, for a tree of single topics
+    #[arg(long, conflicts_with_all = ["topics", "concentration", "start"])]
+    depth: Option<usize>,
+    /// Where EM begins
+    #[arg(long, default_value = "moments")]
+    start: StartArg,
+    /// The steps of EM [default: 10, or 5 for each split]
+    #[arg(long)]
+    max_steps: Option<usize>,
+    /// The words, one a line
+    #[arg(long, value_name = "FILE")]
+    vocabulary: Option<PathBuf>,
+    /// Drop the words of a text that are in fewer documents
+    #[arg(long, value_name = "N", conflicts_with = "vocabulary")]
+    min_documents: Option<usize>,
+    /// Drop those that are in a larger share of them, such as "the"
+    #[arg(long, value_name = "SHARE", conflicts_with = "vocabulary")]
+    max_share: Option<f64>,
+    /// The model file to write
+    #[arg(short, long)]
+    output: PathBuf,
+}
+
+/// The counts of a file, and their words if they have any.
+fn read(
+    path: &Path,
+    reader: Reader,
+    words: Option<Vec<String>>,
+    context: &Context,
+) -> Result<(Counts, Option<Vec<String>>)> {
+    let name = path
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase();
+    if [".npy", ".npz", ".mat"]
+        .iter()
+        .any(|ending| name.contains(ending))
+    {
+        let counts = Counts::from_dense(samples::read(context.open(path)?)?.view())
+            .with_context(|| path.display().to_string())?;
+        if let Some(words) = words
+            .as_ref()
+            .filter(|words| words.len() != counts.vocabulary_size())
+        {
+            bail!(polyad_moments::Error::VocabularyMismatch {
+                expected: words.len(),
+                found: counts.vocabulary_size()
+            });
+        }
+        return Ok((counts, words));
+    }
+    let corpus = reader.with(words, Reader::vocabulary).read(path)?;
+    if corpus.skipped > 0 {
+        eprintln!(
+            "note: {}: {} tokens are not in the vocabulary, and are skipped",
+            path.display(),
+            corpus.skipped
+        );
+    }
+    Ok((corpus.counts, corpus.words))
+}
+
+fn read_again(path: &Path, call: &Call) -> Result<Counts> {
+    let known = columns(call.metadata, WORDS);
+    match (
+        known.is_some(),
+        read(path, Reader::default(), known, call.context)?,
+    ) {
+        (false, (_, Some(_))) => bail!(
+            "{}: this is text, but the model has no words to read it by; fit it with --vocabulary",
+            path.display()
+        ),
+        (_, (counts, _)) => Ok(counts),
+    }
+}
+
+fn perplexities(model: &Topics, counts: &Counts) -> Result<Report> {
+    let score = model.score(counts)?;
+    Ok(Report::default()
+        .put("documents", counts.len())
+        .put("perplexity", score.perplexity)
+        .put("baseline_perplexity", score.baseline_perplexity))
+}
+
+/// Each topic's name, weight and likeliest words.
+fn listing(model: &Topics, words: Option<&[String]>, name: impl Fn(usize) -> String) -> Vec<Value> {
+    let spell = |word: u32| words.map_or(word.to_string(), |words| words[word as usize].clone());
+    let topic = |(topic, weight)| json!({ "topic": name(topic), "weight": weight, "words": Vec::from_iter(model.top_words(topic, LISTED_WORDS).into_iter().map(spell)) });
+    model.weights().iter().enumerate().map(topic).collect()
+}
+
+impl LdaArgs {
+    pub(crate) fn run(self, context: &Context) -> Result<()> {
+        check_destination(
+            &self.output,
+            &Vec::from_iter(self.vocabulary.iter().chain([&self.documents])),
+        )?;
+        let reader = Reader::default()
+            .with(self.min_documents, Reader::min_documents)
+            .with(self.max_share, Reader::max_share);
+        let (counts, words) = read(
+            &self.documents,
+            reader,
+            self.vocabulary.map(read_vocabulary).transpose()?,
+            context,
+        )?;
+        let metadata =
+            Metadata::from_iter(words.iter().map(|words| (WORDS.to_owned(), json!(words))));
+        let short = Report::default().put(
+            "short_documents",
+            (0..counts.len())
+                .filter(|&index| counts.length(index) < 3)
+                .count(),
+        );
+        if let Some(depth) = self.depth {
+            let tree = watch(|observer| {
+                TopicTree::params(depth)
+                    .seed(context.seed)
+                    .with(self.max_steps, TopicTreeParams::max_steps)
+                    .observer(observer)
+                    .fit(&counts)
+            })?;
+            let path = |leaf: usize| {
+                format!(
+                    "{leaf}:{}",
+                    String::from_iter(tree.paths()[leaf].iter().map(|&right| if right {
+                        'R'
+                    } else {
+                        'L'
+                    }))
+                )
+            };
+            let found = perplexities(tree.leaves(), &counts)?
+                .join(short)
+                .put("top_words", listing(tree.leaves(), words.as_deref(), path));
+            return finish(&tree, found, metadata, &self.output, context);
+        }
+        let params = Topics::params(self.topics.unwrap_or_default())
+            .start(self.start.into())
+            .seed(context.seed)
+            .with(self.concentration, TopicsParams::concentration)
+            .with(self.max_steps, TopicsParams::max_steps);
+        let fit = watch(|observer| params.observer(observer).fit(&counts))?;
+        let found = leading(&fit.spectrum, fit.model.weights().len())
+            .put("steps", fit.steps)
+            .join(perplexities(&fit.model, &counts)?)
+            .join(short);
+        finish(
+            &fit.model,
+            found.put(
+                "top_words",
+                listing(&fit.model, words.as_deref(), |topic| topic.to_string()),
+            ),
+            metadata,
+            &self.output,
+            context,
+        )
+    }
+}
+
+/// A tree answers as the model of its leaves.
+macro_rules! model {
+    ($kind:ty, $method:literal, $topics:expr) => {
+        impl Model for $kind {
+            fn describe(&self) -> Report {
+                let model: &Topics = $topics(self);
+                Report::default()
+                    .put("method", $method)
+                    .put("vocabulary_size", model.background().len())
+                    .put("topic_count", model.weights().len())
+                    .put("concentration", model.concentration())
+            }
+
+            fn commands(&self) -> &'static str {
+                "`predict`, `transform` and `score`"
+            }
+
+            fn arrays(&self, _: bool) -> Result<Vec<(String, Tensor)>> {
+                let model: &Topics = $topics(self);
+                Ok(vec![
+                    named("topics", &model.topics().to_matrix())?,
+                    listed("weights", model.weights())?,
+                    listed("background", model.background())?,
+                ])
+            }
+
+            fn charts(&self) -> Result<Vec<Chart>> {
+                Ok(vec![spectrum_chart(
+                    "Weights of the topics",
+                    [(String::new(), $topics(self).weights().to_vec())],
+                )])
+            }
+
+            fn search_chart(&self, call: &Call) -> Option<Chart> {
+                recorded_spectrum(call)
+            }
+
+            fn predict(&self, input: &Path, _: usize, output: &Output, call: &Call) -> Result<()> {
+                samples::write_labels(
+                    Topics::predict($topics(self), &read_again(input, call)?)?
+                        .into_iter()
+                        .map(f64::from)
+                        .collect(),
+                    output,
+                    call,
+                )
+            }
+
+            fn transform(&self, slices: &Slices, output: &Output, call: &Call) -> Result<()> {
+                samples::write(
+                    Topics::transform($topics(self), &read_again(samples::whole(slices)?, call)?)?,
+                    None,
+                    output,
+                )
+            }
+
+            fn score(&self, inputs: &[PathBuf], reading: Reading, call: &Call) -> Result<Report> {
+                let [documents] = samples::scored(inputs, reading, "one file")?;
+                perplexities($topics(self), &read_again(documents, call)?)
+            }
+        }
+    };
+}
+model!(Topics, "lda", std::convert::identity::<&Topics>);
+model!(TopicTree, "topic-tree", TopicTree::leaves);

@@ -1,0 +1,165 @@
+//! A spherical mixture from its first three moments (Hsu and Kakade, 2013).
+//!
+//! The `k` centred means span `k − 1` directions, and in all others the covariance is the mean variance.
+//! A constant coordinate restores the rank that centring takes.
+
+use polyad_tensor_core::linalg::{Eigen, symmetric_eigen};
+use polyad_tensor_core::{Matrix, MatrixRef, Observer, vector};
+
+use crate::error::check_supported;
+use crate::latent::sums::{Task, flatten};
+use crate::latent::whitening::Whitening;
+use crate::linear::solve;
+use crate::sums::powers;
+use crate::{Error, LatentSums, Projection, Result, SphericalMixture, samples};
+
+#[derive(Debug, Clone)]
+pub(super) struct Skew {
+    /// Of the means' coordinates after a constant, which are white already.
+    whitening: Whitening,
+    projection: Projection,
+    /// The magnitude of the means' variance along each of their directions.
+    squares: Vec<f64>,
+    variance: f64,
+}
+
+fn shapes(rank: usize) -> [[usize; 2]; 2] {
+    [powers::packed_shape(rank, 3, 1), [1, rank]]
+}
+
+/// With `u` a constant and the projected sample: the sums of `u⊗u⊗u`, and of `u` times the variance in the other directions.
+pub(in crate::latent) fn terms(
+    projection: &Projection,
+    squares: &[f64],
+    x: MatrixRef<'_>,
+) -> Result<Vec<f64>> {
+    samples::check_width(x, projection.inputs())?;
+    samples::check_columns("scales", projection.outputs(), squares.len())?;
+    Ok(flatten(samples::sum(
+        x.rows(),
+        shapes(squares.len() + 1),
+        |rows, [packed, spreads]| {
+            let centered = samples::shifted(x.row_range(rows), projection.mean());
+            let z = centered.view().matmul(projection.matrix().view())?;
+            let rest = |i: usize| {
+                vector::dot(centered.row(i), centered.row(i))
+                    - z.row(i)
+                        .iter()
+                        .zip(squares)
+                        .map(|(z, square)| z * z * square)
+                        .sum::<f64>()
+            };
+            let (u, others) = (
+                samples::with_ones(&z)?,
+                x.cols() as f64 - squares.len() as f64,
+            );
+            powers::add(packed, &u, &Matrix::from_fn(u.rows(), 1, |_, _| 1.0)?, 3)?;
+            spreads.view_mut().add_product(
+                1.0 / others,
+                Matrix::from_fn(1, u.rows(), |_, i| rest(i))?.view(),
+                u.view(),
+            );
+            Ok::<_, Error>(())
+        },
+    )?))
+}
+
+impl Skew {
+    /// For at least two components. Also returns the eigenvalues of the covariance, less the mean variance.
+    pub(super) fn new(
+        mean: Vec<f64>,
+        covariance: &Matrix,
+        count: usize,
+        signed: bool,
+    ) -> Result<(Self, Vec<f64>)> {
+        let (size, eigen) = (mean.len(), symmetric_eigen(covariance.view())?);
+        check_supported(
+            "components",
+            count,
+            size - usize::from(signed),
+            "each needs a dimension of its own; ask for fewer, or start from k-means",
+        )?;
+        // A negative weight makes a direction narrower than the noise, which is then the closest run of eigenvalues.
+        let run = |first: usize| &eigen.values[first..=first + size - count];
+        let first = (if signed { 0 } else { count - 1 }..count)
+            .min_by(|&a, &b| {
+                (run(a)[0] - run(a)[size - count]).total_cmp(&(run(b)[0] - run(b)[size - count]))
+            })
+            .unwrap_or(0);
+        let variance = run(first).iter().sum::<f64>() / run(first).len() as f64;
+        let spectrum = Vec::from_iter(eigen.values.iter().map(|value| value - variance));
+        let own = Vec::from_iter((0..first).chain(first + size - count + 1..size));
+        let usable = own
+            .iter()
+            .filter(|&&j| spectrum[j].abs() > 1e-11 * eigen.values[0])
+            .count();
+        check_supported(
+            "components",
+            count,
+            usable + 1,
+            "the second moment has no more eigenvalues above the noise, so ask for fewer",
+        )?;
+        let squares = Vec::from_iter(own.iter().map(|&j| spectrum[j].abs()));
+        let matrix = Matrix::from_fn(size, count - 1, |i, j| {
+            eigen.vectors[[i, own[j]]] / squares[j].sqrt()
+        })?;
+        let signs = [1.0]
+            .into_iter()
+            .chain(own.iter().map(|&j| spectrum[j].signum()))
+            .collect();
+        let whitening =
+            Whitening::new(&Eigen::new(signs, Matrix::identity(count)?), count, signed)?;
+        Ok((
+            Self {
+                whitening,
+                projection: Projection::new(mean, matrix)?,
+                squares,
+                variance,
+            },
+            spectrum,
+        ))
+    }
+
+    pub(super) fn task(&self) -> Task {
+        Task::Skew(self.projection.clone(), self.squares.clone())
+    }
+
+    pub(super) fn solve(
+        &self,
+        sums: &LatentSums,
+        floor: f64,
+        seed: u64,
+        observer: &Observer,
+    ) -> Result<SphericalMixture> {
+        let count = self.squares.len() + 1;
+        let [packed, spreads] = sums.means(shapes(count))?;
+        let mut cube = powers::unpack(&packed, count, 3)?.reshape(&[count; 3])?;
+        let noise = Matrix::from_fn(count, count, |i, j| {
+            if i == j && i > 0 {
+                self.squares[i - 1].recip()
+            } else {
+                0.0
+            }
+        })?;
+        powers::add_placements(cube.as_mut_slice(), -1.0, &noise, spreads.as_slice());
+        let found = self.whitening.decompose(&cube, seed, observer)?;
+
+        // The spreads are `Σ w·σ²·a`.
+        let scaled = solve(
+            &found.vectors.t().gram()?,
+            found.vectors.view().matmul(spreads.t())?.view(),
+        )?;
+        let typical = self.variance.max(floor);
+        let variances = scaled
+            .as_slice()
+            .iter()
+            .zip(&found.weights)
+            .map(|(scaled, weight)| (scaled / weight).clamp(typical / 100.0, 100.0 * typical))
+            .collect();
+        let mut coordinates = found.vectors.view().columns(1..count).to_matrix();
+        coordinates.scale_columns(&self.squares);
+        let mut means = coordinates.view().matmul(self.projection.matrix().t())?;
+        samples::add_to_rows(&mut means, 1.0, self.projection.mean());
+        SphericalMixture::new(samples::normalized(found.weights), means, variances)
+    }
+}

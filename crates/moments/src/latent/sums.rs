@@ -1,0 +1,180 @@
+use polyad_tensor_core::passes::{Statistics, Update};
+use polyad_tensor_core::{Matrix, MatrixRef, record};
+use serde::{Deserialize, Serialize};
+
+use super::{ica, spherical, topics};
+use crate::error::check_model;
+use crate::{Counts, Error, Moments, Projection, Result, SphericalMixture, Topics, samples};
+
+/// The mergeable sums of one pass of a [`SphericalMixturePlan`](crate::SphericalMixturePlan) or an
+/// [`IcaPlan`](crate::IcaPlan), which take rows, or of a [`TopicsPlan`](crate::TopicsPlan), which takes [`Counts`].
+#[derive(Debug, Clone, PartialEq)]
+pub struct LatentSums {
+    pub(super) task: Task,
+    /// Of [`Task::Covariance`].
+    pub(super) moments: Moments,
+    /// Of the others. Empty without samples; the first is their number, or their weight.
+    sums: Vec<f64>,
+}
+
+/// What a pass adds up. Files hold the variants by their places.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) enum Task {
+    Covariance,
+    /// The projection on the means' subspace, and the length that a unit has along each of its outputs, squared.
+    Skew(Projection, Vec<f64>),
+    /// The centre, and the map from a constant and the centred sample to the three whitened views.
+    Views(Vec<f64>, Matrix),
+    MixtureEm(SphericalMixture),
+    /// The present sources, and whether the contrast is `log cosh` rather than the fourth power.
+    Sources(Projection, bool),
+    Words,
+    /// The vectors to multiply the pairs of words by.
+    WordPairs(Matrix),
+    /// The whitening.
+    WordTriples(Matrix),
+    TopicsEm(Topics),
+}
+
+record!(LatentSums { task: Task, moments: Moments, sums: Vec<f64> } => |task, moments, sums: Vec<f64>| check_model("the sums of a pass", true, &[&sums]).map(|()| LatentSums { task, moments, sums }));
+
+impl LatentSums {
+    pub(super) fn new(task: Task) -> Self {
+        Self {
+            task,
+            moments: Moments::new(2).expect("2 is an order"),
+            sums: Vec::new(),
+        }
+    }
+
+    pub(super) fn stage(&self) -> &'static str {
+        match self.task {
+            Task::MixtureEm(_) | Task::TopicsEm(_) => "EM",
+            Task::Sources(..) => "sources",
+            _ => "moments",
+        }
+    }
+
+    /// Adds the rows of `x`.
+    ///
+    /// # Errors
+    /// No rows; another number of columns; an entry that is not finite; a pass over documents.
+    pub fn update(&mut self, x: MatrixRef<'_>) -> Result<()> {
+        let terms = match &self.task {
+            Task::Covariance => return self.moments.update(x),
+            Task::Skew(projection, squares) => spherical::skew_terms(projection, squares, x)?,
+            Task::Views(center, map) => spherical::view_terms(center, map, x)?,
+            Task::MixtureEm(model) => spherical::em_terms(model, x)?,
+            Task::Sources(projection, robust) => ica::terms(projection, *robust, x)?,
+            _ => {
+                return Err(Error::Unsupported(
+                    "this pass takes counts of words, not rows",
+                ));
+            }
+        };
+        self.add([vec![x.rows() as f64], terms].concat())
+    }
+
+    /// Adds documents.
+    ///
+    /// # Errors
+    /// Another vocabulary; a pass over rows.
+    pub fn update_counts(&mut self, counts: &Counts) -> Result<()> {
+        let terms = topics::terms(&self.task, counts)?;
+        if matches!(self.task, Task::Words)
+            && !self.sums.is_empty()
+            && terms.len() != self.sums.len()
+        {
+            return Err(Error::VocabularyMismatch {
+                expected: (self.sums.len() - 1) / 3,
+                found: counts.vocabulary_size(),
+            });
+        }
+        self.add(terms)
+    }
+
+    fn add(&mut self, mut terms: Vec<f64>) -> Result<()> {
+        if !self.sums.is_empty() {
+            samples::check_columns("sums", self.sums.len(), terms.len())?;
+            polyad_tensor_core::vector::add_scaled(&mut terms, 1.0, &self.sums);
+        }
+        samples::check_range(&terms)?;
+        self.sums = terms;
+        Ok(())
+    }
+
+    /// Adds the samples of `other`.
+    ///
+    /// # Errors
+    /// Sums that another plan or pass started, or of another size.
+    pub fn merge(&mut self, other: &Self) -> Result<()> {
+        other.check_task(&self.task)?;
+        self.moments.merge(&other.moments)?;
+        if other.sums.is_empty() {
+            Ok(())
+        } else {
+            self.add(other.sums.clone())
+        }
+    }
+
+    pub(super) fn check_task(&self, task: &Task) -> Result<()> {
+        if self.task == *task {
+            Ok(())
+        } else {
+            Err(Error::Unsupported(
+                "the sums are of different plans or passes",
+            ))
+        }
+    }
+
+    /// The number of samples, or their weight.
+    pub(super) fn total(&self) -> f64 {
+        self.sums.first().copied().unwrap_or(0.0)
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.sums.len().saturating_sub(1)
+    }
+
+    /// The means of the terms, cut into these `shapes`.
+    pub(super) fn means<const N: usize>(&self, shapes: [[usize; 2]; N]) -> Result<[Matrix; N]> {
+        if self.total() <= 0.0 {
+            return Err(Error::NoSamples);
+        }
+        samples::check_columns(
+            "sums",
+            shapes.iter().map(|[rows, cols]| rows * cols).sum(),
+            self.len(),
+        )?;
+        let mut means = self.sums[1..].iter().map(|sum| sum / self.total());
+        Ok(shapes.map(|[rows, cols]| {
+            Matrix::from_vec(rows, cols, means.by_ref().take(rows * cols).collect())
+                .expect("the lengths were checked")
+        }))
+    }
+}
+
+/// The entries of `parts`, one after another.
+pub(super) fn flatten<const N: usize>(parts: [Matrix; N]) -> Vec<f64> {
+    parts.map(Matrix::into_vec).concat()
+}
+
+impl Statistics for LatentSums {
+    type Error = Error;
+
+    fn merge(&mut self, other: &Self) -> Result<()> {
+        Self::merge(self, other)
+    }
+}
+
+impl Update<MatrixRef<'_>> for LatentSums {
+    fn update(&mut self, x: MatrixRef<'_>) -> Result<()> {
+        Self::update(self, x)
+    }
+}
+
+impl Update<&Counts> for LatentSums {
+    fn update(&mut self, counts: &Counts) -> Result<()> {
+        self.update_counts(counts)
+    }
+}

@@ -1,0 +1,297 @@
+//! A topic model as passes over the documents: words, pairs, triples, and then EM (Anandkumar et al., 2012).
+
+use polyad_tensor_core::passes::{Plan, Step};
+use polyad_tensor_core::{Matrix, MatrixRef, Random, Tensor, memory, vector};
+
+use super::krylov::Krylov;
+use crate::error::{check_parameter, check_positive, check_supported};
+use crate::latent::SPARE;
+use crate::latent::sums::Task;
+use crate::latent::whitening::Whitening;
+use crate::sums::powers;
+use crate::{Error, LatentSums, Result, Start, Topics, TopicsFit, TopicsParams, samples};
+
+/// The products with the second moment.
+const PRODUCTS: usize = 6;
+/// The share of the background in the topics that EM starts from, without which it could not raise a word from 0.
+const BLUR: f64 = 0.1;
+/// What each topic is taken to have seen of each word, and the background of each.
+const PSEUDO_COUNT: f64 = 0.01;
+const BACKGROUND_COUNT: f64 = 0.5;
+
+/// [`Topics`] of documents that come in batches or lie in several places. Its sums take [`Counts`](crate::Counts).
+///
+/// ```
+/// use polyad_moments::{Counts, Topics, tensor_core::passes};
+///
+/// let mut all = Counts::new(6)?;
+/// (0..40).try_for_each(|n| all.push([(n % 2 * 3, 2), (n % 2 * 3 + 1, 1 + n % 3), (n % 6, 1)]))?;
+/// let (params, halves) = (Topics::params(2), [all.filter(|n| n < 15), all.filter(|n| n >= 15)]);
+/// let (split, whole) = (passes::run(params.plan()?, || &halves)?.model, params.fit(&all)?.model);
+/// assert!((split.weights()[0] - whole.weights()[0]).abs() < 1e-6);
+/// # Ok::<(), polyad_moments::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct TopicsPlan {
+    params: TopicsParams,
+    stage: Stage,
+    words: Words,
+    spectrum: Vec<f64>,
+}
+
+/// What the first pass tells of each word.
+#[derive(Debug, Clone, Default)]
+struct Words {
+    /// The first moment.
+    mean: Vec<f64>,
+    /// What pairing each token with itself adds to the diagonal of the second.
+    repeats: Vec<f64>,
+    /// They even out the noise of frequent and rare words.
+    scales: Vec<f64>,
+    background: Vec<f64>,
+}
+
+#[derive(Debug, Clone)]
+enum Stage {
+    Words,
+    Pairs(Box<Krylov>),
+    Triples(Whitening),
+    Em(Topics, usize),
+}
+
+impl TopicsParams {
+    /// The first pass of a fit.
+    ///
+    /// # Errors
+    /// A parameter out of range.
+    pub fn plan(&self) -> Result<TopicsPlan> {
+        check_positive("the number of topics", self.topics)?;
+        check_parameter(
+            "the concentration",
+            self.concentration,
+            (0.0..=1e6).contains(&self.concentration),
+            "from 0 to 1000000",
+        )?;
+        Ok(TopicsPlan {
+            params: self.clone(),
+            stage: Stage::Words,
+            words: Words::default(),
+            spectrum: Vec::new(),
+        })
+    }
+}
+
+impl TopicsPlan {
+    /// The share of `mean ⊗ mean` that the second moment leaves out.
+    fn excess(&self) -> f64 {
+        self.params.concentration / (self.params.concentration + 1.0)
+    }
+
+    fn scaled(&self, block: &Matrix) -> Matrix {
+        let mut block = block.clone();
+        block.scale_rows(&self.words.scales);
+        block
+    }
+
+    fn after_words(mut self, sums: &LatentSums) -> Result<Step<Self, TopicsFit>> {
+        if sums.total() <= 0.0 {
+            return Err(Error::ShortDocuments { least: 3 });
+        }
+        let (size, topics) = (sums.len() / 3, self.params.topics);
+        let [means] = sums.means([[size, 3]])?;
+        let mean = means.view().column(0);
+        let used = mean.iter().filter(|&&share| share > 0.0).count();
+        check_supported(
+            "topics",
+            topics,
+            used,
+            "that is how many different words there are, so ask for fewer",
+        )?;
+        memory::checked_len::<[f64; 16]>(&[size.max(topics * topics), topics + SPARE])?;
+        let background = samples::normalized(
+            means
+                .iter_rows()
+                .map(|row| row[2] * sums.total() + BACKGROUND_COUNT)
+                .collect(),
+        );
+        self.words = Words {
+            scales: mean
+                .iter()
+                .map(|share| (share + 1.0 / used as f64).sqrt().recip())
+                .collect(),
+            repeats: means.view().column(1),
+            mean,
+            background,
+        };
+        if self.params.start == Start::Moments && topics > 1 {
+            return Ok(Step::Again(Self {
+                stage: Stage::Pairs(Box::new(Krylov::new(
+                    size,
+                    (topics + SPARE).min(size),
+                    self.params.seed,
+                )?)),
+                ..self
+            }));
+        }
+        let mut random = Random::new(self.params.seed);
+        let rows = Matrix::from_fn(topics, size, |_, word| {
+            self.words.mean[word]
+                * if topics == 1 {
+                    1.0
+                } else {
+                    0.5 + random.uniform()
+                }
+        })?;
+        self.polish(rows, vec![1.0; topics])
+    }
+
+    fn after_pairs(
+        mut self,
+        mut krylov: Box<Krylov>,
+        sums: &LatentSums,
+    ) -> Result<Step<Self, TopicsFit>> {
+        let block = self.scaled(krylov.block());
+        let ([mut image], along) = (
+            sums.means([block.shape()])?,
+            block.t().matvec(&self.words.mean)?,
+        );
+        for (word, row) in image.iter_rows_mut().enumerate() {
+            vector::add_scaled(row, -self.words.repeats[word], block.row(word));
+            vector::add_scaled(row, -self.excess() * self.words.mean[word], &along);
+        }
+        if krylov.extend(self.scaled(&image), PRODUCTS)? {
+            return Ok(Step::Again(Self {
+                stage: Stage::Pairs(krylov),
+                ..self
+            }));
+        }
+        let eigen = krylov.eigen(self.params.topics + SPARE)?;
+        let mut whitening = Whitening::new(&eigen, self.params.topics, false)?;
+        whitening.map = self.scaled(&whitening.map);
+        whitening.inverse.scale_rows(&Vec::from_iter(
+            self.words.scales.iter().map(|scale| scale.recip()),
+        ));
+        (self.stage, self.spectrum) = (Stage::Triples(whitening), eigen.values);
+        Ok(Step::Again(self))
+    }
+
+    fn after_triples(
+        self,
+        whitening: &Whitening,
+        sums: &LatentSums,
+    ) -> Result<Step<Self, TopicsFit>> {
+        let (rank, alpha, mean) = (
+            self.params.topics,
+            self.params.concentration,
+            whitening.map.t().matvec(&self.words.mean)?,
+        );
+        let ([triples], outer) = (
+            sums.means([[rank * rank, rank]])?,
+            MatrixRef::from_row(&mean).gram()?,
+        );
+        // The whitened pairs are `I + excess·mean⊗mean`, and `mean^⊗3` is a third of the placements of `mean⊗mean` with `mean`.
+        let (pairs, cubes) = (
+            alpha / (alpha + 2.0),
+            2.0 * alpha * alpha / ((alpha + 1.0) * (alpha + 2.0)),
+        );
+        let lower = Matrix::from_fn(rank, rank, |i, j| {
+            (cubes / 3.0 - pairs * self.excess()) * outer[[i, j]] - pairs * f64::from(i == j)
+        })?;
+        let mut cube: Tensor = triples.into_tensor(&[rank; 3])?;
+        powers::add_placements(cube.as_mut_slice(), 1.0, &lower, &mean);
+        // So scaled, both moments give topic `i` the weight `αᵢ / (α₀·(α₀ + 1))`.
+        let found = whitening.decompose(
+            &cube.rescale((alpha + 2.0) / 2.0)?,
+            self.params.seed,
+            &self.params.observer,
+        )?;
+        self.polish(found.vectors, found.weights)
+    }
+
+    /// Makes distributions of `rows` and `weights`, and starts EM from them.
+    fn polish(self, rows: Matrix, weights: Vec<f64>) -> Result<Step<Self, TopicsFit>> {
+        let mut rows = samples::mapped(rows, |share| share.max(0.0));
+        for row in rows.iter_rows_mut() {
+            match row.iter().sum::<f64>() {
+                total if total.is_normal() => vector::scale(row, total.recip()),
+                _ => row.copy_from_slice(&self.words.background),
+            }
+        }
+        let model = Topics {
+            words: rows.t().to_matrix(),
+            weights: samples::normalized(weights),
+            concentration: self.params.concentration,
+            background: self.words.background.clone(),
+        };
+        let start = if self.params.max_steps == 0 {
+            model
+        } else {
+            model.blurred(BLUR)
+        };
+        self.proceed(start, 0)
+    }
+
+    fn proceed(self, model: Topics, steps: usize) -> Result<Step<Self, TopicsFit>> {
+        Ok(if steps == self.params.max_steps {
+            Step::Done(TopicsFit {
+                model: model.reordered(&samples::falling(&model.weights))?,
+                spectrum: self.spectrum,
+                steps,
+            })
+        } else {
+            Step::Again(Self {
+                stage: Stage::Em(model, steps),
+                ..self
+            })
+        })
+    }
+}
+
+impl Plan for TopicsPlan {
+    type Statistics = LatentSums;
+    type Output = TopicsFit;
+
+    fn start(&self) -> LatentSums {
+        LatentSums::new(match &self.stage {
+            Stage::Words => Task::Words,
+            Stage::Pairs(krylov) => Task::WordPairs(self.scaled(krylov.block())),
+            Stage::Triples(whitening) => Task::WordTriples(whitening.map.clone()),
+            Stage::Em(model, _) => Task::TopicsEm(model.clone()),
+        })
+    }
+
+    fn step(mut self, sums: LatentSums) -> Result<Step<Self, TopicsFit>> {
+        sums.check_task(&self.start().task)?;
+        match std::mem::replace(&mut self.stage, Stage::Words) {
+            Stage::Words => self.after_words(&sums),
+            Stage::Pairs(krylov) => self.after_pairs(krylov, &sums),
+            Stage::Triples(whitening) => self.after_triples(&whitening, &sums),
+            Stage::Em(model, steps) => {
+                let [expected, shares] =
+                    sums.means([model.words.shape(), [1, model.weights.len()]])?;
+                let mut words =
+                    samples::mapped(expected, |mean| mean * sums.total() + PSEUDO_COUNT);
+                words.scale_columns(&Vec::from_iter(
+                    samples::column_sums(&words)
+                        .iter()
+                        .map(|total| total.recip()),
+                ));
+                let weights = samples::normalized(
+                    shares
+                        .as_slice()
+                        .iter()
+                        .map(|share| share * sums.total() + PSEUDO_COUNT)
+                        .collect(),
+                );
+                self.proceed(
+                    Topics {
+                        words,
+                        weights,
+                        ..model
+                    },
+                    steps + 1,
+                )
+            }
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Separating a part of low rank from gross outliers.
+
+use anyhow::Result;
+use polyad_decomp::{Cp, RobustPca};
+use polyad_tensor_core::{Random, Tensor, distance};
+
+use crate::measure::{largest, mean, timed};
+use crate::outcome::{Gallery, Outcome, Picture, Table, fixed, percent, row, scientific};
+use crate::{Context, Experiment};
+
+pub(super) const EXPERIMENT: Experiment = Experiment {
+    name: "robust-pca",
+    title: "Robust PCA of matrices and tensors",
+    protocol: "The low-rank part has standard normal factors. A share of the entries gains an outlier, uniform within ten \
+        times their mean magnitude. Noise is relative to that magnitude too, and gaps fall at random. The error \
+        is the relative distance from the low-rank part. The baseline is the least-squares fit of the same rank.",
+    data: &[],
+    run,
+};
+
+/// The shape, the rank, and the shares of outliers, noise and gaps.
+type Setting = (&'static [usize], usize, f64, f64, f64);
+const SETTINGS: [Setting; 8] = [
+    (&[400, 400], 5, 0.3, 0.0, 0.0),
+    (&[40, 40, 40], 4, 0.3, 0.0, 0.0),
+    (&[1000, 150], 3, 0.3, 0.0, 0.0),
+    (&[400, 400], 5, 0.1, 0.0, 0.0),
+    (&[400, 400], 5, 0.5, 0.0, 0.0),
+    (&[400, 400], 5, 0.2, 0.01, 0.0),
+    (&[400, 400], 5, 0.2, 0.0, 0.3),
+    (&[40, 40, 40], 4, 0.2, 0.01, 0.3),
+];
+
+fn run(context: &Context) -> Result<Outcome> {
+    let (settings, seeds) = context.full_or_quick((&SETTINGS[..], 3), (&SETTINGS[..2], 1));
+    let mut table = Table::new(
+        format!("The largest error of {seeds} seeds."),
+        [
+            "shape",
+            "rank",
+            "outliers",
+            "noise",
+            "gaps",
+            "robust",
+            "least squares",
+            "steps",
+            "time",
+        ],
+    );
+    let mut outcome = Outcome::new();
+    for &(shape, rank, share, noise, gaps) in context.progress(settings) {
+        let attempt = |seed| {
+            let random = &mut Random::new(seed);
+            let low: Tensor = Cp::new(
+                vec![1.0; rank],
+                shape
+                    .iter()
+                    .map(|&size| random.normal_matrix(size, rank))
+                    .collect::<Result<_, _>>()?,
+            )?
+            .reconstruct()?;
+            let unit = mean(low.as_slice().iter().map(|entry| entry.abs()));
+            let x = Tensor::from_fn(shape, |index| {
+                let outlier = if random.uniform() < share {
+                    20.0 * random.uniform() - 10.0
+                } else {
+                    0.0
+                };
+                if random.uniform() < gaps {
+                    f64::NAN
+                } else {
+                    low[index] + unit * (outlier + noise * random.normal())
+                }
+            })?;
+            let error = |model: Cp| {
+                Ok::<_, anyhow::Error>(
+                    distance(model.reconstruct()?.view(), low.view())? / low.view().norm(),
+                )
+            };
+            let (fit, time) = timed(|| RobustPca::params(rank).missing(true).fit(x.view()))?;
+            Ok((
+                error(fit.model)?,
+                error(
+                    Cp::params(rank)
+                        .missing(true)
+                        .restarts(0)
+                        .tolerance(1e-5)
+                        .fit(x.view())?
+                        .model,
+                )?,
+                fit.steps,
+                time,
+            ))
+        };
+        let runs = (0..seeds).map(attempt).collect::<Result<Vec<_>>>()?;
+        let (error, name) = (
+            largest(runs.iter().map(|run| run.0)),
+            polyad_tensor_core::ShapeDisplay(shape).to_string(),
+        );
+        table.push(row![
+            name.as_str(),
+            rank,
+            percent(share, 0),
+            fixed(noise, 2),
+            percent(gaps, 0),
+            scientific(error, 1),
+            scientific(largest(runs.iter().map(|run| run.1)), 1),
+            runs[0].2,
+            runs[0].3
+        ]);
+        if share == 0.3 {
+            outcome.at_most(format!("{name} with 30% outliers"), error, 1e-6);
+        }
+    }
+    outcome.table(table);
+    picture(&mut outcome)?;
+    Ok(outcome)
+}
+
+/// A woven cloth of rank 2, with a ring drawn on it and specks.
+fn picture(outcome: &mut Outcome) -> Result<()> {
+    let mut random = Random::new(0);
+    let cloth = |i: &[usize]| 0.45 + 0.25 * (i[0] as f64 / 4.0).sin() * (i[1] as f64 / 7.0).cos();
+    let is_ring = |i: &[usize]| ((i[0] as f64 - 48.0).hypot(i[1] as f64 - 48.0) - 32.0).abs() < 1.5;
+    let x = Tensor::from_fn(&[96, 96], |i| {
+        if is_ring(i) {
+            1.0
+        } else if random.uniform() < 0.1 {
+            random.uniform()
+        } else {
+            cloth(i)
+        }
+    })?;
+    let fit = RobustPca::params(2).fit(x.view())?;
+    let parts = [
+        x.clone(),
+        fit.model.reconstruct()?,
+        Tensor::from_fn(x.shape(), |i| 0.5 + fit.outliers[i])?,
+        Cp::params(2).fit(x.view())?.model.reconstruct()?,
+    ];
+    let mut gallery = Gallery::new(
+        "A pattern of rank 2, with a ring and specks on it.",
+        ["data", "low rank", "outliers", "least squares"],
+    );
+    gallery.push(
+        "",
+        parts
+            .iter()
+            .map(|part| Picture::new(part.view()))
+            .collect::<Result<Vec<_>>>()?,
+    );
+    outcome.gallery(gallery);
+    outcome.at_most(
+        "the pattern comes back (distance)",
+        distance(parts[1].view(), Tensor::from_fn(x.shape(), cloth)?.view())?,
+        1e-6,
+    );
+    Ok(())
+}
