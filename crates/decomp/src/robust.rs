@@ -11,8 +11,9 @@ const DECAY: f64 = 0.8;
 /// It stays above this many deviations of the noise, and this many times the largest move of the low-rank part.
 const DEVIATIONS: f64 = 3.5;
 const MOVES: f64 = 4.0;
-/// A residual within this many deviations of those of its slice is trusted too.
-const SLICE_DEVIATIONS: f64 = 1.5;
+/// A residual within some deviations of those of its slice is trusted too. Many let a slice find its
+/// scale, and few shed a run of outliers, so they fall from the first number towards the second, by the third a step.
+const SLICE_DEVIATIONS: [f64; 3] = [2.0, 0.75, 0.96];
 /// The start sets aside entries beyond this many deviations of all entries.
 const FIRST_DEVIATIONS: f64 = 4.0;
 /// The deviation of a Gaussian over the median of its magnitudes.
@@ -152,13 +153,12 @@ impl RobustPca {
                 Some(noise * data.scale),
             )?;
             let mut trusted = low.clone();
-            for ((entry, &own), is_trusted) in
-                trusted
-                    .as_mut_slice()
-                    .iter_mut()
-                    .zip(x)
-                    .zip(trust(&sizes, low.shape(), threshold))
-            {
+            for ((entry, &own), is_trusted) in trusted.as_mut_slice().iter_mut().zip(x).zip(trust(
+                &sizes,
+                low.shape(),
+                threshold,
+                steps,
+            )) {
                 *entry = if is_trusted { own } else { *entry };
             }
             let params = Cp::params(self.rank).seed(self.seed);
@@ -199,7 +199,7 @@ impl RobustPca {
 
         let mut outliers = Tensor::<T>::zeros(data.x.shape())?;
         let (mut outlier_count, mut squares, is_trusted) =
-            (0, [0.0; 2], trust(&sizes, low.shape(), threshold));
+            (0, [0.0; 2], trust(&sizes, low.shape(), threshold, steps));
         for place in (0..x.len()).filter(|&place| is_seen(place)) {
             let residual = x[place] - low.as_slice()[place];
             if !is_trusted[place] {
@@ -226,7 +226,9 @@ impl RobustPca {
 
 /// Which residuals are small beside the `threshold`, or beside the others of a slice that they lie in.
 /// Without the latter, a slice that is fitted badly would be set aside whole, and never improve. A gap's size is NaN.
-fn trust(sizes: &[f64], shape: &[usize], threshold: f64) -> Vec<bool> {
+fn trust(sizes: &[f64], shape: &[usize], threshold: f64, step: usize) -> Vec<bool> {
+    let [first, last, decay] = SLICE_DEVIATIONS;
+    let deviations = last + (first - last) * decay.powf(step as f64);
     let mut trusted = Vec::from_iter(sizes.iter().map(|&size| size <= threshold));
     for (mode, &count) in shape.iter().enumerate() {
         let run: usize = shape[mode + 1..].iter().product();
@@ -236,7 +238,7 @@ fn trust(sizes: &[f64], shape: &[usize], threshold: f64) -> Vec<bool> {
                 .flat_map(move |start| start..start + run)
         };
         for slice in 0..count {
-            let bound = SLICE_DEVIATIONS
+            let bound = deviations
                 * deviation(
                     places(slice)
                         .map(|place| sizes[place])

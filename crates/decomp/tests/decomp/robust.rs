@@ -115,3 +115,10 @@ fn any_scale_and_precision_serve() {
         0
     );
 }
+
+#[test]
+fn a_run_of_equal_outliers_is_no_part_of_its_row() {
+    let (low, mut x) = corrupt(&[80, 90], 2, 0.1, 3.0, &mut Random::new(2));
+    (20..42).for_each(|column| x[[7, column]] = 3.0);
+    assert!(error(&RobustPca::params(2).fit(x.view()).unwrap().model, &low) < 1e-7);
+}

@@ -14,6 +14,8 @@ const TILE: usize = 1 << 13;
 const TERMS: usize = 256;
 /// So many rows repay a pass over the second operand.
 const ROWS: usize = 192;
+/// With so many terms and columns, operands that are matrices already go straight to the kernel.
+const WIDE: usize = 16;
 
 /// `out[batch, row, column] = Σ a[batch, row, term] · b[batch, term, column]`, where each of the
 /// four stands for any number of indices, and `a` is the larger operand.
@@ -26,6 +28,8 @@ pub(super) struct Product {
     columns: Offsets,
     /// Whether neighbours in the memory of `a` belong to one row.
     terms_fastest: bool,
+    /// If both operands are matrices as they lie, whether each is transposed.
+    plain: Option<[bool; 2]>,
 }
 
 impl Product {
@@ -49,7 +53,16 @@ impl Product {
             shared.iter().partition(|&&index| kept(index));
         let columns = Vec::from_iter(b.iter().copied().filter(|index| !a.contains(index)));
         let offsets = |running: &[usize]| Offsets::new(sizes, running, [a, b]);
+        let is_transposed = |layout: &[usize], slow: &[usize], fast: &[usize]| {
+            [[slow, fast], [fast, slow]]
+                .iter()
+                .position(|order| layout == order.concat())
+                .map(|place| place == 1)
+        };
         let product = Self {
+            plain: is_transposed(a, &rows, &terms)
+                .zip(is_transposed(b, &terms, &columns))
+                .map(Into::into),
             swapped,
             batches: offsets(&batches),
             rows: offsets(&rows),
@@ -89,7 +102,24 @@ impl Product {
                 });
                 Ok(peak(out))
             }
-            _ => Ok(self.by_tiles(a, &self.pack(b)?, out)),
+            _ => match (
+                self.plain,
+                [self.rows.len(), self.terms.len(), self.columns.len()],
+            ) {
+                (Some([left, right]), [m, k @ WIDE.., n @ WIDE..]) => {
+                    let lying = |is_transposed, rows, cols, data| {
+                        if is_transposed {
+                            matrix(cols, rows, data).t()
+                        } else {
+                            matrix(rows, cols, data)
+                        }
+                    };
+                    MatrixMut::new(m, n, out)?
+                        .assign_product(lying(left, m, k, a), lying(right, k, n, b));
+                    Ok(peak(out))
+                }
+                _ => Ok(self.by_tiles(a, &self.pack(b)?, out)),
+            },
         }
     }
 

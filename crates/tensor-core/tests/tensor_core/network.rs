@@ -237,3 +237,37 @@ fn bad_networks_and_operands_are_refused() {
         Err(Error::NonFinite { .. })
     ));
 }
+
+#[test]
+fn wide_matrices_contract_in_every_layout() {
+    let mut random = Random::new(0);
+    for (left, right) in [
+        ([0, 1], [1, 2]),
+        ([1, 0], [1, 2]),
+        ([0, 1], [2, 1]),
+        ([1, 0], [2, 1]),
+    ] {
+        let sizes = vec![40, 17, 23];
+        let [a, b]: [Tensor; 2] = [left, right].map(|layout| {
+            random
+                .normal_tensor(&layout.map(|index| sizes[index]))
+                .unwrap()
+        });
+        let plan = TensorNetwork::new(sizes, vec![left.to_vec(), right.to_vec()], vec![0, 2])
+            .unwrap()
+            .plan();
+        let found = plan
+            .contract(&[a.view(), b.view()])
+            .unwrap()
+            .into_tensor()
+            .unwrap();
+        for (i, k) in (0..40).flat_map(|i| (0..23).map(move |k| (i, k))) {
+            let expected: f64 = (0..17)
+                .map(|j| {
+                    a[left.map(|index| [i, j, k][index])] * b[right.map(|index| [i, j, k][index])]
+                })
+                .sum();
+            assert!((found[[i, k]] - expected).abs() < 1e-12);
+        }
+    }
+}
