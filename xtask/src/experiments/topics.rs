@@ -212,6 +212,7 @@ fn blog(context: &Context, outcome: &mut Outcome) -> Result<()> {
         }
     }
     outcome.table(table);
+    outcome.note("The moments alone are far better than the unigram, but on these texts EM does as well from a random start, and in the end better.");
     outcome.table(listing);
     Ok(())
 }

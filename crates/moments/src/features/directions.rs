@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use polyad_decomp::{SymmetricCp, SymmetricMethod, symmetrize};
 use polyad_tensor_core::linalg::{Cholesky, symmetric_eigen};
-use polyad_tensor_core::{Matrix, MatrixRef, Random, vector};
+use polyad_tensor_core::{Matrix, MatrixRef, Random, Tensor, mode_products, vector};
 use rayon::prelude::*;
 
 use crate::error::check_supported;
 use crate::linear::orient;
 use crate::score::Space;
-use crate::{CrossMoments, Directions, Error, Labels, Result, SteinMoment};
+use crate::{CrossMoments, Directions, Error, Labels, Projection, Result, SteinMoment};
 
 /// A unit vector and its offset.
 pub(super) type Direction = (Vec<f64>, f64);
@@ -41,7 +41,11 @@ pub(super) fn find(
     let is_classes = matches!(y, Labels::Classes(_));
     match kind {
         Directions::Random => random(count, space, x),
-        Directions::Pairs if is_classes => pairs(count, space, x, y, present),
+        Directions::Pairs | Directions::SecondOrder if is_classes && space.is_gaussian => {
+            let mut sums = CrossMoments::projected(2, space.whitening.clone())?;
+            sums.update(x, y)?;
+            of_classes(kind, count, space, &Classes::new(&sums, None)?, present)
+        }
         Directions::Pairs => Err(Error::Unsupported(
             "directions for pairs need classes, not numbers",
         )),
@@ -133,14 +137,70 @@ fn deal<G: Sync>(
     Ok((0..count).map(direction).collect())
 }
 
-/// The leading solutions of `Cᵢ·v = λ·(Cⱼ + ridge·I)·v`, with `C` the second moment of a class about the common mean.
-fn pairs(
+/// The moments of each class in the whitened coordinates, about the common mean and weighted by the class's share.
+pub(super) struct Classes {
+    count: f64,
+    mean: Vec<f64>,
+    shares: Vec<f64>,
+    firsts: Matrix,
+    seconds: Tensor,
+}
+
+impl Classes {
+    /// From `sums`, which are whitened already unless a `whitening` about their mean is given.
+    pub(super) fn new(sums: &CrossMoments, whitening: Option<&Projection>) -> Result<Self> {
+        let moment = |order| match whitening {
+            Some(map) => Ok(mode_products(
+                sums.cross(order)?.view(),
+                &Vec::from_iter((1..=order).map(|mode| (mode, map.matrix().t()))),
+            )?),
+            None => sums.cross(order),
+        };
+        let mean = whitening.map_or_else(|| sums.mean(), |map| Ok(vec![0.0; map.outputs()]))?;
+        Ok(Self {
+            count: sums.count() as f64,
+            mean,
+            shares: sums.cross(0)?.into_vec(),
+            firsts: moment(1)?.into_matrix(),
+            seconds: moment(2)?,
+        })
+    }
+
+    /// The second moment of a class about the point `mean − shift`.
+    fn second(&self, class: usize, shift: &[f64]) -> Result<Matrix> {
+        let (first, share) = (self.firsts.row(class), self.shares[class]);
+        Ok(Matrix::from_fn(first.len(), first.len(), |i, j| {
+            (self.seconds[[class, i, j]] + first[i] * shift[j] + shift[i] * first[j]) / share
+                + shift[i] * shift[j]
+        })?)
+    }
+}
+
+/// With `C` the second moment of a class: under the Gaussian score its cross-moment is a multiple of
+/// `C − I`; and a pair's directions are the leading solutions of `Cᵢ·v = λ·(Cⱼ + ridge·I)·v`.
+pub(super) fn of_classes(
+    kind: Directions,
     count: usize,
     space: &Space,
-    x: MatrixRef<'_>,
-    y: Labels<'_>,
+    moments: &Classes,
     classes: &[usize],
 ) -> Result<Vec<Direction>> {
+    let (size, mean) = (space.dimension(), &moments.mean);
+    if kind == Directions::SecondOrder {
+        let each = share(count, classes.len(), space)?;
+        return deal(count, classes, |&class| {
+            let vectors = symmetric_eigen(moments.second(class, mean)?.view())?.vectors;
+            let center = mean
+                .iter()
+                .zip(moments.firsts.row(class))
+                .map(|(mean, first)| mean + first / moments.shares[class])
+                .collect();
+            Ok((
+                Matrix::from_fn(size, each, |i, j| vectors[[i, size - 1 - j]])?,
+                center,
+            ))
+        });
+    }
     let pairs = Vec::from_iter(
         (1..classes.len())
             .flat_map(|gap| {
@@ -148,25 +208,19 @@ fn pairs(
             })
             .take(count),
     );
-    let each = share(count, pairs.len(), space)?;
-    let mut sums = CrossMoments::projected(2, space.whitening.clone())?;
-    sums.update(x, y)?;
-    let (shares, seconds, mean) = (sums.cross(0)?, sums.cross(2)?, sums.mean()?);
-    deal(count, &pairs, |pair| {
+    let (each, origin) = (share(count, pairs.len(), space)?, vec![0.0; size]);
+    deal(count, &pairs, |&[first, second]| {
         space.observer.report("pairs of classes", 0, 1, None)?;
-        let [own, mut other] = [0, 1].map(|side| {
-            Matrix::from_fn(mean.len(), mean.len(), |i, j| {
-                seconds[[pair[side], i, j]] / shares[[pair[side]]]
-            })
-        });
+        let (own, mut other) = (
+            moments.second(first, &origin)?,
+            moments.second(second, &origin)?,
+        );
         // A class of few samples is trusted less where it looks narrow.
-        other.iter_mut().for_each(|other| {
-            other.add_diagonal(0.1 + 20.0 / (shares[[pair[1]]] * x.rows() as f64))
-        });
-        let factor = Cholesky::new(other?)?;
+        other.add_diagonal(0.1 + 20.0 / (moments.shares[second] * moments.count));
+        let factor = Cholesky::new(other)?;
         let eigen = symmetric_eigen(
             factor
-                .solve_lower(factor.solve_lower(own?).t().to_matrix())
+                .solve_lower(factor.solve_lower(own).t().to_matrix())
                 .view(),
         )?;
         Ok((

@@ -3,7 +3,9 @@ use polyad_tensor_core::{Matrix, MatrixRef, Observer, memory};
 use super::directions;
 use crate::error::check_positive;
 use crate::score::{Inputs, Space};
-use crate::{Labels, Nonlinearity, Result, ScoreModel, SteinFeatures};
+use crate::{
+    CrossMoments, Error, Labels, Moments, Nonlinearity, Result, ScoreModel, SteinFeatures,
+};
 
 /// The most dimensions that are kept unless more are asked for or needed, and the labels that each of them needs in each class.
 const DIMENSIONS: usize = 50;
@@ -124,36 +126,107 @@ impl SteinFeaturesParams {
         memory::checked_len::<[f64; 2]>(&[self.count, inputs.x.cols().min(DIMENSIONS)])?;
         crate::samples::check(inputs.x)?;
         y.check(inputs.x.rows()).and_then(|()| y.check_varied())?;
-        let (present, copies) = (
-            directions::present(y)?,
-            if self.nonlinearity == Nonlinearity::Split {
-                2
-            } else {
-                1
-            },
-        );
-        let wanted = self.count.div_ceil(copies);
-        let (groups, score) = match self.directions {
-            Directions::Pairs => (present.len() * (present.len() - 1), &ScoreModel::Gaussian),
-            Directions::Random => (wanted, &ScoreModel::Gaussian),
-            _ => (present.len(), &self.score),
+        let present = directions::present(y)?;
+        let score = if matches!(self.directions, Directions::Pairs | Directions::Random) {
+            &ScoreModel::Gaussian
+        } else {
+            &self.score
         };
         let classes = if matches!(y, Labels::Classes(_)) {
             present.len()
         } else {
             1
         };
-        let affordable = (inputs.x.rows() / classes / LABELS_PER_DIMENSION)
-            .min(DIMENSIONS)
-            .max(wanted.div_ceil(groups.max(1)));
         let space = Space::new(
             score,
-            Some(self.dimensions.unwrap_or(affordable)),
+            Some(self.kept(inputs.x.rows() / classes, present.len())),
             inputs,
             self.seed,
             &self.observer,
         )?;
-        let found = directions::find(self.directions, wanted, &space, inputs.x, y, &present)?;
+        self.assemble(
+            &directions::find(
+                self.directions,
+                self.wanted(),
+                &space,
+                inputs.x,
+                y,
+                &present,
+            )?,
+            space,
+        )
+    }
+
+    /// Fits samples with classes that were summed up to order 2, which takes `classes·d²` numbers.
+    ///
+    /// # Errors
+    /// As [`fit`](Self::fit); a score other than the Gaussian, or directions other than those of order 2 or of pairs.
+    pub fn fit_moments(&self, sums: &CrossMoments) -> Result<SteinFeatures> {
+        check_positive("the number of features", self.count)?;
+        let shares = sums.cross(0)?.into_vec();
+        let is_classes = shares.iter().all(|&share| share >= 0.0)
+            && (shares.iter().sum::<f64>() - 1.0).abs() < 1e-9;
+        if !matches!(
+            (self.directions, &self.score, is_classes),
+            (Directions::Pairs, _, true) | (Directions::SecondOrder, ScoreModel::Gaussian, true)
+        ) {
+            return Err(Error::Unsupported(
+                "a fit from sums needs classes, the Gaussian score, and directions of order 2 or of pairs",
+            ));
+        }
+        let present = Vec::from_iter((0..shares.len()).filter(|&class| shares[class] > 0.0));
+        if present.len() < 2 {
+            return Err(Error::OneClass);
+        }
+        let kept = self.kept(sums.count() as usize / present.len(), present.len());
+        let space = Space::gaussian(
+            &Moments::of_inputs(sums),
+            Some(kept),
+            self.seed,
+            &self.observer,
+        )?;
+        self.assemble(
+            &directions::of_classes(
+                self.directions,
+                self.wanted(),
+                &space,
+                &directions::Classes::new(sums, Some(&space.whitening))?,
+                &present,
+            )?,
+            space,
+        )
+    }
+
+    /// The features that one direction gives.
+    fn copies(&self) -> usize {
+        if self.nonlinearity == Nonlinearity::Split {
+            2
+        } else {
+            1
+        }
+    }
+
+    /// The number of directions.
+    fn wanted(&self) -> usize {
+        self.count.div_ceil(self.copies())
+    }
+
+    /// The dimensions to keep, for so many `labels` in each of so many classes or `outputs`.
+    fn kept(&self, labels: usize, outputs: usize) -> usize {
+        let groups = match self.directions {
+            Directions::Pairs => outputs * (outputs - 1),
+            Directions::Random => self.wanted(),
+            _ => outputs,
+        };
+        self.dimensions.unwrap_or(
+            (labels / LABELS_PER_DIMENSION)
+                .min(DIMENSIONS)
+                .max(self.wanted().div_ceil(groups.max(1))),
+        )
+    }
+
+    fn assemble(&self, found: &[directions::Direction], space: Space) -> Result<SteinFeatures> {
+        let copies = self.copies();
         let sign = |feature: usize| {
             if feature.is_multiple_of(copies) {
                 1.0

@@ -102,26 +102,18 @@ impl Space {
         seed: u64,
         observer: &Observer,
     ) -> Result<Self> {
-        check_positive("the number of dimensions", dimensions.unwrap_or(1))?;
         observer.report("whitening", 0, 1, None)?;
         let moments = inputs.moments()?;
-        let pca = dimensions
-            .filter(|&kept| kept < inputs.x.cols() && !matches!(model, ScoreModel::Given(_)))
-            .map(|kept| Pca::params().rank(kept).whiten(true).leading_of(&moments))
-            .transpose()?;
-        let whitening = pca
-            .as_ref()
-            .map_or_else(|| Projection::whitening(&moments), Pca::to_projection)?;
-        // Such samples would whiten to the corners of a simplex, whatever they are.
-        if whitening.outputs() as u64 + 1 >= moments.count() {
-            return Err(Error::TooFewSamples {
-                samples: moments.count(),
-                dimensions: pca.map_or(inputs.x.cols(), |pca| pca.rank()),
-            });
-        }
-        let (z, watch) = (|| inputs.projected(&whitening), observer.clone());
+        let space = Self::gaussian(
+            &moments,
+            dimensions.filter(|_| !matches!(model, ScoreModel::Given(_))),
+            seed,
+            observer,
+        )?;
+        let whitening = &space.whitening;
+        let (z, watch) = (|| inputs.projected(whitening), observer.clone());
         let score: Arc<dyn ScoreFunction> = match model {
-            ScoreModel::Gaussian => Arc::new(Gaussian::standard(whitening.outputs())?),
+            ScoreModel::Gaussian => return Ok(space),
             ScoreModel::Mixture(components) => {
                 // A component of few samples would otherwise have huge scores.
                 let ridge = (*components as f64 * whitening.outputs() as f64
@@ -161,9 +153,39 @@ impl Space {
             }
         };
         Ok(Self {
-            whitening,
             score,
-            is_gaussian: matches!(model, ScoreModel::Gaussian),
+            is_gaussian: false,
+            ..space
+        })
+    }
+
+    /// The same with the Gaussian score, which needs only the `moments`.
+    pub(crate) fn gaussian(
+        moments: &Moments,
+        dimensions: Option<usize>,
+        seed: u64,
+        observer: &Observer,
+    ) -> Result<Self> {
+        check_positive("the number of dimensions", dimensions.unwrap_or(1))?;
+        let size = moments.mean()?.len();
+        let pca = dimensions
+            .filter(|&kept| kept < size)
+            .map(|kept| Pca::params().rank(kept).whiten(true).leading_of(moments))
+            .transpose()?;
+        let whitening = pca
+            .as_ref()
+            .map_or_else(|| Projection::whitening(moments), Pca::to_projection)?;
+        // Such samples would whiten to the corners of a simplex, whatever they are.
+        if whitening.outputs() as u64 + 1 >= moments.count() {
+            return Err(Error::TooFewSamples {
+                samples: moments.count(),
+                dimensions: pca.map_or(size, |pca| pca.rank()),
+            });
+        }
+        Ok(Self {
+            score: Arc::new(Gaussian::standard(whitening.outputs())?),
+            whitening,
+            is_gaussian: true,
             variances: pca.map(|pca| pca.variances().to_vec()),
             seed,
             observer: observer.clone(),

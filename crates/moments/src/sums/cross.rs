@@ -192,6 +192,15 @@ impl CrossMoments {
         self.center = center;
     }
 
+    pub(super) fn without_labels(&self) -> Self {
+        Self {
+            sums: self.sums[..self.sums.len() / (self.outputs() + 1)].to_vec(),
+            center: self.center.clone(),
+            projection: self.projection.clone(),
+            ..*self
+        }
+    }
+
     /// The number of samples.
     pub fn count(&self) -> u64 {
         self.count

@@ -79,6 +79,13 @@ impl Moments {
         self.sums.merge(&other.sums)
     }
 
+    /// Those of the inputs of labelled samples.
+    pub(crate) fn of_inputs(labelled: &CrossMoments) -> Self {
+        Self {
+            sums: labelled.without_labels(),
+        }
+    }
+
     /// The number of samples.
     pub fn count(&self) -> u64 {
         self.sums.count()

@@ -106,7 +106,7 @@ impl Product {
                 self.plain,
                 [self.rows.len(), self.terms.len(), self.columns.len()],
             ) {
-                (Some([left, right]), [m, k @ WIDE.., n @ WIDE..]) => {
+                (Some([left, right]), [m, k, n]) if k.min(n) >= WIDE => {
                     let lying = |is_transposed, rows, cols, data| {
                         if is_transposed {
                             matrix(cols, rows, data).t()

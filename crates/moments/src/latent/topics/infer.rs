@@ -93,19 +93,25 @@ impl<'a> Inference<'a> {
                     {
                         let mut sums = [0.0; LANES];
                         for ((claims, row), shares) in claims.iter_mut().zip(row).zip(&shares) {
-                            *claims = std::array::from_fn(|lane| {
-                                row[lane] * (shares[lane] - claims[lane]).max(1e-9)
-                            });
-                            sums = std::array::from_fn(|lane| sums[lane] + claims[lane]);
+                            let mut own = [0.0; LANES];
+                            for lane in 0..LANES {
+                                // Unlike `f32::max`, this comparison is one vector instruction.
+                                let others = shares[lane] - claims[lane];
+                                own[lane] = row[lane] * if others > 1e-9 { others } else { 1e-9 };
+                                sums[lane] += own[lane];
+                            }
+                            *claims = own;
                         }
                         let scale = (((sums[0] + sums[4]) + (sums[2] + sums[6]))
                             + ((sums[1] + sums[5]) + (sums[3] + sums[7])))
                             .recip();
                         for (claims, next) in claims.iter_mut().zip(&mut next) {
-                            *claims = claims.map(|claim| claim * scale);
-                            *next = std::array::from_fn(|lane| {
-                                next[lane] + count as f32 * claims[lane]
-                            });
+                            let (mut own, mut sums) = (*claims, *next);
+                            for lane in 0..LANES {
+                                own[lane] *= scale;
+                                sums[lane] += count as f32 * own[lane];
+                            }
+                            (*claims, *next) = (own, sums);
                         }
                     }
                     std::mem::swap(&mut shares, &mut next);
