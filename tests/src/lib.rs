@@ -120,7 +120,7 @@ pub fn outputs(file: &ModelFile) -> Result<Vec<f64>> {
                 &[3],
                 vec![
                     wta.value(&Tree::leaf(0).join(&Tree::leaf(1)))?,
-                    wta.inside(&[0, 1, 1])?.1,
+                    wta.inside(&[0, 1, 1])?.1.exp(),
                     wta.total()?,
                 ],
             )?

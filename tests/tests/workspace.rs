@@ -53,7 +53,7 @@ fn dependencies_point_down_the_layers() -> Result<()> {
         &["decomp"],
         &["regression", "automata", "moments"],
         &["io"],
-        &["cli", "benches", "tests"],
+        &["cli", "python", "benches", "tests"],
     ];
     let layer = |package: &Value| {
         let name = package["name"].as_str()?.strip_prefix("polyad-")?;

@@ -72,7 +72,7 @@ pub enum Error {
     #[error("weight {index} is {value}, but must be 0, or from 1e-30 to 1e30")]
     InvalidWeight { index: usize, value: f64 },
 
-    #[error("there are no samples, or none with a positive weight")]
+    #[error("there are no samples, or all weights are zero")]
     NoSamples,
 
     #[error("the response at index {index:?} is never observed, so nothing can be learnt of it")]

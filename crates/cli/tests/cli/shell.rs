@@ -40,7 +40,7 @@ impl Shell {
 
     fn output(&self, line: &str) -> Output {
         Command::new(env!("CARGO_BIN_EXE_polyad"))
-            .args(line.split(' '))
+            .args(line.split_whitespace())
             .current_dir(self.0.path())
             .output()
             .unwrap()

@@ -92,7 +92,7 @@ fn a_faulty_pautomac_file_is_never_read_as_words() {
         ("0 3\n", "no sequences"),
         ("\n\n", "no sequences"),
         ("", "no sequences"),
-        ("ab\0\0\0", "sequences are text"),
+        ("ab\0\0\0", "and so not text"),
     ] {
         check_refused(read(text), cause);
     }

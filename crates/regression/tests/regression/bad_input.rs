@@ -194,7 +194,7 @@ fn kernels_folds_weights_and_gaps_name_what_is_wrong() {
     );
     check(
         ridge().fit_weighted(x.view(), y.view(), &[0.0; 10]),
-        "none with a positive weight",
+        "all weights are zero",
     );
     (0..10).for_each(|i| y[[i, 2, 1]] = f64::NAN);
     check(

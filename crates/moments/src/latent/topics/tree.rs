@@ -85,7 +85,7 @@ impl TopicTreeParams {
     /// Fits documents. A branch ends early where they show no second component.
     ///
     /// # Errors
-    /// A depth that is not from 1 to 16; documents that cannot be split at all, as for [`TopicsParams::fit`](crate::TopicsParams::fit).
+    /// A depth that is not from 1 to 16; no document of three tokens.
     pub fn fit(&self, counts: &Counts) -> Result<TopicTree> {
         check_parameter(
             "the depth",
@@ -111,7 +111,7 @@ impl TopicTreeParams {
                 .then(|| params(2, self.max_steps).fit(&documents))
                 .transpose()
             {
-                Err(Error::TooManyComponents { .. }) if !path.is_empty() => None,
+                Err(Error::TooManyComponents { .. }) => None,
                 fit => fit?.map(|fit| fit.model.predict(&documents)).transpose()?,
             };
             let has_moments = |side: &Counts| {

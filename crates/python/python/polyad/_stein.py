@@ -1,0 +1,300 @@
+"""Score functions, and the estimators built on their cross-moments with labels.
+
+`score_model` is "gaussian", "mixture" (of `n_score_components`), "score_matching" or
+"auto_encoder". `n_dimensions` keeps so many principal components. `fit` takes more inputs as
+`X_unlabeled`.
+"""
+
+from __future__ import annotations
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin, DensityMixin, RegressorMixin, TransformerMixin
+from sklearn.utils.multiclass import check_classification_targets
+
+from ._arrays import Array, floats, integers
+from ._base import Estimator, Transformer
+
+Self = TypeVar("Self", bound="Supervised")
+
+
+class ScoreFunction(TransformerMixin, DensityMixin, Estimator):
+    """A density, whose `transform` is its score `-∇ log p`.
+
+    `alpha` is a Gaussian's ridge, `n_units` the terms of the last two models, and `noise` the
+    deviation by which an auto-encoder smooths.
+    """
+
+    _method, _kinds = "score", ("gaussian", "energy", "gaussian-mixture")
+
+    def __init__(
+        self,
+        score_model: str = "gaussian",
+        *,
+        n_score_components: int = 1,
+        alpha: float = 0.0,
+        n_units: int | None = None,
+        noise: float | None = None,
+        random_state: int | None = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.score_model = score_model
+        self.n_score_components = n_score_components
+        self.alpha = alpha
+        self.n_units = n_units
+        self.noise = noise
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: ArrayLike, y: None = None) -> ScoreFunction:
+        """Learns the density of the rows of `X`."""
+        return self._fit(x=self._rows(X, reset=True))
+
+    def transform(self, X: ArrayLike) -> Array:
+        """The score at each row."""
+        return self._call("transform", x=self._rows(X))
+
+    def score_samples(self, X: ArrayLike) -> Array:
+        """`log p` at each row; for score matching and the auto-encoder, up to a constant."""
+        return self._call("score_samples", x=self._rows(X))
+
+    def score(self, X: ArrayLike, y: None = None) -> float:
+        """The mean of `score_samples`."""
+        return float(self.score_samples(X).mean())
+
+
+class Supervised(Estimator):
+    _has_vector_labels = False
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+    def _labels(self, y: Array) -> tuple[dict[str, Any], dict[str, Array]]:
+        """The metadata of the labels, and their array."""
+        return {}, {"y": floats(y, np.float64)}
+
+    def fit(
+        self: Self, X: ArrayLike, y: ArrayLike, *, X_unlabeled: ArrayLike | None = None
+    ) -> Self:
+        """Fits labelled samples. The whitening and the score function also see `X_unlabeled`."""
+        options = {
+            "allow_nd": True,
+            "ensure_min_samples": 2,
+            "multi_output": self._has_vector_labels,
+        }
+        x, labels = self._checked(X, y=y, reset=True, **options)
+        metadata, arrays = self._labels(labels)
+        unlabeled = None if X_unlabeled is None else floats(X_unlabeled, np.float64)
+        return self._fit(metadata, x=floats(x, np.float64), unlabeled=unlabeled, **arrays)
+
+
+def _classes(y: Array) -> tuple[Array, dict[str, Array]]:
+    classes, indices = np.unique(y, return_inverse=True)
+    return classes, {"classes": integers(indices, "classes")}
+
+
+class Directed(Supervised, Transformer):
+    _has_vector_labels = True
+
+    def _labels(self, y: Array) -> tuple[dict[str, Any], dict[str, Array]]:
+        is_numbers = y.dtype.kind == "f" or y.ndim > 1
+        return super()._labels(y) if is_numbers else ({}, _classes(y)[1])
+
+
+class SteinFeatures(Directed):
+    """Features along the directions in which the label's derivatives are large.
+
+    Labels that are floats are numbers, and any others are classes. `directions` is "second_order",
+    "third_order", "pairs" or "random"; `nonlinearity` is "root", "split", "absolute", "square",
+    "relu" or "tanh".
+
+    Fitted: `components_`, the directions as weights on the centred input.
+    """
+
+    _method, _kinds = "stein_features", ("stein-features",)
+
+    def __init__(
+        self,
+        n_components: int = 1,
+        *,
+        directions: str = "second_order",
+        nonlinearity: str = "root",
+        score_model: str = "gaussian",
+        n_score_components: int = 1,
+        n_dimensions: int | None = None,
+        random_state: int | None = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.directions = directions
+        self.nonlinearity = nonlinearity
+        self.score_model = score_model
+        self.n_score_components = n_score_components
+        self.n_dimensions = n_dimensions
+        self.random_state = random_state
+        self.verbose = verbose
+
+
+class SteinSubspace(Directed):
+    """The directions on which the labels depend, such as a deep network's first layer.
+
+    Fitted: `components_`, and `strengths_`, of which one below 1 may be noise.
+    """
+
+    _method, _kinds = "subspace", ("subspace",)
+
+    def __init__(
+        self,
+        n_components: int = 1,
+        *,
+        score_model: str = "gaussian",
+        n_score_components: int = 1,
+        n_dimensions: int | None = None,
+        random_state: int | None = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.score_model = score_model
+        self.n_score_components = n_score_components
+        self.n_dimensions = n_dimensions
+        self.random_state = random_state
+        self.verbose = verbose
+
+
+class SteinClassifier(ClassifierMixin, Supervised):
+    """A "softmax" or "ridge" `head` on `SteinFeatures`, and on `n_posteriors` of a mixture.
+
+    Fitted: `classes_`, `components_`.
+    """
+
+    _method, _kinds = "stein_classifier", ("stein-classifier",)
+    n_classes_: int
+
+    def __init__(
+        self,
+        n_components: int = 1,
+        *,
+        directions: str = "second_order",
+        nonlinearity: str = "root",
+        head: str = "softmax",
+        alpha: float | None = None,
+        n_posteriors: int = 0,
+        score_model: str = "gaussian",
+        n_score_components: int = 1,
+        n_dimensions: int | None = None,
+        random_state: int | None = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.directions = directions
+        self.nonlinearity = nonlinearity
+        self.head = head
+        self.alpha = alpha
+        self.n_posteriors = n_posteriors
+        self.score_model = score_model
+        self.n_score_components = n_score_components
+        self.n_dimensions = n_dimensions
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _labels(self, y: Array) -> tuple[dict[str, Any], dict[str, Array]]:
+        check_classification_targets(y)
+        classes, arrays = _classes(y)
+        # The command knows classes as integers only, and sees any others as their places.
+        return {"classes" if classes.dtype.kind in "iu" else "class_names": classes}, arrays
+
+    @property
+    def classes_(self) -> Array:
+        """The labels, in the order of `predict_proba`."""
+        places = np.arange(self.n_classes_)
+        return np.asarray(self._metadata.get("classes", self._metadata.get("class_names", places)))
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """The probability of each class. Those of the ridge head can leave [0, 1]."""
+        return self._call("predict_proba", x=self._rows(X))
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The likeliest class of each sample."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+
+class Planted(RegressorMixin, Supervised):
+    def predict(self, X: ArrayLike) -> Array:
+        """The mean label of each sample."""
+        return self._call("predict", x=self._rows(X))
+
+
+class TwoLayerNetwork(Planted):
+    """A network of "tanh", "sigmoid" or "relu" units, from "moments" or a "random" `init`.
+
+    Fitted: `weights_`, `biases_`, `output_weights_`, `intercept_`, `strengths_`, `n_iter_`,
+    `stop_`.
+    """
+
+    _method, _kinds = "network", ("network",)
+
+    def __init__(
+        self,
+        n_units: int = 1,
+        *,
+        activation: str = "tanh",
+        bias: bool = True,
+        init: str = "moments",
+        max_iter: int = 200,
+        score_model: str = "gaussian",
+        n_score_components: int = 1,
+        n_dimensions: int | None = None,
+        random_state: int | None = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.n_units = n_units
+        self.activation = activation
+        self.bias = bias
+        self.init = init
+        self.max_iter = max_iter
+        self.score_model = score_model
+        self.n_score_components = n_score_components
+        self.n_dimensions = n_dimensions
+        self.random_state = random_state
+        self.verbose = verbose
+
+
+class GLMMixture(Planted):
+    """A mixture of "linear" regressions or "logistic" classifiers. `init` is as for networks.
+
+    Fitted: `weights_`, `coef_`, `intercept_`, `deviations_`, `strengths_`, `n_iter_`, `stop_`.
+    """
+
+    _method, _kinds = "glm_mixture", ("glm-mixture",)
+
+    def __init__(
+        self,
+        n_components: int = 1,
+        *,
+        link: str = "linear",
+        init: str = "moments",
+        max_iter: int = 300,
+        score_model: str = "gaussian",
+        n_score_components: int = 1,
+        n_dimensions: int | None = None,
+        random_state: int | None = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.link = link
+        self.init = init
+        self.max_iter = max_iter
+        self.score_model = score_model
+        self.n_score_components = n_score_components
+        self.n_dimensions = n_dimensions
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def posteriors(self, X: ArrayLike, y: ArrayLike) -> Array:
+        """The probability that each labelled sample came from each component."""
+        return self._call("posteriors", x=self._rows(X), y=floats(y, np.float64))

@@ -1,0 +1,131 @@
+"""Fits on Dask arrays and bags.
+
+Workers sum up their partitions, and a tree of tasks merges the sums. The client holds only the
+plan and the merged sums, and takes the step to the next pass or to the model.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import dask
+import dask.array
+import dask.bag
+import numpy as np
+
+from ._alphabet import Alphabet, survey
+from ._arrays import documents, floats, integers
+from ._base import Estimator, send
+from ._latent import GaussianMixture, LatentDirichletAllocation
+from ._regression import Regressor
+from ._stein import SteinFeatures
+from ._strings import SpectralWA
+
+__all__ = ["fit"]
+
+Fitted = TypeVar("Fitted", bound=Estimator)
+# The sums that one task merges.
+FAN_IN = 4
+
+
+def fit(estimator: Fitted, X: Any, y: Any = None) -> Fitted:
+    """Fits `estimator` on data that stays where it is, and returns it.
+
+    | Estimator | `X` | `y` | Needs |
+    |---|---|---|---|
+    | `Ridge`, `RRR`, `HOLRR`, `HOLRRCV` | an array | an array | the linear kernel |
+    | `SpectralWA` | a bag of sequences | | a rank, and no refining |
+    | `SteinFeatures` | an array | classes | the Gaussian score; order 2 or pairs |
+    | `GaussianMixture` | an array | | spherical components, from the moments |
+    | `LatentDirichletAllocation` | an array of counts, whose chunks may be sparse | | |
+
+    Mixtures and LDA take many passes, so persist their data first if it fits in the cluster.
+    """
+    params, metadata = estimator._params(), {}
+    if isinstance(estimator, SpectralWA):
+        if not isinstance(X, dask.bag.Bag):
+            raise TypeError("the sequences must be a Dask bag")
+        tokens, is_text = X.reduction(survey, _join_surveys).compute()
+        alphabet = Alphabet.of(tokens, is_text, estimator.n_symbols)
+        params, metadata = params | {"alphabet_size": alphabet.size}, alphabet.metadata()
+        parts = [(part, dask.delayed(alphabet, traverse=False)) for part in X.to_delayed()]
+        encode: Callable[..., dict[str, Any]] = _sequences
+    elif isinstance(estimator, Regressor):
+        parts, encode = _partitions(X, y), _responses
+    elif isinstance(estimator, SteinFeatures):
+        parts, encode = _partitions(X, y), _classes
+        if y.dtype.kind == "f" or y.ndim > 1:
+            raise TypeError("on Dask the labels must be classes, not floats")
+        classes = dask.array.unique(y).compute()
+        parts = [(*part, classes) for part in parts]
+    elif isinstance(estimator, GaussianMixture | LatentDirichletAllocation):
+        parts, encode = (
+            _partitions(X),
+            _rows if isinstance(estimator, GaussianMixture) else documents,
+        )
+    else:
+        raise TypeError(
+            f"{type(estimator).__name__} is not a sum over samples, and has no fit on Dask"
+        )
+
+    state = send(None, f"plan_{estimator._method}", params)
+    while not isinstance(state, dict):
+        # One node of the graph, however many tasks start from it.
+        empty = dask.delayed(send(state, "start", params), pure=False)
+        sums = [dask.delayed(_update)(empty, encode, *part) for part in parts]
+        while len(sums) > 1:
+            sums = [
+                dask.delayed(_merge)(*sums[at : at + FAN_IN]) for at in range(0, len(sums), FAN_IN)
+            ]
+        state = send(state, "step", params, sums=sums[0].compute())
+    for stale in ("_sums", "feature_names_in_"):
+        estimator.__dict__.pop(stale, None)
+    if not isinstance(estimator, SpectralWA):
+        estimator.n_features_in_ = X.shape[1]
+    return estimator._adopt(state, metadata)
+
+
+def _partitions(*arrays: Any) -> list[tuple[Any, ...]]:
+    """The chunks of whole samples, cut alike."""
+    if not all(isinstance(array, dask.array.Array) for array in arrays):
+        raise TypeError("X, and y where the estimator takes one, must be Dask arrays")
+    counts = [array.shape[0] for array in arrays]
+    if len(set(counts)) > 1:
+        raise ValueError(f"X and y must have equally many samples, but have {counts}")
+    rows = arrays[0].chunks[0]
+    whole = [array.rechunk((rows, *array.shape[1:])) for array in arrays]
+    chunks = zip(rows, *(array.to_delayed().ravel() for array in whole), strict=True)
+    return [tuple(part) for size, *part in chunks if size != 0]
+
+
+def _join_surveys(surveys: Any) -> tuple[set[Any], bool]:
+    tokens, flags = zip(*surveys, strict=True)
+    return set().union(*tokens), all(flags)
+
+
+def _sequences(part: Sequence[Any], alphabet: Alphabet) -> dict[str, Any]:
+    return alphabet.encode(part)
+
+
+def _rows(x: Any) -> dict[str, Any]:
+    return {"x": floats(x, np.float64)}
+
+
+def _responses(x: Any, y: Any) -> dict[str, Any]:
+    responses = floats(y)
+    return {"x": floats(x, responses.dtype), "y": responses}
+
+
+def _classes(x: Any, y: Any, classes: Any) -> dict[str, Any]:
+    return _rows(x) | {"classes": integers(np.searchsorted(classes, y), "classes")}
+
+
+def _update(empty: bytes, encode: Callable[..., dict[str, Any]], *part: Any) -> bytes:
+    return send(None, "update", {}, sums=empty, **encode(*part))
+
+
+def _merge(first: bytes, *others: bytes) -> bytes:
+    return send(
+        None, "merge", {}, sums=first, **{f"more{i}": sums for i, sums in enumerate(others)}
+    )

@@ -1,0 +1,179 @@
+//! Fits in passes, whose sums travel as bytes: `plan`, then `start`, `update`, `merge` and `step` until the fit is done.
+
+use anyhow::{Result, bail};
+use polyad_automata::HankelCounts;
+use polyad_io::{Metadata, ModelFile, Stored, model};
+use polyad_moments::{CrossMoments, LatentSums};
+use polyad_regression::Statistics;
+use polyad_tensor_core::Precision;
+use polyad_tensor_core::passes::{self, Plan, Step};
+use serde::{Deserialize, Serialize};
+
+use crate::object::Object;
+use crate::regression::with_params;
+use crate::request::{Request, in_precision};
+use crate::value::{Value, fitted, map};
+use crate::{automata, latent, regression, stein};
+
+/// Pickled estimators hold these variants by their places.
+#[derive(Serialize, Deserialize)]
+enum Sums {
+    Regression(Statistics),
+    Hankel(HankelCounts),
+    Classes(CrossMoments),
+    Latent(Box<LatentSums>),
+}
+
+impl Stored for Sums {
+    const KIND: &'static str = "python-sums";
+    const VERSION: u32 = 1;
+    const PRECISION: Precision = Precision::Double;
+}
+
+impl Sums {
+    fn read(r: &Request<'_>, name: &str) -> Result<Self> {
+        Ok(ModelFile::from_bytes(r.bytes(name)?.to_vec())?.load()?)
+    }
+
+    fn write(&self) -> Result<Value> {
+        Ok(Value::Bytes(model::to_bytes(self, &Metadata::new())?))
+    }
+
+    fn update(&mut self, r: &Request<'_>) -> Result<()> {
+        match self {
+            Self::Regression(sums) => {
+                in_precision!(r, "x", T => sums.update_with::<T>(r.tensor("x")?, r.tensor("y")?, r.has("weights").then(|| r.floats("weights")).transpose()?, None)?)
+            }
+            Self::Hankel(sums) => sums.update(&automata::strings(r)?)?,
+            Self::Classes(sums) => sums.update(r.matrix("x")?, &r.indices("classes")?)?,
+            Self::Latent(sums) if r.has("x") => sums.update(r.matrix("x")?)?,
+            Self::Latent(sums) => sums.update_counts(&latent::counts(r)?)?,
+        }
+        Ok(())
+    }
+
+    fn merge(&mut self, other: &Self) -> Result<()> {
+        match (self, other) {
+            (Self::Regression(sums), Self::Regression(more)) => sums.merge(more)?,
+            (Self::Hankel(sums), Self::Hankel(more)) => sums.merge(more)?,
+            (Self::Classes(sums), Self::Classes(more)) => sums.merge(more)?,
+            (Self::Latent(sums), Self::Latent(more)) => sums.merge(more)?,
+            _ => bail!(FOREIGN),
+        }
+        Ok(())
+    }
+}
+
+const FOREIGN: &str = "the sums are of another method";
+
+/// A plan of several passes, with the conversions of its sums and of its result.
+#[derive(Clone)]
+struct Passes<P: Plan> {
+    plan: P,
+    wrap: fn(P::Statistics) -> Sums,
+    unwrap: fn(Sums) -> Option<P::Statistics>,
+    conclude: fn(P::Output) -> Value,
+}
+
+impl<P: Plan + Clone + Send + Sync + 'static> Object for Passes<P>
+where
+    passes::ErrorOf<P>: std::error::Error + Send + Sync + 'static,
+{
+    fn call(&self, name: &str, r: &Request<'_>) -> Result<Value> {
+        if name == "start" {
+            return (self.wrap)(self.plan.start()).write();
+        }
+        let Some(sums) = (self.unwrap)(Sums::read(r, "sums")?) else {
+            bail!(FOREIGN)
+        };
+        Ok(match self.plan.clone().step(sums)? {
+            Step::Again(plan) => Value::Object(Box::new(Self { plan, ..*self })),
+            Step::Done(fit) => (self.conclude)(fit),
+        })
+    }
+}
+
+/// A plan of one pass. Its `step` is given the parameters again.
+enum Single {
+    Regression,
+    Features,
+}
+
+impl Object for Single {
+    fn call(&self, name: &str, r: &Request<'_>) -> Result<Value> {
+        match (
+            self,
+            (name != "start")
+                .then(|| Sums::read(r, "sums"))
+                .transpose()?,
+        ) {
+            (Self::Regression, None) => {
+                with_params!(r, params => Sums::Regression(params.statistics()).write())
+            }
+            (Self::Regression, Some(Sums::Regression(sums))) => {
+                with_params!(r, params => Ok(regression::conclude(params.fit_statistics(&sums)?)))
+            }
+            (Self::Features, None) => Sums::Classes(CrossMoments::new(2)?).write(),
+            (Self::Features, Some(Sums::Classes(sums))) => {
+                Ok(fitted(stein::features(r)?.fit_moments(&sums)?, map!()))
+            }
+            _ => bail!(FOREIGN),
+        }
+    }
+}
+
+pub(crate) fn run(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
+    let (wrap, unwrap) = (
+        |sums| Sums::Latent(Box::new(sums)),
+        |sums| {
+            if let Sums::Latent(sums) = sums {
+                Some(*sums)
+            } else {
+                None
+            }
+        },
+    );
+    let plan: Box<dyn Object> = match name {
+        "plan_regression" => Box::new(Single::Regression),
+        "plan_stein_features" => Box::new(Single::Features),
+        "plan_wa" => Box::new(Passes {
+            plan: automata::spectral(r)?.plan(r.need("alphabet_size")?)?,
+            wrap: Sums::Hankel,
+            unwrap: |sums| {
+                if let Sums::Hankel(sums) = sums {
+                    Some(sums)
+                } else {
+                    None
+                }
+            },
+            conclude: automata::conclude,
+        }),
+        "plan_gmm" => {
+            r.choice("covariance_type", &[("spherical", ())])?;
+            Box::new(Passes {
+                plan: latent::spherical(r)?.plan()?,
+                wrap,
+                unwrap,
+                conclude: latent::conclude_mixture,
+            })
+        }
+        "plan_lda" => Box::new(Passes {
+            plan: latent::topics(r)?.plan()?,
+            wrap,
+            unwrap,
+            conclude: latent::conclude_topics,
+        }),
+        "update" | "merge" => {
+            let mut sums = Sums::read(r, "sums")?;
+            if name == "update" {
+                sums.update(r)?
+            } else {
+                r.numbered("more")
+                    .try_for_each(|more| sums.merge(&Sums::read(r, &more)?))?
+            }
+            return sums.write().map(Some);
+        }
+        _ => return Ok(None),
+    };
+    Ok(Some(Value::Object(plan)))
+}
