@@ -13,6 +13,7 @@ pub mod forecast;
 pub mod measure;
 pub mod ngram;
 pub mod outcome;
+pub mod peers;
 mod recovery;
 mod report;
 pub mod reproduce;
@@ -24,7 +25,10 @@ pub use experiment::{Context, Experiment, Need};
 
 /// Cargo's build folder: `CARGO_TARGET_DIR`, or the workspace's `target`.
 fn target_folder() -> PathBuf {
+    env::var_os("CARGO_TARGET_DIR").map_or_else(|| workspace().join("target"), PathBuf::from)
+}
+
+fn workspace() -> &'static Path {
     let package = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let workspace = package.parent().unwrap_or(package);
-    env::var_os("CARGO_TARGET_DIR").map_or_else(|| workspace.join("target"), PathBuf::from)
+    package.parent().unwrap_or(package)
 }

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::Parser;
-use xtask::reproduce;
+use xtask::{peers, reproduce};
 
 /// Polyad's automation.
 #[derive(Parser)]
@@ -11,11 +11,14 @@ use xtask::reproduce;
 enum Task {
     /// Run the experiments, check their claims and write a report.
     Reproduce(reproduce::Options),
+    /// Time Polyad beside NumPy, TensorLy, pyttb, scikit-learn and others.
+    BenchPeers(peers::Options),
 }
 
 fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Reproduce(options) => reproduce::run(&options),
+        Task::BenchPeers(options) => peers::run(&options),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

@@ -2,7 +2,7 @@
 
 use polyad_tensor_core::{Matrix, Real, TensorCow, TensorRef, vector};
 
-use crate::statistics::{Responses, Sums};
+use crate::statistics::{Responses, Sums, mean_and_sums};
 use crate::{Error, Result, samples};
 
 /// Some of the rows of the caller's arrays.
@@ -122,7 +122,8 @@ impl<'a, T: Real> Training<'a, T> {
         intercept: bool,
     ) -> Result<Responses> {
         let weights = self.weights_of(&self.rows);
-        let mut responses = Responses::new(y, &weights, grams, self.norm)?;
+        let (mean, _) = mean_and_sums(y, &weights, &Matrix::zeros(weights.len(), 0)?)?;
+        let mut responses = Responses::new(y, mean, &weights, grams, self.norm)?;
         if !intercept {
             responses.uncenter(weights.iter().sum())?;
         }

@@ -31,6 +31,7 @@ pub mod memory;
 pub mod network;
 mod observer;
 mod ops;
+mod pages;
 pub mod parallel;
 pub mod passes;
 mod random;

@@ -19,7 +19,19 @@ pub fn checked_len<T>(shape: &[usize]) -> Result<usize> {
 /// # Errors
 /// [`Error::TooLarge`] if [`checked_len`] or the allocator refuses.
 pub fn zeros<T: Real>(shape: &[usize]) -> Result<Vec<T>> {
-    bytemuck::try_zeroed_vec(checked_len::<T>(shape)?).map_err(|()| too_large::<T>(shape))
+    let mut values =
+        bytemuck::try_zeroed_vec(checked_len::<T>(shape)?).map_err(|()| too_large::<T>(shape))?;
+    crate::pages::prefer_huge(&mut values);
+    Ok(values)
+}
+
+/// `len` entries of `buffer` that start on a cache line, so that no vector load straddles two. The
+/// buffer grows if it must, and the entries hold whatever it held.
+pub fn aligned<T: Real>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
+    const LINE: usize = 64;
+    buffer.resize(buffer.len().max(len + LINE / size_of::<T>()), T::ZERO);
+    let skip = buffer.as_ptr().addr().wrapping_neg() % LINE / size_of::<T>();
+    &mut buffer[skip..][..len]
 }
 
 fn too_large<T>(shape: &[usize]) -> Error {

@@ -1,5 +1,5 @@
 use polyad_decomp::tensor_core::{Matrix, Random, Stop, Tensor, linalg, mode_vector_products};
-use polyad_decomp::{Cp, CpSolver, CpStart};
+use polyad_decomp::{Cp, CpParams, CpSolver, CpStart};
 use proptest::prelude::*;
 
 use crate::cases::*;
@@ -318,4 +318,35 @@ fn weak_components_are_found_in_single_precision_and_around_gaps() {
             fit.error
         );
     }
+}
+
+/// Long modes share contractions between sweeps, which a fit that stops after each sweep cannot.
+#[test]
+fn plain_als_takes_the_same_steps_whether_or_not_it_is_interrupted() {
+    let x: Tensor = Random::new(0).normal_tensor(&[97, 96, 99]).unwrap();
+    let params = Cp::params(3)
+        .start(CpStart::Random)
+        .solver(CpSolver::Als)
+        .tolerance(0.0);
+    let start = params.clone().max_sweeps(1).fit(x.view()).unwrap().model;
+    let whole = params
+        .clone()
+        .warm_start(&start)
+        .max_sweeps(3)
+        .fit(x.view())
+        .unwrap()
+        .model;
+    // With the other two factors fixed, one sweep is one step of ALS.
+    let stepped = (0..9).fold(start, |model, step| {
+        let fix = |params: CpParams, mode: usize| params.fixed(mode, model.factors()[mode].view());
+        let params = [(step + 1) % 3, (step + 2) % 3]
+            .into_iter()
+            .fold(params.clone(), fix);
+        params.max_sweeps(1).fit(x.view()).unwrap().model
+    });
+    let [whole, stepped] = [whole, stepped].map(|model| model.reconstruct().unwrap());
+    assert!(
+        polyad_tensor_core::distance(whole.view(), stepped.view()).unwrap()
+            < 1e-8 * whole.view().norm()
+    );
 }

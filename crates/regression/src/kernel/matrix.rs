@@ -182,9 +182,7 @@ impl KernelMatrix {
 
         let mut matrix = std::mem::replace(&mut self.matrix, Matrix::zeros(0, 0)?);
         matrix.add_diagonal(choice.ridge);
-        // The factorization keeps only one thread busy.
-        let (cholesky, explained) = rayon::join(|| Cholesky::new(matrix), || y.view().gram());
-        let (cholesky, mut explained) = (cholesky?, explained?);
+        let (cholesky, mut explained) = (Cholesky::new(matrix)?, y.view().gram()?);
         let h = cholesky.solve_lower(y);
         explained.add_scaled(-choice.ridge, &h.view().gram()?);
 

@@ -11,7 +11,7 @@ use polyad_tensor_core::passes::{self, Plan, Step, Update};
 use polyad_tensor_core::{Real, TensorRef};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use responses::{Responses, weighted_sums};
+pub(crate) use responses::{Responses, mean_and_sums, weighted_sums};
 pub(crate) use sums::Sums;
 
 use crate::fit::conclude;

@@ -2,7 +2,7 @@
 
 use polyad_tensor_core::parallel::{grain, reduce, steps};
 use polyad_tensor_core::{
-    Matrix, Precision, Real, Tensor, TensorRef, mode_gram, mode_product, vector,
+    Matrix, Precision, Real, Tensor, TensorRef, memory, mode_gram, mode_product, vector,
 };
 
 use crate::{Result, samples};
@@ -38,6 +38,25 @@ pub(crate) fn weighted_sums<T: Real>(y: TensorRef<'_, T>, weights: &Matrix) -> R
     };
     samples::scale_slices(&mut sums, &norms);
     Ok(sums)
+}
+
+/// The weighted mean of the samples of `y`, and in the same pass their [`weighted_sums`] under `columns`.
+pub(crate) fn mean_and_sums<T: Real>(
+    y: TensorRef<'_, T>,
+    weights: &[f64],
+    columns: &Matrix,
+) -> Result<(Tensor, Vec<f64>)> {
+    let (total, count, shape) = (weights.iter().sum::<f64>(), columns.cols(), &y.shape()[1..]);
+    let all = Matrix::from_fn(weights.len(), count + 1, |i, j| {
+        if j < count {
+            columns[[i, j]]
+        } else {
+            weights[i] / total
+        }
+    })?;
+    let mut sums = weighted_sums(y, &all)?.into_vec();
+    let mean = sums.split_off(sums.len() / (count + 1) * count);
+    Ok((Tensor::from_vec(shape, mean)?, sums))
 }
 
 /// Whether a response in `f32` varies much less than its size, over a few samples. Its sums would cancel.
@@ -96,21 +115,16 @@ fn about_first_sample<T: Real>(y: TensorRef<'_, T>, left: &Matrix) -> Result<Ten
 }
 
 impl Responses {
-    /// Summarises the samples of `y`, with the Gram matrices of the modes that are `needed`.
+    /// Summarises the samples of `y` about their `mean`, with the Gram matrices of the modes that are `needed`.
     /// `norm` is the norm of `y`, or of a tensor that it is part of.
     pub(crate) fn new<T: Real>(
         y: TensorRef<'_, T>,
+        mean: Tensor,
         weights: &[f64],
         needed: &[bool],
         norm: f64,
     ) -> Result<Self> {
-        let (count, shape) = (y.shape()[0], &y.shape()[1..]);
-        let (total, heaviest) = (
-            weights.iter().sum::<f64>(),
-            weights.iter().copied().fold(0.0, f64::max),
-        );
-        let mean = weighted_sums(y, &Matrix::from_fn(count, 1, |i, _| weights[i] / total)?)?
-            .reshape(shape)?;
+        let (count, heaviest) = (y.shape()[0], weights.iter().copied().fold(0.0, f64::max));
         // Deviations are taken in units of the whole, so that their squares fit f32.
         let unit = if norm > 0.0 {
             norm.log2().floor().clamp(-120.0, 120.0).exp2()
@@ -123,8 +137,7 @@ impl Responses {
             let mut buffer = Vec::new();
             for range in steps(samples, PANEL_ENTRIES / width) {
                 let panel = y.slice(0, range.clone())?;
-                buffer.resize(panel.len(), T::ZERO);
-
+                let buffer = memory::aligned(&mut buffer, panel.len());
                 let entries = panel.to_contiguous()?;
                 let entries = entries
                     .view()
@@ -143,7 +156,7 @@ impl Responses {
                         .for_each(|(out, (&y, &mean))| *out = (y - mean) * factor);
                 }
                 sum.add_deviations(
-                    TensorRef::new(panel.shape(), &buffer)?,
+                    TensorRef::new(panel.shape(), buffer)?,
                     heaviest * unit * unit,
                 )?;
             }
@@ -180,12 +193,15 @@ impl Responses {
 
     /// Adds `weight` times the squares of `deviations`, whose mode 0 runs over samples.
     fn add_deviations<T: Real>(&mut self, deviations: TensorRef<'_, T>, weight: f64) -> Result<()> {
-        self.squares += weight * deviations.norm().powi(2);
+        let mut trace = None;
         for (mode, gram) in (1..).zip(&mut self.grams) {
             if let Some(gram) = gram {
-                gram.add_scaled(weight, &mode_gram(deviations, mode)?.into_cast());
+                let more: Matrix = mode_gram(deviations, mode)?.into_cast();
+                trace.get_or_insert_with(|| more.diagonal().iter().sum());
+                gram.add_scaled(weight, &more);
             }
         }
+        self.squares += weight * trace.unwrap_or_else(|| deviations.norm().powi(2));
         Ok(())
     }
 

@@ -2,7 +2,7 @@ use polyad_tensor_core::{
     Matrix, MatrixMut, MatrixRef, Real, Tensor, TensorRef, distance, mode_product, vector,
 };
 
-use super::{Responses, weighted_sums};
+use super::{Responses, mean_and_sums};
 use crate::{Error, Kernel, Regressor, Result, samples};
 
 /// The means of a set of samples, and the sums of products about them.
@@ -34,13 +34,14 @@ impl Sums {
         x.scale_rows(&roots);
         let input_gram = x.view().gram()?;
         x.scale_rows(&roots);
+        // The inputs sum to zero, so the mean of the responses drops out of the products by itself.
+        let (mean, cross) = mean_and_sums(y, weights, &x)?;
         Ok(Self {
             weight: weights.iter().sum(),
             input_mean,
             input_gram,
-            // The inputs sum to zero, so the mean of the responses drops out by itself.
-            cross: weighted_sums(y, &x)?,
-            responses: Responses::new(y, weights, grams, norm)?,
+            cross: Tensor::from_vec(&[&[x.cols()], mean.shape()].concat(), cross)?,
+            responses: Responses::new(y, mean, weights, grams, norm)?,
         })
     }
 

@@ -3,8 +3,8 @@
 use crate::{MatrixRef, Real};
 
 const LINE: usize = 64;
-/// The cache lines of one request.
-const BURST: usize = 4;
+/// The most cache lines of one request.
+const BURST: usize = 16;
 
 /// Walks over memory that will be needed next.
 pub(super) struct Ahead {
@@ -13,12 +13,23 @@ pub(super) struct Ahead {
     row_bytes: usize,
     stride: usize,
     rows_left: usize,
+    /// The bytes of one request.
+    step: usize,
 }
 
 impl Ahead {
-    /// Over the entries of `matrix`, if it has a contiguous side.
+    pub(super) const NOTHING: Self = Self {
+        row: std::ptr::null(),
+        offset: 0,
+        row_bytes: 0,
+        stride: 0,
+        rows_left: 0,
+        step: 0,
+    };
+
+    /// Over the entries of `matrix` in about so many `requests`, if it has a contiguous side.
     #[inline(always)]
-    pub(super) fn over<T: Real>(matrix: MatrixRef<'_, T>) -> Self {
+    pub(super) fn over<T: Real>(matrix: MatrixRef<'_, T>, requests: usize) -> Self {
         let matrix = if matrix.has_contiguous_rows() {
             matrix
         } else {
@@ -33,17 +44,36 @@ impl Ahead {
         } else {
             0
         };
+        // A row that is not aligned ends in one more line.
         let (rows_left, row_bytes) = if stride == row_bytes {
             (rows.min(1), rows * stride)
         } else {
-            (rows, row_bytes)
+            (rows, row_bytes + LINE - 1)
         };
+        let step = (rows_left * row_bytes)
+            .div_ceil(LINE * requests.max(1))
+            .min(BURST)
+            * LINE;
         Self {
             row: matrix.data().as_ptr().cast(),
             offset: 0,
             row_bytes,
             stride,
             rows_left,
+            step,
+        }
+    }
+
+    /// Over up to `bytes` after a contiguous `matrix`, where the next slice of a tensor starts.
+    #[inline(always)]
+    pub(super) fn after<T: Real>(matrix: MatrixRef<'_, T>, bytes: usize, requests: usize) -> Self {
+        let ([rows, cols], strides) = (matrix.shape(), matrix.strides());
+        match matrix.data().get(rows * cols..) {
+            Some(rest) if strides == [cols, 1] || strides == [1, rows] => {
+                let len = rest.len().min(rows * cols).min(bytes / size_of::<T>());
+                Self::over(MatrixRef::from_row(&rest[..len]), requests)
+            }
+            _ => Self::NOTHING,
         }
     }
 
@@ -51,11 +81,13 @@ impl Ahead {
     #[inline(always)]
     pub(super) fn request(&mut self) {
         if self.rows_left > 0 {
-            for line in 0..BURST {
-                prefetch(self.row.wrapping_add(self.offset + line * LINE));
+            let (mut offset, end) = (self.offset, self.row_bytes.min(self.offset + self.step));
+            while offset < end {
+                prefetch(self.row.wrapping_add(offset));
+                offset += LINE;
             }
-            self.offset += BURST * LINE;
-            if self.offset >= self.row_bytes {
+            self.offset = offset;
+            if offset >= self.row_bytes {
                 (self.row, self.offset) = (self.row.wrapping_add(self.stride), 0);
                 self.rows_left -= 1;
             }

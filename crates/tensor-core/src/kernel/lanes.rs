@@ -17,6 +17,9 @@ pub(super) trait Lanes: Real {
         c: Self::Vector<S>,
     ) -> Self::Vector<S>;
     fn total<S: Simd>(simd: S, vector: Self::Vector<S>) -> Self;
+    /// A vector of fewer `values`, and zeros.
+    fn load_part<S: Simd>(simd: S, values: &[Self]) -> Self::Vector<S>;
+    fn store_part<S: Simd>(simd: S, values: &mut [Self], vector: Self::Vector<S>);
 
     #[inline(always)]
     fn lanes<S: Simd>() -> usize {
@@ -38,7 +41,7 @@ pub(super) trait Lanes: Real {
 }
 
 macro_rules! lanes {
-    ($t:ty, $vector:ident, $splat:ident, $mul_add:ident, $total:ident) => {
+    ($t:ty, $vector:ident, $splat:ident, $mul_add:ident, $total:ident, $load:ident, $store:ident) => {
         impl Lanes for $t {
             type Vector<S: Simd> = S::$vector;
 
@@ -59,9 +62,33 @@ macro_rules! lanes {
             fn total<S: Simd>(simd: S, vector: S::$vector) -> Self {
                 simd.$total(vector)
             }
+            #[inline(always)]
+            fn load_part<S: Simd>(simd: S, values: &[Self]) -> S::$vector {
+                simd.$load(values)
+            }
+            #[inline(always)]
+            fn store_part<S: Simd>(simd: S, values: &mut [Self], vector: S::$vector) {
+                simd.$store(values, vector);
+            }
         }
     };
 }
 
-lanes!(f32, f32s, splat_f32s, mul_add_e_f32s, reduce_sum_f32s);
-lanes!(f64, f64s, splat_f64s, mul_add_e_f64s, reduce_sum_f64s);
+lanes!(
+    f32,
+    f32s,
+    splat_f32s,
+    mul_add_e_f32s,
+    reduce_sum_f32s,
+    partial_load_f32s,
+    partial_store_f32s
+);
+lanes!(
+    f64,
+    f64s,
+    splat_f64s,
+    mul_add_e_f64s,
+    reduce_sum_f64s,
+    partial_load_f64s,
+    partial_store_f64s
+);

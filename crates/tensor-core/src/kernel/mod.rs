@@ -2,6 +2,7 @@
 
 mod ahead;
 mod blocked;
+mod dots;
 mod lanes;
 mod long;
 mod output;
@@ -84,26 +85,91 @@ kernels!(f64);
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use pulp::Arch;
+
+    use super::lanes::Lanes;
     use super::*;
     use crate::{Matrix, Random};
 
     /// The public tests reach only the best instruction set of the machine.
-    #[test]
-    fn the_portable_fallback_agrees_with_a_naive_loop() {
+    fn instruction_sets() -> Vec<Arch> {
+        let mut all = vec![Arch::Scalar, Arch::new()];
+        #[cfg(target_arch = "x86_64")]
+        all.extend(pulp::x86::V3::try_new().map(Arch::V3));
+        all
+    }
+
+    /// Each operand is the first columns of a matrix with `margin` more, which hold NaN.
+    fn check<T: Lanes>(
+        [m, k, n]: [usize; 3],
+        flipped: [bool; 2],
+        margin: usize,
+        diagonal: Option<usize>,
+    ) {
         let mut random = Random::new(0);
-        for (m, k, n) in [(1, 9, 5), (5, 9, 1), (13, 400, 7), (30, 5, 131)] {
-            let a: Matrix = random.normal_matrix(k, m).unwrap();
-            let b: Matrix = random.normal_matrix(k, n).unwrap();
-            let mut c = Matrix::zeros(m, n).unwrap();
-            blocked::multiply(
-                pulp::Arch::Scalar,
-                c.view_mut().into(),
-                Product::new(a.t(), b.view()),
-            );
+        let stored = [([m, k], flipped[0]), ([k, n], flipped[1])].map(|([rows, cols], flipped)| {
+            let (rows, cols) = if flipped { (cols, rows) } else { (rows, cols) };
+            let entry = |_, j| {
+                T::from_f64(if j < cols {
+                    random.uniform() - 0.5
+                } else {
+                    f64::NAN
+                })
+            };
+            Matrix::from_fn(rows, cols + margin, entry).unwrap()
+        });
+        let [a, b] = [0, 1].map(|i| {
+            let view = stored[i].view().columns(0..stored[i].cols() - margin);
+            if flipped[i] { view.t() } else { view }
+        });
+        let naive = |i, j| {
+            (0..k)
+                .map(|p| a[[i, p]].to_f64() * b[[p, j]].to_f64())
+                .sum::<f64>()
+        };
+        let expected = Matrix::from_fn(m, n, |i, j| 1.0 - 2.0 * naive(i, j)).unwrap();
+        for arch in instruction_sets() {
+            let mut c = Matrix::from_fn(m, n, |_, _| T::ONE).unwrap();
+            let product = Product {
+                diagonal,
+                ..Product::new(a, b).added(T::from_f64(-2.0))
+            };
+            blocked::multiply(arch, c.view_mut().into(), product);
             for (i, j) in (0..m).flat_map(|i| (0..n).map(move |j| (i, j))) {
-                let expected: f64 = (0..k).map(|p| a[[p, i]] * b[[p, j]]).sum();
-                assert!((c[[i, j]] - expected).abs() < 1e-12);
+                let is_needed = diagonal.is_none_or(|d| j <= i + d);
+                assert!(
+                    !is_needed
+                        || (c[[i, j]].to_f64() - expected[[i, j]]).abs() < 500.0 * T::EPSILON
+                );
             }
         }
+    }
+
+    fn size() -> impl Strategy<Value = usize> {
+        prop_oneof![3 => 1..14usize, 2 => 14..80usize, 1 => 80..330usize]
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn every_instruction_set_agrees_with_a_naive_loop(
+            shape in [size(), size(), size()],
+            flipped: [bool; 2],
+            margin in prop_oneof![Just(0usize), 1..70usize],
+            diagonal in prop::option::weighted(0.3, 0..20usize),
+        ) {
+            check::<f64>(shape, flipped, margin, diagonal);
+            check::<f32>(shape, flipped, margin, diagonal);
+        }
+    }
+
+    #[test]
+    fn long_rows_and_strides_that_compete_in_cache() {
+        check::<f64>([9, 5001, 6], [false, true], 0, None);
+        check::<f32>([70, 4500, 70], [false, true], 1, Some(0));
+        check::<f64>([20, 70, 4096], [true, false], 0, None);
     }
 }

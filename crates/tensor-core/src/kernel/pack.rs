@@ -2,24 +2,17 @@
 
 use std::cell::RefCell;
 
-use crate::{MatrixRef, Real};
-
-const CACHE_LINE: usize = 64;
+use crate::{MatrixRef, Real, memory};
 
 thread_local! {
-    static SCRATCH: RefCell<Vec<u64>> = const { RefCell::new(Vec::new()) };
+    static SCRATCH: RefCell<Vec<f64>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Lends `len` entries of this thread's buffer, aligned to a cache line.
+/// Lends `len` entries of this thread's buffer.
 pub(super) fn with_scratch<T: Real, R>(len: usize, work: impl FnOnce(&mut [T]) -> R) -> R {
-    SCRATCH.with_borrow_mut(|words| {
-        let needed = (len * size_of::<T>() + CACHE_LINE).div_ceil(size_of::<u64>());
-        if words.len() < needed {
-            *words = vec![0; needed];
-        }
-        let values: &mut [T] = bytemuck::cast_slice_mut(words);
-        let skip = values.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<T>();
-        work(&mut values[skip..][..len])
+    SCRATCH.with_borrow_mut(|buffer| {
+        let words = memory::aligned(buffer, (len * size_of::<T>()).div_ceil(size_of::<f64>()));
+        work(&mut bytemuck::cast_slice_mut(words)[..len])
     })
 }
 

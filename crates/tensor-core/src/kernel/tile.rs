@@ -1,4 +1,6 @@
-//! The innermost loop: a few rows by one or two vectors of a product, summed in registers.
+//! The innermost loops: a few rows by a few vectors of a product, summed in registers.
+
+use std::ops::Range;
 
 use pulp::{Simd, WithSimd};
 
@@ -7,87 +9,115 @@ use super::ahead::Ahead;
 use super::lanes::Lanes;
 use crate::MatrixRef;
 
-/// The rows of the left operand that are multiplied while a strip of the right one is in L1.
+/// The rows of the left operand that are packed side by side.
 pub(super) const GROUP: usize = 12;
-/// The terms that share one round of bounds checks and prefetching.
-const UNROLL: usize = 8;
+/// The most rows of a tile.
+pub(super) const HEIGHT: usize = 6;
+/// The terms between two requests for memory.
+pub(super) const UNROLL: usize = 4;
 
-/// A group of rows of the left operand.
+/// The columns of a strip: as many vectors as leave a quarter of the registers to the operands.
+#[inline(always)]
+pub(super) fn strip_width<T: Lanes, S: Simd>() -> usize {
+    T::lanes::<S>() * if S::REGISTER_COUNT >= 32 { 4 } else { 2 }
+}
+
+/// The rows of the next tile, when so many are left.
+#[inline(always)]
+pub(super) fn tile_height(rows: usize) -> usize {
+    if matches!(rows, 5 | 6 | 9..) {
+        HEIGHT
+    } else {
+        4
+    }
+}
+
+/// The rows of the left operand that one tile takes.
 #[derive(Clone, Copy)]
 pub(super) enum Left<'a, T> {
     /// Each row is contiguous.
     Rows(MatrixRef<'a, T>),
-    /// Packed column by column, each padded to `GROUP` entries.
-    Packed(&'a [T]),
+    /// Each term's entries are contiguous, and so far from the next term's.
+    Terms(&'a [T], usize),
 }
 
-/// One group of rows times one strip of columns, and the place of the result.
+/// A block of the right operand, where it lies or packed. Whole vectors are read, and what they
+/// hold beyond the block goes into sums that are never stored.
 #[derive(Clone, Copy)]
+pub(super) struct Right<'a, T> {
+    pub data: &'a [T],
+    /// The distance between two terms.
+    pub stride: usize,
+    /// The distance between two strips.
+    pub pitch: usize,
+}
+
+/// One tile's rows times a block of columns, and the place of the result.
+#[derive(Clone)]
 pub(super) struct Patch<'a, T> {
     pub left: Left<'a, T>,
-    /// Row by row, each padded to two vectors.
-    pub right: &'a [T],
+    pub right: Right<'a, T>,
     pub depth: usize,
-    pub first_row: usize,
-    pub rows: usize,
-    pub first_col: usize,
-    pub cols: usize,
+    pub rows: Range<usize>,
+    pub cols: Range<usize>,
     pub alpha: T,
     pub accumulate: bool,
 }
 
 impl<T: Lanes> Patch<'_, T> {
-    /// Covers the patch with tiles of up to 12 accumulators, which leaves one of 16 registers spare.
+    /// Covers the whole strips with the widest tile, and the rest with one that fits.
     #[inline(always)]
-    pub(super) fn multiply<S: Simd>(&self, simd: S, out: &mut Output<'_, T>, ahead: &mut Ahead) {
-        let mut row = 0;
-        while row < self.rows {
-            let (wide, tall) = (
-                self.cols > T::lanes::<S>(),
-                matches!(self.rows - row, 5 | 6 | 9..),
-            );
-            let (patch, out, ahead) = (self, &mut *out, &mut *ahead);
-            row += match (tall, wide) {
-                (true, true) => Tile::<T, 6, 2> {
-                    patch,
-                    out,
-                    row,
-                    ahead,
-                }
-                .run(simd),
-                (true, false) => Tile::<T, 6, 1> {
-                    patch,
-                    out,
-                    row,
-                    ahead,
-                }
-                .run(simd),
-                (false, true) => Tile::<T, 4, 2> {
-                    patch,
-                    out,
-                    row,
-                    ahead,
-                }
-                .run(simd),
-                (false, false) => Tile::<T, 4, 1> {
-                    patch,
-                    out,
-                    row,
-                    ahead,
-                }
-                .run(simd),
-            };
+    pub(super) fn multiply<S: Simd>(
+        mut self,
+        simd: S,
+        out: &mut Output<'_, T>,
+        ahead: &mut [Ahead; 2],
+    ) {
+        let (lanes, width) = (T::lanes::<S>(), strip_width::<T, S>());
+        while !self.cols.is_empty() {
+            let vectors = self.cols.len().min(width).div_ceil(lanes);
+            let strips = (self.cols.len() / width).max(1);
+            macro_rules! tile {
+                ($rows:expr, $vectors:literal) => {
+                    Tile::<T, { $rows }, $vectors> {
+                        patch: &self,
+                        out,
+                        strips,
+                        ahead,
+                    }
+                    .run(simd)
+                };
+            }
+            match (self.rows.len() > 4, vectors) {
+                (true, 4) if S::REGISTER_COUNT >= 32 => tile!(HEIGHT, 4),
+                (false, 4) if S::REGISTER_COUNT >= 32 => tile!(4, 4),
+                (true, 3) if S::REGISTER_COUNT >= 32 => tile!(HEIGHT, 3),
+                (false, 3) if S::REGISTER_COUNT >= 32 => tile!(4, 3),
+                (true, 2) => tile!(HEIGHT, 2),
+                (false, 2) => tile!(4, 2),
+                (true, _) => tile!(HEIGHT, 1),
+                (false, _) => tile!(4, 1),
+            }
+            self.cols.start += strips * width;
+            self.right.data = self
+                .right
+                .data
+                .get(strips * self.right.pitch..)
+                .unwrap_or_default();
         }
     }
 }
 
-/// `ROWS` rows of a patch from `row` on, `VECTORS` vectors wide.
+/// The first `strips` of a patch, each `ROWS` high and `VECTORS` wide.
 struct Tile<'a, 'b, T, const ROWS: usize, const VECTORS: usize> {
     patch: &'a Patch<'a, T>,
     out: &'a mut Output<'b, T>,
-    row: usize,
-    ahead: &'a mut Ahead,
+    strips: usize,
+    ahead: &'a mut [Ahead; 2],
 }
+
+type Sums<T, S, const ROWS: usize, const VECTORS: usize> =
+    [[<T as Lanes>::Vector<S>; VECTORS]; ROWS];
 
 impl<T: Lanes, const ROWS: usize, const VECTORS: usize> WithSimd
     for Tile<'_, '_, T, ROWS, VECTORS>
@@ -96,69 +126,35 @@ impl<T: Lanes, const ROWS: usize, const VECTORS: usize> WithSimd
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Patch {
-            left,
-            right,
-            depth,
-            first_row,
-            rows,
-            first_col,
-            cols,
-            ..
-        } = *self.patch;
-        let (width, rounds) = (2 * T::lanes::<S>(), depth / UNROLL);
-        let right_rounds = (0..rounds).zip(right.chunks_exact(UNROLL * width));
-        let mut sums = [[T::splat(simd, T::ZERO); VECTORS]; ROWS];
-        match left {
-            Left::Rows(group) => {
+        match self.patch.left {
+            Left::Rows(left) => {
                 // Past the last row, repeat it; those sums are never stored.
-                let (mut heads, mut tails) = ([&[][..]; ROWS], [&[][..]; ROWS]);
-                for i in 0..ROWS {
-                    (heads[i], tails[i]) = group.contiguous_row((self.row + i).min(rows - 1))
-                        [..depth]
-                        .as_chunks::<UNROLL>();
+                let mut rows = [&[][..]; ROWS];
+                for (i, row) in rows.iter_mut().enumerate() {
+                    *row = &left.contiguous_row(i.min(left.rows() - 1))[..self.patch.depth];
                 }
-                for (round, right) in right_rounds {
-                    self.ahead.request();
-                    for p in 0..UNROLL {
-                        Self::add_term(simd, &mut sums, &right[p * width..], |i| {
-                            heads[i][round][p]
-                        });
-                    }
-                }
-                for p in 0..depth % UNROLL {
-                    Self::add_term(
-                        simd,
-                        &mut sums,
-                        &right[(rounds * UNROLL + p) * width..],
-                        |i| tails[i][p],
-                    );
-                }
-            }
-            Left::Packed(group) => {
-                let row = self.row.min(GROUP - ROWS);
-                for ((_, right), left) in right_rounds.zip(group.chunks_exact(UNROLL * GROUP)) {
-                    self.ahead.request();
-                    for p in 0..UNROLL {
-                        Self::add_term(simd, &mut sums, &right[p * width..], |i| {
-                            left[p * GROUP + row + i]
-                        });
-                    }
-                }
-                for p in rounds * UNROLL..depth {
-                    Self::add_term(simd, &mut sums, &right[p * width..], |i| {
-                        group[p * GROUP + row + i]
-                    });
-                }
-            }
-        }
-        for (i, sums) in sums.into_iter().enumerate() {
-            if self.row + i < rows {
-                Self::store(
+                self.sweep(
                     simd,
-                    self.patch,
-                    &mut self.out.row(first_row + self.row + i)[first_col..][..cols],
-                    sums,
+                    #[inline(always)]
+                    |first, count| {
+                        let mut pieces = rows;
+                        for piece in &mut pieces {
+                            *piece = &piece[first..][..count];
+                        }
+                        #[inline(always)]
+                        move |p, i| pieces[i][p]
+                    },
+                );
+            }
+            Left::Terms(left, stride) => {
+                self.sweep(
+                    simd,
+                    #[inline(always)]
+                    |first, count| {
+                        let piece = &left[first * stride..][..(count - 1) * stride + ROWS];
+                        #[inline(always)]
+                        move |p, i| piece[p * stride..][..ROWS][i]
+                    },
                 );
             }
         }
@@ -166,55 +162,114 @@ impl<T: Lanes, const ROWS: usize, const VECTORS: usize> WithSimd
 }
 
 impl<T: Lanes, const ROWS: usize, const VECTORS: usize> Tile<'_, '_, T, ROWS, VECTORS> {
-    /// Returns the number of rows covered. Inlined among the blocking loops, the sums would be
-    /// spilled to memory, which halves the speed.
+    /// Inlined among the blocking loops, the sums would be spilled to memory, which halves the speed.
     #[inline(never)]
-    fn run<S: Simd>(self, simd: S) -> usize {
+    fn run<S: Simd>(self, simd: S) {
         simd.vectorize(self);
-        ROWS
+    }
+
+    /// `left(first, count)(p, i)` is term `first + p` of row `i`. Cutting out `count` terms at once
+    /// leaves the inner loops without bounds checks.
+    #[inline(always)]
+    fn sweep<S: Simd, L: Fn(usize, usize) -> T>(self, simd: S, left: impl Fn(usize, usize) -> L) {
+        let Patch {
+            right,
+            depth,
+            ref rows,
+            ref cols,
+            alpha,
+            accumulate,
+            ..
+        } = *self.patch;
+        let width = VECTORS * T::lanes::<S>();
+        for strip in 0..self.strips {
+            let terms = &right.data[strip * right.pitch..];
+            let mut sums = [[T::splat(simd, T::ZERO); VECTORS]; ROWS];
+            for round in 0..depth / UNROLL {
+                self.ahead[0].request();
+                self.ahead[1].request();
+                let left = left(round * UNROLL, UNROLL);
+                let terms =
+                    &terms[round * UNROLL * right.stride..][..(UNROLL - 1) * right.stride + width];
+                for p in 0..UNROLL {
+                    Self::add_term(
+                        simd,
+                        &mut sums,
+                        &terms[p * right.stride..][..width],
+                        &left,
+                        p,
+                    );
+                }
+            }
+            for p in depth / UNROLL * UNROLL..depth {
+                Self::add_term(
+                    simd,
+                    &mut sums,
+                    &terms[p * right.stride..][..width],
+                    &left(p, 1),
+                    0,
+                );
+            }
+            let first = cols.start + strip * width;
+            for (i, sums) in sums.into_iter().enumerate() {
+                if i < rows.len() {
+                    let target = &mut self.out.row(rows.start + i)[first..cols.end];
+                    Self::store(simd, target, sums, alpha, accumulate);
+                }
+            }
+        }
     }
 
     #[inline(always)]
     fn add_term<S: Simd>(
         simd: S,
-        sums: &mut [[T::Vector<S>; VECTORS]; ROWS],
+        sums: &mut Sums<T, S, ROWS, VECTORS>,
         right: &[T],
-        left: impl Fn(usize) -> T,
+        left: &impl Fn(usize, usize) -> T,
+        p: usize,
     ) {
         let mut b = sums[0];
         for (v, b) in b.iter_mut().enumerate() {
             *b = T::load::<S>(right, v);
         }
         for (i, sums) in sums.iter_mut().enumerate() {
-            let a = T::splat(simd, left(i));
+            let a = T::splat(simd, left(p, i));
             for (sum, &b) in sums.iter_mut().zip(&b) {
                 *sum = T::mul_add(simd, a, b, *sum);
             }
         }
     }
 
+    /// Only the last vector can reach beyond `target`.
     #[inline(always)]
     fn store<S: Simd>(
         simd: S,
-        patch: &Patch<'_, T>,
         target: &mut [T],
         sums: [T::Vector<S>; VECTORS],
+        alpha: T,
+        accumulate: bool,
     ) {
-        let Patch {
-            alpha, accumulate, ..
-        } = *patch;
-        if target.len() == VECTORS * T::lanes::<S>() {
-            for (v, sum) in sums.into_iter().enumerate() {
+        let (lanes, alpha, zero) = (
+            T::lanes::<S>(),
+            T::splat(simd, alpha),
+            T::splat(simd, T::ZERO),
+        );
+        for (v, sum) in sums.into_iter().enumerate() {
+            if v + 1 < VECTORS || target.len() >= VECTORS * lanes {
                 let old = if accumulate {
                     T::load::<S>(target, v)
                 } else {
-                    T::splat(simd, T::ZERO)
+                    zero
                 };
-                T::store::<S>(target, v, T::mul_add(simd, T::splat(simd, alpha), sum, old));
-            }
-        } else {
-            for (entry, &sum) in target.iter_mut().zip(bytemuck::cast_slice::<_, T>(&sums)) {
-                *entry = alpha * sum + if accumulate { *entry } else { T::ZERO };
+                T::store::<S>(target, v, T::mul_add(simd, alpha, sum, old));
+            } else {
+                let rest = &mut target[v * lanes..];
+                let old = if accumulate {
+                    T::load_part(simd, rest)
+                } else {
+                    zero
+                };
+                T::store_part(simd, rest, T::mul_add(simd, alpha, sum, old));
             }
         }
     }

@@ -90,6 +90,7 @@ impl<'a, T: Real> MatrixRef<'a, T> {
     pub fn to_matrix(self) -> Matrix<T> {
         let [rows, cols] = self.shape;
         let mut data = vec![T::ZERO; rows * cols];
+        crate::pages::prefer_huge(&mut data);
         self.copy_to(&mut data, cols);
         Matrix { rows, cols, data }
     }
@@ -122,12 +123,31 @@ impl<'a, T: Real> MatrixRef<'a, T> {
         &self.data[i * self.strides[0]..][..self.cols()]
     }
 
+    /// Copies rows of `N` to `2·N` entries as two pieces of constant length, which needs no call.
+    fn copy_short_rows<const N: usize>(self, out: &mut [T], stride: usize) {
+        let last = self.cols() - N;
+        for i in 0..self.rows() {
+            let (from, to) = (
+                self.contiguous_row(i),
+                &mut out[i * stride..][..self.cols()],
+            );
+            to[..N].copy_from_slice(&from[..N]);
+            to[last..][..N].copy_from_slice(&from[last..][..N]);
+        }
+    }
+
     /// Copies the rows to `out`, `stride` apart.
     pub(crate) fn copy_to(self, out: &mut [T], stride: usize) {
         let ([rows, cols], [down, across]) = (self.shape, self.strides);
-        if self.has_contiguous_rows() && cols >= 4 {
-            return (0..rows)
-                .for_each(|i| out[i * stride..][..cols].copy_from_slice(self.contiguous_row(i)));
+        if self.has_contiguous_rows() && cols >= 2 {
+            return match cols {
+                2..=4 => self.copy_short_rows::<2>(out, stride),
+                5..=8 => self.copy_short_rows::<4>(out, stride),
+                9..=16 => self.copy_short_rows::<8>(out, stride),
+                _ => (0..rows).for_each(|i| {
+                    out[i * stride..][..cols].copy_from_slice(self.contiguous_row(i))
+                }),
+            };
         }
         // A narrow band keeps the lines that it reads in cache from one row to the next.
         for band in steps(0..cols, 16) {

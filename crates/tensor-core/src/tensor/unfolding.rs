@@ -4,7 +4,7 @@ use super::layout::Layout;
 use crate::{MatrixRef, Real, Result, TensorRef};
 
 /// The size of a gathered panel, which should stay in L2 beside the packed operands.
-const PANEL_BYTES: usize = 96 << 10;
+const PANEL_BYTES: usize = 256 << 10;
 /// Runs of this many columns are worth a product of their own.
 const LONG_RUN: usize = 48;
 
@@ -82,9 +82,9 @@ impl<'a, T: Real> Unfolding<'a, T> {
             return panel;
         }
         let (rows, cols) = (self.rows(), range.len());
-        buffer.resize(rows * cols, T::ZERO);
+        let buffer = crate::memory::aligned(buffer, rows * cols);
         // Very short runs are cheaper to write column by column.
-        let by_columns = self.run_shape[1] < 4 || self.run_strides[0] == 1;
+        let by_columns = self.run_shape[1] < 2 || self.run_strides[0] == 1;
         for piece in self.pieces(range.clone()) {
             let first = piece.start - range.start;
             let block = self.borrow(piece).expect("a piece lies within one run");
@@ -107,8 +107,9 @@ impl<'a, T: Real> Unfolding<'a, T> {
         if self.run_shape[1] >= LONG_RUN || self.starts.len() == 1 {
             return self.pieces(range).collect();
         }
-        let width =
-            (PANEL_BYTES / size_of::<T>() / self.rows()).max(LONG_RUN) / LONG_RUN * LONG_RUN;
+        let width = (PANEL_BYTES / size_of::<T>() / self.rows())
+            .next_multiple_of(16)
+            .max(4 * LONG_RUN);
         crate::parallel::steps(range, width).collect()
     }
 }

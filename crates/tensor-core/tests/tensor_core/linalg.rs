@@ -54,7 +54,7 @@ proptest! {
     }
 
     #[test]
-    fn cholesky_solves(size in 1..40usize, sides in 1..200usize) {
+    fn cholesky_solves(size in prop_oneof![9 => 1..40usize, 1 => 90..300usize], sides in 1..200usize) {
         let mut a = of_rank(size, size, 1).view().gram()?;
         a.add_diagonal((size * size) as f64);
         let x = of_rank(size, sides, 3);

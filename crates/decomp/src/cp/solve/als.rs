@@ -7,6 +7,7 @@ use polyad_tensor_core::{Matrix, Random, Real, Stop};
 use rayon::prelude::*;
 
 use super::problem::{Problem, Role, grams, hadamard};
+use super::relay::Relay;
 use super::rows::{RowSolver, excess};
 use super::{Run, tree};
 use crate::Result;
@@ -27,6 +28,9 @@ pub(super) fn descend<T: Real>(
 ) -> Result<Run> {
     let convergence = problem.convergence(tolerance);
     let (mut previous, mut streak, first) = (run.factors.clone(), 0, run.sweeps);
+    // Extrapolation moves every factor at once, which leaves nothing to reuse.
+    let is_plain = !extrapolate && !problem.roles.contains(&Role::Fixed);
+    let mut relay = Relay::new(problem.data, run.factors[0].cols())?.filter(|_| is_plain);
     if run.sweeps < max_sweeps {
         run.stop = Stop::Limit;
     }
@@ -41,13 +45,13 @@ pub(super) fn descend<T: Real>(
                 &run.factors,
                 streak as f64 / (streak as f64 + 2.0),
             );
-            next = sweep(problem, ahead, Some(run.loss))?;
+            next = sweep(problem, ahead, Some(run.loss), None)?;
         }
         let (factors, loss) = match next {
             Some(next) => next,
             None => {
                 streak = 0;
-                sweep(problem, run.factors.clone(), None)?
+                sweep(problem, run.factors.clone(), None, relay.as_mut())?
                     .expect("only a sweep with a bound gives up")
             }
         };
@@ -94,36 +98,36 @@ fn sweep<T: Real>(
     problem: &Problem<'_, T>,
     mut factors: Vec<Matrix>,
     bound: Option<f64>,
+    relay: Option<&mut Relay<'_, T>>,
 ) -> Result<Option<(Vec<Matrix>, f64)>> {
     let (modes, mut grams, mut loss) = (problem.moving(), grams(&factors)?, 0.0);
-    let flow = tree::pass(
-        problem.data,
-        &modes,
-        &mut factors,
-        &mut |mode, products, factors| {
-            let (is_first, is_last) = (mode == modes[0], Some(&mode) == modes.last());
-            let excess = update(
-                problem,
-                mode,
-                &products,
-                factors,
-                &hadamard(&grams, &[mode]),
-                false,
-            )?;
-            grams[mode] = factors[mode].view().gram()?;
-            if is_last {
-                problem.balance(factors);
-            }
-            if is_last || (is_first && bound.is_some()) {
-                loss = problem.loss(factors, excess)?;
-            }
-            Ok(if is_first && bound.is_some_and(|bound| loss > bound) {
-                ControlFlow::Break(())
-            } else {
-                ControlFlow::Continue(())
-            })
-        },
-    )?;
+    let visit = &mut |mode: usize, products: Matrix, factors: &mut [Matrix]| {
+        let (is_first, is_last) = (mode == modes[0], Some(&mode) == modes.last());
+        let excess = update(
+            problem,
+            mode,
+            &products,
+            factors,
+            &hadamard(&grams, &[mode]),
+            false,
+        )?;
+        grams[mode] = factors[mode].view().gram()?;
+        if is_last {
+            problem.balance(factors);
+        }
+        if is_last || (is_first && bound.is_some()) {
+            loss = problem.loss(factors, excess)?;
+        }
+        Ok(if is_first && bound.is_some_and(|bound| loss > bound) {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        })
+    };
+    let flow = match relay {
+        Some(relay) => relay.pass(&mut factors, visit)?,
+        None => tree::pass(problem.data, &modes, &mut factors, visit)?,
+    };
     Ok(flow.is_continue().then_some((factors, loss)))
 }
 

@@ -8,6 +8,7 @@ mod gaps;
 mod gauss_newton;
 mod gevd;
 mod problem;
+mod relay;
 mod rows;
 mod start;
 mod tree;

@@ -88,7 +88,7 @@ fn contract_tensor<T: Real>(
     Ok(if transposed { sum.t().to_matrix() } else { sum })
 }
 
-fn product<T: Real>(factors: &[Matrix<T>]) -> Result<Matrix<T>> {
+pub(super) fn product<T: Real>(factors: &[Matrix<T>]) -> Result<Matrix<T>> {
     Ok(khatri_rao(
         &factors.iter().map(Matrix::view).collect::<Vec<_>>(),
     )?)
@@ -204,7 +204,7 @@ pub(crate) fn contract_fast<T: Real>(
 }
 
 /// `out[j, r] = Σᵢ partial[(i, j), r] · other[i, r]`.
-fn contract_slow<T: Real>(partial: &Matrix<T>, other: &Matrix<T>) -> Result<Matrix<T>> {
+pub(super) fn contract_slow<T: Real>(partial: &Matrix<T>, other: &Matrix<T>) -> Result<Matrix<T>> {
     let (rank, block) = (other.cols(), partial.as_slice().len() / other.rows());
     let part = |range: Range<usize>| {
         let mut out = vec![T::ZERO; block];

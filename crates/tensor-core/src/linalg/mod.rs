@@ -1,20 +1,20 @@
 //! Matrix factorizations: the one module that calls faer's.
 //!
 //! They run in `f64` whatever the data's type, because the matrices that tensor methods factor are
-//! small and often squared, and on the calling thread, so that their bits do not depend on load.
+//! small and often squared, and with faer on one thread, so that their bits do not depend on load.
 //! Spectra are sorted downwards. Input that is not finite gives [`Error::NonFinite`].
+
+mod cholesky;
 
 use faer::diag::Diag;
 use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::cholesky::llt::factor as llt;
 use faer::linalg::evd::{self, ComputeEigenvectors};
+use faer::linalg::householder;
 use faer::linalg::qr::no_pivoting::factor as householder_qr;
 use faer::linalg::svd::{self as faer_svd, ComputeSvdVectors};
-use faer::linalg::{householder, triangular_solve};
-use faer::{Conj, Mat, MatMut, MatRef, Par};
-use rayon::prelude::*;
+use faer::{Conj, Mat, MatRef, Par};
 
-use crate::parallel::{grain, piece_len};
+pub use self::cholesky::Cholesky;
 use crate::{Error, Matrix, MatrixRef, Result, memory};
 
 /// `A = V · diag(values) · Vᵀ`.
@@ -236,101 +236,6 @@ pub fn qr(a: MatrixRef<'_>) -> Result<Qr> {
         q: owned(q.as_ref())?,
         r,
     })
-}
-
-/// `A = L · Lᵀ` for a positive definite `A`.
-#[derive(Debug, Clone)]
-pub struct Cholesky {
-    /// `L` in column-major order; the other triangle is stale.
-    factor: Matrix,
-    weakest_pivot: f64,
-}
-
-impl Cholesky {
-    /// Factors the symmetric matrix `a` in place.
-    ///
-    /// # Errors
-    /// [`Error::NotPositiveDefinite`]; [`Error::ShapeMismatch`] unless `a` is square.
-    pub fn new(mut a: Matrix) -> Result<Self> {
-        let (n, diagonal) = (square(a.view())?, a.diagonal());
-        let mut scratch = MemBuffer::new(llt::cholesky_in_place_scratch::<f64>(
-            n,
-            Par::Seq,
-            Default::default(),
-        ));
-        let lower = MatMut::from_column_major_slice_mut(a.as_mut_slice(), n, n);
-        llt::cholesky_in_place(
-            lower,
-            Default::default(),
-            Par::Seq,
-            MemStack::new(&mut scratch),
-            Default::default(),
-        )
-        .map_err(|_| Error::NotPositiveDefinite)?;
-        let weakest_pivot = (0..n)
-            .map(|i| a[[i, i]].powi(2) / diagonal[i])
-            .fold(1.0, f64::min);
-        Ok(Self {
-            factor: a,
-            weakest_pivot,
-        })
-    }
-
-    /// The least `L[i, i]² / A[i, i]`. Near `ε`, a column of `A` depends on those before it, whatever
-    /// their scales.
-    pub fn weakest_pivot(&self) -> f64 {
-        self.weakest_pivot
-    }
-
-    /// `L⁻¹ · b`. Panics unless `b` has as many rows as `A`.
-    pub fn solve_lower(&self, b: Matrix) -> Matrix {
-        self.substitute(b, true, false)
-    }
-
-    /// `L⁻ᵀ · b`. Panics unless `b` has as many rows as `A`.
-    pub fn solve_upper(&self, b: Matrix) -> Matrix {
-        self.substitute(b, false, true)
-    }
-
-    /// `A⁻¹ · b`. Panics unless `b` has as many rows as `A`.
-    pub fn solve(&self, b: Matrix) -> Matrix {
-        self.substitute(b, true, true)
-    }
-
-    /// Threads take bands of the right-hand sides.
-    fn substitute(&self, mut b: Matrix, forward: bool, backward: bool) -> Matrix {
-        let [n, cols] = b.shape();
-        assert_eq!(
-            n,
-            self.factor.rows(),
-            "the right-hand side does not fit the factor"
-        );
-        let lower = MatRef::from_column_major_slice(self.factor.as_slice(), n, n);
-        let width = piece_len(cols, grain(n * n / 8).max(64));
-        let (mut bands, mut rest) = (
-            Vec::new(),
-            MatMut::from_row_major_slice_mut(b.as_mut_slice(), n, cols),
-        );
-        while rest.ncols() > width {
-            let (band, after) = rest.split_at_col_mut(width);
-            bands.push(band);
-            rest = after;
-        }
-        bands.push(rest);
-        bands.into_par_iter().for_each(|mut band| {
-            if forward {
-                triangular_solve::solve_lower_triangular_in_place(lower, band.as_mut(), Par::Seq);
-            }
-            if backward {
-                triangular_solve::solve_upper_triangular_in_place(
-                    lower.transpose(),
-                    band,
-                    Par::Seq,
-                );
-            }
-        });
-        b
-    }
 }
 
 fn square(a: MatrixRef<'_>) -> Result<usize> {

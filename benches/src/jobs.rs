@@ -1,0 +1,202 @@
+//! The jobs of `peers/jobs.py`. `peers/peer.py` says what each error is.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use polyad_automata::{Graph, SequenceModel, StochasticWa, pautomac_score};
+use polyad_decomp::{Cp, CpSolver, Tucker};
+use polyad_io::sequences::{read_pautomac_solution, read_strings};
+use polyad_io::{ArrayFile, ReadOptions};
+use polyad_moments::{Counts, SphericalMixture, SteinClassifier, SteinFeatures, Topics};
+use polyad_regression::{Holrr, Kernel};
+use polyad_tensor_core::{Matrix, Real, Tensor, TensorRef, mode_product};
+use serde::Deserialize;
+
+use crate::measure::Runs;
+
+#[derive(Deserialize)]
+#[serde(tag = "method", rename_all = "lowercase")]
+enum Job {
+    Product {
+        mode: usize,
+    },
+    Holrr {
+        ranks: Vec<usize>,
+        gamma: Option<f64>,
+    },
+    Tucker {
+        ranks: Vec<usize>,
+        hooi: bool,
+    },
+    Cp {
+        sweeps: usize,
+    },
+    Wa {
+        problem: String,
+        rank: usize,
+    },
+    Lda,
+    Gmm,
+    Stein,
+    Contraction {
+        states: usize,
+    },
+}
+
+/// A `job.json` and its arrays.
+pub(crate) struct Folder<'a> {
+    path: &'a Path,
+    copies: usize,
+}
+
+impl<'a> Folder<'a> {
+    pub(crate) fn new(path: &'a str) -> Self {
+        Self {
+            path: Path::new(path),
+            copies: 1,
+        }
+    }
+
+    /// With the data repeated along mode 0.
+    pub(crate) fn repeated(self, copies: usize) -> Self {
+        Self { copies, ..self }
+    }
+
+    fn array<T: Real>(&self, name: &str) -> Result<Tensor<T>> {
+        Ok(ArrayFile::open(self.path.join(name), &ReadOptions::default())?.read()?)
+    }
+
+    fn data<T: Real>(&self, name: &str) -> Result<Tensor<T>> {
+        let one = self.array(name)?;
+        if self.copies == 1 {
+            return Ok(one);
+        }
+        let mut all =
+            Tensor::zeros(&[&[self.copies * one.shape()[0]], &one.shape()[1..]].concat())?;
+        all.as_mut_slice()
+            .chunks_mut(one.len())
+            .for_each(|copy| copy.copy_from_slice(one.as_slice()));
+        Ok(all)
+    }
+
+    pub(crate) fn run<T: Real>(&self) -> Result<Runs> {
+        match serde_json::from_slice(&std::fs::read(self.path.join("job.json"))?)? {
+            Job::Product { mode } => {
+                let (x, u) = (self.data::<T>("x.npy")?, self.array("u.npy")?.into_matrix());
+                Runs::new(
+                    || Ok(mode_product(x.view(), u.view(), mode)?),
+                    |y| Ok(y.view().norm() / (y.len() as f64).sqrt()),
+                )
+            }
+            Job::Holrr { ranks, gamma } => {
+                let (x, y) = (self.data::<T>("x.npy")?, self.data("y.npy")?);
+                let kernel = gamma.map_or(Kernel::Linear, |_| Kernel::Rbf { gamma });
+                let params = Holrr::params()
+                    .ranks(ranks)
+                    .ridge(1.0)
+                    .intercept(false)
+                    .kernel(kernel);
+                Runs::new(
+                    || Ok(params.fit(x.view(), y.view())?),
+                    |fit| Ok(fit.model.score(x.view(), y.view())?.rmse),
+                )
+            }
+            Job::Tucker { ranks, hooi } => {
+                let (x, params) = (self.data::<T>("x.npy")?, Tucker::params().ranks(ranks));
+                let params = if hooi { params } else { params.max_sweeps(0) };
+                Runs::new(|| Ok(params.fit(x.view())?), |fit| Ok(fit.error))
+            }
+            Job::Cp { sweeps } => self.cp::<T>(sweeps),
+            Job::Wa { problem, rank } => {
+                let (train, test) = (
+                    read_strings(format!("{problem}.train"))?,
+                    read_strings(format!("{problem}.test"))?,
+                );
+                let solution = read_pautomac_solution(format!("{problem}_solution.txt"))?;
+                Runs::new(
+                    || Ok(StochasticWa::params().rank(rank).fit(&train)?),
+                    |fit| Ok(pautomac_score(&solution, &fit.model.predict(&test)?)?),
+                )
+            }
+            Job::Lda => {
+                let counts = Counts::from_dense(self.data("x.npy")?.into_matrix().view())?;
+                let (train, test) = (
+                    counts.filter(|index| index % 5 > 0),
+                    counts.filter(|index| index % 5 == 0),
+                );
+                Runs::new(
+                    || Ok(Topics::params(20).fit(&train)?),
+                    |fit| Ok(fit.model.score(&test)?.perplexity),
+                )
+            }
+            Job::Gmm => {
+                let x = self.data("x.npy")?.into_matrix();
+                Runs::new(
+                    || Ok(SphericalMixture::params(30).fit(x.view())?),
+                    |fit| Ok(-fit.model.score(x.view())?),
+                )
+            }
+            Job::Stein => {
+                let (x, y) = (
+                    self.data("x.npy")?.into_matrix(),
+                    self.data::<f64>("y.npy")?,
+                );
+                let classes = Vec::from_iter(y.as_slice().iter().map(|&class| class as u32));
+                Runs::new(
+                    || {
+                        Ok(SteinClassifier::params(SteinFeatures::params(300))
+                            .fit(x.view(), &classes)?)
+                    },
+                    |model| Ok(model.score(x.view(), &classes)?.error),
+                )
+            }
+            Job::Contraction { states } => self.contraction(states),
+        }
+    }
+
+    fn cp<T: Real>(&self, sweeps: usize) -> Result<Runs> {
+        let (x, start) = (
+            self.data::<T>("x.npy")?,
+            self.array::<T>("start.npy")?.into_matrix(),
+        );
+        let (mut rest, rank, mut factors) = (start.as_slice(), start.cols(), Vec::new());
+        for (mode, &size) in x.shape().iter().enumerate() {
+            let copies = if mode == 0 { self.copies } else { 1 };
+            let own = rest
+                .split_off(..size / copies * rank)
+                .context("too few rows")?;
+            factors.push(Matrix::from_vec(size, rank, own.repeat(copies))?);
+        }
+        let start = Cp::new(vec![T::ONE; rank], factors)?;
+        let params = Cp::params(rank)
+            .warm_start(&start)
+            .solver(CpSolver::Als)
+            .max_sweeps(sweeps)
+            .tolerance(0.0);
+        Runs::new(|| Ok(params.fit(x.view())?), |fit| Ok(fit.error))
+    }
+
+    /// `x` lists the edges, and the vertices' tensors follow each other in `entries`.
+    fn contraction(&self, states: usize) -> Result<Runs> {
+        let (edges, entries) = (
+            self.array::<f64>("x.npy")?,
+            self.array::<f64>("entries.npy")?,
+        );
+        let ends = Vec::from_iter(edges.as_slice().iter().map(|&vertex| vertex as usize));
+        let graph = Graph::by_degree(
+            ends.iter().max().map_or(0, |last| last + 1),
+            ends.as_chunks().0,
+        )?;
+        let (mut rest, mut operands) = (entries.as_slice(), Vec::new());
+        for &degree in graph.labels() {
+            let own = rest
+                .split_off(..states.pow(degree))
+                .context("too few entries")?;
+            operands.push(TensorRef::new(&vec![states; degree as usize], own)?);
+        }
+        Runs::new(
+            || Ok(graph.network(states)?.plan().contract(&operands)?),
+            |value| Ok(value.into_tensor()?.as_slice()[0]),
+        )
+    }
+}

@@ -1,0 +1,86 @@
+//! Time, memory, and the most that one core can do.
+
+use std::hint::black_box;
+use std::time::Instant;
+
+use anyhow::Result;
+use pulp::{Simd, WithSimd};
+use serde_json::{Value, json};
+
+/// Runs are repeated until they have taken this long, as the peers' are.
+const SECONDS: f64 = 1.0;
+
+pub(crate) struct Runs {
+    /// Rising.
+    seconds: Vec<f64>,
+    peak_bytes: Option<u64>,
+    error: f64,
+}
+
+impl Runs {
+    pub(crate) fn new<R>(
+        fit: impl Fn() -> Result<R>,
+        error: impl Fn(R) -> Result<f64>,
+    ) -> Result<Self> {
+        let (mut seconds, first) = (Vec::new(), Instant::now());
+        loop {
+            let start = Instant::now();
+            let result = fit()?;
+            seconds.push(start.elapsed().as_secs_f64());
+            if first.elapsed().as_secs_f64() >= SECONDS {
+                seconds.sort_by(f64::total_cmp);
+                return Ok(Self {
+                    seconds,
+                    peak_bytes: peak_bytes(),
+                    error: error(result)?,
+                });
+            }
+        }
+    }
+
+    pub(crate) fn fastest(&self) -> Value {
+        self.report(0)
+    }
+
+    pub(crate) fn median(&self) -> Value {
+        self.report(self.seconds.len() / 2)
+    }
+
+    fn report(&self, run: usize) -> Value {
+        json!({ "seconds": self.seconds[run], "peak_bytes": self.peak_bytes, "error": self.error })
+    }
+}
+
+/// The most memory that the whole process has held, input included. Only Linux tells.
+fn peak_bytes() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kilobytes = status.split_once("VmHWM:")?.1.split_whitespace().next()?;
+    Some(1024 * kilobytes.parse::<u64>().ok()?)
+}
+
+/// The flops a second of one core that multiplies and adds in registers, in `f64`.
+pub(crate) fn peak_flops() -> f64 {
+    (0..30)
+        .map(|_| pulp::Arch::new().dispatch(Peak))
+        .fold(0.0, f64::max)
+}
+
+struct Peak;
+
+impl WithSimd for Peak {
+    type Output = f64;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> f64 {
+        const ROUNDS: usize = 2_000_000;
+        let (half, start) = (simd.splat_f64s(black_box(0.5)), Instant::now());
+        let mut sums = black_box([half; 12]);
+        for _ in 0..ROUNDS {
+            for sum in &mut sums {
+                *sum = simd.mul_add_e_f64s(*sum, half, half);
+            }
+        }
+        let entries = size_of_val(&black_box(sums)) / size_of::<f64>();
+        (2 * entries * ROUNDS) as f64 / start.elapsed().as_secs_f64()
+    }
+}
