@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tuned_numpy import Array, Ranks, expand, expand_cp, mode_product
+from tuned_numpy import Array, Ranks, expand, expand_cp, mode_order, mode_product
 
 DATA = Path(os.environ.get("POLYAD_DATA", Path(__file__).parents[2] / "target/data")).resolve()
 SWEEPS = 30
@@ -97,7 +97,7 @@ def tucker(
         return {"x": pines() if "pines" in name else noisy(rng, planted(rng, shape, ranks))}
 
     flops, size = 0.0, float(math.prod(shape))
-    for length, rank in sorted(zip(shape, ranks, strict=True)):
+    for length, rank in ((shape[mode], ranks[mode]) for mode in mode_order(shape, ranks)):
         flops += size * (min(length, size / length) + 2 * rank)
         size *= rank / length
     what = "Indian Pines" if "pines" in name else times(shape)

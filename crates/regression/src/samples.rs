@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use polyad_tensor_core::parallel::steps;
-use polyad_tensor_core::{self as tensor_core, Matrix, Real, Tensor, TensorRef, vector};
+use polyad_tensor_core::parallel::{for_rows, grain, steps};
+use polyad_tensor_core::{self as tensor_core, Matrix, MatrixRef, Real, Tensor, TensorRef, vector};
+use rayon::prelude::*;
 
 use crate::{Error, Result};
 
@@ -160,26 +161,44 @@ pub(crate) fn unit_scales(variances: &[f64]) -> Vec<f64> {
 /// Multiplies slice `i` of mode 0 by `scales[i]`.
 pub(crate) fn scale_slices(tensor: &mut Tensor, scales: &[f64]) {
     let width = tensor.len() / scales.len();
-    tensor
-        .as_mut_slice()
-        .chunks_exact_mut(width)
-        .zip(scales)
-        .for_each(|(slice, &scale)| vector::scale(slice, scale));
+    for_rows(
+        tensor.as_mut_slice(),
+        width,
+        grain(width),
+        |range, slices| {
+            for (slice, &scale) in slices.chunks_exact_mut(width).zip(&scales[range]) {
+                vector::scale(slice, scale);
+            }
+        },
+    );
 }
 
 /// `cross ×₀ mapᵀ` in the memory of `cross`, the largest array of a fit. `map` is not wide.
 pub(crate) fn transform_slices(cross: Tensor, map: &Matrix) -> Result<Tensor> {
+    const BAND: usize = 128;
     let (shape, mut rows) = (
         [&[map.cols()], &cross.shape()[1..]].concat(),
         cross.into_matrix(),
     );
     let (width, left) = (rows.cols(), map.t().to_matrix());
-    for band in steps(0..width, 2048) {
-        let product = left.view().matmul(rows.view().columns(band.clone()))?;
-        rows.iter_rows_mut()
-            .zip(product.iter_rows())
-            .for_each(|(row, new)| row[band.clone()].copy_from_slice(new));
+    let mut bands = Vec::from_iter(steps(0..width, BAND).map(|_| Vec::new()));
+    for row in rows.iter_rows_mut() {
+        row.chunks_mut(BAND)
+            .zip(&mut bands)
+            .for_each(|(piece, band)| band.push(piece));
     }
+    bands
+        .into_par_iter()
+        .try_for_each(|mut band: Vec<&mut [f64]>| {
+            let old = Vec::from_iter(band.iter().map(|piece| &**piece)).concat();
+            let new = left
+                .view()
+                .matmul(MatrixRef::new(band.len(), band[0].len(), &old)?)?;
+            band.iter_mut()
+                .zip(new.iter_rows())
+                .for_each(|(piece, new)| piece.copy_from_slice(new));
+            Ok::<_, Error>(())
+        })?;
     let mut entries = rows.into_vec();
     entries.truncate(map.cols() * width);
     Ok(Tensor::from_vec(&shape, entries)?)

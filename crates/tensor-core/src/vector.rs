@@ -1,6 +1,7 @@
 //! Vectorised operations on slices, on the calling thread.
 
 use crate::Real;
+use crate::parallel::{for_rows, grain};
 
 /// Sums in `f32` are carried on in `f64` after this many terms.
 const BLOCK: usize = 1024;
@@ -57,6 +58,13 @@ pub(crate) fn into_cast<T: Real, U: Real>(values: Vec<T>) -> Vec<U> {
     if T::PRECISION == U::PRECISION {
         bytemuck::cast_vec(values)
     } else {
-        cast(&values)
+        let mut out = vec![U::ZERO; values.len()];
+        crate::pages::prefer_huge(&mut out);
+        for_rows(&mut out, 1, grain(1), |range, out| {
+            out.iter_mut()
+                .zip(&values[range])
+                .for_each(|(out, value)| *out = U::from_f64(value.to_f64()));
+        });
+        out
     }
 }

@@ -23,6 +23,9 @@ pub(crate) struct Responses {
 
 /// `y ×₀ weightsᵀ`, for one row of weights per sample, computed in the precision of `y`.
 pub(crate) fn weighted_sums<T: Real>(y: TensorRef<'_, T>, weights: &Matrix) -> Result<Tensor> {
+    if T::PRECISION == Precision::Double {
+        return Ok(mode_product(y, weights.t().to_matrix().into_cast().view(), 0)?.into_cast());
+    }
     // Unit columns keep inputs of any scale within the range of f32.
     let norms: Vec<f64> = weights
         .column_norms()

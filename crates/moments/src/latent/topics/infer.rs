@@ -2,20 +2,31 @@
 
 use polyad_optim::softmax;
 use polyad_tensor_core::Matrix;
+use pulp::{Simd, WithSimd};
 
 use crate::Topics;
 
-/// Topics are padded with zeros to a multiple of this, and worked on so many at a time.
-const LANES: usize = 8;
-type Lanes = [f32; LANES];
+/// The words that are worked on side by side.
+const LANES: usize = 16;
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Lanes([f32; LANES]);
+
+/// The words of a document in blocks, of which the last is filled up with words of count 0.
+#[derive(Default)]
+struct Tokens {
+    /// For each block and topic, the probability of each word, over its sum over the topics.
+    likelihoods: Vec<Lanes>,
+    /// For each block and topic, its share in one token of each word.
+    claims: Vec<Lanes>,
+    counts: Vec<Lanes>,
+}
 
 /// Buffers for one document after another.
 pub(super) struct Inference<'a> {
     model: &'a Topics,
-    /// For each word of the document its probability under each topic, over the largest of those.
-    rows: Vec<Lanes>,
-    /// For each word, the share of each topic in one of its tokens.
-    claims: Vec<Lanes>,
+    tokens: Tokens,
     proportions: Vec<f64>,
 }
 
@@ -23,8 +34,7 @@ impl<'a> Inference<'a> {
     pub(super) fn new(model: &'a Topics) -> Self {
         Self {
             model,
-            rows: Vec::new(),
-            claims: Vec::new(),
+            tokens: Tokens::default(),
             proportions: Vec::new(),
         }
     }
@@ -54,93 +64,116 @@ impl<'a> Inference<'a> {
             softmax(&mut self.proportions);
             return &self.proportions;
         }
-        let width = weights.len().div_ceil(LANES);
-        self.rows.clear();
-        self.rows.resize(document.len() * width, [0.0; LANES]);
-        for (row, &(word, _)) in self.rows.chunks_exact_mut(width).zip(document) {
-            let own = words.row(word as usize);
-            let scale = own
-                .iter()
-                .copied()
-                .fold(f64::MIN_POSITIVE, f64::max)
-                .recip();
-            row.as_flattened_mut()
-                .iter_mut()
-                .zip(own)
-                .for_each(|(entry, share)| *entry = ((share * scale) as f32).max(1e-12));
-        }
-        self.claims.clear();
-        self.claims.resize(self.rows.len(), [0.0; LANES]);
-        let mut prior = vec![[0.0; LANES]; width];
-        prior
-            .as_flattened_mut()
-            .iter_mut()
-            .zip(weights)
-            .for_each(|(prior, weight)| {
-                *prior = ((concentration * weight).min(1e20) as f32).max(1e-6)
-            });
-        let (mut shares, mut next) = (vec![[1.0; LANES]; width], prior.clone());
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || {
-                for _ in 0..steps {
-                    next.copy_from_slice(&prior);
-                    for ((row, claims), &(_, count)) in self
-                        .rows
-                        .chunks_exact(width)
-                        .zip(self.claims.chunks_exact_mut(width))
-                        .zip(document)
-                    {
-                        let mut sums = [0.0; LANES];
-                        for ((claims, row), shares) in claims.iter_mut().zip(row).zip(&shares) {
-                            let mut own = [0.0; LANES];
-                            for lane in 0..LANES {
-                                // Unlike `f32::max`, this comparison is one vector instruction.
-                                let others = shares[lane] - claims[lane];
-                                own[lane] = row[lane] * if others > 1e-9 { others } else { 1e-9 };
-                                sums[lane] += own[lane];
-                            }
-                            *claims = own;
-                        }
-                        let scale = (((sums[0] + sums[4]) + (sums[2] + sums[6]))
-                            + ((sums[1] + sums[5]) + (sums[3] + sums[7])))
-                            .recip();
-                        for (claims, next) in claims.iter_mut().zip(&mut next) {
-                            let (mut own, mut sums) = (*claims, *next);
-                            for lane in 0..LANES {
-                                own[lane] *= scale;
-                                sums[lane] += count as f32 * own[lane];
-                            }
-                            (*claims, *next) = (own, sums);
-                        }
-                    }
-                    std::mem::swap(&mut shares, &mut next);
-                }
-            },
-        );
-        let total: f64 = shares.as_flattened()[..weights.len()]
+        self.tokens.load(document, words);
+        let prior = weights
             .iter()
-            .map(|&share| f64::from(share))
-            .sum();
+            .map(|weight| ((concentration * weight).min(1e20) as f32).max(1e-6));
+        let shares = self.tokens.share_out(&Vec::from_iter(prior), steps);
+        let total: f64 = shares.iter().map(|&share| f64::from(share)).sum();
         self.proportions
             .iter_mut()
-            .zip(shares.as_flattened())
-            .for_each(|(own, &share)| *own = f64::from(share) / total);
+            .zip(shares)
+            .for_each(|(own, share)| *own = f64::from(share) / total);
         &self.proportions
     }
 
     /// Adds how often each topic gave each word, times `weight`, under the last proportions.
     pub(super) fn add_expected(&self, document: &[(u32, u32)], weight: f64, expected: &mut Matrix) {
-        let width = self.proportions.len().div_ceil(LANES);
         for (index, &(word, count)) in document.iter().enumerate() {
             let (sums, count) = (expected.row_mut(word as usize), weight * f64::from(count));
             if self.model.concentration == 0.0 {
                 polyad_tensor_core::vector::add_scaled(sums, count, &self.proportions);
             } else {
+                let claims = &self.tokens.claims[index / LANES * sums.len()..];
                 sums.iter_mut()
-                    .zip(self.claims[index * width..].as_flattened())
-                    .for_each(|(sum, &claim)| *sum += count * f64::from(claim));
+                    .zip(claims)
+                    .for_each(|(sum, claims)| *sum += count * f64::from(claims.0[index % LANES]));
             }
         }
+    }
+}
+
+impl Tokens {
+    fn load(&mut self, document: &[(u32, u32)], words: &Matrix) {
+        let (topics, blocks) = (words.cols(), document.len().div_ceil(LANES));
+        for (buffer, len, value) in [
+            (&mut self.likelihoods, blocks * topics, 1.0),
+            (&mut self.claims, blocks * topics, 0.0),
+            (&mut self.counts, blocks, 0.0),
+        ] {
+            buffer.clear();
+            buffer.resize(len, Lanes([value; LANES]));
+        }
+        for (index, &(word, count)) in document.iter().enumerate() {
+            let (own, block, lane) = (words.row(word as usize), index / LANES, index % LANES);
+            let scale = (own.iter().sum::<f64>() + f64::MIN_POSITIVE).recip();
+            for (entry, share) in self.likelihoods[block * topics..].iter_mut().zip(own) {
+                entry.0[lane] = (share * scale) as f32 + 1e-12;
+            }
+            self.counts[block].0[lane] = count as f32;
+        }
+    }
+
+    /// What each topic holds after so many `steps`, with its `prior`.
+    fn share_out(&mut self, prior: &[f32], steps: usize) -> Vec<f32> {
+        pulp::Arch::new().dispatch(Sharing {
+            tokens: self,
+            prior,
+            steps,
+        })
+    }
+}
+
+struct Sharing<'a> {
+    tokens: &'a mut Tokens,
+    prior: &'a [f32],
+    steps: usize,
+}
+
+impl WithSimd for Sharing<'_> {
+    type Output = Vec<f32>;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Vec<f32> {
+        let (
+            Tokens {
+                likelihoods,
+                claims,
+                counts,
+            },
+            topics,
+        ) = (self.tokens, self.prior.len());
+        let (zero, floor) = (simd.splat_f32s(0.0), simd.splat_f32s(1e-9));
+        let (mut shares, mut held) = (vec![1.0; topics], vec![zero; topics]);
+        for _ in 0..self.steps {
+            held.fill(zero);
+            let blocks = likelihoods
+                .chunks_exact(topics)
+                .zip(claims.chunks_exact_mut(topics));
+            for ((likelihoods, claims), counts) in blocks.zip(&*counts) {
+                for (v, &count) in S::as_simd_f32s(&counts.0).0.iter().enumerate() {
+                    let mut total = zero;
+                    for ((claim, likelihood), &share) in
+                        claims.iter_mut().zip(likelihoods).zip(&shares)
+                    {
+                        let claim = &mut S::as_mut_simd_f32s(&mut claim.0).0[v];
+                        let others =
+                            simd.max_f32s(simd.sub_f32s(simd.splat_f32s(share), *claim), floor);
+                        *claim = simd.mul_f32s(S::as_simd_f32s(&likelihood.0).0[v], others);
+                        total = simd.add_f32s(total, *claim);
+                    }
+                    let scale = simd.div_f32s(simd.splat_f32s(1.0), total);
+                    for (claim, held) in claims.iter_mut().zip(&mut held) {
+                        let claim = &mut S::as_mut_simd_f32s(&mut claim.0).0[v];
+                        *claim = simd.mul_f32s(*claim, scale);
+                        *held = simd.mul_add_e_f32s(count, *claim, *held);
+                    }
+                }
+            }
+            for ((share, prior), &held) in shares.iter_mut().zip(self.prior).zip(&held) {
+                *share = prior + simd.reduce_sum_f32s(held);
+            }
+        }
+        shares
     }
 }

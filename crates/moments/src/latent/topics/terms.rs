@@ -114,9 +114,20 @@ fn long_weight(counts: &Counts) -> f64 {
 /// `Wᵀc` for the counts `c` of a document.
 fn project(document: &[(u32, u32)], map: &Matrix, image: &mut [f64]) {
     image.fill(0.0);
-    document
-        .iter()
-        .for_each(|&(word, count)| vector::add_scaled(image, count.into(), map.row(word as usize)));
+    pulp::Arch::new().dispatch(
+        #[inline(always)]
+        || {
+            for &(word, count) in document {
+                add_scaled(image, count.into(), map.row(word as usize));
+            }
+        },
+    );
+}
+
+/// Rows are too short to choose the instructions anew for each.
+#[inline(always)]
+fn add_scaled(y: &mut [f64], alpha: f64, x: &[f64]) {
+    y.iter_mut().zip(x).for_each(|(y, x)| *y += alpha * x);
 }
 
 /// `Σ ω₂·c·cᵀ·block`. It still pairs each token with itself.
@@ -130,13 +141,18 @@ fn pairs(counts: &Counts, block: &Matrix) -> Result<Vec<f64>> {
             for index in documents {
                 let weight = weights(counts, index)[1];
                 project(counts.get(index), block, &mut image);
-                counts.get(index).iter().for_each(|&(word, count)| {
-                    vector::add_scaled(
-                        sums.row_mut(word as usize),
-                        weight * f64::from(count),
-                        &image,
-                    )
-                });
+                pulp::Arch::new().dispatch(
+                    #[inline(always)]
+                    || {
+                        for &(word, count) in counts.get(index) {
+                            add_scaled(
+                                sums.row_mut(word as usize),
+                                weight * f64::from(count),
+                                &image,
+                            );
+                        }
+                    },
+                );
             }
             Ok(())
         },
