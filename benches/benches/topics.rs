@@ -24,7 +24,8 @@ fn main() -> Result<()> {
     let peak = ALLOCATOR.peak_usage_as_gb();
     let score = fit.model.score(&counts.filter(|index| index < 10_000))?;
     println!(
-        "a million documents of 50 tokens, 50,000 words, 20 topics: {time:.1?}, peak {peak:.2} GB with the input; {score:.0?}"
+        "a million documents of 50 tokens, 50,000 words, 20 topics: {time:.1?}, peak {peak:.2} GB \
+         with the input; {score:.0?}"
     );
     Ok(())
 }

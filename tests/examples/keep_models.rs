@@ -1,5 +1,5 @@
-//! Writes one small file of each kind and version to `tests/models`, with its outputs in its metadata.
-//! A file that exists is never replaced: it is the evidence that its version still opens.
+//! Writes one small file of each kind and version to `tests/models`, with its outputs in its
+//! metadata. A file that exists is never replaced: it is the evidence that its version still opens.
 
 use anyhow::Result;
 use polyad_automata::{CircularWa, Grammar, GraphClassifier, Gwm, PictureModel, Wta};

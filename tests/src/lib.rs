@@ -1,5 +1,7 @@
 //! What the kept model files are checked by, and the examples of the manual as tests.
 
+pub mod parsers;
+
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
@@ -28,6 +30,7 @@ use polyad_tensor_core::{Precision, Real, Tensor};
 #[doc = include_str!("../../docs/moments.md")]
 #[doc = include_str!("../../docs/sequences.md")]
 #[doc = include_str!("../../docs/latent.md")]
+#[doc = include_str!("../../docs/guide.md")]
 struct Manual;
 
 /// The folder of the kept model files.

@@ -47,13 +47,14 @@ fn a_kept_file_of_every_kind_gives_the_outputs_it_was_written_with() -> Result<(
 
 #[test]
 fn dependencies_point_down_the_layers() -> Result<()> {
-    const LAYERS: [&[&str]; 6] = [
+    const LAYERS: [&[&str]; 7] = [
         &["tensor-core"],
         &["optim"],
         &["decomp"],
         &["regression", "automata", "moments"],
         &["io"],
         &["cli", "python", "benches", "tests"],
+        &["fuzz"],
     ];
     let layer = |package: &Value| {
         let name = package["name"].as_str()?.strip_prefix("polyad-")?;

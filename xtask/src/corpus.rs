@@ -20,7 +20,8 @@ pub fn sparse_topics(count: usize, size: usize, random: &mut Random) -> Result<M
     Ok(topics)
 }
 
-/// Documents of `length` tokens under LDA with even weights, and the topic of each one's first token.
+/// Documents of `length` tokens under LDA with even weights, and the topic of each one's first
+/// token.
 ///
 /// # Errors
 /// Topics without words.

@@ -1,4 +1,5 @@
-//! `cargo xtask bench-peers`: installs the peers, builds our side, and runs `benches/peers/compare.py`.
+//! `cargo xtask bench-peers`: installs the peers, builds our side, and runs
+//! `benches/peers/compare.py`.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -12,7 +13,8 @@ pub struct Options {
     #[arg(value_name = "JOB")]
     names: Vec<String>,
 
-    /// Measure Polyad against itself: in f32, on one thread, beside a busy core, and at ten times the size
+    /// Measure Polyad against itself: in f32, on one thread, beside a busy core, and at ten times
+    /// the size
     #[arg(long)]
     scaling: bool,
 

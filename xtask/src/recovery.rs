@@ -17,7 +17,8 @@ pub(crate) fn on_sphere(
     Ok(rows)
 }
 
-/// An equal mixture of Gaussians with means at this `radius`, and covariances of their own whose variances are about 1.
+/// An equal mixture of Gaussians with means at this `radius`, and covariances of their own whose
+/// variances are about 1.
 pub(crate) fn clusters(
     count: usize,
     size: usize,

@@ -20,9 +20,16 @@
 //! use polyad_automata::{SequenceModel, StochasticWa, Strings};
 //!
 //! // Up to six 0s, then a 1 if their number is odd and a 2 if it is even.
-//! let strings = Strings::from_iter(3, (0..700).map(|n| [vec![0; n % 7], vec![2 - n as u32 % 7 % 2]].concat()))?;
+//! let strings = Strings::from_iter(
+//!     3,
+//!     (0..700).map(|n| [vec![0; n % 7], vec![2 - n as u32 % 7 % 2]].concat()),
+//! )?;
 //! let fit = StochasticWa::params().fit(&strings)?;
-//! println!("rank {}, perplexity {:.3}", fit.rank, fit.model.score(&strings)?.perplexity);
+//! println!(
+//!     "rank {}, perplexity {:.3}",
+//!     fit.rank,
+//!     fit.model.score(&strings)?.perplexity
+//! );
 //!
 //! let next = fit.model.distribution(&[0, 0, 0])?;
 //! assert!((next[1] - 0.25).abs() < 0.01 && next[2] < 0.01);

@@ -10,8 +10,8 @@ use crate::{automata, decomp, moments, regression};
 
 /// Tensor and spectral learning on files of arrays and of strings.
 ///
-/// Arrays are .npy, .npz, .mat, IDX or CSV files, gzipped or not; FILE:NAME picks one from an archive.
-/// Samples lie along mode 0. Strings are PAutomaC or SPiCe files, or text with one a line.
+/// Arrays are .npy, .npz, .mat, IDX or CSV files, gzipped or not; FILE:NAME picks one from an
+/// archive. Samples lie along mode 0. Strings are PAutomaC or SPiCe files, or text with one a line.
 #[derive(Parser)]
 #[command(name = "polyad", version)]
 pub(crate) struct Cli {
@@ -39,7 +39,8 @@ pub(crate) enum Command {
         /// For a seasonal forecaster: how many steps after the training series this one begins
         #[arg(long, default_value_t = 0)]
         start: usize,
-        /// Take the strings as prefixes, and list the K likeliest next tokens with their probabilities
+        /// Take the strings as prefixes, and list the K likeliest next tokens with their
+        /// probabilities
         #[arg(long, value_name = "K", conflicts_with = "start")]
         next: Option<NonZeroUsize>,
         /// Give the probability of each class, or of each component of a Gaussian mixture

@@ -57,6 +57,9 @@ struct CsvArgs {
     /// The number of lines above the table
     #[arg(long, global = true, value_name = "N")]
     skip_rows: Option<usize>,
+    /// Whether a row is the indices of one entry and its value, or a row of a matrix
+    #[arg(long, global = true, value_parser = ["long", "wide"])]
+    layout: Option<String>,
 }
 
 fn delimiter(text: &str) -> Result<u8, &'static str> {
@@ -127,6 +130,10 @@ impl CsvArgs {
             )
             .with(self.index_columns, ReadOptions::index_columns)
             .with(self.skip_rows, ReadOptions::skip_rows)
+            .with(
+                self.layout.as_ref().map(|layout| layout == "long"),
+                ReadOptions::long,
+            )
     }
 }
 

@@ -92,7 +92,8 @@ impl Stack {
         let (name, cells) = (input.name(), input.read::<f64>()?);
         ensure!(
             cells.order() == 3,
-            "{name}: the shape is {}, but pictures are count x height x width; for a table with one picture a row, pass --shape HEIGHT,WIDTH",
+            "{name}: the shape is {}, but pictures are count x height x width; for a table with \
+             one picture a row, pass --shape HEIGHT,WIDTH",
             ShapeDisplay(cells.shape())
         );
         if let Some(at) = cells
@@ -101,7 +102,8 @@ impl Stack {
             .position(|cell| cell.fract() != 0.0 || cell.abs() > LARGEST)
         {
             bail!(
-                "{name}: the entry at index {:?} is {:?}, but colours are integers of at most 53 bits",
+                "{name}: the entry at index {:?} is {:?}, but colours are integers of at most 53 \
+                 bits",
                 cells.view().index_at(at),
                 cells.as_slice()[at]
             );
@@ -139,7 +141,8 @@ fn encode(stacks: &[Stack], palette: &[i64]) -> Result<Vec<Picture>> {
             let colour = |&cell: &f64| match palette.binary_search(&(cell as i64)) {
                 Ok(place) => Ok(place as u32),
                 Err(_) => bail!(
-                    "{name}: picture {index} has the colour {cell}, which is not among the model's {}",
+                    "{name}: picture {index} has the colour {cell}, which is not among the \
+                     model's {}",
                     palette.len()
                 ),
             };

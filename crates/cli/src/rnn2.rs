@@ -45,7 +45,8 @@ pub(crate) struct Rnn2Args {
     output: PathBuf,
 }
 
-/// The sequences of a file, and the steps that it has room for. A table has one number a step, unless `--shape` says otherwise.
+/// The sequences of a file, and the steps that it has room for. A table has one number a step,
+/// unless `--shape` says otherwise.
 fn read(path: &Path, context: &Context) -> Result<(Sequences, usize)> {
     let array: Tensor = context.open_shaped(path)?.read()?;
     let padded = match *array.shape() {

@@ -19,7 +19,10 @@
 //!     sensor * (-0.1 * time).exp() * (1.0 + trial) + (4.0 - sensor) * (-0.5 * time).exp()
 //! })?;
 //! let fit = Cp::params(2).nonnegative(true).fit(x.view())?;
-//! println!("error {:.1e} after {} sweeps: {}", fit.error, fit.sweeps, fit.stop);
+//! println!(
+//!     "error {:.1e} after {} sweeps: {}",
+//!     fit.error, fit.sweeps, fit.stop
+//! );
 //!
 //! let time = &fit.model.factors()[1];
 //! assert!((time[[1, 0]] / time[[0, 0]] - (-0.1f64).exp()).abs() < 1e-6);

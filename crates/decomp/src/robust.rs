@@ -8,26 +8,32 @@ use crate::{Cp, CpSolver, Error, Result};
 
 /// The threshold shrinks by at most this factor a step.
 const DECAY: f64 = 0.8;
-/// It stays above this many deviations of the noise, and this many times the largest move of the low-rank part.
+/// It stays above this many deviations of the noise, and this many times the largest move of the
+/// low-rank part.
 const DEVIATIONS: f64 = 3.5;
 const MOVES: f64 = 4.0;
-/// A residual within some deviations of those of its slice is trusted too. Many let a slice find its
-/// scale, and few shed a run of outliers, so they fall from the first number towards the second, by the third a step.
+/// A residual within some deviations of those of its slice is trusted too. Many let a slice find
+/// its scale, and few shed a run of outliers, so they fall from the first number towards the
+/// second, by the third a step.
 const SLICE_DEVIATIONS: [f64; 3] = [2.0, 0.75, 0.96];
 /// The start sets aside entries beyond this many deviations of all entries.
 const FIRST_DEVIATIONS: f64 = 4.0;
 /// The deviation of a Gaussian over the median of its magnitudes.
 const MEDIAN_TO_DEVIATION: f64 = 1.4826;
 
-/// Splits a matrix or a tensor into a part of low rank, sparse outliers of any size, and dense noise.
+/// Splits a matrix or a tensor into a part of low rank, sparse outliers of any size, and dense
+/// noise.
 ///
-/// It alternates between two sweeps of ALS on the entries that it trusts, and distrusting the residuals
-/// above a threshold that falls to the noise. That is the non-convex approach of Netrapalli et al. (2014).
+/// It alternates between two sweeps of ALS on the entries that it trusts, and distrusting the
+/// residuals above a threshold that falls to the noise. That is the non-convex approach of
+/// Netrapalli et al. (2014).
 ///
 /// ```
 /// use polyad_decomp::{RobustPca, tensor_core::Tensor};
 ///
-/// let mut x = Tensor::from_fn(&[30, 20], |i| (1.0 + i[0] as f64).sqrt() * (2.0 + (i[1] as f64).sin()))?;
+/// let mut x = Tensor::from_fn(&[30, 20], |i| {
+///     (1.0 + i[0] as f64).sqrt() * (2.0 + (i[1] as f64).sin())
+/// })?;
 /// x[[3, 4]] += 1000.0;
 /// let fit = RobustPca::params(1).fit(x.view())?;
 /// assert!((fit.outliers[[3, 4]] - 1000.0).abs() < 1e-6 && fit.outlier_count == 1);
@@ -87,7 +93,8 @@ impl RobustPca {
         Self { max_steps, ..self }
     }
 
-    /// Stop once no entry moves by more than this share of a typical one, or by more than a thousandth of the noise. Default: 1e-10.
+    /// Stop once no entry moves by more than this share of a typical one, or by more than a
+    /// thousandth of the noise. Default: 1e-10.
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
     }
@@ -102,10 +109,12 @@ impl RobustPca {
         Self { observer, ..self }
     }
 
-    /// Splits `x`, which has at least two modes. A step takes about `10·rank` flops an entry, and the fit four copies of `x`.
+    /// Splits `x`, which has at least two modes. A step takes about `10·rank` flops an entry, and
+    /// the fit four copies of `x`.
     ///
     /// # Errors
-    /// A rank of 0, or one that leaves a matrix no room for outliers; an entry that is not finite; a slice without an observed entry.
+    /// A rank of 0, or one that leaves a matrix no room for outliers; an entry that is not finite;
+    /// a slice without an observed entry.
     pub fn fit<T: Real>(&self, x: TensorRef<'_, T>) -> Result<RobustPcaFit<T>> {
         check_tolerance(self.tolerance)?;
         if matches!(*x.shape(), [rows, cols] if self.rank >= rows.min(cols)) {
@@ -190,7 +199,8 @@ impl RobustPca {
             if moved <= resolution.max(1e-3 * noise) && DECAY * threshold <= floor {
                 stop = Stop::Converged;
             }
-            // Entries of the low-rank part that the start set aside are trusted again as the rest predicts them.
+            // Entries of the low-rank part that the start set aside are trusted again as the rest
+            // predicts them.
             threshold = (DECAY * threshold)
                 .max((MOVES * moved).min(threshold))
                 .min(largest)
@@ -224,8 +234,9 @@ impl RobustPca {
     }
 }
 
-/// Which residuals are small beside the `threshold`, or beside the others of a slice that they lie in.
-/// Without the latter, a slice that is fitted badly would be set aside whole, and never improve. A gap's size is NaN.
+/// Which residuals are small beside the `threshold`, or beside the others of a slice that they lie
+/// in. Without the latter, a slice that is fitted badly would be set aside whole, and never
+/// improve. A gap's size is NaN.
 fn trust(sizes: &[f64], shape: &[usize], threshold: f64, step: usize) -> Vec<bool> {
     let [first, last, decay] = SLICE_DEVIATIONS;
     let deviations = last + (first - last) * decay.powf(step as f64);

@@ -60,7 +60,8 @@ impl Budget {
         self.steps
     }
 
-    /// What the next truncation keeps of a matrix of `shape`, given the caller's `rank` for it and the `most` that it can.
+    /// What the next truncation keeps of a matrix of `shape`, given the caller's `rank` for it and
+    /// the `most` that it can.
     pub(crate) fn keep<T: Real>(
         &self,
         rank: Option<usize>,
@@ -86,8 +87,8 @@ impl Budget {
 }
 
 /// Calls `attempt` with ever stricter bounds until its error, which it returns beside its result
-/// and whether a rank was capped, is at most `max_error`. More calls are needed after rounding, or where
-/// early modes spent what a capped one then lacks; `None` asks for the caps themselves.
+/// and whether a rank was capped, is at most `max_error`. More calls are needed after rounding, or
+/// where early modes spent what a capped one then lacks; `None` asks for the caps themselves.
 pub(crate) fn enforce<T: Real, R>(
     max_error: Option<f64>,
     attempt: impl Fn(Option<f64>) -> Result<(R, f64, bool)>,

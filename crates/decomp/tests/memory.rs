@@ -25,7 +25,8 @@ fn cp_never_forms_the_full_khatri_rao_product() {
             })
             .unwrap()
         };
-        // Each thread's first products reserve packing buffers, whose size does not depend on the input.
+        // Each thread's first products reserve packing buffers, whose size does not depend on the
+        // input.
         pool.broadcast(|_| {
             linalg::qr(x.view().reshape(&[800, 400]).unwrap().as_matrix(1).unwrap())
                 .map(drop)

@@ -1,7 +1,7 @@
 //! Polyad's files: arrays, fitted models and charts.
 //!
-//! [`ArrayFile`] reads NumPy, MATLAB, IDX and CSV files, and [`save_array`] writes them. [`model`] is
-//! the container for fitted models. Every save is [atomic](write_atomically).
+//! [`ArrayFile`] reads NumPy, MATLAB, IDX and CSV files, and [`save_array`] writes them. [`model`]
+//! is the container for fitted models. Every save is [atomic](write_atomically).
 //!
 //! ```
 //! use polyad_io::{ArrayFile, ReadOptions, save_array};
@@ -34,6 +34,7 @@ pub mod documents;
 mod error;
 mod idx;
 mod json;
+mod limits;
 mod mat;
 pub mod model;
 mod npy;

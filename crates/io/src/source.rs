@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::path::Path;
 
-use bytemuck::Pod;
 use flate2::read::MultiGzDecoder;
 use polyad_tensor_core::memory;
 
@@ -23,6 +22,8 @@ pub(crate) enum Source {
     Stream {
         reader: Box<dyn Read + Send>,
         limit: u64,
+        /// The size of the gzip file that they come from.
+        packed_len: Option<u64>,
     },
 }
 
@@ -41,7 +42,11 @@ impl Source {
 
     pub(crate) fn stream(reader: impl Read + Send + 'static, limit: u64) -> Self {
         let reader = Box::new(reader);
-        Self::Stream { reader, limit }
+        Self::Stream {
+            reader,
+            limit,
+            packed_len: None,
+        }
     }
 
     /// No more bytes than this can be read, counting from the start.
@@ -71,8 +76,19 @@ impl Source {
         if self.peek(2)? != [0x1f, 0x8b] {
             return Ok(self);
         }
-        let limit = self.limit().saturating_mul(MAX_INFLATION);
-        Ok(Self::stream(Inflating(MultiGzDecoder::new(self)), limit))
+        let len = self.limit();
+        Ok(Self::Stream {
+            reader: Box::new(Inflating(MultiGzDecoder::new(self))),
+            limit: len.saturating_mul(MAX_INFLATION),
+            packed_len: Some(len),
+        })
+    }
+
+    pub(crate) fn packed_len(&self) -> Option<u64> {
+        match *self {
+            Self::Seekable { .. } => None,
+            Self::Stream { packed_len, .. } => packed_len,
+        }
     }
 
     /// All the bytes that are left.
@@ -140,7 +156,7 @@ pub(crate) fn read_all(mut reader: impl Read, limit: u64) -> Result<Vec<u8>> {
 /// Makes room for more entries, up to `limit` in all, and returns how many more.
 ///
 /// The step is in proportion to what `buffer` holds, so memory follows the data that has arrived.
-pub(crate) fn grow<T: Pod>(buffer: &mut Vec<T>, limit: usize) -> Result<usize> {
+pub(crate) fn grow<T>(buffer: &mut Vec<T>, limit: usize) -> Result<usize> {
     let room = (buffer.len() / 4).max(1 << 16).min(limit - buffer.len());
     memory::checked_len::<T>(&[buffer.len() + room])?;
     buffer.try_reserve_exact(room).map_err(io::Error::from)?;

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::csv::text::{decode, lines};
+use crate::limits::read_text;
 use crate::source::Source;
 use crate::{Error, ErrorKind, Result};
 
@@ -17,7 +18,7 @@ pub(crate) fn parse<T>(path: &Path, parser: impl FnOnce(&str) -> Result<T>) -> R
 }
 
 fn load(path: &Path) -> Result<String> {
-    let bytes = Source::open(path)?.gunzip()?.into_bytes()?;
+    let bytes = read_text(Source::open(path)?.gunzip()?)?;
     decode(bytes).map_err(|error| match error.kind() {
         ErrorKind::UnknownFormat { found } => Error::from(ErrorKind::Unsupported {
             found: (*found).to_owned(),

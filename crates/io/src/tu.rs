@@ -53,7 +53,10 @@ pub struct TuData {
 /// std::fs::write(folder.path().join("TOY_graph_indicator.txt"), "1\n1\n2\n")?;
 ///
 /// let data = polyad_io::tu::read_graphs(folder.path())?;
-/// assert_eq!((data.graphs.len(), data.graphs[0].edges()), (2, &[[0, 1]][..]));
+/// assert_eq!(
+///     (data.graphs.len(), data.graphs[0].edges()),
+///     (2, &[[0, 1]][..])
+/// );
 /// # Ok::<(), polyad_io::Error>(())
 /// ```
 ///
@@ -93,7 +96,8 @@ pub fn read_graphs(path: impl AsRef<Path>) -> Result<TuData> {
             Entry::Occupied(entry) => {
                 let (earlier, other) = entry.get();
                 let cause = format!(
-                    "this edge has the label {label}, but on line {earlier} it has {other}; edges are undirected, with one label each"
+                    "this edge has the label {label}, but on line {earlier} it has {other}; edges \
+                     are undirected, with one label each"
                 );
                 return Err(Error::from(ErrorKind::BadLine { line, cause }).in_file(&adjacency));
             }
@@ -159,7 +163,12 @@ impl Set {
             None if Self(path.to_owned()).file(EDGES).is_some() => Ok(Self(path.to_owned())),
             None => {
                 fs::metadata(path)?;
-                Err(ErrorKind::Unsupported { found: "graphs here".to_owned(), remedy: "name the folder of a TU data set, unpacked, with its NAME_A.txt and NAME_graph_indicator.txt" }.into())
+                Err(ErrorKind::Unsupported {
+                    found: "graphs here".to_owned(),
+                    remedy: "name the folder of a TU data set, unpacked, with its NAME_A.txt and \
+                             NAME_graph_indicator.txt",
+                }
+                .into())
             }
         }
     }

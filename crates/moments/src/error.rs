@@ -30,12 +30,14 @@ pub enum Error {
     },
 
     #[error(
-        "{samples} samples are too few for {dimensions} dimensions; bring more samples than dimensions, or reduce the dimensions by PCA"
+        "{samples} samples are too few for {dimensions} dimensions; bring more samples than \
+         dimensions, or reduce the dimensions by PCA"
     )]
     TooFewSamples { samples: u64, dimensions: usize },
 
     #[error(
-        "the covariance is singular: a column is constant, or depends on others; drop it, reduce the dimensions by PCA, or add a ridge"
+        "the covariance is singular: a column is constant, or depends on others; drop it, reduce \
+         the dimensions by PCA, or add a ridge"
     )]
     SingularCovariance,
 
@@ -57,7 +59,8 @@ pub enum Error {
     VanishingMoment { order: usize, advice: &'static str },
 
     #[error(
-        "the count of word {word} in document {document} is {value}; counts must be whole and not negative"
+        "the count of word {word} in document {document} is {value}; counts must be whole and not \
+         negative"
     )]
     NotACount {
         value: f64,

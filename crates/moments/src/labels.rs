@@ -69,7 +69,8 @@ impl Labels<'_> {
         }
     }
 
-    /// The length of a label as a row, given that it was `before` in earlier batches. Only classes may add to it.
+    /// The length of a label as a row, given that it was `before` in earlier batches. Only classes
+    /// may add to it.
     pub(crate) fn outputs(self, before: Option<usize>) -> Result<usize> {
         match self {
             Self::Values(values) => {

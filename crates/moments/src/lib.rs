@@ -1,4 +1,5 @@
-//! Score functions, Stein estimators and the method of moments, in `f64`. Samples are the rows of a matrix.
+//! Score functions, Stein estimators and the method of moments, in `f64`. Samples are the rows of a
+//! matrix.
 //!
 //! | Step | Types |
 //! |---|---|
@@ -7,17 +8,23 @@
 //! | Form its cross-moments with labels | [`SteinMoment`] |
 //! | Decompose those, and use the directions | [`SteinFeatures`], [`SteinClassifier`], [`Network`], [`Subspace`], [`GlmMixture`] |
 //!
-//! Without labels, moments give latent variable models: [`SphericalMixture`], [`Topics`], [`TopicTree`], [`Ica`],
-//! [`Dictionary`], and the [`Components`] of your own.
+//! Without labels, moments give latent variable models: [`SphericalMixture`], [`Topics`],
+//! [`TopicTree`], [`Ica`], [`Dictionary`], and the [`Components`] of your own.
 //!
 //! The estimators of the last row take all the steps themselves:
 //!
 //! ```
-//! use polyad_moments::{Network, tensor_core::{Matrix, Random}};
+//! use polyad_moments::{
+//!     Network,
+//!     tensor_core::{Matrix, Random},
+//! };
 //!
 //! let mut random = Random::new(0);
 //! let x: Matrix = random.normal_matrix(10_000, 10)?;
-//! let y = Vec::from_iter(x.iter_rows().map(|x| (2.0 * x[0]).tanh() - (x[1] + x[2]).tanh() + 0.1 * random.normal()));
+//! let y = Vec::from_iter(
+//!     x.iter_rows()
+//!         .map(|x| (2.0 * x[0]).tanh() - (x[1] + x[2]).tanh() + 0.1 * random.normal()),
+//! );
 //! let fit = Network::params(2).fit(x.view(), &y)?;
 //! assert!(fit.error < 0.102 && fit.evidence.unwrap().supported() == 2);
 //! # Ok::<(), polyad_moments::Error>(())

@@ -1,4 +1,5 @@
-//! Samples as rows, and their traversal in panels, which keeps memory from growing with their number.
+//! Samples as rows, and their traversal in panels, which keeps memory from growing with their
+//! number.
 
 use std::ops::Range;
 

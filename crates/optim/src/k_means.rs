@@ -1,8 +1,8 @@
 use polyad_tensor_core::{Matrix, MatrixRef, Random, Result, vector};
 
-/// `count` centres of the rows of `points`, drawn by k-means++ and moved by at most `max_steps` steps
-/// of Lloyd's method. The points should lie around the origin, since distances come from inner products.
-/// Without points, the centres are the origin.
+/// `count` centres of the rows of `points`, drawn by k-means++ and moved by at most `max_steps`
+/// steps of Lloyd's method. The points should lie around the origin, since distances come from
+/// inner products. Without points, the centres are the origin.
 ///
 /// ```
 /// use polyad_tensor_core::{Matrix, Random};

@@ -19,7 +19,10 @@ const MAX_BACKTRACKS: usize = 30;
 ///
 /// let valley = |p: &[f64]| {
 ///     let (along, across) = (p[0] - 1.0, p[1] - p[0] * p[0]);
-///     Ok((along * along + 10.0 * across * across, vec![2.0 * along - 40.0 * across * p[0], 20.0 * across]))
+///     Ok((
+///         along * along + 10.0 * across * across,
+///         vec![2.0 * along - 40.0 * across * p[0], 20.0 * across],
+///     ))
 /// };
 /// let minimum = Lbfgs::default().minimize(valley, vec![-1.0, 2.0])?;
 /// assert!((minimum.point[1] - 1.0).abs() < 1e-6);
@@ -62,7 +65,8 @@ impl Lbfgs {
     /// Descends from `start`. `function` gives its value and its gradient.
     ///
     /// # Errors
-    /// Those of `function`; a value or gradient at `start` that is not finite; cancellation by the observer.
+    /// Those of `function`; a value or gradient at `start` that is not finite; cancellation by the
+    /// observer.
     pub fn minimize(
         &self,
         function: impl FnMut(&[f64]) -> Result<(f64, Vec<f64>)>,

@@ -80,20 +80,36 @@ pub struct Minimum {
 ///
 /// /// One residual, `p² − 2`.
 /// struct Root;
-/// struct Near { residual: f64, slope: f64, gradient: [f64; 1] }
+/// struct Near {
+///     residual: f64,
+///     slope: f64,
+///     gradient: [f64; 1],
+/// }
 ///
 /// impl LeastSquares for Root {
 ///     type Local = Near;
 ///     fn linearize(&self, p: &[f64]) -> Result<Near> {
 ///         let (residual, slope) = (p[0] * p[0] - 2.0, 2.0 * p[0]);
-///         Ok(Near { residual, slope, gradient: [slope * residual] })
+///         Ok(Near {
+///             residual,
+///             slope,
+///             gradient: [slope * residual],
+///         })
 ///     }
 /// }
 /// impl Linearization for Near {
-///     fn objective(&self) -> f64 { self.residual.powi(2) / 2.0 }
-///     fn gradient(&self) -> &[f64] { &self.gradient }
-///     fn largest_curvature(&self) -> f64 { self.slope.powi(2) }
-///     fn curvature(&self, v: &[f64]) -> Result<Vec<f64>> { Ok(vec![self.slope.powi(2) * v[0]]) }
+///     fn objective(&self) -> f64 {
+///         self.residual.powi(2) / 2.0
+///     }
+///     fn gradient(&self) -> &[f64] {
+///         &self.gradient
+///     }
+///     fn largest_curvature(&self) -> f64 {
+///         self.slope.powi(2)
+///     }
+///     fn curvature(&self, v: &[f64]) -> Result<Vec<f64>> {
+///         Ok(vec![self.slope.powi(2) * v[0]])
+///     }
 /// }
 ///
 /// let minimum = LevenbergMarquardt::default().minimize(&Root, vec![1.0])?;
@@ -124,7 +140,8 @@ impl LevenbergMarquardt {
         Self { max_steps, ..self }
     }
 
-    /// Stop once a step lowers `‖r‖`, and promised to lower it, by less than this share. Default: 1e-10.
+    /// Stop once a step lowers `‖r‖`, and promised to lower it, by less than this share. Default:
+    /// 1e-10.
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
     }

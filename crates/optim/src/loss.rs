@@ -28,7 +28,10 @@ pub fn softmax(z: &mut [f64]) -> f64 {
 /// use polyad_tensor_core::Matrix;
 ///
 /// let mut outputs = Matrix::zeros(1, 2)?;
-/// assert_eq!(polyad_optim::softmax_cross_entropy(&mut outputs, &[1]), f64::ln(2.0));
+/// assert_eq!(
+///     polyad_optim::softmax_cross_entropy(&mut outputs, &[1]),
+///     f64::ln(2.0)
+/// );
 /// assert_eq!(outputs.as_slice(), [0.5, -0.5]);
 /// # Ok::<(), polyad_tensor_core::Error>(())
 /// ```
@@ -49,7 +52,10 @@ pub fn softmax_cross_entropy(outputs: &mut Matrix, classes: &[u32]) -> f64 {
 /// use polyad_tensor_core::Matrix;
 ///
 /// let mut outputs = Matrix::from_vec(1, 2, vec![3.0, 4.0])?;
-/// assert_eq!(polyad_optim::squared_error(&mut outputs, &Matrix::zeros(1, 2)?), 12.5);
+/// assert_eq!(
+///     polyad_optim::squared_error(&mut outputs, &Matrix::zeros(1, 2)?),
+///     12.5
+/// );
 /// # Ok::<(), polyad_tensor_core::Error>(())
 /// ```
 pub fn squared_error(outputs: &mut Matrix, targets: &Matrix) -> f64 {

@@ -33,7 +33,13 @@ fn check_gradients(mlp: &Mlp, inputs: &Matrix, groups: &[u32], loss: impl Fn(&mu
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 64,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    })]
+
 
     #[test]
     fn a_batch_has_the_outputs_and_gradients_of_its_rows(
@@ -51,13 +57,24 @@ proptest! {
         let trace = mlp.forward(inputs.clone(), &groups).unwrap();
         for (i, &group) in groups.iter().enumerate() {
             let alone = mlp.apply(inputs.row(i), group);
-            prop_assert!(alone.iter().zip(trace.outputs().row(i)).all(|(a, b)| (a - b).abs() < 1e-13));
+            prop_assert!(
+                alone
+                    .iter()
+                    .zip(trace.outputs().row(i))
+                    .all(|(a, b)| (a - b).abs() < 1e-13)
+            );
         }
 
         let targets = random.normal_matrix(groups.len(), mlp.outputs()).unwrap();
-        let classes: Vec<_> = (0..groups.len()).map(|i| (i % mlp.outputs()) as u32).collect();
-        check_gradients(&mlp, &inputs, &groups, |outputs| squared_error(outputs, &targets));
-        check_gradients(&mlp, &inputs, &groups, |outputs| softmax_cross_entropy(outputs, &classes));
+        let classes: Vec<_> = (0..groups.len())
+            .map(|i| (i % mlp.outputs()) as u32)
+            .collect();
+        check_gradients(&mlp, &inputs, &groups, |outputs| {
+            squared_error(outputs, &targets)
+        });
+        check_gradients(&mlp, &inputs, &groups, |outputs| {
+            softmax_cross_entropy(outputs, &classes)
+        });
     }
 }
 

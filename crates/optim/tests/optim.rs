@@ -52,27 +52,53 @@ fn rosenbrock(p: &[f64]) -> (Vec<f64>, Matrix) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 100,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    })]
+
 
     #[test]
     fn a_linear_problem_ends_at_the_least_squares_solution(size in 1..10usize, seed: u64) {
         let mut random = Random::new(seed);
-        let (a, b): (Matrix, Matrix) = (random.normal_matrix(3 * size, size)?, random.normal_matrix(3 * size, 1)?);
+        let (a, b): (Matrix, Matrix) = (
+            random.normal_matrix(3 * size, size)?,
+            random.normal_matrix(3 * size, 1)?,
+        );
         let problem = Dense(|p: &[f64]| {
             let mut residuals = a.view().matvec(p).unwrap();
             vector::add_scaled(&mut residuals, -1.0, b.as_slice());
             (residuals, a.clone())
         });
         let minimum = LevenbergMarquardt::default().minimize(&problem, vec![0.0; size])?;
-        let expected = linalg::pseudo_inverse(a.view())?.view().matvec(b.as_slice())?;
+        let expected = linalg::pseudo_inverse(a.view())?
+            .view()
+            .matvec(b.as_slice())?;
         prop_assert_eq!(minimum.stop, Stop::Converged);
-        prop_assert!(minimum.point.iter().zip(expected).all(|(p, e)| (p - e).abs() < 1e-6));
+        prop_assert!(
+            minimum
+                .point
+                .iter()
+                .zip(expected)
+                .all(|(p, e)| (p - e).abs() < 1e-6)
+        );
     }
 
     #[test]
     fn the_rosenbrock_valley_is_followed_without_a_rise(start in [-3.0..3.0, -3.0..3.0]) {
-        let run = |steps| LevenbergMarquardt::default().max_steps(steps).minimize(&Dense(rosenbrock), start.to_vec()).unwrap();
-        prop_assert!((0..12).map(|steps| run(steps).objective).is_sorted_by(|a, b| a >= b));
+        let run = |steps| {
+            LevenbergMarquardt::default()
+                .max_steps(steps)
+                .minimize(&Dense(rosenbrock), start.to_vec())
+                .unwrap()
+        };
+        prop_assert!(
+            (0..12)
+                .map(|steps| run(steps).objective)
+                .is_sorted_by(|a, b| a >= b)
+        );
         prop_assert_eq!(run(1).stop, Stop::Limit);
         prop_assert!(run(200).point.iter().all(|p| (p - 1.0).abs() < 1e-9));
     }

@@ -28,7 +28,14 @@ pub(crate) fn spectral(r: &Request<'_>) -> Result<SpectralParams> {
             ("substring", Statistic::Substring),
         ],
     )?;
-    let params = given!(r, StochasticWa::params(), "rank" => rank, "refine" => refine, "context_length" => context_length, "n_contexts" => contexts);
+    let params = given!(
+        r,
+        StochasticWa::params(),
+        "rank" => rank,
+        "refine" => refine,
+        "context_length" => context_length,
+        "n_contexts" => contexts
+    );
     Ok(params
         .statistic(statistic)
         .seed(r.seed()?)
@@ -38,25 +45,68 @@ pub(crate) fn spectral(r: &Request<'_>) -> Result<SpectralParams> {
 pub(crate) fn conclude(fit: WaFit) -> Value {
     fitted(
         fit.model,
-        map!("rank" => fit.rank, "candidates" => Value::json(fit.candidates)),
+        map!(
+            "rank" => fit.rank,
+            "candidates" => Value::json(fit.candidates)
+        ),
     )
 }
 
 fn trained<M: Object + 'static>(fit: NeuralFit<M>) -> Value {
     fitted(
         fit.model,
-        map!("n_iter" => fit.epochs, "stop" => fit.stop, "held_out_perplexity" => fit.held_out_perplexity),
+        map!(
+            "n_iter" => fit.epochs,
+            "stop" => fit.stop,
+            "held_out_perplexity" => fit.held_out_perplexity
+        ),
     )
 }
 
 pub(crate) fn run(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
     Ok(Some(match name {
         "wa" => conclude(spectral(r)?.fit(&strings(r)?)?),
-        "nlwa" => trained(given!(r, NonlinearWa::params(), "n_states" => states, "max_iter" => max_epochs, "fine_tune" => fine_tune).seed(r.seed()?).observer(r.observer()).fit(&strings(r)?)?),
-        "rnn" => trained(given!(r, Rnn::params(), "n_states" => states, "max_iter" => max_epochs).seed(r.seed()?).observer(r.observer()).fit(&strings(r)?)?),
+        "nlwa" => trained(
+            given!(
+                r,
+                NonlinearWa::params(),
+                "n_states" => states,
+                "max_iter" => max_epochs,
+                "fine_tune" => fine_tune
+            )
+            .seed(r.seed()?)
+            .observer(r.observer())
+            .fit(&strings(r)?)?,
+        ),
+        "rnn" => trained(
+            given!(
+                r,
+                Rnn::params(),
+                "n_states" => states,
+                "max_iter" => max_epochs
+            )
+            .seed(r.seed()?)
+            .observer(r.observer())
+            .fit(&strings(r)?)?,
+        ),
         "circular" => {
-            let fit = given!(r, CircularWa::params(), "n_states" => states, "max_iter" => max_steps).seed(r.seed()?).observer(r.observer()).fit(&strings(r)?, r.floats("y")?)?;
-            fitted(fit.model, map!("rmse" => fit.rmse, "n_iter" => fit.steps, "stop" => fit.stop))
+            let fit = given!(
+                r,
+                CircularWa::params(),
+                "n_states" => states,
+                "max_iter" => max_steps
+            )
+            .seed(r.seed()?)
+            .observer(r.observer())
+            .fit(&strings(r)?, r.floats("y")?)?;
+            fitted(
+                fit.model,
+                map!(
+                    "rmse" => fit.rmse,
+                    "n_iter" => fit.steps,
+                    "stop" => fit.stop
+                ),
+            )
         }
         _ => return Ok(None),
     }))
@@ -79,6 +129,10 @@ sequence_model!(NonlinearWa, |model|);
 sequence_model!(Rnn, |model|);
 
 model!(CircularWa, |model, r| {
-    "attributes" => map!("n_symbols" => model.alphabet_size(), "n_states" => model.states(), "transitions" => Value::list(model.transitions())),
+    "attributes" => map!(
+        "n_symbols" => model.alphabet_size(),
+        "n_states" => model.states(),
+        "transitions" => Value::list(model.transitions())
+    ),
     "predict" => model.predict(&strings(r)?)?,
 });

@@ -1,4 +1,5 @@
-//! Between Python and a request: arrays in, values and errors out, and Ctrl-C and progress meanwhile.
+//! Between Python and a request: arrays in, values and errors out, and Ctrl-C and progress
+//! meanwhile.
 
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -62,7 +63,8 @@ impl Held<'_> {
     }
 }
 
-/// Runs `work` on another thread, without the interpreter's lock. Only the calling thread can see signals, so it waits and watches.
+/// Runs `work` on another thread, without the interpreter's lock. Only the calling thread can see
+/// signals, so it waits and watches.
 pub(crate) fn serve<'py>(
     params: &str,
     arrays: &Bound<'py, PyDict>,

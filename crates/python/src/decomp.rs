@@ -18,12 +18,25 @@ fn fit<T: Scalar>(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
     let (x, mask) = (|| r.tensor::<T>("x0"), r.flags("mask"));
     Ok(Some(match name {
         "tucker" => {
-            let params = given!(r, Tucker::params(), "ranks" => ranks: Vec<usize>, "max_error" => max_error, "uncompressed" => uncompressed: Vec<usize>, "max_iter" => max_sweeps, "tol" => tolerance, "missing" => missing);
+            let params = given!(
+                r,
+                Tucker::params(),
+                "ranks" => ranks: Vec<usize>,
+                "max_error" => max_error,
+                "uncompressed" => uncompressed: Vec<usize>,
+                "max_iter" => max_sweeps,
+                "tol" => tolerance,
+                "missing" => missing
+            );
             let (params, x) = (params.seed(r.seed()?).observer(r.observer()), x()?);
             let fit = mask.map_or_else(|| params.fit(x), |mask| params.fit_masked(x, mask))?;
             fitted(
                 fit.model,
-                map!("error" => fit.error, "n_iter" => fit.sweeps, "stop" => fit.stop),
+                map!(
+                    "error" => fit.error,
+                    "n_iter" => fit.sweeps,
+                    "stop" => fit.stop
+                ),
             )
         }
         "cp" => {
@@ -36,7 +49,16 @@ fn fit<T: Scalar>(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
                     ("gevd", CpStart::Gevd),
                 ],
             )?;
-            let params = given!(r, Cp::params(r.need("rank")?), "max_iter" => max_sweeps, "tol" => tolerance, "nonnegative" => nonnegative, "alpha" => ridge, "n_restarts" => restarts, "missing" => missing);
+            let params = given!(
+                r,
+                Cp::params(r.need("rank")?),
+                "max_iter" => max_sweeps,
+                "tol" => tolerance,
+                "nonnegative" => nonnegative,
+                "alpha" => ridge,
+                "n_restarts" => restarts,
+                "missing" => missing
+            );
             let solver = if start == CpStart::Random && r.get("tol")? == Some(0.0) {
                 CpSolver::Als
             } else {
@@ -53,11 +75,23 @@ fn fit<T: Scalar>(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
             let fit = mask.map_or_else(|| params.fit(x), |mask| params.fit_masked(x, mask))?;
             fitted(
                 fit.model,
-                map!("error" => fit.error, "n_iter" => fit.sweeps, "stop" => fit.stop, "diverging" => fit.divergence.is_some()),
+                map!(
+                    "error" => fit.error,
+                    "n_iter" => fit.sweeps,
+                    "stop" => fit.stop,
+                    "diverging" => fit.divergence.is_some()
+                ),
             )
         }
         "tt" => {
-            let fit = given!(r, TensorTrain::params(), "ranks" => ranks: Vec<usize>, "max_error" => max_error).observer(r.observer()).fit(x()?)?;
+            let fit = given!(
+                r,
+                TensorTrain::params(),
+                "ranks" => ranks: Vec<usize>,
+                "max_error" => max_error
+            )
+            .observer(r.observer())
+            .fit(x()?)?;
             fitted(fit.model, map!("error" => fit.error))
         }
         "symmetric" => {
@@ -69,21 +103,43 @@ fn fit<T: Scalar>(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
                     ("subspace", SymmetricMethod::Subspace),
                 ],
             )?;
-            let fit = given!(r, SymmetricCp::params(r.need("rank")?), "max_iter" => max_steps)
-                .method(method)
-                .seed(r.seed()?)
-                .observer(r.observer())
-                .fit(x()?)?;
+            let fit = given!(
+                r,
+                SymmetricCp::params(r.need("rank")?),
+                "max_iter" => max_steps
+            )
+            .method(method)
+            .seed(r.seed()?)
+            .observer(r.observer())
+            .fit(x()?)?;
             fitted(
                 fit.model,
-                map!("error" => fit.error, "n_iter" => fit.steps, "stop" => fit.stop),
+                map!(
+                    "error" => fit.error,
+                    "n_iter" => fit.steps,
+                    "stop" => fit.stop
+                ),
             )
         }
         "robust_pca" => {
-            let fit = given!(r, RobustPca::params(r.need("rank")?), "max_iter" => max_steps, "missing" => missing).seed(r.seed()?).observer(r.observer()).fit(x()?)?;
+            let fit = given!(
+                r,
+                RobustPca::params(r.need("rank")?),
+                "max_iter" => max_steps,
+                "missing" => missing
+            )
+            .seed(r.seed()?)
+            .observer(r.observer())
+            .fit(x()?)?;
             fitted(
                 fit.model,
-                map!("outliers" => fit.outliers, "noise" => fit.noise, "error" => fit.error, "n_iter" => fit.steps, "stop" => fit.stop),
+                map!(
+                    "outliers" => fit.outliers,
+                    "noise" => fit.noise,
+                    "error" => fit.error,
+                    "n_iter" => fit.steps,
+                    "stop" => fit.stop
+                ),
             )
         }
         "tucker_of" => {
@@ -121,15 +177,32 @@ fn fit<T: Scalar>(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
 
 model!(@[T: Scalar] Tucker<T>, |model, r| {
     "attributes" => {
-        let factor = |(factor, &size): (&Option<Matrix<T>>, &usize)| factor.clone().map_or_else(|| Matrix::identity(size), Ok);
-        map!("core" => model.core(), "ranks" => model.ranks(), "factors" => Value::list(model.factors().iter().zip(model.ranks()).map(factor).collect::<Result<Vec<_>, _>>()?))
+        let factor = |(factor, &size): (&Option<Matrix<T>>, &usize)| {
+            factor.clone().map_or_else(|| Matrix::identity(size), Ok)
+        };
+        map!(
+            "core" => model.core(),
+            "ranks" => model.ranks(),
+            "factors" => Value::list(
+                model
+                    .factors()
+                    .iter()
+                    .zip(model.ranks())
+                    .map(factor)
+                    .collect::<Result<Vec<_>, _>>()?
+            )
+        )
     },
     "reconstruct" => model.reconstruct()?,
     "transform" => model.transform(r.tensor("x")?, r.need("mode")?)?,
 });
 
 model!(@[T: Scalar] Cp<T>, |model, r| {
-    "attributes" => map!("rank" => model.rank(), "weights" => Value::vector(model.weights()), "factors" => Value::list(model.factors())),
+    "attributes" => map!(
+        "rank" => model.rank(),
+        "weights" => Value::vector(model.weights()),
+        "factors" => Value::list(model.factors())
+    ),
     "reconstruct" => model.reconstruct()?,
     "transform" => match r.flags("mask") {
         Some(mask) => model.transform_masked(r.tensor("x")?, mask, r.need("mode")?)?,
@@ -138,11 +211,18 @@ model!(@[T: Scalar] Cp<T>, |model, r| {
 });
 
 model!(@[T: Scalar] TensorTrain<T>, |model, _r| {
-    "attributes" => map!("ranks" => &model.ranks()[..], "cores" => Value::list(model.cores())),
+    "attributes" => map!(
+        "ranks" => &model.ranks()[..],
+        "cores" => Value::list(model.cores())
+    ),
     "reconstruct" => model.reconstruct()?,
 });
 
 model!(@[T: Scalar] SymmetricCp<T>, |model, _r| {
-    "attributes" => map!("rank" => model.rank(), "weights" => Value::vector(model.weights()), "vectors" => model.vectors()),
+    "attributes" => map!(
+        "rank" => model.rank(),
+        "weights" => Value::vector(model.weights()),
+        "vectors" => model.vectors()
+    ),
     "reconstruct" => model.reconstruct()?,
 });

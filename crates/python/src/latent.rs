@@ -42,19 +42,38 @@ pub(crate) fn spherical(r: &Request<'_>) -> Result<SphericalMixtureParams> {
             ("random", MixtureStart::Random),
         ],
     )?;
-    let params = given!(r, SphericalMixture::params(r.need("n_components")?), "views" => views, "signed" => signed, "max_iter" => max_steps, "tol" => tolerance);
+    let params = given!(
+        r,
+        SphericalMixture::params(r.need("n_components")?),
+        "views" => views,
+        "signed" => signed,
+        "max_iter" => max_steps,
+        "tol" => tolerance
+    );
     Ok(params.start(start).seed(r.seed()?).observer(r.observer()))
 }
 
 pub(crate) fn conclude_mixture(fit: SphericalMixtureFit) -> Value {
     fitted(
         fit.model,
-        map!("spectrum" => fit.spectrum, "n_iter" => fit.steps, "stop" => fit.stop),
+        map!(
+            "spectrum" => fit.spectrum,
+            "n_iter" => fit.steps,
+            "stop" => fit.stop
+        ),
     )
 }
 
 pub(crate) fn topics(r: &Request<'_>) -> Result<TopicsParams> {
-    Ok(given!(r, Topics::params(r.need("n_components")?), "concentration" => concentration, "max_iter" => max_steps).start(r.choice("init", &STARTS)?).seed(r.seed()?).observer(r.observer()))
+    Ok(given!(
+        r,
+        Topics::params(r.need("n_components")?),
+        "concentration" => concentration,
+        "max_iter" => max_steps
+    )
+    .start(r.choice("init", &STARTS)?)
+    .seed(r.seed()?)
+    .observer(r.observer()))
 }
 
 pub(crate) fn conclude_topics(fit: TopicsFit) -> Value {
@@ -71,37 +90,69 @@ pub(crate) fn run(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
                 r.get::<Vec<usize>>("views")?.is_none() && r.get("signed")? != Some(true),
                 "views and negative weights need spherical components"
             );
-            let fit = given!(r, GaussianMixture::params(r.need("n_components")?), "max_iter" => max_steps, "tol" => tolerance).seed(r.seed()?).observer(r.observer()).fit(r.matrix("x")?)?;
+            let fit = given!(
+                r,
+                GaussianMixture::params(r.need("n_components")?),
+                "max_iter" => max_steps,
+                "tol" => tolerance
+            )
+            .seed(r.seed()?)
+            .observer(r.observer())
+            .fit(r.matrix("x")?)?;
             fitted(fit.model, map!("n_iter" => fit.steps, "stop" => fit.stop))
         }
         "gmm" => conclude_mixture(spherical(r)?.fit(r.matrix("x")?)?),
         "lda" => conclude_topics(topics(r)?.fit(&counts(r)?)?),
         "topic_tree" => fitted(
-            given!(r, TopicTree::params(r.need("depth")?), "max_iter" => max_steps)
-                .seed(r.seed()?)
-                .observer(r.observer())
-                .fit(&counts(r)?)?,
+            given!(
+                r,
+                TopicTree::params(r.need("depth")?),
+                "max_iter" => max_steps
+            )
+            .seed(r.seed()?)
+            .observer(r.observer())
+            .fit(&counts(r)?)?,
             map!(),
         ),
         "ica" => {
-            let fit = given!(r, Ica::params(), "n_components" => rank, "max_iter" => max_steps)
-                .seed(r.seed()?)
-                .observer(r.observer())
-                .fit(r.matrix("x")?)?;
+            let fit = given!(
+                r,
+                Ica::params(),
+                "n_components" => rank,
+                "max_iter" => max_steps
+            )
+            .seed(r.seed()?)
+            .observer(r.observer())
+            .fit(r.matrix("x")?)?;
             fitted(
                 fit.model,
-                map!("spectrum" => fit.spectrum, "n_iter" => fit.steps, "stop" => fit.stop),
+                map!(
+                    "spectrum" => fit.spectrum,
+                    "n_iter" => fit.steps,
+                    "stop" => fit.stop
+                ),
             )
         }
         "dictionary" => {
-            let params = given!(r, Dictionary::params(r.need("n_components")?), "n_nonzero_coefs" => sparsity, "max_iter" => max_steps).start(r.choice("init", &STARTS)?);
+            let params = given!(
+                r,
+                Dictionary::params(r.need("n_components")?),
+                "n_nonzero_coefs" => sparsity,
+                "max_iter" => max_steps
+            )
+            .start(r.choice("init", &STARTS)?);
             let fit = params
                 .seed(r.seed()?)
                 .observer(r.observer())
                 .fit(r.matrix("x")?)?;
             fitted(
                 fit.model,
-                map!("error" => fit.error, "spectrum" => fit.spectrum, "n_iter" => fit.steps, "stop" => fit.stop),
+                map!(
+                    "error" => fit.error,
+                    "spectrum" => fit.spectrum,
+                    "n_iter" => fit.steps,
+                    "stop" => fit.stop
+                ),
             )
         }
         _ => return Ok(None),
@@ -110,8 +161,17 @@ pub(crate) fn run(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
 
 model!(SphericalMixture, |model, r| {
     "attributes" => {
-        let variances = if model.views().len() == 1 { Value::from(model.variances().as_slice()) } else { model.variances().into() };
-        map!("n_components" => model.weights().len(), "weights" => model.weights(), "means" => model.means(), "covariances" => variances)
+        let variances = if model.views().len() == 1 {
+            Value::from(model.variances().as_slice())
+        } else {
+            model.variances().into()
+        };
+        map!(
+            "n_components" => model.weights().len(),
+            "weights" => model.weights(),
+            "means" => model.means(),
+            "covariances" => variances
+        )
     },
     "predict_proba" => model.transform(r.matrix("x")?)?,
     "score_samples" => model.log_density(r.matrix("x")?)?,
@@ -119,25 +179,43 @@ model!(SphericalMixture, |model, r| {
 });
 
 model!(Topics, |model, r| {
-    "attributes" => map!("n_components" => model.weights().len(), "components" => model.topics().to_matrix(), "weights" => model.weights(), "concentration" => model.concentration()),
+    "attributes" => map!(
+        "n_components" => model.weights().len(),
+        "components" => model.topics().to_matrix(),
+        "weights" => model.weights(),
+        "concentration" => model.concentration()
+    ),
     "transform" => model.transform(&counts(r)?)?,
     "perplexity" => model.score(&counts(r)?)?.perplexity,
 });
 
 model!(TopicTree, |model, r| {
-    "attributes" => map!("components" => model.leaves().topics().to_matrix(), "weights" => model.leaves().weights(), "paths" => Value::json(model.paths())),
+    "attributes" => map!(
+        "components" => model.leaves().topics().to_matrix(),
+        "weights" => model.leaves().weights(),
+        "paths" => Value::json(model.paths())
+    ),
     "transform" => model.leaves().transform(&counts(r)?)?,
     "perplexity" => model.leaves().score(&counts(r)?)?.perplexity,
 });
 
 model!(Ica, |model, r| {
-    "attributes" => map!("n_components" => model.mixing().rows(), "components" => model.unmixing().matrix().t().to_matrix(), "mixing" => model.mixing().t().to_matrix(), "mean" => model.unmixing().mean()),
+    "attributes" => map!(
+        "n_components" => model.mixing().rows(),
+        "components" => model.unmixing().matrix().t().to_matrix(),
+        "mixing" => model.mixing().t().to_matrix(),
+        "mean" => model.unmixing().mean()
+    ),
     "transform" => model.transform(r.matrix("x")?)?,
     "inverse_transform" => model.reconstruct(r.matrix("x")?)?,
 });
 
 model!(Dictionary, |model, r| {
-    "attributes" => map!("n_components" => model.atoms().rows(), "components" => model.atoms(), "n_nonzero_coefs" => model.sparsity()),
+    "attributes" => map!(
+        "n_components" => model.atoms().rows(),
+        "components" => model.atoms(),
+        "n_nonzero_coefs" => model.sparsity()
+    ),
     "transform" => model.transform(r.matrix("x")?)?,
     "inverse_transform" => model.reconstruct(r.matrix("x")?)?,
 });

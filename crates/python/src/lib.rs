@@ -1,7 +1,8 @@
 //! The native half of the Python package.
 //!
-//! Every request is a name, parameters as JSON, and borrowed arrays. It runs without the interpreter,
-//! and answers with a [`Value`](value::Value). The modules that serve requests know nothing of Python.
+//! Every request is a name, parameters as JSON, and borrowed arrays. It runs without the
+//! interpreter, and answers with a [`Value`](value::Value). The modules that serve requests know
+//! nothing of Python.
 
 mod automata;
 mod bridge;

@@ -14,7 +14,8 @@ pub(crate) trait Object: Send + Sync {
     }
 }
 
-/// Makes a stored type an [`Object`] that answers these names. By custom, `attributes` gives its fitted attributes.
+/// Makes a stored type an [`Object`] that answers these names. By custom, `attributes` gives its
+/// fitted attributes.
 macro_rules! model {
     ($(@[$($generic:tt)*])? $type:ty, |$model:ident, $request:ident| { $($name:literal => $answer:expr),+ $(,)? }) => {
         impl$(<$($generic)*>)? $crate::object::Object for $type {
@@ -45,7 +46,9 @@ pub(crate) fn load(file: &ModelFile) -> Result<Box<dyn Object>> {
 
     macro_rules! first_of {
         ($($type:ty),+) => {$(
-            if file.kind() == <$type>::KIND && file.precision() == <$type>::PRECISION { return Ok(Box::new(file.load::<$type>()?)); }
+            if file.kind() == <$type>::KIND && file.precision() == <$type>::PRECISION {
+                return Ok(Box::new(file.load::<$type>()?));
+            }
         )+};
     }
     first_of!(

@@ -1,4 +1,5 @@
-//! Fits in passes, whose sums travel as bytes: `plan`, then `start`, `update`, `merge` and `step` until the fit is done.
+//! Fits in passes, whose sums travel as bytes: `plan`, then `start`, `update`, `merge` and `step`
+//! until the fit is done.
 
 use anyhow::{Result, bail};
 use polyad_automata::HankelCounts;
@@ -42,7 +43,16 @@ impl Sums {
     fn update(&mut self, r: &Request<'_>) -> Result<()> {
         match self {
             Self::Regression(sums) => {
-                in_precision!(r, "x", T => sums.update_with::<T>(r.tensor("x")?, r.tensor("y")?, r.has("weights").then(|| r.floats("weights")).transpose()?, None)?)
+                in_precision!(
+                    r,
+                    "x",
+                    T => sums.update_with::<T>(
+                        r.tensor("x")?,
+                        r.tensor("y")?,
+                        r.has("weights").then(|| r.floats("weights")).transpose()?,
+                        None
+                    )?
+                )
             }
             Self::Hankel(sums) => sums.update(&automata::strings(r)?)?,
             Self::Classes(sums) => sums.update(r.matrix("x")?, &r.indices("classes")?)?,
@@ -111,7 +121,10 @@ impl Object for Single {
                 with_params!(r, params => Sums::Regression(params.statistics()).write())
             }
             (Self::Regression, Some(Sums::Regression(sums))) => {
-                with_params!(r, params => Ok(regression::conclude(params.fit_statistics(&sums)?)))
+                with_params!(
+                    r,
+                    params => Ok(regression::conclude(params.fit_statistics(&sums)?))
+                )
             }
             (Self::Features, None) => Sums::Classes(CrossMoments::new(2)?).write(),
             (Self::Features, Some(Sums::Classes(sums))) => {

@@ -39,7 +39,12 @@ pub(crate) fn rrr(r: &Request<'_>) -> Result<Params<Rrr>> {
 }
 
 pub(crate) fn holrr(r: &Request<'_>) -> Result<Params<Holrr>> {
-    let mut params = given!(r, Holrr::params(), "ranks" => ranks: Vec<usize>, "refine" => refine);
+    let mut params = given!(
+        r,
+        Holrr::params(),
+        "ranks" => ranks: Vec<usize>,
+        "refine" => refine
+    );
     if r.get::<String>("subspaces")?.is_some() {
         params = params.subspaces(r.choice(
             "subspaces",
@@ -74,7 +79,16 @@ fn shared<E>(r: &Request<'_>, params: Params<E>) -> Result<Params<E>> {
             ("precomputed", Kernel::Precomputed),
         ],
     )?;
-    let params = given!(r, params, "alpha" => ridge, "alphas" => ridge_grid: Vec<f64>, "fit_intercept" => intercept, "standardize" => standardize, "n_landmarks" => nystrom, "missing" => missing);
+    let params = given!(
+        r,
+        params,
+        "alpha" => ridge,
+        "alphas" => ridge_grid: Vec<f64>,
+        "fit_intercept" => intercept,
+        "standardize" => standardize,
+        "n_landmarks" => nystrom,
+        "missing" => missing
+    );
     let folds = r
         .get("cv")?
         .map(|count| {
@@ -98,32 +112,78 @@ fn shared<E>(r: &Request<'_>, params: Params<E>) -> Result<Params<E>> {
 
 pub(crate) fn conclude<M: Object + 'static>(fit: Fit<M>) -> Value {
     let search = fit.search.as_ref();
-    let found = map!("cv_rmse" => search.map(|search| search.rmse()), "cv_baseline_rmse" => search.map(|search| search.baseline_rmse()));
+    let found = map!(
+        "cv_rmse" => search.map(|search| search.rmse()),
+        "cv_baseline_rmse" => search.map(|search| search.baseline_rmse())
+    );
     fitted(fit.model, found)
 }
 
 pub(crate) fn run(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
-    Ok(Some(in_precision!(r, "x", T => match name {
-        "regression" if r.has("weights") => with_params!(r, params => conclude(params.fit_weighted::<T>(r.tensor("x")?, r.tensor("y")?, r.floats("weights")?)?)),
-        "regression" => with_params!(r, params => conclude(params.fit::<T>(r.tensor("x")?, r.tensor("y")?)?)),
-        "forecaster" => {
-            let lagged = given!(r, Lagged::new(r.need("lags")?, r.need("horizon")?), "period" => period);
-            with_params!(r, params => conclude(params.fit_series::<T>(r.tensor("x")?, lagged)?))
+    Ok(Some(in_precision!(
+        r,
+        "x",
+        T => match name {
+            "regression" if r.has("weights") => with_params!(
+                r,
+                params => conclude(params.fit_weighted::<T>(
+                    r.tensor("x")?,
+                    r.tensor("y")?,
+                    r.floats("weights")?
+                )?)
+            ),
+            "regression" => with_params!(
+                r,
+                params => conclude(params.fit::<T>(r.tensor("x")?, r.tensor("y")?)?)
+            ),
+            "forecaster" => {
+                let lagged = given!(
+                    r,
+                    Lagged::new(r.need("lags")?, r.need("horizon")?),
+                    "period" => period
+                );
+                with_params!(
+                    r,
+                    params => conclude(params.fit_series::<T>(r.tensor("x")?, lagged)?)
+                )
+            }
+            _ => return Ok(None),
         }
-        _ => return Ok(None),
-    })))
+    )))
 }
 
 model!(Regressor, |model, r| {
     "attributes" => map!(
-        "method" => Value::json(match model.method() { Method::Ridge => "ridge", Method::Rrr => "rrr", _ => "holrr" }),
-        "ranks" => model.ranks(), "alpha" => model.ridge(), "gamma" => model.kernel().gamma(), "intercept" => model.intercept()?, "input_shape" => model.input_shape(),
+        "method" => Value::json(match model.method() {
+            Method::Ridge => "ridge",
+            Method::Rrr => "rrr",
+            _ => "holrr",
+        }),
+        "ranks" => model.ranks(),
+        "alpha" => model.ridge(),
+        "gamma" => model.kernel().gamma(),
+        "intercept" => model.intercept()?,
+        "input_shape" => model.input_shape(),
     ),
     "coefficients" => model.coefficients()?,
-    "predict" => in_precision!(r, "x", T => Value::from(model.predict::<T>(r.tensor("x")?)?)),
+    "predict" => in_precision!(
+        r,
+        "x",
+        T => Value::from(model.predict::<T>(r.tensor("x")?)?)
+    ),
 });
 
 model!(Forecaster, |model, r| {
-    "attributes" => map!("lags" => model.lags(), "horizon" => model.horizon(), "season" => model.season(), "ranks" => model.regressor().ranks(), "alpha" => model.regressor().ridge()),
-    "predict" => in_precision!(r, "x", T => Value::from(model.predict::<T>(r.tensor("x")?, r.need("start")?)?)),
+    "attributes" => map!(
+        "lags" => model.lags(),
+        "horizon" => model.horizon(),
+        "season" => model.season(),
+        "ranks" => model.regressor().ranks(),
+        "alpha" => model.regressor().ridge()
+    ),
+    "predict" => in_precision!(
+        r,
+        "x",
+        T => Value::from(model.predict::<T>(r.tensor("x")?, r.need("start")?)?)
+    ),
 });

@@ -226,7 +226,8 @@ impl<'a> Request<'a> {
     }
 }
 
-/// Passes each parameter that was given to the setter after its name: `given!(request, params, "tol" => tolerance)`.
+/// Passes each parameter that was given to the setter after its name:
+/// `given!(request, params, "tol" => tolerance)`.
 macro_rules! given {
     ($request:expr, $params:expr, $($name:literal => $setter:ident $(: $type:ty)?),+ $(,)?) => {{
         let params = $params;

@@ -50,14 +50,16 @@ pub(crate) fn features(r: &Request<'_>) -> Result<SteinFeaturesParams> {
             ("tanh", Tanh),
         ],
     )?;
-    Ok(
-        given!(r, SteinFeatures::params(r.need("n_components")?), "n_dimensions" => dimensions)
-            .directions(directions)
-            .nonlinearity(nonlinearity)
-            .score(score(r)?)
-            .seed(r.seed()?)
-            .observer(r.observer()),
+    Ok(given!(
+        r,
+        SteinFeatures::params(r.need("n_components")?),
+        "n_dimensions" => dimensions
     )
+    .directions(directions)
+    .nonlinearity(nonlinearity)
+    .score_model(score(r)?)
+    .seed(r.seed()?)
+    .observer(r.observer()))
 }
 
 /// Fits `x` and these labels, with the unlabelled samples if there are any.
@@ -107,10 +109,15 @@ pub(crate) fn run(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
                 map!(),
             ),
             ScoreModel::AutoEncoder => fitted(
-                given!(r, AutoEncoder::params(), "n_units" => units, "noise" => noise)
-                    .seed(r.seed()?)
-                    .observer(r.observer())
-                    .fit(r.matrix("x")?)?,
+                given!(
+                    r,
+                    AutoEncoder::params(),
+                    "n_units" => units,
+                    "noise" => noise
+                )
+                .seed(r.seed()?)
+                .observer(r.observer())
+                .fit(r.matrix("x")?)?,
                 map!(),
             ),
             _ => fitted(
@@ -120,41 +127,77 @@ pub(crate) fn run(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
         },
         "stein_features" => fitted(labelled!(r, features(r)?, labels()?), map!()),
         "stein_classifier" => {
-            let params = given!(r, SteinClassifier::params(features(r)?), "n_posteriors" => posteriors, "alpha" => ridge).head(r.choice("head", &[("softmax", Head::Softmax), ("ridge", Head::Ridge)])?);
+            let params = given!(
+                r,
+                SteinClassifier::params(features(r)?),
+                "n_posteriors" => posteriors,
+                "alpha" => ridge
+            )
+            .head(r.choice(
+                "head",
+                &[("softmax", Head::Softmax), ("ridge", Head::Ridge)],
+            )?);
             fitted(labelled!(r, params, &r.indices("classes")?), map!())
         }
         "subspace" => {
-            let params =
-                given!(r, Subspace::params(r.need("n_components")?), "n_dimensions" => dimensions)
-                    .score(score(r)?)
-                    .seed(r.seed()?)
-                    .observer(r.observer());
+            let params = given!(
+                r,
+                Subspace::params(r.need("n_components")?),
+                "n_dimensions" => dimensions
+            )
+            .score_model(score(r)?)
+            .seed(r.seed()?)
+            .observer(r.observer());
             fitted(labelled!(r, params, labels()?), map!())
         }
         "network" => {
-            let params = given!(r, Network::params(r.need("n_units")?), "bias" => bias, "n_dimensions" => dimensions, "max_iter" => max_steps).activation(r.choice("activation", &ACTIVATIONS[1..])?);
+            let params = given!(
+                r,
+                Network::params(r.need("n_units")?),
+                "bias" => bias,
+                "n_dimensions" => dimensions,
+                "max_iter" => max_steps
+            )
+            .activation(r.choice("activation", &ACTIVATIONS[1..])?);
             let params = params
                 .start(r.choice("init", &STARTS)?)
-                .score(score(r)?)
+                .score_model(score(r)?)
                 .seed(r.seed()?)
                 .observer(r.observer());
             let fit = labelled!(r, params, r.floats("y")?);
             fitted(
                 fit.model,
-                map!("strengths" => fit.evidence.map(|evidence| evidence.strengths), "n_iter" => fit.steps, "stop" => fit.stop),
+                map!(
+                    "strengths" => fit.evidence.map(|evidence| evidence.strengths),
+                    "n_iter" => fit.steps,
+                    "stop" => fit.stop
+                ),
             )
         }
         "glm_mixture" => {
-            let params = given!(r, GlmMixture::params(r.need("n_components")?), "n_dimensions" => dimensions, "max_iter" => max_steps).link(r.choice("link", &[("linear", Link::Linear), ("logistic", Link::Logistic)])?);
+            let params = given!(
+                r,
+                GlmMixture::params(r.need("n_components")?),
+                "n_dimensions" => dimensions,
+                "max_iter" => max_steps
+            )
+            .link(r.choice(
+                "link",
+                &[("linear", Link::Linear), ("logistic", Link::Logistic)],
+            )?);
             let params = params
                 .start(r.choice("init", &STARTS)?)
-                .score(score(r)?)
+                .score_model(score(r)?)
                 .seed(r.seed()?)
                 .observer(r.observer());
             let fit = labelled!(r, params, r.floats("y")?);
             fitted(
                 fit.model,
-                map!("strengths" => fit.evidence.map(|evidence| evidence.strengths), "n_iter" => fit.steps, "stop" => fit.stop),
+                map!(
+                    "strengths" => fit.evidence.map(|evidence| evidence.strengths),
+                    "n_iter" => fit.steps,
+                    "stop" => fit.stop
+                ),
             )
         }
         _ => return Ok(None),
@@ -162,13 +205,24 @@ pub(crate) fn run(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
 }
 
 model!(Pca, |model, r| {
-    "attributes" => map!("n_components" => model.rank(), "components" => model.components().t().to_matrix(), "mean" => model.mean(), "explained_variance" => model.variances(), "total_variance" => model.total_variance()),
+    "attributes" => map!(
+        "n_components" => model.rank(),
+        "components" => model.components().t().to_matrix(),
+        "mean" => model.mean(),
+        "explained_variance" => model.variances(),
+        "total_variance" => model.total_variance()
+    ),
     "transform" => model.transform(r.matrix("x")?)?,
     "inverse_transform" => model.reconstruct(r.matrix("x")?)?,
 });
 
 model!(Cca, |model, r| {
-    "attributes" => map!("n_components" => model.correlations().len(), "correlations" => model.correlations(), "x_rotations" => model.x().matrix(), "y_rotations" => model.y().matrix()),
+    "attributes" => map!(
+        "n_components" => model.correlations().len(),
+        "correlations" => model.correlations(),
+        "x_rotations" => model.x().matrix(),
+        "y_rotations" => model.y().matrix()
+    ),
     "transform" => model.x().transform(r.matrix("x")?)?,
     "transform_y" => model.y().transform(r.matrix("x")?)?,
 });
@@ -183,38 +237,66 @@ macro_rules! density {
         });
     };
 }
-density!(
-    Gaussian,
-    |model| map!("mean" => model.mean(), "covariance" => model.covariance())
-);
+density!(Gaussian, |model| map!(
+    "mean" => model.mean(),
+    "covariance" => model.covariance()
+));
 density!(Energy, |model| map!("noise" => model.noise()));
 density!(GaussianMixture, |model| {
     let parts = model.components();
-    map!("n_components" => parts.len(), "weights" => model.weights(), "means" => Value::list(parts.iter().map(Gaussian::mean)), "covariances" => Value::list(parts.iter().map(Gaussian::covariance)))
+    map!(
+        "n_components" => parts.len(),
+        "weights" => model.weights(),
+        "means" => Value::list(parts.iter().map(Gaussian::mean)),
+        "covariances" => Value::list(parts.iter().map(Gaussian::covariance))
+    )
 }, "predict_proba" => |r| model.transform(r.matrix("x")?)?, "sample" => |r| model.sample(r.need("n_samples")?, r.seed()?)?);
 
 model!(SteinFeatures, |model, r| {
-    "attributes" => map!("n_components" => model.count(), "components" => model.weights()?.t().to_matrix()),
+    "attributes" => map!(
+        "n_components" => model.count(),
+        "components" => model.weights()?.t().to_matrix()
+    ),
     "transform" => model.transform(r.matrix("x")?)?,
 });
 
 model!(SteinClassifier, |model, r| {
-    "attributes" => map!("n_components" => model.features().count(), "n_classes" => model.head().biases().len(), "components" => model.features().weights()?.t().to_matrix()),
+    "attributes" => map!(
+        "n_components" => model.features().count(),
+        "n_classes" => model.head().biases().len(),
+        "components" => model.features().weights()?.t().to_matrix()
+    ),
     "predict_proba" => model.probabilities(r.matrix("x")?)?,
 });
 
 model!(Subspace, |model, r| {
-    "attributes" => map!("n_components" => model.strengths().len(), "components" => model.projection().matrix().t().to_matrix(), "strengths" => model.strengths()),
+    "attributes" => map!(
+        "n_components" => model.strengths().len(),
+        "components" => model.projection().matrix().t().to_matrix(),
+        "strengths" => model.strengths()
+    ),
     "transform" => model.transform(r.matrix("x")?)?,
 });
 
 model!(Network, |model, r| {
-    "attributes" => map!("n_units" => model.biases().len(), "weights" => model.weights(), "biases" => model.biases(), "output_weights" => model.output_weights(), "intercept" => model.intercept()),
+    "attributes" => map!(
+        "n_units" => model.biases().len(),
+        "weights" => model.weights(),
+        "biases" => model.biases(),
+        "output_weights" => model.output_weights(),
+        "intercept" => model.intercept()
+    ),
     "predict" => model.predict(r.matrix("x")?)?,
 });
 
 model!(GlmMixture, |model, r| {
-    "attributes" => map!("n_components" => model.weights().len(), "weights" => model.weights(), "coef" => model.coefficients(), "intercept" => model.biases(), "deviations" => model.deviations()),
+    "attributes" => map!(
+        "n_components" => model.weights().len(),
+        "weights" => model.weights(),
+        "coef" => model.coefficients(),
+        "intercept" => model.biases(),
+        "deviations" => model.deviations()
+    ),
     "predict" => model.predict(r.matrix("x")?)?,
     "posteriors" => model.posteriors(r.matrix("x")?, r.floats("y")?)?,
 });

@@ -92,7 +92,12 @@ pub(crate) fn run(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
             )?;
             fitted(
                 fit.model,
-                map!("error" => fit.error, "singular_values" => fit.singular_values, "n_iter" => fit.steps, "stop" => fit.stop),
+                map!(
+                    "error" => fit.error,
+                    "singular_values" => fit.singular_values,
+                    "n_iter" => fit.steps,
+                    "stop" => fit.stop
+                ),
             )
         }
         "wta" => {
@@ -110,15 +115,27 @@ pub(crate) fn run(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
             fitted(fit.model, map!("n_states" => fit.states))
         }
         "gwm" => {
-            let fit = given!(r, GraphClassifier::params(), "n_states" => states, "max_iter" => max_epochs).seed(r.seed()?).observer(r.observer()).fit(&graphs(r)?, r.whole("y")?)?;
+            let fit = given!(
+                r,
+                GraphClassifier::params(),
+                "n_states" => states,
+                "max_iter" => max_epochs
+            )
+            .seed(r.seed()?)
+            .observer(r.observer())
+            .fit(&graphs(r)?, r.whole("y")?)?;
             fitted(fit.model, map!("n_iter" => fit.epochs))
         }
         "picture" => {
-            let fit =
-                given!(r, PictureModel::params(), "n_states" => states, "max_iter" => max_steps)
-                    .seed(r.seed()?)
-                    .observer(r.observer())
-                    .fit(&pictures(r)?, r.floats("y")?)?;
+            let fit = given!(
+                r,
+                PictureModel::params(),
+                "n_states" => states,
+                "max_iter" => max_steps
+            )
+            .seed(r.seed()?)
+            .observer(r.observer())
+            .fit(&pictures(r)?, r.floats("y")?)?;
             fitted(fit.model, map!("rmse" => fit.rmse, "n_iter" => fit.steps))
         }
         _ => return Ok(None),
@@ -126,34 +143,70 @@ pub(crate) fn run(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
 }
 
 model!(Rnn2, |model, r| {
-    "attributes" => map!("rank" => model.states(), "initial" => model.initial(), "transitions" => model.transitions(), "outputs" => model.outputs()),
+    "attributes" => map!(
+        "rank" => model.states(),
+        "initial" => model.initial(),
+        "transitions" => model.transitions(),
+        "outputs" => model.outputs()
+    ),
     "predict" => model.predict(&sequences(r, "x")?)?,
     "transform" => model.transform(&sequences(r, "x")?)?,
     "run" => model.run(r.matrix("x")?)?,
 });
 
 model!(Wta, |model, r| {
-    "attributes" => map!("rank" => model.states(), "n_symbols" => model.alphabet_size(), "root" => model.root(), "leaves" => model.leaves()),
-    "predict" => trees(r)?.iter().map(|tree| model.value(tree)).collect::<Result<Vec<_>, _>>()?,
+    "attributes" => map!(
+        "rank" => model.states(),
+        "n_symbols" => model.alphabet_size(),
+        "root" => model.root(),
+        "leaves" => model.leaves()
+    ),
+    "predict" => trees(r)?
+        .iter()
+        .map(|tree| model.value(tree))
+        .collect::<Result<Vec<_>, _>>()?,
     "loss" => model.loss(&trees(r)?)?,
 });
 
 model!(Grammar, |model, r| {
-    "attributes" => map!("tags" => Value::json(model.tags()), "labels" => Value::json(model.labels())),
+    "attributes" => map!(
+        "tags" => Value::json(model.tags()),
+        "labels" => Value::json(model.labels())
+    ),
     "predict" => {
-        let sentence = |pairs: Vec<(String, String)>| Vec::from_iter(pairs.into_iter().map(|(word, tag)| TaggedWord { tag, word }));
-        let parses = model.parse_all(&Vec::from_iter(r.need::<Vec<_>>("sentences")?.into_iter().map(sentence)), &r.observer())?;
-        Value::json(Vec::from_iter(parses.iter().map(|parse| parse.as_ref().map(ToString::to_string))))
+        let sentence = |pairs: Vec<(String, String)>| {
+            Vec::from_iter(
+                pairs
+                    .into_iter()
+                    .map(|(word, tag)| TaggedWord { tag, word }),
+            )
+        };
+        let parses = model.parse_all(
+            &Vec::from_iter(r.need::<Vec<_>>("sentences")?.into_iter().map(sentence)),
+            &r.observer(),
+        )?;
+        Value::json(Vec::from_iter(
+            parses
+                .iter()
+                .map(|parse| parse.as_ref().map(ToString::to_string)),
+        ))
     },
     "f1" => model.score(&treebank(r)?, &r.observer())?[0].f1(),
 });
 
 model!(GraphClassifier, |model, r| {
-    "attributes" => map!("n_states" => model.states(), "classes" => Value::Whole(model.classes().to_vec())),
+    "attributes" => map!(
+        "n_states" => model.states(),
+        "classes" => Value::Whole(model.classes().to_vec())
+    ),
     "predict_proba" => model.probabilities(&graphs(r)?)?,
 });
 
 model!(PictureModel, |model, r| {
-    "attributes" => map!("n_states" => model.states(), "tiles" => model.tiles(), "borders" => model.borders()),
+    "attributes" => map!(
+        "n_states" => model.states(),
+        "tiles" => model.tiles(),
+        "borders" => model.borders()
+    ),
     "predict" => model.predict(&pictures(r)?)?,
 });

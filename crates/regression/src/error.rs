@@ -79,7 +79,8 @@ pub enum Error {
     NeverObserved { index: Vec<usize> },
 
     #[error(
-        "these folds need at least {parts} samples, but there are {samples}; use fewer folds, or give the ranks and the ridge"
+        "these folds need at least {parts} samples, but there are {samples}; use fewer folds, or \
+         give the ranks and the ridge"
     )]
     TooManyFolds { parts: usize, samples: usize },
 
@@ -111,6 +112,7 @@ pub enum Error {
 impl Error {
     /// The same error, for a batch that starts at sample `first` of a larger array: an index in the
     /// batch becomes one in the array.
+    #[doc(hidden)]
     #[must_use]
     pub fn offset_by(mut self, first: usize) -> Self {
         match &mut self {

@@ -105,7 +105,8 @@ pub(crate) fn fit<T: Real>(
     )
 }
 
-/// The published bases of the response modes that are too long for a Gram matrix, from a centred copy of the responses.
+/// The published bases of the response modes that are too long for a Gram matrix, from a centred
+/// copy of the responses.
 fn long_bases<T: Real>(
     settings: &Settings,
     choice: &Choice,

@@ -18,13 +18,17 @@
 //! let x: Tensor = Random::new(0).normal_tensor(&[100, 12])?;
 //! let y = mode_product(w.view(), x.view().as_matrix(1)?, 0)?;
 //!
-//! let fit = Holrr::params().ranks([2, 2, 2]).ridge(1e-9).fit(x.view(), y.view())?;
+//! let fit = Holrr::params()
+//!     .ranks([2, 2, 2])
+//!     .ridge(1e-9)
+//!     .fit(x.view(), y.view())?;
 //! assert!(fit.model.score(x.view(), y.view())?.rmse < 1e-8);
 //! # Ok::<(), polyad_regression::Error>(())
 //! ```
 //!
-//! Whatever is left out of the ranks, the ridge and a [`Kernel`]'s width is chosen by a [`Search`] over
-//! all of them. [`Statistics`] fit data that does not fit in memory, and a [`Forecaster`] continues a series.
+//! Whatever is left out of the ranks, the ridge and a [`Kernel`]'s width is chosen by a [`Search`]
+//! over all of them. [`Statistics`] fit data that does not fit in memory, and a [`Forecaster`]
+//! continues a series.
 //!
 //! Data may be `f32` or `f64`. Products with the responses, which are nearly all the work, run in
 //! the data's precision; the solves and the fitted [`Regressor`] are always `f64`.

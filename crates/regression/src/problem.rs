@@ -1,8 +1,8 @@
 //! The reduction that serves every estimator.
 //!
-//! Whiten the inputs into features `f(x)` with `Σ f fᵀ` plus the ridge's share equal to the identity,
-//! and let `Z = Σ f(x) ⊗ y`. A model `A ×₀ f(x)` then has the objective `‖Y‖² − ‖Z‖² + ‖Z − A‖²`, so
-//! low-rank regression is exactly a Tucker approximation of `Z`.
+//! Whiten the inputs into features `f(x)` with `Σ f fᵀ` plus the ridge's share equal to the
+//! identity, and let `Z = Σ f(x) ⊗ y`. A model `A ×₀ f(x)` then has the objective
+//! `‖Y‖² − ‖Z‖² + ‖Z − A‖²`, so low-rank regression is exactly a Tucker approximation of `Z`.
 
 use polyad_decomp::{ModeBasis, Tucker, leading_eigen};
 use polyad_tensor_core::{Matrix, Tensor, TensorRef};
@@ -95,7 +95,8 @@ pub(crate) fn response_basis(
         (Subspaces::Fitted, _) => Ok(ModeBasis::new(z, mode, rank)?.vectors),
         (Subspaces::Responses, Some(gram)) => Ok(leading_eigen(gram.view(), rank)?.vectors),
         (Subspaces::Responses, None) => Err(Error::Unsupported(
-            "these statistics were accumulated for another method, and lack what HOLRR's published subspaces need; use the fitted subspaces",
+            "these statistics were accumulated for another method, and lack what HOLRR's \
+             published subspaces need; use the fitted subspaces",
         )),
     }
 }

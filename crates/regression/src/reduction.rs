@@ -102,7 +102,8 @@ impl Reduction {
     }
 }
 
-/// What each input is multiplied by. With an intercept, one that varies only by rounding is dropped.
+/// What each input is multiplied by. With an intercept, one that varies only by rounding is
+/// dropped.
 fn input_scales(settings: &Settings, variances: &[f64]) -> Vec<f64> {
     let scales = if settings.standardize {
         samples::unit_scales(variances)
@@ -193,8 +194,8 @@ impl Summable {
         })
     }
 
-    /// Centres and scales `sums` as the model needs them. Returns the scales, and the axes if the Gram
-    /// matrix about zero has no digits left for them.
+    /// Centres and scales `sums` as the model needs them. Returns the scales, and the axes if the
+    /// Gram matrix about zero has no digits left for them.
     fn prepare(&self, settings: &Settings, sums: &mut Sums) -> Result<(Vec<f64>, Option<Axes>)> {
         let mut variances = sums.input_gram.diagonal();
         vector::scale(&mut variances, sums.weight.recip());

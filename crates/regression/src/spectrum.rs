@@ -5,12 +5,15 @@ use polyad_tensor_core::{Matrix, Real};
 
 use crate::Result;
 
-/// Inputs whose variances differ by more than this are brought to one scale before their rank is judged.
+/// Inputs whose variances differ by more than this are brought to one scale before their rank is
+/// judged.
 const UNEVEN: f64 = 1e4;
-/// A Cholesky factor with a weaker pivot than this leaves too few digits; the spectrum decides then.
+/// A Cholesky factor with a weaker pivot than this leaves too few digits; the spectrum decides
+/// then.
 const WEAK_PIVOT: f64 = 1e-7;
 
-/// Directions along which the training inputs are uncorrelated, without those that they do not span.
+/// Directions along which the training inputs are uncorrelated, without those that they do not
+/// span.
 #[derive(Debug, Clone)]
 pub(crate) struct Axes {
     /// One column for each direction. There is always one: zero, if the inputs are constant.
@@ -19,7 +22,8 @@ pub(crate) struct Axes {
     pub squares: Vec<f64>,
 }
 
-/// The eigenvalue, relative to the largest, that is rounding error for `size` samples or inputs in `T`.
+/// The eigenvalue, relative to the largest, that is rounding error for `size` samples or inputs in
+/// `T`.
 pub(crate) fn cutoff<T: Real>(size: usize) -> f64 {
     cutoff_at(size, T::EPSILON)
 }

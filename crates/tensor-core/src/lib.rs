@@ -27,11 +27,13 @@ mod interop;
 mod kernel;
 pub mod linalg;
 mod matrix;
+#[doc(hidden)]
 pub mod memory;
 pub mod network;
 mod observer;
 mod ops;
 mod pages;
+#[doc(hidden)]
 pub mod parallel;
 pub mod passes;
 mod random;
@@ -40,13 +42,18 @@ mod record;
 mod tensor;
 pub mod vector;
 
-pub use error::{Error, Result, ShapeDisplay};
+pub use error::{Error, Result};
 pub use matrix::{Matrix, MatrixMut, MatrixRef};
 pub use observer::{Observer, Progress, Stop};
 pub use ops::{
-    Scaled, contract, distance, inner, khatri_rao, kronecker, mode_cross, mode_gram, mode_product,
+    contract, distance, inner, khatri_rao, kronecker, mode_cross, mode_gram, mode_product,
     mode_product_into, mode_products, mode_vector_product, mode_vector_products, outer,
 };
 pub use random::Random;
 pub use real::{Precision, Real};
 pub use tensor::{MAX_ORDER, Tensor, TensorCow, TensorRef, Unfolding};
+
+// What is hidden serves Polyad's other crates, which depend on exactly this version, and may
+// change.
+#[doc(hidden)]
+pub use {error::ShapeDisplay, ops::Scaled};

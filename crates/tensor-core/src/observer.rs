@@ -22,11 +22,12 @@ type Callback = dyn Fn(&Progress) -> ControlFlow<()> + Send + Sync;
 
 /// Sees the progress of a fit, and can cancel it. The default does neither.
 ///
-/// A fit that is cancelled returns [`Error::Cancelled`]. The callback may be called from any thread.
+/// A fit that is cancelled returns [`Error::Cancelled`]. The callback may be called from any
+/// thread.
 ///
 /// ```
-/// use std::ops::ControlFlow;
 /// use polyad_tensor_core::Observer;
+/// use std::ops::ControlFlow;
 ///
 /// let impatient = Observer::new(|progress| match progress.step {
 ///     ..10 => ControlFlow::Continue(()),

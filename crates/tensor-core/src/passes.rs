@@ -10,9 +10,15 @@
 //! use serde::{Deserialize, Serialize};
 //!
 //! /// The mean absolute deviation takes two passes: one for the mean, and one about it.
-//! struct Deviation { mean: Option<f64> }
+//! struct Deviation {
+//!     mean: Option<f64>,
+//! }
 //! #[derive(Serialize, Deserialize)]
-//! struct Sum { mean: Option<f64>, total: f64, count: f64 }
+//! struct Sum {
+//!     mean: Option<f64>,
+//!     total: f64,
+//!     count: f64,
+//! }
 //!
 //! impl Statistics for Sum {
 //!     type Error = std::convert::Infallible;
@@ -23,20 +29,39 @@
 //! }
 //! impl Update<f64> for Sum {
 //!     fn update(&mut self, x: f64) -> Result<(), Self::Error> {
-//!         self.merge(&Sum { total: self.mean.map_or(x, |mean| (x - mean).abs()), count: 1.0, ..*self })
+//!         self.merge(&Sum {
+//!             total: self.mean.map_or(x, |mean| (x - mean).abs()),
+//!             count: 1.0,
+//!             ..*self
+//!         })
 //!     }
 //! }
 //! impl Plan for Deviation {
 //!     type Statistics = Sum;
 //!     type Output = f64;
-//!     fn start(&self) -> Sum { Sum { mean: self.mean, total: 0.0, count: 0.0 } }
+//!     fn start(&self) -> Sum {
+//!         Sum {
+//!             mean: self.mean,
+//!             total: 0.0,
+//!             count: 0.0,
+//!         }
+//!     }
 //!     fn step(self, sum: Sum) -> Result<Step<Self, f64>, std::convert::Infallible> {
 //!         let average = sum.total / sum.count;
-//!         Ok(if self.mean.is_some() { Step::Done(average) } else { Step::Again(Self { mean: Some(average) }) })
+//!         Ok(if self.mean.is_some() {
+//!             Step::Done(average)
+//!         } else {
+//!             Step::Again(Self {
+//!                 mean: Some(average),
+//!             })
+//!         })
 //!     }
 //! }
 //!
-//! assert_eq!(passes::run(Deviation { mean: None }, || [1.0, 2.0, 6.0]), Ok(2.0));
+//! assert_eq!(
+//!     passes::run(Deviation { mean: None }, || [1.0, 2.0, 6.0]),
+//!     Ok(2.0)
+//! );
 //! ```
 
 use serde::Serialize;

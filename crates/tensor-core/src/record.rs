@@ -48,6 +48,7 @@ impl<'de, T: Real> Deserialize<'de> for Matrix<T> {
 /// Gives a struct its serialised form, version 1: the listed fields in the listed order, whatever
 /// becomes of the struct. Loading passes them to `$check`, which refuses what a constructor would.
 #[doc(hidden)]
+#[doc(hidden)]
 #[macro_export]
 macro_rules! record {
     ($name:ident { $($field:ident: $type:ty),+ $(,)? } => $check:expr) => {

@@ -27,7 +27,8 @@ impl<'a> Downloader<'a> {
     /// Puts `file` into the folder of the set named `set`, unless it is there already.
     ///
     /// # Errors
-    /// If no address, or no derivation, gives content with the right checksum. Nothing is written then.
+    /// If no address, or no derivation, gives content with the right checksum. Nothing is written
+    /// then.
     pub fn fetch(&self, set: &str, file: &DataFile) -> Result<()> {
         let folder = self.store.root().join(set);
         let path = folder.join(&file.name);

@@ -54,7 +54,8 @@ fn files() -> Vec<DataFile> {
     )
 }
 
-/// The images of `part`, which is `train` or `t10k`, as rows of pixels from 0 to 1, and their digits.
+/// The images of `part`, which is `train` or `t10k`, as rows of pixels from 0 to 1, and their
+/// digits.
 ///
 /// # Errors
 /// If a file is missing or malformed.

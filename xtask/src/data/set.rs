@@ -53,7 +53,8 @@ impl DataFile {
         }
     }
 
-    /// The texts at the addresses `parts` in turn, each trimmed and followed by a blank line. A mirror holds the result.
+    /// The texts at the addresses `parts` in turn, each trimmed and followed by a blank line. A
+    /// mirror holds the result.
     pub fn joined(name: &str, sha256: &str, parts: impl IntoIterator<Item = String>) -> Self {
         Self {
             origin: Origin::Joined(parts.into_iter().collect()),

@@ -11,10 +11,11 @@ use crate::{Context, Experiment, Need};
 pub(super) const EXPERIMENT: Experiment = Experiment {
     name: "ccds",
     title: "Forecasting the North American climate",
-    protocol: "17 monthly variables at 125 places, from 1990 to 2002. From three months, 6375 inputs, a \
-        model forecasts the next, with only about 130 windows to learn from. The splits are those \
-        of the British weather. The preprocessed series are used as published; the raw ones are \
-        standardised over all months, and their errors cannot be compared with the others.",
+    protocol: "17 monthly variables at 125 places, from 1990 to 2002. From three months, 6375 \
+               inputs, a model forecasts the next, with only about 130 windows to learn from. The \
+               splits are those of the British weather. The preprocessed series are used as \
+               published; the raw ones are standardised over all months, and their errors cannot \
+               be compared with the others.",
     data: &[Need::Required(&ccds::SET)],
     run,
 };
@@ -61,6 +62,9 @@ fn run(context: &Context) -> Result<Outcome> {
             comparison.climatology()?,
         );
     }
-    outcome.note("Here the response ranks add next to nothing: cross-validation keeps them high, and plain ridge regression is about as good.");
+    outcome.note(
+        "Here the response ranks add next to nothing: cross-validation keeps them high, and plain \
+         ridge regression is about as good.",
+    );
     Ok(outcome)
 }

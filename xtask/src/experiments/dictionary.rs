@@ -12,9 +12,10 @@ use crate::{Context, Experiment};
 pub(super) const EXPERIMENT: Experiment = Experiment {
     name: "dictionary",
     title: "An overcomplete dictionary from the fourth cumulant",
-    protocol: "There are 40 random atoms in 20 dimensions. Each is in a sample with probability 0.075, with a standard normal \
-        coefficient, and there are 50,000 samples. An atom is found if its match has a cosine above 0.99. The \
-        error is that of codes of at most 5 atoms on 5000 fresh samples; the baseline keeps their 5 largest entries.",
+    protocol: "There are 40 random atoms in 20 dimensions. Each is in a sample with probability \
+               0.075, with a standard normal coefficient, and there are 50,000 samples. An atom \
+               is found if its match has a cosine above 0.99. The error is that of codes of at \
+               most 5 atoms on 5000 fresh samples; the baseline keeps their 5 largest entries.",
     data: &[],
     run,
 };

@@ -12,10 +12,11 @@ use crate::{Context, Experiment};
 pub(super) const EXPERIMENT: Experiment = Experiment {
     name: "glm-mixture",
     title: "Mixtures of regressions and of classifiers",
-    protocol: "Inputs are standard normal, and components equally likely, with uniform directions and biases within \
-        ±0.5. Linear ones have length 1 and noise of deviation 0.1; logistic ones have length 5. A run succeeds \
-        if EM finds every component to a cosine of 0.99. The bias error is the mean over the components. \
-        Cosines, errors and steps are medians over the seeds. The baseline is a single component.",
+    protocol: "Inputs are standard normal, and components equally likely, with uniform directions \
+               and biases within ±0.5. Linear ones have length 1 and noise of deviation 0.1; \
+               logistic ones have length 5. A run succeeds if EM finds every component to a \
+               cosine of 0.99. The bias error is the mean over the components. Cosines, errors \
+               and steps are medians over the seeds. The baseline is a single component.",
     data: &[],
     run,
 };
@@ -143,7 +144,10 @@ fn run(context: &Context) -> Result<Outcome> {
         ]);
     }
     outcome.table(table);
-    outcome.note("The tensor start halves the steps of EM. With three components a random start succeeds as often, and is no slower, since the moments take time of their own.");
+    outcome.note(
+        "The tensor start halves the steps of EM. With three components a random start succeeds \
+         as often, and is no slower, since the moments take time of their own.",
+    );
     outcome.at_least(
         "the mean cosine before EM, in the worst setting",
         smallest(all_cosines),

@@ -14,10 +14,11 @@ use crate::{Context, Experiment};
 pub(super) const EXPERIMENT: Experiment = Experiment {
     name: "latent-models",
     title: "Latent variable models from moments",
-    protocol: "A mixture has unit variance, means uniform on a sphere of radius R, and Dirichlet(5) weights. A run succeeds if \
-        every mean is found within R/4; all starts get the same EM. The three views have 20 columns each and \
-        5 components, with skewed noise. The sources are five Laplace and five uniform ones. The signed mixture \
-        takes 0.15 of a narrow Gaussian out of a wide one, in 3 dimensions.",
+    protocol: "A mixture has unit variance, means uniform on a sphere of radius R, and \
+               Dirichlet(5) weights. A run succeeds if every mean is found within R/4; all starts \
+               get the same EM. The three views have 20 columns each and 5 components, with \
+               skewed noise. The sources are five Laplace and five uniform ones. The signed \
+               mixture takes 0.15 of a narrow Gaussian out of a wide one, in 3 dimensions.",
     data: &[],
     run,
 };
@@ -116,7 +117,14 @@ fn starts(context: &Context, outcome: &mut Outcome) -> Result<()> {
                 time / runs as u32
             ]);
         }
-        outcome.at_least(format!("d = {size}, k = {count}, R = {radius}: the share of runs in which the moments succeed"), tallies[0].0 as f64 / runs as f64, 0.9);
+        outcome.at_least(
+            format!(
+                "d = {size}, k = {count}, R = {radius}: the share of runs in which the moments \
+                 succeed"
+            ),
+            tallies[0].0 as f64 / runs as f64,
+            0.9,
+        );
     }
     outcome.table(table);
     Ok(())
@@ -201,7 +209,8 @@ fn consistency(context: &Context, outcome: &mut Outcome) -> Result<()> {
     ];
     let mut table = Table::new(
         format!(
-            "The worst component without EM, as the median of {seeds} seeds. The baseline has the larger sample, and the signed mixture five times as many."
+            "The worst component without EM, as the median of {seeds} seeds. The baseline has the \
+             larger sample, and the signed mixture five times as many."
         ),
         headings,
     );

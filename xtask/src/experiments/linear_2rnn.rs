@@ -11,11 +11,12 @@ use crate::{Context, Experiment};
 pub(super) const EXPERIMENT: Experiment = Experiment {
     name: "linear-2rnn",
     title: "Learning a linear second-order RNN",
-    protocol: "The random task has 5 states, 3 standard normal inputs and 2 outputs, scaled to a mean square of 1 at \
-        length 4. The addition task has inputs (u, v, 1) and the sum of v − u for its output. There are N \
-        sequences of each of the lengths 2, 4 and 5, with noise on their last outputs, and the rank is given. \
-        The score is the mean squared error on 1000 clean sequences of length 6, over that of answering 0, \
-        which is the baseline and scores 1.",
+    protocol: "The random task has 5 states, 3 standard normal inputs and 2 outputs, scaled to a \
+               mean square of 1 at length 4. The addition task has inputs (u, v, 1) and the sum \
+               of v − u for its output. There are N sequences of each of the lengths 2, 4 and 5, \
+               with noise on their last outputs, and the rank is given. The score is the mean \
+               squared error on 1000 clean sequences of length 6, over that of answering 0, which \
+               is the baseline and scores 1.",
     data: &[],
     run,
 };
@@ -131,7 +132,14 @@ fn recoveries(context: &Context, outcome: &mut Outcome) -> Result<()> {
         "ALS",
         "refined",
     ];
-    let mut table = Table::new(format!("The score of each spectral estimate, and of the default fit, as the median of {seeds} targets."), headings).best_in_rows(Best::Lowest, 3..8);
+    let mut table = Table::new(
+        format!(
+            "The score of each spectral estimate, and of the default fit, as the median of \
+             {seeds} targets."
+        ),
+        headings,
+    )
+    .best_in_rows(Best::Lowest, 3..8);
     for (task, noise, count, bound) in context.progress(settings) {
         let mut scores = [const { Vec::new() }; 5];
         for seed in 0..seeds {
@@ -183,7 +191,8 @@ fn other_lengths(context: &Context, outcome: &mut Outcome) -> Result<()> {
     let seeds = context.full_or_quick(5, 1);
     let mut table = Table::new(
         format!(
-            "Sequences as they come, with noise 0.1: the score at the longest length, as the median of {seeds} targets."
+            "Sequences as they come, with noise 0.1: the score at the longest length, as the \
+             median of {seeds} targets."
         ),
         ["task", "training sequences", "score"],
     );

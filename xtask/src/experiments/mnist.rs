@@ -15,10 +15,11 @@ use crate::{Context, Experiment, Need};
 pub(super) const EXPERIMENT: Experiment = Experiment {
     name: "mnist",
     title: "Features for handwritten digits",
-    protocol: "The last 10,000 training images validate. For each number of features, the directions with the least \
-        validation error are fitted again on all training images, and only then meet the test images; so \
-        are the baselines. The classifier is linear in the features and in the whitened principal components. \
-        Random features get the same whitening, non-linearity, posteriors and head.",
+    protocol: "The last 10,000 training images validate. For each number of features, the \
+               directions with the least validation error are fitted again on all training \
+               images, and only then meet the test images; so are the baselines. The classifier \
+               is linear in the features and in the whitened principal components. Random \
+               features get the same whitening, non-linearity, posteriors and head.",
     data: &[Need::Required(&mnist::SET)],
     run,
 };
@@ -197,7 +198,8 @@ fn all_labels(context: &Context, split: &Split<'_>, outcome: &mut Outcome) -> Re
 /// The first ten features of each model. For Stein features, that is the best of each digit.
 fn gallery(models: &[SteinClassifier]) -> Result<Gallery> {
     let mut gallery = Gallery::new(
-        "Learnt directions, as weights on the pixels: the one in which each digit varies least, and the one in which it varies most beside the next digit.",
+        "Learnt directions, as weights on the pixels: the one in which each digit varies least, \
+         and the one in which it varies most beside the next digit.",
         (0..10).map(|digit| digit.to_string()),
     );
     for (model, name) in models.iter().zip([STEIN.0, PAIRS.0]) {
@@ -240,7 +242,8 @@ fn few_labels(context: &Context, split: &Split<'_>, outcome: &mut Outcome) -> Re
         .map(|seed| draw(split.train, seed))
         .collect::<Result<Vec<_>>>()?;
     let caption = format!(
-        "1000 labels and all training images without theirs: 300 features in 30 dimensions and the ridge head, as the mean of {} draws.",
+        "1000 labels and all training images without theirs: 300 features in 30 dimensions and \
+         the ridge head, as the mean of {} draws.",
         draws.len()
     );
     let mut table = Table::new(
@@ -303,7 +306,8 @@ fn score_models(context: &Context, split: &Split<'_>, outcome: &mut Outcome) -> 
             .x,
     );
     let caption = format!(
-        "The validation error by score model: {} labels, 200 features in 30 dimensions, and the ridge head.",
+        "The validation error by score model: {} labels, 200 features in 30 dimensions, and the \
+         ridge head.",
         labelled.y.len()
     );
     let mut table =
@@ -311,7 +315,7 @@ fn score_models(context: &Context, split: &Split<'_>, outcome: &mut Outcome) -> 
     let error = |score: &ScoreModel, directions| {
         let features = SteinFeatures::params(200)
             .dimensions(30)
-            .score(score.clone())
+            .score_model(score.clone())
             .directions(directions);
         Ok::<_, anyhow::Error>(percent(
             split.validation.error(

@@ -12,10 +12,11 @@ use crate::{Context, Experiment, Need};
 pub(super) const EXPERIMENT: Experiment = Experiment {
     name: "multitask",
     title: "Learning related automata together",
-    protocol: "Four distributions over 3 symbols have 5 states each. Related ones share all but their terminal weights; \
-        unrelated ones share nothing. The target task has N strings and the others 30,000 each. Every method \
-        chooses its rank on held-out strings. The error is the l2 distance from the target's distribution \
-        on strings up to length 7, over its norm there. \"Pooled\" treats all strings as one sample.",
+    protocol: "Four distributions over 3 symbols have 5 states each. Related ones share all but \
+               their terminal weights; unrelated ones share nothing. The target task has N \
+               strings and the others 30,000 each. Every method chooses its rank on held-out \
+               strings. The error is the l2 distance from the target's distribution on strings up \
+               to length 7, over its norm there. \"Pooled\" treats all strings as one sample.",
     data: &[Need::Optional(&treebank::SET, "the genres")],
     run,
 };
@@ -53,7 +54,7 @@ fn attempt(related: bool, count: usize, seed: u64) -> Result<[f64; 4]> {
             own,
             (0..STATES).map(|_| random.uniform()).collect(),
         )?;
-        Ok(wa.scale(wa.mass()?.recip())?)
+        Ok(wa.scale(wa.total()?.recip())?)
     };
     let truths = (0..4).map(&mut plant).collect::<Result<Vec<_>>>()?;
     let draw = |task: usize| {
@@ -132,7 +133,10 @@ fn run(context: &Context) -> Result<Outcome> {
         }
     }
     outcome.table(table);
-    outcome.note("A target with as many strings as its relatives gains only a few per cent, and one with unrelated tasks loses unless it is projected.");
+    outcome.note(
+        "A target with as many strings as its relatives gains only a few per cent, and one with \
+         unrelated tasks loses unless it is projected.",
+    );
     if context.has(&treebank::SET) && !context.is_quick() {
         genres(context, &mut outcome)?;
     }
@@ -163,7 +167,8 @@ fn genres(context: &Context, outcome: &mut Outcome) -> Result<()> {
             }),
         )
     };
-    let caption = "The genres of the treebank: the error rate of the next tag on a genre's test sentences, given 50 of its training sentences and all those of the others.";
+    let caption = "The genres of the treebank: the error rate of the next tag on a genre's test \
+                   sentences, given 50 of its training sentences and all those of the others.";
     let mut table =
         Table::new(caption, ["genre", "alone", "pooled", "joint"]).best_in_rows(Best::Lowest, 1..4);
     let mut rows = Vec::new();

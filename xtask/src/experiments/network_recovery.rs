@@ -16,11 +16,12 @@ use crate::{Context, Experiment, adam};
 pub(super) const EXPERIMENT: Experiment = Experiment {
     name: "network-recovery",
     title: "Recovering a network's weights from cross-moments",
-    protocol: "A two-layer network has uniform directions, output weights of either sign from 0.7 to 1.3, and \
-        noise of deviation 0.1. Tanh units have length 2 and biases within ±1; ReLU units have length 1 \
-        and biases of either sign from 0.5 to 1. Inputs are standard normal unless said otherwise. A run \
-        succeeds if every unit is found to a cosine of 0.99 and the mean squared error is below 0.011. \
-        Random starts get the same Levenberg-Marquardt as the tensor start; Adam gets 5000 batches of 128.",
+    protocol: "A two-layer network has uniform directions, output weights of either sign from 0.7 \
+               to 1.3, and noise of deviation 0.1. Tanh units have length 2 and biases within ±1; \
+               ReLU units have length 1 and biases of either sign from 0.5 to 1. Inputs are \
+               standard normal unless said otherwise. A run succeeds if every unit is found to a \
+               cosine of 0.99 and the mean squared error is below 0.011. Random starts get the \
+               same Levenberg-Marquardt as the tensor start; Adam gets 5000 batches of 128.",
     data: &[],
     run,
 };
@@ -261,7 +262,10 @@ fn starts(context: &Context, outcome: &mut Outcome) -> Result<()> {
         );
     }
     outcome.table(table);
-    outcome.note("The tensor start wins for ReLU at the exact width. For tanh, and against a wider network, random starts succeed about as often; the tensor start only takes fewer steps.");
+    outcome.note(
+        "The tensor start wins for ReLU at the exact width. For tanh, and against a wider \
+         network, random starts succeed about as often; the tensor start only takes fewer steps.",
+    );
     Ok(())
 }
 
@@ -277,7 +281,8 @@ fn learnt_score(context: &Context, outcome: &mut Outcome) -> Result<()> {
         ..TANH
     };
     let caption = format!(
-        "Inputs from a mixture of 3 Gaussians in 8 dimensions, 3 tanh units, and 100,000 unlabelled samples: 1 − cosine from the moments alone, as the median of {seeds} seeds."
+        "Inputs from a mixture of 3 Gaussians in 8 dimensions, 3 tanh units, and 100,000 \
+         unlabelled samples: 1 − cosine from the moments alone, as the median of {seeds} seeds."
     );
     let (mut table, mut rows) = (
         Table::new(caption, ["N"].into_iter().chain(SCORES)).best_in_rows(Best::Lowest, 1..4),
@@ -306,7 +311,7 @@ fn learnt_score(context: &Context, outcome: &mut Outcome) -> Result<()> {
                         &truth,
                         setting
                             .params(3, seed)
-                            .score(score)
+                            .score_model(score)
                             .max_steps(0)
                             .fit_with_unlabeled(x.view(), &y, unlabeled.view()),
                     )?,
@@ -361,7 +366,8 @@ fn learnt_score(context: &Context, outcome: &mut Outcome) -> Result<()> {
 
 fn first_layer(context: &Context, outcome: &mut Outcome) -> Result<()> {
     let mut table = Table::new(
-        "Three tanh layers of 4, 4 and 1 units on 20 inputs: the cosine of the largest angle to the span of the first.",
+        "Three tanh layers of 4, 4 and 1 units on 20 inputs: the cosine of the largest angle to \
+         the span of the first.",
         ["N", "cross-moments", "PCA"],
     );
     let mut random = Random::new(0);

@@ -14,12 +14,13 @@ use crate::{Context, Experiment};
 pub(super) const EXPERIMENT: Experiment = Experiment {
     name: "regression-synthetic",
     title: "Learning planted coefficients",
-    protocol: "Responses are 10×10×10, and the coefficients have a Gaussian core of ranks (6,4,4,8) and \
-        Gaussian factors, scaled to one unit of squared norm for each response. They act on 10 \
-        standard normal inputs or, for quadratic data, on the 25 products of 5, which the models see \
-        through the kernel (x·z)². There is no intercept. Ridges and ranks are cross-validated, but \
-        under structured noise the ranks are the true ones and the ridge is 0.001. Errors are RMSE \
-        on 200 new inputs without noise; the baseline predicts zero.",
+    protocol: "Responses are 10×10×10, and the coefficients have a Gaussian core of ranks \
+               (6,4,4,8) and Gaussian factors, scaled to one unit of squared norm for each \
+               response. They act on 10 standard normal inputs or, for quadratic data, on the 25 \
+               products of 5, which the models see through the kernel (x·z)². There is no \
+               intercept. Ridges and ranks are cross-validated, but under structured noise the \
+               ranks are the true ones and the ridge is 0.001. Errors are RMSE on 200 new inputs \
+               without noise; the baseline predicts zero.",
     data: &[],
     run,
 };
@@ -240,7 +241,8 @@ fn run(context: &Context) -> Result<Outcome> {
     let mut outcome = Outcome::new();
     let headings = || ["data", "noise", "N"].into_iter().chain(NAMES);
     let caption = format!(
-        "Test RMSE, as the mean of {seeds} seeds (20 under structured noise). HOLRR is as published; \"fitted\" and \"refined\" are its options."
+        "Test RMSE, as the mean of {seeds} seeds (20 under structured noise). HOLRR is as \
+         published; \"fitted\" and \"refined\" are its options."
     );
     let (mut errors, mut times) = (
         Table::new(caption, headings().chain(["zero"])),

@@ -17,10 +17,11 @@ use crate::{Context, Experiment};
 pub(super) const EXPERIMENT: Experiment = Experiment {
     name: "stein-identity",
     title: "Stein's identity under each score model",
-    protocol: "Inputs come from a mixture of two Gaussians in 3 dimensions, and y = 2 + sin(u·x), whose mean \
-        derivatives are known exactly. Each score model is learnt once, from 100,000 unlabelled samples. \
-        The error is the distance of the cross-moment from the mean derivative, whose norm is \
-        at most 1. \"Plain\" is the true score without control variates.",
+    protocol: "Inputs come from a mixture of two Gaussians in 3 dimensions, and y = 2 + sin(u·x), \
+               whose mean derivatives are known exactly. Each score model is learnt once, from \
+               100,000 unlabelled samples. The error is the distance of the cross-moment from the \
+               mean derivative, whose norm is at most 1. \"Plain\" is the true score without \
+               control variates.",
     data: &[],
     run,
 };
@@ -35,7 +36,8 @@ const MODELS: [&str; 6] = [
     "Gaussian",
 ];
 
-/// `E[∇ᵐ sin(u·x)]`. Under a Gaussian, the mean of a sine is that at the mean, damped by the variance.
+/// `E[∇ᵐ sin(u·x)]`. Under a Gaussian, the mean of a sine is that at the mean, damped by the
+/// variance.
 fn derivative(inputs: &GaussianMixture, order: usize) -> Result<Tensor> {
     let mut size = 0.0;
     for (weight, component) in inputs.weights().iter().zip(inputs.components()) {
@@ -77,7 +79,14 @@ fn run(context: &Context) -> Result<Outcome> {
         .into_iter()
         .chain(MODELS)
         .chain(["reported noise"]);
-    let mut table = Table::new(format!("The error, as the mean of {seeds} seeds, and the noise level that the estimator reports for the true score."), headings).best_in_rows(Best::Lowest, 2..8);
+    let mut table = Table::new(
+        format!(
+            "The error, as the mean of {seeds} seeds, and the noise level that the estimator \
+             reports for the true score."
+        ),
+        headings,
+    )
+    .best_in_rows(Best::Lowest, 2..8);
     let (mut charts, mut slopes, mut ratios, mut last_rows) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for order in context.progress([1, 2, 3]) {
@@ -140,8 +149,16 @@ fn run(context: &Context) -> Result<Outcome> {
 
     let mut outcome = Outcome::new();
     outcome.table(table);
-    outcome.charts("The true score follows the 1/√N line. A learnt one levels off at the error of its density.", &charts, 2)?;
-    outcome.note("The Gaussian score cannot represent these inputs. The auto-encoder gives the moments of smoothed inputs, which differ from these however well it is trained.");
+    outcome.charts(
+        "The true score follows the 1/√N line. A learnt one levels off at the error of its \
+         density.",
+        &charts,
+        2,
+    )?;
+    outcome.note(
+        "The Gaussian score cannot represent these inputs. The auto-encoder gives the moments of \
+         smoothed inputs, which differ from these however well it is trained.",
+    );
     outcome.close_to(
         "the error falls as 1/√N (mean log-log slope)",
         mean(slopes),

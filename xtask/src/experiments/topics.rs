@@ -136,7 +136,18 @@ fn tree(context: &Context, outcome: &mut Outcome) -> Result<()> {
         }
     }
     let scores = scores.map(mean);
-    let mut table = Table::new(format!("4000 documents from a tree of topics: the adjusted Rand index, as the mean of {seeds} seeds."), ["hierarchy", "flat, from moments", "flat, from a random start"]).best_in_rows(Best::Highest, 0..3);
+    let mut table = Table::new(
+        format!(
+            "4000 documents from a tree of topics: the adjusted Rand index, as the mean \
+            of {seeds} seeds."
+        ),
+        [
+            "hierarchy",
+            "flat, from moments",
+            "flat, from a random start",
+        ],
+    )
+    .best_in_rows(Best::Highest, 0..3);
     table.push(scores.map(|score| fixed(score, 3)));
     outcome.table(table);
     outcome.at_least(
@@ -212,7 +223,10 @@ fn blog(context: &Context, outcome: &mut Outcome) -> Result<()> {
         }
     }
     outcome.table(table);
-    outcome.note("The moments alone are far better than the unigram, but on these texts EM does as well from a random start, and in the end better.");
+    outcome.note(
+        "The moments alone are far better than the unigram, but on these texts EM \
+            does as well from a random start, and in the end better.",
+    );
     outcome.table(listing);
     Ok(())
 }

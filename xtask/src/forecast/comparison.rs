@@ -50,7 +50,8 @@ impl Tuned {
         }
     }
 
-    /// The forecasts of the test windows, and the model. The seasonal one needs a chronological split.
+    /// The forecasts of the test windows, and the model. The seasonal one needs a chronological
+    /// split.
     fn forecast(self, split: &Split, series: TensorRef<'_>) -> Result<(Tensor, Regressor)> {
         let (x, y, rbf) = (
             split.train.x.view(),
@@ -76,7 +77,8 @@ impl Tuned {
     }
 }
 
-/// Learns from the months that the training windows cover, and continues the series up to each test window's last input.
+/// Learns from the months that the training windows cover, and continues the series up to each test
+/// window's last input.
 fn seasonal(split: &Split, series: TensorRef<'_>) -> Result<(Tensor, Regressor)> {
     let horizon = split.train.horizon();
     let known = series.slice(0, 0..split.train.starts.len() + LAGS + horizon - 1)?;
@@ -125,7 +127,8 @@ impl<'a> Comparison<'a> {
         self.split.rmse(&climatology(&self.split)?)
     }
 
-    /// Claims that five estimators with fixed settings have the errors of an independent implementation in NumPy.
+    /// Claims that five estimators with fixed settings have the errors of an independent
+    /// implementation in NumPy.
     pub(crate) fn fixed(
         &self,
         ridge: f64,
@@ -151,7 +154,8 @@ impl<'a> Comparison<'a> {
             ("RBF HOLRR", &|| holrr().kernel(rbf).ridge(1.0).fit(x, y)),
         ];
         let caption = format!(
-            "Fixed settings, chronological split: ranks {ranks:?} and ridge {ridge}; for RBF, ridge 1 and gamma 0.3 over the number of inputs."
+            "Fixed settings, chronological split: ranks {ranks:?} and ridge {ridge}; for RBF, \
+             ridge 1 and gamma 0.3 over the number of inputs."
         );
         let mut table = Table::new(
             caption,
@@ -175,7 +179,8 @@ impl<'a> Comparison<'a> {
         Ok(())
     }
 
-    /// Tabulates the baselines and `estimators`. The ten interleaved splits are run for those in `interleaved`.
+    /// Tabulates the baselines and `estimators`. The ten interleaved splits are run for those in
+    /// `interleaved`.
     pub(crate) fn tuned(
         &self,
         context: &Context,
@@ -185,7 +190,8 @@ impl<'a> Comparison<'a> {
         outcome: &mut Outcome,
     ) -> Result<Vec<Errors>> {
         let caption = format!(
-            "{data}: test RMSE with everything chosen by cross-validation. The choices and the time, search included, are of the chronological split."
+            "{data}: test RMSE with everything chosen by cross-validation. The choices and the \
+             time, search included, are of the chronological split."
         );
         let headings = [
             "method",

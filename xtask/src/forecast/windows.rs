@@ -56,7 +56,8 @@ impl Windows {
     }
 
     /// Ten splits, of which the `r`-th tests on the windows with `i mod 10 = r` and trains on the
-    /// rest. Neighbouring windows overlap, so this is kinder than [`chronological`](Self::chronological).
+    /// rest. Neighbouring windows overlap, so this is kinder than
+    /// [`chronological`](Self::chronological).
     ///
     /// # Errors
     /// If there are fewer than ten windows.

@@ -3,7 +3,8 @@
 //! ```
 //! use xtask::outcome::{Best, Outcome, Table, fixed, row};
 //!
-//! let mut table = Table::new("Test error.", ["method", "RMSE"]).best_in_columns(Best::Lowest, [1]);
+//! let mut table =
+//!     Table::new("Test error.", ["method", "RMSE"]).best_in_columns(Best::Lowest, [1]);
 //! table.push(row!["ridge", fixed(0.63, 2)]);
 //!
 //! let mut outcome = Outcome::new();

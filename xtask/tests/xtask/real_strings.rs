@@ -14,7 +14,7 @@ fn each_target_has_mass_one_and_gives_its_solution_file() -> Result<()> {
     for number in pautomac::PROBLEMS {
         let problem = problem(number)?;
         assert!(
-            (problem.target.mass()? - 1.0).abs() < 1e-8,
+            (problem.target.total()? - 1.0).abs() < 1e-8,
             "problem {number}"
         );
         let values = problem

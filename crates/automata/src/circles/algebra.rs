@@ -78,8 +78,8 @@ fn extend(basis: &mut Vec<Matrix>, mut candidate: Matrix) {
 }
 
 impl CircularWa {
-    /// The rank of the matrix of `f(u·v)` over non-empty `u` and `v`: the sum of `d²` over the distinct
-    /// irreducible blocks, of sizes `d`, that are not zero.
+    /// The rank of the matrix of `f(u·v)` over non-empty `u` and `v`: the sum of `d²` over the
+    /// distinct irreducible blocks, of sizes `d`, that are not zero.
     ///
     /// # Errors
     /// `states⁴` numbers that do not fit in memory.

@@ -1,6 +1,6 @@
-//! Equivalence, by identity testing. With a fresh random combination `Cᵢ = Σₐ cᵢₐ·M[a]` at each place,
-//! `tr(C₁ ⋯ Cₘ)` is a polynomial in the `c` whose coefficients are the values of all strings of length `m`.
-//! No rank is decided, so an ill-conditioned basis costs digits and nothing else.
+//! Equivalence, by identity testing. With a fresh random combination `Cᵢ = Σₐ cᵢₐ·M[a]` at each
+//! place, `tr(C₁ ⋯ Cₘ)` is a polynomial in the `c` whose coefficients are the values of all strings
+//! of length `m`. No rank is decided, so an ill-conditioned basis costs digits and nothing else.
 
 use polyad_tensor_core::{Matrix, Random, memory, vector};
 
@@ -15,9 +15,9 @@ const TRIALS: u64 = 3;
 const CHANGES: usize = 3;
 
 impl CircularWa {
-    /// Whether both give every non-empty string the same value, up to what an error in the eleventh digit of
-    /// the largest weight would cause. The matrices need not be similar. For `n` states in all, takes
-    /// `O(n⁵ + symbols · n⁴)` flops.
+    /// Whether both give every non-empty string the same value, up to what an error in the eleventh
+    /// digit of the largest weight would cause. The matrices need not be similar. For `n` states in
+    /// all, takes `O(n⁵ + symbols · n⁴)` flops.
     ///
     /// # Errors
     /// Alphabets of different sizes.
@@ -51,8 +51,8 @@ impl CircularWa {
     }
 }
 
-/// Compares the blocks before and after state `split` along one random product. Products of up to `n²`
-/// matrices span all others.
+/// Compares the blocks before and after state `split` along one random product. Products of up to
+/// `n²` matrices span all others.
 fn traces_agree(
     both: &CircularWa,
     split: usize,

@@ -19,8 +19,8 @@ const BETTER: f64 = 0.99;
 const MOST_STATES: usize = 8;
 /// The search ends after so many sizes in a row that do not pay.
 const PATIENCE: usize = 2;
-/// A random start is first fitted to so many short necklaces for each degree of freedom, and then to
-/// that many times more at each stage: the error on long strings has many local minima.
+/// A random start is first fitted to so many short necklaces for each degree of freedom, and then
+/// to that many times more at each stage: the error on long strings has many local minima.
 const STAGE: usize = 4;
 const TOLERANCE: f64 = 1e-6;
 
@@ -72,20 +72,27 @@ pub struct CircularFit {
     pub candidates: Vec<(usize, f64)>,
 }
 
-/// The parameters of learning by least squares, `min Σᵢ (f(xᵢ) − yᵢ)²`. Start from [`CircularWa::params`].
+/// The parameters of learning by least squares, `min Σᵢ (f(xᵢ) − yᵢ)²`. Start from
+/// [`CircularWa::params`].
 ///
-/// Levenberg-Marquardt polishes a spectral start and some random ones. The spectral start needs a value
-/// for some rotation of every string of up to `2L + 1` symbols, where those of up to `L` are as many as
-/// the Hankel rank, `states²` at most. On exact values it alone gives the function.
+/// Levenberg-Marquardt polishes a spectral start and some random ones. The spectral start needs a
+/// value for some rotation of every string of up to `2L + 1` symbols, where those of up to `L` are
+/// as many as the Hankel rank, `states²` at most. On exact values it alone gives the function.
 ///
 /// ```
 /// use polyad_automata::{CircularStart, CircularWa, Strings};
 ///
 /// // 2 to the number of 0s, plus 1 if the number of 1s is even and −1 if not.
-/// let f = |x: &[u32]| x.iter().map(|&a| [2.0, 1.0][a as usize]).product::<f64>() + x.iter().map(|&a| [1.0, -1.0][a as usize]).product::<f64>();
+/// let f = |x: &[u32]| {
+///     x.iter().map(|&a| [2.0, 1.0][a as usize]).product::<f64>()
+///         + x.iter().map(|&a| [1.0, -1.0][a as usize]).product::<f64>()
+/// };
 /// let strings = Strings::up_to(2, 5)?.filter(|index| index > 0);
 /// let fit = CircularWa::params().fit(&strings, &Vec::from_iter(strings.iter().map(f)))?;
-/// assert_eq!((fit.model.states(), fit.start), (2, CircularStart::Spectral));
+/// assert_eq!(
+///     (fit.model.states(), fit.start),
+///     (2, CircularStart::Spectral)
+/// );
 /// assert!((fit.model.value(&[0; 10])? - 1025.0).abs() < 1e-6);
 /// # Ok::<(), polyad_automata::Error>(())
 /// ```
@@ -136,7 +143,8 @@ impl CircularParams {
         Self { spectral, ..self }
     }
 
-    /// The most random starts; an exact fit ends them. Without a spectral start there is at least one. Default: 8.
+    /// The most random starts; an exact fit ends them. Without a spectral start there is at least
+    /// one. Default: 8.
     pub fn restarts(self, restarts: usize) -> Self {
         Self { restarts, ..self }
     }
@@ -159,8 +167,8 @@ impl CircularParams {
     /// Fits one value for each string.
     ///
     /// # Errors
-    /// No strings, or an empty one; not one finite value for each; 0 states, or too many for memory;
-    /// strings so long that every start overflows; cancellation.
+    /// No strings, or an empty one; not one finite value for each; 0 states, or too many for
+    /// memory; strings so long that every start overflows; cancellation.
     pub fn fit(&self, strings: &Strings, values: &[f64]) -> Result<CircularFit> {
         check_parameter(
             "the number of states",
@@ -256,7 +264,8 @@ impl CircularParams {
         ))
     }
 
-    /// Descends on the `count` shortest necklaces, and in stages on all. Gives nothing if the values overflow.
+    /// Descends on the `count` shortest necklaces, and in stages on all. Gives nothing if the
+    /// values overflow.
     fn polish(
         &self,
         data: &Necklaces,

@@ -60,7 +60,8 @@ impl Magnitude {
     }
 }
 
-/// Divides entries that have drifted far from 1 by a power of two, which changes no digit, and returns its exponent.
+/// Divides entries that have drifted far from 1 by a power of two, which changes no digit, and
+/// returns its exponent.
 pub(crate) fn rescale(entries: &mut [f64]) -> f64 {
     if (SAFE.powi(-2)..SAFE.powi(2)).contains(&vector::dot(entries, entries)) {
         return 0.0;

@@ -15,7 +15,8 @@ const FAITHFUL: f64 = 1e-9;
 
 impl CircularWa {
     /// An equivalent automaton with the fewest states. Repeated blocks stay, since each adds to the
-    /// trace. The result is checked to nine digits of the largest weight. Takes `O(symbols · states⁶)` flops.
+    /// trace. The result is checked to nine digits of the largest weight. Takes
+    /// `O(symbols · states⁶)` flops.
     ///
     /// ```
     /// use polyad_automata::{CircularWa, tensor_core::Matrix};
@@ -28,7 +29,8 @@ impl CircularWa {
     /// ```
     ///
     /// # Errors
-    /// [`Error::HiddenBlocks`] if rounding hides the blocks; `states⁴` numbers that do not fit in memory.
+    /// [`Error::HiddenBlocks`] if rounding hides the blocks; `states⁴` numbers that do not fit in
+    /// memory.
     pub fn minimize(&self) -> Result<Self> {
         let algebra = Algebra::of(self)?;
         let mut minimal = Self::zero(self.alphabet_size(), 0)?;

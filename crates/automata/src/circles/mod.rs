@@ -81,8 +81,8 @@ impl CircularWa {
         &self.transitions
     }
 
-    /// `f(string)`, which for a long string may round to 0 or infinity; [`log_value`](Self::log_value)
-    /// does not. Takes `2·states³` flops a symbol.
+    /// `f(string)`, which for a long string may round to 0 or infinity;
+    /// [`log_value`](Self::log_value) does not. Takes `2·states³` flops a symbol.
     ///
     /// # Errors
     /// The empty string; a symbol outside the alphabet; weights so large that one step overflows.
@@ -147,7 +147,8 @@ impl CircularWa {
         )
     }
 
-    /// The model that gives [`Graph::cycle`](crate::Graph::cycle) the value of the string. No states become one of weight 0.
+    /// The model that gives [`Graph::cycle`](crate::Graph::cycle) the value of the string. No
+    /// states become one of weight 0.
     ///
     /// # Errors
     /// Lack of memory.

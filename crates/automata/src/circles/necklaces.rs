@@ -118,7 +118,8 @@ impl Necklaces {
             .fold(self.growth(), f64::min)
     }
 
-    /// How many numbers determine a function of so many states: the weights, less the changes of basis.
+    /// How many numbers determine a function of so many states: the weights, less the changes of
+    /// basis.
     pub(super) fn freedom(&self, states: usize) -> usize {
         match self.symbols.len() {
             1 => states,

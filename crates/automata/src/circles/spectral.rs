@@ -1,5 +1,6 @@
 //! The spectral start. The ordinary weighted automaton of a trace holds each irreducible block of
-//! size `d` exactly `d` times, and an eigenvector of a combination of its matrices generates one copy.
+//! size `d` exactly `d` times, and an eigenvector of a combination of its matrices generates one
+//! copy.
 
 use polyad_tensor_core::{Matrix, Observer, Random, linalg, vector};
 
@@ -111,7 +112,8 @@ fn combination(model: &CircularWa, random: &mut Random) -> Result<Matrix> {
     Ok(sum)
 }
 
-/// At most `most` leading directions of the images of `v` under short words, and whether those are all.
+/// At most `most` leading directions of the images of `v` under short words, and whether those are
+/// all.
 fn orbit(model: &CircularWa, v: Vec<f64>, most: usize) -> Result<(Matrix, bool)> {
     let size = v.len();
     let mut images = Matrix::from_vec(size, 1, v)?;
@@ -142,8 +144,9 @@ fn orbit(model: &CircularWa, v: Vec<f64>, most: usize) -> Result<(Matrix, bool)>
     ))
 }
 
-/// The sum of the distinct blocks, each as often as fits the values best, if it has at most `states`
-/// states. Smaller blocks come first, so that a sum of blocks already taken is seen to add nothing.
+/// The sum of the distinct blocks, each as often as fits the values best, if it has at most
+/// `states` states. Smaller blocks come first, so that a sum of blocks already taken is seen to add
+/// nothing.
 fn assemble(
     mut blocks: Vec<CircularWa>,
     judges: &[Necklace],

@@ -21,7 +21,10 @@ pub type Port = (usize, usize);
 /// assert_eq!(Graph::new(&[1, 2], vec![0, 1, 0], &edges)?.ports(1), [0, 1]);
 ///
 /// let open = Graph::new(&[1, 2], vec![0, 1], &edges[..1]).unwrap_err();
-/// assert!(open.to_string().starts_with("port 1 of vertex 1 is left open"));
+/// assert!(
+///     open.to_string()
+///         .starts_with("port 1 of vertex 1 is left open")
+/// );
 /// # Ok::<(), polyad_automata::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -32,7 +35,8 @@ pub struct Graph {
 }
 
 impl Graph {
-    /// A graph from the arity of each label, the label of each vertex, and the two ends of each edge.
+    /// A graph from the arity of each label, the label of each vertex, and the two ends of each
+    /// edge.
     ///
     /// # Errors
     /// No vertices; a label without an arity; an arity above 32; an end that does not exist; a

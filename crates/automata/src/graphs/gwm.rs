@@ -15,7 +15,11 @@ use crate::{Error, Result};
 /// use polyad_automata::{Graph, Gwm};
 ///
 /// // State 1 marks an edge as chosen, and each vertex wants exactly one: perfect matchings.
-/// let one = |degree| Tensor::from_fn(&vec![2; degree], |states| f64::from(states.iter().sum::<usize>() == 1));
+/// let one = |degree| {
+///     Tensor::from_fn(&vec![2; degree], |states| {
+///         f64::from(states.iter().sum::<usize>() == 1)
+///     })
+/// };
 /// let matchings = Gwm::new((0..4).map(one).collect::<Result<_, _>>()?)?;
 /// let tetrahedron = Graph::by_degree(4, &[[0, 1], [0, 2], [0, 3], [1, 2], [1, 3], [2, 3]])?;
 /// assert_eq!(matchings.value(&tetrahedron)?, 3.0);
@@ -79,7 +83,8 @@ impl Gwm {
         &self.tensors
     }
 
-    /// `f(graph)`. Only the result need be within the range of `f64`; [`log_value`](Self::log_value) has no limit.
+    /// `f(graph)`. Only the result need be within the range of `f64`;
+    /// [`log_value`](Self::log_value) has no limit.
     ///
     /// # Errors
     /// An unknown label; a vertex whose ports are not its label's arity; a contraction that is too

@@ -25,7 +25,9 @@ const EXACT: f64 = 1e-16;
 /// use polyad_automata::{Graph, Gwm};
 ///
 /// // The Lucas numbers, from rings of one label.
-/// let rings = (1..7).map(|length| Graph::cycle(&vec![0; length])).collect::<Result<Vec<_>, _>>()?;
+/// let rings = (1..7)
+///     .map(|length| Graph::cycle(&vec![0; length]))
+///     .collect::<Result<Vec<_>, _>>()?;
 /// let fit = Gwm::params(2).fit(&[2], &rings, &[1.0, 3.0, 4.0, 7.0, 11.0, 18.0])?;
 /// assert_eq!(fit.model.value(&Graph::cycle(&[0; 10])?)?.round(), 123.0);
 /// # Ok::<(), polyad_automata::Error>(())

@@ -147,7 +147,8 @@ impl Gwm {
         )
     }
 
-    /// From each label's arity and entries. An automaton without states becomes one state of weight 0.
+    /// From each label's arity and entries. An automaton without states becomes one state of weight
+    /// 0.
     fn from_entries<'a>(
         states: usize,
         labels: impl Iterator<Item = (usize, &'a [f64])>,

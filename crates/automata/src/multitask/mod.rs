@@ -15,8 +15,14 @@ use crate::{Error, Result, Wa};
 ///
 /// // The length of a string, and the constant 1.
 /// let step = Matrix::from_vec(2, 2, vec![1.0, 1.0, 0.0, 1.0])?;
-/// let wa = VectorWa::new(vec![1.0, 0.0], vec![step], Matrix::from_vec(2, 2, vec![0.0, 1.0, 1.0, 0.0])?)?;
-/// assert!((wa.value(&[0; 7])?[0] - 7.0).abs() < 1e-12 && wa.output(1)?.minimize()?.states() == 1);
+/// let wa = VectorWa::new(
+///     vec![1.0, 0.0],
+///     vec![step],
+///     Matrix::from_vec(2, 2, vec![0.0, 1.0, 1.0, 0.0])?,
+/// )?;
+/// assert!(
+///     (wa.value(&[0; 7])?[0] - 7.0).abs() < 1e-12 && wa.output(1)?.minimize()?.states() == 1
+/// );
 /// # Ok::<(), polyad_automata::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq)]
@@ -26,7 +32,16 @@ pub struct VectorWa {
     terminals: Matrix,
 }
 
-record!(VectorWa { shared: Wa, terminals: Matrix } => |shared: Wa, terminals| VectorWa::new(shared.initial().to_vec(), shared.transitions().to_vec(), terminals));
+record!(
+    VectorWa { shared: Wa, terminals: Matrix }
+    => |shared: Wa, terminals| {
+        VectorWa::new(
+            shared.initial().to_vec(),
+            shared.transitions().to_vec(),
+            terminals,
+        )
+    }
+);
 
 impl VectorWa {
     /// The automaton with a column of `terminals` for each output.

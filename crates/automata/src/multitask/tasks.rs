@@ -8,16 +8,27 @@ use crate::{
 
 /// Several distributions over strings, learnt together so that they share `α` and the transitions.
 ///
-/// Their Hankel matrices stand side by side, and one SVD serves all. A task with few strings gains from
-/// related ones; unrelated ones only add states.
+/// Their Hankel matrices stand side by side, and one SVD serves all. A task with few strings gains
+/// from related ones; unrelated ones only add states.
 ///
 /// ```
 /// use polyad_automata::{SequenceModel, StochasticWa, Strings};
 ///
 /// // Both tasks alternate 0 and 1, but they stop after different symbols.
-/// let task = |extra: usize| Strings::from_iter(2, (0..200).map(move |n| Vec::from_iter((0..2 * (n % 2) + extra).map(|i| i as u32 % 2))));
-/// let model = StochasticWa::params().fit_tasks(&[task(1)?, task(2)?])?.model;
-/// assert!(model.task(0)?.distribution(&[0])?[2] > 0.49 && model.task(1)?.distribution(&[0])?[2] < 0.01);
+/// let task = |extra: usize| {
+///     Strings::from_iter(
+///         2,
+///         (0..200)
+///             .map(move |n| Vec::from_iter((0..2 * (n % 2) + extra).map(|i| i as u32 % 2))),
+///     )
+/// };
+/// let model = StochasticWa::params()
+///     .fit_tasks(&[task(1)?, task(2)?])?
+///     .model;
+/// assert!(
+///     model.task(0)?.distribution(&[0])?[2] > 0.49
+///         && model.task(1)?.distribution(&[0])?[2] < 0.01
+/// );
 /// # Ok::<(), polyad_automata::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq)]
@@ -26,12 +37,28 @@ pub struct MultitaskWa {
     /// `τ` for each task, as columns.
     continuations: Matrix,
     singular_values: Vec<f64>,
-    /// For each task, the Gram matrix of its part of the Hankel matrix in the left singular vectors.
+    /// For each task, the Gram matrix of its part of the Hankel matrix in the left singular
+    /// vectors.
     grams: Vec<Matrix>,
 }
 
-record!(MultitaskWa { automaton: VectorWa, continuations: Matrix, singular_values: Vec<f64>, grams: Vec<Matrix> }
-    => |automaton, continuations, singular_values, grams| MultitaskWa { automaton, continuations, singular_values, grams }.checked());
+record!(
+    MultitaskWa {
+        automaton: VectorWa,
+        continuations: Matrix,
+        singular_values: Vec<f64>,
+        grams: Vec<Matrix>,
+    }
+    => |automaton, continuations, singular_values, grams| {
+        MultitaskWa {
+            automaton,
+            continuations,
+            singular_values,
+            grams,
+        }
+        .checked()
+    }
+);
 
 /// Automata learnt together, and what their fit found.
 #[derive(Debug, Clone)]
@@ -39,7 +66,8 @@ record!(MultitaskWa { automaton: VectorWa, continuations: Matrix, singular_value
 pub struct MultitaskFit {
     /// The model.
     pub model: MultitaskWa,
-    /// Each rank that was tried, with the geometric mean of the tasks' held-out perplexities. Empty if the rank was given.
+    /// Each rank that was tried, with the geometric mean of the tasks' held-out perplexities. Empty
+    /// if the rank was given.
     pub candidates: Vec<(usize, f64)>,
 }
 
@@ -122,7 +150,8 @@ impl MultitaskWa {
         StochasticWa::from_components(vec![part], Repair::Absolute, self.singular_values.clone())
     }
 
-    /// The same with only the `rank` states that this task uses most, which sheds those of unrelated tasks.
+    /// The same with only the `rank` states that this task uses most, which sheds those of
+    /// unrelated tasks.
     ///
     /// # Errors
     /// No such task; a rank of 0, or above the shared one.
@@ -152,7 +181,8 @@ impl MultitaskWa {
 }
 
 impl SpectralParams {
-    /// Learns the distributions of several samples together. Without a rank, it is chosen on every tenth string of each.
+    /// Learns the distributions of several samples together. Without a rank, it is chosen on every
+    /// tenth string of each.
     ///
     /// # Errors
     /// As [`fit`](Self::fit), for any of the samples; no samples; different alphabets; refining.

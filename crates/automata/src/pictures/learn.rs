@@ -33,16 +33,21 @@ pub struct PictureFit {
 /// The parameters of learning by Adam on the squared error. Start from [`PictureModel::params`].
 ///
 /// The borders are the first unit vector, and the tiles start near the constant function 1, so the
-/// values should be of that order. To predict larger pictures, train on several sizes: one size leaves
-/// open how the value grows.
+/// values should be of that order. To predict larger pictures, train on several sizes: one size
+/// leaves open how the value grows.
 ///
 /// ```
 /// use polyad_automata::{Picture, PictureModel};
 ///
 /// // Each cell of colour 1 halves the value.
-/// let pictures = (0..16).map(|bits| Picture::new(2, 2, (0..4).map(|i| bits >> i & 1).collect())).collect::<Result<Vec<_>, _>>()?;
+/// let pictures = (0..16)
+///     .map(|bits| Picture::new(2, 2, (0..4).map(|i| bits >> i & 1).collect()))
+///     .collect::<Result<Vec<_>, _>>()?;
 /// let values = Vec::from_iter((0..16u32).map(|bits| 0.5f64.powi(bits.count_ones() as i32)));
-/// let fit = PictureModel::params().states(1).max_steps(500).fit(&pictures, &values)?;
+/// let fit = PictureModel::params()
+///     .states(1)
+///     .max_steps(500)
+///     .fit(&pictures, &values)?;
 /// assert!((fit.model.value(&Picture::new(1, 3, vec![1; 3])?)? - 0.125).abs() < 1e-3);
 /// # Ok::<(), polyad_automata::Error>(())
 /// ```
@@ -175,7 +180,8 @@ impl PictureParams {
             })?;
             if !loss.is_finite() {
                 return Err(Error::Unsupported(
-                    "the squared error overflows; scale the values to about 1, lower the learning rate, or use smaller pictures",
+                    "the squared error overflows; scale the values to about 1, lower the learning \
+                     rate, or use smaller pictures",
                 ));
             }
             self.observer

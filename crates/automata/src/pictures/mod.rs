@@ -15,20 +15,29 @@ use crate::circles::magnitude::Magnitude;
 use crate::circles::targets::{check_targets, rmse};
 use crate::{Error, Gwm, Result};
 
-/// A function on pictures of every size. Each cell holds the tile `T[colour, north, east, south, west]`,
-/// neighbours share the index between them, a vector for each side closes the indices on the border,
-/// and the value is the sum over all indices.
+/// A function on pictures of every size. Each cell holds the tile
+/// `T[colour, north, east, south, west]`, neighbours share the index between them, a vector for
+/// each side closes the indices on the border, and the value is the sum over all indices.
 ///
 /// Cells are absorbed in lines along the shorter side. With `s` cells to a line, the state has
 /// `states^(s + 1)` entries, and a cell takes `2·states^(s + 3)` flops.
 ///
 /// ```
-/// use polyad_automata::{Picture, PictureModel, tensor_core::{Matrix, Tensor}};
+/// use polyad_automata::{
+///     Picture, PictureModel,
+///     tensor_core::{Matrix, Tensor},
+/// };
 ///
 /// // A domino leaves each cell by exactly one side, and never crosses the border.
-/// let tiles = Tensor::from_fn(&[1, 2, 2, 2, 2], |i| f64::from(i.iter().sum::<usize>() == 1))?;
-/// let dominoes = PictureModel::new(tiles, Matrix::from_fn(4, 2, |_, state| [1.0, 0.0][state])?)?;
-/// assert_eq!(dominoes.value(&Picture::new(8, 8, vec![0; 64])?)?, 12_988_816.0);
+/// let tiles = Tensor::from_fn(&[1, 2, 2, 2, 2], |i| {
+///     f64::from(i.iter().sum::<usize>() == 1)
+/// })?;
+/// let dominoes =
+///     PictureModel::new(tiles, Matrix::from_fn(4, 2, |_, state| [1.0, 0.0][state])?)?;
+/// assert_eq!(
+///     dominoes.value(&Picture::new(8, 8, vec![0; 64])?)?,
+///     12_988_816.0
+/// );
 /// # Ok::<(), polyad_automata::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq)]
@@ -40,8 +49,8 @@ pub struct PictureModel {
 record!(PictureModel { tiles: Tensor, borders: Matrix } => PictureModel::new);
 
 impl PictureModel {
-    /// Joins `tiles`, of shape `colours × n × n × n × n`, and `borders`, whose four rows of length `n`
-    /// close the north, east, south and west sides.
+    /// Joins `tiles`, of shape `colours × n × n × n × n`, and `borders`, whose four rows of length
+    /// `n` close the north, east, south and west sides.
     ///
     /// # Errors
     /// [`Error::InvalidModel`] if the shapes are others, or a number is not finite.
@@ -85,10 +94,12 @@ impl PictureModel {
         &self.borders
     }
 
-    /// The value of `picture`, which for a large one may round to 0 or infinity; [`log_value`](Self::log_value) does not.
+    /// The value of `picture`, which for a large one may round to 0 or infinity;
+    /// [`log_value`](Self::log_value) does not.
     ///
     /// # Errors
-    /// A colour without a tile; [`Error::PictureTooWide`]; weights so large that one step overflows.
+    /// A colour without a tile; [`Error::PictureTooWide`]; weights so large that one step
+    /// overflows.
     pub fn value(&self, picture: &Picture) -> Result<f64> {
         self.contract(picture).map(Magnitude::value)
     }
@@ -101,8 +112,8 @@ impl PictureModel {
         self.contract(picture).map(Magnitude::log_value)
     }
 
-    /// The value, and its slope in each entry of the tiles. Takes three times the flops of the value, and
-    /// keeps the state at every cell.
+    /// The value, and its slope in each entry of the tiles. Takes three times the flops of the
+    /// value, and keeps the state at every cell.
     ///
     /// # Errors
     /// As [`value`](Self::value); a value or a slope beyond the range of `f64`.
@@ -154,7 +165,8 @@ impl PictureModel {
         Ok(rmse(&self.predict(pictures)?, values))
     }
 
-    /// The model that gives [`Graph::grid`](crate::Graph::grid), with the colours as its alphabet, the value of the picture.
+    /// The model that gives [`Graph::grid`](crate::Graph::grid), with the colours as its alphabet,
+    /// the value of the picture.
     ///
     /// # Errors
     /// Lack of memory.

@@ -6,7 +6,10 @@ use crate::{Error, Result};
 /// use polyad_automata::Picture;
 ///
 /// let picture = Picture::new(2, 3, vec![0, 0, 0, 1, 1, 2])?;
-/// assert_eq!((picture.height(), picture.width(), picture.cells()[5]), (2, 3, 2));
+/// assert_eq!(
+///     (picture.height(), picture.width(), picture.cells()[5]),
+///     (2, 3, 2)
+/// );
 /// # Ok::<(), polyad_automata::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq, Eq)]

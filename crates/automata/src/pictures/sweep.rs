@@ -1,5 +1,6 @@
 //! Contraction cell by cell. Before a cell the state is `[north, rest, west]`, and after it
-//! `[rest, south, east]`: the indices go round, so that the next cell finds its own at the two ends.
+//! `[rest, south, east]`: the indices go round, so that the next cell finds its own at the two
+//! ends.
 
 use polyad_tensor_core::{MatrixMut, MatrixRef, memory, parallel, vector};
 
@@ -173,7 +174,8 @@ impl Sweep {
     }
 }
 
-/// Copies `[first, second, run]` to `[second, first, run]`. Short runs get a loop of constant length.
+/// Copies `[first, second, run]` to `[second, first, run]`. Short runs get a loop of constant
+/// length.
 fn swap_modes(from: &[f64], to: &mut [f64], first: usize, second: usize, run: usize) {
     #[inline(always)]
     fn copy(from: &[f64], to: &mut [f64], first: usize, second: usize, run: usize) {

@@ -9,7 +9,8 @@ use crate::Result;
 pub(super) struct Place {
     /// Whether its north, east, south and west sides are on the border.
     pub closed: [bool; 4],
-    /// Whether the sweep sees the picture mirrored in its diagonal, which swaps north with west and south with east.
+    /// Whether the sweep sees the picture mirrored in its diagonal, which swaps north with west and
+    /// south with east.
     pub mirrored: bool,
 }
 

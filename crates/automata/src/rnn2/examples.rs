@@ -4,7 +4,8 @@ use polyad_tensor_core::{Matrix, MatrixRef, linalg};
 
 use crate::{Error, Result, Sequences};
 
-/// The outputs that a network should give. A matrix converts to the first kind, and sequences to the second.
+/// The outputs that a network should give. A matrix converts to the first kind, and sequences to
+/// the second.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub enum Targets<'a> {
@@ -108,8 +109,8 @@ impl Examples {
         })
     }
 
-    /// Gives the inputs the second moment `I` and the targets a mean square of 1. Returns the matrix
-    /// that multiplied the inputs, and the number that divided the targets.
+    /// Gives the inputs the second moment `I` and the targets a mean square of 1. Returns the
+    /// matrix that multiplied the inputs, and the number that divided the targets.
     pub(super) fn standardize(&mut self, sequences: &Sequences) -> Result<(Matrix, f64)> {
         let all = sequences.steps();
         let scale = |k: usize| {

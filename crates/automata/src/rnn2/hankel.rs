@@ -1,4 +1,5 @@
-//! The Hankel tensor of one length, from examples `y = (x₁ ⊗ ⋯ ⊗ xₗ)·H`. It is held as a matrix of `dˡ` rows.
+//! The Hankel tensor of one length, from examples `y = (x₁ ⊗ ⋯ ⊗ xₗ)·H`. It is held as a matrix of
+//! `dˡ` rows.
 
 use polyad_decomp::TensorTrain;
 use polyad_optim::Momentum;
@@ -16,12 +17,14 @@ const TOLERANCE: f64 = 1e-10;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Recovery {
-    /// Least squares given twice the examples that it needs; else TIHT, or ALS if the tensor is large.
+    /// Least squares given twice the examples that it needs; else TIHT, or ALS if the tensor is
+    /// large.
     #[default]
     Auto,
     /// The solution of least norm. It needs `dˡ` examples.
     LeastSquares,
-    /// Iterative hard thresholding: gradient steps, each cut to the rank in the most even unfolding.
+    /// Iterative hard thresholding: gradient steps, each cut to the rank in the most even
+    /// unfolding.
     Iht,
     /// The same, cut to the rank in every unfolding of a tensor train.
     Tiht,

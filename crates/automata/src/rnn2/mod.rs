@@ -20,23 +20,37 @@ pub use sequences::Sequences;
 
 use crate::{Error, Result, Wa};
 
-/// A second-order RNN: `h₀ = initial`, `hₜ[j] = σ(Σᵢₖ hₜ₋₁[i]·xₜ[k]·A[i, k, j])`, and the output `hₜ·O`.
+/// A second-order RNN: `h₀ = initial`, `hₜ[j] = σ(Σᵢₖ hₜ₋₁[i]·xₜ[k]·A[i, k, j])`, and the output
+/// `hₜ·O`.
 ///
-/// With the linear activation it is a weighted automaton on vectors, and is learnt by the spectral method.
-/// It has no biases: give each input a constant entry if the task needs them.
+/// With the linear activation it is a weighted automaton on vectors, and is learnt by the spectral
+/// method. It has no biases: give each input a constant entry if the task needs them.
 ///
 /// ```
-/// use polyad_automata::{Rnn2, Sequences, tensor_core::{Matrix, Random}};
+/// use polyad_automata::{
+///     Rnn2, Sequences,
+///     tensor_core::{Matrix, Random},
+/// };
 ///
 /// // Learn to add up numbers from sequences of at most five.
-/// let (mut random, mut sequences, mut sums) = (Random::new(0), Sequences::new(2)?, Vec::new());
+/// let (mut random, mut sequences, mut sums) =
+///     (Random::new(0), Sequences::new(2)?, Vec::new());
 /// for n in 0..300 {
-///     let steps = Matrix::from_fn(1 + n % 5, 2, |_, k| if k == 0 { random.normal() } else { 1.0 })?;
+///     let steps = Matrix::from_fn(
+///         1 + n % 5,
+///         2,
+///         |_, k| if k == 0 { random.normal() } else { 1.0 },
+///     )?;
 ///     sums.push(steps.view().column(0).iter().sum());
 ///     sequences.push(steps.view())?;
 /// }
-/// let model = Rnn2::params().rank(2).fit(&sequences, Matrix::from_vec(300, 1, sums)?.view())?.model;
-/// assert!((model.run(Matrix::from_fn(100, 2, |_, _| 1.0)?.view())?[[99, 0]] - 100.0).abs() < 1e-6);
+/// let model = Rnn2::params()
+///     .rank(2)
+///     .fit(&sequences, Matrix::from_vec(300, 1, sums)?.view())?
+///     .model;
+/// assert!(
+///     (model.run(Matrix::from_fn(100, 2, |_, _| 1.0)?.view())?[[99, 0]] - 100.0).abs() < 1e-6
+/// );
 /// # Ok::<(), polyad_automata::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq)]
@@ -47,10 +61,14 @@ pub struct Rnn2 {
     activation: Activation,
 }
 
-record!(Rnn2 { initial: Vec<f64>, transitions: Tensor, outputs: Matrix, activation: Activation } => Rnn2::new);
+record!(
+    Rnn2 { initial: Vec<f64>, transitions: Tensor, outputs: Matrix, activation: Activation }
+    => Rnn2::new
+);
 
 impl Rnn2 {
-    /// The network of `n` states with `transitions` of shape `n × inputs × n`, and `outputs` of `n` rows.
+    /// The network of `n` states with `transitions` of shape `n × inputs × n`, and `outputs` of `n`
+    /// rows.
     ///
     /// # Errors
     /// Sizes that disagree or are 0; a weight that is not finite.
@@ -86,7 +104,8 @@ impl Rnn2 {
         })
     }
 
-    /// The linear network that computes `wa` when each symbol is given as its row of the identity matrix.
+    /// The linear network that computes `wa` when each symbol is given as its row of the identity
+    /// matrix.
     ///
     /// # Errors
     /// An automaton without states.
@@ -231,7 +250,8 @@ impl Rnn2 {
         )
     }
 
-    /// The mean squared error over the mean square of the targets, so that always answering 0 scores 1.
+    /// The mean squared error over the mean square of the targets, so that always answering 0
+    /// scores 1.
     ///
     /// # Errors
     /// As [`run`](Self::run); targets that do not fit the sequences or the outputs, or are all 0.

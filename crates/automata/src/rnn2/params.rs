@@ -13,10 +13,12 @@ use crate::{Activation, Error, Recovery, Result, Rnn2, Sequences, Targets};
 /// The most products of a Hankel tensor that ALS recovers.
 const MAX_TRAIN: usize = 1 << 15;
 const RANDOM_STARTS: u64 = 4;
-/// Starts are compared after this many steps, on prefixes up to this length or the shortest there are.
+/// Starts are compared after this many steps, on prefixes up to this length or the shortest there
+/// are.
 const TRIAL_STEPS: usize = 100;
 const FIRST_HORIZON: usize = 8;
-/// The ranks that are tried. The search ends when two in a row gain less than this share of the held-out error.
+/// The ranks that are tried. The search ends when two in a row gain less than this share of the
+/// held-out error.
 const RANKS: [usize; 12] = [1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 20];
 const GAIN: f64 = 0.05;
 /// A relative squared error that nothing need improve on.
@@ -43,9 +45,11 @@ pub struct Rnn2Fit {
     pub model: Rnn2,
     /// Its [score](Rnn2::score) on the examples.
     pub error: f64,
-    /// Those of the Hankel block that it started from, which should have a gap at the rank. Empty after a random start.
+    /// Those of the Hankel block that it started from, which should have a gap at the rank. Empty
+    /// after a random start.
     pub singular_values: Vec<f64>,
-    /// Each rank that was tried, with its score on the held-out sequences. Empty if the rank was given.
+    /// Each rank that was tried, with its score on the held-out sequences. Empty if the rank was
+    /// given.
     pub candidates: Vec<(usize, f64)>,
     /// The steps of L-BFGS on the whole sequences.
     pub steps: usize,
@@ -107,14 +111,15 @@ impl Rnn2Params {
         Self { observer, ..self }
     }
 
-    /// Starts from the short sequences by the spectral method, and refines on ever longer ones, up to all.
+    /// Starts from the short sequences by the spectral method, and refines on ever longer ones, up
+    /// to all.
     ///
-    /// That start needs targets at two consecutive lengths, long enough for the rank and short enough
-    /// for their Hankel tensors. Otherwise the starts are random, which is less reliable.
+    /// That start needs targets at two consecutive lengths, long enough for the rank and short
+    /// enough for their Hankel tensors. Otherwise the starts are random, which is less reliable.
     ///
     /// # Errors
-    /// Targets that do not fit the sequences, are not finite or are all 0; a parameter out of range; no
-    /// spectral start, and no steps allowed.
+    /// Targets that do not fit the sequences, are not finite or are all 0; a parameter out of
+    /// range; no spectral start, and no steps allowed.
     pub fn fit<'a>(
         &self,
         sequences: &Sequences,
@@ -199,7 +204,8 @@ impl Rnn2Params {
         };
         if starts.is_empty() && self.max_steps == 0 {
             return Err(Error::Unsupported(
-                "a spectral estimate needs the linear activation, and targets at two consecutive lengths that are short but can show the rank; allow steps of refining",
+                "a spectral estimate needs the linear activation, and targets at two consecutive \
+                 lengths that are short but can show the rank; allow steps of refining",
             ));
         }
         if starts.is_empty() {
@@ -256,7 +262,8 @@ impl Rnn2Params {
         } = descend(&problem(horizon), point, usize::MAX)?;
         if !objective.is_finite() {
             return Err(Error::Unsupported(
-                "the states overflow on the longest sequences; add shorter ones, or use a bounded activation",
+                "the states overflow on the longest sequences; add shorter ones, or use a bounded \
+                 activation",
             ));
         }
         Ok(Rnn2Fit {
@@ -314,7 +321,8 @@ impl Rnn2Params {
     }
 }
 
-/// The mean input keeps the state as it is, and the rest is random, so that states neither grow nor fade.
+/// The mean input keeps the state as it is, and the rest is random, so that states neither grow nor
+/// fade.
 fn random_start(examples: &Examples, states: usize, random: &mut Random) -> Result<Vec<f64>> {
     let (mut mean, steps) = (
         vec![0.0; examples.inputs],

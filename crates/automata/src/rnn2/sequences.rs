@@ -35,7 +35,8 @@ impl Sequences {
         })
     }
 
-    /// The sequences of a tensor `count × steps × dimension`. One ends where only NaN is left of it.
+    /// The sequences of a tensor `count × steps × dimension`. One ends where only NaN is left of
+    /// it.
     ///
     /// # Errors
     /// A tensor of another order; any other entry that is not finite.

@@ -1,8 +1,8 @@
 //! From Hankel tensors to a linear network.
 //!
-//! Padding sequences with an input whose transition is the identity makes one Hankel tensor hold all
-//! shorter ones. Without its repeated rows and columns, that is the block matrix here: prefixes of
-//! several lengths by suffixes of several lengths.
+//! Padding sequences with an input whose transition is the identity makes one Hankel tensor hold
+//! all shorter ones. Without its repeated rows and columns, that is the block matrix here: prefixes
+//! of several lengths by suffixes of several lengths.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -25,7 +25,8 @@ pub(super) struct Block {
 }
 
 impl Block {
-    /// The smallest blocks that can show `rank` states, of lengths that have examples and at most `limit` products.
+    /// The smallest blocks that can show `rank` states, of lengths that have examples and at most
+    /// `limit` products.
     pub(super) fn candidates(examples: &Examples, rank: usize, limit: usize) -> Vec<Self> {
         let words = |length: usize| examples.inputs.saturating_pow(length as u32);
         let is_known = Vec::from_iter((0..=MAX_LENGTH).map(|length| {
@@ -71,7 +72,8 @@ impl Block {
             ..=self.prefixes.end() + self.suffixes.end() + 1
     }
 
-    /// The lengths whose tensors give the initial state and the outputs directly, if they are known.
+    /// The lengths whose tensors give the initial state and the outputs directly, if they are
+    /// known.
     pub(super) fn extra_lengths(&self) -> impl Iterator<Item = usize> {
         self.prefixes.clone().chain(self.suffixes.clone())
     }
@@ -159,8 +161,9 @@ impl Block {
     }
 }
 
-/// The columns `C` for which `M[word]·C` best matches that word's rows of `images`, over all words of
-/// this `length`. `M[word]` is the product of its `slices`, which is taken backwards if `reversed`.
+/// The columns `C` for which `M[word]·C` best matches that word's rows of `images`, over all words
+/// of this `length`. `M[word]` is the product of its `slices`, which is taken backwards if
+/// `reversed`.
 fn unwind(
     slices: Vec<MatrixRef<'_>>,
     length: usize,

@@ -10,7 +10,8 @@ pub(super) fn combine(out: &mut [f64], weights: &[f64], rows: &[f64]) {
     );
 }
 
-/// [`combine`] for a caller that has dispatched. Sums stay in registers, `WIDE` or `NARROW` at a time.
+/// [`combine`] for a caller that has dispatched. Sums stay in registers, `WIDE` or `NARROW` at a
+/// time.
 #[inline(always)]
 pub(super) fn combine_inline<T, const WIDE: usize, const NARROW: usize>(
     out: &mut [T],

@@ -44,8 +44,8 @@ impl Score {
     }
 }
 
-/// The score of the PAutomaC competition, `exp(−Σ p·ln q)`, where the `target` probabilities `p` and
-/// the model's `q`, given as logs, are each rescaled to sum to 1. It is least at `q = p`.
+/// The score of the PAutomaC competition, `exp(−Σ p·ln q)`, where the `target` probabilities `p`
+/// and the model's `q`, given as logs, are each rescaled to sum to 1. It is least at `q = p`.
 ///
 /// # Errors
 /// Lengths that differ; targets that are negative, not finite or all zero.

@@ -12,7 +12,10 @@ const MAX_ALPHABET: usize = 1 << 24;
 /// use polyad_automata::Strings;
 ///
 /// let strings = Strings::from_iter(2, [&[0, 1, 1][..], &[], &[1]])?;
-/// assert_eq!((strings.len(), strings.symbol_count(), strings.get(2)), (3, 4, &[1][..]));
+/// assert_eq!(
+///     (strings.len(), strings.symbol_count(), strings.get(2)),
+///     (3, 4, &[1][..])
+/// );
 /// # Ok::<(), polyad_automata::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -46,7 +46,8 @@ pub(super) fn spans(len: usize) -> impl DoubleEndedIterator<Item = Range<usize>>
     (1..=len).flat_map(move |width| (0..=len - width).map(move |start| start..start + width))
 }
 
-/// The inside and outside vectors of every span of a string. Start from [`Wta::chart`](super::Wta::chart).
+/// The inside and outside vectors of every span of a string. Start from
+/// [`Wta::chart`](super::Wta::chart).
 ///
 /// Each inside vector has its own scale, and each outside vector the matching one, so that their
 /// product is a marginal and no string is too long.
@@ -120,8 +121,8 @@ impl TreeChart {
         self.total
     }
 
-    /// The share of the total that comes from trees with a node over `span`. It is 0 if the total is,
-    /// and for a span that is empty or reaches outside the string.
+    /// The share of the total that comes from trees with a node over `span`. It is 0 if the total
+    /// is, and for a span that is empty or reaches outside the string.
     pub fn marginal(&self, span: Range<usize>) -> f64 {
         self.state_marginals(span).sum()
     }

@@ -16,7 +16,8 @@ pub(super) enum Shape {
     Pair(Option<u32>, Option<u32>),
 }
 
-/// The feature of a context: whether the node is the right child, and its sibling. The root has none.
+/// The feature of a context: whether the node is the right child, and its sibling. The root has
+/// none.
 pub(super) type Place = Option<(bool, Shape)>;
 
 /// A node, seen one level deeper than its [`Shape`].
@@ -65,14 +66,21 @@ pub struct TreeCounts {
     pub(super) events: BTreeMap<(Place, Event), f64>,
 }
 
-record!(TreeCounts { alphabet_size: usize, trees: f64, events: BTreeMap<(Place, Event), f64> } => |alphabet_size: usize, trees: f64, events: BTreeMap<(Place, Event), f64>| {
-    check_parameter("the number of trees", trees, trees >= 0.0, "at least 0")?;
-    for (&(_, event), &count) in &events {
-        check_parameter("a count", count, true, "finite")?;
-        check_symbols(event.shape().symbol().as_slice(), alphabet_size)?;
+record!(
+    TreeCounts { alphabet_size: usize, trees: f64, events: BTreeMap<(Place, Event), f64> }
+    => |alphabet_size: usize, trees: f64, events: BTreeMap<(Place, Event), f64>| {
+        check_parameter("the number of trees", trees, trees >= 0.0, "at least 0")?;
+        for (&(_, event), &count) in &events {
+            check_parameter("a count", count, true, "finite")?;
+            check_symbols(event.shape().symbol().as_slice(), alphabet_size)?;
+        }
+        Ok::<_, Error>(TreeCounts {
+            alphabet_size,
+            trees,
+            events,
+        })
     }
-    Ok::<_, Error>(TreeCounts { alphabet_size, trees, events })
-});
+);
 
 impl TreeCounts {
     /// The counts of no trees.
@@ -174,7 +182,8 @@ impl TreeCounts {
         Ok(())
     }
 
-    /// The automaton of one state, in which each node branches or takes a symbol by their relative frequencies.
+    /// The automaton of one state, in which each node branches or takes a symbol by their relative
+    /// frequencies.
     ///
     /// # Errors
     /// No trees.

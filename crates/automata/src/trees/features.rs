@@ -1,4 +1,5 @@
-//! Features of subtrees and of their contexts, and the projections that spectral learning takes from them.
+//! Features of subtrees and of their contexts, and the projections that spectral learning takes
+//! from them.
 
 use std::hash::Hash;
 
@@ -79,15 +80,16 @@ impl Side {
     }
 }
 
-/// The sum of `weight · φ(subtree) · ψ(context)ᵀ` over nodes, with scaled features. It is never formed.
+/// The sum of `weight · φ(subtree) · ψ(context)ᵀ` over nodes, with scaled features. It is never
+/// formed.
 #[derive(Default)]
 pub(super) struct Cooccurrence {
     sides: [Side; 2],
     weights: Vec<f64>,
 }
 
-/// With `U·D·Vᵀ` for a [`Cooccurrence`]: the rows of `U` and of `V·D⁻¹`, which take features as they
-/// were before scaling, and `D`.
+/// With `U·D·Vᵀ` for a [`Cooccurrence`]: the rows of `U` and of `V·D⁻¹`, which take features as
+/// they were before scaling, and `D`.
 pub(super) struct Projections {
     pub subtrees: Matrix,
     pub contexts: Matrix,

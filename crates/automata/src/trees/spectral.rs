@@ -18,9 +18,16 @@ const MAX_RANK: usize = RANKS[RANKS.len() - 1];
 /// sibling of its gap. The target is recovered if these features tell its states apart.
 ///
 /// ```
-/// use polyad_automata::{Wta, tensor_core::{Matrix, Tensor}};
+/// use polyad_automata::{
+///     Wta,
+///     tensor_core::{Matrix, Tensor},
+/// };
 ///
-/// let target = Wta::new(vec![1.0], Tensor::from_vec(&[1, 1, 1], vec![0.3])?, Matrix::from_vec(2, 1, vec![0.5, 0.2])?)?;
+/// let target = Wta::new(
+///     vec![1.0],
+///     Tensor::from_vec(&[1, 1, 1], vec![0.3])?,
+///     Matrix::from_vec(2, 1, vec![0.5, 0.2])?,
+/// )?;
 /// let fit = Wta::params().fit(2, &target.sample(5000, 1000, 0)?)?;
 /// assert!(fit.model.distance(&target)? < 0.03);
 /// # Ok::<(), polyad_automata::Error>(())

@@ -29,8 +29,17 @@ pub enum SyntaxNode {
 /// ```
 /// use polyad_automata::{SyntaxNode, SyntaxTree, TaggedWord};
 ///
-/// let word = |tag: &str, word: &str| SyntaxNode::Word(TaggedWord { tag: tag.into(), word: word.into() });
-/// let tree = SyntaxTree::new(vec![word("DT", "a"), word("NN", "cat"), SyntaxNode::Phrase("NP".into(), 2)])?;
+/// let word = |tag: &str, word: &str| {
+///     SyntaxNode::Word(TaggedWord {
+///         tag: tag.into(),
+///         word: word.into(),
+///     })
+/// };
+/// let tree = SyntaxTree::new(vec![
+///     word("DT", "a"),
+///     word("NN", "cat"),
+///     SyntaxNode::Phrase("NP".into(), 2),
+/// ])?;
 /// assert_eq!(tree.to_string(), "(NP (DT a) (NN cat))");
 /// assert_eq!(tree.brackets(), [("NP", 0..2)]);
 /// # Ok::<(), polyad_automata::Error>(())
@@ -44,7 +53,8 @@ impl SyntaxTree {
     /// Takes the nodes in post-order.
     ///
     /// # Errors
-    /// [`Error::InvalidModel`] unless they form exactly one tree, in which every phrase has a child.
+    /// [`Error::InvalidModel`] unless they form exactly one tree, in which every phrase has a
+    /// child.
     pub fn new(nodes: Vec<SyntaxNode>) -> Result<Self> {
         let roots = nodes.iter().try_fold(0, |open: usize, node| match *node {
             SyntaxNode::Word(_) => Some(open + 1),

@@ -17,7 +17,10 @@ pub enum TreeNode {
 /// use polyad_automata::{Tree, TreeNode};
 ///
 /// let tree = Tree::leaf(0).join(&Tree::leaf(1)).join(&Tree::leaf(2));
-/// assert_eq!(tree, Tree::from_postfix([Some(0), Some(1), None, Some(2), None])?);
+/// assert_eq!(
+///     tree,
+///     Tree::from_postfix([Some(0), Some(1), None, Some(2), None])?
+/// );
 /// assert_eq!(tree.nodes()[4], TreeNode::Inner(2, 3));
 /// assert_eq!(Vec::from_iter(tree.leaves()), [0, 1, 2]);
 /// # Ok::<(), polyad_automata::Error>(())

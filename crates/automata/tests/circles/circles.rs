@@ -80,21 +80,37 @@ fn gap(model: &CircularWa, truth: &CircularWa) -> f64 {
 proptest! {
     #![proptest_config(ProptestConfig::with_cases(32))]
 
+
     #[test]
-    fn the_value_is_the_sum_over_closed_walks(seed: u64, n in 1..4usize, word in prop::collection::vec(0..3u32, 1..6)) {
+    fn the_value_is_the_sum_over_closed_walks(
+        seed: u64,
+        n in 1..4usize,
+        word in prop::collection::vec(0..3u32, 1..6),
+    ) {
         let model = random_model(3, n, &mut Random::new(seed));
         let weight = |walk: usize| {
             let state = |i: usize| walk / n.pow((i % word.len()) as u32) % n;
-            word.iter().enumerate().map(|(i, &a)| model.transitions()[a as usize][[state(i), state(i + 1)]]).product::<f64>()
+            word.iter()
+                .enumerate()
+                .map(|(i, &a)| model.transitions()[a as usize][[state(i), state(i + 1)]])
+                .product::<f64>()
         };
         let sum: f64 = (0..n.pow(word.len() as u32)).map(weight).sum();
         prop_assert!((model.value(&word).unwrap() - sum).abs() < 1e-12 * (1.0 + sum.abs()));
     }
 
     #[test]
-    fn a_cycle_has_the_same_value_as_a_graph(seed: u64, n in 0..5usize, word in prop::collection::vec(0..3u32, 1..12)) {
+    fn a_cycle_has_the_same_value_as_a_graph(
+        seed: u64,
+        n in 0..5usize,
+        word in prop::collection::vec(0..3u32, 1..12),
+    ) {
         let model = random_model(3, n, &mut Random::new(seed));
-        let value = model.to_gwm().unwrap().value(&Graph::cycle(&word).unwrap()).unwrap();
+        let value = model
+            .to_gwm()
+            .unwrap()
+            .value(&Graph::cycle(&word).unwrap())
+            .unwrap();
         prop_assert!((model.value(&word).unwrap() - value).abs() < 1e-12 * (1.0 + value.abs()));
     }
 
@@ -102,10 +118,19 @@ proptest! {
     fn rotated_training_strings_give_the_same_fit(seed in 0..1000u64) {
         let mut random = Random::new(seed);
         let (truth, strings) = (random_model(2, 2, &mut random), words(2, 5));
-        let rotate = |word: &[u32]| { let (head, tail) = word.split_at(random.below(word.len())); [tail, head].concat() };
+        let rotate = |word: &[u32]| {
+            let (head, tail) = word.split_at(random.below(word.len()));
+            [tail, head].concat()
+        };
         let rotated = Strings::from_iter(2, strings.iter().map(rotate)).unwrap();
-        let (values, params) = (truth.predict(&strings).unwrap(), CircularWa::params().states(2));
-        prop_assert_eq!(params.fit(&strings, &values).unwrap().model, params.fit(&rotated, &values).unwrap().model);
+        let (values, params) = (
+            truth.predict(&strings).unwrap(),
+            CircularWa::params().states(2),
+        );
+        prop_assert_eq!(
+            params.fit(&strings, &values).unwrap().model,
+            params.fit(&rotated, &values).unwrap().model
+        );
     }
 }
 

@@ -94,8 +94,14 @@ fn the_value_is_the_sum_over_all_states_of_the_edges() {
 proptest! {
     #![proptest_config(ProptestConfig::with_cases(48))]
 
+
     #[test]
-    fn a_grid_has_the_same_value_and_gradient_as_a_graph(seed: u64, n in 1..4usize, height in 1..6usize, width in 1..6usize) {
+    fn a_grid_has_the_same_value_and_gradient_as_a_graph(
+        seed: u64,
+        n in 1..4usize,
+        height in 1..6usize,
+        width in 1..6usize,
+    ) {
         let (model, picture) = random_case(n, height, width, seed);
         let graph = Graph::grid(model.colours(), width, picture.cells()).unwrap();
         let (expected, slopes) = model.to_gwm().unwrap().gradient(&graph).unwrap();
@@ -103,21 +109,42 @@ proptest! {
         let tolerance = 1e-12 * gradient.view().norm();
         prop_assert!((value - expected).abs() <= tolerance);
         let slopes = slopes.iter().flat_map(Tensor::as_slice);
-        prop_assert!(gradient.as_slice().iter().zip(slopes).all(|(a, b)| (a - b).abs() <= tolerance));
+        prop_assert!(
+            gradient
+                .as_slice()
+                .iter()
+                .zip(slopes)
+                .all(|(a, b)| (a - b).abs() <= tolerance)
+        );
     }
 
     #[test]
-    fn the_gradient_matches_central_differences(seed: u64, n in 1..6usize, height in 1..5usize, width in 1..5usize, scale in prop::sample::select(vec![1e-7, 1.0, 1e7])) {
+    fn the_gradient_matches_central_differences(
+        seed: u64,
+        n in 1..6usize,
+        height in 1..5usize,
+        width in 1..5usize,
+        scale in prop::sample::select(vec![1e-7, 1.0, 1e7]),
+    ) {
         let (model, picture) = random_case(n, height, width, seed);
-        let direction: Tensor = Random::new(!seed).normal_tensor(model.tiles().shape()).unwrap();
+        let direction: Tensor = Random::new(!seed)
+            .normal_tensor(model.tiles().shape())
+            .unwrap();
         let at = |step: f64| {
-            let tiles = Tensor::from_fn(direction.shape(), |i| scale * (model.tiles()[i] + step * direction[i])).unwrap();
+            let tiles = Tensor::from_fn(direction.shape(), |i| {
+                scale * (model.tiles()[i] + step * direction[i])
+            })
+            .unwrap();
             PictureModel::new(tiles, model.borders().clone()).unwrap()
         };
         let (value, gradient) = at(0.0).gradient(&picture).unwrap();
-        let difference = (at(1e-6).value(&picture).unwrap() - at(-1e-6).value(&picture).unwrap()) / 2e-6;
+        let difference =
+            (at(1e-6).value(&picture).unwrap() - at(-1e-6).value(&picture).unwrap()) / 2e-6;
         prop_assert_eq!(value, at(0.0).value(&picture).unwrap());
-        prop_assert!((difference / scale - vector::dot(gradient.as_slice(), direction.as_slice())).abs() <= 1e-5 * gradient.view().norm());
+        prop_assert!(
+            (difference / scale - vector::dot(gradient.as_slice(), direction.as_slice())).abs()
+                <= 1e-5 * gradient.view().norm()
+        );
     }
 }
 

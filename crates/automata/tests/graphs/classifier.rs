@@ -104,7 +104,13 @@ fn bad_samples_and_records_are_refused() -> Result<()> {
     let params = GraphClassifier::params().states(2).max_epochs(1);
     assert_refused(params.fit(&graphs, &[1; 3]), "two classes");
     assert_refused(params.fit(&graphs, &[1, 2]), "2 classes for 3 graphs");
-    assert_refused(params.clone().rate(f64::NAN).fit(&graphs, &classes), "rate");
+    assert_refused(
+        params
+            .clone()
+            .learning_rate(f64::NAN)
+            .fit(&graphs, &classes),
+        "rate",
+    );
     assert_refused(
         LabeledGraph::new(vec![0], [([0, 1], 0)]),
         "ends at vertex 1",

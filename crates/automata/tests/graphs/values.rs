@@ -25,37 +25,73 @@ fn automaton(random: &mut Random, n: usize) -> Wa {
 proptest! {
     #![proptest_config(config())]
 
+
     #[test]
-    fn a_path_has_the_value_of_its_string(seed: u64, n in 1..6usize, string in vec(0..3u32, 0..12)) {
+    fn a_path_has_the_value_of_its_string(
+        seed: u64,
+        n in 1..6usize,
+        string in vec(0..3u32, 0..12),
+    ) {
         let wa = automaton(&mut Random::new(seed), n);
-        assert_close(Gwm::from_wa(&wa)?.value(&Graph::path(3, &string)?)?, wa.value(&string)?, 1e-12);
+        assert_close(
+            Gwm::from_wa(&wa)?.value(&Graph::path(3, &string)?)?,
+            wa.value(&string)?,
+            1e-12,
+        );
     }
 
     #[test]
-    fn a_cycle_has_the_trace_of_its_matrices(seed: u64, n in 1..6usize, string in vec(0..3u32, 1..12)) {
+    fn a_cycle_has_the_trace_of_its_matrices(
+        seed: u64,
+        n in 1..6usize,
+        string in vec(0..3u32, 1..12),
+    ) {
         let wa = automaton(&mut Random::new(seed), n);
-        let product = string.iter().try_fold(Matrix::identity(n)?, |product, &symbol| product.view().matmul(wa.transitions()[symbol as usize].view()))?;
-        assert_close(Gwm::from_wa(&wa)?.value(&Graph::cycle(&string)?)?, product.diagonal().iter().sum(), 1e-12);
+        let product = string
+            .iter()
+            .try_fold(Matrix::identity(n)?, |product, &symbol| {
+                product
+                    .view()
+                    .matmul(wa.transitions()[symbol as usize].view())
+            })?;
+        assert_close(
+            Gwm::from_wa(&wa)?.value(&Graph::cycle(&string)?)?,
+            product.diagonal().iter().sum(),
+            1e-12,
+        );
     }
 
     #[test]
-    fn a_tree_has_the_value_of_its_tree_automaton(seed: u64, n in 1..5usize, leaves in vec(0..3u32, 1..12)) {
+    fn a_tree_has_the_value_of_its_tree_automaton(
+        seed: u64,
+        n in 1..5usize,
+        leaves in vec(0..3u32, 1..12),
+    ) {
         let mut random = Random::new(seed);
-        let wta = Wta::new(draw(&mut random, n, 1).into_vec(), draw(&mut random, n, 3), random.normal_matrix(3, n)?)?;
+        let wta = Wta::new(
+            draw(&mut random, n, 1).into_vec(),
+            draw(&mut random, n, 3),
+            random.normal_matrix(3, n)?,
+        )?;
         let mut forest = Vec::from_iter(leaves.into_iter().map(Tree::leaf));
         while forest.len() > 1 {
             let at = random.below(forest.len() - 1);
             let right = forest.remove(at + 1);
             forest[at] = forest[at].clone().join(&right);
         }
-        assert_close(Gwm::from_wta(&wta)?.value(&Graph::tree(3, &forest[0])?)?, wta.value(&forest[0])?, 1e-12);
+        assert_close(
+            Gwm::from_wta(&wta)?.value(&Graph::tree(3, &forest[0])?)?,
+            wta.value(&forest[0])?,
+            1e-12,
+        );
     }
 
     #[test]
     fn gradients_equal_central_differences(seed: u64, edges in vec([0..4usize, 0..4usize], 1..5)) {
         let (graph, mut random) = (Graph::by_degree(4, &edges)?, Random::new(seed));
         let model = Gwm::new((0..9).map(|degree| draw(&mut random, 2, degree)).collect())?;
-        let ((value, gradient), (log, log_gradient)) = (model.gradient(&graph)?, model.log_gradient(&graph)?);
+        let ((value, gradient), (log, log_gradient)) =
+            (model.gradient(&graph)?, model.log_gradient(&graph)?);
         assert_close(log.exp(), value.abs(), 1e-12);
         for &label in graph.labels() {
             let (label, entry) = (label as usize, random.below(1 << label));

@@ -160,7 +160,7 @@ fn symbols_outside_the_alphabet_are_errors() {
 fn divergent_automata_are_errors() {
     for weight in [1.0, -1.0, 1.001, 2.0, 1e200] {
         let wa = one_state(&[weight], 1.0);
-        assert_fails(wa.mass(), "diverges");
+        assert_fails(wa.total(), "diverges");
         assert_fails(wa.substring_statistic(), "diverges");
         assert_fails(wa.inner(&wa), "diverges");
         assert_fails(wa.truncate(1), "diverges");
@@ -168,7 +168,7 @@ fn divergent_automata_are_errors() {
     }
     // The values have no sum, but their squares do.
     let wa = one_state(&[0.6, 0.6], 1.0);
-    assert_fails(wa.mass(), "diverges");
+    assert_fails(wa.total(), "diverges");
     assert_near(wa.inner(&wa).unwrap(), 1.0 / 0.28, 1e-12);
 }
 

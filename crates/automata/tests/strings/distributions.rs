@@ -28,38 +28,61 @@ fn forward(
 proptest! {
     #![proptest_config(config(40))]
 
+
     #[test]
-    fn imported_hmms_match_the_forward_algorithm(states in 1..5usize, symbols in 1..4usize, seed: u64) {
+    fn imported_hmms_match_the_forward_algorithm(
+        states in 1..5usize,
+        symbols in 1..4usize,
+        seed: u64,
+    ) {
         let random = &mut Random::new(seed);
         let initial = stochastic_matrix(1, states, random).into_vec();
-        let (emissions, moves) = (stochastic_matrix(states, symbols, random), stochastic_matrix(states, states, random));
+        let (emissions, moves) = (
+            stochastic_matrix(states, symbols, random),
+            stochastic_matrix(states, states, random),
+        );
         let stop = Vec::from_iter((0..states).map(|_| 0.05 + 0.9 * random.uniform()));
 
         let stopping = Wa::from_hmm(initial.clone(), Some(stop.clone()), &emissions, &moves)?;
-        assert_computes(&stopping, |x| forward(&initial, Some(&stop), &emissions, &moves, x), 1e-12);
-        assert_near(stopping.mass()?, 1.0, 1e-12);
+        assert_computes(
+            &stopping,
+            |x| forward(&initial, Some(&stop), &emissions, &moves, x),
+            1e-12,
+        );
+        assert_near(stopping.total()?, 1.0, 1e-12);
 
         let endless = Wa::from_hmm(initial.clone(), None, &emissions, &moves)?;
         let prefix = |x: &[u32]| forward(&initial, None, &emissions, &moves, x);
         assert_computes(&endless, prefix, 1e-12);
-        assert_fails(endless.mass(), "diverges");
+        assert_fails(endless.total(), "diverges");
         let process = StochasticWa::from_prefixes(&endless, Repair::Exact)?;
         let next = process.distribution(&[0, 0])?;
-        (0..symbols).for_each(|a| assert_near(next[a], prefix(&[0, 0, a as u32]) / prefix(&[0, 0]), 1e-12));
+        (0..symbols)
+            .for_each(|a| assert_near(next[a], prefix(&[0, 0, a as u32]) / prefix(&[0, 0]), 1e-12));
         prop_assert_eq!(next[symbols], 0.0);
         prop_assert!(process.sample(5, 20, seed)?.iter().all(|x| x.len() == 20));
     }
 
     #[test]
-    fn next_symbol_probabilities_multiply_to_the_value(states in 1..6usize, symbols in 1..4usize, seed: u64) {
+    fn next_symbol_probabilities_multiply_to_the_value(
+        states in 1..6usize,
+        symbols in 1..4usize,
+        seed: u64,
+    ) {
         let pfa = random_pfa(states, symbols, seed);
-        assert_near(pfa.mass()?, 1.0, 1e-12);
+        assert_near(pfa.total()?, 1.0, 1e-12);
         // Any multiple of a distribution stands for that distribution.
         let (model, strings) = (exact(&pfa.scale(-3.0)?), up_to(symbols, 4));
         let rows = model.transform(&strings)?;
-        for ((x, log), row) in strings.iter().zip(model.predict(&strings)?).zip(rows.iter_rows()) {
+        for ((x, log), row) in strings
+            .iter()
+            .zip(model.predict(&strings)?)
+            .zip(rows.iter_rows())
+        {
             let token = |i: usize| x.get(i).map_or(symbols, |&symbol| symbol as usize);
-            let product: f64 = (0..=x.len()).map(|i| model.distribution(&x[..i]).unwrap()[token(i)]).product();
+            let product: f64 = (0..=x.len())
+                .map(|i| model.distribution(&x[..i]).unwrap()[token(i)])
+                .product();
             assert_near(product / naive(&pfa, x), 1.0, 1e-11);
             assert_near(log, naive(&pfa, x).ln(), 1e-11);
             let state = naive_state(&pfa, x);

@@ -43,19 +43,28 @@ fn sparse_pfa(states: usize, symbols: usize, seed: u64) -> Wa {
 proptest! {
     #![proptest_config(config(12))]
 
+
     #[test]
     fn batch_em_never_lowers_its_objective(states in 1..11usize, symbols in 1..4usize, seed: u64) {
         let strings = draw(&random_pfa(3, symbols, seed), 100, seed);
         let after = |steps| {
-            let fit = Em::params(states).stepwise(false).max_steps(steps).seed(seed).fit(&strings).unwrap();
+            let fit = Em::params(states)
+                .stepwise(false)
+                .max_steps(steps)
+                .seed(seed)
+                .fit(&strings)
+                .unwrap();
             assert_eq!((fit.steps, fit.stop), (steps, Stop::Limit));
             let wa = fit.model.to_wa().unwrap();
-            assert_near(wa.mass().unwrap(), 1.0, 1e-10);
+            assert_near(wa.total().unwrap(), 1.0, 1e-10);
             objective(&wa, &strings)
         };
         let objectives = Vec::from_iter((0..12).map(after));
         // The steps are taken in `f32`.
-        prop_assert!(objectives.is_sorted_by(|a, b| *b >= a - 1e-4) && objectives[11] > objectives[0], "{objectives:?}");
+        prop_assert!(
+            objectives.is_sorted_by(|a, b| *b >= a - 1e-4) && objectives[11] > objectives[0],
+            "{objectives:?}"
+        );
     }
 }
 
@@ -93,7 +102,7 @@ fn refining_beats_its_spectral_start() {
         (refined.states(), refined.repair()),
         (3 * 16, Repair::Exact)
     );
-    assert_near(refined.to_wa().unwrap().mass().unwrap(), 1.0, 1e-10);
+    assert_near(refined.to_wa().unwrap().total().unwrap(), 1.0, 1e-10);
     assert_eq!(through_json(&refined), refined);
 }
 

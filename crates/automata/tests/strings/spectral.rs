@@ -7,21 +7,52 @@ use crate::cases::*;
 proptest! {
     #![proptest_config(config(16))]
 
+
     /// A sample of short strings is its own distribution, and its contexts span the Hankel matrix.
     #[test]
-    fn exact_counts_return_the_distribution(sample in prop::collection::vec(prop::collection::vec(0..3u32, 0..5), 1..12)) {
+    fn exact_counts_return_the_distribution(
+        sample in prop::collection::vec(prop::collection::vec(0..3u32, 0..5), 1..12),
+    ) {
         let strings = Strings::from_iter(3, &sample)?;
-        let frequency = |x: &[u32]| sample.iter().filter(|&string| string == x).count() as f64 / sample.len() as f64;
-        let parts = |part: fn(&[u32], usize) -> &[u32]| Strings::from_iter(3, sample.iter().flat_map(|x| (0..=x.len()).map(move |cut| part(x, cut))));
-        let rank = polyad_automata::Wa::from_function(frequency, &parts(|x, cut| &x[..cut])?, &parts(|x, cut| &x[cut..])?, None)?.states();
-        for statistic in [Statistic::Marked, Statistic::String, Statistic::Prefix, Statistic::Substring] {
+        let frequency = |x: &[u32]| {
+            sample.iter().filter(|&string| string == x).count() as f64 / sample.len() as f64
+        };
+        let parts = |part: fn(&[u32], usize) -> &[u32]| {
+            Strings::from_iter(
+                3,
+                sample
+                    .iter()
+                    .flat_map(|x| (0..=x.len()).map(move |cut| part(x, cut))),
+            )
+        };
+        let rank = polyad_automata::Wa::from_function(
+            frequency,
+            &parts(|x, cut| &x[..cut])?,
+            &parts(|x, cut| &x[cut..])?,
+            None,
+        )?
+        .states();
+        for statistic in [
+            Statistic::Marked,
+            Statistic::String,
+            Statistic::Prefix,
+            Statistic::Substring,
+        ] {
             for smoothing in [0.0, 5.0, 1e4] {
-                let params = StochasticWa::params().statistic(statistic).smoothing(smoothing);
+                let params = StochasticWa::params()
+                    .statistic(statistic)
+                    .smoothing(smoothing);
                 let model = params.clone().rank(rank).fit(&strings)?.model;
                 assert_computes(&model.to_wa()?, frequency, 1e-8);
                 // The repair gives each impossible token 1e-6.
-                strings.iter().zip(model.predict(&strings)?).for_each(|(x, log)| assert_near(log, frequency(x).ln(), 1e-4));
-                assert_fails(params.rank(rank + 1).fit(&strings), &format!("Hankel matrix, which is {rank};"));
+                strings
+                    .iter()
+                    .zip(model.predict(&strings)?)
+                    .for_each(|(x, log)| assert_near(log, frequency(x).ln(), 1e-4));
+                assert_fails(
+                    params.rank(rank + 1).fit(&strings),
+                    &format!("Hankel matrix, which is {rank};"),
+                );
             }
         }
     }
@@ -30,21 +61,49 @@ proptest! {
     #[test]
     fn slicing_one_svd_equals_fitting_at_each_rank(seed: u64) {
         let strings = draw(&random_pfa(4, 3, seed), 500, seed);
-        let (train, held_out) = (strings.filter(|i| i % 10 != 9), strings.filter(|i| i % 10 == 9));
+        let (train, held_out) = (
+            strings.filter(|i| i % 10 != 9),
+            strings.filter(|i| i % 10 == 9),
+        );
         let params = StochasticWa::params().contexts(8);
         let fit = params.fit(&strings)?;
         prop_assert!(fit.candidates.len() >= 4);
         for &(rank, perplexity) in &fit.candidates {
-            assert_near(params.clone().rank(rank).fit(&train)?.model.score(&held_out)?.perplexity, perplexity, 1e-6);
+            assert_near(
+                params
+                    .clone()
+                    .rank(rank)
+                    .fit(&train)?
+                    .model
+                    .score(&held_out)?
+                    .perplexity,
+                perplexity,
+                1e-6,
+            );
         }
-        prop_assert_eq!(fit.rank, fit.candidates.iter().min_by(|a, b| a.1.total_cmp(&b.1)).unwrap().0);
-        prop_assert!(fit.model.states() == fit.rank && fit.model.singular_values().is_sorted_by(|a, b| a >= b));
+        prop_assert_eq!(
+            fit.rank,
+            fit.candidates
+                .iter()
+                .min_by(|a, b| a.1.total_cmp(&b.1))
+                .unwrap()
+                .0
+        );
+        prop_assert!(
+            fit.model.states() == fit.rank
+                && fit.model.singular_values().is_sorted_by(|a, b| a >= b)
+        );
     }
 
     #[test]
-    fn batches_merges_and_saved_counts_give_the_same_bits(pieces in 1..5usize, contexts in 5..60usize, seed: u64) {
+    fn batches_merges_and_saved_counts_give_the_same_bits(
+        pieces in 1..5usize,
+        contexts in 5..60usize,
+        seed: u64,
+    ) {
         let strings = draw(&random_pfa(3, 3, seed), 300, seed);
-        let batches = Vec::from_iter((0..=pieces).map(|piece| strings.filter(|i| i % pieces == piece)));
+        let batches =
+            Vec::from_iter((0..=pieces).map(|piece| strings.filter(|i| i % pieces == piece)));
         let params = StochasticWa::params().rank(3).contexts(contexts).seed(seed);
         let whole = params.fit(&strings)?.model;
         prop_assert_eq!(&passes::run(params.plan(3)?, || &batches)?.model, &whole);

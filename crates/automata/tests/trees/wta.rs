@@ -33,28 +33,48 @@ fn spans(tree: &Tree) -> Vec<(usize, usize)> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 12, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 12,
+        rng_seed: RngSeed::Fixed(0),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
 
     #[test]
     fn values_follow_the_definition(states in 1..4usize, seed: u64) {
         let wta = random_wta(states, seed);
         for tree in trees_up_to(3) {
-            let expected = (0..states).map(|state| wta.root()[state] * naive(&wta, &tree, tree.nodes().len() - 1, state)).sum();
+            let expected = (0..states)
+                .map(|state| wta.root()[state] * naive(&wta, &tree, tree.nodes().len() - 1, state))
+                .sum();
             assert_near(wta.value(&tree)?, expected, 1e-14);
             assert_near(sparse(&wta).value(&tree)?, expected, 1e-14);
         }
     }
 
     #[test]
-    fn the_chart_sums_over_parses(states in 1..4usize, seed: u64, symbols in prop::collection::vec(0..2u32, 1..8)) {
+    fn the_chart_sums_over_parses(
+        states in 1..4usize,
+        seed: u64,
+        symbols in prop::collection::vec(0..2u32, 1..8),
+    ) {
         let dense = random_wta(states, seed);
-        let trees = Vec::from_iter(trees_of(&symbols).iter().map(|tree| (spans(tree), dense.value(tree).unwrap())));
+        let trees = Vec::from_iter(
+            trees_of(&symbols)
+                .iter()
+                .map(|tree| (spans(tree), dense.value(tree).unwrap())),
+        );
         let total: f64 = trees.iter().map(|tree| tree.1).sum();
         for wta in [sparse(&dense), dense] {
             let ((sign, log), chart) = (wta.inside(&symbols)?, wta.chart(&symbols)?);
             assert_near(sign * log.exp() / total, 1.0, 1e-9);
             for (start, end) in (0..9).flat_map(|start| (0..9).map(move |end| (start, end))) {
-                let within: f64 = trees.iter().filter(|tree| tree.0.contains(&(start, end))).map(|tree| tree.1).sum();
+                let within: f64 = trees
+                    .iter()
+                    .filter(|tree| tree.0.contains(&(start, end)))
+                    .map(|tree| tree.1)
+                    .sum();
                 assert_near(chart.marginal(start..end), within / total, 1e-8);
             }
         }
@@ -63,9 +83,18 @@ proptest! {
     #[test]
     fn sums_over_all_trees_match_enumeration(states in 1..4usize, seed: u64) {
         let (f, g) = (random_wta(states, seed), random_wta(2, !seed));
-        let values = Vec::from_iter(trees_up_to(6).iter().map(|tree| [&f, &g].map(|wta| wta.value(tree).unwrap())));
+        let values = Vec::from_iter(
+            trees_up_to(6)
+                .iter()
+                .map(|tree| [&f, &g].map(|wta| wta.value(tree).unwrap())),
+        );
         assert_near(f.total()?, values.iter().map(|[f, _]| f).sum(), 1e-2);
-        for (f, g) in [(&f, &g), (&sparse(&f), &g), (&f, &sparse(&g)), (&sparse(&f), &sparse(&g))] {
+        for (f, g) in [
+            (&f, &g),
+            (&sparse(&f), &g),
+            (&f, &sparse(&g)),
+            (&sparse(&f), &sparse(&g)),
+        ] {
             assert_near(f.inner(g)?, values.iter().map(|[f, g]| f * g).sum(), 1e-8);
         }
     }
@@ -73,15 +102,37 @@ proptest! {
     #[test]
     fn two_halves_minimize_to_one(states in 1..4usize, seed: u64) {
         let wta = random_wta(states, seed);
-        let shifted = |rule: BinaryRule| BinaryRule { parent: rule.parent + states, left: rule.left + states, right: rule.right + states, ..rule };
-        let leaves = Matrix::from_fn(2, 2 * states, |symbol, state| wta.leaves()[[symbol, state % states]])?;
-        let twice = Wta::from_rules(wta.root().repeat(2).iter().map(|weight| weight / 2.0).collect(), wta.rules().chain(wta.rules().map(shifted)).collect(), leaves)?;
-        let ((form, values), (_, expected)) = (twice.singular_value_form()?, wta.singular_value_form()?);
+        let shifted = |rule: BinaryRule| BinaryRule {
+            parent: rule.parent + states,
+            left: rule.left + states,
+            right: rule.right + states,
+            ..rule
+        };
+        let leaves = Matrix::from_fn(2, 2 * states, |symbol, state| {
+            wta.leaves()[[symbol, state % states]]
+        })?;
+        let twice = Wta::from_rules(
+            wta.root()
+                .repeat(2)
+                .iter()
+                .map(|weight| weight / 2.0)
+                .collect(),
+            wta.rules().chain(wta.rules().map(shifted)).collect(),
+            leaves,
+        )?;
+        let ((form, values), (_, expected)) =
+            (twice.singular_value_form()?, wta.singular_value_form()?);
         assert_eq!(form.states(), states);
-        for tree in trees_up_to(4) { assert_near(form.value(&tree)?, wta.value(&tree)?, 1e-10); }
+        for tree in trees_up_to(4) {
+            assert_near(form.value(&tree)?, wta.value(&tree)?, 1e-10);
+        }
         for (state, &value) in values.iter().enumerate() {
             assert_near(value, expected[state], 1e-9);
-            let alone = Wta::new((0..states).map(|i| f64::from(i == state)).collect(), form.tensor()?, form.leaves().clone())?;
+            let alone = Wta::new(
+                (0..states).map(|i| f64::from(i == state)).collect(),
+                form.tensor()?,
+                form.leaves().clone(),
+            )?;
             assert_near(alone.inner(&alone)?, value, 1e-9);
         }
         assert_near(twice.truncate(1)?.distance(&form.leading(1)?)?, 0.0, 1e-6);

@@ -55,24 +55,55 @@ fn error(model: &Rnn2, truth: &Rnn2) -> f64 {
 proptest! {
     #![proptest_config(config(12))]
 
+
     #[test]
-    fn one_hot_inputs_compute_the_automaton(states in 1..5usize, string in prop::collection::vec(0..3u32, 1..8), seed: u64) {
+    fn one_hot_inputs_compute_the_automaton(
+        states in 1..5usize,
+        string in prop::collection::vec(0..3u32, 1..8),
+        seed: u64,
+    ) {
         let model = plant([states, 3, 1], Activation::Linear, &mut Random::new(seed));
         let wa = model.to_wa(0)?;
-        let outputs = model.run(Matrix::from_fn(string.len(), 3, |t, k| f64::from(string[t] as usize == k))?.view())?;
+        let outputs = model.run(
+            Matrix::from_fn(string.len(), 3, |t, k| f64::from(string[t] as usize == k))?.view(),
+        )?;
         prop_assert!((outputs[[string.len() - 1, 0]] - wa.value(&string)?).abs() < 1e-12);
         prop_assert_eq!(&Rnn2::from_wa(&wa)?, &model);
-        prop_assert_eq!(serde_json::from_str::<Rnn2>(&serde_json::to_string(&model)?)?, model);
+        prop_assert_eq!(
+            serde_json::from_str::<Rnn2>(&serde_json::to_string(&model)?)?,
+            model
+        );
     }
 
     /// The classical lengths, all short ones, and two that are neither.
     #[test]
-    fn the_spectral_estimate_is_exact_on_enough_examples(states in 1..4usize, kind in 0..4usize, seed: u64) {
-        let (random, lengths): (_, &[usize]) = (&mut Random::new(seed), [&[2, 4, 5][..], &[0, 1, 2, 3], &[1, 2, 3, 4, 9], &[4, 5]][kind]);
-        let (truth, sequences) = (plant([states, 2, 2], Activation::Linear, random), draw(2, lengths, 100, random));
-        let fit = Rnn2::params().rank(states).max_steps(0).fit(&sequences, truth.predict(&sequences)?.view())?;
-        prop_assert!(error(&fit.model, &truth) < 1e-12, "{}", error(&fit.model, &truth));
-        prop_assert!(fit.singular_values[states..].iter().all(|value| *value < 1e-8 * fit.singular_values[0]));
+    fn the_spectral_estimate_is_exact_on_enough_examples(
+        states in 1..4usize,
+        kind in 0..4usize,
+        seed: u64,
+    ) {
+        let (random, lengths): (_, &[usize]) = (
+            &mut Random::new(seed),
+            [&[2, 4, 5][..], &[0, 1, 2, 3], &[1, 2, 3, 4, 9], &[4, 5]][kind],
+        );
+        let (truth, sequences) = (
+            plant([states, 2, 2], Activation::Linear, random),
+            draw(2, lengths, 100, random),
+        );
+        let fit = Rnn2::params()
+            .rank(states)
+            .max_steps(0)
+            .fit(&sequences, truth.predict(&sequences)?.view())?;
+        prop_assert!(
+            error(&fit.model, &truth) < 1e-12,
+            "{}",
+            error(&fit.model, &truth)
+        );
+        prop_assert!(
+            fit.singular_values[states..]
+                .iter()
+                .all(|value| *value < 1e-8 * fit.singular_values[0])
+        );
     }
 }
 

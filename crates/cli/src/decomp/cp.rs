@@ -96,10 +96,13 @@ impl CpArgs {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
         let (input, precision, metadata) = self.files.open(None, context)?;
         let params = self.params(context)?;
-        in_precision!(precision, T => {
-            let (model, found) = self.fit(params, input.read::<T>()?.view())?;
-            finish(&model, found, metadata, &self.files.output, context)
-        })
+        in_precision!(
+            precision,
+            T => {
+                let (model, found) = self.fit(params, input.read::<T>()?.view())?;
+                finish(&model, found, metadata, &self.files.output, context)
+            }
+        )
     }
 
     fn params(&self, context: &Context) -> Result<CpParams> {
@@ -128,8 +131,10 @@ impl CpArgs {
             .with(self.tolerance, CpParams::tolerance);
         if let Some(path) = &self.warm_start {
             let file = ModelFile::open(path)?;
-            params =
-                in_precision!(file.precision(), T => params.warm_start(&file.load::<Cp<T>>()?));
+            params = in_precision!(
+                file.precision(),
+                T => params.warm_start(&file.load::<Cp<T>>()?)
+            );
         }
         for (mode, path) in &self.fixed {
             params = params.fixed(
@@ -164,7 +169,8 @@ impl CpArgs {
         } = fit;
         if let Some([r, s]) = divergence.map(|pair| pair.components) {
             eprintln!(
-                "warning: components {r} and {s} grow and cancel each other; try a lower rank, --ridge or --nonnegative"
+                "warning: components {r} and {s} grow and cancel each other; try a lower rank, \
+                 --ridge or --nonnegative"
             );
         }
         let size = x
@@ -177,7 +183,8 @@ impl CpArgs {
             .count();
         if vanished > 0 {
             eprintln!(
-                "warning: {vanished} of the components vanished; --ridge is in the units of the data, and --nonnegative needs data that is"
+                "warning: {vanished} of the components vanished; --ridge is in the units of the \
+                 data, and --nonnegative needs data that is"
             );
         }
         if self.rank.is_none() && model.rank() == self.max_rank {

@@ -45,15 +45,31 @@ impl RobustArgs {
             .seed(context.seed)
             .with(self.max_steps, RobustPca::max_steps);
         let (input, precision, metadata) = self.files.open(None, context)?;
-        in_precision!(precision, T => {
-            let mut x = input.read::<T>()?;
-            let fit = watch(|observer| params.observer(observer).fit(x.view())).map_err(suggest_missing)?;
-            if let Some(path) = &self.outliers {
-                save_array(path, fit.outliers.view(), columns(&metadata, COLUMNS).as_deref())?;
+        in_precision!(
+            precision,
+            T => {
+                let mut x = input.read::<T>()?;
+                let fit = watch(|observer| params.observer(observer).fit(x.view()))
+                    .map_err(suggest_missing)?;
+                if let Some(path) = &self.outliers {
+                    save_array(
+                        path,
+                        fit.outliers.view(),
+                        columns(&metadata, COLUMNS).as_deref(),
+                    )?;
+                }
+                x.as_mut_slice()
+                    .iter_mut()
+                    .zip(fit.outliers.as_slice())
+                    .filter(|(_, outlier)| **outlier != 0.0)
+                    .for_each(|(entry, _)| *entry = T::NAN);
+                let found = errors(fit.error, x.view())
+                    .put("outlier_count", fit.outlier_count)
+                    .put("noise", fit.noise)
+                    .put("steps", fit.steps)
+                    .put("stop", fit.stop.to_string());
+                finish(&fit.model, found, metadata, &self.files.output, context)
             }
-            x.as_mut_slice().iter_mut().zip(fit.outliers.as_slice()).filter(|(_, outlier)| **outlier != 0.0).for_each(|(entry, _)| *entry = T::NAN);
-            let found = errors(fit.error, x.view()).put("outlier_count", fit.outlier_count).put("noise", fit.noise).put("steps", fit.steps).put("stop", fit.stop.to_string());
-            finish(&fit.model, found, metadata, &self.files.output, context)
-        })
+        )
     }
 }

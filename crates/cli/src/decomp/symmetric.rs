@@ -51,16 +51,32 @@ impl SymmetricArgs {
             .seed(context.seed)
             .with(self.restarts, SymmetricCpParams::restarts);
         let (input, precision, metadata) = self.files.open(None, context)?;
-        in_precision!(precision, T => {
-            let x = input.read::<T>()?;
-            x.view().check_finite()?;
-            let symmetric = self.symmetrize.then(|| symmetrize(x.view())).transpose()?;
-            let fit = watch(|observer| params.observer(observer).fit(symmetric.as_ref().unwrap_or(&x).view()))?;
-            // Against the input, of which the unsymmetric part is error too.
-            let error = distance(x.view(), fit.model.reconstruct()?.view())? / x.view().norm().max(f64::MIN_POSITIVE);
-            let found = errors(error, x.view());
-            finish(&fit.model, found.put("steps", fit.steps).put("stop", fit.stop.to_string()), metadata, &self.files.output, context)
-        })
+        in_precision!(
+            precision,
+            T => {
+                let x = input.read::<T>()?;
+                x.view().check_finite()?;
+                let symmetric = self.symmetrize.then(|| symmetrize(x.view())).transpose()?;
+                let fit = watch(|observer| {
+                    params
+                        .observer(observer)
+                        .fit(symmetric.as_ref().unwrap_or(&x).view())
+                })?;
+                // Against the input, of which the unsymmetric part is error too.
+                let error = distance(x.view(), fit.model.reconstruct()?.view())?
+                    / x.view().norm().max(f64::MIN_POSITIVE);
+                let found = errors(error, x.view());
+                finish(
+                    &fit.model,
+                    found
+                        .put("steps", fit.steps)
+                        .put("stop", fit.stop.to_string()),
+                    metadata,
+                    &self.files.output,
+                    context,
+                )
+            }
+        )
     }
 }
 

@@ -19,7 +19,8 @@ use crate::report::Report;
 pub(crate) struct TuckerArgs {
     #[command(flatten)]
     files: Files,
-    /// One rank for each mode; with --max-error, upper limits [default: what stands above the noise]
+    /// One rank for each mode; with --max-error, upper limits [default: what stands above the
+    /// noise]
     #[arg(long, value_delimiter = ',')]
     ranks: Option<Vec<usize>>,
     /// Choose the ranks so that the relative error is at most this
@@ -68,12 +69,24 @@ impl TuckerArgs {
             .with(self.max_sweeps, TuckerParams::max_sweeps)
             .with(self.tolerance, TuckerParams::tolerance);
         let (input, precision, metadata) = self.files.open(self.max_error, context)?;
-        in_precision!(precision, T => {
-            let x = input.read::<T>()?;
-            let fit = watch(|observer| params.observer(observer).fit(x.view())).map_err(suggest_missing)?;
-            let found = errors(fit.error, x.view()).put("sweeps", fit.sweeps).put("stop", fit.stop.to_string());
-            finish(&fit.model, found.put("capped", self.max_error.map(|_| fit.capped)), metadata, &self.files.output, context)
-        })
+        in_precision!(
+            precision,
+            T => {
+                let x = input.read::<T>()?;
+                let fit = watch(|observer| params.observer(observer).fit(x.view()))
+                    .map_err(suggest_missing)?;
+                let found = errors(fit.error, x.view())
+                    .put("sweeps", fit.sweeps)
+                    .put("stop", fit.stop.to_string());
+                finish(
+                    &fit.model,
+                    found.put("capped", self.max_error.map(|_| fit.capped)),
+                    metadata,
+                    &self.files.output,
+                    context,
+                )
+            }
+        )
     }
 }
 

@@ -52,7 +52,13 @@ impl GwmArgs {
             .iter()
             .copied()
             .max_by(|&a, &b| share(classes, a).total_cmp(&share(classes, b)));
-        let candidates = fit.candidates.iter().map(|(states, score)| json!({"states": states, "held_out_log_loss": score.log_loss, "held_out_accuracy": score.accuracy}));
+        let candidates = fit.candidates.iter().map(|(states, score)| {
+            json!({
+                "states": states,
+                "held_out_log_loss": score.log_loss,
+                "held_out_accuracy": score.accuracy,
+            })
+        });
         let found = Report::default()
             .put("graphs", data.graphs.len())
             .put("epochs", fit.epochs)

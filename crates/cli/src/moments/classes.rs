@@ -42,7 +42,8 @@ impl Classes {
         })
     }
 
-    /// The class of each label. Labels that training did not see share one more class, which is never predicted.
+    /// The class of each label. Labels that training did not see share one more class, which is
+    /// never predicted.
     pub(super) fn encode(&self, labels: &[f64]) -> Result<Vec<u32>> {
         let classes = Vec::from_iter(
             integers(labels)?

@@ -235,8 +235,9 @@ impl Density for Energy {
         Err(self.unsupported("sample"))
     }
 
-    /// Without a normaliser there is no likelihood. The mean of `½‖S₁‖² − div S₁` stands in, with the
-    /// divergence taken along one vector of random signs for each sample (Hutchinson's estimator).
+    /// Without a normaliser there is no likelihood. The mean of `½‖S₁‖² − div S₁` stands in, with
+    /// the divergence taken along one vector of random signs for each sample (Hutchinson's
+    /// estimator).
     fn quality(&self, x: &Matrix, baseline: &Spread, seed: u64) -> Result<Report> {
         let (here, mut random) = (self.first(x.view())?, Random::new(seed));
         let steps = Matrix::from_fn(x.rows(), x.cols(), |_, j| {

@@ -42,7 +42,8 @@ pub(crate) struct ScoreArgs {
     /// Further k-means starts of a mixture
     #[arg(long)]
     restarts: Option<usize>,
-    /// Added to a Gaussian's variances, as a share to a mixture's, or as a penalty to score matching
+    /// Added to a Gaussian's variances, as a share to a mixture's, or as a penalty to score
+    /// matching
     #[arg(long)]
     ridge: Option<f64>,
     /// The `log cosh` terms of score matching or of an auto-encoder

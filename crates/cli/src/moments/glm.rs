@@ -45,7 +45,7 @@ impl GlmMixtureArgs {
         let labels = labels(self.link.into(), &y)?;
         let params = GlmMixture::params(self.components)
             .link(self.link.into())
-            .score(score)
+            .score_model(score)
             .start(self.search.start())
             .seed(context.seed)
             .with(self.files.dimensions, GlmMixtureParams::dimensions)

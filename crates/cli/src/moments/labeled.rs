@@ -1,4 +1,5 @@
-//! What the estimators from cross-moments share: their files, their score function, and their evidence.
+//! What the estimators from cross-moments share: their files, their score function, and their
+//! evidence.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -153,12 +154,14 @@ impl SearchArgs {
 pub(super) fn warn_unsupported(supported: usize, asked: usize, what: &str) {
     if supported < asked {
         eprintln!(
-            "warning: the moments support {supported} of the {asked} {what}, so the others may be wrong; ask for fewer, or bring more samples"
+            "warning: the moments support {supported} of the {asked} {what}, so the others may be \
+             wrong; ask for fewer, or bring more samples"
         );
     }
 }
 
-/// What the moments showed of the components that were `asked` for, with a warning if it is too little.
+/// What the moments showed of the components that were `asked` for, with a warning if it is too
+/// little.
 pub(super) fn evidence(evidence: Option<&Evidence>, asked: usize, what: &str) -> Report {
     let supported = evidence.map(Evidence::supported);
     warn_unsupported(supported.unwrap_or(asked), asked, what);

@@ -28,7 +28,8 @@ choices!(StartArg => Start { Moments, Random });
 
 #[derive(Args)]
 pub(crate) struct LdaArgs {
-    /// A UCI or Matrix Market file of counts, text with one document a line, or a .npy, .npz or .mat array
+    /// A UCI or Matrix Market file of counts, text with one document a line, or a .npy, .npz or
+    /// .mat array
     documents: PathBuf,
     /// The number of topics
     #[arg(long, required_unless_present = "depth")]
@@ -124,7 +125,10 @@ fn perplexities(model: &Topics, counts: &Counts) -> Result<Report> {
 /// Each topic's name, weight and likeliest words.
 fn listing(model: &Topics, words: Option<&[String]>, name: impl Fn(usize) -> String) -> Vec<Value> {
     let spell = |word: u32| words.map_or(word.to_string(), |words| words[word as usize].clone());
-    let topic = |(topic, weight)| json!({ "topic": name(topic), "weight": weight, "words": Vec::from_iter(model.top_words(topic, LISTED_WORDS).into_iter().map(spell)) });
+    let topic = |(topic, weight)| {
+        let words = Vec::from_iter(model.top_words(topic, LISTED_WORDS).into_iter().map(spell));
+        json!({ "topic": name(topic), "weight": weight, "words": words })
+    };
     model.weights().iter().enumerate().map(topic).collect()
 }
 

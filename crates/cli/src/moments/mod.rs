@@ -1,4 +1,5 @@
-//! PCA and CCA, score functions, the estimators built on their cross-moments, and latent variable models.
+//! PCA and CCA, score functions, the estimators built on their cross-moments, and latent variable
+//! models.
 
 mod cca;
 mod classes;
@@ -33,7 +34,8 @@ pub(crate) use sums::AccumulateArgs;
 
 use crate::report::Report;
 
-/// Declares `$flag`, whose values on the command line are these variants of the library's `$choice`.
+/// Declares `$flag`, whose values on the command line are these variants of the library's
+/// `$choice`.
 macro_rules! choices {
     ($flag:ident => $choice:ident { $($variant:ident),+ }) => {
         #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]

@@ -48,7 +48,7 @@ impl NetworkArgs {
         let params = Network::params(self.units)
             .activation(self.activation.into())
             .bias(!self.no_bias)
-            .score(score)
+            .score_model(score)
             .start(self.search.start())
             .seed(context.seed)
             .with(self.files.dimensions, NetworkParams::dimensions)

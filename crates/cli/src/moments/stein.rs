@@ -71,7 +71,7 @@ impl SteinArgs {
         let found = found.put("directions", spelt(Directions::from(self.directions)));
         let features = SteinFeatures::params(self.features)
             .directions(self.directions.into())
-            .score(score)
+            .score_model(score)
             .seed(context.seed)
             .with(
                 self.nonlinearity.map(Into::into),

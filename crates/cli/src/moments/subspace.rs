@@ -38,7 +38,7 @@ impl SubspaceArgs {
             found,
         } = self.files.read(context)?;
         let params = Subspace::params(self.rank)
-            .score(score)
+            .score_model(score)
             .seed(context.seed)
             .with(self.order, SubspaceParams::order)
             .with(self.files.dimensions, SubspaceParams::dimensions);

@@ -13,7 +13,8 @@ use crate::failure::Usage;
 #[derive(Args)]
 pub(crate) struct RidgeArgs {
     /// The inputs and the responses; several pairs make one model
-    #[arg(value_name = "X Y", required_unless_present_any = ["series", "from_stats"], conflicts_with_all = ["series", "from_stats"])]
+    #[arg(value_name = "X Y", required_unless_present_any = ["series", "from_stats"])]
+    #[arg(conflicts_with_all = ["series", "from_stats"])]
     pub(super) files: Vec<PathBuf>,
     /// The model file to write
     #[arg(short, long)]
@@ -67,7 +68,8 @@ struct KernelArgs {
     /// With `precomputed`, X is the kernel matrix
     #[arg(long, default_value = "linear")]
     kernel: KernelName,
-    /// exp(-gamma |x-z|^2), or (gamma x.z + coef0)^degree [default: cross-validated for rbf, 1/inputs for poly]
+    /// exp(-gamma |x-z|^2), or (gamma x.z + coef0)^degree [default: cross-validated for rbf,
+    /// 1/inputs for poly]
     #[arg(long, allow_negative_numbers = true)]
     gamma: Option<f64>,
     /// The degree of poly [default: 3]
@@ -121,7 +123,8 @@ pub(crate) struct RrrArgs {
 
 #[derive(Args)]
 pub(crate) struct HolrrArgs {
-    /// The rank of the inputs, then of each response mode, as in 10,3,4,3 [default: cross-validated]
+    /// The rank of the inputs, then of each response mode, as in 10,3,4,3 [default:
+    /// cross-validated]
     #[arg(long, value_delimiter = ',')]
     ranks: Option<Vec<usize>>,
     /// Where the subspaces come from [default: cross-validated if anything is, else responses]

@@ -73,13 +73,31 @@ impl RidgeArgs {
         metadata: Metadata,
         context: &Context,
     ) -> Result<()> {
-        in_precision!(Samples::precision(&sources, context), T => {
-            let (x, y, weights) = Samples::read_all::<T>(sources)?;
-            let fit = watch(|observer| params.observer(observer).fit_weighted(x.view(), y.view(), &weights)).map_err(suggest)?;
-            let Score { rmse, baseline_rmse, .. } = fit.model.score_weighted(x.view(), y.view(), &weights)?;
-            let samples = weights.iter().filter(|&&weight| weight > 0.0).count();
-            self.conclude(&fit, samples as u64, (rmse, baseline_rmse), metadata, context)
-        })
+        in_precision!(
+            Samples::precision(&sources, context),
+            T => {
+                let (x, y, weights) = Samples::read_all::<T>(sources)?;
+                let fit = watch(|observer| {
+                    params
+                        .observer(observer)
+                        .fit_weighted(x.view(), y.view(), &weights)
+                })
+                .map_err(suggest)?;
+                let Score {
+                    rmse,
+                    baseline_rmse,
+                    ..
+                } = fit.model.score_weighted(x.view(), y.view(), &weights)?;
+                let samples = weights.iter().filter(|&&weight| weight > 0.0).count();
+                self.conclude(
+                    &fit,
+                    samples as u64,
+                    (rmse, baseline_rmse),
+                    metadata,
+                    context,
+                )
+            }
+        )
     }
 
     fn fit_statistics<E>(
@@ -107,15 +125,38 @@ impl RidgeArgs {
         let lagged = Lagged::new(lags, horizon).with(self.series.period, Lagged::period);
         let (input, mut metadata) = (context.open_shaped(path)?, Metadata::new());
         input.record_columns(&mut metadata, RESPONSE_COLUMNS);
-        in_precision!(context.precision(&[&input]), T => {
-            let series = input.read::<T>()?;
-            let fit = watch(|observer| params.observer(observer).fit_series(series.view(), lagged)).map_err(suggest)?;
-            if fit.search.is_some() && self.series.period.is_some_and(|period| series.shape()[0] / 8 < period) {
-                eprintln!("warning: with so few periods the seasonal mean fits noise, and cv_rmse is too low; score on later steps");
+        in_precision!(
+            context.precision(&[&input]),
+            T => {
+                let series = input.read::<T>()?;
+                let fit =
+                    watch(|observer| params.observer(observer).fit_series(series.view(), lagged))
+                        .map_err(suggest)?;
+                if fit.search.is_some()
+                    && self
+                        .series
+                        .period
+                        .is_some_and(|period| series.shape()[0] / 8 < period)
+                {
+                    eprintln!(
+                        "warning: with so few periods the seasonal mean fits noise, and cv_rmse \
+                         is too low; score on later steps"
+                    );
+                }
+                let Score {
+                    rmse,
+                    baseline_rmse,
+                    ..
+                } = fit.model.score(series.view(), 0)?;
+                self.conclude(
+                    &fit,
+                    (series.shape()[0] + 1 - lags - horizon) as u64,
+                    (rmse, baseline_rmse),
+                    metadata,
+                    context,
+                )
             }
-            let Score { rmse, baseline_rmse, .. } = fit.model.score(series.view(), 0)?;
-            self.conclude(&fit, (series.shape()[0] + 1 - lags - horizon) as u64, (rmse, baseline_rmse), metadata, context)
-        })
+        )
     }
 
     fn conclude<M: Model + Stored>(

@@ -61,7 +61,13 @@ impl Model for Forecaster {
             .open(input)?
             .matching_columns(call.metadata, RESPONSE_COLUMNS)?;
         let names = columns(call.metadata, RESPONSE_COLUMNS);
-        in_precision!(call.context.precision(&[&series]), T => output.write(&self.predict(series.read::<T>()?.view(), start)?, names.as_deref()))
+        in_precision!(
+            call.context.precision(&[&series]),
+            T => output.write(
+                &self.predict(series.read::<T>()?.view(), start)?,
+                names.as_deref()
+            )
+        )
     }
 
     fn score(&self, inputs: &[PathBuf], reading: Reading, call: &Call) -> Result<Report> {
@@ -72,6 +78,11 @@ impl Model for Forecaster {
             .context
             .open(series)?
             .matching_columns(call.metadata, RESPONSE_COLUMNS)?;
-        in_precision!(call.context.precision(&[&series]), T => Ok(scores(self.score(series.read::<T>()?.view(), reading.start)?)))
+        in_precision!(
+            call.context.precision(&[&series]),
+            T => Ok(scores(
+                self.score(series.read::<T>()?.view(), reading.start)?
+            ))
+        )
     }
 }

@@ -99,7 +99,10 @@ impl Model for Regressor {
             .open(input)?
             .matching_columns(call.metadata, INPUT_COLUMNS)?;
         let names = columns(call.metadata, RESPONSE_COLUMNS);
-        in_precision!(call.context.precision(&[&x]), T => output.write(&self.predict(x.read::<T>()?.view())?, names.as_deref()))
+        in_precision!(
+            call.context.precision(&[&x]),
+            T => output.write(&self.predict(x.read::<T>()?.view())?, names.as_deref())
+        )
     }
 
     fn score(&self, inputs: &[PathBuf], reading: Reading, call: &Call) -> Result<Report> {
@@ -116,10 +119,19 @@ impl Model for Regressor {
             .context
             .open(y)?
             .matching_columns(call.metadata, RESPONSE_COLUMNS)?;
-        in_precision!(call.context.precision(&[&x, &y]), T => {
-            let score = if reading.missing { Self::score_observed::<T> } else { Self::score };
-            Ok(scores(score(self, x.read()?.view(), y.read()?.view()).map_err(suggest)?))
-        })
+        in_precision!(
+            call.context.precision(&[&x, &y]),
+            T => {
+                let score = if reading.missing {
+                    Self::score_observed::<T>
+                } else {
+                    Self::score
+                };
+                Ok(scores(
+                    score(self, x.read()?.view(), y.read()?.view()).map_err(suggest)?,
+                ))
+            }
+        )
     }
 }
 

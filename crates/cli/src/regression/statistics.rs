@@ -25,7 +25,8 @@ pub(crate) struct AccumulateArgs {
     /// One weight for each sample; repeat it for each pair of files
     #[arg(long, value_name = "FILE")]
     weights: Vec<PathBuf>,
-    /// The folds to keep apart for cross-validation; 1 is smallest, but then `fit` needs every parameter
+    /// The folds to keep apart for cross-validation; 1 is smallest, but then `fit` needs every
+    /// parameter
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
     folds: u16,
     /// The statistics file to write
@@ -64,7 +65,8 @@ pub(super) struct Samples {
 }
 
 impl Samples {
-    /// Opens each pair of `files`, with the columns of all in the order of the first that names them.
+    /// Opens each pair of `files`, with the columns of all in the order of the first that names
+    /// them.
     pub(super) fn open_all(
         files: &[PathBuf],
         weights: &[PathBuf],
@@ -253,7 +255,12 @@ pub(super) fn accumulate(
         blocked,
     };
     watch(|observer| {
-        sources.into_iter().try_for_each(|source| in_precision!(context.precision(&[&source.x, &source.y]), T => source.stream::<T>(statistics, &mut blocks, &observer)))
+        sources.into_iter().try_for_each(|source| {
+            in_precision!(
+                context.precision(&[&source.x, &source.y]),
+                T => source.stream::<T>(statistics, &mut blocks, &observer)
+            )
+        })
     })
 }
 

@@ -30,7 +30,8 @@ pub(crate) struct GrammarArgs {
     /// Files of trees in Penn brackets
     #[arg(required = true)]
     treebanks: Vec<PathBuf>,
-    /// The most latent states of a label; 1 gives the plain PCFG [default: chosen on held-out trees]
+    /// The most latent states of a label; 1 gives the plain PCFG [default: chosen on held-out
+    /// trees]
     #[arg(long)]
     states: Option<NonZeroUsize>,
     /// The trees to choose the states on [default: a tenth of the short training trees]

@@ -142,3 +142,21 @@ fn single_precision_files_are_promoted_when_the_error_needs_it() {
     shell.fails("fit cp x.npy --rank 0 -o m.polyad", 2, "at least 1");
     shell.fails("predict m.polyad x.npy", 1, "`reconstruct` and `score`");
 }
+
+#[test]
+fn a_long_table_gives_the_model_of_its_tensor() {
+    let (shell, mut x) = tensor(0.01);
+    x[[1, 2, 3]] = f64::NAN;
+    shell.save("x.npy", &x);
+    let row = |(at, value): (usize, &f64)| {
+        format!("{:?},{value}\n", x.view().index_at(at)).replace(['[', ']'], "")
+    };
+    let rows = x
+        .as_slice()
+        .iter()
+        .enumerate()
+        .filter(|(_, value)| !value.is_nan());
+    shell.write("x.csv", String::from_iter(rows.rev().map(row)));
+    let fit = |input: &str| shell.json(&format!("fit cp {input} --rank 2 --missing -o m.polyad"));
+    assert_eq!(fit("x.csv --layout long"), fit("x.npy"));
+}

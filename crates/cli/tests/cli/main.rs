@@ -5,6 +5,7 @@ mod circles;
 mod decomp;
 mod graphs;
 mod latent;
+mod limits;
 mod moments;
 mod real_data;
 mod regression;

@@ -28,7 +28,8 @@ fn number(value: &Value) -> f64 {
     value.as_f64().unwrap()
 }
 
-/// Fits `m.polyad`, checks that it can be inspected and exported to `m.npz`, and gives what `fit` printed.
+/// Fits `m.polyad`, checks that it can be inspected and exported to `m.npz`, and gives what `fit`
+/// printed.
 #[track_caller]
 fn fit(shell: &Shell, method: &str) -> Value {
     let fit = shell.json(&format!("fit {method} -o m.polyad"));

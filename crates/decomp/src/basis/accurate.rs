@@ -38,7 +38,8 @@ pub(super) fn spectrum<T: Real>(x: TensorRef<'_, T>, mode: usize) -> Result<Eige
     ))
 }
 
-/// Folds the unfolding, as `f64` panels of `width` columns, into a square matrix that starts at zero.
+/// Folds the unfolding, as `f64` panels of `width` columns, into a square matrix that starts at
+/// zero.
 fn fold_panels<T: Real>(
     x: TensorRef<'_, T>,
     mode: usize,

@@ -6,7 +6,8 @@ use polyad_tensor_core::{Matrix, MatrixRef, Random, Stop};
 use crate::error::check_rank;
 use crate::{Result, TruncatedEigen};
 
-/// The residual, relative to the largest eigenvalue, at which iterating is as good as a full decomposition.
+/// The residual, relative to the largest eigenvalue, at which iterating is as good as a full
+/// decomposition.
 const TOLERANCE: f64 = 1e-14;
 const OVERSAMPLING: usize = 4;
 /// Beyond these steps, subspace iteration is no bargain.

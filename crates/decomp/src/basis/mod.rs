@@ -1,4 +1,5 @@
-//! The leading left singular vectors of an unfolding, which every orthogonal decomposition is made of.
+//! The leading left singular vectors of an unfolding, which every orthogonal decomposition is made
+//! of.
 
 mod accurate;
 mod leading;
@@ -130,7 +131,8 @@ impl<T: Real> ModeBasis<T> {
         })?;
         let mut vectors = match tall {
             None => kept,
-            // From the right vectors. Beyond their number the images are zero, and QR completes the basis.
+            // From the right vectors. Beyond their number the images are zero, and QR completes the
+            // basis.
             Some(tall) => orthonormalize(&tall.matmul(kept.view())?)?,
         };
         fix_signs(&mut vectors);

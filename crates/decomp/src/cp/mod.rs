@@ -185,7 +185,8 @@ impl<T: Real> Cp<T> {
     /// The scores of new slices along `mode`, one row for each, with the other factors held.
     ///
     /// The weights stay with the held factors, so a converged fit's own slices get back the rows of
-    /// its factor, but for the shrinkage of a ridge, which is not applied here. Scores are not negative if that factor was constrained.
+    /// its factor, but for the shrinkage of a ridge, which is not applied here. Scores are not
+    /// negative if that factor was constrained.
     ///
     /// # Errors
     /// A size that differs from the model's in another mode; an entry that is not finite.
@@ -194,7 +195,8 @@ impl<T: Real> Cp<T> {
         solve::scores(self, x, None, mode)
     }
 
-    /// As [`transform`](Self::transform), from the entries where `observed`, in row-major order, is true.
+    /// As [`transform`](Self::transform), from the entries where `observed`, in row-major order, is
+    /// true.
     ///
     /// # Errors
     /// Also a mask of another length, or a new slice in which nothing is observed.
@@ -257,7 +259,8 @@ impl<T: Real> Cp<T> {
     }
 }
 
-/// Scales the columns to unit length and returns their lengths. A zero column becomes the first axis.
+/// Scales the columns to unit length and returns their lengths. A zero column becomes the first
+/// axis.
 pub(crate) fn normalize_columns(factor: &mut Matrix) -> Vec<f64> {
     let length = |r: usize| {
         factor

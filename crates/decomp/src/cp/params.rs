@@ -16,8 +16,8 @@ pub enum CpStart {
     Random,
     /// The leading singular vectors of each unfolding, filled up at random.
     Svd,
-    /// The eigenvectors of a pencil of two slices (Jennrich's method), which is exact without noise.
-    /// It needs three modes, of which two, or two groups, are as large as the rank;
+    /// The eigenvectors of a pencil of two slices (Jennrich's method), which is exact without
+    /// noise. It needs three modes, of which two, or two groups, are as large as the rank;
     /// [`Svd`](Self::Svd) stands in where it does not apply.
     Gevd,
 }
@@ -62,7 +62,8 @@ pub struct CpParams {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct CpFit<T: Real = f64> {
-    /// The decomposition, in [canonical](Cp::canonical) form. Fixed factors keep their order and signs instead.
+    /// The decomposition, in [canonical](Cp::canonical) form. Fixed factors keep their order and
+    /// signs instead.
     pub model: Cp<T>,
     /// `‖X − X̂‖/‖X‖` over the observed entries.
     pub error: f64,
@@ -70,8 +71,8 @@ pub struct CpFit<T: Real = f64> {
     pub sweeps: usize,
     /// Why they stopped.
     pub stop: Stop,
-    /// The mean [factor match](Cp::factor_match) between the model and where the other starts ended,
-    /// if there were any. Near 1, they all found the same components.
+    /// The mean [factor match](Cp::factor_match) between the model and where the other starts
+    /// ended, if there were any. Near 1, they all found the same components.
     pub agreement: Option<f64>,
     /// A warning: two components grow and cancel, so they should not be interpreted.
     pub divergence: Option<Divergence>,
@@ -117,7 +118,8 @@ impl CpParams {
         }
     }
 
-    /// Starts from `model`. If it has fewer components than the rank, the rest start small and random.
+    /// Starts from `model`. If it has fewer components than the rank, the rest start small and
+    /// random.
     pub fn warm_start<T: Real>(self, model: &Cp<T>) -> Self {
         let (weights, factors) = (
             polyad_tensor_core::vector::cast(&model.weights),
@@ -133,7 +135,8 @@ impl CpParams {
         }
     }
 
-    /// Holds the `Iₙ × rank` factor of `mode`, up to the lengths of its columns. At least one mode must stay free.
+    /// Holds the `Iₙ × rank` factor of `mode`, up to the lengths of its columns. At least one mode
+    /// must stay free.
     pub fn fixed<T: Real>(mut self, mode: usize, factor: MatrixRef<'_, T>) -> Self {
         self.fixed.retain(|&(other, _)| other != mode);
         self.fixed.push((mode, factor.to_matrix().into_cast()));
@@ -167,7 +170,8 @@ impl CpParams {
         Self { max_sweeps, ..self }
     }
 
-    /// Stop once a sweep lowers the error by less than this share of it; 0 runs all sweeps. Default: 1e-9.
+    /// Stop once a sweep lowers the error by less than this share of it; 0 runs all sweeps.
+    /// Default: 1e-9.
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
     }
@@ -189,7 +193,8 @@ impl CpParams {
 
     /// Decomposes `x`, which has at least two modes and is copied only if it is strided or small.
     ///
-    /// A sweep takes `4·rank·len(x)` flops, and never forms the Khatri-Rao product of all other modes.
+    /// A sweep takes `4·rank·len(x)` flops, and never forms the Khatri-Rao product of all other
+    /// modes.
     ///
     /// # Errors
     /// A rank of 0; a fixed factor or warm start of the wrong shape; an entry that is not finite,

@@ -29,7 +29,9 @@ pub enum Select {
 /// use polyad_decomp::{Select, TruncatedEigen, tensor_core::Matrix};
 ///
 /// let a = Matrix::from_fn(300, 300, |i, j| if i == j { 100.0 - i as f64 } else { 0.0 })?;
-/// let fit = TruncatedEigen::params(2).select(Select::LargestMagnitude).fit(&a.view())?;
+/// let fit = TruncatedEigen::params(2)
+///     .select(Select::LargestMagnitude)
+///     .fit(&a.view())?;
 /// assert!((fit.eigen.values[1] + 198.0).abs() < 1e-9);
 /// # Ok::<(), polyad_decomp::Error>(())
 /// ```

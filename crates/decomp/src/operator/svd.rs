@@ -11,7 +11,11 @@ use crate::error::check_rank;
 /// ```
 /// use polyad_decomp::{TruncatedSvd, tensor_core::Matrix};
 ///
-/// let a = Matrix::from_fn(200, 100, |i, j| if i == j { 0.5f64.powi(i as i32) } else { 0.0 })?;
+/// let a = Matrix::from_fn(
+///     200,
+///     100,
+///     |i, j| if i == j { 0.5f64.powi(i as i32) } else { 0.0 },
+/// )?;
 /// let svd = TruncatedSvd::params(3).fit(&a.view())?;
 /// assert!((svd.values[2] - 0.25).abs() < 1e-12);
 /// # Ok::<(), polyad_decomp::Error>(())
@@ -46,7 +50,8 @@ impl TruncatedSvd {
         }
     }
 
-    /// The products with `A·Aᵀ`. Each shrinks the error of vector `k` by `(σ₍rank+oversampling₎/σₖ)²`. Default: 4.
+    /// The products with `A·Aᵀ`. Each shrinks the error of vector `k` by
+    /// `(σ₍rank+oversampling₎/σₖ)²`. Default: 4.
     pub fn power_iterations(self, power_iterations: usize) -> Self {
         Self {
             power_iterations,
@@ -67,7 +72,8 @@ impl TruncatedSvd {
     /// The triplets, with the largest entry of each left vector positive.
     ///
     /// # Errors
-    /// A rank of 0 or above either size; an operator that fails or returns a number that is not finite.
+    /// A rank of 0 or above either size; an operator that fails or returns a number that is not
+    /// finite.
     pub fn fit<T: Real>(&self, operator: &impl LinearOperator<T>) -> Result<Svd> {
         let [rows, cols] = operator.shape();
         check_rank(usize::from(cols < rows), self.rank, rows.min(cols))?;
@@ -80,7 +86,8 @@ impl TruncatedSvd {
         let backward =
             |z: &Matrix| checked_image(operator.apply_transpose(z.cast().view()), cols, z);
 
-        // Orthonormalising after every product keeps the small singular values from being squared away.
+        // Orthonormalising after every product keeps the small singular values from being squared
+        // away.
         let mut range =
             linalg::qr(forward(&Random::new(self.seed).normal_matrix(cols, width)?)?.view())?.q;
         for step in 0..self.power_iterations {

@@ -18,7 +18,13 @@ const MARGIN: f64 = 1e-6;
 /// ```
 /// use polyad_decomp::{Eigenpair, tensor_core::Tensor};
 ///
-/// let t = Tensor::from_fn(&[3; 4], |i| if i.iter().all(|&j| j == i[0]) { 1.0 + i[0] as f64 } else { 0.0 })?;
+/// let t = Tensor::from_fn(&[3; 4], |i| {
+///     if i.iter().all(|&j| j == i[0]) {
+///         1.0 + i[0] as f64
+///     } else {
+///         0.0
+///     }
+/// })?;
 /// let pair = Eigenpair::params().fit(t.view())?;
 /// assert!((pair.value - 3.0).abs() < 1e-12 && pair.vector[2] > 0.999_999);
 /// # Ok::<(), polyad_decomp::Error>(())
@@ -155,8 +161,8 @@ impl EigenpairParams {
                     },
                 });
             }
-            // The adaptive shift makes the function convex here. If it fell nonetheless, move towards
-            // the shift that makes it convex everywhere.
+            // The adaptive shift makes the function convex here. If it fell nonetheless, move
+            // towards the shift that makes it convex everywhere.
             if value < last_value - 100.0 * T::EPSILON {
                 least_shift = (2.0 * least_shift).clamp(0.05, degree);
             }

@@ -1,4 +1,5 @@
-//! The symmetric objective `½‖T − Σᵣ sᵣ·aᵣ^⊗m‖²` as a least-squares problem, with the signs `s` held.
+//! The symmetric objective `½‖T − Σᵣ sᵣ·aᵣ^⊗m‖²` as a least-squares problem, with the signs `s`
+//! held.
 
 use polyad_optim::{LeastSquares, LevenbergMarquardt, Linearization};
 use polyad_tensor_core::{self as tensor_core, Matrix, MatrixRef, Real, vector};

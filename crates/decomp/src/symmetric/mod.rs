@@ -1,4 +1,5 @@
-//! Symmetric tensors, such as moments: their eigenpairs, and their decomposition into powers of vectors.
+//! Symmetric tensors, such as moments: their eigenpairs, and their decomposition into powers of
+//! vectors.
 
 mod eigenpair;
 mod gauss_newton;
@@ -27,8 +28,11 @@ use crate::{Cp, Error, Result};
 /// ```
 /// use polyad_decomp::{SymmetricCp, SymmetricMethod, tensor_core::Random};
 ///
-/// let planted = SymmetricCp::<f64>::new(3, vec![3.0, 2.0, 1.0], Random::new(0).orthonormal(8, 3)?)?;
-/// let fit = SymmetricCp::params(3).method(SymmetricMethod::Power).fit(planted.reconstruct()?.view())?;
+/// let planted =
+///     SymmetricCp::<f64>::new(3, vec![3.0, 2.0, 1.0], Random::new(0).orthonormal(8, 3)?)?;
+/// let fit = SymmetricCp::params(3)
+///     .method(SymmetricMethod::Power)
+///     .fit(planted.reconstruct()?.view())?;
 /// assert!((fit.model.weights()[1] - 2.0).abs() < 1e-12);
 /// # Ok::<(), polyad_decomp::Error>(())
 /// ```
@@ -49,7 +53,8 @@ impl<T: Real> SymmetricCp<T> {
     /// them to the form described above.
     ///
     /// # Errors
-    /// [`Error::InvalidModel`] if the order is below 3, the sizes do not agree, or a number is not finite.
+    /// [`Error::InvalidModel`] if the order is below 3, the sizes do not agree, or a number is not
+    /// finite.
     pub fn new(order: usize, weights: Vec<T>, vectors: Matrix<T>) -> Result<Self> {
         let model = Self {
             order,

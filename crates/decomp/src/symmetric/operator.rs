@@ -101,7 +101,8 @@ impl<T: Real> SymmetricOperator for Dense<'_, T> {
 pub fn symmetrize<T: Real>(x: TensorRef<'_, T>) -> Result<Tensor<T>> {
     check_cube(x)?;
     let mut result = x.to_tensor()?;
-    // Once the first `mode` modes are symmetric, the next needs only to visit each place among them.
+    // Once the first `mode` modes are symmetric, the next needs only to visit each place among
+    // them.
     for mode in 1..x.order() {
         let mut mean = Tensor::zeros(x.shape())?;
         for place in 0..=mode {

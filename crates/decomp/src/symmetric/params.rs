@@ -68,8 +68,8 @@ impl SymmetricCpParams {
         Self { method, ..self }
     }
 
-    /// The further random starts for each component. Default: `9 + 2·rank` in the power method, and 4
-    /// in the subspace method.
+    /// The further random starts for each component. Default: `9 + 2·rank` in the power method, and
+    /// 4 in the subspace method.
     pub fn restarts(self, restarts: usize) -> Self {
         Self {
             restarts: Some(restarts),
@@ -100,8 +100,8 @@ impl SymmetricCpParams {
     /// Decomposes a dense symmetric tensor of order 3 or more.
     ///
     /// # Errors
-    /// A tensor that is not symmetric (see [`symmetrize`](crate::symmetrize)); a rank of 0, or beyond
-    /// the method; an entry that is not finite.
+    /// A tensor that is not symmetric (see [`symmetrize`](crate::symmetrize)); a rank of 0, or
+    /// beyond the method; an entry that is not finite.
     pub fn fit<T: Real>(&self, x: TensorRef<'_, T>) -> Result<SymmetricCpFit<T>> {
         with_symmetric(x, |tensor| {
             self.check(self.method, tensor)?;
@@ -125,7 +125,8 @@ impl SymmetricCpParams {
         })
     }
 
-    /// Decomposes an operator by the [power method](SymmetricMethod::Power), whatever method is set.
+    /// Decomposes an operator by the [power method](SymmetricMethod::Power), whatever method is
+    /// set.
     ///
     /// # Errors
     /// An order below 3; a rank of 0 or above the size; an operator that fails or returns a number

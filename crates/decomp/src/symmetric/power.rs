@@ -89,7 +89,8 @@ impl Deflated<'_> {
             let mut image = self.apply(z)?;
             let values = column_dots(&image, z);
             let lengths = normalize_columns(&mut image);
-            // At a negative eigenvalue of even order the iterate flips its sign, and that is no move.
+            // At a negative eigenvalue of even order the iterate flips its sign, and that is no
+            // move.
             let is_odd = self.operator.order() % 2 == 1;
             image.scale_columns(
                 &values
@@ -99,7 +100,8 @@ impl Deflated<'_> {
             );
             let mut moves = image.clone();
             vector::add_scaled(moves.as_mut_slice(), -1.0, z.as_slice());
-            // Deflation leaves rounding of the size of the largest weight, and a residual below that is settled.
+            // Deflation leaves rounding of the size of the largest weight, and a residual below
+            // that is settled.
             let scale = |length: f64| {
                 self.weights
                     .first()

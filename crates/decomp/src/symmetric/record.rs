@@ -60,7 +60,9 @@ impl<T: Real> TryFrom<Record<T>> for SymmetricCp<T> {
             || !falling
             || (order % 2 == 1 && model.weights.iter().any(|&weight| weight < T::ZERO))
         {
-            let reason = "the vectors are not of unit length, or the weights are out of order or of the wrong sign".to_owned();
+            let reason = "the vectors are not of unit length, or the weights are out of order or \
+                          of the wrong sign"
+                .to_owned();
             return Err(Error::InvalidModel {
                 model: "symmetric decomposition",
                 reason,

@@ -1,7 +1,8 @@
-//! The subspace power method (Kileel and Pereira, 2019), for order 4 and more components than dimensions.
+//! The subspace power method (Kileel and Pereira, 2019), for order 4 and more components than
+//! dimensions.
 //!
-//! As a `d² × d²` matrix the tensor has the vectors `v ⊗ v` as a basis of its range. A unit vector is
-//! a component exactly where its square lies in that range.
+//! As a `d² × d²` matrix the tensor has the vectors `v ⊗ v` as a basis of its range. A unit vector
+//! is a component exactly where its square lies in that range.
 
 use polyad_optim::Momentum;
 use polyad_tensor_core::{Matrix, MatrixRef, Random, Real, linalg, mode_product, vector};
@@ -12,7 +13,8 @@ use crate::{Result, Select, TruncatedEigen};
 
 /// Makes the iteration climb monotonically.
 const SHIFT: f64 = 0.5;
-/// Near the peak its height no longer shows an overshoot, so the momentum is also dropped this often.
+/// Near the peak its height no longer shows an overshoot, so the momentum is also dropped this
+/// often.
 const RESTART: usize = 200;
 
 pub(super) fn decompose<T: Real>(
@@ -88,7 +90,8 @@ struct Peak {
     steps: usize,
 }
 
-/// From a random vector, to a local maximum of how much of its square lies in the span of the rows of `basis`.
+/// From a random vector, to a local maximum of how much of its square lies in the span of the rows
+/// of `basis`.
 fn climb(
     basis: &Matrix,
     size: usize,

@@ -7,11 +7,12 @@ use crate::error::check_shape;
 use crate::{Result, TensorTrain};
 
 impl<T: Real> TensorTrain<T> {
-    /// The sum. Its ranks are the sums of the ranks; [`round`](crate::TensorTrainParams::round) lowers them again.
+    /// The sum. Its ranks are the sums of the ranks; [`round`](crate::TensorTrainParams::round)
+    /// lowers them again.
     ///
     /// # Errors
     /// Shapes that differ.
-    pub fn add(&self, other: &Self) -> Result<Self> {
+    pub fn sum(&self, other: &Self) -> Result<Self> {
         check_shape(&self.shape(), &other.shape(), None)?;
         let last = self.cores.len() - 1;
         let block_diagonal = |(k, (a, b)): (usize, (&Tensor<T>, &Tensor<T>))| {
@@ -69,7 +70,8 @@ impl<T: Real> TensorTrain<T> {
         times_power(overlap[[0, 0]], exponent)
     }
 
-    /// The Frobenius norm. It comes from orthogonalising, so it stays accurate where the terms of a sum cancel.
+    /// The Frobenius norm. It comes from orthogonalising, so it stays accurate where the terms of a
+    /// sum cancel.
     ///
     /// # Errors
     /// A result beyond the range of `f64`.
@@ -83,7 +85,7 @@ impl<T: Real> TensorTrain<T> {
     /// # Errors
     /// As [`inner`](Self::inner).
     pub fn distance(&self, other: &Self) -> Result<f64> {
-        self.add(&other.scale(-1.0)?)?.norm()
+        self.sum(&other.scale(-1.0)?)?.norm()
     }
 
     /// The singular values of the unfolding at each cut.
@@ -106,7 +108,8 @@ impl<T: Real> TensorTrain<T> {
         Ok(spectra)
     }
 
-    /// Cores of the tensor divided by `2^exponent`, of which all but the first have orthonormal rows.
+    /// Cores of the tensor divided by `2^exponent`, of which all but the first have orthonormal
+    /// rows.
     pub(super) fn right_orthogonal(&self) -> Result<(Vec<Tensor>, f64)> {
         let (mut cores, mut exponent) = (Vec::new(), 0.0);
         let mut carry = Matrix::identity(1)?;
@@ -130,8 +133,8 @@ impl<T: Real> TensorTrain<T> {
     }
 }
 
-/// `a = Q·R` with orthonormal `Q`, from the SVD, because QR drops what is left of a nearly dependent
-/// column, and in a difference of trains that is the answer.
+/// `a = Q·R` with orthonormal `Q`, from the SVD, because QR drops what is left of a nearly
+/// dependent column, and in a difference of trains that is the answer.
 fn orthogonal_factor(a: MatrixRef<'_>) -> Result<(Matrix, Matrix)> {
     let mut svd = linalg::svd(a)?;
     svd.v.scale_columns(&svd.values);

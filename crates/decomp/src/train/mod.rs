@@ -26,7 +26,10 @@ use crate::{Error, Result};
 /// let train = TensorTrain::params().max_error(1e-10).fit(x.view())?.model;
 /// assert_eq!(train.ranks(), [2, 2, 2, 2]);
 ///
-/// let twice = TensorTrain::params().max_error(1e-10).round(&train.add(&train)?)?.model;
+/// let twice = TensorTrain::params()
+///     .max_error(1e-10)
+///     .round(&train.sum(&train)?)?
+///     .model;
 /// assert_eq!(twice.ranks(), [2, 2, 2, 2]);
 /// assert!((twice.get(&[1, 0, 2, 0, 0]).unwrap() - 2.0 * 3f64.sin()).abs() < 1e-12);
 /// # Ok::<(), polyad_decomp::Error>(())
@@ -45,8 +48,8 @@ impl<T: Real> TensorTrain<T> {
     /// Joins at least two cores.
     ///
     /// # Errors
-    /// [`Error::InvalidModel`] unless each has three modes and neighbours agree on their rank, which
-    /// is 1 at both ends; an entry that is not finite.
+    /// [`Error::InvalidModel`] unless each has three modes and neighbours agree on their rank,
+    /// which is 1 at both ends; an entry that is not finite.
     pub fn new(cores: Vec<Tensor<T>>) -> Result<Self> {
         let invalid = |reason| {
             Err(Error::InvalidModel {

@@ -26,7 +26,8 @@ pub struct TensorTrainParams {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct TensorTrainFit<T: Real = f64> {
-    /// The train. All cores but the last have orthonormal columns with their largest entry positive.
+    /// The train. All cores but the last have orthonormal columns with their largest entry
+    /// positive.
     pub model: TensorTrain<T>,
     /// `‖X − X̂‖/‖X‖`.
     pub error: f64,
@@ -43,7 +44,8 @@ impl TensorTrain {
 
 impl TensorTrainParams {
     /// The rank at each cut between two modes; the 1s at both ends may be written too. A rank above
-    /// what its cut can have is lowered. Beside [`max_error`](Self::max_error), they are upper limits.
+    /// what its cut can have is lowered. Beside [`max_error`](Self::max_error), they are upper
+    /// limits.
     pub fn ranks(self, ranks: impl Into<Vec<usize>>) -> Self {
         Self {
             ranks: Some(ranks.into()),

@@ -31,7 +31,10 @@ use crate::{Error, ModeBasis, Result};
 ///
 /// // Two more slices along mode 0, in the coordinates of the other modes.
 /// let new = Tensor::from_fn(&[2, 20, 20], |i| 1.0 / (21 + i[0] + i[1] + i[2]) as f64)?;
-/// assert_eq!(fit.model.transform(new.view(), 0)?.shape()[1..], fit.model.ranks()[1..]);
+/// assert_eq!(
+///     fit.model.transform(new.view(), 0)?.shape()[1..],
+///     fit.model.ranks()[1..]
+/// );
 /// # Ok::<(), polyad_decomp::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -49,8 +52,8 @@ impl<T: Real> Tucker<T> {
     /// Joins a core and one factor, or `None`, for each of its modes.
     ///
     /// # Errors
-    /// [`Error::InvalidModel`] unless factor `n` has orthonormal columns, as many as mode `n` of the
-    /// core has indices; an entry that is not finite.
+    /// [`Error::InvalidModel`] unless factor `n` has orthonormal columns, as many as mode `n` of
+    /// the core has indices; an entry that is not finite.
     pub fn new(core: Tensor<T>, factors: Vec<Option<Matrix<T>>>) -> Result<Self> {
         let invalid = |reason| {
             Err(Error::InvalidModel {
@@ -80,7 +83,8 @@ impl<T: Real> Tucker<T> {
         Ok(Self { core, factors })
     }
 
-    /// The closest tensor to `x` with the given orthonormal factors: its core is `x ×ₙ Uₙᵀ` over all `n`.
+    /// The closest tensor to `x` with the given orthonormal factors: its core is `x ×ₙ Uₙᵀ` over
+    /// all `n`.
     ///
     /// # Errors
     /// As [`new`](Self::new); a factor whose rows do not match its mode.

@@ -102,7 +102,8 @@ pub(crate) fn masked_error(x: &Tensor, model: &Tensor, observed: &[bool]) -> f64
     )
 }
 
-/// A reported error comes from a difference of squares down to `100·√ε`, which leaves it about `√ε/10`.
+/// A reported error comes from a difference of squares down to `100·√ε`, which leaves it about
+/// `√ε/10`.
 #[track_caller]
 pub(crate) fn assert_reported<T: Real>(reported: f64, x: &Tensor<T>, model: &Tensor<T>) {
     let actual = error(x, model);

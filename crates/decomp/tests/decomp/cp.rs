@@ -15,8 +15,13 @@ fn planted_nonnegative(shape: &[usize], rank: usize, seed: u64) -> Cp {
 proptest! {
     #![proptest_config(config(40))]
 
+
     #[test]
-    fn planted_factors_come_back(shape in prop::collection::vec(4..8usize, 3..5), rank in 1..6usize, seed: u64) {
+    fn planted_factors_come_back(
+        shape in prop::collection::vec(4..8usize, 3..5),
+        rank in 1..6usize,
+        seed: u64,
+    ) {
         let planted = planted_cp(&shape, rank, seed);
         let x = planted.reconstruct()?;
         let fit = Cp::params(rank).seed(seed).fit(x.view())?;
@@ -30,24 +35,58 @@ proptest! {
     }
 
     #[test]
-    fn the_pencil_start_is_exact(shape in prop::collection::vec(3..6usize, 3..6), rank in 2..4usize, seed: u64) {
+    fn the_pencil_start_is_exact(
+        shape in prop::collection::vec(3..6usize, 3..6),
+        rank in 2..4usize,
+        seed: u64,
+    ) {
         let x = planted_cp(&shape, rank, seed).reconstruct()?;
-        prop_assert!(Cp::params(rank).start(CpStart::Gevd).max_sweeps(0).fit(x.view())?.error < 1e-9);
+        prop_assert!(
+            Cp::params(rank)
+                .start(CpStart::Gevd)
+                .max_sweeps(0)
+                .fit(x.view())?
+                .error
+                < 1e-9
+        );
     }
 
     #[test]
-    fn no_solver_goes_up_and_each_reports_its_true_error(shape in shape(), rank in 1..5usize, seed: u64, variant in 0..5usize) {
+    fn no_solver_goes_up_and_each_reports_its_true_error(
+        shape in shape(),
+        rank in 1..5usize,
+        seed: u64,
+        variant in 0..5usize,
+    ) {
         let x = noisy(&planted_cp(&shape, 3, seed).reconstruct()?, 0.3, seed);
-        let params = Cp::params(rank).start(CpStart::Random).seed(seed).tolerance(0.0).nonnegative(variant == 3);
-        let params = params.solver([CpSolver::Als, CpSolver::LevenbergMarquardt].get(variant).copied().unwrap_or(CpSolver::ExtrapolatedAls));
+        let params = Cp::params(rank)
+            .start(CpStart::Random)
+            .seed(seed)
+            .tolerance(0.0)
+            .nonnegative(variant == 3);
+        let params = params.solver(
+            [CpSolver::Als, CpSolver::LevenbergMarquardt]
+                .get(variant)
+                .copied()
+                .unwrap_or(CpSolver::ExtrapolatedAls),
+        );
         let observed = mask(x.len(), if variant == 4 { 0.3 } else { 0.0 }, seed);
         let mut last = f64::INFINITY;
         for sweeps in 1..12 {
-            let fit = params.clone().max_sweeps(sweeps).fit_masked(x.view(), &observed);
+            let fit = params
+                .clone()
+                .max_sweeps(sweeps)
+                .fit_masked(x.view(), &observed);
             prop_assume!(!matches!(fit, Err(polyad_decomp::Error::EmptySlice { .. })));
             let fit = fit?;
-            prop_assert!((fit.error - masked_error(&x, &fit.model.reconstruct()?, &observed)).abs() < 1e-10);
-            prop_assert!(fit.error <= last + 1e-7, "{} after {last} at sweep {sweeps}", fit.error);
+            prop_assert!(
+                (fit.error - masked_error(&x, &fit.model.reconstruct()?, &observed)).abs() < 1e-10
+            );
+            prop_assert!(
+                fit.error <= last + 1e-7,
+                "{} after {last} at sweep {sweeps}",
+                fit.error
+            );
             prop_assert!(variant == 1 || (fit.sweeps, fit.stop) == (sweeps, Stop::Limit));
             last = fit.error;
         }
@@ -57,10 +96,13 @@ proptest! {
 proptest! {
     #![proptest_config(config(10))]
 
+
     #[test]
     fn gaps_are_filled_however_many(seed: u64, share in 0.02..0.85) {
         let x = planted_cp(&[14, 13, 15], 3, seed).reconstruct()?;
-        let fit = Cp::params(3).missing(true).fit(with_gaps(&x, &mask(x.len(), share, seed), f64::NAN).view())?;
+        let fit = Cp::params(3)
+            .missing(true)
+            .fit(with_gaps(&x, &mask(x.len(), share, seed), f64::NAN).view())?;
         prop_assert!(error(&x, &fit.model.reconstruct()?) < 1e-9);
     }
 
@@ -68,10 +110,24 @@ proptest! {
     fn nonnegative_factors_come_back(seed: u64, share in prop_oneof![Just(0.0), Just(0.3)]) {
         let planted = planted_nonnegative(&[12, 10, 9], 3, seed);
         let x = noisy(&planted.reconstruct()?, 0.01, seed);
-        let fit = Cp::params(3).nonnegative(true).fit_masked(x.view(), &mask(x.len(), share, seed))?;
-        prop_assert!(fit.model.factors().iter().flat_map(Matrix::as_slice).all(|&entry| entry >= 0.0));
+        let fit = Cp::params(3)
+            .nonnegative(true)
+            .fit_masked(x.view(), &mask(x.len(), share, seed))?;
+        prop_assert!(
+            fit.model
+                .factors()
+                .iter()
+                .flat_map(Matrix::as_slice)
+                .all(|&entry| entry >= 0.0)
+        );
         prop_assert!(fit.model.factor_match(&planted)? > 0.999);
-        prop_assert!(fit.model.transform(x.clone().rescale(-1.0)?.view(), 1)?.as_slice().iter().all(|&score| score >= 0.0));
+        prop_assert!(
+            fit.model
+                .transform(x.clone().rescale(-1.0)?.view(), 1)?
+                .as_slice()
+                .iter()
+                .all(|&score| score >= 0.0)
+        );
         assert_round_trip(&fit.model);
     }
 
@@ -79,10 +135,22 @@ proptest! {
     fn a_fixed_factor_keeps_its_columns(seed: u64, mode in 0..3usize) {
         let planted = planted_cp(&[6, 5, 7], 3, seed);
         // Reversed and rescaled, so that the canonical form would differ.
-        let known = Matrix::from_fn(planted.shape()[mode], 3, |i, r| -2.0 * planted.factors()[mode][[i, 2 - r]])?;
-        let fit = Cp::params(3).fixed(mode, known.view()).fit(planted.reconstruct()?.view())?;
+        let known = Matrix::from_fn(planted.shape()[mode], 3, |i, r| {
+            -2.0 * planted.factors()[mode][[i, 2 - r]]
+        })?;
+        let fit = Cp::params(3)
+            .fixed(mode, known.view())
+            .fit(planted.reconstruct()?.view())?;
         prop_assert!(fit.error < 1e-10);
-        assert_close(fit.model.factors()[mode].as_slice(), &known.as_slice().iter().map(|entry| entry / 2.0).collect::<Vec<_>>(), 1e-14);
+        assert_close(
+            fit.model.factors()[mode].as_slice(),
+            &known
+                .as_slice()
+                .iter()
+                .map(|entry| entry / 2.0)
+                .collect::<Vec<_>>(),
+            1e-14,
+        );
     }
 }
 
@@ -191,7 +259,8 @@ fn diverging_components_are_reported_and_a_ridge_cures_them() {
     );
 }
 
-/// For a matrix, the ridge on two factors is a nuclear norm, which lowers each singular value by it.
+/// For a matrix, the ridge on two factors is a nuclear norm, which lowers each singular value by
+/// it.
 #[test]
 fn the_ridge_is_in_the_units_of_the_data() {
     let x = Tensor::from_vec(&[2, 3], vec![50.0, 0.0, 0.0, 0.0, 20.0, 0.0]).unwrap();

@@ -14,42 +14,92 @@ fn product(u: &Matrix, values: &[f64], v: &Matrix) -> Matrix {
 proptest! {
     #![proptest_config(config(60))]
 
+
     #[test]
-    fn the_truncated_svd_finds_a_planted_spectrum(rows in 1..90usize, cols in 1..90usize, rank in 1..12usize, decay in 0.05..0.7f64, seed: u64) {
+    fn the_truncated_svd_finds_a_planted_spectrum(
+        rows in 1..90usize,
+        cols in 1..90usize,
+        rank in 1..12usize,
+        decay in 0.05..0.7f64,
+        seed: u64,
+    ) {
         let (size, mut random) = (rows.min(cols), Random::new(seed));
         let values: Vec<f64> = (0..size).map(|i| decay.powi(i as i32)).collect();
-        let a = product(&random.orthonormal(rows, size)?, &values, &random.orthonormal(cols, size)?);
+        let a = product(
+            &random.orthonormal(rows, size)?,
+            &values,
+            &random.orthonormal(cols, size)?,
+        );
         let params = TruncatedSvd::params(rank.min(size));
         let svd = params.fit(&a.view())?;
         assert_close(&svd.values, &values[..rank.min(size)], 1e-11);
         assert_orthonormal(&svd.u);
         assert_orthonormal(&svd.v);
-        assert_close(a.view().matmul(svd.v.view())?.as_slice(), product(&svd.u, &svd.values, &Matrix::identity(svd.values.len())?).as_slice(), 1e-10);
-        assert_close(&params.fit(&a.cast::<f32>().view())?.values, &svd.values, 1e-5);
+        assert_close(
+            a.view().matmul(svd.v.view())?.as_slice(),
+            product(&svd.u, &svd.values, &Matrix::identity(svd.values.len())?).as_slice(),
+            1e-10,
+        );
+        assert_close(
+            &params.fit(&a.cast::<f32>().view())?.values,
+            &svd.values,
+            1e-5,
+        );
     }
 
     /// The spectra have no gap to speak of, or repeats, or mostly zeros.
     #[test]
-    fn eigenpairs_are_found_in_hard_spectra(size in 1..150usize, rank in 1..12usize, kind in 0..3, by_magnitude: bool, seed: u64) {
+    fn eigenpairs_are_found_in_hard_spectra(
+        size in 1..150usize,
+        rank in 1..12usize,
+        kind in 0..3,
+        by_magnitude: bool,
+        seed: u64,
+    ) {
         let (rank, mut random) = (rank.min(size), Random::new(seed));
-        let mut values: Vec<f64> = (0..size).map(|i| match kind {
-            0 => random.normal(),
-            1 => (i / 3) as f64 - 10.1,
-            _ => if i < 3 { random.normal() } else { 0.0 },
-        }).collect();
+        let mut values: Vec<f64> = (0..size)
+            .map(|i| match kind {
+                0 => random.normal(),
+                1 => (i / 3) as f64 - 10.1,
+                _ => {
+                    if i < 3 {
+                        random.normal()
+                    } else {
+                        0.0
+                    }
+                }
+            })
+            .collect();
         let basis = random.orthonormal(size, size)?;
         let a = product(&basis, &values, &basis);
         let key = |value: &f64| if by_magnitude { value.abs() } else { *value };
         values.sort_by(|a, b| key(b).total_cmp(&key(a)));
 
-        let params = TruncatedEigen::params(rank).select(if by_magnitude { Select::LargestMagnitude } else { Select::Largest });
+        let params = TruncatedEigen::params(rank).select(if by_magnitude {
+            Select::LargestMagnitude
+        } else {
+            Select::Largest
+        });
         let fit = params.fit(&a.view())?;
         prop_assert_eq!(fit.stop, Stop::Converged);
         assert_close(&fit.eigen.values, &values[..rank], 1e-8);
         assert_orthonormal(&fit.eigen.vectors);
         let images = a.view().matmul(fit.eigen.vectors.view())?;
-        assert_close(images.as_slice(), product(&fit.eigen.vectors, &fit.eigen.values, &Matrix::identity(rank)?).as_slice(), 1e-8);
-        assert_close(&params.fit(&a.cast::<f32>().view())?.eigen.values, &values[..rank], 1e-3);
+        assert_close(
+            images.as_slice(),
+            product(
+                &fit.eigen.vectors,
+                &fit.eigen.values,
+                &Matrix::identity(rank)?,
+            )
+            .as_slice(),
+            1e-8,
+        );
+        assert_close(
+            &params.fit(&a.cast::<f32>().view())?.eigen.values,
+            &values[..rank],
+            1e-3,
+        );
     }
 }
 

@@ -5,7 +5,8 @@ use proptest::prelude::*;
 
 use crate::cases::*;
 
-/// A tensor of low rank, and a copy with this `share` of outliers up to `size` times its mean magnitude.
+/// A tensor of low rank, and a copy with this `share` of outliers up to `size` times its mean
+/// magnitude.
 fn corrupt(
     shape: &[usize],
     rank: usize,
@@ -42,13 +43,38 @@ fn error(model: &Cp, low: &Tensor) -> f64 {
 proptest! {
     #![proptest_config(config(8))]
 
+
     #[test]
-    fn the_low_rank_part_comes_back(kind in 0..3usize, rank in 1..4usize, share in 0.0..0.2f64, is_huge: bool, seed: u64) {
+    fn the_low_rank_part_comes_back(
+        kind in 0..3usize,
+        rank in 1..4usize,
+        share in 0.0..0.2f64,
+        is_huge: bool,
+        seed: u64,
+    ) {
         let shape: &[usize] = [&[150, 80][..], &[20, 22, 18], &[12, 10, 11, 9]][kind];
-        let (low, x) = corrupt(shape, rank, share, if is_huge { 1e6 } else { 10.0 }, &mut Random::new(seed));
+        let (low, x) = corrupt(
+            shape,
+            rank,
+            share,
+            if is_huge { 1e6 } else { 10.0 },
+            &mut Random::new(seed),
+        );
         let fit = RobustPca::params(rank).fit(x.view())?;
-        prop_assert!(error(&fit.model, &low) < 1e-7 && fit.stop == Stop::Converged, "{} after {}", error(&fit.model, &low), fit.steps);
-        prop_assert_eq!(fit.outlier_count, x.as_slice().iter().zip(low.as_slice()).filter(|(a, b)| a != b).count());
+        prop_assert!(
+            error(&fit.model, &low) < 1e-7 && fit.stop == Stop::Converged,
+            "{} after {}",
+            error(&fit.model, &low),
+            fit.steps
+        );
+        prop_assert_eq!(
+            fit.outlier_count,
+            x.as_slice()
+                .iter()
+                .zip(low.as_slice())
+                .filter(|(a, b)| a != b)
+                .count()
+        );
     }
 }
 
@@ -65,7 +91,8 @@ fn noise_and_gaps_are_told_from_outliers() {
     })
     .unwrap();
     let fit = RobustPca::params(2).missing(true).fit(x.view()).unwrap();
-    // Least squares on the clean entries would leave 0.01·√(2·220 / 8640) / √2 of the low-rank part.
+    // Least squares on the clean entries would leave 0.01·√(2·220 / 8640) / √2 of the low-rank
+    // part.
     assert!(
         error(&fit.model, &low) < 0.003 && (fit.noise / 0.01 - 1.0).abs() < 0.1,
         "{} {}",

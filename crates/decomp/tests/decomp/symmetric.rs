@@ -48,35 +48,87 @@ impl SymmetricOperator for Powers<'_> {
 proptest! {
     #![proptest_config(config(30))]
 
+
     #[test]
-    fn the_power_method_finds_orthogonal_components(order in 3..6usize, size in 1..7usize, rank in 1..7usize, seed: u64) {
+    fn the_power_method_finds_orthogonal_components(
+        order in 3..6usize,
+        size in 1..7usize,
+        rank in 1..7usize,
+        seed: u64,
+    ) {
         let expected = planted(order, Random::new(seed).orthonormal(size, rank)?);
-        let (params, x) = (SymmetricCp::params(expected.rank()).method(SymmetricMethod::Power), expected.reconstruct()?);
+        let (params, x) = (
+            SymmetricCp::params(expected.rank()).method(SymmetricMethod::Power),
+            expected.reconstruct()?,
+        );
         let fit = params.fit(x.view())?;
         prop_assert!(fit.error.unwrap() < 1e-10 && fit.stop == Stop::Converged);
         assert_same(&fit.model, &expected, 1e-9);
-        assert_same(&params.fit_operator(&Powers(&expected))?.model, &expected, 1e-9);
+        assert_same(
+            &params.fit_operator(&Powers(&expected))?.model,
+            &expected,
+            1e-9,
+        );
         prop_assert!(params.fit(x.cast::<f32>().view())?.error.unwrap() < 1e-4);
         assert_round_trip(&fit.model);
     }
 
     #[test]
-    fn least_squares_finds_components_that_are_not_orthogonal(order in 3..5usize, size in 4..7usize, rank in 1..5usize, seed: u64) {
+    fn least_squares_finds_components_that_are_not_orthogonal(
+        order in 3..5usize,
+        size in 4..7usize,
+        rank in 1..5usize,
+        seed: u64,
+    ) {
         let expected = planted(order, Random::new(seed).normal_matrix(size, rank)?);
-        assert_same(&SymmetricCp::params(rank).fit(expected.reconstruct()?.view())?.model, &expected, 1e-7);
+        assert_same(
+            &SymmetricCp::params(rank)
+                .fit(expected.reconstruct()?.view())?
+                .model,
+            &expected,
+            1e-7,
+        );
     }
 
     #[test]
-    fn shifted_power_iteration_ends_at_an_eigenpair(order in 3..6usize, size in 1..5usize, smallest: bool, seed: u64) {
-        let x = symmetrize(Random::new(seed).normal_tensor::<f64>(&vec![size; order])?.view())?;
+    fn shifted_power_iteration_ends_at_an_eigenpair(
+        order in 3..6usize,
+        size in 1..5usize,
+        smallest: bool,
+        seed: u64,
+    ) {
+        let x = symmetrize(
+            Random::new(seed)
+                .normal_tensor::<f64>(&vec![size; order])?
+                .view(),
+        )?;
         let pair = Eigenpair::params().smallest(smallest).fit(x.view())?;
-        let contract = |v: &[f64], from| mode_vector_products(x.view(), &(from..order).map(|mode| (mode, v)).collect::<Vec<_>>()).unwrap();
+        let contract = |v: &[f64], from| {
+            mode_vector_products(
+                x.view(),
+                &(from..order).map(|mode| (mode, v)).collect::<Vec<_>>(),
+            )
+            .unwrap()
+        };
         prop_assert_eq!(pair.stop, Stop::Converged);
-        assert_close(contract(&pair.vector, 1).as_slice(), &pair.vector.iter().map(|v| pair.value * v).collect::<Vec<_>>(), 1e-9);
+        assert_close(
+            contract(&pair.vector, 1).as_slice(),
+            &pair
+                .vector
+                .iter()
+                .map(|v| pair.value * v)
+                .collect::<Vec<_>>(),
+            1e-9,
+        );
         let mut random = Random::new(0);
         for _ in 0..200 {
-            let gap = pair.value - contract(random.orthonormal(size, 1)?.as_slice(), 0).as_slice()[0];
-            let beats_probe = if smallest { gap <= 1e-12 } else { gap >= -1e-12 };
+            let gap =
+                pair.value - contract(random.orthonormal(size, 1)?.as_slice(), 0).as_slice()[0];
+            let beats_probe = if smallest {
+                gap <= 1e-12
+            } else {
+                gap >= -1e-12
+            };
             prop_assert!(beats_probe);
         }
     }

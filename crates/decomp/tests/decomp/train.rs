@@ -33,36 +33,69 @@ fn check_bound<T: Real>(x: &Tensor<T>, bound: f64) {
 proptest! {
     #![proptest_config(config(100))]
 
+
     #[test]
     fn planted_ranks_come_back(shape in shape(), rank in 1..4usize, seed: u64) {
         let x = random_train(&shape, rank, seed).reconstruct()?;
         let fit = TensorTrain::params().max_error(1e-10).fit(x.view())?;
         prop_assert!(fit.error < 1e-12 && fit.model.ranks().iter().all(|&found| found <= rank));
-        prop_assert!(TensorTrain::params().ranks(vec![rank; shape.len() - 1]).fit(x.view())?.error < 1e-11);
+        prop_assert!(
+            TensorTrain::params()
+                .ranks(vec![rank; shape.len() - 1])
+                .fit(x.view())?
+                .error
+                < 1e-11
+        );
         for (cut, spectrum) in fit.model.spectra()?.iter().enumerate() {
-            assert_close(spectrum, &linalg::svd(x.view().as_matrix(cut + 1)?)?.values[..spectrum.len()], 1e-10);
+            assert_close(
+                spectrum,
+                &linalg::svd(x.view().as_matrix(cut + 1)?)?.values[..spectrum.len()],
+                1e-10,
+            );
         }
         assert_round_trip(&fit.model);
     }
 
     #[test]
-    fn max_error_is_never_exceeded(shape in shape(), seed: u64, noise in -13.0..0.0, bound in -13.0..0.0) {
-        let x = noisy(&random_train(&shape, 2, seed).reconstruct()?, 10f64.powf(noise), seed);
+    fn max_error_is_never_exceeded(
+        shape in shape(),
+        seed: u64,
+        noise in -13.0..0.0,
+        bound in -13.0..0.0,
+    ) {
+        let x = noisy(
+            &random_train(&shape, 2, seed).reconstruct()?,
+            10f64.powf(noise),
+            seed,
+        );
         check_bound(&x, 10f64.powf(bound));
         check_bound(&x.cast::<f32>(), 10f64.powf(bound * 0.4));
 
-        let train = random_train(&shape, 2, seed).add(&random_train(&shape, 3, !seed).scale(10f64.powf(noise))?)?;
-        let fit = TensorTrain::params().max_error(10f64.powf(bound)).round(&train)?;
-        prop_assert!(error(&train.reconstruct()?, &fit.model.reconstruct()?) <= 10f64.powf(bound) + 1e-14);
+        let train = random_train(&shape, 2, seed)
+            .sum(&random_train(&shape, 3, !seed).scale(10f64.powf(noise))?)?;
+        let fit = TensorTrain::params()
+            .max_error(10f64.powf(bound))
+            .round(&train)?;
+        prop_assert!(
+            error(&train.reconstruct()?, &fit.model.reconstruct()?) <= 10f64.powf(bound) + 1e-14
+        );
         assert_reported(fit.error, &train.reconstruct()?, &fit.model.reconstruct()?);
     }
 
     #[test]
     fn arithmetic_matches_the_dense_tensors(shape in shape(), seed: u64) {
-        let (a, b) = (random_train(&shape, 2, seed), random_train(&shape, 3, !seed));
+        let (a, b) = (
+            random_train(&shape, 2, seed),
+            random_train(&shape, 3, !seed),
+        );
         let (x, y) = (a.reconstruct()?, b.reconstruct()?);
         let size = x.view().norm() + y.view().norm();
-        prop_assert!(error(&Tensor::from_fn(&shape, |i| x[i] + y[i])?, &a.add(&b)?.reconstruct()?) < 1e-12);
+        prop_assert!(
+            error(
+                &Tensor::from_fn(&shape, |i| x[i] + y[i])?,
+                &a.sum(&b)?.reconstruct()?
+            ) < 1e-12
+        );
         prop_assert!((a.inner(&b)? - inner(x.view(), y.view())?).abs() < 1e-12 * size * size);
         prop_assert!((a.distance(&b)? - distance(x.view(), y.view())?).abs() < 1e-12 * size);
         let index = x.view().index_at(seed as usize % x.len());

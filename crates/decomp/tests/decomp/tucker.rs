@@ -26,40 +26,94 @@ fn check_bound<T: Real>(x: &Tensor<T>, bound: f64, start: TuckerStart, sweeps: u
 proptest! {
     #![proptest_config(config(100))]
 
+
     #[test]
-    fn planted_tensors_come_back_in_canonical_form(shape in shape(), seed: u64, start in 0..4usize) {
+    fn planted_tensors_come_back_in_canonical_form(
+        shape in shape(),
+        seed: u64,
+        start in 0..4usize,
+    ) {
         let ranks = ranks_for(&shape, seed);
         let x = planted_tucker(&shape, &ranks, seed);
-        let fit = Tucker::params().ranks(ranks.clone()).start(STARTS[start]).fit(x.view())?;
+        let fit = Tucker::params()
+            .ranks(ranks.clone())
+            .start(STARTS[start])
+            .fit(x.view())?;
         prop_assert!(fit.error < 1e-11 && error(&x, &fit.model.reconstruct()?) < 1e-11);
         prop_assert_eq!(fit.model.ranks(), ranks);
-        for (mode, (factor, spectrum)) in fit.model.factors().iter().flatten().zip(fit.model.spectra()).enumerate() {
+        for (mode, (factor, spectrum)) in fit
+            .model
+            .factors()
+            .iter()
+            .flatten()
+            .zip(fit.model.spectra())
+            .enumerate()
+        {
             assert_orthonormal(factor);
             let mut expected = linalg::svd(x.view().unfold(mode)?.view())?.values;
             expected.resize(spectrum.len(), 0.0);
             assert_close(&spectrum, &expected, 1e-9);
             for column in (0..factor.cols()).map(|j| factor.view().column(j)) {
-                prop_assert!(column.iter().any(|top| column.iter().all(|entry| entry.abs() * 0.999 <= *top)));
+                prop_assert!(
+                    column
+                        .iter()
+                        .any(|top| column.iter().all(|entry| entry.abs() * 0.999 <= *top))
+                );
             }
         }
         assert_round_trip(&fit.model);
     }
 
     #[test]
-    fn max_error_is_never_exceeded(shape in shape(), seed: u64, noise in -13.0..0.0, bound in -13.0..0.0, start in 0..4usize, sweeps in 0..2usize) {
-        let x = noisy(&planted_tucker(&shape, &ranks_for(&shape, seed), seed), 10f64.powf(noise), seed);
+    fn max_error_is_never_exceeded(
+        shape in shape(),
+        seed: u64,
+        noise in -13.0..0.0,
+        bound in -13.0..0.0,
+        start in 0..4usize,
+        sweeps in 0..2usize,
+    ) {
+        let x = noisy(
+            &planted_tucker(&shape, &ranks_for(&shape, seed), seed),
+            10f64.powf(noise),
+            seed,
+        );
         check_bound(&x, 10f64.powf(bound), STARTS[start], sweeps);
-        check_bound(&x.cast::<f32>(), 10f64.powf(bound * 0.4), STARTS[start], sweeps);
+        check_bound(
+            &x.cast::<f32>(),
+            10f64.powf(bound * 0.4),
+            STARTS[start],
+            sweeps,
+        );
     }
 
     /// No Tucker model of these ranks beats the largest tail, and the HOSVD is within their sum.
     #[test]
-    fn the_start_is_quasi_optimal_and_sweeps_never_go_up(shape in shape(), seed: u64, start in 0..3usize) {
-        let (x, ranks) = (planted_tucker(&shape, &shape, seed), ranks_for(&shape, seed));
-        let tail = |mode: usize| linalg::svd(x.view().unfold(mode).unwrap().view()).unwrap().values.iter().skip(ranks[mode]).map(|s| s * s).sum::<f64>();
+    fn the_start_is_quasi_optimal_and_sweeps_never_go_up(
+        shape in shape(),
+        seed: u64,
+        start in 0..3usize,
+    ) {
+        let (x, ranks) = (
+            planted_tucker(&shape, &shape, seed),
+            ranks_for(&shape, seed),
+        );
+        let tail = |mode: usize| {
+            linalg::svd(x.view().unfold(mode).unwrap().view())
+                .unwrap()
+                .values
+                .iter()
+                .skip(ranks[mode])
+                .map(|s| s * s)
+                .sum::<f64>()
+        };
         let mut last = (0..shape.len()).map(tail).sum::<f64>().sqrt() / x.view().norm();
         for sweeps in 0..4 {
-            let fit = Tucker::params().ranks(ranks.clone()).start(STARTS[start]).max_sweeps(sweeps).fit(x.view())?;
+            let fit = Tucker::params()
+                .ranks(ranks.clone())
+                .start(STARTS[start])
+                .max_sweeps(sweeps)
+                .fit(x.view())?;
             let model = fit.model.reconstruct()?;
             assert_reported(fit.error, &x, &model);
             prop_assert!(error(&x, &model) <= last + 1e-13);
@@ -72,18 +126,36 @@ proptest! {
 proptest! {
     #![proptest_config(config(12))]
 
+
     #[test]
     fn gaps_are_filled_from_the_planted_model(seed: u64, share in 0.05..0.7) {
         let x = planted_tucker(&[12, 10, 11], &[3, 2, 3], seed);
         let observed = mask(x.len(), share, seed);
         let holed = with_gaps(&x, &observed, f64::NAN);
-        let fit = Tucker::params().ranks([3, 2, 3]).missing(true).fit(holed.view())?;
-        prop_assert!(error(&x, &fit.model.reconstruct()?) < 1e-8 && fit.stop == Stop::Converged, "{} {}", fit.error, fit.sweeps);
+        let fit = Tucker::params()
+            .ranks([3, 2, 3])
+            .missing(true)
+            .fit(holed.view())?;
+        prop_assert!(
+            error(&x, &fit.model.reconstruct()?) < 1e-8 && fit.stop == Stop::Converged,
+            "{} {}",
+            fit.error,
+            fit.sweeps
+        );
 
         let holed = with_gaps(&noisy(&x, 0.02, seed), &observed, f64::NAN);
-        let fit = Tucker::params().max_error(0.05).missing(true).fit(holed.view())?;
-        prop_assert!(fit.error <= 0.05 && fit.model.ranks().iter().all(|&rank| rank <= 5), "{:?}", fit.model.ranks());
-        prop_assert!((fit.error - masked_error(&holed, &fit.model.reconstruct()?, &observed)).abs() < 1e-12);
+        let fit = Tucker::params()
+            .max_error(0.05)
+            .missing(true)
+            .fit(holed.view())?;
+        prop_assert!(
+            fit.error <= 0.05 && fit.model.ranks().iter().all(|&rank| rank <= 5),
+            "{:?}",
+            fit.model.ranks()
+        );
+        prop_assert!(
+            (fit.error - masked_error(&holed, &fit.model.reconstruct()?, &observed)).abs() < 1e-12
+        );
     }
 }
 

@@ -7,6 +7,7 @@ use polyad_tensor_core::{Precision, Real, Tensor, memory};
 use super::format::Format;
 use super::member::split_member;
 use crate::binary::{narrow, overflow};
+use crate::limits::read_text;
 use crate::npy::NpyReader;
 use crate::source::Source;
 use crate::{Error, ErrorKind, ReadOptions, Result, csv, idx, mat, npz};
@@ -36,8 +37,8 @@ impl ArrayFile {
     /// Opens the array at `path`, whose format is told by its content.
     ///
     /// `data.npz:name` and `data.mat:name` choose one array of several. `options` apply to CSV
-    /// only. CSV and MATLAB files are read here, and of a NumPy or IDX file only the header, unless it is
-    /// in Fortran order and cannot be read by seeking.
+    /// only. CSV and MATLAB files are read here, and of a NumPy or IDX file only the header, unless
+    /// it is in Fortran order and cannot be read by seeking.
     ///
     /// # Errors
     /// A missing, foreign, damaged or ambiguous file, or entries that are not real numbers.
@@ -76,7 +77,7 @@ impl ArrayFile {
             (Format::Npy, None) => NpyReader::open(source).map(on_disk),
             (Format::Idx, None) => idx::open(source).map(on_disk),
             (Format::Csv, None) => {
-                let table = csv::read(source.into_bytes()?, options)?;
+                let table = csv::read(read_text(source)?, options)?;
                 Ok(Self {
                     columns: table.columns,
                     notes: table.notes,
@@ -86,7 +87,7 @@ impl ArrayFile {
         }
     }
 
-    /// The size of each mode. A CSV file is always rows by columns.
+    /// The size of each mode. A CSV file is rows by columns, unless it is in long format.
     pub fn shape(&self) -> &[usize] {
         &self.shape
     }
@@ -121,8 +122,9 @@ impl ArrayFile {
 
     /// The next `rows` slices along mode 0, fewer at the end, and then `None`.
     ///
-    /// Memory stays near the size of a batch for any IDX or C-order NumPy file, and for a Fortran-order
-    /// `.npy` that is not gzipped. The checksum of a gzip or zip file is compared at the last batch.
+    /// Memory stays near the size of a batch for any IDX or C-order NumPy file, and for a
+    /// Fortran-order `.npy` that is not gzipped. The checksum of a gzip or zip file is compared at
+    /// the last batch.
     ///
     /// # Errors
     /// As [`read`](Self::read); [`ErrorKind::EmptyBatch`] if `rows` is 0.

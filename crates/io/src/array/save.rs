@@ -20,7 +20,8 @@ enum ArrayFormat {
 /// Saves `x` as `.npy`, `.npz`, `.csv` or `.tsv`, gzipped if `.gz` follows.
 ///
 /// Text is laid out as by [`write_csv`](crate::write_csv), with `columns` for a header; the other
-/// formats ignore `columns`. In an `.npz` the array is named `arr_0`, as `numpy.savez` would name it.
+/// formats ignore `columns`. In an `.npz` the array is named `arr_0`, as `numpy.savez` would name
+/// it.
 ///
 /// # Errors
 /// [`ErrorKind::UnknownExtension`], or as [`write_atomically`].

@@ -14,6 +14,7 @@ const TOTALS: [&str; 4] = ["total", "totals", "grand total", "sum"];
 /// Names that suggest a column of labels, even if those are numbers.
 const INDEX_NAMES: [&str; 7] = ["#", "id", "index", "date", "time", "timestamp", "year"];
 
+#[derive(Clone)]
 pub(super) struct Layout {
     /// The lines on which the first and the last row of numbers begin.
     pub(super) first_line: usize,
@@ -23,8 +24,11 @@ pub(super) struct Layout {
     /// Those that are read, at least one, and those that are not.
     pub(super) kept: Vec<usize>,
     pub(super) labels: Vec<usize>,
-    /// The names of the kept ones.
-    pub(super) columns: Option<Vec<String>>,
+    /// The leading ones that mean nothing: a margin, row numbers without a name, or as the options
+    /// say.
+    pub(super) unnamed: usize,
+    /// The names of all, or none.
+    pub(super) names: Vec<String>,
 }
 
 impl Layout {
@@ -54,26 +58,44 @@ impl Layout {
             return Err(ErrorKind::NoData.into());
         }
 
-        let described = labels.iter().map(|&column| match names.get(column) {
-            Some(name) if !name.is_empty() => format!("{} ({:?})", column + 1, excerpt(name)),
-            _ => (column + 1).to_string(),
+        let unnamed = (0..leading).take_while(|&column| {
+            options.index_columns.is_some() || is_unnamed(body, &names, column)
         });
+        Ok(Self {
+            first_line,
+            last_line,
+            width,
+            kept,
+            labels,
+            unnamed: unnamed.count(),
+            names,
+        })
+    }
+
+    /// The names of the kept columns.
+    pub(super) fn columns(&self) -> Option<Vec<String>> {
+        self.kept
+            .iter()
+            .map(|&column| self.names.get(column).cloned())
+            .collect()
+    }
+
+    pub(super) fn note_labels(&self, options: &ReadOptions, notes: &mut Notes) {
+        let described = self
+            .labels
+            .iter()
+            .map(|&column| match self.names.get(column) {
+                Some(name) if !name.is_empty() => format!("{} ({:?})", column + 1, excerpt(name)),
+                _ => (column + 1).to_string(),
+            });
         notes.add_list("skipped the labels in column", described);
-        if let (None, 0, [name, _, ..]) = (options.index_columns, leading, &names[..])
+        if let (None, 0, [name, _, ..]) = (options.index_columns, self.kept[0], &self.names[..])
             && is_among(name, &INDEX_NAMES)
         {
             notes.add(format!(
                 "read column 1 ({name:?}) as data; --index-columns 1 leaves it out"
             ));
         }
-        Ok(Self {
-            first_line,
-            last_line,
-            width,
-            columns: header.map(|_| kept.iter().map(|&column| names[column].clone()).collect()),
-            kept,
-            labels,
-        })
     }
 }
 
@@ -117,15 +139,17 @@ fn extent(
 
 /// Counts an unnamed index, an empty margin, and columns of words or dates.
 fn count_leading_labels(body: &[Row], names: &[String], width: usize) -> usize {
-    let is_label = |&column: &usize| {
-        let name = names.get(column).map(String::as_str);
-        let is_index = column == 0 && matches!(name, Some("" | "Unnamed: 0"));
-        let is_margin =
-            name.is_none_or(str::is_empty) && body.iter().all(|row| row.cell(column).is_empty());
-        is_index || is_margin || holds_labels(body.iter(), column)
-    };
+    let is_label =
+        |&column: &usize| is_unnamed(body, names, column) || holds_labels(body.iter(), column);
     // The last column is kept, so that a table of text is refused at its first cell.
     (0..width.saturating_sub(1)).take_while(is_label).count()
+}
+
+fn is_unnamed(body: &[Row], names: &[String], column: usize) -> bool {
+    let name = names.get(column).map(String::as_str);
+    let is_index = column == 0 && matches!(name, Some("" | "Unnamed: 0"));
+    is_index
+        || (name.is_none_or(str::is_empty) && body.iter().all(|row| row.cell(column).is_empty()))
 }
 
 fn is_among(cell: &str, words: &[&str]) -> bool {

@@ -2,13 +2,15 @@
 //!
 //! Reading goes in steps: `text` decodes the bytes and removes comments, `delimiter` finds what
 //! parts the cells, `rows` splits them, `layout` finds the table among titles and labels (with
-//! `pattern` and `header`), and `body` reads its numbers by the rules of `cell`.
+//! `pattern` and `header`), and `body` reads its numbers by the rules of `cell`. `long` arranges
+//! them by their indices.
 
 mod body;
 mod cell;
 mod delimiter;
 mod header;
 mod layout;
+mod long;
 mod notes;
 mod numeric_header;
 mod options;
@@ -44,10 +46,18 @@ pub(crate) fn read(bytes: Vec<u8>, options: &ReadOptions) -> Result<Table> {
     };
     let sheet = Sheet::new(text, delimiter);
     let layout = Layout::find(&sheet, options, &mut notes)?;
+    if let Some(values) = long::read(&sheet, &layout, options, &mut notes)? {
+        return Ok(Table {
+            values,
+            columns: None,
+            notes: notes.into_vec(),
+        });
+    }
+    layout.note_labels(options, &mut notes);
     let values = body::read(&sheet, &layout, options, &mut notes)?;
     Ok(Table {
         values,
-        columns: layout.columns,
+        columns: layout.columns(),
         notes: notes.into_vec(),
     })
 }

@@ -1,7 +1,9 @@
 /// How to read a CSV file. Whatever is left unset is detected.
 ///
 /// ```
-/// let options = polyad_io::ReadOptions::default().delimiter(b';').decimal_comma(true);
+/// let options = polyad_io::ReadOptions::default()
+///     .delimiter(b';')
+///     .decimal_comma(true);
 /// ```
 #[derive(Debug, Clone, Default)]
 pub struct ReadOptions {
@@ -10,6 +12,7 @@ pub struct ReadOptions {
     pub(super) header: Option<bool>,
     pub(super) index_columns: Option<usize>,
     pub(super) skip_rows: Option<usize>,
+    pub(super) long: Option<bool>,
 }
 
 impl ReadOptions {
@@ -38,6 +41,14 @@ impl ReadOptions {
     #[must_use]
     pub fn index_columns(mut self, count: usize) -> Self {
         self.index_columns = Some(count);
+        self
+    }
+
+    /// Whether each row is the indices of one entry and then its value (`--layout long`), or a row
+    /// of a matrix (`--layout wide`). An entry without a row is NaN.
+    #[must_use]
+    pub fn long(mut self, long: bool) -> Self {
+        self.long = Some(long);
         self
     }
 

@@ -30,7 +30,13 @@ pub struct Corpus {
 /// let path = tempfile::tempdir()?.keep().join("news.txt");
 /// std::fs::write(&path, "The cat, the hat.\nThe dog\n")?;
 /// let corpus = Reader::default().max_share(0.5).read(&path)?;
-/// assert_eq!((corpus.words.unwrap(), corpus.counts.get(1)), (["cat", "dog", "hat"].map(String::from).to_vec(), &[(1, 1)][..]));
+/// assert_eq!(
+///     (corpus.words.unwrap(), corpus.counts.get(1)),
+///     (
+///         ["cat", "dog", "hat"].map(String::from).to_vec(),
+///         &[(1, 1)][..]
+///     )
+/// );
 /// # std::fs::remove_dir_all(path.parent().unwrap())?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
@@ -53,7 +59,8 @@ impl Default for Reader {
 }
 
 impl Reader {
-    /// The words. Text is read by them, and a file of counts must have as many. Default: those of the text, sorted.
+    /// The words. Text is read by them, and a file of counts must have as many. Default: those of
+    /// the text, sorted.
     pub fn vocabulary(self, vocabulary: Vec<String>) -> Self {
         Self {
             vocabulary: Some(vocabulary),
@@ -77,7 +84,8 @@ impl Reader {
     /// Reads a file, gzipped or not, whose content tells its format.
     ///
     /// # Errors
-    /// A malformed line, which is named; a count that is negative or not whole; a vocabulary of another size; no words.
+    /// A malformed line, which is named; a count that is negative or not whole; a vocabulary of
+    /// another size; no words.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Corpus> {
         text::parse(path.as_ref(), |text| match triples::read(text)? {
             Some(counts) => match &self.vocabulary {

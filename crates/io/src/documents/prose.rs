@@ -8,7 +8,8 @@ use super::{Corpus, Reader};
 use crate::csv::text::lines;
 use crate::{ErrorKind, Result};
 
-/// What lies between white space and punctuation, in lower case. An apostrophe or `_` may be inside a word.
+/// What lies between white space and punctuation, in lower case. An apostrophe or `_` may be inside
+/// a word.
 fn tokens(line: &str) -> impl Iterator<Item = String> {
     let is_joint = |letter: char| matches!(letter, '\'' | '’' | '_');
     let is_mark = |letter: char| {

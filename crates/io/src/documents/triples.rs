@@ -1,4 +1,5 @@
-//! UCI and Matrix Market files: three sizes, and then lines `document word count` that count from 1.
+//! UCI and Matrix Market files: three sizes, and then lines `document word count` that count from
+//! 1.
 
 use polyad_moments::Counts;
 

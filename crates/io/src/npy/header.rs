@@ -1,4 +1,5 @@
-//! The header: a Python dictionary such as `{'descr': '<f8', 'fortran_order': False, 'shape': (3,)}`.
+//! The header: a Python dictionary such as
+//! `{'descr': '<f8', 'fortran_order': False, 'shape': (3,)}`.
 
 use std::io::Read;
 

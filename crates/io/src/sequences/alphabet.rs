@@ -16,6 +16,7 @@ const TOKENS: &str = "tokens";
 
 /// How a file spells its strings, each of which is a line.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Format {
     /// A header, then lengths and numbered symbols, as in PAutomaC and SPiCe.
     Pautomac,

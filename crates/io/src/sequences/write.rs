@@ -48,7 +48,8 @@ pub fn save_strings(path: impl AsRef<Path>, strings: &Strings, alphabet: &Alphab
     save(path.as_ref(), |file| write_strings(file, strings, alphabet))
 }
 
-/// Writes each list of `(symbol, probability)` as a row of CSV: token, probability, token, and so on.
+/// Writes each list of `(symbol, probability)` as a row of CSV: token, probability, token, and so
+/// on.
 ///
 /// Words and characters are quoted like the column names of [`write_csv`](crate::write_csv).
 ///
@@ -79,6 +80,7 @@ pub fn save_rankings(
 }
 
 /// Whether [`save_rankings`] knows the extension of `path`.
+#[doc(hidden)]
 pub fn is_table_path(path: impl AsRef<Path>) -> bool {
     delimiter(path.as_ref()).is_some()
 }

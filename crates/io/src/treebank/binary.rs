@@ -10,7 +10,8 @@ use crate::Result;
 use crate::sequences::{Alphabet, Format};
 use crate::text::parse;
 
-/// Reads binary trees to learn from, and their alphabet. A tree is a token, or two trees in brackets.
+/// Reads binary trees to learn from, and their alphabet. A tree is a token, or two trees in
+/// brackets.
 ///
 /// # Errors
 /// [`ErrorKind::BadTree`](crate::ErrorKind::BadTree) for unbalanced brackets or a node without
@@ -62,7 +63,10 @@ fn build(tokens: &[Token<'_>], alphabet: &Alphabet) -> Result<Vec<Tree>> {
             }
             ")" if let Some((bracket, children)) = open.pop() => {
                 if children != 2 {
-                    return Err(bracket.error(format!("a node has exactly 2 children, but this one has {children}; only leaves have labels, and a treebank is for a grammar")));
+                    return Err(bracket.error(format!(
+                        "a node has exactly 2 children, but this one has {children}; only leaves \
+                         have labels, and a treebank is for a grammar"
+                    )));
                 }
                 steps.push(None);
             }

@@ -22,9 +22,9 @@ pub fn read_treebank(path: impl AsRef<Path>) -> Result<Vec<SyntaxTree>> {
 
 /// The trees in `text`, laid out in any way. Each leaf is `(TAG word)`.
 ///
-/// Outer brackets that have no label or `ROOT`, `TOP`, `S1` or `VROOT` are dropped, or called `ROOT`
-/// if they hold several phrases. Function suffixes (`NP-SBJ=2`) are cut from phrases. Traces go, and
-/// so does any phrase or tree that held nothing else.
+/// Outer brackets that have no label or `ROOT`, `TOP`, `S1` or `VROOT` are dropped, or called
+/// `ROOT` if they hold several phrases. Function suffixes (`NP-SBJ=2`) are cut from phrases. Traces
+/// go, and so does any phrase or tree that held nothing else.
 ///
 /// # Errors
 /// [`ErrorKind::BadTree`](crate::ErrorKind::BadTree), with the line and column; no trees.

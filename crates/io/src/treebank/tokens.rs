@@ -1,10 +1,13 @@
 //! Brackets and the text between them, with their places.
 
 use crate::csv::text::lines;
+use crate::source::grow;
 use crate::{Error, ErrorKind, Result};
 
 /// How a comment starts, on a line of its own between trees.
 const COMMENTS: [&str; 4] = ["#", "%", ";", "*x*"];
+/// Nothing recurses over a tree, so this only ends a runaway file early.
+const MAX_DEPTH: usize = 1 << 20;
 /// A message quotes no more characters of a token than this.
 const QUOTED: usize = 40;
 
@@ -46,7 +49,8 @@ pub(super) fn is_comment(line: &str) -> bool {
         .any(|mark| line.trim_start_matches(is_blank).starts_with(mark))
 }
 
-/// The tokens of `text`, whose brackets must balance. Only ASCII space ends a word, which may hold a no-break space.
+/// The tokens of `text`, whose brackets must balance. Only ASCII space ends a word, which may hold
+/// a no-break space.
 pub(super) fn tokenize(text: &str, is_comment: fn(&str) -> bool) -> Result<Vec<Token<'_>>> {
     let (mut tokens, mut depth, mut root) = (Vec::<Token<'_>>::new(), 0usize, 0);
     for (line, mut rest) in (1..).zip(lines(text)) {
@@ -74,6 +78,11 @@ pub(super) fn tokenize(text: &str, is_comment: fn(&str) -> bool) -> Result<Vec<T
                         root = tokens.len();
                     }
                     depth += 1;
+                    if depth > MAX_DEPTH {
+                        return Err(
+                            token.error(format!("brackets are nested more than {MAX_DEPTH} deep"))
+                        );
+                    }
                 }
                 ")" => {
                     depth = depth.checked_sub(1).ok_or_else(|| {
@@ -81,6 +90,9 @@ pub(super) fn tokenize(text: &str, is_comment: fn(&str) -> bool) -> Result<Vec<T
                     })?
                 }
                 _ => {}
+            }
+            if tokens.len() == tokens.capacity() {
+                grow(&mut tokens, usize::MAX)?;
             }
             tokens.push(token);
         }

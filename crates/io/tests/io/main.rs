@@ -3,6 +3,7 @@
 mod csv;
 mod fixture;
 mod idx;
+mod long;
 mod mat;
 mod model;
 mod npy;

@@ -195,8 +195,14 @@ fn the_writer_pads_its_header_as_numpy_does() {
 proptest! {
     #![proptest_config(config())]
 
+
     #[test]
-    fn batches_add_up_to_the_array(shape in vec(1..5usize, 0..5), rows in 1..6usize, fortran: bool, packed: bool) {
+    fn batches_add_up_to_the_array(
+        shape in vec(1..5usize, 0..5),
+        rows in 1..6usize,
+        fortran: bool,
+        packed: bool,
+    ) {
         let x = counting(&shape);
         let bytes = doubles(&x, fortran);
         let bytes = if packed { gzip(&bytes) } else { bytes };

@@ -59,16 +59,25 @@ fn a_grid_is_one_picture() {
 proptest! {
     #![proptest_config(config())]
 
+
     #[test]
     fn any_numbers_stay_inside_the_picture(
         series in vec(vec((proptest::num::f64::ANY, prop_oneof![proptest::num::f64::ANY, Just(f64::MAX), Just(1.0)]), 0..4), 0..12),
         log: bool,
     ) {
-        let lines = series.into_iter().map(|points| Series::line("a", points).dashed().markers());
+        let lines = series
+            .into_iter()
+            .map(|points| Series::line("a", points).dashed().markers());
         let chart = lines.fold(Chart::new("any"), Chart::series);
-        let svg = if log { chart.log_x().log_y() } else { chart }.to_svg().unwrap();
+        let svg = if log { chart.log_x().log_y() } else { chart }
+            .to_svg()
+            .unwrap();
         prop_assert!(!svg.contains("NaN") && !svg.contains("inf"));
-        for after in svg.split(" cx=\"").skip(1).chain(svg.split(" cy=\"").skip(1)) {
+        for after in svg
+            .split(" cx=\"")
+            .skip(1)
+            .chain(svg.split(" cy=\"").skip(1))
+        {
             let place: i32 = after.split('"').next().unwrap().parse().unwrap();
             prop_assert!((1..4800).contains(&place));
         }

@@ -8,24 +8,29 @@ use crate::{
     ScoreFunction, SteinFeatures, SteinFeaturesParams, samples,
 };
 
-/// The scales at which the whitened input and the posteriors join the features. They decide how hard the ridge presses on each.
+/// The scales at which the whitened input and the posteriors join the features. They decide how
+/// hard the ridge presses on each.
 const INPUT_SCALE: f64 = 0.3;
 const POSTERIOR_SCALE: f64 = 3.0;
 /// The mixture of the posteriors need only find regions, so it is blurred and stopped early.
 const MIXTURE_RIDGE: f64 = 0.1;
 const MIXTURE_STEPS: usize = 10;
 
-/// A linear classifier on [`SteinFeatures`], on the whitened input and, if asked for, on the posteriors
-/// of a Gaussian mixture. With unlabelled samples, a few labels suffice.
+/// A linear classifier on [`SteinFeatures`], on the whitened input and, if asked for, on the
+/// posteriors of a Gaussian mixture. With unlabelled samples, a few labels suffice.
 ///
 /// ```
-/// use polyad_moments::{SteinClassifier, SteinFeatures, tensor_core::{Matrix, Random}};
+/// use polyad_moments::{
+///     SteinClassifier, SteinFeatures,
+///     tensor_core::{Matrix, Random},
+/// };
 ///
 /// // No line separates these classes.
 /// let x: Matrix = Random::new(0).normal_matrix(3000, 4)?;
 /// let classes = Vec::from_iter(x.iter_rows().map(|x| u32::from(x[0] * x[1] > 0.0)));
 /// let (train, test) = (x.view().row_range(0..1000), x.view().row_range(1000..3000));
-/// let model = SteinClassifier::params(SteinFeatures::params(2)).fit(train, &classes[..1000])?;
+/// let model =
+///     SteinClassifier::params(SteinFeatures::params(2)).fit(train, &classes[..1000])?;
 /// let score = model.score(test, &classes[1000..])?;
 /// assert!(score.error < 0.1 && score.baseline_error > 0.45);
 /// # Ok::<(), polyad_moments::Error>(())
@@ -37,11 +42,28 @@ pub struct SteinClassifier {
     head: LinearClassifier,
 }
 
-record!(SteinClassifier { features: SteinFeatures, mixture: Option<GaussianMixture>, head: LinearClassifier } => |features: SteinFeatures, mixture: Option<GaussianMixture>, head: LinearClassifier| {
-    let (size, posteriors) = (features.whitening.outputs(), mixture.as_ref().map_or(0, |mixture| mixture.weights().len()));
-    let valid = head.weights().rows() == features.count() + size + posteriors && mixture.iter().all(|mixture| mixture.dimension() == size);
-    check_model("a classifier", valid, &[]).map(|()| SteinClassifier { features, mixture, head })
-});
+record!(
+    SteinClassifier {
+        features: SteinFeatures,
+        mixture: Option<GaussianMixture>,
+        head: LinearClassifier,
+    }
+    => |features: SteinFeatures, mixture: Option<GaussianMixture>, head: LinearClassifier| {
+        let (size, posteriors) = (
+            features.whitening.outputs(),
+            mixture
+                .as_ref()
+                .map_or(0, |mixture| mixture.weights().len()),
+        );
+        let valid = head.weights().rows() == features.count() + size + posteriors
+            && mixture.iter().all(|mixture| mixture.dimension() == size);
+        check_model("a classifier", valid, &[]).map(|()| SteinClassifier {
+            features,
+            mixture,
+            head,
+        })
+    }
+);
 
 /// The parameters of a classifier on Stein features. Start from [`SteinClassifier::params`].
 #[derive(Debug, Clone)]
@@ -53,7 +75,8 @@ pub struct SteinClassifierParams {
 }
 
 impl SteinClassifierParams {
-    /// The components of a mixture, fitted without labels, whose posteriors join the features. Default: 0.
+    /// The components of a mixture, fitted without labels, whose posteriors join the features.
+    /// Default: 0.
     pub fn posteriors(self, posteriors: usize) -> Self {
         Self { posteriors, ..self }
     }
@@ -82,7 +105,8 @@ impl SteinClassifierParams {
         }
     }
 
-    /// Fits the rows of `x` and their classes, which count from 0. The features are computed anew in each pass, and never stored.
+    /// Fits the rows of `x` and their classes, which count from 0. The features are computed anew
+    /// in each pass, and never stored.
     ///
     /// # Errors
     /// Those of [`SteinFeaturesParams::fit`] and [`LinearClassifierParams::fit`].
@@ -182,7 +206,8 @@ impl SteinClassifier {
         self.mixture.as_ref()
     }
 
-    /// The classifier on the features, 0.3 times the whitened input, and 3 times the posteriors, in that order.
+    /// The classifier on the features, 0.3 times the whitened input, and 3 times the posteriors, in
+    /// that order.
     pub fn head(&self) -> &LinearClassifier {
         &self.head
     }

@@ -51,7 +51,8 @@ pub(super) fn find(
         )),
         Directions::SecondOrder | Directions::ThirdOrder => {
             let each = share(count, present.len(), space)?;
-            // No score model fits inputs that fall into classes, and control variates turn its misfit into bias.
+            // No score model fits inputs that fall into classes, and control variates turn its
+            // misfit into bias.
             let params = SteinMoment::params(if kind == Directions::SecondOrder {
                 2
             } else {
@@ -109,12 +110,14 @@ pub(super) fn find(
 
 /// How many directions each of `groups` must give.
 fn share(count: usize, groups: usize, space: &Space) -> Result<usize> {
-    let advice = "each class, pair or output gives one for each dimension; ask for fewer features, keep more dimensions, or use pairs";
+    let advice = "each class, pair or output gives one for each dimension; ask for fewer \
+                  features, keep more dimensions, or use pairs";
     check_supported("directions", count, groups * space.dimension(), advice)
         .map(|()| count.div_ceil(groups))
 }
 
-/// Lets the `groups` take turns. Each gives its directions as columns, and the point that they are measured from.
+/// Lets the `groups` take turns. Each gives its directions as columns, and the point that they are
+/// measured from.
 fn deal<G: Sync>(
     count: usize,
     groups: &[G],
@@ -137,7 +140,8 @@ fn deal<G: Sync>(
     Ok((0..count).map(direction).collect())
 }
 
-/// The moments of each class in the whitened coordinates, about the common mean and weighted by the class's share.
+/// The moments of each class in the whitened coordinates, about the common mean and weighted by the
+/// class's share.
 pub(super) struct Classes {
     count: f64,
     mean: Vec<f64>,
@@ -176,8 +180,8 @@ impl Classes {
     }
 }
 
-/// With `C` the second moment of a class: under the Gaussian score its cross-moment is a multiple of
-/// `C − I`; and a pair's directions are the leading solutions of `Cᵢ·v = λ·(Cⱼ + ridge·I)·v`.
+/// With `C` the second moment of a class: under the Gaussian score its cross-moment is a multiple
+/// of `C − I`; and a pair's directions are the leading solutions of `Cᵢ·v = λ·(Cⱼ + ridge·I)·v`.
 pub(super) fn of_classes(
     kind: Directions,
     count: usize,

@@ -22,7 +22,8 @@ pub enum Head {
     /// Multinomial logistic regression, by L-BFGS.
     #[default]
     Softmax,
-    /// Ridge regression on the rows of the identity matrix. It takes one pass, and is as good with few labels.
+    /// Ridge regression on the rows of the identity matrix. It takes one pass, and is as good with
+    /// few labels.
     Ridge,
 }
 
@@ -33,7 +34,9 @@ pub enum Head {
 ///
 /// let x = Matrix::from_fn(90, 1, |i, _| i as f64)?;
 /// let classes = Vec::from_iter((0..90).map(|i| i / 30));
-/// let model = LinearClassifier::params().ridge(1e-5).fit(x.view(), &classes)?;
+/// let model = LinearClassifier::params()
+///     .ridge(1e-5)
+///     .fit(x.view(), &classes)?;
 /// assert_eq!(model.predict(x.view())?, classes);
 /// # Ok::<(), polyad_moments::Error>(())
 /// ```
@@ -46,10 +49,26 @@ pub struct LinearClassifier {
     commonest: u32,
 }
 
-record!(LinearClassifier { head: Head, weights: Matrix, biases: Vec<f64>, ridge: f64, commonest: u32 } => |head, weights: Matrix, biases: Vec<f64>, ridge, commonest: u32| {
-    let valid = weights.rows() > 0 && weights.cols() == biases.len() && (commonest as usize) < biases.len();
-    check_model("a classifier", valid, &[weights.as_slice(), &biases, &[ridge]]).map(|()| LinearClassifier { head, weights, biases, ridge, commonest })
-});
+record!(
+    LinearClassifier { head: Head, weights: Matrix, biases: Vec<f64>, ridge: f64, commonest: u32 }
+    => |head, weights: Matrix, biases: Vec<f64>, ridge, commonest: u32| {
+        let valid = weights.rows() > 0
+            && weights.cols() == biases.len()
+            && (commonest as usize) < biases.len();
+        check_model(
+            "a classifier",
+            valid,
+            &[weights.as_slice(), &biases, &[ridge]],
+        )
+        .map(|()| LinearClassifier {
+            head,
+            weights,
+            biases,
+            ridge,
+            commonest,
+        })
+    }
+);
 
 /// The shares of samples that are put in a wrong class.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -183,7 +202,8 @@ impl LinearClassifierParams {
     /// Fits the rows of `x` and their classes, which count from 0.
     ///
     /// # Errors
-    /// One class only; equal samples; sizes that disagree; an entry that is not finite; a ridge that is not positive.
+    /// One class only; equal samples; sizes that disagree; an entry that is not finite; a ridge
+    /// that is not positive.
     pub fn fit(&self, x: MatrixRef<'_>, classes: &[u32]) -> Result<LinearClassifier> {
         samples::check(x)?;
         Labels::Classes(classes)
@@ -285,7 +305,8 @@ impl LinearClassifier {
         Ok(values)
     }
 
-    /// The probability of each class, for each row of `x`. Those of the ridge head sum to 1, but can leave `[0, 1]`.
+    /// The probability of each class, for each row of `x`. Those of the ridge head sum to 1, but
+    /// can leave `[0, 1]`.
     ///
     /// # Errors
     /// Another number of columns; an entry that is not finite.

@@ -15,7 +15,8 @@ use serde::{Deserialize, Serialize};
 use crate::error::check_model;
 use crate::{Projection, Result, samples};
 
-/// What a feature makes of the coordinate `t` along its direction. Directions of order 2 need an even part.
+/// What a feature makes of the coordinate `t` along its direction. Directions of order 2 need an
+/// even part.
 // Model files hold the variants by their places.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -36,10 +37,14 @@ pub enum Nonlinearity {
 }
 
 /// Features `g(u·z − offset)` of the whitened input `z`, along directions `u` in which the label's
-/// derivatives are large. The score function, and so the directions, can draw on unlabelled samples.
+/// derivatives are large. The score function, and so the directions, can draw on unlabelled
+/// samples.
 ///
 /// ```
-/// use polyad_moments::{SteinFeatures, tensor_core::{Matrix, Random}};
+/// use polyad_moments::{
+///     SteinFeatures,
+///     tensor_core::{Matrix, Random},
+/// };
 ///
 /// // The classes have equal means, and differ in the spread of one input.
 /// let x: Matrix = Random::new(0).normal_matrix(4000, 6)?;
@@ -58,10 +63,26 @@ pub struct SteinFeatures {
     nonlinearity: Nonlinearity,
 }
 
-record!(SteinFeatures { whitening: Projection, directions: Matrix, offsets: Vec<f64>, nonlinearity: Nonlinearity } => |whitening: Projection, directions: Matrix, offsets: Vec<f64>, nonlinearity| {
-    let valid = !offsets.is_empty() && directions.shape() == [offsets.len(), whitening.outputs()];
-    check_model("features", valid, &[directions.as_slice(), &offsets]).map(|()| SteinFeatures { whitening, directions, offsets, nonlinearity })
-});
+record!(
+    SteinFeatures {
+        whitening: Projection,
+        directions: Matrix,
+        offsets: Vec<f64>,
+        nonlinearity: Nonlinearity,
+    }
+    => |whitening: Projection, directions: Matrix, offsets: Vec<f64>, nonlinearity| {
+        let valid =
+            !offsets.is_empty() && directions.shape() == [offsets.len(), whitening.outputs()];
+        check_model("features", valid, &[directions.as_slice(), &offsets]).map(|()| {
+            SteinFeatures {
+                whitening,
+                directions,
+                offsets,
+                nonlinearity,
+            }
+        })
+    }
+);
 
 impl SteinFeatures {
     /// The number of features.
@@ -74,7 +95,8 @@ impl SteinFeatures {
         &self.whitening
     }
 
-    /// A unit row `u` for each feature. The classes, pairs or outputs take turns, each with its best direction first.
+    /// A unit row `u` for each feature. The classes, pairs or outputs take turns, each with its
+    /// best direction first.
     pub fn directions(&self) -> &Matrix {
         &self.directions
     }

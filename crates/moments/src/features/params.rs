@@ -7,7 +7,8 @@ use crate::{
     CrossMoments, Error, Labels, Moments, Nonlinearity, Result, ScoreModel, SteinFeatures,
 };
 
-/// The most dimensions that are kept unless more are asked for or needed, and the labels that each of them needs in each class.
+/// The most dimensions that are kept unless more are asked for or needed, and the labels that each
+/// of them needs in each class.
 const DIMENSIONS: usize = 50;
 const LABELS_PER_DIMENSION: usize = 3;
 
@@ -71,11 +72,12 @@ impl SteinFeaturesParams {
     }
 
     /// The score function of the inputs. Default: Gaussian.
-    pub fn score(self, score: ScoreModel) -> Self {
+    pub fn score_model(self, score: ScoreModel) -> Self {
         Self { score, ..self }
     }
 
-    /// Keep only so many principal components of the inputs. Default: a third of the labels of a class, up to 50, or as many as the features need.
+    /// Keep only so many principal components of the inputs. Default: a third of the labels of a
+    /// class, up to 50, or as many as the features need.
     pub fn dimensions(self, dimensions: usize) -> Self {
         Self {
             dimensions: Some(dimensions),
@@ -93,11 +95,13 @@ impl SteinFeaturesParams {
         Self { observer, ..self }
     }
 
-    /// Fits the rows of `x` and their labels, in time linear in their number and memory that is not.
+    /// Fits the rows of `x` and their labels, in time linear in their number and memory that is
+    /// not.
     ///
     /// # Errors
-    /// One class only, or constant labels; more directions for a class than there are dimensions; no
-    /// more samples than dimensions; pairs without classes; sizes that disagree; a number that is not finite.
+    /// One class only, or constant labels; more directions for a class than there are dimensions;
+    /// no more samples than dimensions; pairs without classes; sizes that disagree; a number that
+    /// is not finite.
     pub fn fit<'a>(&self, x: MatrixRef<'_>, y: impl Into<Labels<'a>>) -> Result<SteinFeatures> {
         self.solve(Inputs { x, unlabeled: None }, y.into())
     }
@@ -160,7 +164,8 @@ impl SteinFeaturesParams {
     /// Fits samples with classes that were summed up to order 2, which takes `classes·d²` numbers.
     ///
     /// # Errors
-    /// As [`fit`](Self::fit); a score other than the Gaussian, or directions other than those of order 2 or of pairs.
+    /// As [`fit`](Self::fit); a score other than the Gaussian, or directions other than those of
+    /// order 2 or of pairs.
     pub fn fit_moments(&self, sums: &CrossMoments) -> Result<SteinFeatures> {
         check_positive("the number of features", self.count)?;
         let shares = sums.cross(0)?.into_vec();

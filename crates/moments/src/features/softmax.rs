@@ -7,7 +7,8 @@ use polyad_tensor_core::{self as tensor_core, Matrix, MatrixRef, Observer, Preci
 use super::head::{Summary, Training};
 use crate::{Error, Result, samples};
 
-/// About the mean of `p·(1 − p)` at a good fit. Times the features' covariance, it stands in for the Hessian.
+/// About the mean of `p·(1 − p)` at a good fit. Times the features' covariance, it stands in for
+/// the Hessian.
 const CURVATURE: f64 = 0.02;
 
 /// The weights, and the biases for centred features.

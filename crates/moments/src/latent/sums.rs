@@ -7,7 +7,8 @@ use crate::error::check_model;
 use crate::{Counts, Error, Moments, Projection, Result, SphericalMixture, Topics, samples};
 
 /// The mergeable sums of one pass of a [`SphericalMixturePlan`](crate::SphericalMixturePlan) or an
-/// [`IcaPlan`](crate::IcaPlan), which take rows, or of a [`TopicsPlan`](crate::TopicsPlan), which takes [`Counts`].
+/// [`IcaPlan`](crate::IcaPlan), which take rows, or of a [`TopicsPlan`](crate::TopicsPlan), which
+/// takes [`Counts`].
 #[derive(Debug, Clone, PartialEq)]
 pub struct LatentSums {
     pub(super) task: Task,
@@ -21,7 +22,8 @@ pub struct LatentSums {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) enum Task {
     Covariance,
-    /// The projection on the means' subspace, and the length that a unit has along each of its outputs, squared.
+    /// The projection on the means' subspace, and the length that a unit has along each of its
+    /// outputs, squared.
     Skew(Projection, Vec<f64>),
     /// The centre, and the map from a constant and the centred sample to the three whitened views.
     Views(Vec<f64>, Matrix),
@@ -36,7 +38,16 @@ pub(super) enum Task {
     TopicsEm(Topics),
 }
 
-record!(LatentSums { task: Task, moments: Moments, sums: Vec<f64> } => |task, moments, sums: Vec<f64>| check_model("the sums of a pass", true, &[&sums]).map(|()| LatentSums { task, moments, sums }));
+record!(
+    LatentSums { task: Task, moments: Moments, sums: Vec<f64> }
+    => |task, moments, sums: Vec<f64>| {
+        check_model("the sums of a pass", true, &[&sums]).map(|()| LatentSums {
+            task,
+            moments,
+            sums,
+        })
+    }
+);
 
 impl LatentSums {
     pub(super) fn new(task: Task) -> Self {

@@ -21,7 +21,8 @@ pub(super) struct Whitening {
 }
 
 impl Whitening {
-    /// From the `rank` largest eigenpairs of `M₂`, or from those of the largest magnitude if the weights are `signed`.
+    /// From the `rank` largest eigenpairs of `M₂`, or from those of the largest magnitude if the
+    /// weights are `signed`.
     pub(super) fn new(eigen: &Eigen, rank: usize, signed: bool) -> Result<Self> {
         let size = |index: usize| {
             if signed {
@@ -86,7 +87,8 @@ impl Whitening {
                 .fit(cube.view())?
                 .model
         };
-        // With `Wᵀa = length·v`, the whitened `M₂` holds `w·length²` of each `v⊗v`, and `M₃` holds `w·length³`.
+        // With `Wᵀa = length·v`, the whitened `M₂` holds `w·length²` of each `v⊗v`, and `M₃` holds
+        // `w·length³`.
         let (v, mut shares) = (found.vectors(), vec![1.0; rank]);
         if !is_positive {
             let along = samples::mapped(v.clone(), |entry| entry * entry)
@@ -137,7 +139,8 @@ fn rotate(cube: &Tensor) -> Result<SymmetricCp> {
         ]
     });
     let scatter = |i: usize, j: usize| g[0][i] * g[0][j] + g[1][i] * g[1][j];
-    // The leading eigenvector of the scatter has half the angle of this, and the rotation half of that.
+    // The leading eigenvector of the scatter has half the angle of this, and the rotation half of
+    // that.
     let (sin, cos) =
         (f64::atan2(2.0 * scatter(0, 1), scatter(0, 0) - scatter(1, 1)) / 4.0).sin_cos();
     let value = |v: [f64; 2]| {

@@ -8,16 +8,26 @@ use crate::error::{
 };
 use crate::{Error, Moments, Projection, Result, samples};
 
-/// Canonical correlation analysis: the pairs of directions along which two views of the same samples correlate most.
+/// Canonical correlation analysis: the pairs of directions along which two views of the same
+/// samples correlate most.
 ///
 /// They come from the SVD of `(Cxx + ridge·I)^-½ · Cxy · (Cyy + ridge·I)^-½`.
 ///
 /// ```
-/// use polyad_moments::{Cca, tensor_core::{Matrix, Random}};
+/// use polyad_moments::{
+///     Cca,
+///     tensor_core::{Matrix, Random},
+/// };
 ///
 /// let mut random = Random::new(0);
 /// let x: Matrix = random.normal_matrix(500, 3)?;
-/// let y = Matrix::from_fn(500, 2, |i, j| if j == 0 { x[[i, 0]] - x[[i, 2]] } else { random.normal() })?;
+/// let y = Matrix::from_fn(500, 2, |i, j| {
+///     if j == 0 {
+///         x[[i, 0]] - x[[i, 2]]
+///     } else {
+///         random.normal()
+///     }
+/// })?;
 /// let cca = Cca::params().fit(x.view(), y.view())?;
 /// assert!(cca.correlations()[0] > 0.999 && cca.correlations()[1] < 0.2);
 /// # Ok::<(), polyad_moments::Error>(())
@@ -29,9 +39,17 @@ pub struct Cca {
     correlations: Vec<f64>,
 }
 
-record!(Cca { x: Projection, y: Projection, correlations: Vec<f64> } => |x: Projection, y: Projection, correlations: Vec<f64>| {
-    check_model("canonical directions", [x.outputs(), y.outputs()] == [correlations.len(); 2], &[&correlations]).map(|()| Cca { x, y, correlations })
-});
+record!(
+    Cca { x: Projection, y: Projection, correlations: Vec<f64> }
+    => |x: Projection, y: Projection, correlations: Vec<f64>| {
+        check_model(
+            "canonical directions",
+            [x.outputs(), y.outputs()] == [correlations.len(); 2],
+            &[&correlations],
+        )
+        .map(|()| Cca { x, y, correlations })
+    }
+);
 
 /// The parameters of CCA. Start from [`Cca::params`].
 #[derive(Debug, Clone, Default)]
@@ -58,8 +76,8 @@ impl CcaParams {
     /// Fits paired rows. Constant and dependent columns are ignored.
     ///
     /// # Errors
-    /// Rows that do not pair up; an entry that is not finite; a rank above that of a view; without a
-    /// ridge, so few samples that correlations of 1 are certain.
+    /// Rows that do not pair up; an entry that is not finite; a rank above that of a view; without
+    /// a ridge, so few samples that correlations of 1 are certain.
     pub fn fit(&self, x: MatrixRef<'_>, y: MatrixRef<'_>) -> Result<Cca> {
         samples::check_count("rows of the second view", x.rows(), y.rows())?;
         [x, y].into_iter().try_for_each(samples::check)?;

@@ -6,7 +6,8 @@ use super::projection::NEGLIGIBLE;
 use crate::error::{check_model, check_positive, check_supported};
 use crate::{Error, Moments, Projection, Result, samples};
 
-/// Principal components: the orthonormal directions of greatest variance. Variances divide by `N − 1`.
+/// Principal components: the orthonormal directions of greatest variance. Variances divide by
+/// `N − 1`.
 ///
 /// ```
 /// use polyad_moments::{Pca, tensor_core::Matrix};
@@ -25,10 +26,25 @@ pub struct Pca {
     whiten: bool,
 }
 
-record!(Pca { axes: Projection, variances: Vec<f64>, total_variance: f64, whiten: bool } => |axes: Projection, variances: Vec<f64>, total_variance: f64, whiten| {
-    let valid = variances.len() == axes.outputs() && variances.iter().all(|&variance| variance > 0.0) && total_variance > 0.0;
-    check_model("principal components", valid, &[&variances, &[total_variance]]).map(|()| Pca { axes, variances, total_variance, whiten })
-});
+record!(
+    Pca { axes: Projection, variances: Vec<f64>, total_variance: f64, whiten: bool }
+    => |axes: Projection, variances: Vec<f64>, total_variance: f64, whiten| {
+        let valid = variances.len() == axes.outputs()
+            && variances.iter().all(|&variance| variance > 0.0)
+            && total_variance > 0.0;
+        check_model(
+            "principal components",
+            valid,
+            &[&variances, &[total_variance]],
+        )
+        .map(|()| Pca {
+            axes,
+            variances,
+            total_variance,
+            whiten,
+        })
+    }
+);
 
 /// The parameters of PCA. Start from [`Pca::params`].
 #[derive(Debug, Clone, Default)]
@@ -55,7 +71,8 @@ impl PcaParams {
     /// Fits the rows of `x`, in `N·d·min(N, d)` flops.
     ///
     /// # Errors
-    /// No samples, or equal ones; an entry that is not finite; a rank of 0, or above that of the data.
+    /// No samples, or equal ones; an entry that is not finite; a rank of 0, or above that of the
+    /// data.
     pub fn fit(&self, x: MatrixRef<'_>) -> Result<Pca> {
         self.conclude(self.leading(x)?)
     }

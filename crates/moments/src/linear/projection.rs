@@ -16,10 +16,18 @@ const CENTERED: usize = 1 << 15;
 /// use polyad_moments::{Moments, Projection, tensor_core::MatrixRef};
 ///
 /// // The third column is the sum of the others.
-/// let x = MatrixRef::new(4, 3, &[1.0, 0.0, 1.0, 0.0, 5.0, 5.0, 2.0, 2.0, 4.0, 7.0, 1.0, 8.0])?;
+/// let x = MatrixRef::new(
+///     4,
+///     3,
+///     &[1.0, 0.0, 1.0, 0.0, 5.0, 5.0, 2.0, 2.0, 4.0, 7.0, 1.0, 8.0],
+/// )?;
 /// let z = Projection::whitening(&Moments::of(2, x)?)?.transform(x)?;
 /// let covariance = Moments::of(2, z.view())?.covariance()?;
-/// assert!(z.cols() == 2 && (covariance[[1, 1]] - 1.0).abs() < 1e-12 && covariance[[0, 1]].abs() < 1e-12);
+/// assert!(
+///     z.cols() == 2
+///         && (covariance[[1, 1]] - 1.0).abs() < 1e-12
+///         && covariance[[0, 1]].abs() < 1e-12
+/// );
 /// # Ok::<(), polyad_moments::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq)]
@@ -44,7 +52,8 @@ impl Projection {
         Ok(Self { mean, matrix })
     }
 
-    /// A map to mean 0 and covariance `I`, whatever the scales of the columns. It has an output for each direction that varies.
+    /// A map to mean 0 and covariance `I`, whatever the scales of the columns. It has an output for
+    /// each direction that varies.
     ///
     /// # Errors
     /// Moments below order 2; no samples, or equal ones.
@@ -131,7 +140,8 @@ impl Projection {
     }
 }
 
-/// `W` with `Wᵀ·gram·W = I`, of as many columns as `gram` has rank, judged with its diagonal scaled to 1.
+/// `W` with `Wᵀ·gram·W = I`, of as many columns as `gram` has rank, judged with its diagonal scaled
+/// to 1.
 pub(super) fn inverse_root(gram: &Matrix) -> tensor_core::Result<Matrix> {
     let scales = Vec::from_iter(gram.diagonal().iter().map(|&square| {
         if square.is_normal() && square > 0.0 {

@@ -41,7 +41,8 @@ fn project(x: TensorRef<'_>, first: usize, basis: &Matrix) -> Result<Tensor> {
     )?)
 }
 
-/// An orthonormal basis of the `rank` directions that best explain all `moments`, and the strength of each.
+/// An orthonormal basis of the `rank` directions that best explain all `moments`, and the strength
+/// of each.
 pub(super) fn subspace(moments: &[&SteinMoment], rank: usize) -> Result<(Matrix, Vec<f64>)> {
     let tensors = moments
         .iter()

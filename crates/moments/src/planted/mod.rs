@@ -29,12 +29,14 @@ pub enum Start {
 pub struct Evidence {
     /// The order of the moment that was decomposed.
     pub order: usize,
-    /// Its singular values within the components' subspace, over what noise alone would reach. They fall.
+    /// Its singular values within the components' subspace, over what noise alone would reach. They
+    /// fall.
     pub strengths: Vec<f64>,
 }
 
 impl Evidence {
-    /// How many components stand out of the noise. The others may be wrong: ask for fewer, or bring more samples.
+    /// How many components stand out of the noise. The others may be wrong: ask for fewer, or bring
+    /// more samples.
     pub fn supported(&self) -> usize {
         self.strengths
             .iter()

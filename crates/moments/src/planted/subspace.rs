@@ -6,18 +6,29 @@ use crate::linear::orient;
 use crate::score::{Inputs, Space};
 use crate::{Error, Labels, Projection, Result, ScoreModel, SteinMoment};
 
-/// The few directions of the inputs on which the labels depend, such as the span of a deep network's first layer.
+/// The few directions of the inputs on which the labels depend, such as the span of a deep
+/// network's first layer.
 ///
 /// Every derivative of `E[y | x]` lies in that span, and so do its means, the cross-moments.
 ///
 /// ```
-/// use polyad_moments::{Subspace, tensor_core::{Matrix, Random}};
+/// use polyad_moments::{
+///     Subspace,
+///     tensor_core::{Matrix, Random},
+/// };
 ///
 /// let x: Matrix = Random::new(0).normal_matrix(10_000, 8)?;
-/// let y = Vec::from_iter(x.iter_rows().map(|x| (x[1].tanh() * x[4].tanh() + x[1]).tanh()));
+/// let y = Vec::from_iter(
+///     x.iter_rows()
+///         .map(|x| (x[1].tanh() * x[4].tanh() + x[1]).tanh()),
+/// );
 /// let subspace = Subspace::params(2).fit(x.view(), &y)?;
 /// let weights = subspace.projection().matrix();
-/// assert!([1, 4].iter().all(|&input| weights[[input, 0]].hypot(weights[[input, 1]]) > 0.95));
+/// assert!(
+///     [1, 4]
+///         .iter()
+///         .all(|&input| weights[[input, 0]].hypot(weights[[input, 1]]) > 0.95)
+/// );
 /// # Ok::<(), polyad_moments::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq)]
@@ -26,9 +37,20 @@ pub struct Subspace {
     strengths: Vec<f64>,
 }
 
-record!(Subspace { projection: Projection, strengths: Vec<f64> } => |projection: Projection, strengths: Vec<f64>| {
-    check_model("a subspace", strengths.len() == projection.outputs(), &[&strengths]).map(|()| Subspace { projection, strengths })
-});
+record!(
+    Subspace { projection: Projection, strengths: Vec<f64> }
+    => |projection: Projection, strengths: Vec<f64>| {
+        check_model(
+            "a subspace",
+            strengths.len() == projection.outputs(),
+            &[&strengths],
+        )
+        .map(|()| Subspace {
+            projection,
+            strengths,
+        })
+    }
+);
 
 /// The parameters of a subspace. Start from [`Subspace::params`].
 #[derive(Debug, Clone)]
@@ -60,7 +82,8 @@ impl Subspace {
         &self.projection
     }
 
-    /// How far each direction stands out, over what noise alone would reach. One below 1 may be noise.
+    /// How far each direction stands out, over what noise alone would reach. One below 1 may be
+    /// noise.
     pub fn strengths(&self) -> &[f64] {
         &self.strengths
     }
@@ -89,7 +112,7 @@ impl SubspaceParams {
     }
 
     /// The score function of the inputs. Default: Gaussian.
-    pub fn score(self, score: ScoreModel) -> Self {
+    pub fn score_model(self, score: ScoreModel) -> Self {
         Self { score, ..self }
     }
 
@@ -114,7 +137,8 @@ impl SubspaceParams {
     /// Fits the rows of `x` and their labels.
     ///
     /// # Errors
-    /// A rank above the number of directions that vary; constant labels; moments within their noise; as [`SteinMomentParams::fit`](crate::SteinMomentParams::fit).
+    /// A rank above the number of directions that vary; constant labels; moments within their
+    /// noise; as [`SteinMomentParams::fit`](crate::SteinMomentParams::fit).
     pub fn fit<'a>(&self, x: MatrixRef<'_>, y: impl Into<Labels<'a>>) -> Result<Subspace> {
         self.solve(Inputs { x, unlabeled: None }, y.into())
     }

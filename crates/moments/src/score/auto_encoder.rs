@@ -5,7 +5,8 @@ use super::energy::{LOG_COSH, derivative};
 use crate::error::{check_parameter, check_positive};
 use crate::{Energy, Error, Gaussian, Moments, Result, samples};
 
-/// Half a batch: each sample is seen with some noise and with its negative, which cancels most of the gradient's variance.
+/// Half a batch: each sample is seen with some noise and with its negative, which cancels most of
+/// the gradient's variance.
 const PAIRS: usize = 128;
 /// Adam's first rate, which falls linearly to 0.
 const RATE: f64 = 0.01;
@@ -13,15 +14,19 @@ const RATE: f64 = 0.01;
 /// A denoising auto-encoder with tied weights (Vincent, 2011).
 ///
 /// It learns to tell the noise `ε` from `x̃ = x + σ·ε` as `σ·S₁(x̃)`, with
-/// `S₁ = Wᵀ·(a ∘ tanh(W·x̃ + b)) + A·x̃ + c`. Tied weights make that the gradient of an [`Energy`], so
-/// the higher scores are exactly symmetric. They are the scores of `x̃`, not of `x`.
+/// `S₁ = Wᵀ·(a ∘ tanh(W·x̃ + b)) + A·x̃ + c`. Tied weights make that the gradient of an [`Energy`],
+/// so the higher scores are exactly symmetric. They are the scores of `x̃`, not of `x`.
 ///
 /// ```
 /// use polyad_moments::{AutoEncoder, ScoreFunction, tensor_core::Matrix};
 ///
 /// // Samples at ±1, smoothed to unit width, have the score x − tanh(x).
 /// let x = Matrix::from_vec(2, 1, vec![-1.0, 1.0])?;
-/// let model = AutoEncoder::params().noise(1.0).units(8).max_steps(800).fit(x.view())?;
+/// let model = AutoEncoder::params()
+///     .noise(1.0)
+///     .units(8)
+///     .max_steps(800)
+///     .fit(x.view())?;
 /// assert!((model.at(1, &[1.0])?[[0]] - (1.0 - f64::tanh(1.0))).abs() < 0.03);
 /// # Ok::<(), polyad_moments::Error>(())
 /// ```
@@ -143,7 +148,8 @@ impl AutoEncoder {
     }
 }
 
-/// Adds the gradient of `½‖σ·S₁(x) − targets‖²` in `[W, b, a, A, c]`, and returns that loss. Only the symmetric part of `A` counts.
+/// Adds the gradient of `½‖σ·S₁(x) − targets‖²` in `[W, b, a, A, c]`, and returns that loss. Only
+/// the symmetric part of `A` counts.
 fn add_gradient(
     [w, b, a, quadratic, c]: &[Matrix; 5],
     x: &Matrix,

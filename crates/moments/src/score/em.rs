@@ -87,7 +87,8 @@ impl GaussianMixtureParams {
     /// Fits the rows of `x`, in at most `3·N·components·d²` flops a step.
     ///
     /// # Errors
-    /// More components than samples; equal samples; an entry that is not finite; a parameter out of range.
+    /// More components than samples; equal samples; an entry that is not finite; a parameter out of
+    /// range.
     pub fn fit(&self, x: MatrixRef<'_>) -> Result<GaussianMixtureFit> {
         check_positive("the number of components", self.components)?;
         check_parameter(
@@ -220,8 +221,8 @@ impl GaussianMixtureParams {
     }
 }
 
-/// The likeliest mixture given the posteriors that `expect` gives, and the mean of its log-densities.
-/// Each component's sums are taken about its row of `centers`.
+/// The likeliest mixture given the posteriors that `expect` gives, and the mean of its
+/// log-densities. Each component's sums are taken about its row of `centers`.
 fn step(
     x: MatrixRef<'_>,
     centers: &[&[f64]],

@@ -9,10 +9,11 @@ use crate::{Error, Result, ScoreFunction, samples};
 pub(super) const LOG_COSH: u32 = 0;
 pub(super) const MAX_POWER: u32 = 12;
 
-/// A density `p ∝ exp(−E)` whose normaliser is not known, as [`ScoreMatching`](crate::ScoreMatching)
-/// and [`AutoEncoder`](crate::AutoEncoder) learn it.
+/// A density `p ∝ exp(−E)` whose normaliser is not known, as
+/// [`ScoreMatching`](crate::ScoreMatching) and [`AutoEncoder`](crate::AutoEncoder) learn it.
 ///
-/// With `u = x − center`, `E = ½·uᵀA·u + c·u + Σₕ aₕ·φₕ(wₕ·u + bₕ)`, where each `φ` is a power or `log cosh`.
+/// With `u = x − center`, `E = ½·uᵀA·u + c·u + Σₕ aₕ·φₕ(wₕ·u + bₕ)`, where each `φ` is a power or
+/// `log cosh`.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Energy {
     pub(super) center: Vec<f64>,
@@ -26,8 +27,31 @@ pub struct Energy {
     pub(super) noise: f64,
 }
 
-record!(Energy { center: Vec<f64>, quadratic: Matrix, linear: Vec<f64>, directions: Matrix, offsets: Vec<f64>, weights: Vec<f64>, powers: Vec<u32>, noise: f64 }
-    => |center, quadratic, linear, directions, offsets, weights, powers, noise| Energy { center, quadratic, linear, directions, offsets, weights, powers, noise }.checked());
+record!(
+    Energy {
+        center: Vec<f64>,
+        quadratic: Matrix,
+        linear: Vec<f64>,
+        directions: Matrix,
+        offsets: Vec<f64>,
+        weights: Vec<f64>,
+        powers: Vec<u32>,
+        noise: f64,
+    }
+    => |center, quadratic, linear, directions, offsets, weights, powers, noise| {
+        Energy {
+            center,
+            quadratic,
+            linear,
+            directions,
+            offsets,
+            weights,
+            powers,
+            noise,
+        }
+        .checked()
+    }
+);
 
 /// Derivative number `order` of the term of `power`, at `t`.
 pub(super) fn derivative(power: u32, order: u32, t: f64) -> f64 {
@@ -107,7 +131,8 @@ impl Energy {
         &self.powers
     }
 
-    /// The deviation of the white noise by which the samples were smoothed; 0 but for an auto-encoder.
+    /// The deviation of the white noise by which the samples were smoothed; 0 but for an
+    /// auto-encoder.
     pub fn noise(&self) -> f64 {
         self.noise
     }
@@ -152,7 +177,8 @@ impl Energy {
         values
     }
 
-    /// Derivative number `order − 1` of `S₁` along a vector, as far as it comes from the terms. `along` is each `w` times that vector.
+    /// Derivative number `order − 1` of `S₁` along a vector, as far as it comes from the terms.
+    /// `along` is each `w` times that vector.
     fn change(&self, t: &Matrix, order: u32, along: &[f64]) -> Result<Matrix> {
         let mut directions = self.directions.clone();
         directions.scale_rows(&Vec::from_iter(
@@ -209,7 +235,8 @@ impl ScoreFunction for Energy {
         })
     }
 
-    /// With `H = ∇S₁ = A + Σ aₕ·φₕ″·wₕ⊗wₕ`: `S₂ = s⊗s − H`, and `S₃ = s⊗s⊗s + ∇H` less the placements of `H⊗s`.
+    /// With `H = ∇S₁ = A + Σ aₕ·φₕ″·wₕ⊗wₕ`: `S₂ = s⊗s − H`, and `S₃ = s⊗s⊗s + ∇H` less the
+    /// placements of `H⊗s`.
     fn dense(&self, order: usize, x: MatrixRef<'_>, weights: MatrixRef<'_>) -> Result<Tensor> {
         check_sum(self.dimension(), order, x, weights)?;
         let (size, outputs, terms) = (x.cols(), weights.cols(), self.powers.len());

@@ -15,7 +15,10 @@ use crate::{Error, Moments, Result, ScoreFunction, samples};
 /// use polyad_moments::{Gaussian, ScoreFunction};
 ///
 /// // In one dimension they are the Hermite polynomials.
-/// assert_eq!(Gaussian::standard(1)?.at(3, &[2.0])?[[0, 0, 0]], 8.0 - 3.0 * 2.0);
+/// assert_eq!(
+///     Gaussian::standard(1)?.at(3, &[2.0])?[[0, 0, 0]],
+///     8.0 - 3.0 * 2.0
+/// );
 /// # Ok::<(), polyad_moments::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq)]
@@ -47,7 +50,8 @@ impl GaussianParams {
     /// The likeliest Gaussian for the rows of `x`.
     ///
     /// # Errors
-    /// An entry that is not finite; without a ridge, no more samples than dimensions, or a singular covariance.
+    /// An entry that is not finite; without a ridge, no more samples than dimensions, or a singular
+    /// covariance.
     pub fn fit(&self, x: MatrixRef<'_>) -> Result<Gaussian> {
         self.fit_moments(&Moments::of(2, x)?)
     }
@@ -257,7 +261,8 @@ impl ScoreFunction for Gaussian {
     }
 }
 
-/// The dense sums of a mixture, whose scores are those of its `components`, weighted by their `posteriors`.
+/// The dense sums of a mixture, whose scores are those of its `components`, weighted by their
+/// `posteriors`.
 pub(super) fn mixed_dense(
     components: &[Gaussian],
     posteriors: impl Fn(MatrixRef<'_>) -> Result<Matrix> + Sync,

@@ -1,4 +1,5 @@
-//! Score matching (Hyvärinen, 2005): minimise the mean of `½‖∇ log p‖² + Δ log p`, in which no normaliser appears.
+//! Score matching (Hyvärinen, 2005): minimise the mean of `½‖∇ log p‖² + Δ log p`, in which no
+//! normaliser appears.
 
 use polyad_tensor_core::parallel::steps;
 use polyad_tensor_core::{Matrix, MatrixRef, Observer, Random, vector};
@@ -10,16 +11,21 @@ use crate::{Energy, Error, Gaussian, Moments, Projection, Result, samples};
 
 /// The `θ` of any exponential family `p ∝ exp(θ·t(x))` that matches the scores of the rows of `x`.
 ///
-/// `t` has `count` entries. For one sample, `statistics` writes the gradient of each as a row, and its
-/// Laplacian; both buffers start at zero. [`ScoreMatching`] is far faster for the families that it has.
+/// `t` has `count` entries. For one sample, `statistics` writes the gradient of each as a row, and
+/// its Laplacian; both buffers start at zero. [`ScoreMatching`] is far faster for the families that
+/// it has.
 ///
 /// ```
 /// use polyad_moments::{match_scores, tensor_core::MatrixRef};
 ///
 /// // With t = x², θ is −1/(2·E[x²]).
-/// let theta = match_scores(MatrixRef::new(2, 1, &[-2.0, 2.0])?, 1, |x, gradients, laplacians| {
-///     (gradients[[0, 0]], laplacians[0]) = (2.0 * x[0], 2.0);
-/// })?;
+/// let theta = match_scores(
+///     MatrixRef::new(2, 1, &[-2.0, 2.0])?,
+///     1,
+///     |x, gradients, laplacians| {
+///         (gradients[[0, 0]], laplacians[0]) = (2.0 * x[0], 2.0);
+///     },
+/// )?;
 /// assert!((theta[0] + 0.125).abs() < 1e-12);
 /// # Ok::<(), polyad_moments::Error>(())
 /// ```
@@ -98,7 +104,8 @@ impl ScoreMatching {
         Self { units, ..self }
     }
 
-    /// The penalty on their weights, as a share of each one's curvature. Default: their number over that of the samples.
+    /// The penalty on their weights, as a share of each one's curvature. Default: their number over
+    /// that of the samples.
     pub fn ridge(self, ridge: f64) -> Self {
         Self {
             ridge: Some(ridge),
@@ -145,8 +152,9 @@ impl ScoreMatching {
             );
         }
 
-        // Lengths are those of the whitened samples. The best `A` is then `P − Σ aₕ·sym(wₕ ⊗ gₕ)`, where
-        // `gₕ` is the slope of the regression of `φₕ′` on `u`, and what remains is a system in `a` alone.
+        // Lengths are those of the whitened samples. The best `A` is then `P − Σ aₕ·sym(wₕ ⊗ gₕ)`,
+        // where `gₕ` is the slope of the regression of `φₕ′` on `u`, and what remains is a system
+        // in `a` alone.
         let covariance = joint.covariance()?;
         let (own, w) = (
             covariance.view().row_range(size..size + terms),
@@ -195,7 +203,8 @@ impl ScoreMatching {
         energy.checked()
     }
 
-    /// The terms, without their weights. Each `log cosh` bends between two random samples, at right angles to the line through them.
+    /// The terms, without their weights. Each `log cosh` bends between two random samples, at right
+    /// angles to the line through them.
     fn family(
         &self,
         x: MatrixRef<'_>,

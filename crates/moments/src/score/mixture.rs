@@ -6,15 +6,24 @@ use super::gaussian::{claimed, mixed_dense};
 use crate::error::{check_model, is_distribution};
 use crate::{Gaussian, Result, ScoreFunction, samples};
 
-/// A mixture of Gaussians with full covariances. Its scores are those of the components, weighted by their posteriors.
+/// A mixture of Gaussians with full covariances. Its scores are those of the components, weighted
+/// by their posteriors.
 ///
 /// ```
-/// use polyad_moments::{GaussianMixture, tensor_core::{Matrix, Random}};
+/// use polyad_moments::{
+///     GaussianMixture,
+///     tensor_core::{Matrix, Random},
+/// };
 ///
 /// let mut random = Random::new(0);
-/// let x = Matrix::from_fn(2000, 1, |i, _| random.normal() + if i % 4 == 0 { 8.0 } else { 0.0 })?;
+/// let x = Matrix::from_fn(2000, 1, |i, _| {
+///     random.normal() + if i % 4 == 0 { 8.0 } else { 0.0 }
+/// })?;
 /// let model = GaussianMixture::params(2).fit(x.view())?.model;
-/// assert!((model.weights()[1] - 0.25).abs() < 0.01 && (model.components()[1].mean()[0] - 8.0).abs() < 0.2);
+/// assert!(
+///     (model.weights()[1] - 0.25).abs() < 0.01
+///         && (model.components()[1].mean()[0] - 8.0).abs() < 0.2
+/// );
 /// # Ok::<(), polyad_moments::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq)]

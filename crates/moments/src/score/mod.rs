@@ -28,24 +28,33 @@ const STEP_ROUNDS: usize = 12;
 
 /// The score functions `Sₘ(x) = (−1)ᵐ·∇ᵐp(x) / p(x)` of a smooth density `p`, for `m` from 1 to 3.
 ///
-/// They satisfy Stein's identity, `E[G(x)·Sₘ(x)] = E[∇ᵐG(x)]`. Only `S₁ = −∇ log p` must be written:
-/// the higher orders then come from its finite differences. Override them for speed and for all digits.
+/// They satisfy Stein's identity, `E[G(x)·Sₘ(x)] = E[∇ᵐG(x)]`. Only `S₁ = −∇ log p` must be
+/// written: the higher orders then come from its finite differences. Override them for speed and
+/// for all digits.
 ///
 /// ```
-/// use polyad_moments::{Result, ScoreFunction, tensor_core::{Matrix, MatrixRef}};
+/// use polyad_moments::{
+///     Result, ScoreFunction,
+///     tensor_core::{Matrix, MatrixRef},
+/// };
 ///
 /// /// `p ∝ exp(−x⁴/4)`, for which `S₂ = x⁶ − 3x²`.
 /// struct Quartic;
 /// impl ScoreFunction for Quartic {
-///     fn dimension(&self) -> usize { 1 }
-///     fn first(&self, x: MatrixRef<'_>) -> Result<Matrix> { Ok(Matrix::from_fn(x.rows(), 1, |i, _| x[[i, 0]].powi(3))?) }
+///     fn dimension(&self) -> usize {
+///         1
+///     }
+///     fn first(&self, x: MatrixRef<'_>) -> Result<Matrix> {
+///         Ok(Matrix::from_fn(x.rows(), 1, |i, _| x[[i, 0]].powi(3))?)
+///     }
 /// }
 /// assert!((Quartic.at(2, &[2.0])?[[0, 0]] - 52.0).abs() < 1e-6);
 /// # Ok::<(), polyad_moments::Error>(())
 /// ```
 ///
 /// # Errors
-/// Every method refuses an order outside 1 to 3, sizes that do not fit, and samples that are not finite.
+/// Every method refuses an order outside 1 to 3, sizes that do not fit, and samples that are not
+/// finite.
 pub trait ScoreFunction: Send + Sync {
     /// The length `d` of a sample.
     fn dimension(&self) -> usize;
@@ -81,8 +90,9 @@ pub trait ScoreFunction: Send + Sync {
             })?;
             Ok::<_, Error>((slope, bend))
         };
-        // The root of the score's slope tells how fast the density changes along `v`. So does the score, but far
-        // out it asks for steps that cost the other rows their digits, so after the first guess it is only a bound.
+        // The root of the score's slope tells how fast the density changes along `v`. So does the
+        // score, but far out it asks for steps that cost the other rows their digits, so after the
+        // first guess it is only a bound.
         let rate = |rows: &Matrix| {
             Ok::<_, Error>(
                 rows.view()
@@ -98,7 +108,8 @@ pub trait ScoreFunction: Send + Sync {
         let (mut slope, mut bend) = differences(step)?;
         for round in 0..STEP_ROUNDS {
             let wanted = STEP / (own / 100.0).max(rate(&slope)?.sqrt());
-            // Only the first guess may grow: where the density is flat, a long step shows a slope that a short one does not.
+            // Only the first guess may grow: where the density is flat, a long step shows a slope
+            // that a short one does not.
             if !wanted.is_normal() || wanted > step / 4.0 && (round > 0 || wanted < 4.0 * step) {
                 break;
             }
@@ -172,7 +183,8 @@ pub trait ScoreFunction: Send + Sync {
         Ok(sums.reshape(&vec![point.len(); order])?)
     }
 
-    /// If these are the scores of samples with noise added, a draw of that noise. Estimators add one to each sample.
+    /// If these are the scores of samples with noise added, a draw of that noise. Estimators add
+    /// one to each sample.
     fn draw_noise(&self, _random: &mut Random) -> Option<Vec<f64>> {
         None
     }

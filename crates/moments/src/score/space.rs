@@ -14,7 +14,8 @@ use crate::{
 /// The most samples, evenly spread, that a density other than the Gaussian is learnt from.
 const MAX_SAMPLES: usize = 500_000;
 
-/// Where an estimator gets the score function of its inputs. A density is learnt from the whitened inputs, labelled or not.
+/// Where an estimator gets the score function of its inputs. A density is learnt from the whitened
+/// inputs, labelled or not.
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub enum ScoreModel {
@@ -209,7 +210,8 @@ impl Space {
     }
 }
 
-/// A score function of `x = mean + z·inverse`, as one of `z`. By the chain rule, each mode is multiplied by `inverse`.
+/// A score function of `x = mean + z·inverse`, as one of `z`. By the chain rule, each mode is
+/// multiplied by `inverse`.
 struct Whitened {
     score: Arc<dyn ScoreFunction>,
     whitening: Projection,

@@ -1,6 +1,7 @@
 //! Control variates: the least-squares polynomials of degree 0, 1 and 2 in the samples.
 //!
-//! With `z` a whitened sample and `u = (1, z)`, a quadratic is `uᵀQ·u`. Those of all outputs are stacked, `outputs·D × D`.
+//! With `z` a whitened sample and `u = (1, z)`, a quadratic is `uᵀQ·u`. Those of all outputs are
+//! stacked, `outputs·D × D`.
 
 use polyad_tensor_core::{Matrix, mode_product, vector};
 use serde::{Deserialize, Serialize};
@@ -41,7 +42,8 @@ impl Controls {
         self.whitening.inputs()
     }
 
-    /// About the size of `S₁`. The squared norms of scores are summed in this unit, which keeps them in range.
+    /// About the size of `S₁`. The squared norms of scores are summed in this unit, which keeps
+    /// them in range.
     pub(super) fn unit(&self) -> f64 {
         self.whitening
             .matrix()
@@ -103,8 +105,9 @@ pub(super) fn evaluate(stack: &Matrix, u: &Matrix) -> Result<Matrix> {
     })?)
 }
 
-/// Conjugate gradients on the normal equations of the quadratics, whose `D²/2` columns are never formed.
-/// Each step needs the mean of `p(u)·u⊗u` for the [`direction`](Self::direction) `p`, which is one pass.
+/// Conjugate gradients on the normal equations of the quadratics, whose `D²/2` columns are never
+/// formed. Each step needs the mean of `p(u)·u⊗u` for the [`direction`](Self::direction) `p`, which
+/// is one pass.
 #[derive(Debug, Clone)]
 pub(super) struct Descent {
     pub solution: Matrix,
@@ -159,7 +162,8 @@ impl Descent {
     }
 }
 
-/// The preconditioner: the least-squares quadratics that these moments would give if `z` were Gaussian.
+/// The preconditioner: the least-squares quadratics that these moments would give if `z` were
+/// Gaussian.
 fn hermite_fit(moments: &Matrix) -> Matrix {
     let (mut fit, size) = (
         samples::mapped(moments.clone(), |moment| moment / 2.0),

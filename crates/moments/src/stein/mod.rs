@@ -15,14 +15,18 @@ use self::controls::Controls;
 use crate::score::Space;
 use crate::{Labels, Projection, Result, ScoreFunction};
 
-/// The cross-moment `E[y ⊗ Sₘ(x)]`, which by Stein's identity is the mean `m`-th derivative of `E[y | x]`.
+/// The cross-moment `E[y ⊗ Sₘ(x)]`, which by Stein's identity is the mean `m`-th derivative of
+/// `E[y | x]`.
 ///
-/// `Sₘ` is uncorrelated with every polynomial of degree below `m`. So the least-squares fit of such a
-/// polynomial is first taken from `y`: that leaves the moment as it is, and removes much of its noise.
-/// Each output takes the degree that leaves the least.
+/// `Sₘ` is uncorrelated with every polynomial of degree below `m`. So the least-squares fit of such
+/// a polynomial is first taken from `y`: that leaves the moment as it is, and removes much of its
+/// noise. Each output takes the degree that leaves the least.
 ///
 /// ```
-/// use polyad_moments::{Gaussian, SteinMoment, tensor_core::{Matrix, Random}};
+/// use polyad_moments::{
+///     Gaussian, SteinMoment,
+///     tensor_core::{Matrix, Random},
+/// };
 ///
 /// let x: Matrix = Random::new(0).normal_matrix(20_000, 3)?;
 /// let y = Vec::from_iter(x.iter_rows().map(|x| 50.0 + 9.0 * x[2] + x[0] * x[1]));
@@ -79,7 +83,8 @@ impl SteinMoment {
             .fit(&*space.score, x, y)
     }
 
-    /// The deviation of the noise in `moment(v, …, v)` of an `output`, for a unit vector `v` in whitened coordinates.
+    /// The deviation of the noise in `moment(v, …, v)` of an `output`, for a unit vector `v` in
+    /// whitened coordinates.
     pub(crate) fn deviation(&self, output: usize) -> f64 {
         let (order, size) = (self.moment.order() - 1, self.moment.shape()[1]);
         self.noise[output]
@@ -112,7 +117,8 @@ impl SteinMomentParams {
         }
     }
 
-    /// The seed of the noise that a [smoothed score](ScoreFunction::draw_noise) adds to the samples. Default: 0.
+    /// The seed of the noise that a [smoothed score](ScoreFunction::draw_noise) adds to the
+    /// samples. Default: 0.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
@@ -122,10 +128,12 @@ impl SteinMomentParams {
         Self { observer, ..self }
     }
 
-    /// The moment of the rows of `x`. It takes three passes, or seven at order 3, and about `N·dᵐ` flops for each output.
+    /// The moment of the rows of `x`. It takes three passes, or seven at order 3, and about `N·dᵐ`
+    /// flops for each output.
     ///
     /// # Errors
-    /// An order that is not 1, 2 or 3; sizes that disagree; a number that is not finite; equal samples; a moment too large for memory.
+    /// An order that is not 1, 2 or 3; sizes that disagree; a number that is not finite; equal
+    /// samples; a moment too large for memory.
     pub fn fit<'a>(
         &self,
         score: &dyn ScoreFunction,

@@ -3,16 +3,26 @@ use polyad_tensor_core::{self as tensor_core, Matrix, MatrixRef};
 
 use crate::{Error, Labels, Result, ScoreFunction, SteinSums};
 
-/// `E[y·Sₘ(x)]` as an operator, for dimensions in which the tensor would not fit. Each product is one pass over the samples.
+/// `E[y·Sₘ(x)]` as an operator, for dimensions in which the tensor would not fit. Each product is
+/// one pass over the samples.
 ///
 /// ```
 /// use polyad_decomp::SymmetricCp;
-/// use polyad_moments::{Gaussian, SteinMoment, tensor_core::{Matrix, Random}};
+/// use polyad_moments::{
+///     Gaussian, SteinMoment,
+///     tensor_core::{Matrix, Random},
+/// };
 ///
-/// let (x, score): (Matrix, _) = (Random::new(0).normal_matrix(5000, 8)?, Gaussian::standard(8)?);
+/// let (x, score): (Matrix, _) = (
+///     Random::new(0).normal_matrix(5000, 8)?,
+///     Gaussian::standard(8)?,
+/// );
 /// let y = Vec::from_iter(x.iter_rows().map(|x| x[5].sin()));
 /// let operator = SteinMoment::params(3).operator(&score, x.view(), &y)?;
-/// let found = SymmetricCp::params(1).tolerance(1e-6).fit_operator(&operator)?.model;
+/// let found = SymmetricCp::params(1)
+///     .tolerance(1e-6)
+///     .fit_operator(&operator)?
+///     .model;
 /// assert!(found.vectors()[[5, 0]].abs() > 0.99);
 /// # Ok::<(), polyad_moments::Error>(())
 /// ```

@@ -8,7 +8,8 @@ use super::sums::Pass;
 use crate::error::check_order;
 use crate::{CrossMoments, Error, Result, SteinMoment, SteinMomentParams, SteinSums};
 
-/// The steps towards the quadratic control variate. For Gaussian inputs the first nearly reaches it.
+/// The steps towards the quadratic control variate. For Gaussian inputs the first nearly reaches
+/// it.
 const DESCENT_STEPS: usize = 3;
 
 /// A [`SteinMoment`] of samples that come in batches or lie in several places.
@@ -17,11 +18,27 @@ const DESCENT_STEPS: usize = 3;
 /// use polyad_moments::tensor_core::{Matrix, Random, passes};
 /// use polyad_moments::{Gaussian, Labels, ScoreFunction, SteinMoment};
 ///
-/// let (x, score): (Matrix, _) = (Random::new(0).normal_matrix(100, 2)?, Gaussian::standard(2)?);
+/// let (x, score): (Matrix, _) = (
+///     Random::new(0).normal_matrix(100, 2)?,
+///     Gaussian::standard(2)?,
+/// );
 /// let y = Vec::from_iter(x.iter_rows().map(|x| x[0].sin()));
-/// let batches = || [0..30, 30..100].map(|rows| (&score as &dyn ScoreFunction, x.view().row_range(rows.clone()), Labels::from(&y[rows])));
+/// let batches = || {
+///     [0..30, 30..100].map(|rows| {
+///         (
+///             &score as &dyn ScoreFunction,
+///             x.view().row_range(rows.clone()),
+///             Labels::from(&y[rows]),
+///         )
+///     })
+/// };
 /// let (params, entry) = (SteinMoment::params(3), [0, 0, 0, 0]);
-/// assert!((passes::run(params.plan()?, batches)?.moment[entry] - params.fit(&score, x.view(), &y)?.moment[entry]).abs() < 1e-12);
+/// assert!(
+///     (passes::run(params.plan()?, batches)?.moment[entry]
+///         - params.fit(&score, x.view(), &y)?.moment[entry])
+///         .abs()
+///         < 1e-12
+/// );
 /// # Ok::<(), polyad_moments::Error>(())
 /// ```
 #[derive(Debug, Clone)]
@@ -92,7 +109,8 @@ impl SteinPlan {
             ]
             .concat(),
         )?;
-        // A polynomial with nearly as many terms as there are samples would take the signal with it.
+        // A polynomial with nearly as many terms as there are samples would take the signal with
+        // it.
         let size = controls.size() as u64;
         self.degrees = self.degrees.min(
             [1, size, size * (size + 1) / 2]

@@ -38,14 +38,36 @@ pub(super) enum Pass {
     Linear,
     /// `p·u⊗u`, where `p` is the given quadratics or else what the linear part leaves of `y`.
     Quadratic(Controls, Option<Matrix>),
-    /// `r²·‖Sₘ/unitᵐ‖²` for each output, with no polynomial removed and then with each degree below the order.
+    /// `r²·‖Sₘ/unitᵐ‖²` for each output, with no polynomial removed and then with each degree below
+    /// the order.
     Variance(Controls),
     /// `r ⊗ Sₘ`, with these degrees removed.
     Moment(Controls, Vec<Option<usize>>),
 }
 
-record!(SteinSums { order: usize, projection: Option<Projection>, seed: u64, pass: Pass, count: u64, moments: CrossMoments, sums: Vec<f64> }
-    => |order, projection, seed, pass, count, moments, sums| SteinSums { order, projection, seed, pass, count, moments, sums }.checked());
+record!(
+    SteinSums {
+        order: usize,
+        projection: Option<Projection>,
+        seed: u64,
+        pass: Pass,
+        count: u64,
+        moments: CrossMoments,
+        sums: Vec<f64>,
+    }
+    => |order, projection, seed, pass, count, moments, sums| {
+        SteinSums {
+            order,
+            projection,
+            seed,
+            pass,
+            count,
+            moments,
+            sums,
+        }
+        .checked()
+    }
+);
 
 impl SteinSums {
     fn checked(self) -> Result<Self> {
@@ -139,7 +161,8 @@ impl SteinSums {
         )
     }
 
-    /// These `rows` as the score sees them: projected, and with its noise. Each row has the same noise in every pass.
+    /// These `rows` as the score sees them: projected, and with its noise. Each row has the same
+    /// noise in every pass.
     pub(super) fn inputs(
         &self,
         score: &dyn ScoreFunction,
@@ -157,7 +180,8 @@ impl SteinSums {
                 .as_ref()
                 .map_or(Ok(part.to_matrix()), |map| map.apply(part))?;
             for (row, index) in z.iter_rows_mut().zip(panel).filter(|_| is_smoothed) {
-                // Shards all count their rows from 0, and rows can be equal, so both place and entries pick the noise.
+                // Shards all count their rows from 0, and rows can be equal, so both place and
+                // entries pick the noise.
                 let entries = (0..x.cols()).map(|j| x[[index, j]].to_bits());
                 let seed = entries.fold(self.seed, |seed, bits| {
                     (seed ^ bits)

@@ -5,13 +5,17 @@ use super::powers;
 use crate::error::{check_model, check_order, check_parameter};
 use crate::{Error, Labels, Projection, Result, samples};
 
-/// The moments `E[y ⊗ (x − μ)^⊗m]` of labelled samples that come in batches, for `m` up to 4, beside those of `x` alone.
+/// The moments `E[y ⊗ (x − μ)^⊗m]` of labelled samples that come in batches, for `m` up to 4,
+/// beside those of `x` alone.
 ///
 /// ```
 /// use polyad_moments::{CrossMoments, tensor_core::MatrixRef};
 ///
 /// let mut sums = CrossMoments::new(2)?;
-/// sums.update(MatrixRef::new(4, 1, &[1.0, 3.0, 0.0, 4.0])?, &[0u32, 0, 1, 1][..])?;
+/// sums.update(
+///     MatrixRef::new(4, 1, &[1.0, 3.0, 0.0, 4.0])?,
+///     &[0u32, 0, 1, 1][..],
+/// )?;
 /// // Class 1 lies further from the mean.
 /// assert_eq!(sums.cross(2)?.as_slice(), [0.5, 2.0]);
 /// # Ok::<(), polyad_moments::Error>(())
@@ -23,11 +27,30 @@ pub struct CrossMoments {
     count: u64,
     /// Close to the mean.
     center: Vec<f64>,
-    /// `Σ (1, y) ⊗ (1, x − center)^⊗order`, which holds all lower orders too. Empty without samples.
+    /// `Σ (1, y) ⊗ (1, x − center)^⊗order`, which holds all lower orders too. Empty without
+    /// samples.
     sums: Vec<f64>,
 }
 
-record!(CrossMoments { order: usize, projection: Option<Projection>, count: u64, center: Vec<f64>, sums: Vec<f64> } => |order, projection, count, center, sums| CrossMoments { order, projection, count, center, sums }.checked());
+record!(
+    CrossMoments {
+        order: usize,
+        projection: Option<Projection>,
+        count: u64,
+        center: Vec<f64>,
+        sums: Vec<f64>,
+    }
+    => |order, projection, count, center, sums| {
+        CrossMoments {
+            order,
+            projection,
+            count,
+            center,
+            sums,
+        }
+        .checked()
+    }
+);
 
 impl CrossMoments {
     /// The moments up to `order` of no samples.
@@ -133,7 +156,8 @@ impl CrossMoments {
         })
     }
 
-    /// Adds the samples of `other`. Outputs that one side lacks are 0 there, like classes that it did not see.
+    /// Adds the samples of `other`. Outputs that one side lacks are 0 there, like classes that it
+    /// did not see.
     ///
     /// # Errors
     /// Another order, projection or number of columns.

@@ -12,8 +12,8 @@ use crate::{Error, Projection, Result};
 
 /// The mean and the central moments of samples that come in batches, up to order 4.
 ///
-/// It holds `(d + 1)^order` numbers, about the mean, so a large offset costs no digits. For orders 3
-/// and 4 of many dimensions, [project](Self::projected) first.
+/// It holds `(d + 1)^order` numbers, about the mean, so a large offset costs no digits. For orders
+/// 3 and 4 of many dimensions, [project](Self::projected) first.
 ///
 /// ```
 /// use polyad_moments::{Moments, tensor_core::MatrixRef};
@@ -22,7 +22,14 @@ use crate::{Error, Projection, Result};
 /// first.update(MatrixRef::new(2, 1, &[0.0, 0.0])?)?;
 /// second.update(MatrixRef::new(1, 1, &[3.0])?)?;
 /// first.merge(&second)?;
-/// assert_eq!((first.mean()?[0], first.central(2)?[[0, 0]], first.central(3)?[[0, 0, 0]]), (1.0, 2.0, 2.0));
+/// assert_eq!(
+///     (
+///         first.mean()?[0],
+///         first.central(2)?[[0, 0]],
+///         first.central(3)?[[0, 0, 0]]
+///     ),
+///     (1.0, 2.0, 2.0)
+/// );
 /// # Ok::<(), polyad_moments::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq)]
@@ -31,7 +38,12 @@ pub struct Moments {
     sums: CrossMoments,
 }
 
-record!(Moments { sums: CrossMoments } => |sums: CrossMoments| check_model("moments", sums.outputs() == 0, &[]).map(|()| Moments { sums }));
+record!(
+    Moments { sums: CrossMoments }
+    => |sums: CrossMoments| {
+        check_model("moments", sums.outputs() == 0, &[]).map(|()| Moments { sums })
+    }
+);
 
 impl Moments {
     /// The moments up to `order` of no samples.
@@ -66,7 +78,8 @@ impl Moments {
     /// Adds the rows of `x`.
     ///
     /// # Errors
-    /// No rows; an entry that is not finite; another number of columns than before; sums that overflow, or do not fit in memory.
+    /// No rows; an entry that is not finite; another number of columns than before; sums that
+    /// overflow, or do not fit in memory.
     pub fn update(&mut self, x: MatrixRef<'_>) -> Result<()> {
         self.sums.add(x, None)
     }

@@ -23,7 +23,8 @@ fn monomials(rows: &Matrix, order: usize) -> Result<Matrix> {
     Matrix::from_vec(rows.rows(), distinct(rows.cols(), 2), entries)
 }
 
-/// The shape of the packed sums for `outputs` columns of weights, in which the power is split in two halves.
+/// The shape of the packed sums for `outputs` columns of weights, in which the power is split in
+/// two halves.
 pub(crate) fn packed_shape(size: usize, order: usize, outputs: usize) -> [usize; 2] {
     [
         outputs.saturating_mul(distinct(size, order / 2)),

@@ -1,4 +1,5 @@
-//! Latent variable models, on samples whose moments are exactly those of a planted model, and on random ones.
+//! Latent variable models, on samples whose moments are exactly those of a planted model, and on
+//! random ones.
 
 mod mixtures;
 mod sources;

@@ -4,7 +4,8 @@ use proptest::prelude::*;
 
 use crate::*;
 
-/// Component `c` has `c + 1` copies of the points `mean ± √(d·variance)·eᵢ`, which have its first three moments.
+/// Component `c` has `c + 1` copies of the points `mean ± √(d·variance)·eᵢ`, which have its first
+/// three moments.
 fn sigma_points(means: &Matrix, variances: &[f64]) -> Matrix {
     let size = means.cols();
     let point = |c: usize, n: usize| {
@@ -30,38 +31,95 @@ fn shares(count: usize) -> Vec<f64> {
 proptest! {
     #![proptest_config(config(16))]
 
+
     #[test]
-    fn exact_moments_give_weights_of_either_sign(rank in 1..5usize, spare in 0..3usize, is_signed: bool, seed: u64) {
-        let weights = &[0.9, 0.6, if is_signed { -0.3 } else { 0.3 }, if is_signed { -0.2 } else { 0.2 }][4 - rank..];
+    fn exact_moments_give_weights_of_either_sign(
+        rank in 1..5usize,
+        spare in 0..3usize,
+        is_signed: bool,
+        seed: u64,
+    ) {
+        let weights = &[
+            0.9,
+            0.6,
+            if is_signed { -0.3 } else { 0.3 },
+            if is_signed { -0.2 } else { 0.2 },
+        ][4 - rank..];
         let vectors: Matrix = Random::new(seed).normal_matrix(rank, rank + spare)?;
-        let moment = |index: &[usize]| (0..rank).map(|c| weights[c] * index.iter().map(|&i| vectors[[c, i]]).product::<f64>()).sum::<f64>();
-        let (second, third) = (Tensor::from_fn(&[rank + spare; 2], moment)?.into_matrix(), Tensor::from_fn(&[rank + spare; 3], moment)?);
+        let moment = |index: &[usize]| {
+            (0..rank)
+                .map(|c| weights[c] * index.iter().map(|&i| vectors[[c, i]]).product::<f64>())
+                .sum::<f64>()
+        };
+        let (second, third) = (
+            Tensor::from_fn(&[rank + spare; 2], moment)?.into_matrix(),
+            Tensor::from_fn(&[rank + spare; 3], moment)?,
+        );
         let found = Components::from_moments(second.view(), third.view(), rank)?;
         let (matches, worst) = nearest(&vectors, &found.vectors);
-        prop_assert!(worst < 1e-9 && (0..rank).all(|c| (found.weights[matches[c]] - weights[c]).abs() < 1e-9), "{worst}");
-        assert_fails(Components::from_moments(second.view(), third.view(), rank + 1), "support at most");
+        prop_assert!(
+            worst < 1e-9
+                && (0..rank).all(|c| (found.weights[matches[c]] - weights[c]).abs() < 1e-9),
+            "{worst}"
+        );
+        assert_fails(
+            Components::from_moments(second.view(), third.view(), rank + 1),
+            "support at most",
+        );
     }
 
     #[test]
-    fn exact_moments_give_a_spherical_mixture(count in 1..5usize, spare in 0..3usize, offset in 0.0..100.0f64, seed: u64) {
+    fn exact_moments_give_a_spherical_mixture(
+        count in 1..5usize,
+        spare in 0..3usize,
+        offset in 0.0..100.0f64,
+        seed: u64,
+    ) {
         let mut random = Random::new(seed);
-        let (means, variances) = (Matrix::from_fn(count, count + spare, |_, _| offset + 3.0 * random.normal())?, Vec::from_iter((0..count).map(|_| 0.5 + random.uniform())));
-        let model = SphericalMixture::params(count).max_steps(0).fit(sigma_points(&means, &variances).view())?.model;
+        let (means, variances) = (
+            Matrix::from_fn(count, count + spare, |_, _| offset + 3.0 * random.normal())?,
+            Vec::from_iter((0..count).map(|_| 0.5 + random.uniform())),
+        );
+        let model = SphericalMixture::params(count)
+            .max_steps(0)
+            .fit(sigma_points(&means, &variances).view())?
+            .model;
         let (matches, worst) = nearest(&means, model.means());
         prop_assert!(worst < 1e-9, "{worst}");
-        prop_assert!((0..count).all(|c| (model.weights()[matches[c]] - shares(count)[c]).abs() < 1e-9 && (model.variances()[[matches[c], 0]] - variances[c]).abs() < 1e-9));
+        prop_assert!(
+            (0..count).all(
+                |c| (model.weights()[matches[c]] - shares(count)[c]).abs() < 1e-9
+                    && (model.variances()[[matches[c], 0]] - variances[c]).abs() < 1e-9
+            )
+        );
     }
 
     /// Each view has noise along one direction of its own, in every combination of signs.
     #[test]
     fn exact_moments_give_three_views(count in 2..5usize, seed: u64) {
         let (mut random, widths) = (Random::new(seed), [3, 5, 4]);
-        let (means, noise): (Matrix, Matrix) = (random.normal_matrix(count, 12)?, random.normal_matrix(count, 12)?);
+        let (means, noise): (Matrix, Matrix) = (
+            random.normal_matrix(count, 12)?,
+            random.normal_matrix(count, 12)?,
+        );
         let rows = Vec::from_iter((0..count).flat_map(|c| (0..8 * (c + 1)).map(move |n| (c, n))));
-        let x = Matrix::from_fn(rows.len(), 12, |i, j| means[[rows[i].0, j]] + [1.0, -1.0][(rows[i].1 >> (usize::from(j >= 3) + usize::from(j >= 8))) & 1] * noise[[rows[i].0, j]])?;
-        let model = SphericalMixture::params(count).views(widths).max_steps(0).fit(x.view())?.model;
+        let x = Matrix::from_fn(rows.len(), 12, |i, j| {
+            means[[rows[i].0, j]]
+                + [1.0, -1.0][(rows[i].1 >> (usize::from(j >= 3) + usize::from(j >= 8))) & 1]
+                    * noise[[rows[i].0, j]]
+        })?;
+        let model = SphericalMixture::params(count)
+            .views(widths)
+            .max_steps(0)
+            .fit(x.view())?
+            .model;
         let (matches, worst) = nearest(&means, model.means());
-        prop_assert!(worst < 1e-9 && (0..count).all(|c| (model.weights()[matches[c]] - shares(count)[c]).abs() < 1e-9), "{worst}");
+        prop_assert!(
+            worst < 1e-9
+                && (0..count)
+                    .all(|c| (model.weights()[matches[c]] - shares(count)[c]).abs() < 1e-9),
+            "{worst}"
+        );
     }
 }
 

@@ -12,7 +12,8 @@ fn grid(values: &[f64], count: usize) -> Matrix {
     .unwrap()
 }
 
-/// The largest distance from a row of `truth` to the nearest of `found` or its negative, at unit length.
+/// The largest distance from a row of `truth` to the nearest of `found` or its negative, at unit
+/// length.
 fn direction_error(truth: &Matrix, found: &Matrix) -> f64 {
     let units = |rows: &Matrix, copies: usize| {
         Matrix::from_fn(copies * rows.rows(), rows.cols(), |i, j| {
@@ -26,31 +27,84 @@ fn direction_error(truth: &Matrix, found: &Matrix) -> f64 {
 proptest! {
     #![proptest_config(config(10))]
 
+
     #[test]
-    fn independent_sources_come_back_exactly(count in 2..5usize, spare in 0..2usize, is_spiky: bool, refine: bool, seed: u64) {
-        let sources = grid(if is_spiky { &[-2.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 2.0] } else { &[-1.0, 1.0] }, count);
+    fn independent_sources_come_back_exactly(
+        count in 2..5usize,
+        spare in 0..2usize,
+        is_spiky: bool,
+        refine: bool,
+        seed: u64,
+    ) {
+        let sources = grid(
+            if is_spiky {
+                &[-2.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 2.0]
+            } else {
+                &[-1.0, 1.0]
+            },
+            count,
+        );
         let mixing: Matrix = Random::new(seed).normal_matrix(count, count + spare)?;
         let x = sources.view().matmul(mixing.view())?;
-        let model = Ica::params().refine(refine).tolerance(1e-14).fit(x.view())?.model;
-        prop_assert!(direction_error(&mixing, model.mixing()) < 1e-9, "{}", direction_error(&mixing, model.mixing()));
-        prop_assert!(model.score(x.view())?.iter().all(|kurtosis| (kurtosis - [-2.0, 1.0][usize::from(is_spiky)]).abs() < 1e-9));
-        prop_assert!(model.reconstruct(model.transform(x.view())?.view())?.as_slice().iter().zip(x.as_slice()).all(|(a, b)| (a - b).abs() < 1e-9));
+        let model = Ica::params()
+            .refine(refine)
+            .tolerance(1e-14)
+            .fit(x.view())?
+            .model;
+        prop_assert!(
+            direction_error(&mixing, model.mixing()) < 1e-9,
+            "{}",
+            direction_error(&mixing, model.mixing())
+        );
+        prop_assert!(
+            model
+                .score(x.view())?
+                .iter()
+                .all(|kurtosis| (kurtosis - [-2.0, 1.0][usize::from(is_spiky)]).abs() < 1e-9)
+        );
+        prop_assert!(
+            model
+                .reconstruct(model.transform(x.view())?.view())?
+                .as_slice()
+                .iter()
+                .zip(x.as_slice())
+                .all(|(a, b)| (a - b).abs() < 1e-9)
+        );
     }
 
     #[test]
     fn an_exact_cumulant_gives_more_atoms_than_dimensions(seed: u64) {
         let atoms: Matrix = Random::new(seed).normal_matrix(7, 5)?;
-        let fit = Dictionary::params(7).max_steps(0).fit(grid(&[-1.0, 0.0, 1.0], 7).view().matmul(atoms.view())?.view())?;
-        prop_assert!(direction_error(&atoms, fit.model.atoms()) < 1e-9 && fit.spectrum[7] < 1e-9, "{}", direction_error(&atoms, fit.model.atoms()));
+        let fit = Dictionary::params(7).max_steps(0).fit(
+            grid(&[-1.0, 0.0, 1.0], 7)
+                .view()
+                .matmul(atoms.view())?
+                .view(),
+        )?;
+        prop_assert!(
+            direction_error(&atoms, fit.model.atoms()) < 1e-9 && fit.spectrum[7] < 1e-9,
+            "{}",
+            direction_error(&atoms, fit.model.atoms())
+        );
     }
 
     #[test]
     fn sparse_codes_come_back(seed: u64) {
         let mut random = Random::new(seed);
         let model = Dictionary::new(random.normal_matrix(60, 50)?, 5)?;
-        let codes = Matrix::from_fn(20, 60, |i, j| if j % 20 == i { random.normal() } else { 0.0 })?;
+        let codes = Matrix::from_fn(
+            20,
+            60,
+            |i, j| if j % 20 == i { random.normal() } else { 0.0 },
+        )?;
         let found = model.transform(model.reconstruct(codes.view())?.view())?;
-        prop_assert!(found.as_slice().iter().zip(codes.as_slice()).all(|(a, b)| (a - b).abs() < 1e-9));
+        prop_assert!(
+            found
+                .as_slice()
+                .iter()
+                .zip(codes.as_slice())
+                .all(|(a, b)| (a - b).abs() < 1e-9)
+        );
         prop_assert_eq!(through_json(&model), model);
     }
 }

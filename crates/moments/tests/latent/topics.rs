@@ -52,21 +52,52 @@ fn corpus(
 proptest! {
     #![proptest_config(config(12))]
 
+
     /// Every document of three tokens, weighted by its probability.
     #[test]
-    fn exact_moments_give_the_topics(count in 1..5usize, size in 6..24usize, kind in 0..3usize, seed: u64) {
-        let (topics, alpha) = (random_topics(count, size, &mut Random::new(seed)), [0.0, 0.3, 4.0][kind]);
-        let weights = Vec::from_iter((1..=count).map(|c| 2.0 * c as f64 / (count * (count + 1)) as f64));
-        let triples = |size: usize| (0..size.pow(3)).map(move |n| [n / size / size, n / size % size, n % size]);
-        let chances = Vec::from_iter(triples(count).map(|z| (z, (0..3).map(|i| urn(&weights, alpha, &z[..i])[z[i]]).product::<f64>())));
+    fn exact_moments_give_the_topics(
+        count in 1..5usize,
+        size in 6..24usize,
+        kind in 0..3usize,
+        seed: u64,
+    ) {
+        let (topics, alpha) = (
+            random_topics(count, size, &mut Random::new(seed)),
+            [0.0, 0.3, 4.0][kind],
+        );
+        let weights =
+            Vec::from_iter((1..=count).map(|c| 2.0 * c as f64 / (count * (count + 1)) as f64));
+        let triples = |size: usize| {
+            (0..size.pow(3)).map(move |n| [n / size / size, n / size % size, n % size])
+        };
+        let chances = Vec::from_iter(triples(count).map(|z| {
+            (
+                z,
+                (0..3)
+                    .map(|i| urn(&weights, alpha, &z[..i])[z[i]])
+                    .product::<f64>(),
+            )
+        }));
         let mut counts = Counts::new(size)?;
         for words in triples(size) {
-            counts.push_weighted(words.map(|word| (word as u32, 1)), chances.iter().map(|(z, chance)| chance * (0..3).map(|i| topics[[z[i], words[i]]]).product::<f64>()).sum())?;
+            counts.push_weighted(
+                words.map(|word| (word as u32, 1)),
+                chances
+                    .iter()
+                    .map(|(z, chance)| {
+                        chance * (0..3).map(|i| topics[[z[i], words[i]]]).product::<f64>()
+                    })
+                    .sum(),
+            )?;
         }
         let params = |count| Topics::params(count).concentration(alpha).max_steps(0);
         let model = params(count).fit(&counts)?.model;
         let (matches, worst) = nearest(&topics, &model.topics().to_matrix());
-        prop_assert!(worst < 1e-9 && (0..count).all(|c| (model.weights()[matches[c]] - weights[c]).abs() < 1e-9), "{worst}");
+        prop_assert!(
+            worst < 1e-9
+                && (0..count).all(|c| (model.weights()[matches[c]] - weights[c]).abs() < 1e-9),
+            "{worst}"
+        );
         assert_fails(params(count + 1).fit(&counts), "positive eigenvalues");
     }
 }

@@ -145,8 +145,16 @@ fn entry() -> impl Strategy<Value = f64> {
 proptest! {
     #![proptest_config(config(250))]
 
+
     #[test]
-    fn any_data_gives_finite_numbers_or_an_error(rows in prop_oneof![0..6usize, 6..60usize], cols in 0..4usize, count in 0..4usize, kind in 0..8usize, odd in entry(), seed: u64) {
+    fn any_data_gives_finite_numbers_or_an_error(
+        rows in prop_oneof![0..6usize, 6..60usize],
+        cols in 0..4usize,
+        count in 0..4usize,
+        kind in 0..8usize,
+        odd in entry(),
+        seed: u64,
+    ) {
         let z = normal(rows, cols + 1, seed);
         let x = matrix(rows, cols, |i, j| match (kind, z[[i, j]]) {
             (0, z) => odd * z.tanh(),
@@ -157,9 +165,18 @@ proptest! {
             (5, _) => z[[i % 3, 0]],
             (_, z) => z,
         });
-        let y = labels(&z, |z| if kind == 6 { odd } else { 1.0 } * (3.0 * z[0]).tanh());
-        for (index, output) in outputs(x.view(), &y, count, seed, &Observer::default()).into_iter().enumerate() {
-            prop_assert!(output.iter().flatten().all(|value| value.is_finite()), "estimator {index}");
+        let y = labels(
+            &z,
+            |z| if kind == 6 { odd } else { 1.0 } * (3.0 * z[0]).tanh(),
+        );
+        for (index, output) in outputs(x.view(), &y, count, seed, &Observer::default())
+            .into_iter()
+            .enumerate()
+        {
+            prop_assert!(
+                output.iter().flatten().all(|value| value.is_finite()),
+                "estimator {index}"
+            );
         }
     }
 }

@@ -26,11 +26,11 @@ fn features_follow_the_planted_input() -> Result<()> {
         correlation(params(1, Directions::SecondOrder), (&classes).into())?,
         correlation(params(1, Directions::SecondOrder), (&even).into())?,
         correlation(
-            params(1, Directions::SecondOrder).score(ScoreModel::Mixture(2)),
+            params(1, Directions::SecondOrder).score_model(ScoreModel::Mixture(2)),
             (&even).into(),
         )?,
         correlation(
-            params(1, Directions::SecondOrder).score(ScoreModel::ScoreMatching),
+            params(1, Directions::SecondOrder).score_model(ScoreModel::ScoreMatching),
             (&even).into(),
         )?,
         correlation(params(1, Directions::ThirdOrder), (&odd).into())?,

@@ -7,35 +7,74 @@ use crate::cases::*;
 proptest! {
     #![proptest_config(config(30))]
 
+
     #[test]
-    fn components_diagonalise_the_covariance_of_tall_and_wide_data(rows in 2..25usize, cols in 1..16usize, whiten: bool, seed: u64) {
+    fn components_diagonalise_the_covariance_of_tall_and_wide_data(
+        rows in 2..25usize,
+        cols in 1..16usize,
+        whiten: bool,
+        seed: u64,
+    ) {
         let x = affine(&skewed(rows, cols, seed), 1.0, 100.0);
         let pca = Pca::params().whiten(whiten).fit(x.view())?;
         let (u, variances) = (pca.components(), pca.variances());
         let unbiased = |x: &Matrix| affine(&covariance(x, x), rows as f64 / (rows - 1) as f64, 0.0);
         let ones = vec![1.0; cols.min(rows - 1)];
-        assert_close(product(u.t(), u.view()).as_slice(), diagonal(&ones).as_slice(), 1e-10);
-        assert_close(product(product(u.view(), diagonal(variances).view()).view(), u.t()).as_slice(), unbiased(&x).as_slice(), 1e-10);
+        assert_close(
+            product(u.t(), u.view()).as_slice(),
+            diagonal(&ones).as_slice(),
+            1e-10,
+        );
+        assert_close(
+            product(product(u.view(), diagonal(variances).view()).view(), u.t()).as_slice(),
+            unbiased(&x).as_slice(),
+            1e-10,
+        );
         assert_close(&[pca.total_variance()], &[variances.iter().sum()], 1e-10);
         assert!(variances.is_sorted_by(|a, b| a >= b));
         let z = pca.transform(x.view())?;
-        assert_close(unbiased(&z).as_slice(), diagonal(if whiten { &ones } else { variances }).as_slice(), 1e-7);
+        assert_close(
+            unbiased(&z).as_slice(),
+            diagonal(if whiten { &ones } else { variances }).as_slice(),
+            1e-7,
+        );
         assert_close(pca.reconstruct(z.view())?.as_slice(), x.as_slice(), 1e-10);
-        let first = Pca::params().rank(1).fit_moments(&Moments::of(2, x.view())?)?;
+        let first = Pca::params()
+            .rank(1)
+            .fit_moments(&Moments::of(2, x.view())?)?;
         assert_close(first.components().as_slice(), &u.view().column(0), 1e-7);
-        assert_close(&[first.score(x.view())?], &[variances[0] / pca.total_variance()], 1e-10);
+        assert_close(
+            &[first.score(x.view())?],
+            &[variances[0] / pca.total_variance()],
+            1e-10,
+        );
     }
 
     #[test]
-    fn canonical_variates_are_white_and_correlate_in_pairs(left in 1..5usize, right in 1..5usize, seed: u64) {
+    fn canonical_variates_are_white_and_correlate_in_pairs(
+        left in 1..5usize,
+        right in 1..5usize,
+        seed: u64,
+    ) {
         let both = skewed(200, left + right, seed);
-        let (x, y) = (distorted(&both.view().columns(0..left).to_matrix()), padded(&both.view().columns(left..left + right).to_matrix()));
+        let (x, y) = (
+            distorted(&both.view().columns(0..left).to_matrix()),
+            padded(&both.view().columns(left..left + right).to_matrix()),
+        );
         let cca = Cca::params().fit(x.view(), y.view())?;
         let (a, b) = (cca.x().transform(x.view())?, cca.y().transform(y.view())?);
         for variates in [&a, &b] {
-            assert_close(covariance(variates, variates).as_slice(), diagonal(&vec![1.0; left.min(right)]).as_slice(), 1e-9);
+            assert_close(
+                covariance(variates, variates).as_slice(),
+                diagonal(&vec![1.0; left.min(right)]).as_slice(),
+                1e-9,
+            );
         }
-        assert_close(covariance(&a, &b).as_slice(), diagonal(cca.correlations()).as_slice(), 1e-9);
+        assert_close(
+            covariance(&a, &b).as_slice(),
+            diagonal(cca.correlations()).as_slice(),
+            1e-9,
+        );
         assert_close(&cca.score(x.view(), y.view())?, cca.correlations(), 1e-9);
     }
 }

@@ -137,7 +137,7 @@ fn a_learnt_score_removes_the_bias_of_the_gaussian_one() -> Result<()> {
         Ok::<_, Error>(
             1.0 - cosine(
                 Network::params(1)
-                    .score(score)
+                    .score_model(score)
                     .max_steps(0)
                     .fit_with_unlabeled(x.view(), &y, more.view())?
                     .model

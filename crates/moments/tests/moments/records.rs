@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use crate::cases::*;
 
-/// Each copy of `value` with one array cut or one number changed, and whether it is an array of reals that was cut.
+/// Each copy of `value` with one array cut or one number changed, and whether it is an array of
+/// reals that was cut.
 fn damaged(value: &Value) -> Vec<(Value, bool)> {
     let mut copies = Vec::new();
     let mut within = |key: &dyn Fn(&mut Value) -> &mut Value| {

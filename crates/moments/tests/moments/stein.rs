@@ -139,19 +139,57 @@ fn merged(
 proptest! {
     #![proptest_config(config(24))]
 
+
     #[test]
-    fn dense_implicit_chunked_and_merged_moments_agree(rows in 3..900usize, order in 1..4usize, far: bool, controls: bool, seed: u64) {
+    fn dense_implicit_chunked_and_merged_moments_agree(
+        rows in 3..900usize,
+        order in 1..4usize,
+        far: bool,
+        controls: bool,
+        seed: u64,
+    ) {
         let (z, offset) = (mixture().sample(rows, seed)?, if far { 1e6 } else { 0.0 });
-        let score = GaussianMixture::new(vec![0.6, 0.4], vec![gaussian([offset; 2], [1.0, 0.3, 0.6]), gaussian([offset + 2.0, offset], [1.0, 0.0, 2.0])])?;
-        let (x, y, params) = (affine(&z, 1.0, offset), labels(&z, bent), SteinMoment::params(order).control_variates(controls));
-        let (whole, tolerance) = (params.fit(&score, x.view(), &y)?, if far { 1e-7 } else { 1e-10 });
-        let batches = || [0..rows / 3, rows / 3..rows].map(|range| (&score as &dyn ScoreFunction, x.view().row_range(range.clone()), Labels::from(&y[range])));
-        for other in [passes::run(params.plan()?, batches)?, merged(&params, &score, &x, &y, rows / 3)?] {
+        let score = GaussianMixture::new(
+            vec![0.6, 0.4],
+            vec![
+                gaussian([offset; 2], [1.0, 0.3, 0.6]),
+                gaussian([offset + 2.0, offset], [1.0, 0.0, 2.0]),
+            ],
+        )?;
+        let (x, y, params) = (
+            affine(&z, 1.0, offset),
+            labels(&z, bent),
+            SteinMoment::params(order).control_variates(controls),
+        );
+        let (whole, tolerance) = (
+            params.fit(&score, x.view(), &y)?,
+            if far { 1e-7 } else { 1e-10 },
+        );
+        let batches = || {
+            [0..rows / 3, rows / 3..rows].map(|range| {
+                (
+                    &score as &dyn ScoreFunction,
+                    x.view().row_range(range.clone()),
+                    Labels::from(&y[range]),
+                )
+            })
+        };
+        for other in [
+            passes::run(params.plan()?, batches)?,
+            merged(&params, &score, &x, &y, rows / 3)?,
+        ] {
             assert_close(other.moment.as_slice(), whole.moment.as_slice(), tolerance);
             assert_close(&other.noise, &whole.noise, tolerance);
         }
         let v = normal(2, 1, seed);
-        assert_close(params.operator(&score, x.view(), &y)?.apply(v.view())?.as_slice(), &contract(whole.moment.as_slice(), order, v.as_slice()), tolerance);
+        assert_close(
+            params
+                .operator(&score, x.view(), &y)?
+                .apply(v.view())?
+                .as_slice(),
+            &contract(whole.moment.as_slice(), order, v.as_slice()),
+            tolerance,
+        );
         if !controls {
             let mut sum = vec![0.0; whole.moment.len()];
             for (x, y) in x.iter_rows().zip(&y) {

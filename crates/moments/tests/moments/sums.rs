@@ -22,12 +22,26 @@ fn naive(x: &Matrix, y: &Matrix, order: usize) -> Tensor {
 proptest! {
     #![proptest_config(config(40))]
 
+
     #[test]
-    fn whole_chunked_and_merged_sums_match_naive_loops(rows in 2..700usize, cols in 1..5usize, order in 1..5usize, far: bool, seed: u64) {
-        let (x, y) = (affine(&skewed(rows, cols, seed), 1.0, if far { 1e6 } else { 0.0 }), normal(rows, 2, !seed));
+    fn whole_chunked_and_merged_sums_match_naive_loops(
+        rows in 2..700usize,
+        cols in 1..5usize,
+        order in 1..5usize,
+        far: bool,
+        seed: u64,
+    ) {
+        let (x, y) = (
+            affine(&skewed(rows, cols, seed), 1.0, if far { 1e6 } else { 0.0 }),
+            normal(rows, 2, !seed),
+        );
         // The mean of entries near 1e6 is known to 1e-10.
-        let (cut, tolerance) = (1 + seed as usize % (rows - 1), if far { 1e-8 } else { 1e-12 });
-        let [mut whole, mut chunked, mut merged] = [(); 3].map(|()| CrossMoments::new(order).unwrap());
+        let (cut, tolerance) = (
+            1 + seed as usize % (rows - 1),
+            if far { 1e-8 } else { 1e-12 },
+        );
+        let [mut whole, mut chunked, mut merged] =
+            [(); 3].map(|()| CrossMoments::new(order).unwrap());
         whole.update(x.view(), y.view())?;
         for range in [0..cut, cut..rows] {
             let (x, y) = (x.view().row_range(range.clone()), y.view().row_range(range));

@@ -149,7 +149,8 @@ impl<'a> Imputation<'a> {
             )?;
 
             vector::add_scaled(&mut ahead, -1.0, &next.guesses);
-            // Near the end the objective is flat to rounding; a step against the momentum still shows an overshoot.
+            // Near the end the objective is flat to rounding; a step against the momentum still
+            // shows an overshoot.
             let against: f64 = ahead
                 .iter()
                 .zip(next.guesses.iter().zip(&state.guesses))

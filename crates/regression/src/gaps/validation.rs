@@ -94,8 +94,9 @@ struct Validation<'a, T: Real> {
 /// One fold's responses without gaps.
 ///
 /// A model that sees only the training rows fills their gaps, and predicts `B` for the held-out
-/// rows. Those become `B + (Y − B)/p` where observed, with `p` the observed share, and `B` elsewhere.
-/// Up to a constant, the squared error of any model on them estimates its error on `Y` without bias.
+/// rows. Those become `B + (Y − B)/p` where observed, with `p` the observed share, and `B`
+/// elsewhere. Up to a constant, the squared error of any model on them estimates its error on `Y`
+/// without bias.
 struct Completed<T: Real> {
     y: Tensor<T>,
     /// The squared error of `B` on the observed held-out entries, and their weight.
@@ -153,7 +154,8 @@ impl<T: Real> Validation<'_, T> {
         Ok(search.choice(self.settings))
     }
 
-    /// The mean squared error of `choice`, or of the training means, and the folds that it completes.
+    /// The mean squared error of `choice`, or of the training means, and the folds that it
+    /// completes.
     fn complete(&self, choice: Option<&Choice>) -> Result<(f64, Vec<Completed<T>>)> {
         let folds = self
             .splits

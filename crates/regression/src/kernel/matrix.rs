@@ -15,7 +15,8 @@ use crate::statistics::weighted_sums;
 use crate::training::Training;
 use crate::{Error, Kernel, Result, Subspaces, samples};
 
-/// A ridge beyond this range of multiples of the mean eigenvalue leaves the Cholesky route too few digits.
+/// A ridge beyond this range of multiples of the mean eigenvalue leaves the Cholesky route too few
+/// digits.
 const CHOLESKY_RIDGES: Range<f64> = 1e-7..1e4;
 
 /// `W^½ K W^½` for the sample weights `W`, centred in feature space if there is an intercept.
@@ -148,10 +149,11 @@ impl KernelMatrix {
         })
     }
 
-    /// For one ridge: by a Cholesky factor where that is cheaper and safe, and the spectrum otherwise.
+    /// For one ridge: by a Cholesky factor where that is cheaper and safe, and the spectrum
+    /// otherwise.
     ///
-    /// With `K + gI = CCᵀ` and `H = C⁻¹Y`, the reduced tensor has `ZᵀZ = YᵀY − g·HᵀH`, and any root of
-    /// that can stand in for it.
+    /// With `K + gI = CCᵀ` and `H = C⁻¹Y`, the reduced tensor has `ZᵀZ = YᵀY − g·HᵀH`, and any root
+    /// of that can stand in for it.
     pub(crate) fn problem<T: Real>(
         mut self,
         settings: &Settings,
@@ -197,7 +199,8 @@ impl KernelMatrix {
         let Eigen {
             values, vectors, ..
         } = leading_eigen(explained.view(), kept)?;
-        // A direction that is rounding error gets the least length that is not, so none is lost or blown up.
+        // A direction that is rounding error gets the least length that is not, so none is lost or
+        // blown up.
         let lengths: Vec<f64> = values
             .iter()
             .map(|value| value.max(f64::EPSILON * responses.squares).sqrt())

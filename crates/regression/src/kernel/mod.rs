@@ -17,8 +17,14 @@ use crate::error::check_parameter;
 ///
 /// let x = Tensor::from_fn(&[40], |i| (i[0] * 17 % 40) as f64 / 6.0)?;
 /// let y = Tensor::from_fn(&[40], |i| x[i].sin())?;
-/// let model = Ridge::params().kernel(Kernel::Rbf { gamma: None }).fit(x.view(), y.view())?.model;
-/// assert!((model.predict(Tensor::from_vec(&[1], vec![1.1])?.view())?[[0]] - 1.1f64.sin()).abs() < 1e-4);
+/// let model = Ridge::params()
+///     .kernel(Kernel::Rbf { gamma: None })
+///     .fit(x.view(), y.view())?
+///     .model;
+/// assert!(
+///     (model.predict(Tensor::from_vec(&[1], vec![1.1])?.view())?[[0]] - 1.1f64.sin()).abs()
+///         < 1e-4
+/// );
 /// # Ok::<(), polyad_regression::Error>(())
 /// ```
 #[derive(Debug, Clone, Copy, PartialEq)]

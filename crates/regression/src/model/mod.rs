@@ -195,7 +195,8 @@ impl Regressor {
         Ok(intercept)
     }
 
-    /// The number of entries in the core, the factors and the constant term. Landmarks are data, and do not count.
+    /// The number of entries in the core, the factors and the constant term. Landmarks are data,
+    /// and do not count.
     pub fn parameter_count(&self) -> usize {
         let input_factor = self
             .input_factor()

@@ -30,7 +30,10 @@ pub struct Ridge;
 /// The solution is the exact optimum.
 ///
 /// ```
-/// use polyad_regression::{Rrr, tensor_core::{Random, Tensor}};
+/// use polyad_regression::{
+///     Rrr,
+///     tensor_core::{Random, Tensor},
+/// };
 ///
 /// let x: Tensor = Random::new(0).normal_tensor(&[30, 5])?;
 /// let y: Tensor = Random::new(1).normal_tensor(&[30, 4, 3])?;
@@ -51,9 +54,11 @@ pub struct Rrr;
 #[non_exhaustive]
 pub struct Holrr;
 
-/// The parameters of the estimator `E`. Start from [`Ridge::params`], [`Rrr::params`] or [`Holrr::params`].
+/// The parameters of the estimator `E`. Start from [`Ridge::params`], [`Rrr::params`] or
+/// [`Holrr::params`].
 ///
-/// The ridge, the ranks and the width of an RBF kernel are chosen by cross-validation unless they are given.
+/// The ridge, the ranks and the width of an RBF kernel are chosen by cross-validation unless they
+/// are given.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Params<E> {
@@ -150,7 +155,8 @@ impl<E> Params<E> {
         self
     }
 
-    /// How cross-validation splits the samples. Default: five blocks, or one for each sample if there are fewer.
+    /// How cross-validation splits the samples. Default: five blocks, or one for each sample if
+    /// there are fewer.
     pub fn folds(mut self, folds: Folds) -> Self {
         self.settings.folds = Some(folds);
         self
@@ -177,7 +183,8 @@ impl<E> Params<E> {
 }
 
 impl Params<Rrr> {
-    /// The rank of the coefficients. More than the data has is lowered; the model tells the rank used.
+    /// The rank of the coefficients. More than the data has is lowered; the model tells the rank
+    /// used.
     pub fn rank(mut self, rank: usize) -> Self {
         self.settings.ranks = Some(vec![rank]);
         self
@@ -193,7 +200,8 @@ impl Params<Holrr> {
     }
 
     /// Where the subspaces of the responses come from. By default cross-validation chooses, if it
-    /// runs at all; otherwise they are [`Subspaces::Responses`], or [`Subspaces::Fitted`] when refining.
+    /// runs at all; otherwise they are [`Subspaces::Responses`], or [`Subspaces::Fitted`] when
+    /// refining.
     pub fn subspaces(mut self, subspaces: Subspaces) -> Self {
         self.settings.subspaces = Some(subspaces);
         self

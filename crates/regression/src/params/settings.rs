@@ -123,7 +123,8 @@ impl Settings {
         (self.kernel != Kernel::Rbf { gamma: None }).then_some(choice)
     }
 
-    /// These settings for responses of `shape`. With a long mode, a search keeps to the fitted subspaces, which are far cheaper.
+    /// These settings for responses of `shape`. With a long mode, a search keeps to the fitted
+    /// subspaces, which are far cheaper.
     pub(crate) fn for_shape(&self, shape: &[usize]) -> Self {
         let is_long = self.given().is_none() && shape.iter().any(|&size| size > LONG_MODE);
         Self {

@@ -1,7 +1,7 @@
 //! The validation error of every rank tuple at once.
 //!
-//! The bases are nested, so the model of ranks `R` is the corner `[..R₀, ..R₁, ..]` of one core `S`.
-//! With `T` the held-out features in the input basis and `M` their products with the held-out
+//! The bases are nested, so the model of ranks `R` is the corner `[..R₀, ..R₁, ..]` of one core
+//! `S`. With `T` the held-out features in the input basis and `M` their products with the held-out
 //! responses, its squared error is `‖Y‖² − 2⟨S, M⟩ + ⟨S, S ×₀ TᵀT⟩` over that corner. Folding `TᵀT`
 //! into its lower triangle `J` makes each entry's share `S ∗ (S ×₀ J − 2M)` independent of the
 //! corner, and a cumulative sum along every mode gives the whole table.
@@ -216,7 +216,8 @@ impl Fold {
         match (subspaces, self.bases.get()) {
             (Subspaces::Fitted, _) => bases(),
             (Subspaces::Responses, Some(known)) => known.clone(),
-            // Not inside `get_or_init`: a thread that waits for the pool there may be handed this fold again.
+            // Not inside `get_or_init`: a thread that waits for the pool there may be handed this
+            // fold again.
             (Subspaces::Responses, None) => {
                 let found: Result<Vec<Matrix>> = bases();
                 self.bases.get_or_init(|| found).clone()
@@ -225,7 +226,8 @@ impl Fold {
     }
 }
 
-/// The Gram matrix in mode 0 of `cross` with whitened coordinates, whose entries are of the size of `‖Y‖²`.
+/// The Gram matrix in mode 0 of `cross` with whitened coordinates, whose entries are of the size of
+/// `‖Y‖²`.
 fn whitened_gram(cross: &Tensor, squares: &[f64]) -> Result<Matrix> {
     let mut whitened = cross.clone();
     samples::scale_slices(&mut whitened, &damping(squares, 0.0));

@@ -15,7 +15,8 @@ pub enum Folds {
     Blocked(usize),
     /// Random parts of equal size. Right for samples that are sorted by something that matters.
     Shuffled(usize),
-    /// One more block than folds; each but the first is predicted from those before it, as a forecast would be.
+    /// One more block than folds; each but the first is predicted from those before it, as a
+    /// forecast would be.
     Forward(usize),
 }
 

@@ -1,4 +1,5 @@
-//! Which ridges, kernel widths and ranks are tried. Each range grows while its best value is at an end.
+//! Which ridges, kernel widths and ranks are tried. Each range grows while its best value is at an
+//! end.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 

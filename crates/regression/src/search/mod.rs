@@ -31,8 +31,8 @@ pub struct Trial {
     pub ridge: f64,
     /// Where HOLRR's subspaces came from. The other estimators have none, and ignore this.
     pub subspaces: Subspaces,
-    /// The mean squared error over all held-out entries. Entry `[R₀ − 1, R₁ − 1, ..]` belongs to the
-    /// ranks `(R₀, R₁, ..)`, so this has order 0 for ridge regression and 1 for RRR. With gaps,
+    /// The mean squared error over all held-out entries. Entry `[R₀ − 1, R₁ − 1, ..]` belongs to
+    /// the ranks `(R₀, R₁, ..)`, so this has order 0 for ridge regression and 1 for RRR. With gaps,
     /// each trial measures its last entry only, and the others are NaN.
     pub errors: Tensor,
 }
@@ -40,11 +40,16 @@ pub struct Trial {
 /// What cross-validation measured, and what it chose.
 ///
 /// ```
-/// use polyad_regression::{Holrr, tensor_core::{Random, Tensor}};
+/// use polyad_regression::{
+///     Holrr,
+///     tensor_core::{Random, Tensor},
+/// };
 ///
 /// let mut random = Random::new(0);
 /// let x: Tensor = random.normal_tensor(&[80, 6])?;
-/// let y = Tensor::from_fn(&[80, 5, 4], |i| x[[i[0], 0]] * (i[1] * i[2]) as f64 + random.normal())?;
+/// let y = Tensor::from_fn(&[80, 5, 4], |i| {
+///     x[[i[0], 0]] * (i[1] * i[2]) as f64 + random.normal()
+/// })?;
 ///
 /// let fit = Holrr::params().fit(x.view(), y.view())?;
 /// let search = fit.search.unwrap();
@@ -63,7 +68,8 @@ pub struct Search {
 }
 
 impl Search {
-    /// Picks the least error; among ties, the lowest ranks. If `ranks_given`, only each trial's last entry counts.
+    /// Picks the least error; among ties, the lowest ranks. If `ranks_given`, only each trial's
+    /// last entry counts.
     pub(crate) fn new(trials: Vec<Trial>, baseline: f64, ranks_given: bool) -> Self {
         let entries = || {
             trials.iter().enumerate().flat_map(|(t, trial)| {
@@ -125,7 +131,8 @@ impl Search {
             .collect()
     }
 
-    /// The RMSE of the choice on the held-out samples. Being the least of many, it is a little optimistic.
+    /// The RMSE of the choice on the held-out samples. Being the least of many, it is a little
+    /// optimistic.
     pub fn rmse(&self) -> f64 {
         self.best().errors.as_slice()[self.position].sqrt()
     }
@@ -196,7 +203,8 @@ pub(crate) fn of_samples<T: Real>(
     )
 }
 
-/// The folds in which each of `parts` is predicted from the others, or if `forward` from those before it.
+/// The folds in which each of `parts` is predicted from the others, or if `forward` from those
+/// before it.
 pub(crate) fn of_parts(
     settings: &Settings,
     summable: &Summable,

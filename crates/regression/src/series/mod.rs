@@ -27,7 +27,8 @@ impl Lagged {
         }
     }
 
-    /// Removes a seasonal mean of this period, learnt on the training series, and adds it back to forecasts.
+    /// Removes a seasonal mean of this period, learnt on the training series, and adds it back to
+    /// forecasts.
     pub fn period(self, period: usize) -> Self {
         Self {
             period: Some(period),
@@ -35,8 +36,8 @@ impl Lagged {
         }
     }
 
-    /// Every window of `series`, without a copy: inputs of shape `windows × lags × ..` and responses
-    /// of shape `windows × horizon × ..`. Window `i` starts at step `i`.
+    /// Every window of `series`, without a copy: inputs of shape `windows × lags × ..` and
+    /// responses of shape `windows × horizon × ..`. Window `i` starts at step `i`.
     ///
     /// # Errors
     /// Lags or a horizon of 0; a series shorter than one window.
@@ -78,9 +79,12 @@ impl Lagged {
 /// ```
 /// use polyad_regression::{Holrr, Lagged, tensor_core::Tensor};
 ///
-/// let wave = |i: &[usize]| (0.4 * i[0] as f64 + i[1] as f64).sin() + (i[0] % 12 == 0) as u8 as f64;
+/// let wave =
+///     |i: &[usize]| (0.4 * i[0] as f64 + i[1] as f64).sin() + (i[0] % 12 == 0) as u8 as f64;
 /// let series = Tensor::from_fn(&[240, 6], wave)?;
-/// let model = Holrr::params().fit_series(series.view(), Lagged::new(3, 2).period(12))?.model;
+/// let model = Holrr::params()
+///     .fit_series(series.view(), Lagged::new(3, 2).period(12))?
+///     .model;
 ///
 /// let next = model.predict(series.view(), 0)?;
 /// assert!((next[[0, 4]] - wave(&[240, 4])).abs() < 0.1);
@@ -159,7 +163,8 @@ impl Forecaster {
         &self.regressor
     }
 
-    /// The mean at each phase, of shape `period × ..`. Phase 0 is the first step of the training series.
+    /// The mean at each phase, of shape `period × ..`. Phase 0 is the first step of the training
+    /// series.
     pub fn season(&self) -> Option<&Tensor> {
         self.season.as_ref()
     }

@@ -29,7 +29,10 @@ use crate::{Error, Fit, Folds, Kernel, Params, Regressor, Result, samples};
 /// unless samples repeat.
 ///
 /// ```
-/// use polyad_regression::{Holrr, tensor_core::{Random, Tensor, distance}};
+/// use polyad_regression::{
+///     Holrr,
+///     tensor_core::{Random, Tensor, distance},
+/// };
 ///
 /// let x: Tensor = Random::new(0).normal_tensor(&[50, 4])?;
 /// let y: Tensor = Random::new(1).normal_tensor(&[50, 3, 3])?;
@@ -40,8 +43,16 @@ use crate::{Error, Fit, Folds, Kernel, Params, Regressor, Result, samples};
 /// there.update(x.view().slice(0, 20..50)?, y.view().slice(0, 20..50)?)?;
 /// here.merge(&there)?;
 ///
-/// let (streamed, whole) = (params.fit_statistics(&here)?.model, params.fit(x.view(), y.view())?.model);
-/// assert!(distance(streamed.coefficients()?.view(), whole.coefficients()?.view())? < 1e-12);
+/// let (streamed, whole) = (
+///     params.fit_statistics(&here)?.model,
+///     params.fit(x.view(), y.view())?.model,
+/// );
+/// assert!(
+///     distance(
+///         streamed.coefficients()?.view(),
+///         whole.coefficients()?.view()
+///     )? < 1e-12
+/// );
 /// # Ok::<(), polyad_regression::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -79,10 +90,12 @@ impl<E> Params<E> {
         }
     }
 
-    /// The linear model of all samples in `statistics`. With ranks and ridge given, it equals that of [`fit`](Self::fit).
+    /// The linear model of all samples in `statistics`. With ranks and ridge given, it equals that
+    /// of [`fit`](Self::fit).
     ///
     /// # Errors
-    /// A kernel, or forward folds; no samples; parameters to choose but only one fold; those of `fit`.
+    /// A kernel, or forward folds; no samples; parameters to choose but only one fold; those of
+    /// `fit`.
     pub fn fit_statistics(&self, statistics: &Statistics) -> Result<Fit> {
         let total = statistics.total()?;
         let settings = &self.settings.for_shape(total.responses.mean.shape());
@@ -101,7 +114,8 @@ impl<E> Params<E> {
             Some(choice) => (choice, None),
             None if statistics.parts.len() < 2 => {
                 return Err(Error::Unsupported(
-                    "these statistics have samples in only one fold, so they cannot cross-validate; give the ranks and the ridge",
+                    "these statistics have samples in only one fold, so they cannot \
+                     cross-validate; give the ranks and the ridge",
                 ));
             }
             None => {
@@ -270,7 +284,8 @@ impl Statistics {
     }
 
     /// The weighted RMSE of the linear `model` on these samples, and that of its mean training
-    /// response. They come from differences of squares, so below `1e-8` of the spread they are noise.
+    /// response. They come from differences of squares, so below `1e-8` of the spread they are
+    /// noise.
     ///
     /// # Errors
     /// No samples; a model with a kernel, or of other shapes.

@@ -43,7 +43,8 @@ pub(crate) fn weighted_sums<T: Real>(y: TensorRef<'_, T>, weights: &Matrix) -> R
     Ok(sums)
 }
 
-/// The weighted mean of the samples of `y`, and in the same pass their [`weighted_sums`] under `columns`.
+/// The weighted mean of the samples of `y`, and in the same pass their [`weighted_sums`] under
+/// `columns`.
 pub(crate) fn mean_and_sums<T: Real>(
     y: TensorRef<'_, T>,
     weights: &[f64],
@@ -62,7 +63,8 @@ pub(crate) fn mean_and_sums<T: Real>(
     Ok((Tensor::from_vec(shape, mean)?, sums))
 }
 
-/// Whether a response in `f32` varies much less than its size, over a few samples. Its sums would cancel.
+/// Whether a response in `f32` varies much less than its size, over a few samples. Its sums would
+/// cancel.
 fn has_offset<T: Real>(y: TensorRef<'_, T>) -> bool {
     const PROBES: usize = 16;
     let count = y.shape()[0];
@@ -118,8 +120,8 @@ fn about_first_sample<T: Real>(y: TensorRef<'_, T>, left: &Matrix) -> Result<Ten
 }
 
 impl Responses {
-    /// Summarises the samples of `y` about their `mean`, with the Gram matrices of the modes that are `needed`.
-    /// `norm` is the norm of `y`, or of a tensor that it is part of.
+    /// Summarises the samples of `y` about their `mean`, with the Gram matrices of the modes that
+    /// are `needed`. `norm` is the norm of `y`, or of a tensor that it is part of.
     pub(crate) fn new<T: Real>(
         y: TensorRef<'_, T>,
         mean: Tensor,

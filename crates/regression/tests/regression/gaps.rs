@@ -19,19 +19,48 @@ fn with_gaps(y: &Tensor, share: f64) -> Tensor {
 proptest! {
     #![proptest_config(config(30))]
 
-    /// Ridge regression decouples, so each response has an exact answer from the samples that observe it.
+
+    /// Ridge regression decouples, so each response has an exact answer from the samples that
+    /// observe it.
     #[test]
-    fn ridge_equals_one_fit_for_each_response(case in case(), kernel in prop_oneof![Just(Kernel::Linear), Just(Kernel::Rbf { gamma: Some(0.1) })]) {
-        let params = Ridge::params().ridge(case.ridge.max(0.1)).intercept(case.intercept).kernel(kernel);
+    fn ridge_equals_one_fit_for_each_response(
+        case in case(),
+        kernel in prop_oneof![Just(Kernel::Linear), Just(Kernel::Rbf { gamma: Some(0.1) })],
+    ) {
+        let params = Ridge::params()
+            .ridge(case.ridge.max(0.1))
+            .intercept(case.intercept)
+            .kernel(kernel);
         let y = with_gaps(&case.y, 0.3);
         let weights: Vec<f64> = (0..y.shape()[0]).map(|i| 1.0 + (i % 2) as f64).collect();
-        let fit = params.clone().missing(true).fit_weighted(case.x.view(), y.view(), &weights)?;
-        let (found, holed, full) = (fit.model.predict(case.fresh.view())?.into_matrix(), y.into_matrix(), case.y.clone().into_matrix());
+        let fit = params
+            .clone()
+            .missing(true)
+            .fit_weighted(case.x.view(), y.view(), &weights)?;
+        let (found, holed, full) = (
+            fit.model.predict(case.fresh.view())?.into_matrix(),
+            y.into_matrix(),
+            case.y.clone().into_matrix(),
+        );
         let mut objective = 0.0;
         for j in 0..full.cols() {
-            let seen: Vec<f64> = holed.view().column(j).iter().zip(&weights).map(|(value, weight)| weight * f64::from(!value.is_nan())).collect();
-            let alone = params.fit_weighted(case.x.view(), full.view().columns(j..j + 1).as_tensor()?, &seen)?;
-            assert_near(&Tensor::from_vec(&[5, 1], found.view().column(j))?, &alone.model.predict(case.fresh.view())?, 1e-5);
+            let seen: Vec<f64> = holed
+                .view()
+                .column(j)
+                .iter()
+                .zip(&weights)
+                .map(|(value, weight)| weight * f64::from(!value.is_nan()))
+                .collect();
+            let alone = params.fit_weighted(
+                case.x.view(),
+                full.view().columns(j..j + 1).as_tensor()?,
+                &seen,
+            )?;
+            assert_near(
+                &Tensor::from_vec(&[5, 1], found.view().column(j))?,
+                &alone.model.predict(case.fresh.view())?,
+                1e-5,
+            );
             objective += alone.objective;
         }
         prop_assert!((fit.objective / objective - 1.0).abs() < 1e-9 && fit.stop != Stop::Limit);

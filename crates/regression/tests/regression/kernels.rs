@@ -23,60 +23,161 @@ fn rbf(a: &[f64], b: &[f64]) -> f64 {
 proptest! {
     #![proptest_config(config(150))]
 
+
     #[test]
     fn the_linear_kernel_gives_the_primal_model(case in case(), variant in 0..3) {
-        let params = case.holrr(&case.ranks).subspaces(if variant == 0 { Subspaces::Responses } else { Subspaces::Fitted }).refine(variant == 2);
+        let params = case
+            .holrr(&case.ranks)
+            .subspaces(if variant == 0 {
+                Subspaces::Responses
+            } else {
+                Subspaces::Fitted
+            })
+            .refine(variant == 2);
         let primal = params.fit(case.x.view(), case.y.view())?;
         let expected = primal.model.predict(case.fresh.view())?;
-        let dual = params.clone().kernel(DOT).fit(case.x.view(), case.y.view())?;
+        let dual = params
+            .clone()
+            .kernel(DOT)
+            .fit(case.x.view(), case.y.view())?;
         assert_near(&dual.model.predict(case.fresh.view())?, &expected, 1e-8);
         prop_assert!((dual.objective / primal.objective - 1.0).abs() < 1e-9);
-        prop_assert_eq!(&serde_json::from_str::<Regressor>(&serde_json::to_string(&dual.model)?)?, &dual.model);
+        prop_assert_eq!(
+            &serde_json::from_str::<Regressor>(&serde_json::to_string(&dual.model)?)?,
+            &dual.model
+        );
 
-        let given = params.kernel(Kernel::Precomputed).fit(matrix(&case.x, &case.x, vector::dot).view(), case.y.view())?;
-        assert_near(&given.model.predict(matrix(&case.fresh, &case.x, vector::dot).view())?, &expected, 1e-8);
+        let given = params
+            .kernel(Kernel::Precomputed)
+            .fit(matrix(&case.x, &case.x, vector::dot).view(), case.y.view())?;
+        assert_near(
+            &given
+                .model
+                .predict(matrix(&case.fresh, &case.x, vector::dot).view())?,
+            &expected,
+            1e-8,
+        );
     }
 
     /// With an intercept `b`, the optimum solves `(K + gI)·α + b = y` and `Σ α = 0`.
     #[test]
     fn kernel_ridge_solves_its_linear_system(case in case(), polynomial: bool) {
-        let function = |a: &[f64], b: &[f64]| if polynomial { (vector::dot(a, b) / a.len() as f64 + 1.5).powi(3) } else { rbf(a, b) };
-        let kernel = if polynomial { Kernel::Polynomial { degree: 3, gamma: None, coef0: 1.5 } } else { RBF };
-        let (n, k, border) = (case.x.shape()[0], matrix(&case.x, &case.x, function), f64::from(case.intercept));
+        let function = |a: &[f64], b: &[f64]| {
+            if polynomial {
+                (vector::dot(a, b) / a.len() as f64 + 1.5).powi(3)
+            } else {
+                rbf(a, b)
+            }
+        };
+        let kernel = if polynomial {
+            Kernel::Polynomial {
+                degree: 3,
+                gamma: None,
+                coef0: 1.5,
+            }
+        } else {
+            RBF
+        };
+        let (n, k, border) = (
+            case.x.shape()[0],
+            matrix(&case.x, &case.x, function),
+            f64::from(case.intercept),
+        );
         let system = Matrix::from_fn(n + 1, n + 1, |i, j| match (i < n, j < n) {
             (true, true) => k[[i, j]] + f64::from(i == j) * case.ridge,
             (false, false) => 0.0,
             _ => border,
         })?;
-        let solution = mode_product(case.y.view(), linalg::pseudo_inverse(system.view())?.view().columns(0..n), 0)?;
+        let solution = mode_product(
+            case.y.view(),
+            linalg::pseudo_inverse(system.view())?.view().columns(0..n),
+            0,
+        )?;
         let rows = matrix(&case.fresh, &case.x, function);
-        let expected = apply(&solution, &Tensor::from_fn(&[5, n + 1], |i| if i[1] < n { rows[i] } else { border })?);
+        let expected = apply(
+            &solution,
+            &Tensor::from_fn(&[5, n + 1], |i| if i[1] < n { rows[i] } else { border })?,
+        );
 
-        let params = Ridge::params().ridge(case.ridge).intercept(case.intercept).kernel(kernel);
-        assert_near(&params.fit(case.x.view(), case.y.view())?.model.predict(case.fresh.view())?, &expected, 1e-8);
+        let params = Ridge::params()
+            .ridge(case.ridge)
+            .intercept(case.intercept)
+            .kernel(kernel);
+        assert_near(
+            &params
+                .fit(case.x.view(), case.y.view())?
+                .model
+                .predict(case.fresh.view())?,
+            &expected,
+            1e-8,
+        );
         // With every sample as a landmark, Nystrom is exact.
-        assert_near(&params.nystrom(n).fit(case.x.view(), case.y.view())?.model.predict(case.fresh.view())?, &expected, 1e-6);
+        assert_near(
+            &params
+                .nystrom(n)
+                .fit(case.x.view(), case.y.view())?
+                .model
+                .predict(case.fresh.view())?,
+            &expected,
+            1e-6,
+        );
     }
 
     #[test]
-    fn a_weight_counts_as_repeats(case in case(), kernel in prop_oneof![Just(Kernel::Linear), Just(RBF)], standardize: bool) {
-        let weights: Vec<f64> = (0..case.x.shape()[0]).map(|i| ((i + 1) % 4) as f64).collect();
-        let repeats: Vec<usize> = weights.iter().enumerate().flat_map(|(i, &weight)| vec![i; weight as usize]).collect();
-        let params = case.holrr(&case.ranks).kernel(kernel).standardize(standardize);
+    fn a_weight_counts_as_repeats(
+        case in case(),
+        kernel in prop_oneof![Just(Kernel::Linear), Just(RBF)],
+        standardize: bool,
+    ) {
+        let weights: Vec<f64> = (0..case.x.shape()[0])
+            .map(|i| ((i + 1) % 4) as f64)
+            .collect();
+        let repeats: Vec<usize> = weights
+            .iter()
+            .enumerate()
+            .flat_map(|(i, &weight)| vec![i; weight as usize])
+            .collect();
+        let params = case
+            .holrr(&case.ranks)
+            .kernel(kernel)
+            .standardize(standardize);
         let weighted = params.fit_weighted(case.x.view(), case.y.view(), &weights)?;
-        let repeated = params.fit(case.x.view().take(0, &repeats)?.view(), case.y.view().take(0, &repeats)?.view())?;
-        assert_near(&weighted.model.predict(case.fresh.view())?, &repeated.model.predict(case.fresh.view())?, 1e-8);
+        let repeated = params.fit(
+            case.x.view().take(0, &repeats)?.view(),
+            case.y.view().take(0, &repeats)?.view(),
+        )?;
+        assert_near(
+            &weighted.model.predict(case.fresh.view())?,
+            &repeated.model.predict(case.fresh.view())?,
+            1e-8,
+        );
         prop_assert!((weighted.objective / repeated.objective - 1.0).abs() < 1e-9);
     }
 
     #[test]
-    fn standardizing_equals_fitting_scaled_inputs(case in case(), kernel in prop_oneof![Just(Kernel::Linear), Just(RBF)]) {
+    fn standardizing_equals_fitting_scaled_inputs(
+        case in case(),
+        kernel in prop_oneof![Just(Kernel::Linear), Just(RBF)],
+    ) {
         let deviations = centered(&case.x, true).into_matrix().column_norms();
-        let unit = |x: &Tensor| Tensor::from_fn(x.shape(), |i| x[i] * (case.x.shape()[0] as f64).sqrt() / deviations[i[1]]).unwrap();
-        let wild = |x: &Tensor| Tensor::from_fn(x.shape(), |i| x[i] * 1e4f64.powi(i[1] as i32 % 3 - 1)).unwrap();
+        let unit = |x: &Tensor| {
+            Tensor::from_fn(x.shape(), |i| {
+                x[i] * (case.x.shape()[0] as f64).sqrt() / deviations[i[1]]
+            })
+            .unwrap()
+        };
+        let wild = |x: &Tensor| {
+            Tensor::from_fn(x.shape(), |i| x[i] * 1e4f64.powi(i[1] as i32 % 3 - 1)).unwrap()
+        };
         let params = case.holrr(&case.ranks).kernel(kernel);
-        let expected = params.fit(unit(&case.x).view(), case.y.view())?.model.predict(unit(&case.fresh).view())?;
-        let model = params.standardize(true).fit(wild(&case.x).view(), case.y.view())?.model;
+        let expected = params
+            .fit(unit(&case.x).view(), case.y.view())?
+            .model
+            .predict(unit(&case.fresh).view())?;
+        let model = params
+            .standardize(true)
+            .fit(wild(&case.x).view(), case.y.view())?
+            .model;
         assert_near(&model.predict(wild(&case.fresh).view())?, &expected, 1e-8);
     }
 }

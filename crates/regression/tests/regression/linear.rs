@@ -32,19 +32,40 @@ impl Case {
 proptest! {
     #![proptest_config(config(200))]
 
+
     #[test]
     fn ridge_solves_least_squares_and_full_ranks_equal_it(case in case()) {
         let (x, y, expected) = (case.x.view(), case.y.view(), case.ridge_coefficients());
-        let ridge = Ridge::params().ridge(case.ridge).intercept(case.intercept).fit(x, y)?.model;
+        let ridge = Ridge::params()
+            .ridge(case.ridge)
+            .intercept(case.intercept)
+            .fit(x, y)?
+            .model;
         assert_near(&ridge.coefficients()?, &expected, 1e-9);
-        assert_near(&case.holrr(expected.shape()).fit(x, y)?.model.coefficients()?, &expected, 1e-9);
+        assert_near(
+            &case
+                .holrr(expected.shape())
+                .fit(x, y)?
+                .model
+                .coefficients()?,
+            &expected,
+            1e-9,
+        );
     }
 
     #[test]
     fn full_response_ranks_give_rrr_which_is_optimal(case in case()) {
         let (x, y) = (case.x.view(), case.y.view());
-        let rrr = Rrr::params().rank(case.ranks[0]).ridge(case.ridge).intercept(case.intercept).fit(x, y)?.model;
-        let holrr = case.holrr(&[&case.ranks[..1], &y.shape()[1..]].concat()).fit(x, y)?.model;
+        let rrr = Rrr::params()
+            .rank(case.ranks[0])
+            .ridge(case.ridge)
+            .intercept(case.intercept)
+            .fit(x, y)?
+            .model;
+        let holrr = case
+            .holrr(&[&case.ranks[..1], &y.shape()[1..]].concat())
+            .fit(x, y)?
+            .model;
         assert_near(&holrr.coefficients()?, &rrr.coefficients()?, 1e-9);
         let (z, least) = case.reduction();
         let optimum = least + tail(z.view(), 0, case.ranks[0]);
@@ -56,14 +77,23 @@ proptest! {
     fn holrr_is_within_p_plus_one_of_the_optimum(case in case()) {
         let fit = case.holrr(&case.ranks).fit(case.x.view(), case.y.view())?;
         let w = fit.model.coefficients()?;
-        let (objective, (z, least), (_, y)) = (case.objective(&w), case.reduction(), case.centered());
+        let (objective, (z, least), (_, y)) =
+            (case.objective(&w), case.reduction(), case.centered());
         let slack = 1e-9 * y.view().norm().powi(2);
         prop_assert!((fit.objective - objective).abs() < slack);
         prop_assert!((0..w.order()).all(|mode| tail(w.view(), mode, case.ranks[mode]) < 1e-20));
 
-        let e: Vec<f64> = (0..z.order()).map(|mode| tail(z.view(), mode, case.ranks[mode])).collect();
-        let t: Vec<f64> = (1..y.order()).map(|mode| tail(y.view(), mode, case.ranks[mode])).collect();
-        let lower = e.iter().map(|e| least + e).chain(t.iter().copied()).fold(0.0, f64::max);
+        let e: Vec<f64> = (0..z.order())
+            .map(|mode| tail(z.view(), mode, case.ranks[mode]))
+            .collect();
+        let t: Vec<f64> = (1..y.order())
+            .map(|mode| tail(y.view(), mode, case.ranks[mode]))
+            .collect();
+        let lower = e
+            .iter()
+            .map(|e| least + e)
+            .chain(t.iter().copied())
+            .fold(0.0, f64::max);
         let upper = least + e[0] + t.iter().sum::<f64>();
         prop_assert!(lower <= objective + slack && objective <= upper + slack);
         prop_assert!(upper <= y.order() as f64 * lower + slack);
@@ -71,9 +101,17 @@ proptest! {
 
     #[test]
     fn predictions_are_the_intercept_plus_the_coefficients(case in case()) {
-        let model = case.holrr(&case.ranks).fit(case.x.view(), case.y.view())?.model;
-        let (linear, intercept) = (apply(&model.coefficients()?, &case.fresh), model.intercept()?);
-        let expected = Tensor::from_fn(linear.shape(), |index| linear[index] + intercept[&index[1..]])?;
+        let model = case
+            .holrr(&case.ranks)
+            .fit(case.x.view(), case.y.view())?
+            .model;
+        let (linear, intercept) = (
+            apply(&model.coefficients()?, &case.fresh),
+            model.intercept()?,
+        );
+        let expected = Tensor::from_fn(linear.shape(), |index| {
+            linear[index] + intercept[&index[1..]]
+        })?;
         assert_near(&model.predict(case.fresh.view())?, &expected, 1e-12);
         if case.intercept {
             // The residuals of a model with an intercept sum to zero.
@@ -81,28 +119,55 @@ proptest! {
             let residuals = Tensor::from_fn(fitted.shape(), |index| fitted[index] - case.y[index])?;
             assert_near(&centered(&residuals, true), &residuals, 1e-9);
         }
-        prop_assert_eq!(serde_json::from_str::<Regressor>(&serde_json::to_string(&model)?)?, model);
+        prop_assert_eq!(
+            serde_json::from_str::<Regressor>(&serde_json::to_string(&model)?)?,
+            model
+        );
     }
 
     #[test]
     fn rotating_a_response_mode_rotates_the_predictions(case in case()) {
         let mode = case.y.order() - 1;
         prop_assume!(mode > 0);
-        let rotation: Matrix = Random::new(0).orthonormal(case.y.shape()[mode], case.y.shape()[mode])?;
+        let rotation: Matrix =
+            Random::new(0).orthonormal(case.y.shape()[mode], case.y.shape()[mode])?;
         let rotate = |y: &Tensor| mode_product(y.view(), rotation.view(), mode).unwrap();
-        let predict = |y: &Tensor| case.holrr(&case.ranks).fit(case.x.view(), y.view())?.model.predict(case.fresh.view());
-        assert_near(&predict(&rotate(&case.y))?, &rotate(&predict(&case.y)?), 1e-9);
+        let predict = |y: &Tensor| {
+            case.holrr(&case.ranks)
+                .fit(case.x.view(), y.view())?
+                .model
+                .predict(case.fresh.view())
+        };
+        assert_near(
+            &predict(&rotate(&case.y))?,
+            &rotate(&predict(&case.y)?),
+            1e-9,
+        );
     }
 
     #[test]
     fn precision_and_memory_layout_do_not_matter(case in case()) {
         let params = case.holrr(&case.ranks);
-        let expected = params.fit(case.x.view(), case.y.view())?.model.predict(case.fresh.view())?;
-        let single = params.fit(case.x.cast::<f32>().view(), case.y.cast().view())?.model;
-        assert_near(&single.predict(case.fresh.cast::<f32>().view())?.cast(), &expected, 1e-3);
+        let expected = params
+            .fit(case.x.view(), case.y.view())?
+            .model
+            .predict(case.fresh.view())?;
+        let single = params
+            .fit(case.x.cast::<f32>().view(), case.y.cast().view())?
+            .model;
+        assert_near(
+            &single.predict(case.fresh.cast::<f32>().view())?.cast(),
+            &expected,
+            1e-3,
+        );
         let last = case.y.order() - 1;
-        let (x, y) = (case.x.view().move_mode(0, 1)?.to_tensor()?, case.y.view().move_mode(0, last)?.to_tensor()?);
-        let strided = params.fit(x.view().move_mode(1, 0)?, y.view().move_mode(last, 0)?)?.model;
+        let (x, y) = (
+            case.x.view().move_mode(0, 1)?.to_tensor()?,
+            case.y.view().move_mode(0, last)?.to_tensor()?,
+        );
+        let strided = params
+            .fit(x.view().move_mode(1, 0)?, y.view().move_mode(last, 0)?)?
+            .model;
         assert_near(&strided.predict(case.fresh.view())?, &expected, 1e-9);
     }
 }
@@ -242,21 +307,38 @@ fn scores_match_their_definitions() {
 proptest! {
     #![proptest_config(config(200))]
 
-    /// The fitted subspaces are the HOSVD of `Z`, which bounds the excess over ridge regression alone.
+
+    /// The fitted subspaces are the HOSVD of `Z`, which bounds the excess over ridge regression
+    /// alone.
     #[test]
     fn fitted_subspaces_bound_the_excess_and_refining_never_raises_it(case in case()) {
         let (z, least) = case.reduction();
-        let tails: Vec<f64> = (0..z.order()).map(|mode| tail(z.view(), mode, case.ranks[mode])).collect();
+        let tails: Vec<f64> = (0..z.order())
+            .map(|mode| tail(z.view(), mode, case.ranks[mode]))
+            .collect();
         let slack = 1e-9 * case.centered().1.view().norm().powi(2);
         let objective = |subspaces, refine| {
-            let fit = case.holrr(&case.ranks).subspaces(subspaces).refine(refine).fit(case.x.view(), case.y.view()).unwrap();
-            assert!((fit.objective - case.objective(&fit.model.coefficients().unwrap())).abs() < slack);
+            let fit = case
+                .holrr(&case.ranks)
+                .subspaces(subspaces)
+                .refine(refine)
+                .fit(case.x.view(), case.y.view())
+                .unwrap();
+            assert!(
+                (fit.objective - case.objective(&fit.model.coefficients().unwrap())).abs() < slack
+            );
             fit.objective
         };
-        prop_assert!(objective(Subspaces::Fitted, false) - least <= tails.iter().sum::<f64>() + slack);
+        prop_assert!(
+            objective(Subspaces::Fitted, false) - least <= tails.iter().sum::<f64>() + slack
+        );
         for subspaces in [Subspaces::Responses, Subspaces::Fitted] {
             prop_assert!(objective(subspaces, true) <= objective(subspaces, false) + slack);
-            prop_assert!(tails.iter().all(|tail| least + tail <= objective(subspaces, true) + slack));
+            prop_assert!(
+                tails
+                    .iter()
+                    .all(|tail| least + tail <= objective(subspaces, true) + slack)
+            );
         }
     }
 }

@@ -36,7 +36,8 @@ fn cross_validate<E>(params: &Params<E>, case: &Case, weights: &[f64], forward: 
     squares / entries
 }
 
-/// Compares every entry of the table with `separate`, which gets the trial's parameters and the ranks.
+/// Compares every entry of the table with `separate`, which gets the trial's parameters and the
+/// ranks.
 fn check_table<E: Clone>(
     base: Params<E>,
     case: &Case,
@@ -97,20 +98,37 @@ fn check_table<E: Clone>(
 proptest! {
     #![proptest_config(config(40))]
 
+
     #[test]
     fn every_entry_of_the_table_equals_a_separate_fit(case in case(), variant in 0..4usize) {
         prop_assume!(case.y.len() / case.y.shape()[0] <= 16);
         check_table(Ridge::params(), &case, variant, |params, _, _| params);
-        check_table(Rrr::params(), &case, variant, |params, _, ranks| params.rank(ranks[0]));
-        let search = check_table(Holrr::params(), &case, variant, |params, subspaces, ranks| params.ranks(ranks).subspaces(subspaces));
+        check_table(Rrr::params(), &case, variant, |params, _, ranks| {
+            params.rank(ranks[0])
+        });
+        let search = check_table(
+            Holrr::params(),
+            &case,
+            variant,
+            |params, subspaces, ranks| params.ranks(ranks).subspaces(subspaces),
+        );
         prop_assert_eq!(search.trials().len(), 4);
     }
 
     #[test]
     fn the_search_follows_the_scale_of_the_data(case in case(), exponent in -100..100) {
         let scale = 10f64.powi(exponent);
-        let plain = Holrr::params().fit(case.x.view(), case.y.view())?.search.unwrap();
-        let scaled = Holrr::params().fit(case.x.clone().rescale(scale)?.view(), case.y.clone().rescale(scale)?.view())?.search.unwrap();
+        let plain = Holrr::params()
+            .fit(case.x.view(), case.y.view())?
+            .search
+            .unwrap();
+        let scaled = Holrr::params()
+            .fit(
+                case.x.clone().rescale(scale)?.view(),
+                case.y.clone().rescale(scale)?.view(),
+            )?
+            .search
+            .unwrap();
         prop_assert!((scaled.rmse() / scale / plain.rmse() - 1.0).abs() < 1e-6);
     }
 }

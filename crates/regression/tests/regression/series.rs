@@ -8,31 +8,75 @@ use crate::cases::*;
 proptest! {
     #![proptest_config(config(50))]
 
+
     #[test]
-    fn a_forecast_is_a_regression_on_windows(steps in 12..30usize, lags in 1..4usize, horizon in 1..4usize, seed: u64) {
+    fn a_forecast_is_a_regression_on_windows(
+        steps in 12..30usize,
+        lags in 1..4usize,
+        horizon in 1..4usize,
+        seed: u64,
+    ) {
         let series: Tensor = Random::new(seed).normal_tensor(&[steps, 3, 2])?;
         let count = steps - lags - horizon + 1;
-        let window = |first, count, length| Tensor::from_fn(&[count, length, 3, 2], |i| series[[first + i[0] + i[1], i[2], i[3]]]).unwrap();
-        let (x, y, lagged) = (window(0, count, lags), window(lags, count, horizon), Lagged::new(lags, horizon));
+        let window = |first, count, length| {
+            Tensor::from_fn(&[count, length, 3, 2], |i| {
+                series[[first + i[0] + i[1], i[2], i[3]]]
+            })
+            .unwrap()
+        };
+        let (x, y, lagged) = (
+            window(0, count, lags),
+            window(lags, count, horizon),
+            Lagged::new(lags, horizon),
+        );
         let views = lagged.windows(series.view())?;
-        prop_assert_eq!((views.0.to_tensor()?, views.1.to_tensor()?), (x.clone(), y.clone()));
+        prop_assert_eq!(
+            (views.0.to_tensor()?, views.1.to_tensor()?),
+            (x.clone(), y.clone())
+        );
 
         let params = Holrr::params().ranks([2, 1, 2, 2]).ridge(1.0);
-        let (forecaster, regressor) = (params.fit_series(series.view(), lagged)?.model, params.fit(x.view(), y.view())?.model);
-        let expected = regressor.predict(window(steps - lags, 1, lags).view())?.reshape(&[horizon, 3, 2])?;
+        let (forecaster, regressor) = (
+            params.fit_series(series.view(), lagged)?.model,
+            params.fit(x.view(), y.view())?.model,
+        );
+        let expected = regressor
+            .predict(window(steps - lags, 1, lags).view())?
+            .reshape(&[horizon, 3, 2])?;
         assert_near(&forecaster.predict(series.view(), 0)?, &expected, 1e-10);
-        prop_assert!((forecaster.score(series.view(), 0)?.rmse - regressor.score(x.view(), y.view())?.rmse).abs() < 1e-10);
+        prop_assert!(
+            (forecaster.score(series.view(), 0)?.rmse - regressor.score(x.view(), y.view())?.rmse)
+                .abs()
+                < 1e-10
+        );
     }
 
     #[test]
-    fn a_periodic_series_is_continued_from_any_point(steps in 14..40usize, period in 1..8usize, start in 0..30usize, length in 2..9usize) {
+    fn a_periodic_series_is_continued_from_any_point(
+        steps in 14..40usize,
+        period in 1..8usize,
+        start in 0..30usize,
+        length in 2..9usize,
+    ) {
         let season: Tensor = Random::new(0).normal_tensor(&[period, 4])?;
-        let part = |first, length| Tensor::from_fn(&[length, 4], |i| season[[(first + i[0]) % period, i[1]]]).unwrap();
-        let model = Ridge::params().ridge(1.0).fit_series(part(0, steps).view(), Lagged::new(2, 3).period(period))?.model;
+        let part = |first, length| {
+            Tensor::from_fn(&[length, 4], |i| season[[(first + i[0]) % period, i[1]]]).unwrap()
+        };
+        let model = Ridge::params()
+            .ridge(1.0)
+            .fit_series(part(0, steps).view(), Lagged::new(2, 3).period(period))?
+            .model;
         assert_near(model.season().unwrap(), &season, 1e-14);
-        assert_near(&model.predict(part(start, length).view(), start)?, &part(start + length, 3), 1e-12);
+        assert_near(
+            &model.predict(part(start, length).view(), start)?,
+            &part(start + length, 3),
+            1e-12,
+        );
         prop_assert!(model.score(part(start, 9).view(), start)?.rmse < 1e-12);
-        prop_assert_eq!(serde_json::from_str::<Forecaster>(&serde_json::to_string(&model)?)?, model);
+        prop_assert_eq!(
+            serde_json::from_str::<Forecaster>(&serde_json::to_string(&model)?)?,
+            model
+        );
     }
 }
 

@@ -4,7 +4,8 @@ use proptest::prelude::*;
 
 use crate::cases::*;
 
-/// The statistics of each run of `size` samples, after a trip through serde, merged from the last to the first.
+/// The statistics of each run of `size` samples, after a trip through serde, merged from the last
+/// to the first.
 fn merged(params: &Params<Holrr>, x: &Tensor, y: &Tensor, size: usize) -> Statistics {
     let mut total = params.statistics();
     for start in (0..x.shape()[0]).step_by(size).rev() {
@@ -24,25 +25,48 @@ fn merged(params: &Params<Holrr>, x: &Tensor, y: &Tensor, size: usize) -> Statis
 proptest! {
     #![proptest_config(config(100))]
 
+
     #[test]
-    fn merged_statistics_equal_the_batch_fit(case in case(), size in 1..12usize, offset in prop_oneof![Just(0.0), Just(1e6)], standardize: bool) {
+    fn merged_statistics_equal_the_batch_fit(
+        case in case(),
+        size in 1..12usize,
+        offset in prop_oneof![Just(0.0), Just(1e6)],
+        standardize: bool,
+    ) {
         let params = case.holrr(&case.ranks).standardize(standardize);
         let offset = if case.intercept { offset } else { 0.0 };
         let (x, fresh) = (shifted(&case.x, offset), shifted(&case.fresh, offset));
         let statistics = merged(&params, &x, &case.y, size);
-        let (streamed, batch) = (params.fit_statistics(&statistics)?.model, params.fit(case.x.view(), case.y.view())?.model);
+        let (streamed, batch) = (
+            params.fit_statistics(&statistics)?.model,
+            params.fit(case.x.view(), case.y.view())?.model,
+        );
         // An offset of 1e6 leaves the data ten digits.
-        assert_near(&streamed.predict(fresh.view())?, &batch.predict(case.fresh.view())?, 1e-9 + 1e-13 * offset);
-        let (score, (rmse, baseline)) = (batch.score(case.x.view(), case.y.view())?, statistics.rmse(&streamed)?);
-        prop_assert!((rmse - score.rmse).abs() < 1e-7 && (baseline - score.baseline_rmse).abs() < 1e-9);
+        assert_near(
+            &streamed.predict(fresh.view())?,
+            &batch.predict(case.fresh.view())?,
+            1e-9 + 1e-13 * offset,
+        );
+        let (score, (rmse, baseline)) = (
+            batch.score(case.x.view(), case.y.view())?,
+            statistics.rmse(&streamed)?,
+        );
+        prop_assert!(
+            (rmse - score.rmse).abs() < 1e-7 && (baseline - score.baseline_rmse).abs() < 1e-9
+        );
         prop_assert_eq!(statistics.samples(), x.shape()[0] as u64);
     }
 
     #[test]
     fn the_search_does_not_depend_on_the_batching(case in case(), size in 1..12usize) {
         let params = Holrr::params().ridge_grid([0.1, 10.0]);
-        let whole = passes::run(params.clone(), || [(case.x.view(), case.y.view())])?.search.unwrap();
-        let pieces = params.fit_statistics(&merged(&params, &case.x, &case.y, size))?.search.unwrap();
+        let whole = passes::run(params.clone(), || [(case.x.view(), case.y.view())])?
+            .search
+            .unwrap();
+        let pieces = params
+            .fit_statistics(&merged(&params, &case.x, &case.y, size))?
+            .search
+            .unwrap();
         prop_assert!((whole.rmse() / pieces.rmse() - 1.0).abs() < 1e-8);
     }
 
@@ -51,10 +75,20 @@ proptest! {
         let (params, count) = (Holrr::params().ridge_grid([0.1, 10.0]), case.x.shape()[0]);
         let mut statistics = params.statistics();
         for j in 0..count {
-            statistics.update_with(case.x.view().slice(0, j..j + 1)?, case.y.view().slice(0, j..j + 1)?, None, Some(5 * j / count))?;
+            statistics.update_with(
+                case.x.view().slice(0, j..j + 1)?,
+                case.y.view().slice(0, j..j + 1)?,
+                None,
+                Some(5 * j / count),
+            )?;
         }
-        let (streamed, batch) = (params.fit_statistics(&statistics)?, params.fit(case.x.view(), case.y.view())?);
-        prop_assert!((streamed.search.unwrap().rmse() / batch.search.unwrap().rmse() - 1.0).abs() < 1e-8);
+        let (streamed, batch) = (
+            params.fit_statistics(&statistics)?,
+            params.fit(case.x.view(), case.y.view())?,
+        );
+        prop_assert!(
+            (streamed.search.unwrap().rmse() / batch.search.unwrap().rmse() - 1.0).abs() < 1e-8
+        );
     }
 }
 

@@ -1,8 +1,9 @@
 //! The matrix product, cut into blocks that stay in cache.
 //!
 //! A block of the right operand stays in L2 while the rows of the left one stream past it, and
-//! whatever comes next is fetched meanwhile. Mode products are skinny, so what is not copied decides
-//! the speed: an operand is packed only if its layout demands it, or if it is read many times.
+//! whatever comes next is fetched meanwhile. Mode products are skinny, so what is not copied
+//! decides the speed: an operand is packed only if its layout demands it, or if it is read many
+//! times.
 
 use std::ops::Range;
 
@@ -107,7 +108,8 @@ impl<T: Lanes> WithSimd for Blocked<'_, '_, T> {
         let (m, [k, n]) = (self.product.a.rows(), self.product.b.shape());
         let (depth, width) = (self.depth, self.width);
         let (down, across) = (k.div_ceil(depth), n.div_ceil(width));
-        // Whichever of the left operand and the result is revisited should be the one that stays in cache.
+        // Whichever of the left operand and the result is revisited should be the one that stays in
+        // cache.
         let terms_first = k > n && m * n * size_of::<T>() <= CACHED_RESULT_BYTES;
         let block = |index: usize| {
             let (i, j) = if terms_first {

@@ -22,7 +22,8 @@ pub struct Product<'a, T> {
     pub(crate) b: MatrixRef<'a, T>,
     pub(crate) alpha: T,
     pub(crate) accumulate: bool,
-    /// If `Some(d)`, only the entries `(i, j)` with `j <= i + d` are needed; the rest may hold anything.
+    /// If `Some(d)`, only the entries `(i, j)` with `j <= i + d` are needed; the rest may hold
+    /// anything.
     pub(crate) diagonal: Option<usize>,
 }
 
@@ -152,7 +153,13 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(ProptestConfig {
+            cases: 400,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Default::default()
+        })]
+
 
         #[test]
         fn every_instruction_set_agrees_with_a_naive_loop(

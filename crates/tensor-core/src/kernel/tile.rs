@@ -162,7 +162,8 @@ impl<T: Lanes, const ROWS: usize, const VECTORS: usize> WithSimd
 }
 
 impl<T: Lanes, const ROWS: usize, const VECTORS: usize> Tile<'_, '_, T, ROWS, VECTORS> {
-    /// Inlined among the blocking loops, the sums would be spilled to memory, which halves the speed.
+    /// Inlined among the blocking loops, the sums would be spilled to memory, which halves the
+    /// speed.
     #[inline(never)]
     fn run<S: Simd>(self, simd: S) {
         simd.vectorize(self);

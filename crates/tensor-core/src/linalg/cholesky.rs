@@ -1,4 +1,5 @@
-//! The Cholesky factorization, in blocks. faer takes the diagonal ones, and threaded products the rest.
+//! The Cholesky factorization, in blocks. faer takes the diagonal ones, and threaded products the
+//! rest.
 
 use std::ops::Range;
 
@@ -74,8 +75,8 @@ impl Cholesky {
         })
     }
 
-    /// The least `L[i, i]² / A[i, i]`. Near `ε`, a column of `A` depends on those before it, whatever
-    /// their scales.
+    /// The least `L[i, i]² / A[i, i]`. Near `ε`, a column of `A` depends on those before it,
+    /// whatever their scales.
     pub fn weakest_pivot(&self) -> f64 {
         self.weakest_pivot
     }

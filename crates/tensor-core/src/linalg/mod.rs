@@ -173,7 +173,8 @@ pub fn svd(a: MatrixRef<'_>) -> Result<Svd> {
     })
 }
 
-/// The pseudo-inverse, in which singular values below `max(rows, cols) · ε` of the largest count as zero.
+/// The pseudo-inverse, in which singular values below `max(rows, cols) · ε` of the largest count as
+/// zero.
 ///
 /// # Errors
 /// As [`svd`].

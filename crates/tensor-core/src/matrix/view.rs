@@ -17,7 +17,8 @@ impl<'a, T: Real> MatrixRef<'a, T> {
     /// Borrows `data` as the rows, one after another.
     ///
     /// # Errors
-    /// [`Error::LengthMismatch`](crate::Error::LengthMismatch) unless there are `rows · cols` entries.
+    /// [`Error::LengthMismatch`](crate::Error::LengthMismatch) unless there are `rows · cols`
+    /// entries.
     pub fn new(rows: usize, cols: usize, data: &'a [T]) -> Result<Self> {
         check_len(rows, cols, data.len())?;
         Ok(Self::from_parts(data, [rows, cols], [cols, 1]))

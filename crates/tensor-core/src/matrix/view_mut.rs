@@ -16,7 +16,8 @@ impl<'a, T> MatrixMut<'a, T> {
     /// Borrows `data` as the rows, one after another.
     ///
     /// # Errors
-    /// [`Error::LengthMismatch`](crate::Error::LengthMismatch) unless there are `rows · cols` entries.
+    /// [`Error::LengthMismatch`](crate::Error::LengthMismatch) unless there are `rows · cols`
+    /// entries.
     pub fn new(rows: usize, cols: usize, data: &'a mut [T]) -> Result<Self> {
         check_len(rows, cols, data.len())?;
         Ok(Self::from_parts(data, rows, cols, cols))

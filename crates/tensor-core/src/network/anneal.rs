@@ -1,4 +1,5 @@
-//! Simulated annealing of an order, by rotations `((A, B), C) → ((A, C), B)`, which change two steps.
+//! Simulated annealing of an order, by rotations `((A, B), C) → ((A, C), B)`, which change two
+//! steps.
 
 use std::mem;
 

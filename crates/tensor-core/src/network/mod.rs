@@ -8,9 +8,16 @@
 //! use polyad_tensor_core::network::TensorNetwork;
 //!
 //! // The trace of the tenth power of a matrix: ten operands in a ring.
-//! let ring = TensorNetwork::new(vec![2; 10], (0..10).map(|i| vec![i, (i + 1) % 10]).collect(), vec![])?;
+//! let ring = TensorNetwork::new(
+//!     vec![2; 10],
+//!     (0..10).map(|i| vec![i, (i + 1) % 10]).collect(),
+//!     vec![],
+//! )?;
 //! let fibonacci = Tensor::from_vec(&[2, 2], vec![1.0, 1.0, 1.0, 0.0])?;
-//! let trace = ring.plan().contract(&[fibonacci.view(); 10])?.into_tensor()?;
+//! let trace = ring
+//!     .plan()
+//!     .contract(&[fibonacci.view(); 10])?
+//!     .into_tensor()?;
 //! assert_eq!(trace.as_slice(), [123.0]);
 //! # Ok::<(), polyad_tensor_core::Error>(())
 //! ```

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-/// The fastest indices are tabulated, up to this many offsets; or one index alone, up to its square.
+/// The fastest indices are tabulated, up to this many offsets; or one index alone, up to its
+/// square.
 const TABLE: usize = 256;
 
 #[derive(Debug, Clone)]

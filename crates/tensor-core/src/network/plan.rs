@@ -14,7 +14,10 @@ use crate::{Error, Real, Result, TensorRef, memory};
 /// use polyad_tensor_core::network::TensorNetwork;
 ///
 /// let plan = TensorNetwork::new(vec![2], vec![vec![0], vec![0]], vec![])?.plan();
-/// let (x, y) = (Tensor::from_vec(&[2], vec![1.0, 2.0])?, Tensor::from_vec(&[2], vec![3.0, 4.0])?);
+/// let (x, y) = (
+///     Tensor::from_vec(&[2], vec![1.0, 2.0])?,
+///     Tensor::from_vec(&[2], vec![3.0, 4.0])?,
+/// );
 /// let mut dot = plan.gradients(&[x.view(), y.view()])?;
 /// assert_eq!(dot.value.into_tensor()?.as_slice(), [11.0]);
 /// assert_eq!(dot.operands.remove(0).into_tensor()?, y);
@@ -75,7 +78,8 @@ impl Plan {
                 .log2();
         let log2_width = widths.iter().copied().fold(0.0, f64::max);
 
-        // Any operand may be copied. A step also packs its smaller operand, and one buffer is spare.
+        // Any operand may be copied. A step also packs its smaller operand, and one buffer is
+        // spare.
         let size = |node: usize| tree.nodes[node].size;
         let operands: f64 = network
             .operands
@@ -106,7 +110,8 @@ impl Plan {
         }
     }
 
-    /// The base-2 log of the multiplications: the sum, over steps, of the product of all sizes involved.
+    /// The base-2 log of the multiplications: the sum, over steps, of the product of all sizes
+    /// involved.
     pub fn log2_cost(&self) -> f64 {
         self.log2_cost
     }

@@ -16,7 +16,8 @@ const REUSED: usize = 1 << 14;
 pub(super) struct Forward {
     /// The index of each mode of each node.
     layouts: Vec<Vec<usize>>,
-    /// For an operand with a diagonal or an index of its own: from it to its leaf, and that one's length.
+    /// For an operand with a diagonal or an index of its own: from it to its leaf, and that one's
+    /// length.
     reductions: Vec<Option<(Offsets, usize)>>,
     products: Vec<Product>,
     /// From the root to the result.
@@ -65,7 +66,8 @@ impl Forward {
         }
     }
 
-    /// The value of each node. Unless they are to be `kept`, all but the root are dropped on the way.
+    /// The value of each node. Unless they are to be `kept`, all but the root are dropped on the
+    /// way.
     pub(super) fn run<'a, T: Real>(
         &self,
         plan: &Plan,

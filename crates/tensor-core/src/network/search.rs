@@ -37,8 +37,15 @@ pub enum Strategy {
 /// use polyad_tensor_core::network::{Search, Strategy, TensorNetwork};
 ///
 /// // Two matrices and a vector: it pays to start from the vector.
-/// let network = TensorNetwork::new(vec![64; 3], vec![vec![0, 1], vec![1, 2], vec![2]], vec![0])?;
-/// assert!(Search::default().strategy(Strategy::Rows).plan(&network).log2_cost() > 18.0);
+/// let network =
+///     TensorNetwork::new(vec![64; 3], vec![vec![0, 1], vec![1, 2], vec![2]], vec![0])?;
+/// assert!(
+///     Search::default()
+///         .strategy(Strategy::Rows)
+///         .plan(&network)
+///         .log2_cost()
+///         > 18.0
+/// );
 /// assert_eq!(Search::default().plan(&network).log2_cost(), 13.0);
 /// # Ok::<(), polyad_tensor_core::Error>(())
 /// ```

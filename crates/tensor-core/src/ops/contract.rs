@@ -11,7 +11,10 @@ use crate::{MatrixMut, Real, Result, Tensor, TensorCow, TensorRef};
 ///
 /// let a: Tensor = Random::new(0).normal_tensor(&[3, 4, 5])?;
 /// let b: Tensor = Random::new(1).normal_tensor(&[4, 3, 2])?;
-/// assert_eq!(contract(a.view(), b.view(), &[(0, 1), (1, 0)])?.shape(), [5, 2]);
+/// assert_eq!(
+///     contract(a.view(), b.view(), &[(0, 1), (1, 0)])?.shape(),
+///     [5, 2]
+/// );
 /// # Ok::<(), polyad_tensor_core::Error>(())
 /// ```
 ///

@@ -42,7 +42,8 @@ pub fn mode_product_into<T: Real>(
     if x.as_slice().is_none() && u.rows() <= u.cols() && try_in_memory_order(out, x, u, mode)? {
         return Ok(());
     }
-    // The result is a sequence of `J × inner` blocks, each `u` times `inner` columns of the unfolding.
+    // The result is a sequence of `J × inner` blocks, each `u` times `inner` columns of the
+    // unfolding.
     let unfolding = x.unfolding(mode)?;
     let inner: usize = x.shape()[mode + 1..].iter().product();
     let (blocks, block_len) = (unfolding.cols() / inner, u.rows() * inner);

@@ -93,7 +93,8 @@ impl<T: Real> TensorRef<'_, T> {
     }
 }
 
-/// Whether squares of numbers of this size, and of their rounding errors, are far inside the range of `T`.
+/// Whether squares of numbers of this size, and of their rounding errors, are far inside the range
+/// of `T`.
 fn is_moderate<T: Real>(norm: f64) -> bool {
     let limit = if T::PRECISION == Precision::Single {
         1e8

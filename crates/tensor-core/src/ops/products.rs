@@ -3,7 +3,8 @@
 use super::shape_mismatch;
 use crate::{Error, Matrix, MatrixMut, MatrixRef, Real, Result, Tensor, TensorRef};
 
-/// The outer product `z[i.., j..] = a[i..] · b[j..] ⋯`, whose modes are those of all operands in turn.
+/// The outer product `z[i.., j..] = a[i..] · b[j..] ⋯`, whose modes are those of all operands in
+/// turn.
 ///
 /// # Errors
 /// [`Error::NoOperands`]; a result that [`Tensor::zeros`] refuses.
@@ -47,12 +48,16 @@ pub fn kronecker<T: Real>(operands: &[MatrixRef<'_, T>]) -> Result<Matrix<T>> {
 ///
 /// let a = Matrix::from_vec(2, 1, vec![1.0, 2.0])?;
 /// let b = Matrix::from_vec(2, 1, vec![10.0, 30.0])?;
-/// assert_eq!(khatri_rao(&[a.view(), b.view()])?.as_slice(), [10.0, 30.0, 20.0, 60.0]);
+/// assert_eq!(
+///     khatri_rao(&[a.view(), b.view()])?.as_slice(),
+///     [10.0, 30.0, 20.0, 60.0]
+/// );
 /// # Ok::<(), polyad_tensor_core::Error>(())
 /// ```
 ///
 /// # Errors
-/// [`Error::ShapeMismatch`] if the numbers of columns differ; [`Error::NoOperands`], [`Error::TooLarge`].
+/// [`Error::ShapeMismatch`] if the numbers of columns differ; [`Error::NoOperands`],
+/// [`Error::TooLarge`].
 pub fn khatri_rao<T: Real>(operands: &[MatrixRef<'_, T>]) -> Result<Matrix<T>> {
     let operation = "a Khatri-Rao product";
     let (first, rest) = operands

@@ -97,7 +97,8 @@ impl<'a, T: Real> TensorRef<'a, T> {
     /// A copy of the slices at `indices` of `mode`, in that order.
     ///
     /// # Errors
-    /// [`Error::OutOfRange`], [`Error::NoSuchMode`], or [`Error::EmptyMode`] if there are no indices.
+    /// [`Error::OutOfRange`], [`Error::NoSuchMode`], or [`Error::EmptyMode`] if there are no
+    /// indices.
     pub fn take(&self, mode: usize, indices: &[usize]) -> Result<Tensor<T>> {
         let front = self.move_mode(mode, 0)?;
         let mut taken = Tensor::zeros(front.layout().resized(0, indices.len()).shape())?;
@@ -139,7 +140,8 @@ impl<T: Real> Tensor<T> {
     /// The tensor of `shape` whose [unfolding](TensorRef::unfold) along `mode` is `matrix`.
     ///
     /// # Errors
-    /// [`Error::ShapeMismatch`] if `matrix` does not have the shape of that unfolding; [`Error::NoSuchMode`].
+    /// [`Error::ShapeMismatch`] if `matrix` does not have the shape of that unfolding;
+    /// [`Error::NoSuchMode`].
     pub fn fold(matrix: MatrixRef<'_, T>, mode: usize, shape: &[usize]) -> Result<Self> {
         let len = super::layout::check_shape(shape)?;
         let &size = shape.get(mode).ok_or(Error::NoSuchMode {

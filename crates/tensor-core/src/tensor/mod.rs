@@ -51,7 +51,8 @@ impl<T: Real> Tensor<T> {
     /// Takes `data` as the entries, last index fastest.
     ///
     /// # Errors
-    /// [`LengthMismatch`](crate::Error::LengthMismatch), or a shape that [`zeros`](Self::zeros) refuses.
+    /// [`LengthMismatch`](crate::Error::LengthMismatch), or a shape that [`zeros`](Self::zeros)
+    /// refuses.
     pub fn from_vec(shape: &[usize], data: Vec<T>) -> Result<Self> {
         layout::check_len(shape, data.len())?;
         Ok(Self {

@@ -185,8 +185,8 @@ impl<'a, T: Real> TensorRef<'a, T> {
             .try_fold(*self, |view, (mode, &size)| view.slice(mode, 0..size))
     }
 
-    /// Every run of `width` consecutive indices of mode 0, as overlapping views: entry `[i, j, ..]` of
-    /// the result is entry `[i + j, ..]` of `self`.
+    /// Every run of `width` consecutive indices of mode 0, as overlapping views: entry `[i, j, ..]`
+    /// of the result is entry `[i + j, ..]` of `self`.
     ///
     /// # Errors
     /// As [`slice`](Self::slice) for `0..width`; [`Error::OrderTooLarge`].
@@ -209,7 +209,8 @@ impl<'a, T: Real> TensorRef<'a, T> {
         Ok(Self::from_parts(slice.data, slice.layout.without(mode)))
     }
 
-    /// Reorders the modes: mode `n` of the result is mode `modes[n]` of `self`, as in NumPy's `transpose`.
+    /// Reorders the modes: mode `n` of the result is mode `modes[n]` of `self`, as in NumPy's
+    /// `transpose`.
     ///
     /// # Errors
     /// [`Error::NotAPermutation`].

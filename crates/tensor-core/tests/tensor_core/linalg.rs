@@ -27,8 +27,13 @@ fn assert_orthonormal(q: &Matrix) {
 proptest! {
     #![proptest_config(config())]
 
+
     #[test]
-    fn factorizations_multiply_back_at_any_rank(rows in 1..70usize, cols in 1..70usize, rank in 0..70usize) {
+    fn factorizations_multiply_back_at_any_rank(
+        rows in 1..70usize,
+        cols in 1..70usize,
+        rank in 0..70usize,
+    ) {
         let a = of_rank(rows, cols, rank);
         let qr = linalg::qr(a.view())?;
         assert_orthonormal(&qr.q);
@@ -50,17 +55,31 @@ proptest! {
         prop_assert!(eigen.values.is_sorted_by(|a, b| a >= b));
         let mut scaled = eigen.vectors.clone();
         scaled.scale_columns(&eigen.values);
-        assert_close(product(scaled.view(), eigen.vectors.t()).as_slice(), gram.as_slice());
+        assert_close(
+            product(scaled.view(), eigen.vectors.t()).as_slice(),
+            gram.as_slice(),
+        );
     }
 
     #[test]
-    fn cholesky_solves(size in prop_oneof![9 => 1..40usize, 1 => 90..300usize], sides in 1..200usize) {
+    fn cholesky_solves(
+        size in prop_oneof![9 => 1..40usize, 1 => 90..300usize],
+        sides in 1..200usize,
+    ) {
         let mut a = of_rank(size, size, 1).view().gram()?;
         a.add_diagonal((size * size) as f64);
         let x = of_rank(size, sides, 3);
         let factor = Cholesky::new(a.clone())?;
-        assert_close(factor.solve(product(a.view(), x.view())).as_slice(), x.as_slice());
-        assert_close(factor.solve_upper(factor.solve_lower(product(a.view(), x.view()))).as_slice(), x.as_slice());
+        assert_close(
+            factor.solve(product(a.view(), x.view())).as_slice(),
+            x.as_slice(),
+        );
+        assert_close(
+            factor
+                .solve_upper(factor.solve_lower(product(a.view(), x.view())))
+                .as_slice(),
+            x.as_slice(),
+        );
     }
 }
 

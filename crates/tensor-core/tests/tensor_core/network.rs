@@ -90,17 +90,30 @@ fn check(network: &TensorNetwork, random: &mut Random) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 96, rng_seed: proptest::test_runner::RngSeed::Fixed(0), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 96,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(0),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
 
     /// Diagonals, indices on one or many operands, scalars and separate parts all arise.
     #[test]
     fn any_network_and_its_gradients_equal_the_naive_sum(seed: u64, count in 1..8usize) {
         let mut random = Random::new(seed);
         let sizes = Vec::from_iter((0..6).map(|_| 1 + random.below(4)));
-        let operands = Vec::from_iter((0..count).map(|_| Vec::from_iter((0..random.below(5)).map(|_| random.below(6)))));
-        let mut output = Vec::from_iter((0..6).filter(|index| operands.iter().flatten().any(|other| other == index) && random.below(3) == 0));
+        let operands = Vec::from_iter(
+            (0..count).map(|_| Vec::from_iter((0..random.below(5)).map(|_| random.below(6)))),
+        );
+        let mut output = Vec::from_iter((0..6).filter(|index| {
+            operands.iter().flatten().any(|other| other == index) && random.below(3) == 0
+        }));
         random.shuffle(&mut output);
-        check(&TensorNetwork::new(sizes, operands, output).unwrap(), &mut random);
+        check(
+            &TensorNetwork::new(sizes, operands, output).unwrap(),
+            &mut random,
+        );
     }
 }
 

@@ -94,6 +94,7 @@ fn check_matmul<T: Real>([m, k, n]: [usize; 3], transposed: [bool; 2]) {
 proptest! {
     #![proptest_config(config())]
 
+
     #[test]
     fn mode_kernels_match_naive_loops(case in case(), rows in 1..20usize) {
         check_mode_kernels::<f64>(&case, rows);
@@ -101,19 +102,36 @@ proptest! {
     }
 
     #[test]
-    fn matrix_products_match_naive_loops(shape in [0..60usize, 0..60, 0..60], transposed: [bool; 2]) {
+    fn matrix_products_match_naive_loops(
+        shape in [0..60usize, 0..60, 0..60],
+        transposed: [bool; 2],
+    ) {
         check_matmul::<f64>(shape, transposed);
         check_matmul::<f32>(shape, transposed);
     }
 
     #[test]
-    fn a_chain_equals_its_products_in_turn(case in case(), rows in prop::collection::vec(0..5usize, 5)) {
+    fn a_chain_equals_its_products_in_turn(
+        case in case(),
+        rows in prop::collection::vec(0..5usize, 5),
+    ) {
         let storage = case.storage::<f64>();
         let x = case.view(&storage);
         let modes = (0..x.order()).filter(|&mode| rows[mode] > 0);
-        let factors: Vec<_> = modes.map(|mode| (mode, Random::new(3).normal_matrix(rows[mode], case.shape[mode]).unwrap())).collect();
+        let factors: Vec<_> = modes
+            .map(|mode| {
+                (
+                    mode,
+                    Random::new(3)
+                        .normal_matrix(rows[mode], case.shape[mode])
+                        .unwrap(),
+                )
+            })
+            .collect();
         let chain: Vec<_> = factors.iter().map(|(mode, u)| (*mode, u.view())).collect();
-        let expected = chain.iter().fold(x.to_tensor()?, |y, &(mode, u)| naive_mode_product(y.view(), u, mode));
+        let expected = chain.iter().fold(x.to_tensor()?, |y, &(mode, u)| {
+            naive_mode_product(y.view(), u, mode)
+        });
         assert_close(mode_products(x, &chain)?.as_slice(), expected.as_slice());
     }
 
@@ -121,16 +139,37 @@ proptest! {
     fn contracting_every_mode_is_an_inner_product_with_the_outer_product(case in case()) {
         let storage = case.storage::<f64>();
         let x = case.view(&storage);
-        let vectors: Vec<Tensor> = case.shape.iter().map(|&size| Random::new(size as u64).normal_tensor(&[size]).unwrap()).collect();
+        let vectors: Vec<Tensor> = case
+            .shape
+            .iter()
+            .map(|&size| Random::new(size as u64).normal_tensor(&[size]).unwrap())
+            .collect();
         let rank_one = outer(&vectors.iter().map(Tensor::view).collect::<Vec<_>>())?;
-        let naive = Tensor::from_fn(&case.shape, |index| vectors.iter().zip(index).map(|(v, &i)| v[[i]]).product())?;
+        let naive = Tensor::from_fn(&case.shape, |index| {
+            vectors.iter().zip(index).map(|(v, &i)| v[[i]]).product()
+        })?;
         assert_close(rank_one.as_slice(), naive.as_slice());
 
         let expected: f64 = x.iter().zip(naive.as_slice()).map(|(a, b)| a * b).sum();
-        let all = mode_vector_products(x, &vectors.iter().map(Tensor::as_slice).enumerate().collect::<Vec<_>>())?;
+        let all = mode_vector_products(
+            x,
+            &vectors
+                .iter()
+                .map(Tensor::as_slice)
+                .enumerate()
+                .collect::<Vec<_>>(),
+        )?;
         prop_assert_eq!(all.order(), 0);
-        prop_assert!((all.as_slice()[0] - expected).abs() < 1e-11 && (inner(x, naive.view())? - expected).abs() < 1e-11);
-        prop_assert_eq!(mode_vector_product(x, vectors[0].as_slice(), 0)?.shape().to_vec(), &case.shape[1..]);
+        prop_assert!(
+            (all.as_slice()[0] - expected).abs() < 1e-11
+                && (inner(x, naive.view())? - expected).abs() < 1e-11
+        );
+        prop_assert_eq!(
+            mode_vector_product(x, vectors[0].as_slice(), 0)?
+                .shape()
+                .to_vec(),
+            &case.shape[1..]
+        );
     }
 
     #[test]
@@ -140,31 +179,70 @@ proptest! {
         let mut modes: Vec<usize> = (0..a.order()).collect();
         Random::new(case.seed).shuffle(&mut modes);
         modes.truncate(summed);
-        let b_shape: Vec<usize> = modes.iter().map(|&mode| case.shape[mode]).chain([free]).collect();
+        let b_shape: Vec<usize> = modes
+            .iter()
+            .map(|&mode| case.shape[mode])
+            .chain([free])
+            .collect();
         let b: Tensor = Random::new(5).normal_tensor(&b_shape)?;
-        let kept: Vec<usize> = (0..a.order()).filter(|mode| !modes.contains(mode)).collect();
+        let kept: Vec<usize> = (0..a.order())
+            .filter(|mode| !modes.contains(mode))
+            .collect();
 
-        let mut expected = Tensor::zeros(&kept.iter().map(|&mode| case.shape[mode]).chain([free]).collect::<Vec<_>>())?;
-        for (index, j) in (0..a.len()).flat_map(|position| (0..free).map(move |j| (a.index_at(position), j))) {
-            let pick = |modes: &[usize]| -> Vec<usize> { modes.iter().map(|&mode| index[mode]).chain([j]).collect() };
+        let mut expected = Tensor::zeros(
+            &kept
+                .iter()
+                .map(|&mode| case.shape[mode])
+                .chain([free])
+                .collect::<Vec<_>>(),
+        )?;
+        for (index, j) in
+            (0..a.len()).flat_map(|position| (0..free).map(move |j| (a.index_at(position), j)))
+        {
+            let pick = |modes: &[usize]| -> Vec<usize> {
+                modes.iter().map(|&mode| index[mode]).chain([j]).collect()
+            };
             expected[pick(&kept)] += a[&index] * b[pick(&modes)];
         }
-        let found = contract(a, b.view(), &modes.iter().copied().zip(0..).collect::<Vec<_>>())?;
+        let found = contract(
+            a,
+            b.view(),
+            &modes.iter().copied().zip(0..).collect::<Vec<_>>(),
+        )?;
         prop_assert_eq!(found.shape(), expected.shape());
         assert_close(found.as_slice(), expected.as_slice());
     }
 
     /// The order of the operands must match the order of an unfolding's columns.
     #[test]
-    fn kronecker_and_khatri_rao_follow_the_unfolding(shape in [1..5usize, 1..5, 1..5], rank in 1..4usize) {
+    fn kronecker_and_khatri_rao_follow_the_unfolding(
+        shape in [1..5usize, 1..5, 1..5],
+        rank in 1..4usize,
+    ) {
         let mut random = Random::new(2);
         let [a, b, c] = shape.map(|size| random.normal_matrix::<f64>(size, rank).unwrap());
-        let cp = Tensor::from_fn(&shape, |i| (0..rank).map(|r| a[[i[0], r]] * b[[i[1], r]] * c[[i[2], r]]).sum())?;
-        assert_close(b.view().matmul(khatri_rao(&[a.view(), c.view()])?.t())?.as_slice(), cp.view().unfold(1)?.as_slice());
+        let cp = Tensor::from_fn(&shape, |i| {
+            (0..rank)
+                .map(|r| a[[i[0], r]] * b[[i[1], r]] * c[[i[2], r]])
+                .sum()
+        })?;
+        assert_close(
+            b.view()
+                .matmul(khatri_rao(&[a.view(), c.view()])?.t())?
+                .as_slice(),
+            cp.view().unfold(1)?.as_slice(),
+        );
 
         let core: Tensor = random.normal_tensor(&[rank; 3])?;
         let tucker = mode_products(core.view(), &[(1, b.view()), (2, c.view())])?;
-        assert_close(core.view().unfold(0)?.view().matmul(kronecker(&[b.view(), c.view()])?.t())?.as_slice(), tucker.as_slice());
+        assert_close(
+            core.view()
+                .unfold(0)?
+                .view()
+                .matmul(kronecker(&[b.view(), c.view()])?.t())?
+                .as_slice(),
+            tucker.as_slice(),
+        );
     }
 }
 

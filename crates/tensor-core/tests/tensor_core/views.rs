@@ -6,6 +6,7 @@ use crate::cases::{case, config, with};
 proptest! {
     #![proptest_config(config())]
 
+
     #[test]
     fn copies_and_iteration_agree_with_indexing(case in case()) {
         let storage = case.storage::<f64>();
@@ -13,8 +14,16 @@ proptest! {
         let expected = Tensor::from_fn(x.shape(), |index| x[index])?;
         prop_assert_eq!(&x.to_tensor()?, &expected);
         prop_assert_eq!(x.iter().collect::<Vec<_>>(), expected.as_slice());
-        prop_assert!(x.as_slice().is_none_or(|entries| entries == expected.as_slice()));
-        let norm = expected.as_slice().iter().map(|value| value * value).sum::<f64>().sqrt();
+        prop_assert!(
+            x.as_slice()
+                .is_none_or(|entries| entries == expected.as_slice())
+        );
+        let norm = expected
+            .as_slice()
+            .iter()
+            .map(|value| value * value)
+            .sum::<f64>()
+            .sqrt();
         prop_assert!((x.norm() - norm).abs() < 1e-12 * norm);
         prop_assert_eq!(distance(x, expected.view())?, 0.0);
     }
@@ -31,9 +40,17 @@ proptest! {
                 x[index]
             })?;
             prop_assert_eq!(&matrix, &expected);
-            prop_assert_eq!(Tensor::fold(matrix.view(), mode, x.shape())?, x.to_tensor()?);
+            prop_assert_eq!(
+                Tensor::fold(matrix.view(), mode, x.shape())?,
+                x.to_tensor()?
+            );
             let range = rest.len() / 3..rest.len();
-            prop_assert_eq!(x.unfolding(mode)?.panel(range.clone(), &mut Vec::new()).to_matrix(), matrix.view().columns(range).to_matrix());
+            prop_assert_eq!(
+                x.unfolding(mode)?
+                    .panel(range.clone(), &mut Vec::new())
+                    .to_matrix(),
+                matrix.view().columns(range).to_matrix()
+            );
         }
     }
 
@@ -43,14 +60,19 @@ proptest! {
         let x = case.view(&storage);
         let mode = case.seed as usize % x.order();
         let picks: Vec<usize> = picks.iter().map(|pick| pick % x.shape()[mode]).collect();
-        let expected = Tensor::from_fn(&with(x.shape(), mode, picks.len()), |index| x[with(index, mode, picks[index[mode]])])?;
+        let expected = Tensor::from_fn(&with(x.shape(), mode, picks.len()), |index| {
+            x[with(index, mode, picks[index[mode]])]
+        })?;
         prop_assert_eq!(x.take(mode, &picks)?, expected);
     }
 
     #[test]
     fn serde_round_trips(case in case()) {
         let x = case.storage::<f64>();
-        prop_assert_eq!(serde_json::from_str::<Tensor>(&serde_json::to_string(&x)?)?, x);
+        prop_assert_eq!(
+            serde_json::from_str::<Tensor>(&serde_json::to_string(&x)?)?,
+            x
+        );
     }
 }
 

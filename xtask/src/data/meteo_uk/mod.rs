@@ -77,7 +77,8 @@ pub fn read_stations(folder: &Path) -> Result<Vec<(String, Station)>> {
     files().iter().map(read).collect()
 }
 
-/// The stations in `folder` that are complete over [`YEARS`]: 492 months × 16 stations × 5 variables.
+/// The stations in `folder` that are complete over [`YEARS`]: 492 months × 16 stations × 5
+/// variables.
 ///
 /// # Errors
 /// As [`read_stations`] and [`Weather::complete`].

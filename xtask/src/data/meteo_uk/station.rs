@@ -46,7 +46,8 @@ impl Station {
     /// Parses the text of a station file.
     ///
     /// # Errors
-    /// If the headings are missing or other than expected, or a row is malformed or repeats a month.
+    /// If the headings are missing or other than expected, or a row is malformed or repeats a
+    /// month.
     pub fn parse(text: &str) -> Result<Self> {
         ensure!(!text.is_empty(), "the file is empty");
         let text = text.replace("\r\n", "\n").replace('\r', "\n");

@@ -81,9 +81,10 @@ fn relative_error(model: &CircularWa, truth: &CircularWa, test: &Strings) -> Res
 
 fn minimization(runs: usize, test: &Strings, outcome: &mut Outcome) -> Result<()> {
     let caption = format!(
-        "Minimising 9 states on circular strings, in {runs} runs. The diagonal blocks are A, 0, B, A, 0, of sizes 2, 1, 3, 2, 1, \
-        with noise above them and a change of basis. A run succeeds with 7 states and a relative error below 1e-6 at length 10. \
-        The baseline is the Hankel rank: the states of an ordinary automaton of the same function."
+        "Minimising 9 states on circular strings, in {runs} runs. The diagonal blocks are A, 0, \
+         B, A, 0, of sizes 2, 1, 3, 2, 1, with noise above them and a change of basis. A run \
+         succeeds with 7 states and a relative error below 1e-6 at length 10. The baseline is the \
+         Hankel rank: the states of an ordinary automaton of the same function."
     );
     let mut table = Table::new(
         caption,
@@ -117,7 +118,14 @@ fn minimization(runs: usize, test: &Strings, outcome: &mut Outcome) -> Result<()
             median(ranks) as usize
         ]);
         if condition <= 100 {
-            outcome.at_least(format!("circular minimisation takes 9 states to 7 at condition number {condition} (runs)"), successes as f64, runs as f64);
+            outcome.at_least(
+                format!(
+                    "circular minimisation takes 9 states to 7 at condition number {condition} \
+                     (runs)"
+                ),
+                successes as f64,
+                runs as f64,
+            );
         }
     }
     outcome.table(table);
@@ -159,8 +167,9 @@ fn noisy_learning(
     outcome: &mut Outcome,
 ) -> Result<()> {
     let caption = format!(
-        "Learning 3 states on circular strings from noisy values of all words of up to 7 symbols out of 2: \
-        relative error at length 10, median of {runs}. The baseline has one state, and so only counts the symbols."
+        "Learning 3 states on circular strings from noisy values of all words of up to 7 symbols \
+         out of 2: relative error at length 10, median of {runs}. The baseline has one state, and \
+         so only counts the symbols."
     );
     let mut table = Table::new(
         caption,

@@ -149,7 +149,8 @@ fn counts(outcome: &mut Outcome) -> Result<()> {
 }
 
 fn orders(context: &Context, outcome: &mut Outcome) -> Result<()> {
-    let caption = "Orders of contraction: log2 of the multiplications, and of the searched order's largest tensor. The search shows its worst seed.";
+    let caption = "Orders of contraction: log2 of the multiplications, and of the searched \
+            order's largest tensor. The search shows its worst seed.";
     let mut table = Table::new(
         caption,
         [

@@ -42,7 +42,8 @@ pub(super) fn run(context: &Context, outcome: &mut Outcome) -> Result<()> {
         0.0,
     );
 
-    let caption = "MUTAG, over ten folds. One state is logistic regression on the counts of atoms and bonds, and one molecule is worth 0.5 points.";
+    let caption = "MUTAG, over ten folds. One state is logistic regression on the counts of \
+            atoms and bonds, and one molecule is worth 0.5 points.";
     let mut table = Table::new(
         caption,
         [

@@ -1,4 +1,5 @@
-//! Bars and stripes: the exact model, and how far a learnt one reaches beyond the sizes that it saw.
+//! Bars and stripes: the exact model, and how far a learnt one reaches beyond the sizes that it
+//! saw.
 
 use anyhow::Result;
 use polyad_automata::{Picture, PictureModel};
@@ -101,7 +102,8 @@ fn exact(sizes: &[(usize, usize)], outcome: &mut Outcome) -> Result<()> {
     Ok(())
 }
 
-/// For each of [`TEST_SIDES`]: the accuracy, the mean squared error, and both for the mean training value.
+/// For each of [`TEST_SIDES`]: the accuracy, the mean squared error, and both for the mean training
+/// value.
 fn trial(seed: u64, tests: usize) -> Result<Vec<[f64; 4]>> {
     let (mut random, mut training) = (Random::stream(seed, 1), Vec::new());
     for size in 0..9 {
@@ -139,9 +141,11 @@ fn learnt(runs: u64, tests: usize, outcome: &mut Outcome) -> Result<()> {
         .map(|seed| trial(seed, tests))
         .collect::<Result<Vec<_>>>()?;
     let caption = format!(
-        "Bars and stripes, learnt with the defaults from {PER_SIZE} pictures of each size from 2x2 to 4x4, and tested on {tests}: median of {runs}. \
-        Half are positive, a quarter have one cell flipped, and a quarter are uniform; a value above 0.5 is a yes. \
-        Only the larger sizes are new, since there are just 30 positive 4x4 pictures. The baseline is the mean training value."
+        "Bars and stripes, learnt with the defaults from {PER_SIZE} pictures of each size from \
+         2x2 to 4x4, and tested on {tests}: median of {runs}. Half are positive, a quarter have \
+         one cell flipped, and a quarter are uniform; a value above 0.5 is a yes. Only the larger \
+         sizes are new, since there are just 30 positive 4x4 pictures. The baseline is the mean \
+         training value."
     );
     let mut table = Table::new(
         caption,

@@ -25,10 +25,15 @@ use crate::{Error, Result};
 /// use polyad_automata::{GraphClassifier, LabeledGraph};
 ///
 /// // Do the labels along a path alternate? Their counts do not tell.
-/// let path = |labels: [i64; 4]| LabeledGraph::new(labels.to_vec(), (0..3).map(|v| ([v, v + 1], 0)));
+/// let path =
+///     |labels: [i64; 4]| LabeledGraph::new(labels.to_vec(), (0..3).map(|v| ([v, v + 1], 0)));
 /// let paths = [path([0, 1, 0, 1])?, path([0, 0, 1, 1])?];
 /// let fit = GraphClassifier::params().states(2).fit(&paths, &[1, -1])?;
-/// assert_eq!(fit.model.predict(&[path([1, 0, 1, 0])?, path([1, 1, 0, 0])?])?, [1, -1]);
+/// assert_eq!(
+///     fit.model
+///         .predict(&[path([1, 0, 1, 0])?, path([1, 1, 0, 0])?])?,
+///     [1, -1]
+/// );
 /// # Ok::<(), polyad_automata::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq)]
@@ -41,7 +46,16 @@ pub struct GraphClassifier {
     weights: Matrix,
 }
 
-record!(GraphClassifier { classes: Vec<i64>, vertex_labels: Vec<i64>, edge_labels: Vec<i64>, states: usize, weights: Matrix } => GraphClassifier::from_parts);
+record!(
+    GraphClassifier {
+        classes: Vec<i64>,
+        vertex_labels: Vec<i64>,
+        edge_labels: Vec<i64>,
+        states: usize,
+        weights: Matrix,
+    }
+    => GraphClassifier::from_parts
+);
 
 /// How well a [`GraphClassifier`] does.
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -67,7 +67,8 @@ impl GraphClassifier {
 
 impl GraphClassifierParams {
     /// The number of states. Default: whichever of 1, 2 and 4 has the lowest loss on a held-out
-    /// fifth of each class, among those whose contractions are cheap; 1 if no class has five graphs.
+    /// fifth of each class, among those whose contractions are cheap; 1 if no class has five
+    /// graphs.
     pub fn states(self, states: usize) -> Self {
         Self {
             states: Some(states),
@@ -84,7 +85,7 @@ impl GraphClassifierParams {
     }
 
     /// Adam's rate, which falls to 0 over the second half of the epochs. Default: 0.05.
-    pub fn rate(self, rate: f64) -> Self {
+    pub fn learning_rate(self, rate: f64) -> Self {
         Self { rate, ..self }
     }
 

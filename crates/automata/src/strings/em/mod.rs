@@ -24,7 +24,8 @@ const DECLINE: f64 = 0.005;
 /// The automata that refining mixes, and about the most weights that each may have.
 const MIXTURE: u64 = 3;
 const MAX_WEIGHTS: usize = 1 << 21;
-/// The share that the spectral automaton may keep beside them, and the strings that it takes to tell if it should.
+/// The share that the spectral automaton may keep beside them, and the strings that it takes to
+/// tell if it should.
 const SPECTRAL_SHARE: f64 = 0.5;
 const FEWEST_TO_JUDGE: usize = 200;
 
@@ -141,7 +142,8 @@ impl Em {
 }
 
 /// An equal mixture of automata that EM reaches from the states of `model`, or their average with
-/// `model` itself if that clearly helps held-out strings. `refit` gives `model` as other strings would have.
+/// `model` itself if that clearly helps held-out strings. `refit` gives `model` as other strings
+/// would have.
 pub(super) fn refine(
     model: &StochasticWa,
     refit: impl Fn(&Strings) -> Result<StochasticWa> + Sync,

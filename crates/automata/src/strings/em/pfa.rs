@@ -51,14 +51,16 @@ impl Pfa {
             (&mut self.stop, &other.stop),
             (&mut self.moves, &other.moves),
         ] {
-            // Counts that only decay would end as slow subnormal numbers; so little is lost beside the prior.
+            // Counts that only decay would end as slow subnormal numbers; so little is lost beside
+            // the prior.
             own.iter_mut()
                 .zip(other)
                 .for_each(|(own, other)| *own = (keep * *own + take * other).max(1e-20));
         }
     }
 
-    /// The M-step: the automaton of these counts, after one pseudo-count is spread over each distribution.
+    /// The M-step: the automaton of these counts, after one pseudo-count is spread over each
+    /// distribution.
     pub(super) fn maximize(&self) -> Self {
         let (states, width, tokens) = (self.states, self.width, (self.symbols() + 1) as f32);
         let (mut pfa, prior) = (self.clone(), 1.0 / (tokens * states as f32));

@@ -23,7 +23,10 @@ use crate::{Result, Strings};
 /// use polyad_automata::{NonlinearWa, SequenceModel, Strings};
 ///
 /// let strings = Strings::from_iter(2, (0..60).map(|i| [0, 1].repeat(i % 3)))?;
-/// let fit = NonlinearWa::params().states(4).max_epochs(10).fit(&strings)?;
+/// let fit = NonlinearWa::params()
+///     .states(4)
+///     .max_epochs(10)
+///     .fit(&strings)?;
 /// assert!(fit.model.distribution(&[0, 1, 0])?[1] > 0.9);
 /// # Ok::<(), polyad_automata::Error>(())
 /// ```

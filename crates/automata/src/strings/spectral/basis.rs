@@ -12,8 +12,8 @@ use crate::Statistic;
 pub(super) const START: u32 = u32::MAX - 1;
 pub(super) const END: u32 = u32::MAX;
 
-/// Both tries are read outwards from the cut. A context's count is its number of cuts, or 0 if it is
-/// there only to lead to others or to give `α`, `ω` and `τ`.
+/// Both tries are read outwards from the cut. A context's count is its number of cuts, or 0 if it
+/// is there only to lead to others or to give `α`, `ω` and `τ`.
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Basis {
     pub left: Trie,

@@ -16,11 +16,13 @@ use crate::{Error, Result, Strings};
 pub(super) const CUT: u32 = START;
 
 /// `(symbol, left, right)`: the longest contexts in the basis on each side of a symbol or a cut.
-/// Every shorter one is implied, so one entry stands for up to `(length + 1)²` of the Hankel matrix.
+/// Every shorter one is implied, so one entry stands for up to `(length + 1)²` of the Hankel
+/// matrix.
 pub(super) type Pairs = FxHashMap<(u32, u32, u32), u64>;
 
 /// Mergeable sparse counts of one pass of a [`SpectralPlan`](crate::SpectralPlan): first of all
-/// contexts, and then of the pairs of those that were chosen. Counts are exact, so no grouping changes a bit of the model.
+/// contexts, and then of the pairs of those that were chosen. Counts are exact, so no grouping
+/// changes a bit of the model.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Record", into = "Record")]
 pub struct HankelCounts {

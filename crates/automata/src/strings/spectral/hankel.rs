@@ -77,7 +77,8 @@ impl<'a> Side<'a> {
         z
     }
 
-    /// `H`, or its transpose, times spread columns, with one unscaled row for each of these contexts.
+    /// `H`, or its transpose, times spread columns, with one unscaled row for each of these
+    /// contexts.
     fn times(&self, entries: &Entries, z: &Matrix) -> tensor_core::Result<Matrix> {
         let (mut product, width) = (Matrix::zeros(self.scales.len(), z.cols())?, z.cols());
         for_rows(
@@ -142,8 +143,8 @@ impl<'a> Hankel<'a> {
         &self.blocks[self.blocks.len() - 1]
     }
 
-    /// The automaton of `rank` states, or of the Hankel rank if that is lower. Its leading states are
-    /// the automaton of any lower rank.
+    /// The automaton of `rank` states, or of the Hankel rank if that is lower. Its leading states
+    /// are the automaton of any lower rank.
     pub(super) fn solve(&self, rank: usize, seed: u64, observer: &Observer) -> Result<Nested> {
         let [rows, cols] = self.shape();
         let svd = TruncatedSvd::params(rank.min(rows).min(cols))

@@ -1,7 +1,7 @@
 //! The Hankel matrices of several samples side by side.
 //!
-//! Each sample gets its own copy of the right contexts, under a root that has no count. The whole is
-//! then one Hankel matrix like any other.
+//! Each sample gets its own copy of the right contexts, under a root that has no count. The whole
+//! is then one Hankel matrix like any other.
 
 use polyad_tensor_core::Matrix;
 
@@ -73,7 +73,8 @@ impl SpectralParams {
                 } else {
                     right.child(first + node.parent, node.token)
                 };
-                // The count that a context is expected to have in this task sets the size of its noise.
+                // The count that a context is expected to have in this task sets the size of its
+                // noise.
                 right.nodes[copy as usize].count =
                     (u128::from(node.count) * task.len() as u128).div_ceil(total.into()) as u64;
             }

@@ -18,7 +18,8 @@ use super::em;
 use crate::error::check_parameter;
 use crate::{Error, Repair, Result, SequenceModel, StochasticWa, Strings};
 
-/// The ranks that are tried, in stages. A stage is entered while the best rank is near the end of the last.
+/// The ranks that are tried, in stages. A stage is entered while the best rank is near the end of
+/// the last.
 const RANKS: [&[usize]; 3] = [
     &[
         1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 18, 20, 23, 26, 30, 35, 40, 45, 50, 60, 70, 80,
@@ -66,7 +67,8 @@ pub struct WaFit {
     pub model: StochasticWa,
     /// The rank of the spectral automaton. A refined model has more states.
     pub rank: usize,
-    /// Each rank that was tried, with its perplexity on the held-out strings. Empty if the rank was given.
+    /// Each rank that was tried, with its perplexity on the held-out strings. Empty if the rank was
+    /// given.
     pub candidates: Vec<(usize, f64)>,
 }
 
@@ -87,7 +89,8 @@ impl StochasticWa {
 }
 
 impl SpectralParams {
-    /// The number of states. Default: the one that gives every tenth string, held out, the highest likelihood.
+    /// The number of states. Default: the one that gives every tenth string, held out, the highest
+    /// likelihood.
     pub fn rank(self, rank: usize) -> Self {
         Self {
             rank: Some(rank),
@@ -120,7 +123,8 @@ impl SpectralParams {
 
     /// Whether to raise the likelihood by EM from the spectral automaton. The result is an equal
     /// mixture of three probabilistic automata, or their [average](StochasticWa::is_average) with
-    /// the spectral one if held-out strings prefer that. It takes seconds to a minute. Default: false.
+    /// the spectral one if held-out strings prefer that. It takes seconds to a minute. Default:
+    /// false.
     pub fn refine(self, refine: bool) -> Self {
         Self { refine, ..self }
     }
@@ -186,7 +190,8 @@ impl SpectralParams {
         )
     }
 
-    /// The rank and the repair under which held-out strings are likeliest, and the perplexity of each rank.
+    /// The rank and the repair under which held-out strings are likeliest, and the perplexity of
+    /// each rank.
     #[allow(clippy::type_complexity, reason = "the doc names the three")]
     fn choose(&self, strings: &Strings) -> Result<(usize, Repair, Vec<(usize, f64)>)> {
         let (train, held_out) = strings.hold_out();

@@ -19,7 +19,10 @@ use crate::{Error, HankelCounts, Repair, Result, SpectralParams, StochasticWa, S
 /// let all = Strings::from_iter(2, (0..90).map(|n| vec![n % 2; n as usize % 5]))?;
 /// let (even, odd) = (all.filter(|i| i % 2 == 0), all.filter(|i| i % 2 == 1));
 /// let params = StochasticWa::params().rank(3);
-/// assert_eq!(passes::run(params.plan(2)?, || [&even, &odd])?.model, params.fit(&all)?.model);
+/// assert_eq!(
+///     passes::run(params.plan(2)?, || [&even, &odd])?.model,
+///     params.fit(&all)?.model
+/// );
 /// # Ok::<(), polyad_automata::Error>(())
 /// ```
 #[derive(Debug, Clone)]

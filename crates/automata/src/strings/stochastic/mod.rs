@@ -32,7 +32,8 @@ pub(crate) struct Component {
     pub continuation: Vec<f64>,
 }
 
-/// A distribution over strings that a weighted automaton, or a sum of several, predicts token by token.
+/// A distribution over strings that a weighted automaton, or a sum of several, predicts token by
+/// token.
 ///
 /// From the state `h`, symbol `a` has the weight `h·A[a]·τ` and the end `h·ω`. A [`Repair`] makes
 /// those a distribution at every step, so a learnt model gives every string a positive probability.
@@ -41,7 +42,10 @@ pub(crate) struct Component {
 /// use polyad_automata::{SequenceModel, StochasticWa, Strings};
 ///
 /// // Some 0s, then as many 1s as their number modulo 3.
-/// let strings = Strings::from_iter(2, (0..600).map(|n| [vec![0; n % 6], vec![1; n % 3]].concat()))?;
+/// let strings = Strings::from_iter(
+///     2,
+///     (0..600).map(|n| [vec![0; n % 6], vec![1; n % 3]].concat()),
+/// )?;
 /// let model = StochasticWa::params().fit(&strings)?.model;
 /// assert!(model.distribution(&[0, 0, 1])?[1] > 0.99);
 /// assert!((model.predict(&strings)?[4].exp() - 1.0 / 6.0).abs() < 0.01);
@@ -52,7 +56,8 @@ pub(crate) struct Component {
 pub struct StochasticWa {
     /// Kept apart, because their sum is block-diagonal.
     components: Vec<Component>,
-    /// Empty for a sum. Otherwise each component predicts on its own, and has this share of every prediction.
+    /// Empty for a sum. Otherwise each component predicts on its own, and has this share of every
+    /// prediction.
     shares: Vec<f64>,
     repair: Repair,
     singular_values: Vec<f64>,
@@ -158,12 +163,14 @@ impl StochasticWa {
         self.repair
     }
 
-    /// The leading singular values of the scaled Hankel matrix that this was learnt from, if it was.
+    /// The leading singular values of the scaled Hankel matrix that this was learnt from, if it
+    /// was.
     pub fn singular_values(&self) -> &[f64] {
         &self.singular_values
     }
 
-    /// Whether it averages the predictions of several automata token by token, which no single automaton can.
+    /// Whether it averages the predictions of several automata token by token, which no single
+    /// automaton can.
     pub fn is_average(&self) -> bool {
         !self.shares.is_empty()
     }
@@ -179,7 +186,8 @@ impl StochasticWa {
             .try_fold(self.components[0].wa.clone(), |sum, part| sum.sum(&part.wa))
     }
 
-    /// The state after each string, one a row: of unit length, and signed so that its total weight is positive.
+    /// The state after each string, one a row: of unit length, and signed so that its total weight
+    /// is positive.
     ///
     /// # Errors
     /// A symbol outside the alphabet.
@@ -247,7 +255,8 @@ impl StochasticWa {
         }
     }
 
-    /// The runs of states that predict together: those of each component of an average, or else all.
+    /// The runs of states that predict together: those of each component of an average, or else
+    /// all.
     fn groups(&self) -> impl Iterator<Item = Range<usize>> {
         let ends = self.components.iter().scan(0, |end, part| {
             *end += part.wa.states();

@@ -83,14 +83,14 @@ impl Wa {
     /// # Errors
     /// [`Error::Divergent`] unless the spectral radius of `Σₐ A[a]` is below 1. States that do not
     /// matter count too, so [`minimize`](Self::minimize) may help.
-    pub fn mass(&self) -> Result<f64> {
+    pub fn total(&self) -> Result<f64> {
         Ok(vector::dot(&self.initial, &self.continuation()?))
     }
 
     /// `u ↦ Σᵥ f(uv)`: for a distribution, the probability that a string starts with `u`.
     ///
     /// # Errors
-    /// As [`mass`](Self::mass).
+    /// As [`total`](Self::total).
     pub fn prefix_statistic(&self) -> Result<Self> {
         Ok(Self {
             terminal: self.continuation()?,
@@ -101,7 +101,7 @@ impl Wa {
     /// `w ↦ Σᵤᵥ f(uwv)`: for a distribution, the expected number of occurrences of `w`.
     ///
     /// # Errors
-    /// As [`mass`](Self::mass).
+    /// As [`total`](Self::total).
     pub fn substring_statistic(&self) -> Result<Self> {
         Ok(self
             .prefix_statistic()?

@@ -21,7 +21,8 @@ impl Wa {
         ))
     }
 
-    /// The root of `Σₓ (f(x) − g(x))²`. It comes from inner products, so below `1e-8` of the norms it is noise.
+    /// The root of `Σₓ (f(x) − g(x))²`. It comes from inner products, so below `1e-8` of the norms
+    /// it is noise.
     ///
     /// # Errors
     /// As [`inner`](Self::inner).

@@ -15,7 +15,8 @@ impl Wa {
     /// emits `a` with probability `emissions[q, a]` and moves by row `q` of `transitions[a]`.
     ///
     /// # Errors
-    /// Sizes that differ; probabilities that are negative or, in a distribution that is used, do not sum to 1.
+    /// Sizes that differ; probabilities that are negative or, in a distribution that is used, do
+    /// not sum to 1.
     pub fn from_pfa(
         initial: Vec<f64>,
         stop: Vec<f64>,
@@ -102,7 +103,11 @@ impl Wa {
     /// ```
     /// use polyad_automata::{Strings, Wa};
     ///
-    /// let binary = |string: &[u32]| string.iter().fold(0.0, |number, &bit| 2.0 * number + f64::from(bit));
+    /// let binary = |string: &[u32]| {
+    ///     string
+    ///         .iter()
+    ///         .fold(0.0, |number, &bit| 2.0 * number + f64::from(bit))
+    /// };
     /// let basis = Strings::up_to(2, 1)?;
     /// let wa = Wa::from_function(binary, &basis, &basis, None)?;
     /// assert!(wa.states() == 2 && (wa.value(&[1, 0, 1, 1, 0, 1])? - 45.0).abs() < 1e-9);

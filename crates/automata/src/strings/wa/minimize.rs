@@ -32,7 +32,8 @@ impl Wa {
     /// # Errors
     /// Alphabets that differ.
     pub fn is_equivalent(&self, other: &Self) -> Result<bool> {
-        // With α of unit length in both, neither is negligible beside the other by its scaling alone.
+        // With α of unit length in both, neither is negligible beside the other by its scaling
+        // alone.
         let balanced = |wa: &Self| {
             let mut wa = wa.clone();
             let length = normalize(&mut wa.initial);

@@ -20,7 +20,14 @@ use crate::{Error, Result};
 /// use polyad_automata::{Wa, tensor_core::Matrix};
 ///
 /// // Counts the occurrences of symbol 1.
-/// let counter = Wa::new(vec![1.0, 0.0], vec![Matrix::identity(2)?, Matrix::from_vec(2, 2, vec![1.0, 1.0, 0.0, 1.0])?], vec![0.0, 1.0])?;
+/// let counter = Wa::new(
+///     vec![1.0, 0.0],
+///     vec![
+///         Matrix::identity(2)?,
+///         Matrix::from_vec(2, 2, vec![1.0, 1.0, 0.0, 1.0])?,
+///     ],
+///     vec![0.0, 1.0],
+/// )?;
 /// assert!((counter.value(&[1, 0, 1, 1])? - 3.0).abs() < 1e-12);
 /// assert_eq!(counter.product(&counter)?.minimize()?.states(), 3);
 /// # Ok::<(), polyad_automata::Error>(())
@@ -34,7 +41,8 @@ pub struct Wa {
 }
 
 impl Wa {
-    /// Joins `α`, one square matrix for each symbol, and `ω`. With no states, it is the zero function.
+    /// Joins `α`, one square matrix for each symbol, and `ω`. With no states, it is the zero
+    /// function.
     ///
     /// # Errors
     /// [`Error::InvalidModel`] if there is no symbol, the sizes differ, or a number is not finite.
@@ -90,7 +98,8 @@ impl Wa {
         &self.terminal
     }
 
-    /// `f(string)`, which for a long string may round to 0 or infinity; [`log_value`](Self::log_value) does not.
+    /// `f(string)`, which for a long string may round to 0 or infinity;
+    /// [`log_value`](Self::log_value) does not.
     ///
     /// # Errors
     /// As [`embed`](Self::embed).
@@ -149,7 +158,8 @@ impl Wa {
         }
     }
 
-    /// `(rightᵀ·α, left·A·right, left·ω)`: the same function if `right·left` keeps all that matters.
+    /// `(rightᵀ·α, left·A·right, left·ω)`: the same function if `right·left` keeps all that
+    /// matters.
     pub(crate) fn conjugated(&self, left: &Matrix, right: &Matrix) -> Result<Self> {
         let transition = |a: &Matrix| left.view().matmul(a.view())?.view().matmul(right.view());
         Self::new(

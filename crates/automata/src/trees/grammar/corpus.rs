@@ -77,7 +77,8 @@ pub(super) fn binarize<'a>(
 pub(super) struct Derivation<'a>(Vec<(Option<&'a Label>, Option<TaggedWord>)>);
 
 impl<'a> Derivation<'a> {
-    /// Adds a leaf if there is a word, and otherwise an inner node. Without a label it makes no phrase.
+    /// Adds a leaf if there is a word, and otherwise an inner node. Without a label it makes no
+    /// phrase.
     pub(super) fn push(&mut self, label: Option<&'a Label>, word: Option<TaggedWord>) {
         self.0.push((label, word));
     }

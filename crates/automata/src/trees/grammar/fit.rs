@@ -45,7 +45,8 @@ impl Grammar {
 }
 
 impl GrammarParams {
-    /// The most latent states of a label; 1 gives the plain PCFG. Default: the best of 1, 2, 4, 8 and 16.
+    /// The most latent states of a label; 1 gives the plain PCFG. Default: the best of 1, 2, 4, 8
+    /// and 16.
     pub fn states(self, states: usize) -> Self {
         Self {
             states: Some(states),
@@ -63,8 +64,8 @@ impl GrammarParams {
         Self { observer, ..self }
     }
 
-    /// Fits all of `trees`. To choose the states it first holds out a tenth of those of up to 30 words,
-    /// at most 500; with fewer than ten such trees it gives the PCFG.
+    /// Fits all of `trees`. To choose the states it first holds out a tenth of those of up to 30
+    /// words, at most 500; with fewer than ten such trees it gives the PCFG.
     ///
     /// # Errors
     /// No trees; no states; weights too large for memory.
@@ -88,7 +89,8 @@ impl GrammarParams {
         })
     }
 
-    /// Fits `trees`, and chooses the states by parsing `dev`. If they are given, it only scores them.
+    /// Fits `trees`, and chooses the states by parsing `dev`. If they are given, it only scores
+    /// them.
     ///
     /// # Errors
     /// As [`fit`](Self::fit), and no trees in `dev`.

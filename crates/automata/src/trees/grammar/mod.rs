@@ -18,16 +18,29 @@ use crate::{Error, Result};
 
 /// A probabilistic grammar over tags, whose labels may be refined by latent states, and its parser.
 ///
-/// Unary chains are merged into one label (`S+VP`), and the leftmost children of a wide phrase `X` are
-/// joined under `@X`. Parses come back without either.
+/// Unary chains are merged into one label (`S+VP`), and the leftmost children of a wide phrase `X`
+/// are joined under `@X`. Parses come back without either.
 ///
 /// ```
 /// use polyad_automata::{Grammar, SyntaxNode, SyntaxTree, TaggedWord};
 ///
-/// let word = |tag: &str| SyntaxNode::Word(TaggedWord { tag: tag.into(), word: "_".into() });
-/// let tree = SyntaxTree::new(vec![word("DT"), word("JJ"), word("NN"), SyntaxNode::Phrase("NP".into(), 3)])?;
+/// let word = |tag: &str| {
+///     SyntaxNode::Word(TaggedWord {
+///         tag: tag.into(),
+///         word: "_".into(),
+///     })
+/// };
+/// let tree = SyntaxTree::new(vec![
+///     word("DT"),
+///     word("JJ"),
+///     word("NN"),
+///     SyntaxNode::Phrase("NP".into(), 3),
+/// ])?;
 /// let grammar = Grammar::params().fit(&[tree.clone()])?.model;
-/// assert_eq!(grammar.parse(&Vec::from_iter(tree.words().cloned()))?, Some(tree));
+/// assert_eq!(
+///     grammar.parse(&Vec::from_iter(tree.words().cloned()))?,
+///     Some(tree)
+/// );
 /// # Ok::<(), polyad_automata::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq)]
@@ -38,7 +51,10 @@ pub struct Grammar {
     latent: Option<Latent>,
 }
 
-record!(Grammar { tags: Vec<String>, labels: Vec<Label>, pcfg: Wta, latent: Option<Latent> } => Grammar::checked);
+record!(
+    Grammar { tags: Vec<String>, labels: Vec<Label>, pcfg: Wta, latent: Option<Latent> }
+    => Grammar::checked
+);
 
 impl Grammar {
     fn checked(
@@ -110,7 +126,8 @@ impl Grammar {
     }
 
     /// The latent weights, if there are any: the root vector and the leaf vector, which run through
-    /// the states of each label in turn, and a row-major block for each [rule](Wta::rules) of the PCFG.
+    /// the states of each label in turn, and a row-major block for each [rule](Wta::rules) of the
+    /// PCFG.
     pub fn latent_weights(&self) -> Option<[&[f64]; 3]> {
         self.latent
             .as_ref()

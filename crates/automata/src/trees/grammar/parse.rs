@@ -184,7 +184,8 @@ impl Pruned<'_> {
         self.coarse[[cell, label]] >= PRUNING
     }
 
-    /// Visits each rule that applies to `cell`: the states of its parent, left and right label, its block, and its splits.
+    /// Visits each rule that applies to `cell`: the states of its parent, left and right label, its
+    /// block, and its splits.
     fn visit(
         &self,
         cell: usize,

@@ -64,7 +64,8 @@ fn percentage(part: usize, whole: usize) -> f64 {
 }
 
 impl Grammar {
-    /// Parses the sentences of `trees` and compares: the score of this grammar, and that of its PCFG alone.
+    /// Parses the sentences of `trees` and compares: the score of this grammar, and that of its
+    /// PCFG alone.
     ///
     /// # Errors
     /// No trees; as [`parse_all`](Self::parse_all).

@@ -62,7 +62,8 @@ impl Wta {
         ))
     }
 
-    /// The root of `Σₜ (f(t) − g(t))²`. It comes from inner products, so below `1e-7` of the norms it is noise.
+    /// The root of `Σₜ (f(t) − g(t))²`. It comes from inner products, so below `1e-7` of the norms
+    /// it is noise.
     ///
     /// # Errors
     /// As [`inner`](Self::inner).
@@ -106,8 +107,8 @@ impl Wta {
         Ok(self.balanced(states)?.0)
     }
 
-    /// The automaton of the first `states` states, or of all if there are fewer. On a singular value
-    /// form this is [`truncate`](Self::truncate) without its cost.
+    /// The automaton of the first `states` states, or of all if there are fewer. On a singular
+    /// value form this is [`truncate`](Self::truncate) without its cost.
     ///
     /// # Errors
     /// No states.

@@ -19,10 +19,17 @@ use crate::{Error, Result};
 /// `v((l r))[i] = Σⱼₖ T[i, j, k] · v(l)[j] · v(r)[k]`.
 ///
 /// ```
-/// use polyad_automata::{Tree, Wta, tensor_core::{Matrix, Tensor}};
+/// use polyad_automata::{
+///     Tree, Wta,
+///     tensor_core::{Matrix, Tensor},
+/// };
 ///
 /// // A node branches with probability 0.4.
-/// let wta = Wta::new(vec![1.0], Tensor::from_vec(&[1, 1, 1], vec![0.4])?, Matrix::from_vec(1, 1, vec![0.6])?)?;
+/// let wta = Wta::new(
+///     vec![1.0],
+///     Tensor::from_vec(&[1, 1, 1], vec![0.4])?,
+///     Matrix::from_vec(1, 1, vec![0.6])?,
+/// )?;
 /// assert!((wta.value(&Tree::leaf(0).join(&Tree::leaf(0)))? - 0.4 * 0.36).abs() < 1e-12);
 /// assert!((wta.total()? - 1.0).abs() < 1e-9);
 /// # Ok::<(), polyad_automata::Error>(())
@@ -40,7 +47,8 @@ impl Wta {
     /// Joins `α`, `T` (parent × left × right) and `ω` (symbols × states).
     ///
     /// # Errors
-    /// [`Error::InvalidModel`] if there is no state or symbol, the sizes differ, or a number is not finite.
+    /// [`Error::InvalidModel`] if there is no state or symbol, the sizes differ, or a number is not
+    /// finite.
     pub fn new(root: Vec<f64>, tensor: Tensor, leaves: Matrix) -> Result<Self> {
         Self::checked(root, Rules::Dense(tensor), leaves)
     }
@@ -115,7 +123,8 @@ impl Wta {
         &self.leaves
     }
 
-    /// `f(tree)`, which for a large tree may round to 0 or infinity; [`log_value`](Self::log_value) does not.
+    /// `f(tree)`, which for a large tree may round to 0 or infinity; [`log_value`](Self::log_value)
+    /// does not.
     ///
     /// # Errors
     /// As [`embed`](Self::embed).
@@ -161,9 +170,9 @@ impl Wta {
         self.rules.joined(left, right)
     }
 
-    /// An estimate, from a sample, of `Σₜ (f(t) − p(t))² − Σₜ p(t)²`, where `p` is the distribution of
-    /// the sample. Lower is better and 0 is the loss of the zero function. Unlike a likelihood, it
-    /// allows negative values.
+    /// An estimate, from a sample, of `Σₜ (f(t) − p(t))² − Σₜ p(t)²`, where `p` is the distribution
+    /// of the sample. Lower is better and 0 is the loss of the zero function. Unlike a likelihood,
+    /// it allows negative values.
     ///
     /// # Errors
     /// No trees; as [`value`](Self::value) and [`inner`](Self::inner).
@@ -175,8 +184,8 @@ impl Wta {
         Ok(squares - 2.0 * values.sum::<Result<f64>>()? / trees.len() as f64)
     }
 
-    /// The automaton of `f(t) · factor^(inner nodes of t)`. Truncating it with a factor above 1 favours
-    /// large trees; the inverse factor then restores the scale.
+    /// The automaton of `f(t) · factor^(inner nodes of t)`. Truncating it with a factor above 1
+    /// favours large trees; the inverse factor then restores the scale.
     ///
     /// # Errors
     /// A factor that is not positive, or that makes a weight overflow.

@@ -105,7 +105,8 @@ impl Rules {
     pub(super) fn join(&self, out: &mut [f64], left: &[f64], right: &[f64]) {
         match self {
             Self::Dense(tensor) => {
-                // Rows are short, so one long product for each parent is much faster than one for each row.
+                // Rows are short, so one long product for each parent is much faster than one for
+                // each row.
                 let mut pairs = Vec::with_capacity(left.len() * right.len());
                 left.iter()
                     .for_each(|left| pairs.extend(right.iter().map(|right| left * right)));

@@ -13,8 +13,8 @@ const ATTEMPTS: usize = 10_000;
 impl Wta {
     /// Draws `count` trees in proportion to `f`, among those of at most `max_leaves` leaves.
     ///
-    /// Each node is drawn given all before it, so the weights may have any sign. Where `f` itself is
-    /// negative, as a learnt one can be, a choice of negative weight is never made.
+    /// Each node is drawn given all before it, so the weights may have any sign. Where `f` itself
+    /// is negative, as a learnt one can be, a choice of negative weight is never made.
     ///
     /// # Errors
     /// [`Error::DivergentTrees`]; hardly any weight on trees of that size.
@@ -22,7 +22,8 @@ impl Wta {
         let (totals, [left, right]) = (self.state_totals()?, self.rules.downwards()?);
         let (inner, mut random) = (self.rules.joined(&totals, &totals), Random::new(seed));
         let draw = || -> Result<Option<Tree>> {
-            // For each unfinished node: its outside vector and, once that is drawn, its left child's vector.
+            // For each unfinished node: its outside vector and, once that is drawn, its left
+            // child's vector.
             let mut open: Vec<(Vec<f64>, Option<Vec<f64>>)> = Vec::new();
             let (mut outside, mut steps, mut leaves) = (self.root.clone(), Vec::new(), 1);
             while leaves <= max_leaves {

@@ -59,7 +59,8 @@ impl<T: Real> Cp<T> {
     }
 
     /// The core consistency (Bro and Kiers, 2003), at most 100: how nearly the best Tucker core for
-    /// these factors is diagonal. Near 100 supports the rank; under 50 suggests too many components.
+    /// these factors is diagonal. Near 100 supports the rank; under 50 suggests too many
+    /// components.
     ///
     /// It is `None` where it is not defined: if a factor lacks full column rank, or a weight is 0.
     ///

@@ -18,7 +18,8 @@ pub struct RankCandidate<T: Real = f64> {
     pub fit: CpFit<T>,
     /// The relative error on a random tenth of the entries, of a fit that never saw them.
     pub hidden_error: f64,
-    /// The fit's [core consistency](crate::Cp::core_consistency), with any gaps filled from the model.
+    /// The fit's [core consistency](crate::Cp::core_consistency), with any gaps filled from the
+    /// model.
     pub core_consistency: Option<f64>,
 }
 
@@ -38,10 +39,15 @@ impl CpParams {
     /// It stops early once two ranks in a row predict hidden entries no better.
     ///
     /// ```
-    /// use polyad_decomp::{Cp, tensor_core::{Random, Tensor}};
+    /// use polyad_decomp::{
+    ///     Cp,
+    ///     tensor_core::{Random, Tensor},
+    /// };
     ///
     /// let mut random = Random::new(0);
-    /// let wave = |i: &[usize]| (0.7 * i[0] as f64).sin() * (i[1] as f64) + (i[2] as f64).cos() * (i[0] as f64);
+    /// let wave = |i: &[usize]| {
+    ///     (0.7 * i[0] as f64).sin() * (i[1] as f64) + (i[2] as f64).cos() * (i[0] as f64)
+    /// };
     /// let x = Tensor::from_fn(&[8, 8, 8], |i| wave(i) + 0.05 * random.normal())?;
     /// assert_eq!(Cp::params(6).choose_rank(x.view())?.rank, 2);
     /// # Ok::<(), polyad_decomp::Error>(())

@@ -202,7 +202,8 @@ fn reseed<T: Real>(problem: &Problem<'_, T>, factors: &mut [Matrix], sweep: usiz
     {
         let mut random = Random::stream(sweep as u64, r as u64);
         for &mode in &modes {
-            // High powers favour a few entries, where a flat vector would only meet the mean residual.
+            // High powers favour a few entries, where a flat vector would only meet the mean
+            // residual.
             factors[mode].iter_rows_mut().for_each(|row| {
                 row[r] = if mode == modes[0] {
                     0.0

@@ -1,8 +1,8 @@
 //! The normal equations of a tensor with gaps.
 //!
-//! Row `i` of a factor has its own `Γᵢ = Σ zzᵀ` over the observed entries of slice `i`, where `z` is
-//! the entrywise product of the other factors' rows. Where fewer entries are missing than observed,
-//! the missing ones are taken off the dense `Γ` instead. Both are exact.
+//! Row `i` of a factor has its own `Γᵢ = Σ zzᵀ` over the observed entries of slice `i`, where `z`
+//! is the entrywise product of the other factors' rows. Where fewer entries are missing than
+//! observed, the missing ones are taken off the dense `Γ` instead. Both are exact.
 
 use polyad_tensor_core::{Matrix, MatrixRef};
 
@@ -64,7 +64,8 @@ impl Gaps {
             / self.slices[mode].len()
     }
 
-    /// `Γᵢ` for slice `index` of `mode`, given the `dense` one and the factors of the `other` modes.
+    /// `Γᵢ` for slice `index` of `mode`, given the `dense` one and the factors of the `other`
+    /// modes.
     pub(super) fn gamma(
         &self,
         mode: usize,

@@ -1,7 +1,9 @@
-//! The products `Mₙ` of plain ALS, from a contraction that outlasts a sweep (Ma and Solomonik, 2021).
+//! The products `Mₙ` of plain ALS, from a contraction that outlasts a sweep (Ma and Solomonik,
+//! 2021).
 //!
-//! The tensor contracted with the factor that has just moved serves all other modes, until that factor
-//! moves again. A sweep of three modes then takes one and a half passes, where the tree takes two.
+//! The tensor contracted with the factor that has just moved serves all other modes, until that
+//! factor moves again. A sweep of three modes then takes one and a half passes, where the tree
+//! takes two.
 
 use std::ops::ControlFlow;
 
@@ -79,7 +81,8 @@ impl<'a, T: Real> Relay<'a, T> {
         Ok(ControlFlow::Continue(()))
     }
 
-    /// The contracted mode, and by what its columns have been multiplied, if nothing else has changed them.
+    /// The contracted mode, and by what its columns have been multiplied, if nothing else has
+    /// changed them.
     fn reusable(&self, factors: &[Matrix]) -> Option<(usize, Vec<f64>)> {
         let (mode, old) = self.held.as_ref()?;
         let lengths = factors[*mode].column_norms();

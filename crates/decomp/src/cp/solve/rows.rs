@@ -77,7 +77,8 @@ pub(crate) fn damped_inverse(gamma: &Matrix, damping: f64) -> tensor_core::Resul
     Ok(damped_cholesky(&damped, 1e-14)?.solve(Matrix::identity(gamma.rows())?))
 }
 
-/// Factors `gamma` with its diagonal raised by the share `damping`, or by more if rounding demands it.
+/// Factors `gamma` with its diagonal raised by the share `damping`, or by more if rounding demands
+/// it.
 fn damped_cholesky(gamma: &Matrix, mut damping: f64) -> tensor_core::Result<Cholesky> {
     let diagonal = gamma.diagonal();
     let floor = diagonal

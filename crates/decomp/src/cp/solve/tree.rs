@@ -42,7 +42,8 @@ pub(super) fn pass<T: Real>(
     )
 }
 
-/// `x` times the Khatri-Rao product of `others`, which is formed a panel at a time if it is the longer side.
+/// `x` times the Khatri-Rao product of `others`, which is formed a panel at a time if it is the
+/// longer side.
 fn contract_tensor<T: Real>(
     x: MatrixRef<'_, T>,
     others: &[Matrix<T>],
@@ -126,7 +127,8 @@ pub(super) fn khatri_rao_rows<T: Real>(
     }
 }
 
-/// Gets where the modes are cut, the factors of one half, and whether the left half is the one that stays.
+/// Gets where the modes are cut, the factors of one half, and whether the left half is the one that
+/// stays.
 type Contract<'a, T> = dyn Fn(usize, &[Matrix<T>], bool) -> Result<Matrix<T>> + 'a;
 
 struct Tree<'a, 'b> {

@@ -16,12 +16,21 @@ const EXACT: f64 = 1e-7;
 /// If the entries of the codes are independent, the fourth cumulant of `x` is `Σ κ·atom^⊗4`.
 ///
 /// ```
-/// use polyad_moments::{Dictionary, tensor_core::{Matrix, Random}};
+/// use polyad_moments::{
+///     Dictionary,
+///     tensor_core::{Matrix, Random},
+/// };
 ///
 /// // Six atoms in five dimensions, each in a tenth of the samples.
 /// let mut random = Random::new(0);
 /// let atoms: Matrix = random.normal_matrix(6, 5)?;
-/// let codes = Matrix::from_fn(20_000, 6, |_, _| if random.uniform() < 0.1 { random.normal() } else { 0.0 })?;
+/// let codes = Matrix::from_fn(20_000, 6, |_, _| {
+///     if random.uniform() < 0.1 {
+///         random.normal()
+///     } else {
+///         0.0
+///     }
+/// })?;
 /// let x = codes.view().matmul(atoms.view())?;
 /// let model = Dictionary::params(6).sparsity(2).fit(x.view())?.model;
 /// assert!(model.score(x.view())? < 0.15);
@@ -33,16 +42,28 @@ pub struct Dictionary {
     sparsity: usize,
 }
 
-record!(Dictionary { atoms: Matrix, sparsity: usize } => |atoms: Matrix, sparsity| {
-    let valid = atoms.iter_rows().all(|atom| (vector::norm(atom) - 1.0).abs() < 1e-9);
-    check_model("a dictionary", valid && (1..=atoms.rows().min(atoms.cols())).contains(&sparsity), &[]).map(|()| Dictionary { atoms, sparsity })
-});
+record!(
+    Dictionary { atoms: Matrix, sparsity: usize }
+    => |atoms: Matrix, sparsity| {
+        let valid = atoms
+            .iter_rows()
+            .all(|atom| (vector::norm(atom) - 1.0).abs() < 1e-9);
+        check_model(
+            "a dictionary",
+            valid && (1..=atoms.rows().min(atoms.cols())).contains(&sparsity),
+            &[],
+        )
+        .map(|()| Dictionary { atoms, sparsity })
+    }
+);
 
 impl Dictionary {
-    /// The dictionary of the rows of `atoms`, scaled to unit length, whose codes use at most `sparsity` of them.
+    /// The dictionary of the rows of `atoms`, scaled to unit length, whose codes use at most
+    /// `sparsity` of them.
     ///
     /// # Errors
-    /// An atom that is 0 or not finite; a sparsity of 0, or above the number of atoms or of dimensions.
+    /// An atom that is 0 or not finite; a sparsity of 0, or above the number of atoms or of
+    /// dimensions.
     pub fn new(mut atoms: Matrix, sparsity: usize) -> Result<Self> {
         let is_valid = atoms
             .iter_rows_mut()
@@ -65,7 +86,8 @@ impl Dictionary {
         self.sparsity
     }
 
-    /// Orthogonal matching pursuit that takes the atom which lowers the residual most, on inner products alone.
+    /// Orthogonal matching pursuit that takes the atom which lowers the residual most, on inner
+    /// products alone.
     fn encode(&self, x: MatrixRef<'_>, gram: &Matrix) -> Result<Matrix> {
         let (mut codes, count) = (x.matmul(self.atoms.t())?, self.atoms.rows());
         // Row `t` holds every atom's coordinate along direction `t` of the span so far.

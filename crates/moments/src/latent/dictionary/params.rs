@@ -8,7 +8,8 @@ use crate::{Dictionary, Error, Moments, Projection, Result, Start, samples};
 
 /// The most dimensions whose fourth moment is formed.
 const MAX_DIMENSIONS: usize = 80;
-/// A sample weighs less in a step once its squared residual is above this share of the mean one, since its code is likely wrong.
+/// A sample weighs less in a step once its squared residual is above this share of the mean one,
+/// since its code is likely wrong.
 const TRUSTED: f64 = 0.1;
 
 /// The parameters of dictionary learning. Start from [`Dictionary::params`].
@@ -32,7 +33,8 @@ pub struct DictionaryFit {
     pub model: Dictionary,
     /// Its [score](Dictionary::score) on the samples.
     pub error: f64,
-    /// The leading magnitudes of the eigenvalues of the fourth cumulant as a matrix: one stands out for each atom. Empty after a random start.
+    /// The leading magnitudes of the eigenvalues of the fourth cumulant as a matrix: one stands out
+    /// for each atom. Empty after a random start.
     pub spectrum: Vec<f64>,
     /// The steps that followed the start.
     pub steps: usize,
@@ -56,7 +58,8 @@ impl Dictionary {
 }
 
 impl DictionaryParams {
-    /// The most atoms in a code. Default: a quarter of the atoms or of the dimensions, whichever are fewer.
+    /// The most atoms in a code. Default: a quarter of the atoms or of the dimensions, whichever
+    /// are fewer.
     pub fn sparsity(self, sparsity: usize) -> Self {
         Self {
             sparsity: Some(sparsity),
@@ -92,8 +95,8 @@ impl DictionaryParams {
     /// Fits the rows of `x`, which are not centred for coding. The cumulant takes `N·d⁴/4` flops.
     ///
     /// # Errors
-    /// For the cumulant, more than 80 dimensions, or more atoms than `d·(d − 1)/2`; equal samples; an
-    /// entry that is not finite; a parameter out of range.
+    /// For the cumulant, more than 80 dimensions, or more atoms than `d·(d − 1)/2`; equal samples;
+    /// an entry that is not finite; a parameter out of range.
     pub fn fit(&self, x: MatrixRef<'_>) -> Result<DictionaryFit> {
         check_positive("the number of atoms", self.atoms)?;
         check_not_negative("the tolerance", self.tolerance)?;

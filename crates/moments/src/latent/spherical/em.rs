@@ -14,7 +14,8 @@ fn shapes(model: &SphericalMixture) -> [[usize; 2]; 3] {
     ]
 }
 
-/// Under each component's posterior, the sums of the centred samples, of 1 and of their squared lengths; and the log-likelihood.
+/// Under each component's posterior, the sums of the centred samples, of 1 and of their squared
+/// lengths; and the log-likelihood.
 pub(in crate::latent) fn terms(model: &SphericalMixture, x: MatrixRef<'_>) -> Result<Vec<f64>> {
     samples::check_width(x, model.means.cols())?;
     Ok(flatten(samples::sum(
@@ -37,7 +38,8 @@ pub(in crate::latent) fn terms(model: &SphericalMixture, x: MatrixRef<'_>) -> Re
     )?))
 }
 
-/// The next mixture, whose variances are at least the `floors` of their views, and the mean log-likelihood of this one.
+/// The next mixture, whose variances are at least the `floors` of their views, and the mean
+/// log-likelihood of this one.
 pub(super) fn maximize(
     model: &SphericalMixture,
     sums: &LatentSums,

@@ -22,15 +22,28 @@ use crate::{Error, Result, samples};
 
 /// A mixture of Gaussians, each with one variance, or with one for each view of the samples.
 ///
-/// Its moments give all components at once, where EM from k-means often merges two and splits another.
+/// Its moments give all components at once, where EM from k-means often merges two and splits
+/// another.
 ///
 /// ```
-/// use polyad_moments::{SphericalMixture, tensor_core::{Matrix, Random}};
+/// use polyad_moments::{
+///     SphericalMixture,
+///     tensor_core::{Matrix, Random},
+/// };
 ///
 /// let mut random = Random::new(0);
-/// let x = Matrix::from_fn(6000, 5, |i, j| random.normal() + if j == [0, 0, 0, 1, 1, 2][i % 6] { 6.0 } else { 0.0 })?;
+/// let x = Matrix::from_fn(6000, 5, |i, j| {
+///     random.normal()
+///         + if j == [0, 0, 0, 1, 1, 2][i % 6] {
+///             6.0
+///         } else {
+///             0.0
+///         }
+/// })?;
 /// let model = SphericalMixture::params(3).fit(x.view())?.model;
-/// assert!((model.weights()[0] - 0.5).abs() < 0.01 && (model.means()[[2, 2]] - 6.0).abs() < 0.1);
+/// assert!(
+///     (model.weights()[0] - 0.5).abs() < 0.01 && (model.means()[[2, 2]] - 6.0).abs() < 0.1
+/// );
 /// assert_eq!(model.predict(x.view())?[..6], [0, 0, 0, 1, 1, 2]);
 /// # Ok::<(), polyad_moments::Error>(())
 /// ```
@@ -42,7 +55,10 @@ pub struct SphericalMixture {
     views: Vec<usize>,
 }
 
-record!(SphericalMixture { weights: Vec<f64>, means: Matrix, variances: Matrix, views: Vec<usize> } => SphericalMixture::with_views);
+record!(
+    SphericalMixture { weights: Vec<f64>, means: Matrix, variances: Matrix, views: Vec<usize> }
+    => SphericalMixture::with_views
+);
 
 /// The columns of each view.
 fn ranges(views: &[usize]) -> impl Iterator<Item = Range<usize>> {
@@ -52,7 +68,8 @@ fn ranges(views: &[usize]) -> impl Iterator<Item = Range<usize>> {
 }
 
 impl SphericalMixture {
-    /// The mixture with a weight, a row of `means` and a variance for each component. Weights may be negative.
+    /// The mixture with a weight, a row of `means` and a variance for each component. Weights may
+    /// be negative.
     ///
     /// # Errors
     /// Sizes that disagree; weights that do not sum to 1; a variance that is not positive.
@@ -66,7 +83,8 @@ impl SphericalMixture {
         )
     }
 
-    /// The same, where the columns fall into `views` of these widths, and `variances` has a column for each.
+    /// The same, where the columns fall into `views` of these widths, and `variances` has a column
+    /// for each.
     ///
     /// # Errors
     /// As [`new`](Self::new).
@@ -131,7 +149,8 @@ impl SphericalMixture {
         self.means.row(samples::arg_max(&self.weights))
     }
 
-    /// The posteriors of a centred panel under the weights' magnitudes, its log-densities, and its squared lengths in each view.
+    /// The posteriors of a centred panel under the weights' magnitudes, its log-densities, and its
+    /// squared lengths in each view.
     fn expect(&self, centered: &Matrix) -> Result<(Matrix, Vec<f64>, Matrix)> {
         let (means, count) = (
             samples::shifted(self.means.view(), self.center()),
@@ -214,7 +233,8 @@ impl SphericalMixture {
             .collect())
     }
 
-    /// The log-density under the weights' magnitudes, and the share of that which their signs leave.
+    /// The log-density under the weights' magnitudes, and the share of that which their signs
+    /// leave.
     fn signed_density(&self, x: MatrixRef<'_>) -> Result<Matrix> {
         samples::check_width(x, self.means.cols())?;
         let signs = Vec::from_iter(self.weights.iter().map(|weight| weight.signum()));
@@ -251,7 +271,8 @@ impl SphericalMixture {
         Ok(self.log_density(x)?.iter().sum::<f64>() / x.rows() as f64)
     }
 
-    /// Draws `count` rows. With negative weights it rejects some draws, and follows the positive part of the density.
+    /// Draws `count` rows. With negative weights it rejects some draws, and follows the positive
+    /// part of the density.
     ///
     /// # Errors
     /// Too many for memory; weights that cancel so nearly that hardly a draw is kept.

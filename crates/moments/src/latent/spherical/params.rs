@@ -41,8 +41,8 @@ pub struct SphericalMixtureParams {
 pub struct SphericalMixtureFit {
     /// The mixture.
     pub model: SphericalMixture,
-    /// The eigenvalues of the second moment, falling. Of `k` components, `k − 1` stand apart from the
-    /// rest, or `k` with three views. Empty if the moments were not solved.
+    /// The eigenvalues of the second moment, falling. Of `k` components, `k − 1` stand apart from
+    /// the rest, or `k` with three views. Empty if the moments were not solved.
     pub spectrum: Vec<f64>,
     /// The mean `log p` of the samples, unless there was no EM.
     pub log_likelihood: Option<f64>,
@@ -69,8 +69,9 @@ impl SphericalMixture {
 }
 
 impl SphericalMixtureParams {
-    /// Takes the columns as three views of these widths, independent given the component. The moments then
-    /// assume nothing else of the noise; EM still takes it to be spherical within each view.
+    /// Takes the columns as three views of these widths, independent given the component. The
+    /// moments then assume nothing else of the noise; EM still takes it to be spherical within each
+    /// view.
     pub fn views(self, views: [usize; 3]) -> Self {
         Self {
             views: Some(views),
@@ -111,8 +112,8 @@ impl SphericalMixtureParams {
     /// Fits the rows of `x`. The moments take `N·(d² + k³)` flops, and a step `4·N·d·k`.
     ///
     /// # Errors
-    /// More components than samples or, for the moments, than dimensions or than they show; equal samples;
-    /// views that do not add up to the columns; an entry that is not finite.
+    /// More components than samples or, for the moments, than dimensions or than they show; equal
+    /// samples; views that do not add up to the columns; an entry that is not finite.
     pub fn fit(&self, x: MatrixRef<'_>) -> Result<SphericalMixtureFit> {
         let mut plan = self.clone().start(MixtureStart::Moments).plan()?;
         samples::check(x)?;

@@ -16,7 +16,8 @@ use crate::{
 /// The least variance of a component, as a share of that of all samples.
 const FLOOR: f64 = 1e-9;
 
-/// A [`SphericalMixture`] of samples that come in batches or lie in several places. Its sums take rows.
+/// A [`SphericalMixture`] of samples that come in batches or lie in several places. Its sums take
+/// rows.
 #[derive(Debug, Clone)]
 pub struct SphericalMixturePlan {
     params: SphericalMixtureParams,
@@ -39,7 +40,8 @@ impl SphericalMixtureParams {
     /// The first pass of a fit.
     ///
     /// # Errors
-    /// A parameter out of range; a start other than the moments, which needs the samples themselves.
+    /// A parameter out of range; a start other than the moments, which needs the samples
+    /// themselves.
     pub fn plan(&self) -> Result<SphericalMixturePlan> {
         check_positive("the number of components", self.components)?;
         check_not_negative("the tolerance", self.tolerance)?;

@@ -1,7 +1,7 @@
 //! A spherical mixture from its first three moments (Hsu and Kakade, 2013).
 //!
-//! The `k` centred means span `k − 1` directions, and in all others the covariance is the mean variance.
-//! A constant coordinate restores the rank that centring takes.
+//! The `k` centred means span `k − 1` directions, and in all others the covariance is the mean
+//! variance. A constant coordinate restores the rank that centring takes.
 
 use polyad_tensor_core::linalg::{Eigen, symmetric_eigen};
 use polyad_tensor_core::{Matrix, MatrixRef, Observer, vector};
@@ -27,7 +27,8 @@ fn shapes(rank: usize) -> [[usize; 2]; 2] {
     [powers::packed_shape(rank, 3, 1), [1, rank]]
 }
 
-/// With `u` a constant and the projected sample: the sums of `u⊗u⊗u`, and of `u` times the variance in the other directions.
+/// With `u` a constant and the projected sample: the sums of `u⊗u⊗u`, and of `u` times the variance
+/// in the other directions.
 pub(in crate::latent) fn terms(
     projection: &Projection,
     squares: &[f64],
@@ -65,7 +66,8 @@ pub(in crate::latent) fn terms(
 }
 
 impl Skew {
-    /// For at least two components. Also returns the eigenvalues of the covariance, less the mean variance.
+    /// For at least two components. Also returns the eigenvalues of the covariance, less the mean
+    /// variance.
     pub(super) fn new(
         mean: Vec<f64>,
         covariance: &Matrix,
@@ -79,7 +81,8 @@ impl Skew {
             size - usize::from(signed),
             "each needs a dimension of its own; ask for fewer, or start from k-means",
         )?;
-        // A negative weight makes a direction narrower than the noise, which is then the closest run of eigenvalues.
+        // A negative weight makes a direction narrower than the noise, which is then the closest
+        // run of eigenvalues.
         let run = |first: usize| &eigen.values[first..=first + size - count];
         let first = (if signed { 0 } else { count - 1 }..count)
             .min_by(|&a, &b| {

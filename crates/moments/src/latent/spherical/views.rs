@@ -1,7 +1,9 @@
-//! A mixture from three views that are independent given the component (Anandkumar, Hsu and Kakade, 2012).
+//! A mixture from three views that are independent given the component (Anandkumar, Hsu and Kakade,
+//! 2012).
 //!
-//! Only moments between views are used, so the noise within a view may have any shape. The first two
-//! views are mapped so that their means become those of the third. Each view is centred, scaled, and given a constant coordinate.
+//! Only moments between views are used, so the noise within a view may have any shape. The first
+//! two views are mapped so that their means become those of the third. Each view is centred,
+//! scaled, and given a constant coordinate.
 
 use polyad_tensor_core::{Matrix, MatrixRef, Observer, linalg};
 

@@ -62,6 +62,7 @@ impl Counts {
     ///
     /// # Errors
     /// A value that is negative, not whole, or above 2³² − 1.
+    #[doc(hidden)]
     pub fn count(value: f64, document: usize, word: usize) -> Result<u32> {
         if f64::from(value as u32) == value {
             Ok(value as u32)
@@ -74,7 +75,8 @@ impl Counts {
         }
     }
 
-    /// Appends a document of `(word, count)` pairs, in any order. It may be empty, and may repeat a word.
+    /// Appends a document of `(word, count)` pairs, in any order. It may be empty, and may repeat a
+    /// word.
     ///
     /// # Errors
     /// A word outside the vocabulary.

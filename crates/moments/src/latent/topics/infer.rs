@@ -39,8 +39,9 @@ impl<'a> Inference<'a> {
         }
     }
 
-    /// The posterior of a single topic, or the proportions after so many `steps`. In each, a token is
-    /// shared out by what the other tokens hold (Asuncion et al., 2009); its own vote would bias short documents.
+    /// The posterior of a single topic, or the proportions after so many `steps`. In each, a token
+    /// is shared out by what the other tokens hold (Asuncion et al., 2009); its own vote would bias
+    /// short documents.
     pub(super) fn run(&mut self, document: &[(u32, u32)], steps: usize) -> &[f64] {
         let Topics {
             words,

@@ -29,7 +29,8 @@ impl Krylov {
         &self.blocks[self.blocks.len() - 1]
     }
 
-    /// Takes their `image`, and returns whether there is another block: within `most`, and within the whole space.
+    /// Takes their `image`, and returns whether there is another block: within `most`, and within
+    /// the whole space.
     pub(super) fn extend(&mut self, image: Matrix, most: usize) -> Result<bool> {
         let parts = self
             .blocks

@@ -19,7 +19,8 @@ use self::infer::Inference;
 use crate::error::{check_model, is_distribution};
 use crate::{Error, Result, samples};
 
-/// The share of the background that new documents see in every topic, so that no word is impossible.
+/// The share of the background that new documents see in every topic, so that no word is
+/// impossible.
 const BACKGROUND: f64 = 0.02;
 /// The steps of EM on the proportions of a new document.
 const STEPS: usize = 50;
@@ -50,8 +51,18 @@ pub struct Topics {
     background: Vec<f64>,
 }
 
-record!(Topics { words: Matrix, weights: Vec<f64>, concentration: f64, background: Vec<f64> }
-    => |words, weights, concentration, background| Topics { words, weights, concentration, background }.checked());
+record!(
+    Topics { words: Matrix, weights: Vec<f64>, concentration: f64, background: Vec<f64> }
+    => |words, weights, concentration, background| {
+        Topics {
+            words,
+            weights,
+            concentration,
+            background,
+        }
+        .checked()
+    }
+);
 
 /// How well half of each document predicts its other half.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -64,8 +75,8 @@ pub struct TopicScore {
 }
 
 impl Topics {
-    /// The model with a row of `topics` and a mean proportion for each. The Dirichlet parameters are
-    /// `concentration·weights`.
+    /// The model with a row of `topics` and a mean proportion for each. The Dirichlet parameters
+    /// are `concentration·weights`.
     ///
     /// # Errors
     /// Sizes that disagree; a row, or weights, that are no distribution; a negative concentration.
@@ -163,7 +174,8 @@ impl Topics {
         .checked()
     }
 
-    /// For each document, its proportions of the topics, or the posterior of its single one. An empty document gets the weights.
+    /// For each document, its proportions of the topics, or the posterior of its single one. An
+    /// empty document gets the weights.
     ///
     /// # Errors
     /// Another vocabulary.
@@ -194,7 +206,8 @@ impl Topics {
             .collect())
     }
 
-    /// Lists each document's tokens by word, infers its proportions from every other one, and predicts the rest.
+    /// Lists each document's tokens by word, infers its proportions from every other one, and
+    /// predicts the rest.
     ///
     /// # Errors
     /// Another vocabulary; no document of two tokens.

@@ -21,8 +21,8 @@ pub struct TopicsParams {
 pub struct TopicsFit {
     /// The model.
     pub model: Topics,
-    /// The leading eigenvalues of the scaled second moment, with about ten beyond the topics. One stands
-    /// out for each topic. Empty after a random start.
+    /// The leading eigenvalues of the scaled second moment, with about ten beyond the topics. One
+    /// stands out for each topic. Empty after a random start.
     pub spectrum: Vec<f64>,
     /// The steps of EM.
     pub steps: usize,
@@ -71,11 +71,12 @@ impl TopicsParams {
         Self { observer, ..self }
     }
 
-    /// Fits documents, in time linear in their entries, and in memory for a few hundred numbers a word.
-    /// Documents of fewer than three tokens take no part in the moments.
+    /// Fits documents, in time linear in their entries, and in memory for a few hundred numbers a
+    /// word. Documents of fewer than three tokens take no part in the moments.
     ///
     /// # Errors
-    /// No document of three tokens; more topics than words, or than the moments show; a parameter out of range.
+    /// No document of three tokens; more topics than words, or than the moments show; a parameter
+    /// out of range.
     pub fn fit(&self, counts: &Counts) -> Result<TopicsFit> {
         run(self.plan()?, counts, &self.observer)
     }

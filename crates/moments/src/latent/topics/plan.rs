@@ -1,4 +1,5 @@
-//! A topic model as passes over the documents: words, pairs, triples, and then EM (Anandkumar et al., 2012).
+//! A topic model as passes over the documents: words, pairs, triples, and then EM (Anandkumar et
+//! al., 2012).
 
 use polyad_tensor_core::passes::{Plan, Step};
 use polyad_tensor_core::{Matrix, MatrixRef, Random, Tensor, memory, vector};
@@ -13,21 +14,30 @@ use crate::{Error, LatentSums, Result, Start, Topics, TopicsFit, TopicsParams, s
 
 /// The products with the second moment.
 const PRODUCTS: usize = 6;
-/// The share of the background in the topics that EM starts from, without which it could not raise a word from 0.
+/// The share of the background in the topics that EM starts from, without which it could not raise
+/// a word from 0.
 const BLUR: f64 = 0.1;
 /// What each topic is taken to have seen of each word, and the background of each.
 const PSEUDO_COUNT: f64 = 0.01;
 const BACKGROUND_COUNT: f64 = 0.5;
 
-/// [`Topics`] of documents that come in batches or lie in several places. Its sums take [`Counts`](crate::Counts).
+/// [`Topics`] of documents that come in batches or lie in several places. Its sums take
+/// [`Counts`](crate::Counts).
 ///
 /// ```
 /// use polyad_moments::{Counts, Topics, tensor_core::passes};
 ///
 /// let mut all = Counts::new(6)?;
-/// (0..40).try_for_each(|n| all.push([(n % 2 * 3, 2), (n % 2 * 3 + 1, 1 + n % 3), (n % 6, 1)]))?;
-/// let (params, halves) = (Topics::params(2), [all.filter(|n| n < 15), all.filter(|n| n >= 15)]);
-/// let (split, whole) = (passes::run(params.plan()?, || &halves)?.model, params.fit(&all)?.model);
+/// (0..40)
+///     .try_for_each(|n| all.push([(n % 2 * 3, 2), (n % 2 * 3 + 1, 1 + n % 3), (n % 6, 1)]))?;
+/// let (params, halves) = (
+///     Topics::params(2),
+///     [all.filter(|n| n < 15), all.filter(|n| n >= 15)],
+/// );
+/// let (split, whole) = (
+///     passes::run(params.plan()?, || &halves)?.model,
+///     params.fit(&all)?.model,
+/// );
 /// assert!((split.weights()[0] - whole.weights()[0]).abs() < 1e-6);
 /// # Ok::<(), polyad_moments::Error>(())
 /// ```
@@ -189,7 +199,8 @@ impl TopicsPlan {
             sums.means([[rank * rank, rank]])?,
             MatrixRef::from_row(&mean).gram()?,
         );
-        // The whitened pairs are `I + excess·mean⊗mean`, and `mean^⊗3` is a third of the placements of `mean⊗mean` with `mean`.
+        // The whitened pairs are `I + excess·mean⊗mean`, and `mean^⊗3` is a third of the placements
+        // of `mean⊗mean` with `mean`.
         let (pairs, cubes) = (
             alpha / (alpha + 2.0),
             2.0 * alpha * alpha / ((alpha + 1.0) * (alpha + 2.0)),

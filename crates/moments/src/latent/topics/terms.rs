@@ -1,7 +1,8 @@
 //! What each pass adds up over the documents.
 //!
 //! The moments are means over the documents of at least three tokens. In one of `n` tokens, each
-//! token, ordered pair and ordered triple weighs `1/n`, `1/(n·(n − 1))` and `1/(n·(n − 1)·(n − 2))`.
+//! token, ordered pair and ordered triple weighs `1/n`, `1/(n·(n − 1))` and
+//! `1/(n·(n − 1)·(n − 2))`.
 
 use polyad_tensor_core::parallel::{reduce, steps};
 use polyad_tensor_core::{Matrix, vector};
@@ -161,7 +162,8 @@ fn pairs(counts: &Counts, block: &Matrix) -> Result<Vec<f64>> {
 
 /// The whitened triples of different tokens, up to the order of their modes.
 ///
-/// They are `p⊗p⊗p` for `p = Wᵀc`, less the triples that use a token twice: `W[j] ⊗ W[j] ⊗ c[j]·(3p − 2W[j])` for each word.
+/// They are `p⊗p⊗p` for `p = Wᵀc`, less the triples that use a token twice:
+/// `W[j] ⊗ W[j] ⊗ c[j]·(3p − 2W[j])` for each word.
 fn triples(counts: &Counts, map: &Matrix) -> Result<Vec<f64>> {
     counts.check_vocabulary(map.rows())?;
     let rank = map.cols();

@@ -7,8 +7,8 @@ use crate::{Counts, Error, Result, Topics};
 
 const MAX_DEPTH: usize = 16;
 
-/// A hierarchy of topics for documents of one topic each. The moments of two components, which have a
-/// closed form, split the documents by their likelier side; then each side is split in turn.
+/// A hierarchy of topics for documents of one topic each. The moments of two components, which have
+/// a closed form, split the documents by their likelier side; then each side is split in turn.
 ///
 /// ```
 /// use polyad_moments::{Counts, TopicTree, tensor_core::Random};
@@ -16,7 +16,16 @@ const MAX_DEPTH: usize = 16;
 /// // Four topics of one word each, and a word that each pair of siblings shares.
 /// let (mut counts, mut random) = (Counts::new(6)?, Random::new(0));
 /// for n in 0..400 {
-///     counts.push((0..40).map(|_| (if random.uniform() < 0.7 { 4 + n % 4 / 2 } else { n % 4 }, 1)))?;
+///     counts.push((0..40).map(|_| {
+///         (
+///             if random.uniform() < 0.7 {
+///                 4 + n % 4 / 2
+///             } else {
+///                 n % 4
+///             },
+///             1,
+///         )
+///     }))?;
 /// }
 /// let tree = TopicTree::params(2).fit(&counts)?;
 /// let leaves = tree.leaves().predict(&counts)?;
@@ -30,9 +39,17 @@ pub struct TopicTree {
     paths: Vec<Vec<bool>>,
 }
 
-record!(TopicTree { leaves: Topics, paths: Vec<Vec<bool>> } => |leaves: Topics, paths: Vec<Vec<bool>>| {
-    check_model("a tree of topics", paths.len() == leaves.weights().len(), &[]).map(|()| TopicTree { leaves, paths })
-});
+record!(
+    TopicTree { leaves: Topics, paths: Vec<Vec<bool>> }
+    => |leaves: Topics, paths: Vec<Vec<bool>>| {
+        check_model(
+            "a tree of topics",
+            paths.len() == leaves.weights().len(),
+            &[],
+        )
+        .map(|()| TopicTree { leaves, paths })
+    }
+);
 
 /// The parameters of a tree of topics. Start from [`TopicTree::params`].
 #[derive(Debug, Clone)]

@@ -6,12 +6,14 @@ use polyad_tensor_core::{Matrix, MatrixMut, MatrixRef, Observer, Stop, vector};
 use crate::linear::solve;
 use crate::{Error, Link, Projection, Result, samples};
 
-/// The precision of a wide prior on logistic coefficients, without which separable labels would drive them to infinity.
+/// The precision of a wide prior on logistic coefficients, without which separable labels would
+/// drive them to infinity.
 const PRIOR: f64 = 1e-2;
 /// The least deviation of a linear component's noise.
 const LEAST_DEVIATION: f64 = 1e-6;
 
-/// A state has a row for each component: its bias and coefficients, the log of its share, and the log of its deviation.
+/// A state has a row for each component: its bias and coefficients, the log of its share, and the
+/// log of its deviation.
 pub(super) struct Problem<'a> {
     pub link: Link,
     pub whitening: &'a Projection,
@@ -37,7 +39,8 @@ pub(super) fn spreads(state: &Matrix) -> (Vec<f64>, Vec<f64>) {
 }
 
 impl Problem<'_> {
-    /// EM with momentum, which is dropped wherever it would lower the likelihood. Returns the best state.
+    /// EM with momentum, which is dropped wherever it would lower the likelihood. Returns the best
+    /// state.
     pub(super) fn climb(
         &self,
         mut state: Matrix,
@@ -76,7 +79,8 @@ impl Problem<'_> {
         ))
     }
 
-    /// The next state, by one Newton step for each component, and the mean log-posterior of this one.
+    /// The next state, by one Newton step for each component, and the mean log-posterior of this
+    /// one.
     fn step(&self, state: &Matrix) -> Result<(Matrix, f64)> {
         let (count, size, (weights, deviations)) = (state.rows(), state.cols() - 2, spreads(state));
         let coefficients = state.view().columns(0..size);

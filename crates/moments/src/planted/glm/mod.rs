@@ -35,7 +35,8 @@ impl Link {
         (mean, function.slope(mean))
     }
 
-    /// Turns each row of `t` into the posteriors of the components given its label, and returns the sum of the log-likelihoods.
+    /// Turns each row of `t` into the posteriors of the components given its label, and returns the
+    /// sum of the log-likelihoods.
     fn posteriors(
         self,
         t: &mut Matrix,
@@ -85,16 +86,30 @@ impl Link {
 }
 
 /// A mixture of linear regressions or of logistic classifiers: each sample's label comes from one
-/// component, drawn at random and whatever the input. It is learnt from cross-moments, and then by EM.
+/// component, drawn at random and whatever the input. It is learnt from cross-moments, and then by
+/// EM.
 ///
 /// ```
-/// use polyad_moments::{GlmMixture, tensor_core::{Matrix, Random}};
+/// use polyad_moments::{
+///     GlmMixture,
+///     tensor_core::{Matrix, Random},
+/// };
 ///
 /// let mut random = Random::new(0);
 /// let x: Matrix = random.normal_matrix(6000, 4)?;
-/// let line = |(i, x): (usize, &[f64])| 0.1 * random.normal() + if i % 3 == 0 { x[0] + 1.0 } else { -2.0 * x[2] };
-/// let model = GlmMixture::params(2).fit(x.view(), &Vec::from_iter(x.iter_rows().enumerate().map(line)))?.model;
-/// assert!((model.coefficients()[[0, 2]] + 2.0).abs() < 0.01 && (model.biases()[1] - 1.0).abs() < 0.01);
+/// let line = |(i, x): (usize, &[f64])| {
+///     0.1 * random.normal() + if i % 3 == 0 { x[0] + 1.0 } else { -2.0 * x[2] }
+/// };
+/// let model = GlmMixture::params(2)
+///     .fit(
+///         x.view(),
+///         &Vec::from_iter(x.iter_rows().enumerate().map(line)),
+///     )?
+///     .model;
+/// assert!(
+///     (model.coefficients()[[0, 2]] + 2.0).abs() < 0.01
+///         && (model.biases()[1] - 1.0).abs() < 0.01
+/// );
 /// # Ok::<(), polyad_moments::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq)]
@@ -108,8 +123,27 @@ pub struct GlmMixture {
     mean: f64,
 }
 
-record!(GlmMixture { link: Link, weights: Vec<f64>, coefficients: Matrix, biases: Vec<f64>, deviations: Vec<f64>, mean: f64 }
-    => |link, weights, coefficients, biases, deviations, mean| GlmMixture { link, weights, coefficients, biases, deviations, mean }.checked());
+record!(
+    GlmMixture {
+        link: Link,
+        weights: Vec<f64>,
+        coefficients: Matrix,
+        biases: Vec<f64>,
+        deviations: Vec<f64>,
+        mean: f64,
+    }
+    => |link, weights, coefficients, biases, deviations, mean| {
+        GlmMixture {
+            link,
+            weights,
+            coefficients,
+            biases,
+            deviations,
+            mean,
+        }
+        .checked()
+    }
+);
 
 impl GlmMixture {
     fn checked(self) -> Result<Self> {
@@ -192,7 +226,8 @@ impl GlmMixture {
             .collect())
     }
 
-    /// The error of [`predict`](Self::predict). It cannot know each sample's component, so see [`log_likelihood`](Self::log_likelihood) too.
+    /// The error of [`predict`](Self::predict). It cannot know each sample's component, so see
+    /// [`log_likelihood`](Self::log_likelihood) too.
     ///
     /// # Errors
     /// As [`transform`](Self::transform); not one finite label for each row.

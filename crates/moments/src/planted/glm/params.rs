@@ -66,7 +66,7 @@ impl GlmMixtureParams {
     }
 
     /// The score function of the inputs. Default: Gaussian.
-    pub fn score(self, score: ScoreModel) -> Self {
+    pub fn score_model(self, score: ScoreModel) -> Self {
         Self { score, ..self }
     }
 
@@ -103,10 +103,12 @@ impl GlmMixtureParams {
         Self { observer, ..self }
     }
 
-    /// Fits the rows of `x` and their labels. The moments take `N·d³` flops, and a step `2·N·components·d²`.
+    /// Fits the rows of `x` and their labels. The moments take `N·d³` flops, and a step
+    /// `2·N·components·d²`.
     ///
     /// # Errors
-    /// As [`NetworkParams::fit`](crate::NetworkParams::fit); for logistic components, a label that is not 0 or 1.
+    /// As [`NetworkParams::fit`](crate::NetworkParams::fit); for logistic components, a label that
+    /// is not 0 or 1.
     pub fn fit(&self, x: MatrixRef<'_>, y: &[f64]) -> Result<GlmMixtureFit> {
         self.solve(Inputs { x, unlabeled: None }, y)
     }
@@ -222,13 +224,14 @@ impl GlmMixtureParams {
         })
     }
 
-    /// A linear label has no higher derivatives, so order `m` takes its Hermite polynomial of degree `m`:
-    /// `E[Heₘ(y)·Sₘ] = m!·Σ share·w^⊗m`.
+    /// A linear label has no higher derivatives, so order `m` takes its Hermite polynomial of
+    /// degree `m`: `E[Heₘ(y)·Sₘ] = m!·Σ share·w^⊗m`.
     fn directions(&self, space: &Space, problem: &Problem<'_>) -> Result<(Matrix, Evidence)> {
         directions::check_width("components", self.components, space)?;
         let moment = |order: usize| {
             let label = |y: &f64| {
-                // Any function of the label keeps the directions, and a few outliers would pass for a component.
+                // Any function of the label keeps the directions, and a few outliers would pass for
+                // a component.
                 let y = ((y - problem.scale.0) / problem.scale.1).clamp(-3.0, 3.0);
                 if self.link == Link::Linear {
                     [y, y * y - 1.0, y * (y * y - 3.0)][order - 1]

@@ -8,7 +8,8 @@ use polyad_tensor_core::{Matrix, MatrixRef, Result, vector};
 
 use crate::{Activation, Projection, samples};
 
-/// A point lists each unit's `(b, w)`, or only `w` without biases, then the output weights and the intercept.
+/// A point lists each unit's `(b, w)`, or only `w` without biases, then the output weights and the
+/// intercept.
 #[derive(Clone, Copy)]
 pub(super) struct Problem<'a> {
     pub activation: Activation,

@@ -11,17 +11,30 @@ use polyad_tensor_core::{Matrix, MatrixRef, record, vector};
 use crate::error::check_model;
 use crate::{Result, Score, samples};
 
-/// `y = intercept + Σⱼ aⱼ·σ(wⱼ·x + bⱼ)`, learnt by decomposing a cross-moment and then by Levenberg-Marquardt.
+/// `y = intercept + Σⱼ aⱼ·σ(wⱼ·x + bⱼ)`, learnt by decomposing a cross-moment and then by
+/// Levenberg-Marquardt.
 ///
 /// By Stein's identity `E[y·S₃(x)] = Σⱼ λⱼ·wⱼ^⊗3`, whose CP decomposition gives the directions.
 ///
 /// ```
-/// use polyad_moments::{Activation, Network, tensor_core::{Matrix, Random}};
+/// use polyad_moments::{
+///     Activation, Network,
+///     tensor_core::{Matrix, Random},
+/// };
 ///
 /// let x: Matrix = Random::new(0).normal_matrix(10_000, 6)?;
-/// let y = Vec::from_iter(x.iter_rows().map(|x| 2.0 * (x[0] - 1.0).max(0.0) - (x[3] + 0.5).max(0.0)));
-/// let network = Network::params(2).activation(Activation::Relu).fit(x.view(), &y)?.model;
-/// assert!((network.output_weights()[0] - 2.0).abs() < 1e-3 && (network.biases()[1] - 0.5).abs() < 1e-3);
+/// let y = Vec::from_iter(
+///     x.iter_rows()
+///         .map(|x| 2.0 * (x[0] - 1.0).max(0.0) - (x[3] + 0.5).max(0.0)),
+/// );
+/// let network = Network::params(2)
+///     .activation(Activation::Relu)
+///     .fit(x.view(), &y)?
+///     .model;
+/// assert!(
+///     (network.output_weights()[0] - 2.0).abs() < 1e-3
+///         && (network.biases()[1] - 0.5).abs() < 1e-3
+/// );
 /// # Ok::<(), polyad_moments::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq)]
@@ -35,11 +48,31 @@ pub struct Network {
     mean: f64,
 }
 
-record!(Network { activation: Activation, weights: Matrix, biases: Vec<f64>, output_weights: Vec<f64>, intercept: f64, mean: f64 }
-    => |activation, weights, biases, output_weights, intercept, mean| Network { activation, weights, biases, output_weights, intercept, mean }.checked());
+record!(
+    Network {
+        activation: Activation,
+        weights: Matrix,
+        biases: Vec<f64>,
+        output_weights: Vec<f64>,
+        intercept: f64,
+        mean: f64,
+    }
+    => |activation, weights, biases, output_weights, intercept, mean| {
+        Network {
+            activation,
+            weights,
+            biases,
+            output_weights,
+            intercept,
+            mean,
+        }
+        .checked()
+    }
+);
 
 impl Network {
-    /// The network with a row of `weights`, a bias and an output weight for each unit. Its baseline predicts the intercept.
+    /// The network with a row of `weights`, a bias and an output weight for each unit. Its baseline
+    /// predicts the intercept.
     ///
     /// # Errors
     /// Sizes that disagree or are 0; a number that is not finite.
@@ -77,8 +110,8 @@ impl Network {
         .map(|()| self)
     }
 
-    /// The same function in the form that a fit gives: the largest output weight first, each positive
-    /// for tanh and the sigmoid, and unit `w` for ReLU.
+    /// The same function in the form that a fit gives: the largest output weight first, each
+    /// positive for tanh and the sigmoid, and unit `w` for ReLU.
     fn canonical(mut self) -> Result<Self> {
         for ((w, b), a) in self
             .weights
@@ -134,7 +167,8 @@ impl Network {
         &self.biases
     }
 
-    /// The `a` of each unit. A fit puts the largest first; it makes them positive, or for ReLU gives each `w` unit length.
+    /// The `a` of each unit. A fit puts the largest first; it makes them positive, or for ReLU
+    /// gives each `w` unit length.
     pub fn output_weights(&self) -> &[f64] {
         &self.output_weights
     }

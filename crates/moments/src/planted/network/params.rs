@@ -12,7 +12,8 @@ use crate::{
     samples,
 };
 
-/// The search runs on this many samples for each weight and this many more, and then takes a few steps on all.
+/// The search runs on this many samples for each weight and this many more, and then takes a few
+/// steps on all.
 const SAMPLES_PER_WEIGHT: usize = 15;
 const MORE_SAMPLES: usize = 1000;
 const FINAL_STEPS: usize = 6;
@@ -79,7 +80,7 @@ impl NetworkParams {
     }
 
     /// The score function of the inputs. Default: Gaussian.
-    pub fn score(self, score: ScoreModel) -> Self {
+    pub fn score_model(self, score: ScoreModel) -> Self {
         Self { score, ..self }
     }
 
@@ -116,11 +117,12 @@ impl NetworkParams {
         Self { observer, ..self }
     }
 
-    /// Fits the rows of `x` and their labels. The moments take `N·d³` flops, and a step `(units·d)³`.
+    /// Fits the rows of `x` and their labels. The moments take `N·d³` flops, and a step
+    /// `(units·d)³`.
     ///
     /// # Errors
-    /// More units than dimensions, from the moments; moments within their noise; constant labels; no
-    /// more samples than dimensions; sizes that disagree; a number that is not finite.
+    /// More units than dimensions, from the moments; moments within their noise; constant labels;
+    /// no more samples than dimensions; sizes that disagree; a number that is not finite.
     pub fn fit(&self, x: MatrixRef<'_>, y: &[f64]) -> Result<NetworkFit> {
         self.solve(Inputs { x, unlabeled: None }, y)
     }
@@ -164,7 +166,8 @@ impl NetworkParams {
             |j: usize| x[[0, j]] != 0.0 && (0..x.rows()).all(|i| x[[i, j]] == x[[0, j]]);
         if !self.bias && (0..x.cols()).any(is_constant) {
             return Err(Error::Unsupported(
-                "a constant column would act as biases, which were ruled out; drop it, or allow them",
+                "a constant column would act as biases, which were ruled out; drop it, or allow \
+                 them",
             ));
         }
         let uncentered = Projection::new(vec![0.0; x.cols()], space.whitening.matrix().clone())?;
@@ -245,7 +248,8 @@ impl NetworkParams {
         })
     }
 
-    /// The directions that the moments give: one set if it is clear, or else each that is worth a try.
+    /// The directions that the moments give: one set if it is clear, or else each that is worth a
+    /// try.
     fn directions(
         &self,
         space: &Space,
@@ -266,13 +270,16 @@ impl NetworkParams {
         if cores.is_empty() {
             let advice = match (self.activation, has_quartic) {
                 (_, true) => {
-                    "so is that of order 3; the labels may be linear, or need more samples, fewer dimensions or a random start"
+                    "so is that of order 3; the labels may be linear, or need more samples, fewer \
+                     dimensions or a random start"
                 }
                 (Activation::Relu, _) => {
-                    "a ReLU that bends at the mean needs order 4, which only the Gaussian score has; try that, more samples, or a random start"
+                    "a ReLU that bends at the mean needs order 4, which only the Gaussian score \
+                     has; try that, more samples, or a random start"
                 }
                 _ => {
-                    "the labels may be even in the inputs, like ReLUs without bias, or nearly linear; try ReLU, more samples, fewer dimensions, or a random start"
+                    "the labels may be even in the inputs, like ReLUs without bias, or nearly \
+                     linear; try ReLU, more samples, fewer dimensions, or a random start"
                 }
             };
             return Err(Error::VanishingMoment {

@@ -1,0 +1,71 @@
+//! The command on a machine that is short of memory or of disk.
+#![cfg(target_os = "linux")]
+
+use polyad_tensor_core::{Random, Tensor};
+
+use crate::shell::Shell;
+
+/// The exit code and the standard error of `script`, in which `$POLYAD` is the command.
+fn run(shell: &Shell, script: &str) -> (Option<i32>, String) {
+    let mut command = std::process::Command::new("sh");
+    command
+        .args(["-c", script])
+        .env("POLYAD", env!("CARGO_BIN_EXE_polyad"));
+    let output = command.current_dir(shell.path("")).output().unwrap();
+    (
+        output.status.code(),
+        String::from_utf8_lossy(&output.stderr).into_owned(),
+    )
+}
+
+#[test]
+fn what_passes_a_limit_is_refused_under_a_memory_cap() {
+    let shell = Shell::new();
+    let npy = |shape: &str| {
+        let header = format!("{{'descr': '<f8', 'fortran_order': False, 'shape': ({shape})}}\n");
+        [
+            b"\x93NUMPY\x01\x00",
+            &(header.len() as u16).to_le_bytes()[..],
+            header.as_bytes(),
+        ]
+        .concat()
+    };
+    shell.write("terabyte.npy", npy("500000, 250000"));
+    shell.write("modes.npy", npy(&"1, ".repeat(33)));
+    shell.write("deep.txt", "(".repeat(2_000_000));
+    // Gzip files may be joined, which makes a large one cheaply.
+    let bomb = "yes 0,0,0 | head -c 6000000 | gzip > part; for i in $(seq 900); do cat part; done > bomb.gz";
+    assert_eq!(run(&shell, bomb).0, Some(0));
+    for (line, cause) in [
+        ("tucker terabyte.npy", "needs 1000000000000 bytes"),
+        ("tucker modes.npy", "32"),
+        ("tucker bomb.gz", "an eighth of the memory"),
+        ("wa /dev/zero", "a line of more than 64 MiB"),
+        ("wta deep.txt", "nested more than"),
+        ("grammar deep.txt", "nested more than"),
+    ] {
+        let (code, message) = run(
+            &shell,
+            &format!("ulimit -v 1000000; $POLYAD fit {line} --threads 2 -o m.polyad"),
+        );
+        assert!(
+            code == Some(1) && message.contains(cause),
+            "{line}: {code:?}, {message}"
+        );
+    }
+}
+
+#[test]
+fn a_save_that_runs_out_of_room_or_is_ended_leaves_the_old_file() {
+    let shell = Shell::new();
+    let x: Tensor = Random::new(0).normal_tensor(&[20, 20, 20]).unwrap();
+    shell.save("x.npy", &x);
+    shell.write("m.polyad", "old");
+    let fit =
+        "ulimit -c 0; ulimit -f 8; exec $POLYAD fit tucker x.npy --ranks 20,20,20 -o m.polyad";
+    // Past the limit a write fails if the signal is ignored, and ends the process if not.
+    let (code, message) = run(&shell, &format!("trap '' XFSZ; {fit}"));
+    assert!(code == Some(1) && message.contains("m.polyad"), "{message}");
+    assert_eq!(run(&shell, fit).0, None);
+    assert_eq!(shell.bytes("m.polyad"), b"old");
+}

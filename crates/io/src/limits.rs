@@ -1,0 +1,75 @@
+//! How much text is taken in. `docs/formats.md` lists every limit.
+
+use std::io::Read;
+
+use polyad_tensor_core::memory;
+
+use crate::source::{Source, grow};
+use crate::{Error, ErrorKind, Result};
+
+const MAX_LINE: usize = 64 << 20;
+/// Gzipped text may unpack to this size, or to so many times its own.
+const FREE_INFLATION: usize = 256 << 20;
+const TEXT_INFLATION: usize = 200;
+/// Parsing takes several times the size of the text.
+const MEMORY_SHARE: usize = 8;
+
+/// All of a text, refused as soon as it passes a limit.
+pub(crate) fn read_text(mut source: Source) -> Result<Vec<u8>> {
+    let affordable = memory::limit() / MEMORY_SHARE;
+    let too_large = || {
+        beyond(
+            "text",
+            affordable,
+            "it must fit an eighth of the memory, so split it or save numbers as .npy",
+        )
+    };
+    if matches!(source, Source::Seekable { len, .. } if len > affordable as u64) {
+        return Err(too_large());
+    }
+    let unpacked = source.packed_len().map_or(usize::MAX, |len| {
+        usize::try_from(len)
+            .unwrap_or(usize::MAX)
+            .saturating_mul(TEXT_INFLATION)
+            .max(FREE_INFLATION)
+    });
+    let (mut bytes, mut line_start) = (Vec::new(), 0);
+    loop {
+        let done = bytes.len();
+        if done == bytes.capacity() {
+            grow(&mut bytes, usize::MAX)?;
+        }
+        let room = (bytes.capacity() - done).min(1 << 20);
+        if (&mut source).take(room as u64).read_to_end(&mut bytes)? == 0 {
+            return Ok(bytes);
+        }
+        let is_end = |byte: &u8| matches!(byte, b'\n' | b'\r');
+        let new = &bytes[done..];
+        if done + new.iter().position(is_end).unwrap_or(new.len()) - line_start > MAX_LINE {
+            return Err(beyond(
+                "a line",
+                MAX_LINE,
+                "check that the file is text, with line ends",
+            ));
+        }
+        line_start = new
+            .iter()
+            .rposition(is_end)
+            .map_or(line_start, |end| done + end + 1);
+        if bytes.len() > unpacked {
+            return Err(beyond(
+                "gzipped text",
+                unpacked,
+                "if it is meant to be so large, unpack it first",
+            ));
+        }
+        if bytes.len() > affordable {
+            return Err(too_large());
+        }
+    }
+}
+
+fn beyond(what: &'static str, bytes: usize, remedy: &'static str) -> Error {
+    let found = format!("{what} of more than {} MiB", bytes >> 20);
+    ErrorKind::Unsupported { found, remedy }.into()
+}
