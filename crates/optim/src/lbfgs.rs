@@ -131,7 +131,8 @@ impl Lbfgs {
             };
             let minus = |a: &[f64], b: &[f64]| Vec::from_iter(a.iter().zip(b).map(|(a, b)| a - b));
             let (step, change) = (minus(&trial, &point), minus(&slopes, &gradient));
-            if dot(&step, &change) > 1e-10 * norm(&step) * norm(&change) {
+            // Both sides are changes of the objective, so the units of the unknowns do not matter.
+            if dot(&step, &change) > 1e-10 * length * slope {
                 pairs.truncate(MEMORY - 1);
                 pairs.push_front((step, change));
             } else {

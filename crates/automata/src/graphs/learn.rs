@@ -121,10 +121,16 @@ impl GwmParams {
             .tolerance(self.tolerance)
             .observer(self.observer.clone());
         let descend = |restart: usize| {
-            descent.minimize(
-                |point| problem.objective(point),
-                problem.start(Random::stream(self.seed, restart as u64))?,
-            )
+            // The first step has length 1, so the unknowns are taken in units of the start.
+            let (start, unit) = problem.start(Random::stream(self.seed, restart as u64))?;
+            let scaled = |entries: &[f64]| Vec::from_iter(entries.iter().map(|entry| unit * entry));
+            let objective = |point: &[f64]| {
+                let (objective, gradient) = problem.objective(&scaled(point))?;
+                Ok((objective, scaled(&gradient)))
+            };
+            let mut minimum = descent.minimize(objective, start)?;
+            minimum.point = scaled(&minimum.point);
+            Ok(minimum)
         };
         let mut best = descend(0);
         for restart in 1..self.restarts {
@@ -234,9 +240,9 @@ impl<'a> Problem<'a> {
             .collect()
     }
 
-    /// Noise around the model whose every value is 1, with each tensor times the one factor that
+    /// Noise around the model whose every value is 1, and the one factor on each tensor that
     /// best matches the logs of the values.
-    fn start(&self, mut random: Random) -> tensors::Result<Vec<f64>> {
+    fn start(&self, mut random: Random) -> tensors::Result<(Vec<f64>, f64)> {
         let mut point = Vec::with_capacity(self.unknowns);
         for (_, range) in &self.labels {
             let deviation = NOISE / (range.len() as f64).sqrt();
@@ -255,8 +261,7 @@ impl<'a> Problem<'a> {
                 (cross, square) = (cross + vertices * gap, square + vertices * vertices);
             }
         }
-        vector::scale(&mut point, (cross / square).exp());
-        Ok(point)
+        Ok((point, (cross / square).exp()))
     }
 
     /// The relative squared error and its gradient. The error is infinite where a value overflows.

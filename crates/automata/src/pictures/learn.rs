@@ -113,7 +113,7 @@ impl PictureParams {
     ///
     /// # Errors
     /// No pictures, or not one finite value for each; a parameter that is not positive;
-    /// [`Error::PictureTooWide`]; errors whose squares overflow; cancellation.
+    /// [`Error::PictureTooWide`]; values far from 1 in size; cancellation.
     pub fn fit(&self, pictures: &[Picture], values: &[f64]) -> Result<PictureFit> {
         for (name, count) in [
             ("the number of states", self.states),
@@ -129,6 +129,15 @@ impl PictureParams {
             "positive",
         )?;
         check_targets(values, pictures.len(), "pictures")?;
+        // Adam's steps have a fixed length, and start from a model whose values are near 1.
+        let size = values
+            .iter()
+            .fold(0.0, |size: f64, value| size.max(value.abs()));
+        if size > 0.0 && !(1e-6..=1e12).contains(&size) {
+            return Err(Error::Unsupported(
+                "the largest value must be from 1e-6 to 1e12 in size; scale the values to about 1",
+            ));
+        }
         let n = self.states;
         let cost = pictures.iter().try_fold(Cost::default(), |cost, picture| {
             Ok::<_, Error>(cost.max(Cost::of(picture, n, true)?))

@@ -125,6 +125,8 @@ impl ScoreMatching {
 
     /// Fits the rows of `x`, in `N·(d + terms)²` flops.
     ///
+    /// Where the samples have no width, the density gets a millionth of their mean variance.
+    ///
     /// # Errors
     /// As [`GaussianParams::fit`](crate::GaussianParams::fit); a parameter out of range.
     pub fn fit(&self, x: MatrixRef<'_>) -> Result<Energy> {
@@ -136,7 +138,16 @@ impl ScoreMatching {
         )?;
         check_not_negative("the ridge", self.ridge.unwrap_or(0.0))?;
         let moments = Moments::of(2, x)?;
-        let gaussian = Gaussian::params().fit_moments(&moments)?;
+        let gaussian = match Gaussian::params().fit_moments(&moments) {
+            Err(crate::Error::SingularCovariance) => {
+                let variance =
+                    moments.covariance()?.diagonal().iter().sum::<f64>() / x.cols() as f64;
+                Gaussian::params()
+                    .ridge(1e-6 * variance)
+                    .fit_moments(&moments)?
+            }
+            gaussian => gaussian?,
+        };
         let mut energy = self.family(x, &gaussian, &Projection::whitening(&moments)?)?;
         let (size, terms) = (x.cols(), energy.powers.len());
         let (mut joint, mut bends) = (Moments::new(2)?, vec![0.0; terms]);

@@ -258,7 +258,7 @@ fn each_refusal_says_what_is_wrong() {
     let ((x, y), wide) = (sample(), normal(5, 8, 0));
     let (singular, two) = (padded(&x), labels(&x, |x| u32::from(x[0] > 0.0)));
     assert_fails(Gaussian::params().fit(singular.view()), "singular");
-    assert_fails(ScoreMatching::params().fit(singular.view()), "singular");
+    assert!(ScoreMatching::params().fit(singular.view()).is_ok());
     assert!(
         Gaussian::params().ridge(0.1).fit(singular.view()).is_ok()
             && GaussianMixture::params(2)
