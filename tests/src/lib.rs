@@ -41,10 +41,11 @@ pub fn models() -> PathBuf {
 /// Numbers without a pattern that depend on no generator.
 ///
 /// # Errors
-/// An invalid shape.
+/// An invalid shape, or more than a million entries: a fuzzed model may ask for any number.
 pub fn probe(shape: &[usize]) -> Result<Tensor> {
-    let entries = (0..shape.iter().product())
-        .map(|i: usize| ((i * i * 37 + i * 11) % 101) as f64 / 50.0 - 1.0);
+    let len = (shape.iter()).fold(1, |len: usize, &size| len.saturating_mul(size));
+    anyhow::ensure!(len <= 1_000_000, "a probe of shape {shape:?} is too large");
+    let entries = (0..len).map(|i: usize| ((i * i * 37 + i * 11) % 101) as f64 / 50.0 - 1.0);
     Ok(Tensor::from_vec(shape, entries.collect())?)
 }
 

@@ -31,7 +31,7 @@ pub struct Options {
     #[arg(long)]
     pub(super) download: bool,
 
-    /// Fetch from URL/<set>/<file> instead of the usual addresses
+    /// Fetch from URL/SET/FILE instead of the usual addresses
     #[arg(long, value_name = "URL", env = "POLYAD_MIRROR")]
     pub(super) mirror: Option<String>,
 
