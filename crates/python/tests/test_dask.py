@@ -30,8 +30,9 @@ FITS = [
 ]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def client():
+    """A cluster for each test, so that none waits for a worker that another has ended."""
     options = {
         "n_workers": 2,
         "threads_per_worker": 1,
@@ -69,19 +70,19 @@ def scatter(data, mark=None):
     )
 
 
-@pytest.mark.parametrize("loses_a_worker", [False, True])
 @pytest.mark.parametrize(
     ("estimator", "data", "method"), FITS, ids=lambda item: type(item).__name__
 )
-def test_the_fit_equals_that_on_one_machine(
-    client, estimator, data, method, loses_a_worker, tmp_path
+def test_the_fit_equals_that_on_one_machine_also_if_a_worker_dies(
+    client, estimator, data, method, tmp_path
 ):
     client.wait_for_workers(2)
-    before, mark = set(client.nthreads()), tmp_path / "ended" if loses_a_worker else None
-    spread = polyad.dask.fit(clone(estimator), scatter(data[0], mark), *map(scatter, data[1:]))
+    before = set(client.nthreads())
     expected = getattr(clone(estimator).fit(*data), method)(data[0])
-    assert_allclose(getattr(spread, method)(data[0]), expected, rtol=1e-8, atol=1e-8)
-    assert len(before - set(client.nthreads())) == loses_a_worker
+    for lost, mark in enumerate([None, tmp_path / "ended"]):
+        spread = polyad.dask.fit(clone(estimator), scatter(data[0], mark), *map(scatter, data[1:]))
+        assert_allclose(getattr(spread, method)(data[0]), expected, rtol=1e-8, atol=1e-8)
+        assert len(before - set(client.nthreads())) == lost
 
 
 def test_chunks_may_be_cut_any_way_and_ranks_are_chosen(client):
