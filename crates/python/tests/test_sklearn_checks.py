@@ -38,7 +38,11 @@ EXCEPTIONS = {
         "check_sample_weight_equivalence_on_dense_data": "`cv` is a number, not a list of splits",
     },
     "LatentDirichletAllocation": {"check_fit2d_1feature": WORDING},
-    "TopicTree": {"check_fit2d_1sample": WORDING, "check_fit2d_1feature": WORDING},
+    "TopicTree": {
+        "check_fit2d_1sample": WORDING,
+        "check_fit2d_1feature": WORDING,
+        "check_transformer_n_iter": "each split has steps of its own, so there is no one count",
+    },
     "Tucker": {"check_transformer_n_iter": "a start that is exact needs no sweep"},
     "SteinSubspace": {
         f"check_{name}": NO_SIGNAL
