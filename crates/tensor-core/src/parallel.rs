@@ -90,3 +90,12 @@ pub fn steps(range: Range<usize>, step: usize) -> impl Iterator<Item = Range<usi
         .step_by(step)
         .map(move |start| start..end.min(start.saturating_add(step)))
 }
+
+/// Runs `work`, which must be `#[inline(always)]`, with the widest vector instructions at hand.
+///
+/// The bound matters. Given straight to `pulp`, a closure is inferred as `FnMut` and called through
+/// a shim, which is not inlined if it is large, and then has the baseline instructions only.
+#[inline(always)]
+pub fn vectorize<R>(work: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(work)
+}

@@ -2,9 +2,11 @@
 
 use std::ops::{AddAssign, Mul};
 
+use polyad_tensor_core::parallel::vectorize;
+
 /// `out = weights · rows`, where `rows` holds one row of `out.len()` entries for each weight.
 pub(super) fn combine(out: &mut [f64], weights: &[f64], rows: &[f64]) {
-    pulp::Arch::new().dispatch(
+    vectorize(
         #[inline(always)]
         || combine_inline::<f64, 16, 4>(out, weights, rows),
     );

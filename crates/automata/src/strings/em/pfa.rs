@@ -1,6 +1,6 @@
 //! A probabilistic automaton in `f32`, and the two steps of EM on it.
 
-use polyad_tensor_core::parallel::reduce;
+use polyad_tensor_core::parallel::{reduce, vectorize};
 use polyad_tensor_core::{Matrix, MatrixMut, MatrixRef, memory, vector};
 
 use crate::strings::kernel::{combine_inline, dot_inline};
@@ -147,7 +147,7 @@ impl Pfa {
             memory::zeros::<f32>(&[total, width])?,
         );
         let (mut state, mut steps) = (vec![0.0; width], Vec::new());
-        pulp::Arch::new().dispatch(
+        vectorize(
             #[inline(always)]
             || {
                 for string in strings {
@@ -229,7 +229,7 @@ impl Pfa {
         let part = |range: std::ops::Range<usize>| {
             let (mut state, mut before, mut sum) =
                 (vec![0.0; self.width], vec![0.0; self.width], 0.0);
-            pulp::Arch::new().dispatch(
+            vectorize(
                 #[inline(always)]
                 || {
                     for string in &strings[range] {

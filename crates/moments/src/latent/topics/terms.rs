@@ -4,7 +4,7 @@
 //! token, ordered pair and ordered triple weighs `1/n`, `1/(n·(n − 1))` and
 //! `1/(n·(n − 1)·(n − 2))`.
 
-use polyad_tensor_core::parallel::{reduce, steps};
+use polyad_tensor_core::parallel::{reduce, steps, vectorize};
 use polyad_tensor_core::{Matrix, vector};
 
 use super::infer::Inference;
@@ -115,7 +115,7 @@ fn long_weight(counts: &Counts) -> f64 {
 /// `Wᵀc` for the counts `c` of a document.
 fn project(document: &[(u32, u32)], map: &Matrix, image: &mut [f64]) {
     image.fill(0.0);
-    pulp::Arch::new().dispatch(
+    vectorize(
         #[inline(always)]
         || {
             for &(word, count) in document {
@@ -142,7 +142,7 @@ fn pairs(counts: &Counts, block: &Matrix) -> Result<Vec<f64>> {
             for index in documents {
                 let weight = weights(counts, index)[1];
                 project(counts.get(index), block, &mut image);
-                pulp::Arch::new().dispatch(
+                vectorize(
                     #[inline(always)]
                     || {
                         for &(word, count) in counts.get(index) {
