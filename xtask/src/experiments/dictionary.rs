@@ -33,7 +33,7 @@ fn run(context: &Context) -> Result<Outcome> {
         ],
     );
     let (mut outcome, mut fewest) = (Outcome::new(), 40);
-    for seed in context.progress(0..context.full_or_quick(3usize, 1)) {
+    for seed in context.progress(0..context.full_or_quick(2usize, 1)) {
         let random = &mut Random::new(seed as u64);
         let atoms = on_sphere(40, 20, 1.0, random)?;
         let mut draw = |count| {

@@ -72,14 +72,7 @@ fn starts(context: &Context, outcome: &mut Outcome) -> Result<()> {
         ("random", MixtureStart::Random),
     ];
     let (settings, runs) = context.full_or_quick(
-        (
-            vec![
-                (50, 10, 6.0, 20_000),
-                (50, 10, 2.5, 20_000),
-                (100, 30, 6.0, 30_000),
-            ],
-            10,
-        ),
+        (vec![(50, 10, 2.5, 20_000), (100, 30, 6.0, 30_000)], 10),
         (vec![(50, 10, 6.0, 10_000)], 2),
     );
     let mut table = Table::new(

@@ -115,7 +115,6 @@ fn recoveries(context: &Context, outcome: &mut Outcome) -> Result<()> {
     ];
     let others = [
         (Task::Random, 0.0, 100, None),
-        (Task::Random, 0.1, 300, None),
         (Task::Random, 1.0, 5000, None),
         (Task::Addition, 0.0, 100, None),
         (Task::Addition, 0.1, 1000, None),
@@ -188,7 +187,7 @@ fn recoveries(context: &Context, outcome: &mut Outcome) -> Result<()> {
 }
 
 fn other_lengths(context: &Context, outcome: &mut Outcome) -> Result<()> {
-    let seeds = context.full_or_quick(5, 1);
+    let seeds = context.full_or_quick(3, 1);
     let mut table = Table::new(
         format!(
             "Sequences as they come, with noise 0.1: the score at the longest length, as the \

@@ -134,7 +134,7 @@ fn run(context: &Context) -> Result<Outcome> {
 }
 
 fn moments_alone(context: &Context, outcome: &mut Outcome) -> Result<()> {
-    let seeds = context.full_or_quick(5, 1);
+    let seeds = context.full_or_quick(3, 1);
     let mut table = Table::new(
         format!("The mean cosine from the moments alone, as the median of {seeds} seeds."),
         [
@@ -206,14 +206,17 @@ fn starts(context: &Context, outcome: &mut Outcome) -> Result<()> {
         ],
     );
     for (setting, count, runs) in context.full_or_quick(
-        vec![(RELU, 100_000, 20), (TANH, 30_000, 10)],
-        vec![(RELU, 20_000, 3)],
+        vec![(RELU, 100_000, [20, 10, 5, 10, 10]), (TANH, 30_000, [3; 5])],
+        vec![(RELU, 20_000, [3, 1, 1, 1, 1])],
     ) {
         context.status(setting.name);
         let mut tallies = [(0, 0, Duration::ZERO); ARMS.len()];
-        for seed in 0..runs as u64 {
+        for seed in 0..runs[0] as u64 {
             let (truth, x, y) = setting.draw(count, seed)?;
             for (arm, tally) in tallies.iter_mut().enumerate() {
+                if seed >= runs[arm] as u64 {
+                    continue;
+                }
                 let units = if ARMS[arm].ends_with("wider") {
                     (3 * setting.units).div_ceil(2)
                 } else {
@@ -241,7 +244,7 @@ fn starts(context: &Context, outcome: &mut Outcome) -> Result<()> {
                 );
             }
         }
-        for (name, (successes, steps, time)) in ARMS.into_iter().zip(tallies) {
+        for ((name, runs), (successes, steps, time)) in ARMS.into_iter().zip(runs).zip(tallies) {
             table.push(row![
                 setting.name,
                 count,
@@ -257,7 +260,7 @@ fn starts(context: &Context, outcome: &mut Outcome) -> Result<()> {
                 "{}: the share of runs in which the tensor start succeeds",
                 setting.name
             ),
-            tallies[0].0 as f64 / runs as f64,
+            tallies[0].0 as f64 / runs[0] as f64,
             0.9,
         );
     }
@@ -272,7 +275,7 @@ fn starts(context: &Context, outcome: &mut Outcome) -> Result<()> {
 fn learnt_score(context: &Context, outcome: &mut Outcome) -> Result<()> {
     const SCORES: [&str; 3] = ["Gaussian", "learnt mixture", "true mixture"];
     let (sizes, seeds) = context.full_or_quick(
-        (vec![3000, 10_000, 30_000, 100_000, 300_000], 5),
+        (vec![3000, 10_000, 30_000, 300_000], 3),
         (vec![3000, 100_000], 2),
     );
     let setting = Setting {

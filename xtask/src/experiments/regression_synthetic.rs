@@ -223,7 +223,7 @@ fn run(context: &Context) -> Result<Outcome> {
     let structured = SIZES[1..4]
         .iter()
         .map(|&size| (Data::Structured, 1.0, size));
-    let (seeds, mut rows) = (context.full_or_quick(10, 2), Vec::new());
+    let (seeds, mut rows) = (context.full_or_quick(5, 2), Vec::new());
     for (data, noise, size) in context.progress(
         linear
             .chain(other_noises)

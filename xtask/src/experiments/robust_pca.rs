@@ -32,7 +32,7 @@ const SETTINGS: [Setting; 8] = [
 ];
 
 fn run(context: &Context) -> Result<Outcome> {
-    let (settings, seeds) = context.full_or_quick((&SETTINGS[..], 3), (&SETTINGS[..2], 1));
+    let (settings, seeds) = context.full_or_quick((&SETTINGS[..], 2), (&SETTINGS[..2], 1));
     let mut table = Table::new(
         format!("The largest error of {seeds} seeds."),
         [

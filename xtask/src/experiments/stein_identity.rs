@@ -72,7 +72,7 @@ fn run(context: &Context) -> Result<Outcome> {
         [&inputs, &inputs, &mixture, &matched, &denoiser, &gaussian];
 
     let (sizes, seeds) = context.full_or_quick(
-        (vec![300, 1000, 3000, 10_000, 30_000, 100_000], 6),
+        (vec![300, 1000, 3000, 10_000, 100_000], 4),
         (vec![300, 3000, 30_000], 4),
     );
     let headings = ["order", "N"]

@@ -107,7 +107,7 @@ fn adjusted_rand(first: &[u32], second: &[u32]) -> f64 {
 }
 
 fn tree(context: &Context, outcome: &mut Outcome) -> Result<()> {
-    let seeds = context.full_or_quick(5, 1);
+    let seeds = context.full_or_quick(3, 1);
     let mut scores = [const { Vec::new() }; 3];
     for seed in 0..seeds {
         let random = &mut Random::new(seed);

@@ -19,6 +19,7 @@ use crate::outcome::{Block, Claim, Outcome};
 pub(crate) struct Report {
     pub(crate) runs: Vec<Run>,
     quick: bool,
+    /// Those of each experiment.
     threads: usize,
 }
 
@@ -49,11 +50,11 @@ pub(crate) enum Status {
 }
 
 impl Report {
-    pub(crate) fn new(quick: bool) -> Self {
+    pub(crate) fn new(quick: bool, threads: usize) -> Self {
         Self {
             runs: Vec::new(),
             quick,
-            threads: rayon::current_num_threads(),
+            threads,
         }
     }
 
@@ -97,7 +98,7 @@ impl Report {
     /// What the times depend on.
     fn conditions(&self) -> String {
         format!(
-            "Polyad {} · {} run · {} build · {} {} · threads: {}",
+            "Polyad {} · {} run · {} build · {} {} · threads per experiment: {}",
             env!("CARGO_PKG_VERSION"),
             if self.quick { "quick" } else { "full" },
             PROFILE,
@@ -210,7 +211,7 @@ mod tests {
             used: Vec::new(),
             caveats: vec![TAG.into()],
         };
-        let mut report = Report::new(false);
+        let mut report = Report::new(false, 2);
         let endings = [
             Ending::Finished(outcome),
             Ending::Error(TAG.into()),

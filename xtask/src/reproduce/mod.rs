@@ -1,5 +1,6 @@
 //! `cargo xtask reproduce`: runs the experiments, checks their claims and writes a report.
 
+mod lanes;
 mod options;
 mod progress;
 mod runner;
@@ -10,6 +11,7 @@ use anyhow::{Result, ensure};
 
 pub use options::Options;
 
+use self::lanes::Lanes;
 use crate::data::{DataSet, Downloader, Store};
 use crate::report::{Report, terminal};
 
@@ -39,12 +41,16 @@ pub fn run(options: &Options) -> Result<()> {
         }
     }
 
-    let mut report = Report::new(options.quick);
-    for experiment in chosen {
-        let run = runner::run(experiment, options, &store);
-        writeln!(out, "{}", terminal::run(&run))?;
-        report.runs.push(run);
-    }
+    let lanes = Lanes::new(&chosen, rayon::current_num_threads());
+    let mut report = Report::new(options.quick, lanes.threads);
+    lanes.run(
+        |experiment| runner::run(experiment, options, &store),
+        |run| {
+            progress::suspend(|| writeln!(out, "{}", terminal::run(&run)))?;
+            report.runs.push(run);
+            Ok(())
+        },
+    )?;
     writeln!(out, "{}", terminal::summary(&report))?;
     for path in report.save(&options.out())? {
         writeln!(out, "Wrote {}", path.display())?;

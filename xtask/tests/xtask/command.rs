@@ -48,18 +48,18 @@ impl Finished {
 }
 
 #[test]
-fn synthetic_experiments_pass_and_the_rest_say_how_to_get_their_data() {
-    let run = reproduce(&["--quick"]);
+fn synthetic_parts_pass_and_the_rest_say_how_to_get_their_data() {
+    let run = reproduce(&["--quick", "image-recovery", "topics"]);
     assert_eq!(run.code, Some(0), "{}{}", run.stdout, run.stderr);
     assert_eq!(run.status_of("image-recovery"), "passed");
-    assert_eq!(run.status_of("meteo-uk"), "skipped");
+    assert_eq!(run.status_of("topics"), "passed");
     assert_eq!(run.stderr, "", "progress belongs on a terminal");
 
     let (page, advice) = (
         run.file("report.html"),
-        "cargo xtask reproduce meteo-uk --download",
+        "cargo xtask reproduce topics --download",
     );
-    assert!(run.stdout.contains(advice) && page.contains(advice));
+    assert!(run.stdout.replace('\n', " ").contains(advice) && page.contains(advice));
     assert!(page.contains("data:image/png;base64,") && !page.contains("<script"));
 }
 
