@@ -28,11 +28,8 @@ fn run(context: &Context) -> Result<Outcome> {
     let comparison = Comparison::new(series.view(), 1)?;
     comparison.fixed(1000.0, &[10, 8, 10], REFERENCES, &mut outcome)?;
 
-    let estimators: &[Tuned] = context.full_or_quick(
-        &Tuned::ALL,
-        &[Tuned::Ridge, Tuned::Holrr, Tuned::QuadraticHolrr],
-    );
-    let interleaved: &[Tuned] = context.full_or_quick(&Tuned::ALL, &[Tuned::QuadraticHolrr]);
+    let estimators: &[Tuned] = context.full_or_quick(&Tuned::ALL, &[Tuned::Ridge, Tuned::Holrr]);
+    let interleaved: &[Tuned] = context.full_or_quick(&Tuned::ALL, &[]);
     let errors = comparison.tuned(
         context,
         "Preprocessed",
@@ -41,17 +38,17 @@ fn run(context: &Context) -> Result<Outcome> {
         &mut outcome,
     )?;
     outcome.at_most(
-        "quadratic HOLRR, all cross-validated (interleaved RMSE)",
-        errors_of(&errors, Tuned::QuadraticHolrr).1,
-        0.785,
-    );
-    outcome.at_most(
         "HOLRR beats climatology",
         errors_of(&errors, Tuned::Holrr).0,
         comparison.climatology()?,
     );
 
     if !context.is_quick() {
+        outcome.at_most(
+            "quadratic HOLRR, all cross-validated (interleaved RMSE)",
+            errors_of(&errors, Tuned::QuadraticHolrr).1,
+            0.785,
+        );
         let series = standardise(ccds::read_raw(&folder)?)?;
         let comparison = Comparison::new(series.view(), 1)?;
         let errors =

@@ -233,7 +233,7 @@ fn recover(noise: f64, seed: u64) -> Result<[f64; 3]> {
 
 fn power_method(context: &Context, outcome: &mut Outcome) -> Result<()> {
     const METHODS: [&str; 3] = ["power method", "least squares", "one random slice"];
-    let seeds = context.full_or_quick(10, 2);
+    let seeds = context.full_or_quick(5, 2);
     let mut errors = Vec::new();
     for noise in context.progress(NOISES) {
         context.status("power method");

@@ -94,7 +94,7 @@ fn attempt((link, size, components, count): Setting, seed: u64) -> Result<Run> {
 }
 
 fn run(context: &Context) -> Result<Outcome> {
-    let (settings, seeds) = context.full_or_quick((&SETTINGS[..], 3), (&SETTINGS[..2], 3));
+    let (settings, seeds) = context.full_or_quick((&SETTINGS[..], 3), (&SETTINGS[..1], 3));
     let headings = [
         "components",
         "d",

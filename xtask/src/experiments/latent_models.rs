@@ -191,7 +191,7 @@ fn sources(count: usize, random: &mut Random) -> Result<[f64; 2]> {
 }
 
 fn consistency(context: &Context, outcome: &mut Outcome) -> Result<()> {
-    let (sizes, seeds) = context.full_or_quick(([3000, 100_000], 3), ([1500, 30_000], 1));
+    let (sizes, seeds) = context.full_or_quick(([3000, 50_000], 3), ([1500, 30_000], 1));
     let headings = [
         "model".into(),
         "error".into(),

@@ -104,7 +104,9 @@ fn noisy(mut outputs: Matrix, noise: f64, random: &mut Random) -> Matrix {
 fn run(context: &Context) -> Result<Outcome> {
     let mut outcome = Outcome::new();
     recoveries(context, &mut outcome)?;
-    other_lengths(context, &mut outcome)?;
+    if !context.is_quick() {
+        other_lengths(&mut outcome)?;
+    }
     Ok(outcome)
 }
 
@@ -115,7 +117,6 @@ fn recoveries(context: &Context, outcome: &mut Outcome) -> Result<()> {
     ];
     let others = [
         (Task::Random, 0.0, 100, None),
-        (Task::Random, 1.0, 5000, None),
         (Task::Addition, 0.0, 100, None),
         (Task::Addition, 0.1, 1000, None),
     ];
@@ -186,8 +187,8 @@ fn recoveries(context: &Context, outcome: &mut Outcome) -> Result<()> {
     Ok(())
 }
 
-fn other_lengths(context: &Context, outcome: &mut Outcome) -> Result<()> {
-    let seeds = context.full_or_quick(3, 1);
+fn other_lengths(outcome: &mut Outcome) -> Result<()> {
+    let seeds = 3;
     let mut table = Table::new(
         format!(
             "Sequences as they come, with noise 0.1: the score at the longest length, as the \

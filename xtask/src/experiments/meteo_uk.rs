@@ -37,7 +37,7 @@ fn run(context: &Context) -> Result<Outcome> {
     let errors = comparison.tuned(
         context,
         "METEO-UK",
-        &Tuned::ALL,
+        context.full_or_quick(&Tuned::ALL[..], &Tuned::LINEAR),
         context.full_or_quick(&Tuned::ALL, &[]),
         &mut outcome,
     )?;

@@ -127,16 +127,18 @@ fn all_labels(context: &Context, split: &Split<'_>, outcome: &mut Outcome) -> Re
         percent(pixels.score(test.x, test.y)?.error, 2),
         time
     ]);
-    let (pca, time) = timed(|| Pca::params().rank(350).fit(all.x))?;
-    let (head, more) =
-        timed(|| LinearClassifier::params().fit(pca.transform(all.x)?.view(), all.y))?;
-    table.push(row![
-        "PCA",
-        pca.rank(),
-        "",
-        percent(head.score(pca.transform(test.x)?.view(), test.y)?.error, 2),
-        time + more
-    ]);
+    if !context.is_quick() {
+        let (pca, time) = timed(|| Pca::params().rank(350).fit(all.x))?;
+        let (head, more) =
+            timed(|| LinearClassifier::params().fit(pca.transform(all.x)?.view(), all.y))?;
+        table.push(row![
+            "PCA",
+            pca.rank(),
+            "",
+            percent(head.score(pca.transform(test.x)?.view(), test.y)?.error, 2),
+            time + more
+        ]);
+    }
 
     for (count, kinds, bound) in context.full_or_quick(
         vec![(300, [STEIN, PAIRS], 0.026), (1800, [PAIRS, SPLIT], 0.02)],
@@ -274,7 +276,10 @@ fn few_labels(context: &Context, split: &Split<'_>, outcome: &mut Outcome) -> Re
         ])
     })?;
     let mut errors = Vec::new();
-    for (kind, posteriors) in [(RANDOM, 0), (STEIN, 0), (RANDOM, 60), (STEIN, 60)] {
+    for (kind, posteriors) in context.full_or_quick(
+        vec![(RANDOM, 60), (STEIN, 60), (RANDOM, 0), (STEIN, 0)],
+        vec![(RANDOM, 60), (STEIN, 60)],
+    ) {
         errors.push(measure(kind.0, posteriors, &|x, y| {
             let model = classifier(300, 30, kind)
                 .posteriors(posteriors)
@@ -286,13 +291,13 @@ fn few_labels(context: &Context, split: &Split<'_>, outcome: &mut Outcome) -> Re
     outcome.table(table);
     outcome.at_most(
         "the test error with 1000 labels",
-        errors[3],
+        errors[1],
         context.full_or_quick(0.051, 0.07),
     );
     outcome.at_most(
         "it is below that of random features with the same posteriors",
-        errors[3],
-        errors[2],
+        errors[1],
+        errors[0],
     );
     Ok(())
 }

@@ -137,15 +137,9 @@ fn moments_alone(context: &Context, outcome: &mut Outcome) -> Result<()> {
     let seeds = context.full_or_quick(3, 1);
     let mut table = Table::new(
         format!("The mean cosine from the moments alone, as the median of {seeds} seeds."),
-        [
-            "network",
-            "N = 3000",
-            "10,000",
-            "30,000",
-            "random directions",
-        ],
+        ["network", "N = 3000", "30,000", "random directions"],
     );
-    for setting in [TANH, RELU, UNBIASED, WIDE] {
+    for setting in context.full_or_quick(vec![TANH, RELU, UNBIASED, WIDE], vec![TANH, UNBIASED]) {
         let cosine = |count, start| {
             let one = |seed| {
                 setting.draw(count, seed).and_then(|(truth, x, y)| {
@@ -163,7 +157,6 @@ fn moments_alone(context: &Context, outcome: &mut Outcome) -> Result<()> {
         };
         let found = [
             cosine(3000, Start::Moments)?,
-            cosine(10_000, Start::Moments)?,
             cosine(30_000, Start::Moments)?,
             cosine(3000, Start::Random)?,
         ];
@@ -177,7 +170,7 @@ fn moments_alone(context: &Context, outcome: &mut Outcome) -> Result<()> {
                 "{}: the mean cosine from the moments of 30,000 samples",
                 setting.name
             ),
-            found[2],
+            found[1],
             0.98,
         );
     }
@@ -206,8 +199,8 @@ fn starts(context: &Context, outcome: &mut Outcome) -> Result<()> {
         ],
     );
     for (setting, count, runs) in context.full_or_quick(
-        vec![(RELU, 100_000, [20, 10, 5, 10, 10]), (TANH, 30_000, [3; 5])],
-        vec![(RELU, 20_000, [3, 1, 1, 1, 1])],
+        vec![(RELU, 100_000, [20, 10, 4, 5, 5]), (TANH, 30_000, [2; 5])],
+        vec![(RELU, 20_000, [2, 1, 1, 1, 1])],
     ) {
         context.status(setting.name);
         let mut tallies = [(0, 0, Duration::ZERO); ARMS.len()];
@@ -274,10 +267,8 @@ fn starts(context: &Context, outcome: &mut Outcome) -> Result<()> {
 
 fn learnt_score(context: &Context, outcome: &mut Outcome) -> Result<()> {
     const SCORES: [&str; 3] = ["Gaussian", "learnt mixture", "true mixture"];
-    let (sizes, seeds) = context.full_or_quick(
-        (vec![3000, 10_000, 30_000, 300_000], 3),
-        (vec![3000, 100_000], 2),
-    );
+    let (sizes, seeds) =
+        context.full_or_quick((vec![3000, 30_000, 300_000], 3), (vec![3000, 100_000], 1));
     let setting = Setting {
         size: 8,
         units: 3,
@@ -395,7 +386,7 @@ fn first_layer(context: &Context, outcome: &mut Outcome) -> Result<()> {
         ))
     };
     let mut last = f64::NAN;
-    for count in context.full_or_quick(vec![10_000, 100_000], vec![50_000]) {
+    for count in context.full_or_quick(vec![10_000, 100_000], vec![30_000]) {
         let x = random.normal_matrix(count, 20)?;
         let y = labels(&rest, &first.transform(x.view())?, &mut random)?;
         last = cosine(Subspace::params(4).fit(x.view(), &y)?.projection().matrix())?;

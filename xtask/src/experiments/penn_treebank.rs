@@ -104,7 +104,12 @@ fn run(context: &Context) -> Result<Outcome> {
     for &size in context.progress(&sizes) {
         let sample = spread(&problem.train, size);
         for (method, name, _) in METHODS {
-            if method != Method::Refined || size == all {
+            let is_wanted = match method {
+                Method::Refined => size == all,
+                Method::Em | Method::Rnn => !context.is_quick(),
+                _ => true,
+            };
+            if is_wanted {
                 context.status(format!("{name}, {size} strings"));
                 trials.push(method.try_on(&sample, &problem)?);
             }

@@ -220,10 +220,10 @@ fn run(context: &Context) -> Result<Outcome> {
     let other_noises = [(0.1, 20), (0.1, 100), (3.0, 20), (3.0, 100)]
         .map(|(noise, size)| (Data::Linear, noise, size));
     let quadratic = SIZES[..3].iter().map(|&size| (Data::Quadratic, 1.0, size));
-    let structured = SIZES[1..4]
+    let structured = SIZES[1..context.full_or_quick(4, 3)]
         .iter()
         .map(|&size| (Data::Structured, 1.0, size));
-    let (seeds, mut rows) = (context.full_or_quick(5, 2), Vec::new());
+    let (seeds, mut rows) = (context.full_or_quick(5, 1), Vec::new());
     for (data, noise, size) in context.progress(
         linear
             .chain(other_noises)

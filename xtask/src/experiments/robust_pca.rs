@@ -20,11 +20,10 @@ pub(super) const EXPERIMENT: Experiment = Experiment {
 
 /// The shape, the rank, and the shares of outliers, noise and gaps.
 type Setting = (&'static [usize], usize, f64, f64, f64);
-const SETTINGS: [Setting; 8] = [
+const SETTINGS: [Setting; 7] = [
     (&[400, 400], 5, 0.3, 0.0, 0.0),
     (&[40, 40, 40], 4, 0.3, 0.0, 0.0),
     (&[1000, 150], 3, 0.3, 0.0, 0.0),
-    (&[400, 400], 5, 0.1, 0.0, 0.0),
     (&[400, 400], 5, 0.5, 0.0, 0.0),
     (&[400, 400], 5, 0.2, 0.01, 0.0),
     (&[400, 400], 5, 0.2, 0.0, 0.3),

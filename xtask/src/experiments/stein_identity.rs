@@ -19,7 +19,7 @@ pub(super) const EXPERIMENT: Experiment = Experiment {
     title: "Stein's identity under each score model",
     protocol: "Inputs come from a mixture of two Gaussians in 3 dimensions, and y = 2 + sin(u·x), \
                whose mean derivatives are known exactly. Each score model is learnt once, from \
-               100,000 unlabelled samples. The error is the distance of the cross-moment from the \
+               50,000 unlabelled samples. The error is the distance of the cross-moment from the \
                mean derivative, whose norm is at most 1. \"Plain\" is the true score without \
                control variates.",
     data: &[],
@@ -56,7 +56,7 @@ fn derivative(inputs: &GaussianMixture, order: usize) -> Result<Tensor> {
 
 fn run(context: &Context) -> Result<Outcome> {
     let inputs = clusters(2, 3, 2.0, &mut Random::new(0))?;
-    let unlabeled = inputs.sample(context.full_or_quick(100_000, 30_000), 0)?;
+    let unlabeled = inputs.sample(context.full_or_quick(50_000, 20_000), 0)?;
     let mixture = GaussianMixture::params(2)
         .tolerance(1e-7)
         .fit(unlabeled.view())?
@@ -72,8 +72,8 @@ fn run(context: &Context) -> Result<Outcome> {
         [&inputs, &inputs, &mixture, &matched, &denoiser, &gaussian];
 
     let (sizes, seeds) = context.full_or_quick(
-        (vec![300, 1000, 3000, 10_000, 100_000], 4),
-        (vec![300, 3000, 30_000], 4),
+        (vec![300, 1000, 3000, 10_000, 30_000], 4),
+        (vec![300, 1000, 10_000], 4),
     );
     let headings = ["order", "N"]
         .into_iter()

@@ -1,11 +1,11 @@
 //! Running two experiments at a time.
 //!
 //! Most are loops over small fits, which cannot keep every thread busy. Each lane has threads of
-//! its own, so the times in one experiment's tables do not include the work of another.
+//! its own, so the times in one experiment's tables do not include the work of another. The lanes
+//! start from the two ends of the list, so that its long experiments begin early.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc;
+use std::sync::{Mutex, mpsc};
 use std::thread;
 
 use anyhow::Result;
@@ -35,17 +35,21 @@ impl<'a, J: Sync> Lanes<'a, J> {
         work: impl Fn(&J) -> T + Sync,
         mut finish: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
-        let (next, work) = (&AtomicUsize::new(0), &work);
+        let (queue, work) = (Mutex::new(self.jobs.iter().enumerate()), &work);
+        let take = &|lane| {
+            let mut queue = queue.lock().ok()?;
+            if lane == 0 {
+                queue.next()
+            } else {
+                queue.next_back()
+            }
+        };
         thread::scope(|scope| {
             let (sender, results) = mpsc::channel();
-            for sender in vec![sender; self.count] {
+            for (lane, sender) in vec![sender; self.count].into_iter().enumerate() {
                 let pool = ThreadPoolBuilder::new().num_threads(self.threads).build()?;
                 scope.spawn(move || {
-                    loop {
-                        let index = next.fetch_add(1, Ordering::Relaxed);
-                        let Some(job) = self.jobs.get(index) else {
-                            break;
-                        };
+                    while let Some((index, job)) = take(lane) {
                         if sender.send((index, pool.install(|| work(job)))).is_err() {
                             break;
                         }
@@ -73,10 +77,10 @@ mod tests {
 
     #[test]
     fn results_keep_their_order_when_a_job_is_overtaken() -> Result<()> {
-        // Job 0 cannot end until the other lane has finished job 1 and begun job 2.
+        // Job 0 cannot end until the other lane has finished job 2 and begun job 1.
         let (meeting, mut results) = (Barrier::new(2), Vec::new());
         let work = |&job: &usize| {
-            if job != 1 {
+            if job != 2 {
                 meeting.wait();
             }
             (job, rayon::current_num_threads())
