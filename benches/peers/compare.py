@@ -19,7 +19,7 @@ from jobs import JOBS, Job
 
 THREADS, ROUNDS = 2, 2
 # A peer that takes longer runs once.
-SLOW = 1.5
+SLOW = 3.0
 # How much worse an error may be. These two methods report a value instead, which must agree.
 SLACK, VALUES = 1e-4, ("product", "contraction")
 COLUMNS = ["Job", "Polyad", "MB", "Of peak", "Peer", "Its time", "Its MB", "Speed-up", "Aim"]
@@ -32,6 +32,14 @@ def run(*command: object, threads: int = THREADS) -> Result:
     names = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "RAYON_NUM_THREADS")
     env = os.environ | dict.fromkeys(names, str(threads)) | {"PYTHONWARNINGS": "ignore"}
     return json.loads(subprocess.check_output(list(map(str, command)), env=env).splitlines()[-1])
+
+
+def save(path: Path, array: Any) -> None:
+    """Waits for the disk, which would otherwise be busy during the first run."""
+    with path.open("wb") as file:
+        np.save(file, array)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def best(results: list[Result]) -> Result:
@@ -135,7 +143,7 @@ def main() -> None:
             folder = Path(name)
             try:
                 for key, array in job.arrays(np.random.default_rng(1)).items():
-                    np.save(folder / key, array)
+                    save(folder / f"{key}.npy", array)
             except FileNotFoundError as error:
                 print(f"skipped {job.name}, whose data is missing: {error}", file=sys.stderr)
                 continue
