@@ -1,11 +1,11 @@
 //! Downloads, from a server on the loopback interface.
 
 use std::fs;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::Path;
 
 use anyhow::Result;
-use flate2::{Compression, write::GzEncoder};
+use flate2::{Compression, read::MultiGzDecoder, write::GzEncoder};
 use tempfile::TempDir;
 use xtask::data::{self, DataFile, Downloader, Store, sha256};
 
@@ -144,7 +144,7 @@ fn a_derived_file_is_checked_too() -> Result<()> {
 
 #[test]
 #[ignore = "needs the data sets in POLYAD_DATA"]
-fn a_mirror_of_the_real_data_gives_the_same_bytes() -> Result<()> {
+fn a_mirror_of_the_real_data_gives_the_same_content() -> Result<()> {
     let original = Store::from_env();
     let served = original.root().to_owned();
     let server = Server::start(move |path| {
@@ -156,7 +156,17 @@ fn a_mirror_of_the_real_data_gives_the_same_bytes() -> Result<()> {
     for set in data::ALL {
         for file in (set.files)() {
             Downloader::new(&copy, Some(&mirror)).fetch(set.name, &file)?;
-            let read = |store: &Store| fs::read(store.folder(set).join(file.name()));
+            // A gzipped file is packed anew, so only what it holds is the same.
+            let read = |store: &Store| {
+                let bytes = fs::read(store.folder(set).join(file.name()))?;
+                if !file.name().ends_with(".gz") {
+                    return Ok(bytes);
+                }
+                let mut plain = Vec::new();
+                MultiGzDecoder::new(&bytes[..])
+                    .read_to_end(&mut plain)
+                    .map(|_| plain)
+            };
             assert!(read(&copy)? == read(&original)?, "{} differs", file.name());
         }
     }
