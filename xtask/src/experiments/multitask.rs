@@ -102,8 +102,8 @@ fn run(context: &Context) -> Result<Outcome> {
         vec![
             (true, 300, 20),
             (true, 3000, 20),
-            (true, 30_000, 5),
-            (false, 300, 3),
+            (true, 30_000, 20),
+            (false, 300, 20),
         ],
         vec![(true, 300, 5)],
     );
