@@ -98,42 +98,31 @@ fn pooled(tasks: &[Strings]) -> Result<Strings> {
 }
 
 fn run(context: &Context) -> Result<Outcome> {
-    let settings = context.full_or_quick(
-        vec![
-            (true, 300, 20),
-            (true, 3000, 20),
-            (true, 30_000, 20),
-            (false, 300, 20),
-        ],
-        vec![(true, 300, 5)],
+    let (settings, seeds) = context.full_or_quick(
+        (
+            vec![(true, 300), (true, 3000), (true, 30_000), (false, 300)],
+            20,
+        ),
+        (vec![(true, 300)], 5),
     );
-    let headings = [
-        "tasks",
-        "N",
-        "targets",
-        "alone",
-        "pooled",
-        "joint",
-        "joint, projected",
-    ];
+    let headings = ["tasks", "N", "alone", "pooled", "joint", "joint, projected"];
     let (mut outcome, mut table) = (
         Outcome::new(),
-        Table::new("The error, as the median of the targets.", headings)
-            .best_in_rows(Best::Lowest, 3..7),
+        Table::new(
+            format!("The error, as the median of {seeds} targets."),
+            headings,
+        )
+        .best_in_rows(Best::Lowest, 2..6),
     );
-    for (related, count, seeds) in context.progress(settings) {
+    for (related, count) in context.progress(settings) {
         let runs = (0..seeds)
             .map(|seed| attempt(related, count, seed))
             .collect::<Result<Vec<_>>>()?;
         let errors = [0, 1, 2, 3].map(|method| median(runs.iter().map(|run| run[method])));
         table.push(
-            row![
-                if related { "related" } else { "unrelated" },
-                count,
-                seeds as usize
-            ]
-            .into_iter()
-            .chain(errors.map(|error| fixed(error, 4))),
+            row![if related { "related" } else { "unrelated" }, count]
+                .into_iter()
+                .chain(errors.map(|error| fixed(error, 4))),
         );
         if related && count < 30_000 {
             outcome.at_most(
