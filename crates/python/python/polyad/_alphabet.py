@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
-from ._arrays import bounds, integers
+from ._arrays import bounds, complete, integers
 
 RESERVED = {"chars": "\ufffd", "words": "<unk>"}
 
@@ -15,7 +15,7 @@ RESERVED = {"chars": "\ufffd", "words": "<unk>"}
 def listed(sequences: Iterable[Sequence[Any]]) -> list[Sequence[Any]]:
     if isinstance(sequences, str):
         raise TypeError("expected a list of sequences, but found one string")
-    return list(sequences)
+    return complete(list(sequences), "the sequences")
 
 
 def survey(sequences: Iterable[Sequence[Any]]) -> tuple[set[Any], bool]:
@@ -23,7 +23,7 @@ def survey(sequences: Iterable[Sequence[Any]]) -> tuple[set[Any], bool]:
     tokens: set[Any] = set()
     is_text = True
     for sequence in sequences:
-        tokens.update(sequence)
+        tokens.update(complete(sequence, "the sequences"))
         is_text &= isinstance(sequence, str)
     return tokens, is_text
 

@@ -12,19 +12,74 @@ from scipy import sparse
 Array = NDArray[Any]
 
 
+def _is_dask_array(x: Any) -> bool:
+    return hasattr(x, "__dask_graph__") and hasattr(x, "numblocks")
+
+
+def _loaded(x: Any) -> Any:
+    """The NumPy array behind a lazy one, such as Dask's or netCDF's, with its mask."""
+    if _is_dask_array(x):
+        x = x.compute()
+    is_table = hasattr(x, "columns") or hasattr(x, "iloc")
+    return np.asanyarray(x) if hasattr(x, "__array__") and not is_table else x
+
+
+def has_masked(x: Any) -> bool:
+    """Whether a NumPy or Dask array, or a nested list of arrays, has masked entries."""
+    if isinstance(x, list | tuple):
+        is_flat = set(map(type, x)) <= {bool, int, float, str, np.int64, np.float64}
+        return not is_flat and any(map(has_masked, x))
+    if _is_dask_array(x):
+        return bool(x.map_blocks(np.ma.getmaskarray, dtype=bool).any().compute())
+    x = _loaded(x)
+    return isinstance(x, np.ma.MaskedArray) and bool(np.ma.is_masked(x))
+
+
+def masked_as_nan(x: Any) -> Any:
+    """`x` with NaN for each masked entry. Without any, it keeps its type and is not copied."""
+    x = _loaded(x)
+    if not has_masked(x):
+        return np.ma.getdata(x) if isinstance(x, np.ma.MaskedArray) else x
+    if isinstance(x, list | tuple):
+        return [masked_as_nan(item) for item in x]
+    values = np.ma.getdata(x)
+    if values.dtype.kind in "iub":
+        values = values.astype(np.float64)
+    return np.where(np.ma.getmaskarray(x), np.nan, values)
+
+
+def complete(x: Any, what: str) -> Any:
+    """`x`, which must have no masked entries. `what` is its name in the error."""
+    x = _loaded(x)
+    if has_masked(x):
+        raise ValueError(
+            f"there are masked entries in {what}, where this method takes no gaps; "
+            "fill them, or leave their samples out"
+        )
+    return np.ma.getdata(x) if isinstance(x, np.ma.MaskedArray) else x
+
+
 def floats(x: ArrayLike, dtype: DTypeLike | None = None) -> Array:
-    """`x` in C order, as `dtype`, or else as f32 if it is and f64 if not. Copies if it must."""
+    """`x` in C order, as `dtype`, or else as f32 if it is and f64 if not. Copies if it must.
+
+    Masked entries become NaN.
+    """
     if sparse.issparse(x):
         raise TypeError("sparse input is not supported here; convert it with .toarray()")
-    array = np.asarray(x)
+    array = np.asarray(masked_as_nan(x))
     if array.dtype.kind == "c":
         raise ValueError("Complex data not supported")
     is_single = array.dtype.kind == "f" and array.dtype.itemsize == 4
     return np.require(array, dtype or (np.float32 if is_single else np.float64), ["C", "A"])
 
 
+def doubles(x: ArrayLike, what: str) -> Array:
+    """`x` in f64, for an argument that cannot have gaps."""
+    return floats(complete(x, what), np.float64)
+
+
 def integers(x: ArrayLike, what: str) -> Array:
-    array = np.asarray(x)
+    array = np.asarray(complete(x, what))
     if array.size and array.dtype.kind not in "iub":
         raise TypeError(f"{what} must be integers, not {array.dtype}")
     return np.require(array, np.int64, ["C", "A"])
@@ -36,16 +91,23 @@ def bounds(items: Iterable[Sized]) -> Array:
 
 
 def mask_of(mask: ArrayLike | None, x: Array) -> Array | None:
+    """The flags of the observed entries of `x`. A flag that is itself masked is false."""
     if mask is None:
         return None
-    if np.shape(mask) != x.shape:
-        raise ValueError(f"the mask has shape {np.shape(mask)}, but X has shape {x.shape}")
-    return np.ascontiguousarray(np.asarray(mask) != 0)
+    flags = np.ma.asarray(_loaded(mask)).filled(0)
+    if flags.shape != x.shape:
+        raise ValueError(f"the mask has shape {flags.shape}, but X has shape {x.shape}")
+    if flags.dtype != bool and (others := flags[(flags != 0) & (flags != 1)]).size:
+        raise ValueError(
+            f"the mask holds {others[0]}, but must be true or 1 where an entry is observed and "
+            "false or 0 where it is not; entries cannot be weighted"
+        )
+    return np.ascontiguousarray(flags, dtype=bool)
 
 
 def documents(x: Any) -> dict[str, Any]:
     """The parts of a matrix of counts, which stays sparse."""
-    rows = sparse.csr_array(x)
+    rows = sparse.csr_array(complete(x, "the counts"))
     return {
         "words": integers(rows.indices, "indices"),
         "bounds": integers(rows.indptr, "indices"),

@@ -9,11 +9,18 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    RegressorMixin,
+    TransformerMixin,
+)
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _polyad
-from ._arrays import Array, floats
+from ._arrays import Array, complete, floats, masked_as_nan
+from ._isolation import isolate_methods, of_one_model
 
 Self = TypeVar("Self", bound="Estimator")
 # The key in a model file's metadata of the estimator that saved it.
@@ -24,7 +31,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.random.RandomState):
         return int(value.randint(2**31))
     if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
+        return complete(value, "a parameter or a graph").tolist()
     if isinstance(value, range):
         return list(value)
     raise TypeError(f"{value!r} is not a number, a string or a list of them")
@@ -49,7 +56,10 @@ def show_progress(stage: str, step: int, total: int, error: float | None) -> Non
 
 
 class Estimator(BaseEstimator):
-    """An estimator whose model lives in Rust. What Rust tells of it are its fitted attributes."""
+    """An estimator whose model lives in Rust. What Rust tells of it are its fitted attributes.
+
+    A fit that fails or is interrupted changes nothing, and threads may share an estimator.
+    """
 
     # Its fit in Rust, and the kinds of model files that it opens.
     _method: ClassVar[str]
@@ -59,9 +69,13 @@ class Estimator(BaseEstimator):
 
     _native: _polyad.Native
     _metadata: dict[str, Any]
+    # The fitted attributes that came with `_native`.
+    _adopted: tuple[str, ...] = ()
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
+        if cls.__module__.startswith(f"{__package__}."):
+            isolate_methods(cls)
         Estimator._by_name.setdefault(cls.__name__, cls)
         for kind in cls._kinds:
             Estimator._by_kind.setdefault(kind, cls)
@@ -73,8 +87,13 @@ class Estimator(BaseEstimator):
         return self._adopt(send(None, self._method, self._params(), **inputs), metadata or {})
 
     def _adopt(self: Self, fit: dict[str, Any], metadata: dict[str, Any]) -> Self:
-        self._native, self._metadata = fit["model"], metadata
-        for name, value in (fit["found"] | send(self._native, "attributes", {})).items():
+        for name in self._adopted:
+            self.__dict__.pop(name, None)
+        self._native = fit["model"]
+        self._metadata = metadata
+        found = fit["found"] | send(self._native, "attributes", {})
+        self._adopted = tuple(f"{name}_" for name in found)
+        for name, value in found.items():
             setattr(self, f"{name}_", value)
         return self
 
@@ -86,9 +105,18 @@ class Estimator(BaseEstimator):
         return hasattr(self, "_native")
 
     def _checked(self, X: ArrayLike, *, reset: bool = False, **options: Any) -> Any:
-        """`X` after scikit-learn's checks of its width and its column names."""
+        """`X` after scikit-learn's checks of its width and its column names.
+
+        Masked entries become NaN where `ensure_all_finite` lets that pass, and are refused if not.
+        """
         if not reset:
             check_is_fitted(self)
+        takes_gaps = options.get("ensure_all_finite", True) is not True
+        X = masked_as_nan(X) if takes_gaps else complete(X, "X")
+        if "y" in options:
+            options["y"] = (
+                masked_as_nan(options["y"]) if takes_gaps else complete(options["y"], "y")
+            )
         return validate_data(self, X, reset=reset, **options)
 
     def _rows(self, X: ArrayLike, *, reset: bool = False) -> Array:
@@ -96,6 +124,7 @@ class Estimator(BaseEstimator):
         x = self._checked(X, reset=reset, allow_nd=True, ensure_min_samples=1 + reset)
         return floats(x, np.float64)
 
+    @of_one_model
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a model file, which `polyad.load` and the `polyad` command open."""
         check_is_fitted(self)
@@ -124,6 +153,22 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def transform(self, X: ArrayLike) -> Array:
         """The `n_components_` numbers of each sample."""
         return self._call("transform", x=self._rows(X))
+
+
+class Predictor(RegressorMixin, Estimator):
+    """An estimator of numbers, which takes no gaps."""
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The R² of the predictions."""
+        return super().score(X, complete(y, "y"), complete(sample_weight, "sample_weight"))
+
+
+class Classifier(ClassifierMixin, Estimator):
+    """An estimator of classes, which takes no gaps."""
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of the predictions that are right."""
+        return super().score(X, complete(y, "y"), complete(sample_weight, "sample_weight"))
 
 
 def load(path: str | PathLike[str]) -> Estimator:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, floats
+from ._arrays import Array, doubles, floats
 from ._base import Transformer
 
 Self = TypeVar("Self", bound="Invertible")
@@ -20,7 +20,7 @@ class Invertible(Transformer):
 
     def inverse_transform(self, X: ArrayLike) -> Array:
         """The samples of these coordinates."""
-        return self._call("inverse_transform", x=floats(X, np.float64))
+        return self._call("inverse_transform", x=doubles(X, "X"))
 
 
 class PCA(Invertible):
@@ -128,7 +128,7 @@ class CCA(Transformer):
     def transform(self, X: ArrayLike, y: ArrayLike | None = None) -> Any:
         """The variates of `X`, or those of both views."""
         first = self._call("transform", x=self._rows(X))
-        return first if y is None else (first, self._call("transform_y", x=floats(y, np.float64)))
+        return first if y is None else (first, self._call("transform_y", x=doubles(y, "y")))
 
     def fit_transform(self, X: ArrayLike, y: ArrayLike) -> Any:
         """Fits both views, and gives the variates of both, as scikit-learn does."""

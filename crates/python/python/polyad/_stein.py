@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin, DensityMixin, RegressorMixin, TransformerMixin
+from sklearn.base import DensityMixin, TransformerMixin
 from sklearn.utils.multiclass import check_classification_targets
 
-from ._arrays import Array, floats, integers
-from ._base import Estimator, Transformer
+from ._arrays import Array, doubles, floats, integers
+from ._base import Classifier, Estimator, Predictor, Transformer
 
 Self = TypeVar("Self", bound="Supervised")
 
@@ -88,7 +88,7 @@ class Supervised(Estimator):
         }
         x, labels = self._checked(X, y=y, reset=True, **options)
         metadata, arrays = self._labels(labels)
-        unlabeled = None if X_unlabeled is None else floats(X_unlabeled, np.float64)
+        unlabeled = None if X_unlabeled is None else doubles(X_unlabeled, "X_unlabeled")
         return self._fit(metadata, x=floats(x, np.float64), unlabeled=unlabeled, **arrays)
 
 
@@ -165,7 +165,7 @@ class SteinSubspace(Directed):
         self.verbose = verbose
 
 
-class SteinClassifier(ClassifierMixin, Supervised):
+class SteinClassifier(Classifier, Supervised):
     """A "softmax" or "ridge" `head` on `SteinFeatures`, and on `n_posteriors` of a mixture.
 
     Fitted: `classes_`, `components_`.
@@ -223,7 +223,7 @@ class SteinClassifier(ClassifierMixin, Supervised):
         return self.classes_[likeliest]
 
 
-class Planted(RegressorMixin, Supervised):
+class Planted(Predictor, Supervised):
     def predict(self, X: ArrayLike) -> Array:
         """The mean label of each sample."""
         return self._call("predict", x=self._rows(X))
@@ -297,4 +297,4 @@ class GLMMixture(Planted):
 
     def posteriors(self, X: ArrayLike, y: ArrayLike) -> Array:
         """The probability that each labelled sample came from each component."""
-        return self._call("posteriors", x=self._rows(X), y=floats(y, np.float64))
+        return self._call("posteriors", x=self._rows(X), y=doubles(y, "y"))

@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import RegressorMixin, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ._alphabet import Alphabet, listed, survey
-from ._arrays import Array, floats
-from ._base import Estimator
+from ._arrays import Array, doubles
+from ._base import Estimator, Predictor
 
 Self = TypeVar("Self", bound="OnTokens")
 Sequences = Iterable[Sequence[Any]]
@@ -155,7 +155,7 @@ class RNN(SequenceModel):
         self.verbose = verbose
 
 
-class CircularWA(RegressorMixin, OnTokens):
+class CircularWA(Predictor, OnTokens):
     """A function of circular strings: the trace of a product of matrices.
 
     Fitted: `transitions_`, `n_states_`, `rmse_`, `n_iter_`, `stop_`.
@@ -178,7 +178,7 @@ class CircularWA(RegressorMixin, OnTokens):
 
     def fit(self, X: Sequences, y: ArrayLike) -> CircularWA:
         """Fits one value for each sequence."""
-        return self._fit_strings(X, y=floats(y, np.float64))
+        return self._fit_strings(X, y=doubles(y, "y"))
 
     def predict(self, X: Sequences) -> Array:
         """The value of each sequence."""

@@ -7,22 +7,21 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin, RegressorMixin
 
 from ._alphabet import Alphabet, listed
-from ._arrays import Array, bounds, floats, integers
-from ._base import Estimator
+from ._arrays import Array, bounds, doubles, floats, integers
+from ._base import Classifier, Estimator, Predictor
 from ._strings import OnTokens
 
 Graph = tuple[Sequence[int], Iterable[Sequence[int]]]
 
 
 def _steps(sequences: Iterable[ArrayLike]) -> tuple[Array, Array]:
-    arrays = [floats(steps, np.float64) for steps in sequences]
+    arrays = [doubles(steps, "a sequence") for steps in sequences]
     return floats(np.concatenate(arrays)), bounds(arrays)
 
 
-class SecondOrderRNN(RegressorMixin, Estimator):
+class SecondOrderRNN(Predictor):
     """A second-order RNN on sequences of vectors, by spectral learning and then L-BFGS.
 
     A `rank` of None is chosen on held-out sequences. `activation` is "linear", "tanh", "sigmoid" or
@@ -50,9 +49,10 @@ class SecondOrderRNN(RegressorMixin, Estimator):
 
     def fit(self, X: Iterable[ArrayLike], y: Any) -> SecondOrderRNN:
         """Fits the last output of each sequence, or an array of steps by outputs for each."""
-        (x, ends), targets = _steps(X), list(y)
+        x, ends = _steps(X)
+        targets = list(y)
         if not (targets and np.ndim(targets[0]) == 2):
-            return self._fit(x=x, bounds=ends, y=floats(targets, np.float64))
+            return self._fit(x=x, bounds=ends, y=doubles(targets, "y"))
         steps, own = _steps(targets)
         if not np.array_equal(own, ends):
             raise ValueError("the outputs must have as many steps as their sequences")
@@ -65,7 +65,7 @@ class SecondOrderRNN(RegressorMixin, Estimator):
 
     def run(self, steps: ArrayLike) -> Array:
         """The outputs after each step of one sequence."""
-        return self._call("run", x=floats(steps, np.float64))
+        return self._call("run", x=doubles(steps, "a sequence"))
 
 
 def _postfix(tree: Any) -> list[Any]:
@@ -174,7 +174,7 @@ def _graphs(graphs: Iterable[Graph]) -> list[Any]:
     ]
 
 
-class GraphClassifier(ClassifierMixin, Estimator):
+class GraphClassifier(Classifier):
     """A graph weighted model for classes that are integers.
 
     A graph is a pair: the integer label of each vertex, and edges `(from, to)` or
@@ -213,7 +213,7 @@ class GraphClassifier(ClassifierMixin, Estimator):
         return self.classes_[likeliest]
 
 
-class PictureRegressor(RegressorMixin, Estimator):
+class PictureRegressor(Predictor):
     """A function of pictures of any size, which are matrices of integers.
 
     Fitted: `tiles_`, `borders_`, `rmse_`, `n_iter_`.
@@ -251,7 +251,7 @@ class PictureRegressor(RegressorMixin, Estimator):
     def fit(self, X: Iterable[ArrayLike], y: ArrayLike) -> PictureRegressor:
         """Fits one value for each picture."""
         palette, cells = self._cells(X, None)
-        return self._fit({"palette": palette}, **cells, y=floats(y, np.float64))
+        return self._fit({"palette": palette}, **cells, y=doubles(y, "y"))
 
     def predict(self, X: Iterable[ArrayLike]) -> Array:
         """The value of each picture."""
