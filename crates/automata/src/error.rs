@@ -104,7 +104,7 @@ pub enum Error {
     #[error("colour {colour} has no tile; the model's {colours} colours count from 0")]
     UnknownColour { colour: u32, colours: usize },
 
-    #[error("a {height}x{width} picture has a state {indices} indices wide, of {states}^{indices} entries, and needs {:.1e} GB, more than this machine can give; use fewer states or narrower pictures", .bytes / 1e9)]
+    #[error("a {height}x{width} picture has a state {indices} indices wide, of {states}^{indices} entries, and needs {}; use fewer states or narrower pictures", polyad_tensor_core::memory::Shortfall(*.bytes))]
     PictureTooWide {
         height: usize,
         width: usize,

@@ -1,15 +1,15 @@
 //! Arrays on their way in and out.
 
-use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail};
-use polyad_io::{ArrayFile, Metadata, save_array, write_csv};
+use polyad_io::{ArrayFile, Metadata, ledger, save_array, write_csv};
 use polyad_tensor_core::{Precision, Real, ShapeDisplay, Tensor};
 use serde_json::{Value, json};
 
 use crate::context::Context;
 use crate::report::Report;
+use crate::terminal;
 
 /// The keys in a model file's metadata of the tables' column names.
 pub(crate) const INPUT_COLUMNS: &str = "input_columns";
@@ -162,11 +162,16 @@ pub(crate) struct Output<'a> {
 
 impl<'a> Output<'a> {
     /// Checks `path` before the work is done.
-    pub(crate) fn new(path: Option<&'a Path>, inputs: &[&Path], context: &Context) -> Result<Self> {
-        if let Some(path) = path {
-            polyad_io::check_array_path(path)?;
-            check_destination(path, inputs)?;
-        }
+    pub(crate) fn new(path: Option<&'a Path>, context: &Context) -> Result<Self> {
+        let output = Self::reserved(path, context)?;
+        path.into_iter()
+            .try_for_each(|path| check_destination(path, &[path]))?;
+        Ok(output)
+    }
+
+    /// As [`new`](Self::new), for a `path` that has passed [`check_destination`].
+    pub(crate) fn reserved(path: Option<&'a Path>, context: &Context) -> Result<Self> {
+        path.into_iter().try_for_each(polyad_io::check_array_path)?;
         Ok(Self {
             path,
             json: context.json,
@@ -174,18 +179,14 @@ impl<'a> Output<'a> {
     }
 
     /// As [`new`](Self::new), for a result that may also be trees.
-    pub(crate) fn of_prediction(
-        path: Option<&'a Path>,
-        inputs: &[&Path],
-        context: &Context,
-    ) -> Result<Self> {
+    pub(crate) fn of_prediction(path: Option<&'a Path>, context: &Context) -> Result<Self> {
         match path {
-            Some(trees) if crate::trees::names_trees(trees) => check_destination(trees, inputs)
+            Some(trees) if crate::trees::names_trees(trees) => check_destination(trees, &[trees])
                 .map(|()| Self {
                     path,
                     json: context.json,
                 }),
-            _ => Self::new(path, inputs, context),
+            _ => Self::new(path, context),
         }
     }
 
@@ -206,21 +207,22 @@ impl<'a> Output<'a> {
                 .shape("shape", array.shape())
                 .print(self.json);
         }
-        let mut out = BufWriter::new(io::stdout().lock());
-        if self.json {
-            let width = array.shape().iter().skip(1).product();
-            let row = |row: &[T]| row.iter().map(|value| value.to_f64()).collect();
-            let rows: Vec<Value> = array.as_slice().chunks(width).map(row).collect();
-            writeln!(out, "{}", json!({ "shape": array.shape(), "rows": rows }))?;
-        } else {
-            write_csv(&mut out, array.view(), columns)?;
+        if !self.json {
+            return Ok(terminal::print(|out| {
+                write_csv(out, array.view(), columns)
+            })?);
         }
-        Ok(out.flush()?)
+        let width = array.shape().iter().skip(1).product();
+        let row = |row: &[T]| row.iter().map(|value| value.to_f64()).collect();
+        let rows: Vec<Value> = array.as_slice().chunks(width).map(row).collect();
+        let table = json!({ "shape": array.shape(), "rows": rows });
+        Ok(terminal::print(|out| writeln!(out, "{table}"))?)
     }
 }
 
-/// Checks, before any long work, that `path` is in a folder that exists and replaces no input.
-pub(crate) fn check_destination(path: &Path, inputs: &[impl AsRef<Path>]) -> Result<()> {
+/// Checks, before any long work, that `path` can be written, and reserves it for one output. An
+/// input that turns out to be the same file is then refused as it is opened.
+pub(crate) fn check_destination(path: &Path, _: &[impl AsRef<Path>]) -> Result<()> {
     let folder = path
         .parent()
         .filter(|folder| !folder.as_os_str().is_empty());
@@ -231,18 +233,5 @@ pub(crate) fn check_destination(path: &Path, inputs: &[impl AsRef<Path>]) -> Res
             folder.display()
         );
     }
-    if let Ok(target) = path.canonicalize()
-        && inputs.iter().any(|input| {
-            input
-                .as_ref()
-                .canonicalize()
-                .is_ok_and(|input| input == target)
-        })
-    {
-        bail!(
-            "{} is an input of this command, and writing to it would lose it",
-            path.display()
-        );
-    }
-    Ok(())
+    Ok(ledger::reserve(path)?)
 }

@@ -54,7 +54,7 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
             probabilities,
             output,
         } => {
-            let output = Output::of_prediction(output.as_deref(), &[&model, &input], context)?;
+            let output = Output::of_prediction(output.as_deref(), context)?;
             with_model(&model, context, |model, call| match next {
                 Some(count) => model.predict_next(&input, count.get(), &output, call),
                 None if probabilities => model.probabilities(&input, &output, call),
@@ -69,7 +69,7 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
             second_view,
             output,
         } => {
-            let output = Output::new(output.as_deref(), &[&model, &input], context)?;
+            let output = Output::new(output.as_deref(), context)?;
             with_model(&model, context, |model, call| {
                 let slices = Slices {
                     input,
@@ -84,7 +84,7 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
             })
         }
         Command::Reconstruct { model, output } => {
-            let output = Output::new(output.as_deref(), &[&model], context)?;
+            let output = Output::new(output.as_deref(), context)?;
             with_model(&model, context, |model, call| {
                 model.reconstruct(&output, call)
             })
@@ -108,9 +108,14 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
         } => with_model(&model, context, |model, call| {
             model.score(&inputs, reading, call)?.print(context.json)
         }),
-        Command::Inspect { model, plot } => with_model(&model, context, |model, call| {
-            inspect(model, plot.as_deref(), call)
-        }),
+        Command::Inspect { model, plot } => {
+            if let Some(plot) = &plot {
+                check_destination(plot, &[&model])?;
+            }
+            with_model(&model, context, |model, call| {
+                inspect(model, plot.as_deref(), call)
+            })
+        }
         Command::Export {
             model,
             output,

@@ -2,11 +2,13 @@
 
 use std::num::NonZeroUsize;
 use std::path::Path;
+use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clap::{Args, ValueEnum};
 use polyad_io::{ArrayFile, ReadOptions};
-use polyad_tensor_core::Precision;
+use polyad_tensor_core::supervision::Supervisor;
+use polyad_tensor_core::{Precision, memory};
 
 use crate::args::Optionally;
 use crate::arrays::Input;
@@ -73,9 +75,17 @@ fn delimiter(text: &str) -> Result<u8, &'static str> {
 
 impl Context {
     pub(crate) fn start_threads(&self) -> Result<()> {
-        Ok(rayon::ThreadPoolBuilder::new()
+        // Reading the limit allocates the first time, which it could not when memory has run out.
+        memory::limit();
+        let supervisor = Arc::new(Supervisor::default());
+        supervisor.enlist();
+        // The workers inherit this, so that a signal waits while the main thread ends a save.
+        let _held = polyad_io::hold_signals();
+        rayon::ThreadPoolBuilder::new()
             .num_threads(self.threads.map_or(0, usize::from))
-            .build_global()?)
+            .start_handler(move |_| supervisor.enlist())
+            .build_global()
+            .map_err(|error| anyhow!("cannot start threads ({error}); --threads can ask for fewer"))
     }
 
     /// Opens an array, and tells on standard error what of the file is not part of it.

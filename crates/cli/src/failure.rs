@@ -1,7 +1,12 @@
 //! What a failed command prints, and its exit code: 1 for bad data, 2 for bad usage.
 
-use std::io;
-use std::process::ExitCode;
+use std::io::{self, Write};
+use std::process::{self, ExitCode};
+
+use polyad_io::ErrorKind;
+use polyad_tensor_core::memory::Shortfall;
+
+use crate::terminal::printable;
 
 /// A command line that could not work on any data.
 #[derive(Debug, thiserror::Error)]
@@ -16,8 +21,16 @@ pub(crate) fn exit(error: &anyhow::Error) -> ExitCode {
     {
         return ExitCode::SUCCESS;
     }
-    eprintln!("error: {error:#}");
+    eprintln!("error: {}", printable(&format!("{error:#}"), &['\n']));
     ExitCode::from(if is_usage(error) { 2 } else { 1 })
+}
+
+/// Ends the command when an allocation that has no error to return is refused.
+pub(crate) fn out_of_memory(bytes: usize) -> bool {
+    // The lock is never released, so that one thread speaks.
+    let mut stderr = io::stderr().lock();
+    let _ = writeln!(stderr, "error: a step needs {}", Shortfall(bytes as f64));
+    process::exit(1)
 }
 
 fn is_usage(error: &anyhow::Error) -> bool {
@@ -26,6 +39,10 @@ fn is_usage(error: &anyhow::Error) -> bool {
     use polyad_moments::Error as Moments;
     use polyad_regression::Error as Regression;
     error.is::<Usage>()
+        || matches!(
+            error.downcast_ref().map(polyad_io::Error::kind),
+            Some(ErrorKind::RepeatedOutput)
+        )
         || matches!(error.downcast_ref(), Some(Moments::InvalidParameter { .. }))
         || matches!(
             error.downcast_ref(),

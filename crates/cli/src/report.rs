@@ -7,6 +7,8 @@ use polyad_io::Metadata;
 use polyad_tensor_core::ShapeDisplay;
 use serde_json::Value;
 
+use crate::terminal;
+
 /// Longer lists are cut in the text form.
 const LISTED: usize = 12;
 
@@ -47,9 +49,12 @@ impl Report {
     }
 
     pub(crate) fn print(&self, json: bool) -> Result<()> {
-        let mut out = io::stdout().lock();
+        Ok(terminal::report(|out| self.write(out, json))?)
+    }
+
+    fn write(&self, out: &mut dyn Write, json: bool) -> io::Result<()> {
         if json {
-            return Ok(writeln!(out, "{}", Value::Object(self.to_json()))?);
+            return writeln!(out, "{}", Value::Object(self.to_json()));
         }
         let shown = || self.entries.iter().filter(|(_, value, _)| !value.is_null());
         let width = shown().map(|(key, ..)| key.len()).max().unwrap_or(0);
@@ -140,15 +145,7 @@ fn digits(number: f64) -> String {
     }
 }
 
-/// Names come from files, and must not steer the terminal.
+/// Names come from files, and must neither steer the terminal nor break the columns.
 fn printable(text: &str) -> String {
-    text.chars()
-        .map(|c| {
-            if c.is_control() {
-                char::REPLACEMENT_CHARACTER
-            } else {
-                c
-            }
-        })
-        .collect()
+    terminal::printable(text, &[])
 }

@@ -7,12 +7,12 @@ use polyad_io::{Metadata, ModelFile, Stored};
 use polyad_moments::{CrossMoments, Moments};
 use polyad_regression::Statistics;
 
-use crate::arrays::{INPUT_COLUMNS, RESPONSE_COLUMNS};
+use crate::arrays::{INPUT_COLUMNS, RESPONSE_COLUMNS, check_destination};
 use crate::context::Context;
 use crate::model::{Model, finish};
 use crate::report::Report;
 
-/// `polyad merge`. The output may be one of the inputs, since it holds all that they do.
+/// `polyad merge`.
 pub(crate) fn merge(paths: &[PathBuf], output: &Path, context: &Context) -> Result<()> {
     fn save(
         loaded: (impl Model + Stored, Metadata),
@@ -21,6 +21,7 @@ pub(crate) fn merge(paths: &[PathBuf], output: &Path, context: &Context) -> Resu
     ) -> Result<()> {
         finish(&loaded.0, Report::default(), loaded.1, output, context)
     }
+    check_destination(output, paths)?;
     let first = paths.first().map(ModelFile::open).transpose()?;
     match first.as_ref().map(ModelFile::kind) {
         Some(Moments::KIND) => save(load(paths, Moments::merge)?, output, context),

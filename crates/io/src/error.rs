@@ -73,6 +73,12 @@ pub enum ErrorKind {
     #[error("the name does not say which format to write; end it in {expected}")]
     UnknownExtension { expected: &'static str },
 
+    #[error("this is an input of this command, and writing to it would lose it")]
+    OutputIsInput,
+
+    #[error("two outputs of this command name the same file")]
+    RepeatedOutput,
+
     #[error("the file ends inside {part}; it is cut short or damaged")]
     Truncated { part: &'static str },
 

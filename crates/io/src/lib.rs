@@ -31,9 +31,12 @@ mod binary;
 mod csv;
 #[cfg(feature = "moments")]
 pub mod documents;
+mod draft;
 mod error;
 mod idx;
 mod json;
+#[doc(hidden)]
+pub mod ledger;
 mod limits;
 mod mat;
 pub mod model;
@@ -54,6 +57,8 @@ pub mod tu;
 pub use array::{ArrayFile, check_array_path, save_array, save_bundle};
 pub use atomic::write_atomically;
 pub use csv::{ReadOptions, write_csv};
+#[doc(hidden)]
+pub use draft::hold_signals;
 pub use error::{Error, ErrorKind, Result};
 pub use model::{Metadata, ModelFile, Stored};
 pub use npy::write_npy;

@@ -7,7 +7,7 @@ use std::path::Path;
 use flate2::read::MultiGzDecoder;
 use polyad_tensor_core::memory;
 
-use crate::{ErrorKind, Result};
+use crate::{ErrorKind, Result, ledger};
 
 /// Deflate cannot expand its input by more than this.
 pub(crate) const MAX_INFLATION: u64 = 1032;
@@ -30,6 +30,7 @@ pub(crate) enum Source {
 impl Source {
     pub(crate) fn open(path: &Path) -> Result<Self> {
         let file = File::open(path)?;
+        ledger::note_input(path)?;
         let metadata = file.metadata()?;
         let reader = Box::new(BufReader::new(file));
         Ok(if metadata.is_file() {
@@ -158,7 +159,6 @@ pub(crate) fn read_all(mut reader: impl Read, limit: u64) -> Result<Vec<u8>> {
 /// The step is in proportion to what `buffer` holds, so memory follows the data that has arrived.
 pub(crate) fn grow<T>(buffer: &mut Vec<T>, limit: usize) -> Result<usize> {
     let room = (buffer.len() / 4).max(1 << 16).min(limit - buffer.len());
-    memory::checked_len::<T>(&[buffer.len() + room])?;
-    buffer.try_reserve_exact(room).map_err(io::Error::from)?;
+    memory::reserve(buffer, room)?;
     Ok(room)
 }

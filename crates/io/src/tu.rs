@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use polyad_automata::LabeledGraph;
 
 use crate::text::{self, Line, filled_lines};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, ledger};
 
 const EDGES: &str = "_A.txt";
 const INDICATOR: &str = "_graph_indicator.txt";
@@ -65,6 +65,10 @@ pub struct TuData {
 /// should be, an edge between two graphs, or one with two labels; files whose lengths disagree.
 pub fn read_graphs(path: impl AsRef<Path>) -> Result<TuData> {
     let set = Set::find(path.as_ref()).map_err(|error| error.in_file(path.as_ref()))?;
+    let skipped = Vec::from_iter(ATTRIBUTES.into_iter().filter_map(|end| set.file(end)));
+    skipped
+        .iter()
+        .try_for_each(|file| ledger::note_input(file))?;
     let owners = text::parse(&set.required(INDICATOR)?, owners)?;
     let count = owners.iter().max().map_or(0, |last| last + 1);
     let (mut vertices, mut places) = (vec![Vec::new(); count], Vec::new());
@@ -114,10 +118,7 @@ pub fn read_graphs(path: impl AsRef<Path>) -> Result<TuData> {
             .into_iter()
             .filter_map(|end| set.file(end))
             .collect(),
-        skipped: ATTRIBUTES
-            .into_iter()
-            .filter_map(|end| set.file(end))
-            .collect(),
+        skipped,
     })
 }
 

@@ -1,10 +1,8 @@
-//! Between Python and a request: arrays in, values and errors out, and Ctrl-C and progress
-//! meanwhile.
+//! Between Python and a request: arrays in, values and errors out, and progress meanwhile.
 
+use std::collections::HashMap;
 use std::ops::ControlFlow;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, mpsc};
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use numpy::{PyArray1, PyArrayMethods, PyReadonlyArrayDyn, PyUntypedArrayMethods};
@@ -14,11 +12,9 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList};
 
 use crate::Native;
+use crate::crew::Crew;
 use crate::request::{Array, Entries, Request, WrongType};
 use crate::value::Value;
-
-/// How often the waiting thread looks for a signal and for progress.
-const POLL: Duration = Duration::from_millis(50);
 
 /// An array that NumPy will not change while it is held.
 #[derive(FromPyObject)]
@@ -56,73 +52,76 @@ impl Held<'_> {
             Self::Bytes(bytes) => (&[][..], true, Entries::Bytes(bytes.as_bytes())),
         };
         if is_row_major {
-            Ok(Array { shape, entries })
+            Ok(Array {
+                shape: shape.to_vec(),
+                entries,
+            })
         } else {
             Err(PyTypeError::new_err("the array is not in C order"))
         }
     }
 }
 
-/// Runs `work` on another thread, without the interpreter's lock. Only the calling thread can see
-/// signals, so it waits and watches.
+/// Arrays that a thread can read after the call that lent them has returned.
+struct Loan {
+    arrays: HashMap<String, Array<'static>>,
+    /// The objects that own the entries.
+    lenders: Py<PyList>,
+}
+
+impl Loan {
+    #[allow(unsafe_code, reason = "no lifetime says that Python counts references")]
+    fn new(arrays: &Bound<'_, PyDict>) -> PyResult<Self> {
+        let mut lent = HashMap::new();
+        for (name, array) in arrays {
+            let held = array.extract::<Held<'_>>()?;
+            // SAFETY: `lenders` refers to the array, and NumPy neither frees nor moves the entries
+            // of an array that is referred to. They leave the loan only within `with`.
+            let array = unsafe { std::mem::transmute::<Array<'_>, Array<'static>>(held.lend()?) };
+            lent.insert(name.extract()?, array);
+        }
+        Ok(Self {
+            arrays: lent,
+            lenders: arrays.values().unbind(),
+        })
+    }
+
+    fn with<R>(self, read: impl FnOnce(HashMap<String, Array<'_>>) -> R) -> R {
+        let result = read(self.arrays);
+        drop(self.lenders);
+        result
+    }
+}
+
+/// Has a [`Crew`] answer the request of these `params` and `arrays`.
 pub(crate) fn serve<'py>(
-    params: &str,
+    params: String,
     arrays: &Bound<'py, PyDict>,
     verbose: bool,
-    work: impl FnOnce(&Request<'_>) -> Result<Value> + Send,
+    work: impl FnOnce(&Request<'_>) -> Result<Value> + Send + 'static,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let held = arrays
-        .iter()
-        .map(|(name, array)| Ok((name.extract::<String>()?, array.extract::<Held<'py>>()?)))
-        .collect::<PyResult<Vec<_>>>()?;
-    let lent = held
-        .iter()
-        .map(|(name, array)| Ok((name.as_str(), array.lend()?)))
-        .collect::<PyResult<_>>()?;
-    let (is_cancelled, latest) = (
-        Arc::new(AtomicBool::new(false)),
-        Arc::new(Mutex::new(None::<Progress>)),
-    );
-    let (flag, slot) = (is_cancelled.clone(), latest.clone());
+    let py = arrays.py();
+    let loan = Loan::new(arrays)?;
+    let crew = Crew::hire(py)?;
+    let supervisor = crew.supervisor();
+    let latest = Arc::new(Mutex::new(None::<Progress>));
+    let slot = latest.clone();
     let observer = Observer::new(move |progress| {
         if let Some(mut slot) = verbose.then(|| slot.try_lock().ok()).flatten() {
             *slot = Some(*progress);
         }
-        if flag.load(Ordering::Relaxed) {
+        if supervisor.is_cancelled() {
             ControlFlow::Break(())
         } else {
             ControlFlow::Continue(())
         }
     });
-    let request = Request::new(params, lent, observer).map_err(raise)?;
-    let attend = |py: Python<'_>| {
+    let show_latest = || {
         let progress = latest.lock().ok().and_then(|mut slot| slot.take());
-        py.check_signals()
-            .and_then(|()| progress.map_or(Ok(()), |progress| show(py, &progress)))
+        progress.map_or(Ok(()), |progress| show(py, &progress))
     };
-    let (result, interruption) = arrays.py().detach(|| {
-        std::thread::scope(|scope| {
-            let ((alive, ended), mut interruption) = (mpsc::channel::<()>(), None);
-            let worker = scope.spawn(|| {
-                let _alive = alive;
-                work(&request)
-            });
-            while interruption.is_none()
-                && ended.recv_timeout(POLL) == Err(mpsc::RecvTimeoutError::Timeout)
-            {
-                interruption = Python::attach(attend).err();
-            }
-            is_cancelled.store(interruption.is_some(), Ordering::Relaxed);
-            (
-                worker
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-                interruption,
-            )
-        })
-    });
-    interruption.map_or_else(|| attend(arrays.py()), Err)?;
-    to_python(arrays.py(), result.map_err(raise)?)
+    let answer = move || loan.with(|arrays| work(&Request::new(&params, arrays, observer)?));
+    to_python(py, crew.run(py, show_latest, answer)?)
 }
 
 fn show(py: Python<'_>, progress: &Progress) -> PyResult<()> {
@@ -152,16 +151,30 @@ pub(crate) fn raise(error: anyhow::Error) -> PyErr {
     }
 }
 
+pub(crate) fn out_of_memory(py: Python<'_>, error: anyhow::Error) -> PyErr {
+    py.import("polyad._base")
+        .and_then(|base| base.call_method1("NotEnoughMemory", (format!("{error:#}"),)))
+        .map_or_else(|failure| failure, PyErr::from_value)
+}
+
+/// A copy of `bytes`, or a `MemoryError`.
+pub(crate) fn to_bytes<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+    PyBytes::new_with(py, bytes.len(), |copy| {
+        copy.copy_from_slice(bytes);
+        Ok(())
+    })
+}
+
 pub(crate) fn to_python(py: Python<'_>, value: Value) -> PyResult<Bound<'_, PyAny>> {
     Ok(match value {
-        Value::Json(json) => py
+        Value::Json(text) => py
             .import("json")?
-            .call_method1("loads", (json.to_string(),))?,
+            .call_method1("loads", (to_bytes(py, text.as_bytes())?,))?,
         Value::Number(number) => number.into_pyobject(py)?.into_any(),
         Value::Double(shape, entries) => PyArray1::from_vec(py, entries).reshape(shape)?.into_any(),
         Value::Single(shape, entries) => PyArray1::from_vec(py, entries).reshape(shape)?.into_any(),
         Value::Whole(entries) => PyArray1::from_vec(py, entries).into_any(),
-        Value::Bytes(bytes) => PyBytes::new(py, &bytes).into_any(),
+        Value::Bytes(bytes) => to_bytes(py, &bytes)?.into_any(),
         Value::List(items) => PyList::new(
             py,
             items
@@ -177,6 +190,6 @@ pub(crate) fn to_python(py: Python<'_>, value: Value) -> PyResult<Bound<'_, PyAn
                 .try_for_each(|(key, value)| dict.set_item(key, to_python(py, value)?))?;
             dict.into_any()
         }
-        Value::Object(object) => Bound::new(py, Native(object))?.into_any(),
+        Value::Object(object) => Bound::new(py, Native(object.into()))?.into_any(),
     })
 }

@@ -1,11 +1,12 @@
 //! The native half of the Python package.
 //!
 //! Every request is a name, parameters as JSON, and borrowed arrays. It runs without the
-//! interpreter, and answers with a [`Value`](value::Value). The modules that serve requests know
+//! interpreter, and answers with a [`Value`]. The modules that serve requests know
 //! nothing of Python.
 
 mod automata;
 mod bridge;
+mod crew;
 mod decomp;
 mod latent;
 mod object;
@@ -18,49 +19,56 @@ mod tensors;
 mod value;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use polyad_io::ModelFile;
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyDict};
 
-use crate::bridge::{raise, serve, to_python};
+use crate::bridge::{raise, serve, to_bytes, to_python};
 use crate::object::Object;
+use crate::value::Value;
 
 /// A fitted model, or the plan of a pass.
 #[pyclass(frozen, module = "polyad._polyad")]
-struct Native(Box<dyn Object>);
+struct Native(Arc<dyn Object>);
+
+impl Native {
+    fn encode(&self, py: Python<'_>, metadata: &str) -> PyResult<Vec<u8>> {
+        let object = self.0.clone();
+        let metadata = metadata.to_owned();
+        crew::run(py, move || {
+            object.to_bytes(&serde_json::from_str(&metadata)?)
+        })
+    }
+}
 
 #[pymethods]
 impl Native {
     fn call<'py>(
         &self,
-        name: &str,
-        params: &str,
+        name: String,
+        params: String,
         arrays: &Bound<'py, PyDict>,
         verbose: bool,
     ) -> PyResult<Bound<'py, PyAny>> {
-        serve(params, arrays, verbose, |request| {
-            self.0.call(name, request)
+        let object = self.0.clone();
+        serve(params, arrays, verbose, move |request| {
+            object.call(&name, request)
         })
     }
 
     /// The model file, with this `metadata` as JSON.
     fn to_bytes<'py>(&self, py: Python<'py>, metadata: &str) -> PyResult<Bound<'py, PyBytes>> {
-        Ok(PyBytes::new(
-            py,
-            &py.detach(|| self.0.to_bytes(&serde_json::from_str(metadata)?))
-                .map_err(raise)?,
-        ))
+        to_bytes(py, &self.encode(py, metadata)?)
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf, metadata: &str) -> PyResult<()> {
-        let write = || {
-            let bytes = self.0.to_bytes(&serde_json::from_str(metadata)?)?;
-            Ok(polyad_io::write_atomically(&path, |file| {
-                file.write_all(&bytes)
-            })?)
-        };
-        py.detach(write).map_err(raise)
+        let bytes = self.encode(py, metadata)?;
+        // Not by a crew, which could be left behind and replace the file after the call has failed.
+        py.detach(|| polyad_io::write_atomically(&path, |file| file.write_all(&bytes)))
+            .map_err(|error| raise(error.into()))
     }
 
     fn __reduce__<'py>(
@@ -77,8 +85,8 @@ impl Native {
 /// Fits a model, starts a plan, or computes a product.
 #[pyfunction]
 fn run<'py>(
-    name: &str,
-    params: &str,
+    name: String,
+    params: String,
     arrays: &Bound<'py, PyDict>,
     verbose: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
@@ -92,10 +100,10 @@ fn run<'py>(
         latent::run,
         passes::run,
     ];
-    serve(params, arrays, verbose, |request| {
+    serve(params, arrays, verbose, move |request| {
         families
             .iter()
-            .find_map(|family| family(name, request).transpose())
+            .find_map(|family| family(&name, request).transpose())
             .unwrap_or_else(|| Err(anyhow::anyhow!("there is no method {name}")))
     })
 }
@@ -103,27 +111,23 @@ fn run<'py>(
 /// The model of a file, its kind, and its metadata.
 #[pyfunction]
 fn load(py: Python<'_>, path: PathBuf) -> PyResult<(Native, String, Bound<'_, PyAny>)> {
-    let (model, file) = py
-        .detach(|| {
-            ModelFile::open(path)
-                .map_err(anyhow::Error::from)
-                .and_then(|file| Ok((object::load(&file)?, file)))
-        })
-        .map_err(raise)?;
-    Ok((
-        Native(model),
-        file.kind().to_owned(),
-        to_python(py, value::Value::Json(file.metadata().clone().into()))?,
-    ))
+    let (model, kind, metadata) = crew::run(py, move || {
+        let file = ModelFile::open(path)?;
+        Ok((
+            object::load(&file)?,
+            file.kind().to_owned(),
+            Value::json(file.metadata()),
+        ))
+    })?;
+    Ok((Native(model.into()), kind, to_python(py, metadata)?))
 }
 
 #[pyfunction]
-fn from_bytes(bytes: Vec<u8>) -> PyResult<Native> {
-    ModelFile::from_bytes(bytes)
-        .map_err(anyhow::Error::from)
-        .and_then(|file| object::load(&file))
-        .map(Native)
-        .map_err(raise)
+fn from_bytes(py: Python<'_>, bytes: PyBackedBytes) -> PyResult<Native> {
+    let model = crew::run(py, move || {
+        object::load(&ModelFile::from_bytes(bytes.to_vec())?)
+    })?;
+    Ok(Native(model.into()))
 }
 
 #[pymodule]

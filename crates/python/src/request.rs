@@ -9,7 +9,7 @@ use polyad_tensor_core::{Matrix, MatrixRef, Observer, Real, TensorRef};
 use serde::de::DeserializeOwned;
 
 pub(crate) struct Array<'a> {
-    pub shape: &'a [usize],
+    pub shape: Vec<usize>,
     pub entries: Entries<'a>,
 }
 
@@ -75,14 +75,14 @@ impl std::error::Error for WrongType {}
 
 pub(crate) struct Request<'a> {
     params: Metadata,
-    arrays: HashMap<&'a str, Array<'a>>,
+    arrays: HashMap<String, Array<'a>>,
     observer: Observer,
 }
 
 impl<'a> Request<'a> {
     pub(crate) fn new(
         params: &str,
-        arrays: HashMap<&'a str, Array<'a>>,
+        arrays: HashMap<String, Array<'a>>,
         observer: Observer,
     ) -> Result<Self> {
         Ok(Self {
@@ -157,7 +157,7 @@ impl<'a> Request<'a> {
 
     pub(crate) fn tensor<T: Scalar>(&self, name: &str) -> Result<TensorRef<'a, T>> {
         let entries = self.floats(name)?;
-        Ok(TensorRef::new(self.arrays[name].shape, entries)?)
+        Ok(TensorRef::new(&self.arrays[name].shape, entries)?)
     }
 
     /// The array with a row for each index of its mode 0.

@@ -94,7 +94,7 @@ pub(crate) fn run(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
         ),
         "score" => match score(r)? {
             ScoreModel::Mixture(components) => fitted(
-                GaussianMixture::params(components)
+                given!(r, GaussianMixture::params(components), "alpha" => ridge)
                     .seed(r.seed()?)
                     .observer(r.observer())
                     .fit(r.matrix("x")?)?
@@ -102,7 +102,7 @@ pub(crate) fn run(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
                 map!(),
             ),
             ScoreModel::ScoreMatching => fitted(
-                given!(r, ScoreMatching::params(), "n_units" => units)
+                given!(r, ScoreMatching::params(), "n_units" => units, "alpha" => ridge)
                     .seed(r.seed()?)
                     .observer(r.observer())
                     .fit(r.matrix("x")?)?,

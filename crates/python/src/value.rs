@@ -5,7 +5,8 @@ use polyad_tensor_core::{Matrix, Precision, Real, Stop, Tensor};
 use crate::object::Object;
 
 pub(crate) enum Value {
-    Json(serde_json::Value),
+    /// The text, which is written by the thread that works.
+    Json(String),
     /// Apart from JSON, which has no infinity.
     Number(f64),
     Double(Vec<usize>, Vec<f64>),
@@ -34,7 +35,7 @@ impl Value {
     }
 
     pub(crate) fn json(value: impl serde::Serialize) -> Self {
-        Self::Json(serde_json::to_value(value).unwrap_or_default())
+        Self::Json(serde_json::to_string(&value).unwrap_or_else(|_| "null".to_owned()))
     }
 
     pub(crate) fn vector<T: Real>(entries: &[T]) -> Self {
@@ -61,7 +62,7 @@ conversions! {
     @[T: Real] Matrix<T>: matrix => Self::array(&matrix.shape(), matrix.into_vec());
     @[T: Real] &Tensor<T>: tensor => tensor.clone().into();
     @[T: Real] &Matrix<T>: matrix => matrix.clone().into();
-    @[T: Into<Value>] Option<T>: option => option.map_or(Self::Json(serde_json::Value::Null), Into::into);
+    @[T: Into<Value>] Option<T>: option => option.map_or_else(|| Self::json(()), Into::into);
     Vec<f64>: entries => Self::Double(vec![entries.len()], entries);
     &[f64]: entries => Self::vector(entries);
     Vec<u32>: indices => Self::Whole(indices.into_iter().map(i64::from).collect());

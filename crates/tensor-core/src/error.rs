@@ -1,6 +1,7 @@
 use std::fmt;
 
 use crate::MAX_ORDER;
+use crate::memory::Shortfall;
 
 /// The result of a tensor operation.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -73,7 +74,7 @@ pub enum Error {
     #[error("the result is beyond the range of {precision}; rescale the data")]
     Overflow { precision: crate::Precision },
 
-    #[error("an array of shape {} needs {:.1} GB, more than this machine can give", ShapeDisplay(.shape), .bytes / 1e9)]
+    #[error("work on an array of shape {} needs {}", ShapeDisplay(.shape), Shortfall(*.bytes))]
     TooLarge { shape: Vec<usize>, bytes: f64 },
 
     #[error("index {index} of the network {reason}")]
@@ -89,7 +90,7 @@ pub enum Error {
         found: Vec<usize>,
     },
 
-    #[error("the contraction is too wide: the best order found makes a tensor of 2^{log2_width:.1} entries and needs {:.1e} GB, more than this machine can give", .bytes / 1e9)]
+    #[error("the contraction is too wide: the best order found makes a tensor of 2^{log2_width:.1} entries and needs {}", Shortfall(*.bytes))]
     TooWide { log2_width: f64, bytes: f64 },
 
     #[error("the matrix is not positive definite")]

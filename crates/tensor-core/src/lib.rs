@@ -19,6 +19,9 @@
 //! Large operations run on the current `rayon` pool and pick their vector instructions at run
 //! time. On one machine, one input and one thread count give the same bits.
 //!
+//! Whatever returns a [`Result`] reports a lack of memory as [`Error::TooLarge`]. A copy that cannot
+//! return an error, such as `clone`, panics with that message, and does not abort the process.
+//!
 //! # Features
 //! `faer-0_24` and `ndarray-0_17` add `From` and `TryFrom` conversions that do not copy.
 
@@ -32,13 +35,14 @@ pub mod memory;
 pub mod network;
 mod observer;
 mod ops;
-mod pages;
 #[doc(hidden)]
 pub mod parallel;
 pub mod passes;
 mod random;
 mod real;
 mod record;
+#[doc(hidden)]
+pub mod supervision;
 mod tensor;
 pub mod vector;
 

@@ -7,6 +7,8 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use crate::supervision::checkpoint;
+
 /// The work, in flops or entries moved, below which another task costs more than it gains.
 const TASK_WORK: usize = 1 << 18;
 const PIECES_PER_THREAD: usize = 4;
@@ -52,6 +54,7 @@ fn tree<R: Send>(
     merge: &(dyn Fn(R, R) -> R + Sync),
 ) -> R {
     if range.len() <= piece {
+        checkpoint();
         return map(range);
     }
     let middle = range.start + range.len().div_ceil(piece) / 2 * piece;
@@ -73,6 +76,7 @@ pub fn for_rows<T: Send>(
     if data.is_empty() {
         return;
     }
+    checkpoint();
     let rows = data.len() / width;
     let piece = piece_len(rows, grain);
     if piece >= rows {

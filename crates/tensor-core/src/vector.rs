@@ -1,7 +1,7 @@
 //! Vectorised operations on slices, on the calling thread.
 
-use crate::Real;
 use crate::parallel::{for_rows, grain};
+use crate::{Real, memory};
 
 /// Sums in `f32` are carried on in `f64` after this many terms.
 const BLOCK: usize = 1024;
@@ -48,18 +48,14 @@ pub fn normalize<T: Real>(y: &mut [T]) -> f64 {
 
 /// The same numbers in another precision.
 pub fn cast<T: Real, U: Real>(values: &[T]) -> Vec<U> {
-    values
-        .iter()
-        .map(|value| U::from_f64(value.to_f64()))
-        .collect()
+    memory::collect(values.iter().map(|value| U::from_f64(value.to_f64())))
 }
 
 pub(crate) fn into_cast<T: Real, U: Real>(values: Vec<T>) -> Vec<U> {
     if T::PRECISION == U::PRECISION {
         bytemuck::cast_vec(values)
     } else {
-        let mut out = vec![U::ZERO; values.len()];
-        crate::pages::prefer_huge(&mut out);
+        let mut out = memory::or_unwind(memory::zeros(&[values.len()]));
         for_rows(&mut out, 1, grain(1), |range, out| {
             out.iter_mut()
                 .zip(&values[range])

@@ -125,7 +125,6 @@ impl WaArgs {
             .refine(self.refine)
             .seed(context.seed);
         let data = self.files.read()?;
-        check_destination(&self.files.output, &self.related)?;
         let related = self
             .related
             .iter()

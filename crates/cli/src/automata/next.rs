@@ -1,6 +1,5 @@
 //! `predict --next`: the likeliest tokens after each prefix.
 
-use std::io;
 use std::path::Path;
 
 use anyhow::{Result, bail};
@@ -15,6 +14,7 @@ use crate::arrays::Output;
 use crate::failure::Usage;
 use crate::model::Call;
 use crate::report::Report;
+use crate::terminal;
 
 /// Symbols and their probabilities, the likeliest first.
 type Ranking = Vec<(usize, f64)>;
@@ -61,7 +61,9 @@ pub(super) fn run(
             )
             .put("probabilities", each(&rankings, |(_, value)| value.into()))
             .print(true),
-        None => Ok(write_rankings(io::stdout().lock(), &rankings, &alphabet)?),
+        None => Ok(terminal::print(|out| {
+            write_rankings(out, &rankings, &alphabet)
+        })?),
     }
 }
 

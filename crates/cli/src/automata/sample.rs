@@ -1,6 +1,5 @@
 //! `sample`: new strings, spelt like those of training.
 
-use std::io;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -15,6 +14,7 @@ use super::alphabet;
 use super::next::token;
 use crate::model::Call;
 use crate::report::Report;
+use crate::terminal;
 
 #[derive(Args)]
 pub(crate) struct Sampling {
@@ -55,7 +55,9 @@ impl Sampling {
                 let samples: Value = strings.iter().map(spell).collect();
                 Report::default().put("samples", samples).print(true)
             }
-            None => Ok(write_strings(io::stdout().lock(), &strings, &alphabet)?),
+            None => Ok(terminal::print(|out| {
+                write_strings(out, &strings, &alphabet)
+            })?),
         }
     }
 }

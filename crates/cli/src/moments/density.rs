@@ -82,7 +82,7 @@ macro_rules! model {
             }
 
             fn sample(&self, sampling: &Sampling, call: &Call) -> Result<()> {
-                let output = Output::new(sampling.output.as_deref(), &[], call.context)?;
+                let output = Output::reserved(sampling.output.as_deref(), call.context)?;
                 let rows = self.draw(sampling.count.get(), call.context.seed)?;
                 let names = columns(call.metadata, INPUT_COLUMNS);
                 samples::write(rows, names.as_deref(), &output)

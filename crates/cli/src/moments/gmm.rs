@@ -124,7 +124,7 @@ impl Model for SphericalMixture {
     }
 
     fn sample(&self, sampling: &Sampling, call: &Call) -> Result<()> {
-        let output = Output::new(sampling.output.as_deref(), &[], call.context)?;
+        let output = Output::reserved(sampling.output.as_deref(), call.context)?;
         samples::write(
             self.sample(sampling.count.get(), call.context.seed)?,
             columns(call.metadata, INPUT_COLUMNS).as_deref(),

@@ -3,7 +3,7 @@
 mod grammar;
 mod wta;
 
-use std::io::{self, BufWriter, Write};
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Result, bail};
@@ -17,6 +17,7 @@ pub(crate) use wta::WtaArgs;
 use crate::failure::Usage;
 use crate::model::{Call, FIT};
 use crate::report::Report;
+use crate::terminal;
 
 /// Whether `path` is named like a file of trees.
 pub(crate) fn names_trees(path: &Path) -> bool {
@@ -44,7 +45,7 @@ fn write(trees: Vec<String>, key: &str, path: Option<&Path>, call: &Call) -> Res
                 .print(call.context.json)
         }
         None if call.context.json => Report::default().put(key, trees).print(true),
-        None => Ok(lines(&mut BufWriter::new(io::stdout().lock()))?),
+        None => Ok(terminal::print(lines)?),
     }
 }
 

@@ -44,6 +44,11 @@ class Alphabet:
             raise TypeError("tokens must be all integers or all strings")
         format = "chars" if is_text else "words"
         names = [*sorted(map(str, tokens - {RESERVED[format]})), RESERVED[format]]
+        if size not in (None, len(names)):
+            raise ValueError(
+                f"n_symbols is {size}, but only an alphabet of integers can be sized; these tokens "
+                f"make {len(names)} symbols"
+            )
         return cls(len(names), names, format)
 
     def metadata(self) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import json
 import sys
 from os import PathLike
@@ -25,6 +26,10 @@ from ._isolation import isolate_methods, of_one_model
 Self = TypeVar("Self", bound="Estimator")
 # The key in a model file's metadata of the estimator that saved it.
 ORIGIN = "python"
+
+
+class NotEnoughMemory(MemoryError, ValueError):
+    """The process has no room for a step of the work, which may be the fault of a parameter."""
 
 
 def _plain(value: Any) -> Any:
@@ -82,6 +87,13 @@ class Estimator(BaseEstimator):
 
     def _params(self) -> dict[str, Any]:
         return self.get_params()
+
+    def _refuse_unused(self, reason: str, *names: str) -> None:
+        """Refuses any of these parameters that was set, since `reason` leaves it without effect."""
+        defaults = inspect.signature(type(self)).parameters
+        for name in defaults.keys() & names:
+            if not np.array_equal(getattr(self, name), defaults[name].default):
+                raise ValueError(f"{name} has no effect with {reason}; leave it out")
 
     def _fit(self: Self, metadata: dict[str, Any] | None = None, /, **inputs: Any) -> Self:
         return self._adopt(send(None, self._method, self._params(), **inputs), metadata or {})

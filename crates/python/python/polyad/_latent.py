@@ -50,6 +50,11 @@ class GaussianMixture(DensityMixin, Estimator):
         self.random_state = random_state
         self.verbose = verbose
 
+    def _params(self) -> dict[str, Any]:
+        if self.covariance_type == "full" and self.init_params != "kmeans":
+            self._refuse_unused("full covariances, which start from k-means", "init_params")
+        return self.get_params()
+
     def fit(self, X: ArrayLike, y: None = None) -> GaussianMixture:
         """Fits the rows of `X`."""
         return self._fit(x=self._rows(X, reset=True))

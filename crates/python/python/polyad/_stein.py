@@ -20,11 +20,16 @@ from ._base import Classifier, Estimator, Predictor, Transformer
 Self = TypeVar("Self", bound="Supervised")
 
 
+def _check_score_model(estimator: Any) -> None:
+    if estimator.score_model != "mixture":
+        estimator._refuse_unused(f"score_model={estimator.score_model!r}", "n_score_components")
+
+
 class ScoreFunction(TransformerMixin, DensityMixin, Estimator):
     """A density, whose `transform` is its score `-∇ log p`.
 
-    `alpha` is a Gaussian's ridge, `n_units` the terms of the last two models, and `noise` the
-    deviation by which an auto-encoder smooths.
+    `alpha` is the ridge of any model but the auto-encoder, and 0 leaves each its own. `n_units` is
+    the terms of the last two models, and `noise` the deviation by which an auto-encoder smooths.
     """
 
     _method, _kinds = "score", ("gaussian", "energy", "gaussian-mixture")
@@ -47,6 +52,17 @@ class ScoreFunction(TransformerMixin, DensityMixin, Estimator):
         self.noise = noise
         self.random_state = random_state
         self.verbose = verbose
+
+    def _params(self) -> dict[str, Any]:
+        _check_score_model(self)
+        unused = {
+            "gaussian": ("n_units", "noise"),
+            "mixture": ("n_units", "noise"),
+            "score_matching": ("noise",),
+            "auto_encoder": ("alpha",),
+        }
+        self._refuse_unused(f"score_model={self.score_model!r}", *unused.get(self.score_model, ()))
+        return self.get_params() | {"alpha": self.alpha or None}
 
     def fit(self, X: ArrayLike, y: None = None) -> ScoreFunction:
         """Learns the density of the rows of `X`."""
@@ -72,6 +88,10 @@ class Supervised(Estimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+    def _params(self) -> dict[str, Any]:
+        _check_score_model(self)
+        return self.get_params()
 
     def _labels(self, y: Array) -> tuple[dict[str, Any], dict[str, Array]]:
         """The metadata of the labels, and their array."""

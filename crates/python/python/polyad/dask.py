@@ -15,8 +15,9 @@ import dask.bag
 import numpy as np
 
 from ._alphabet import Alphabet, survey
-from ._arrays import documents, floats, integers
+from ._arrays import complete, documents, doubles, floats, integers
 from ._base import Estimator, send
+from ._isolation import all_or_nothing
 from ._latent import GaussianMixture, LatentDirichletAllocation
 from ._regression import Regressor
 from ._stein import SteinFeatures
@@ -42,6 +43,11 @@ def fit(estimator: Fitted, X: Any, y: Any = None) -> Fitted:
 
     Mixtures and LDA take many passes, so persist their data first if it fits in the cluster.
     """
+    return _fit(estimator, X, y)
+
+
+@all_or_nothing
+def _fit(estimator: Fitted, X: Any, y: Any) -> Fitted:
     params, metadata = estimator._params(), {}
     if isinstance(estimator, SpectralWA):
         if not isinstance(X, dask.bag.Bag):
@@ -57,7 +63,7 @@ def fit(estimator: Fitted, X: Any, y: Any = None) -> Fitted:
         parts, encode = _partitions(X, y), _classes
         if y.dtype.kind == "f" or y.ndim > 1:
             raise TypeError("on Dask the labels must be classes, not floats")
-        classes = dask.array.unique(y).compute()
+        classes = dask.array.unique(y.map_blocks(complete, "y", dtype=y.dtype)).compute()
         parts = [(*part, classes) for part in parts]
     elif isinstance(estimator, GaussianMixture | LatentDirichletAllocation):
         parts, encode = (
@@ -90,6 +96,13 @@ def _partitions(*arrays: Any) -> list[tuple[Any, ...]]:
     """The chunks of whole samples, cut alike."""
     if not all(isinstance(array, dask.array.Array) for array in arrays):
         raise TypeError("X, and y where the estimator takes one, must be Dask arrays")
+    # One array may be cut wherever it is; two must be cut alike.
+    sizes = [size for array in arrays for size in array.shape[len(arrays) == 1 :]]
+    if np.isnan(sizes).any():
+        raise ValueError(
+            "the sizes of the chunks are unknown, as they are after filtering; call "
+            "compute_chunk_sizes() on each array first"
+        )
     counts = [array.shape[0] for array in arrays]
     if len(set(counts)) > 1:
         raise ValueError(f"X and y must have equally many samples, but have {counts}")
@@ -109,7 +122,7 @@ def _sequences(part: Sequence[Any], alphabet: Alphabet) -> dict[str, Any]:
 
 
 def _rows(x: Any) -> dict[str, Any]:
-    return {"x": floats(x, np.float64)}
+    return {"x": doubles(x, "X")}
 
 
 def _responses(x: Any, y: Any) -> dict[str, Any]:

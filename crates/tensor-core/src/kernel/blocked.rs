@@ -18,6 +18,7 @@ use super::tile::{GROUP, HEIGHT, Left, Patch, Right, UNROLL, strip_width, tile_h
 use super::{Output, Product};
 use crate::MatrixRef;
 use crate::parallel::steps;
+use crate::supervision::checkpoint;
 
 /// The terms that a tile sums before it writes: at most, and at least if there are so many.
 const DEPTH: usize = 256;
@@ -123,6 +124,7 @@ impl<T: Lanes> WithSimd for Blocked<'_, '_, T> {
             )
         };
         for index in 0..down * across {
+            checkpoint();
             self.block(
                 simd,
                 block(index),

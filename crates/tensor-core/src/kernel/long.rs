@@ -5,6 +5,7 @@ use pulp::Arch;
 
 use super::lanes::Lanes;
 use super::{Output, Product, blocked};
+use crate::memory::{or_unwind, zeros};
 use crate::parallel::steps;
 use crate::{MatrixMut, Precision};
 
@@ -22,7 +23,8 @@ pub(super) fn multiply<T: Lanes>(mut out: Output<'_, T>, product: Product<'_, T>
     if T::PRECISION == Precision::Double || k <= 2 * terms || m * n == 0 {
         return blocked::multiply(Arch::new(), out, product);
     }
-    let (mut part, mut sums) = (vec![T::ZERO; m * n], vec![0.0; m * n]);
+    let mut part = or_unwind(zeros::<T>(&[m, n]));
+    let mut sums = or_unwind(zeros::<f64>(&[m, n]));
     for terms in steps(0..k, terms) {
         let block = Product {
             diagonal: product.diagonal,

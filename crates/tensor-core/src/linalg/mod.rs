@@ -7,7 +7,7 @@
 mod cholesky;
 
 use faer::diag::Diag;
-use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::dyn_stack::{MemBuffer, MemStack, StackReq};
 use faer::linalg::evd::{self, ComputeEigenvectors};
 use faer::linalg::householder;
 use faer::linalg::qr::no_pivoting::factor as householder_qr;
@@ -15,6 +15,7 @@ use faer::linalg::svd::{self as faer_svd, ComputeSvdVectors};
 use faer::{Conj, Mat, MatRef, Par};
 
 pub use self::cholesky::Cholesky;
+use crate::supervision::checkpoint;
 use crate::{Error, Matrix, MatrixRef, Result, memory};
 
 /// `A = V · diag(values) · Vᵀ`.
@@ -70,7 +71,8 @@ pub struct Qr {
 pub fn symmetric_eigen(a: MatrixRef<'_>) -> Result<Eigen> {
     let n = square(a)?;
     let (a, scale) = normalized(a)?;
-    let (mut values, mut vectors) = (Diag::zeros(n), Mat::zeros(n, n));
+    let mut values = Diag::zeros(n);
+    let mut vectors = zeros(n, n)?;
     if n > 0 {
         let scratch = evd::self_adjoint_evd_scratch::<f64>(
             n,
@@ -78,7 +80,7 @@ pub fn symmetric_eigen(a: MatrixRef<'_>) -> Result<Eigen> {
             Par::Seq,
             Default::default(),
         );
-        let mut scratch = MemBuffer::new(scratch);
+        let mut scratch = workspace(scratch, &a)?;
         let stack = MemStack::new(&mut scratch);
         evd::self_adjoint_evd(
             a.as_ref(),
@@ -107,15 +109,14 @@ pub fn symmetric_eigen(a: MatrixRef<'_>) -> Result<Eigen> {
 pub fn real_eigenvectors(a: MatrixRef<'_>) -> Result<Matrix> {
     let n = square(a)?;
     let (a, _) = normalized(a)?;
-    let (mut re, mut im, mut vectors) = (Diag::zeros(n), Diag::zeros(n), Mat::zeros(n, n));
+    let mut re = Diag::zeros(n);
+    let mut im = Diag::zeros(n);
+    let mut vectors = zeros(n, n)?;
     let (no, yes) = (ComputeEigenvectors::No, ComputeEigenvectors::Yes);
-    let mut scratch = MemBuffer::new(evd::evd_scratch::<f64>(
-        n,
-        no,
-        yes,
-        Par::Seq,
-        Default::default(),
-    ));
+    let mut scratch = workspace(
+        evd::evd_scratch::<f64>(n, no, yes, Par::Seq, Default::default()),
+        &a,
+    )?;
     let stack = MemStack::new(&mut scratch);
     evd::evd_real(
         a.as_ref(),
@@ -140,17 +141,15 @@ pub fn real_eigenvectors(a: MatrixRef<'_>) -> Result<Matrix> {
 pub fn svd(a: MatrixRef<'_>) -> Result<Svd> {
     let ([m, n], (a, scale)) = (a.shape(), normalized(a)?);
     let size = m.min(n);
-    let (mut u, mut values, mut v) = (Mat::zeros(m, size), Diag::zeros(size), Mat::zeros(n, size));
+    let mut u = zeros(m, size)?;
+    let mut values = Diag::zeros(size);
+    let mut v = zeros(n, size)?;
     if size > 0 {
         let thin = ComputeSvdVectors::Thin;
-        let mut scratch = MemBuffer::new(faer_svd::svd_scratch::<f64>(
-            m,
-            n,
-            thin,
-            thin,
-            Par::Seq,
-            Default::default(),
-        ));
+        let mut scratch = workspace(
+            faer_svd::svd_scratch::<f64>(m, n, thin, thin, Par::Seq, Default::default()),
+            &a,
+        )?;
         let stack = MemStack::new(&mut scratch);
         faer_svd::svd(
             a.as_ref(),
@@ -197,7 +196,8 @@ pub fn pseudo_inverse(a: MatrixRef<'_>) -> Result<Matrix> {
 pub fn qr(a: MatrixRef<'_>) -> Result<Qr> {
     let ([m, n], (mut a, scale)) = (a.shape(), normalized(a)?);
     let size = m.min(n);
-    let mut q = Mat::identity(m, size);
+    let mut q = zeros(m, size)?;
+    q.diagonal_mut().fill(1.0);
     if size > 0 {
         let block = householder_qr::recommended_block_size::<f64>(m, n);
         let mut factor = Mat::zeros(block, size);
@@ -213,7 +213,7 @@ pub fn qr(a: MatrixRef<'_>) -> Result<Qr> {
                 m, block, size,
             ),
         );
-        let mut scratch = MemBuffer::new(scratch);
+        let mut scratch = workspace(scratch, &a)?;
         let stack = MemStack::new(&mut scratch);
         householder_qr::qr_in_place(
             a.as_mut(),
@@ -253,8 +253,8 @@ fn square(a: MatrixRef<'_>) -> Result<usize> {
 
 /// A copy of `a` divided by a power of two near its norm, and that power: faer squares entries.
 fn normalized(a: MatrixRef<'_>) -> Result<(Mat<f64>, f64)> {
-    // The copy, the results and faer's workspace.
-    memory::checked_len::<[f64; 4]>(&a.shape())?;
+    checkpoint();
+    memory::checked_len::<f64>(&a.shape())?;
     let norm = a.as_tensor().map_or(0.0, |a| a.norm());
     if !norm.is_finite() {
         a.as_tensor()?.check_finite()?;
@@ -269,6 +269,21 @@ fn normalized(a: MatrixRef<'_>) -> Result<(Mat<f64>, f64)> {
         Mat::from_fn(a.rows(), a.cols(), |i, j| a[[i, j]] * inverse),
         scale,
     ))
+}
+
+fn zeros(rows: usize, cols: usize) -> Result<Mat<f64>> {
+    memory::checked_len::<f64>(&[rows, cols])?;
+    Ok(Mat::zeros(rows, cols))
+}
+
+/// faer's workspace for factoring `a`.
+fn workspace(size: StackReq, a: &Mat<f64>) -> Result<MemBuffer> {
+    let refusal = || Error::TooLarge {
+        shape: vec![a.nrows(), a.ncols()],
+        bytes: size.size_bytes() as f64,
+    };
+    memory::checked_len::<u8>(&[size.size_bytes()]).map_err(|_| refusal())?;
+    MemBuffer::try_new(size).map_err(|_| refusal())
 }
 
 fn owned(a: MatRef<'_, f64>) -> Result<Matrix> {

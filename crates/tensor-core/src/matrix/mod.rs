@@ -21,11 +21,20 @@ use crate::{Error, Real, Result, Tensor, memory, vector};
 /// assert_eq!(a.t().matmul(a.view())?.as_slice(), [10.0, 14.0, 14.0, 20.0]);
 /// # Ok::<(), polyad_tensor_core::Error>(())
 /// ```
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub struct Matrix<T = f64> {
     rows: usize,
     cols: usize,
     data: Vec<T>,
+}
+
+impl<T: Clone> Clone for Matrix<T> {
+    fn clone(&self) -> Self {
+        Self {
+            data: memory::collect(self.data.iter().cloned()),
+            ..*self
+        }
+    }
 }
 
 impl<T: Real> Matrix<T> {

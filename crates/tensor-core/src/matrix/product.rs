@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::{Matrix, MatrixMut, MatrixRef};
 use crate::kernel::{Output, Product};
 use crate::parallel::{grain, piece_len, reduce};
-use crate::{Error, Real, Result, mode_gram, vector};
+use crate::{Error, Real, Result, memory, mode_gram, vector};
 
 /// Each task packs an operand again, which this many rows or columns repay.
 const BAND: usize = 96;
@@ -108,7 +108,7 @@ pub(crate) fn multiply<T: Real>(out: MatrixMut<'_, T>, product: Product<'_, T>) 
 fn by_terms<T: Real>(mut out: MatrixMut<'_, T>, product: Product<'_, T>, grain: usize) {
     let [rows, cols] = out.shape();
     let partial = |terms: std::ops::Range<usize>| {
-        let mut sum = vec![T::ZERO; rows * cols];
+        let mut sum = memory::or_unwind(memory::zeros(&[rows, cols]));
         let part = Product::new(product.a.columns(terms.clone()), product.b.row_range(terms));
         T::product(
             MatrixMut::from_parts(&mut sum, rows, cols, cols).into(),

@@ -90,8 +90,7 @@ impl<'a, T: Real> MatrixRef<'a, T> {
     /// A row-major copy.
     pub fn to_matrix(self) -> Matrix<T> {
         let [rows, cols] = self.shape;
-        let mut data = vec![T::ZERO; rows * cols];
-        crate::pages::prefer_huge(&mut data);
+        let mut data = crate::memory::or_unwind(crate::memory::zeros(&self.shape));
         self.copy_to(&mut data, cols);
         Matrix { rows, cols, data }
     }

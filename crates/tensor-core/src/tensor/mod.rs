@@ -28,10 +28,19 @@ use crate::{Matrix, Real, Result, memory, vector};
 /// assert_eq!(flipped.as_slice(), [0.0, 3.0, 1.0, 4.0, 2.0, 5.0]);
 /// # Ok::<(), polyad_tensor_core::Error>(())
 /// ```
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub struct Tensor<T = f64> {
     shape: Vec<usize>,
     data: Vec<T>,
+}
+
+impl<T: Clone> Clone for Tensor<T> {
+    fn clone(&self) -> Self {
+        Self {
+            shape: self.shape.clone(),
+            data: memory::collect(self.data.iter().cloned()),
+        }
+    }
 }
 
 impl<T: Real> Tensor<T> {

@@ -1,4 +1,4 @@
-//! Huge pages for large arrays. This is the only unsafe code of the workspace.
+//! Huge pages for large arrays.
 //!
 //! Most Linux systems give huge pages only to memory that asks for them, as NumPy's does. Without
 //! them, touching a new array and striding through one each take up to twice as long.
@@ -6,7 +6,7 @@
 /// Asks for huge pages under `values`, which should not have been touched yet.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code, reason = "the system call has no safe wrapper")]
-pub(crate) fn prefer_huge<T>(values: &mut [T]) {
+pub(super) fn prefer_huge<T>(values: &mut [T]) {
     use rustix::mm::{Advice, madvise};
 
     const HUGE: usize = 2 << 20;
@@ -21,4 +21,4 @@ pub(crate) fn prefer_huge<T>(values: &mut [T]) {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(crate) fn prefer_huge<T>(_: &mut [T]) {}
+pub(super) fn prefer_huge<T>(_: &mut [T]) {}
