@@ -1,5 +1,7 @@
 use polyad_tensor_core::{self as tensor_core, ShapeDisplay};
 
+use crate::Folds;
+
 /// The result of a regression.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -79,10 +81,17 @@ pub enum Error {
     NeverObserved { index: Vec<usize> },
 
     #[error(
-        "these folds need at least {parts} samples, but there are {samples}; use fewer folds, or \
-         give the ranks and the ridge"
+        "these folds need at least {parts} samples, but there are {samples} distinct ones; use \
+         fewer folds, or give the ranks and the ridge"
     )]
     TooManyFolds { parts: usize, samples: usize },
+
+    #[error(
+        "{} {} folds were asked for, but the statistics keep {} {} ones; leave the folds out, or \
+         sum the samples up again in those that are wanted",
+        .asked.count(), .asked.name(), .kept.count(), .kept.name()
+    )]
+    OtherFolds { asked: Folds, kept: Folds },
 
     #[error("a precomputed kernel matrix must be square, samples by samples, but has shape {}", ShapeDisplay(.shape))]
     KernelNotSquare { shape: Vec<usize> },

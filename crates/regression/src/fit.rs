@@ -8,8 +8,11 @@ use crate::kernel::KernelMatrix;
 use crate::params::{Choice, LONG_MODE, Settings};
 use crate::problem::Problem;
 use crate::reduction::{Reduction, Summable};
+use crate::search::{Scales, Splits};
 use crate::training::Training;
-use crate::{Error, Kernel, Method, Params, Regressor, Result, Search, Subspaces, samples, search};
+use crate::{
+    Error, Folds, Kernel, Method, Params, Regressor, Result, Search, Subspaces, samples, search,
+};
 
 /// A fitted model, and what the fit found.
 #[derive(Debug, Clone)]
@@ -23,6 +26,11 @@ pub struct Fit<M = Regressor> {
     pub subspaces: Option<Subspaces>,
     /// The table of cross-validation, if anything was left to it.
     pub search: Option<Search>,
+    /// The folds that it used: blocked, shuffled or forward.
+    pub folds: Option<Folds>,
+    /// Whether the inputs were scaled to unit variance. The ridge and the kernel then refer to the
+    /// scaled inputs.
+    pub standardized: bool,
     /// The sweeps that filling gaps took.
     pub sweeps: usize,
     /// Why they stopped.
@@ -41,7 +49,7 @@ impl<E> Params<E> {
     /// range; ranks that are 0, too large, or too many or few; more folds than samples; a kernel
     /// matrix that is too large or, if precomputed, not square and positive semi-definite.
     pub fn fit<T: Real>(&self, x: TensorRef<'_, T>, y: TensorRef<'_, T>) -> Result<Fit> {
-        fit(&self.settings, x, y, None)
+        fit(&self.settings, x, y, None, search::of_samples)
     }
 
     /// As [`fit`](Self::fit), with each sample's squared error multiplied by its weight. A weight
@@ -55,19 +63,21 @@ impl<E> Params<E> {
         y: TensorRef<'_, T>,
         weights: &[f64],
     ) -> Result<Fit> {
-        fit(&self.settings, x, y, Some(weights))
+        fit(&self.settings, x, y, Some(weights), search::of_samples)
     }
 }
 
+/// `search` cross-validates on samples without gaps.
 pub(crate) fn fit<T: Real>(
     settings: &Settings,
     x: TensorRef<'_, T>,
     y: TensorRef<'_, T>,
     weights: Option<&[f64]>,
+    search: impl Fn(&Settings, &Training<'_, T>, &Splits) -> Result<Search>,
 ) -> Result<Fit> {
     let count = samples::paired_count(x, y)?;
     settings.check(&y.shape()[1..])?;
-    let settings = &settings.for_shape(&y.shape()[1..]);
+    let mut settings = settings.for_shape(&y.shape()[1..]);
     settings.observer.report("fitting", 0, 1, None)?;
     if settings.kernel != Kernel::Linear && settings.nystrom.is_none() {
         // A search keeps two matrices for each fold, and eigendecomposes a third.
@@ -85,24 +95,45 @@ pub(crate) fn fit<T: Real>(
     if settings.kernel == Kernel::Precomputed {
         KernelMatrix::check_precomputed(x)?;
     }
-    if let Some(gaps) = &gaps {
-        return gaps.fit(settings, &training);
+    if gaps.is_some() {
+        // Sweeps optimise the subspaces themselves, so where these start does not matter.
+        settings.subspaces = Some(Subspaces::Fitted);
+    }
+    if matches!(settings.kernel, Kernel::Polynomial { .. }) {
+        settings.standardize |= Scales::of(&training)?.overwhelm(&settings);
     }
     let (choice, search) = match settings.given() {
         Some(choice) => (choice, None),
-        None => search::of_samples(settings, &training)
-            .map(|search| (search.choice(settings), Some(search)))?,
+        None => {
+            let splits = Splits::new(&settings, &training, gaps.as_ref())?;
+            let search = Scales::of(&training)?.choose(&mut settings, |settings| match &gaps {
+                Some(gaps) => gaps.search(settings, &training, &splits),
+                None => search(settings, &training, &splits),
+            })?;
+            (search.choice(&settings), Some((search, splits.folds)))
+        }
     };
-    let problem = problem(settings, &choice, &training)?;
-    let bases = long_bases(settings, &choice, &training)?;
-    conclude(
-        settings,
-        &choice,
-        problem,
-        bases,
-        search,
-        training.input_shape(),
-    )
+    let fit = match &gaps {
+        Some(gaps) => gaps.fit(&settings, &choice, &training)?,
+        None => {
+            let problem = problem(&settings, &choice, &training)?;
+            let bases = long_bases(&settings, &choice, &training)?;
+            conclude(&settings, &choice, problem, bases, training.input_shape())?
+        }
+    };
+    Ok(fit.after(search))
+}
+
+impl Fit {
+    /// With the search that led to it, if any, and the folds of that.
+    pub(crate) fn after(self, search: Option<(Search, Folds)>) -> Self {
+        let (search, folds) = search.unzip();
+        Self {
+            search,
+            folds,
+            ..self
+        }
+    }
 }
 
 /// The published bases of the response modes that are too long for a Gram matrix, from a centred
@@ -168,7 +199,6 @@ pub(crate) fn conclude(
     choice: &Choice,
     problem: Problem,
     bases: Vec<(usize, Matrix)>,
-    search: Option<Search>,
     input_shape: &[usize],
 ) -> Result<Fit> {
     let solution = problem.solve(choice, bases, settings.refine)?;
@@ -176,7 +206,9 @@ pub(crate) fn conclude(
         objective: problem.objective(&solution),
         model: problem.into_model(solution, settings, choice.ridge, input_shape)?,
         subspaces: (settings.method == Method::Holrr).then_some(choice.subspaces),
-        search,
+        search: None,
+        folds: None,
+        standardized: settings.standardize,
         sweeps: 0,
         stop: Stop::Direct,
     })

@@ -56,4 +56,4 @@ pub use params::{Holrr, Params, Ridge, Rrr, Subspaces};
 pub use polyad_tensor_core as tensor_core;
 pub use search::{Folds, Search, Trial};
 pub use series::{Forecaster, Lagged};
-pub use statistics::Statistics;
+pub use statistics::{Pass, Statistics, Stream};

@@ -5,6 +5,9 @@ use polyad_tensor_core::{Matrix, Real, TensorCow, TensorRef, vector};
 use crate::statistics::{Responses, Sums, mean_and_sums};
 use crate::{Error, Result, samples};
 
+/// The samples that are hashed side by side.
+const LANES: usize = 4;
+
 /// Some of the rows of the caller's arrays.
 #[derive(Clone)]
 pub(crate) struct Training<'a, T: Real> {
@@ -161,20 +164,83 @@ impl<'a, T: Real> Training<'a, T> {
         Ok(sums)
     }
 
-    /// A hash of the content of sample `row`.
-    pub(crate) fn fingerprint(&self, row: usize) -> Result<u64> {
-        let values = self
-            .x
-            .select(0, row)?
-            .iter()
-            .chain(self.y.select(0, row)?.iter().take(16));
-        Ok(values.fold(0, |hash: u64, value| {
-            let mixed = (hash ^ value.to_f64().to_bits()).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-            (mixed ^ mixed >> 32)
-                .wrapping_mul(0xd6e8_feb8_6659_fd93)
-                .rotate_left(29)
-        }))
+    /// A hash of each sample's inputs and first responses.
+    pub(crate) fn fingerprints(&self) -> Result<Vec<u64>> {
+        let mut hashes = self.input_fingerprints()?;
+        let width = self.response_shape().iter().product::<usize>().min(16);
+        let responses = pick(self.y, &self.rows, 0..width)?;
+        for (hash, responses) in hashes.iter_mut().zip(responses.iter_rows()) {
+            *hash = responses.iter().copied().fold(*hash, mix);
+        }
+        Ok(hashes)
     }
+
+    /// A hash of each sample's inputs.
+    pub(crate) fn input_fingerprints(&self) -> Result<Vec<u64>> {
+        let mut hashes = Vec::with_capacity(self.rows.len());
+        for batch in self.rows.chunks(samples::batch_rows(self.inputs())) {
+            let inputs = gather(self.x, batch)?;
+            let inputs = inputs.view().to_contiguous()?;
+            let entries = inputs.view().as_slice().expect("the batch is contiguous");
+            // Each hash is a chain of dependent products, so a few samples advance in step.
+            for group in entries.chunks(LANES * self.inputs()) {
+                let mut lanes = [0; LANES];
+                for column in 0..self.inputs() {
+                    let values = group[column..].iter().step_by(self.inputs());
+                    for (hash, &value) in lanes.iter_mut().zip(values) {
+                        *hash = mix(*hash, value);
+                    }
+                }
+                hashes.extend(&lanes[..group.len() / self.inputs()]);
+            }
+        }
+        Ok(hashes)
+    }
+
+    /// At most so many `inputs` and `responses` of each sample, evenly spaced.
+    pub(crate) fn excerpt(&self, inputs: usize, responses: usize) -> Result<(Matrix, Matrix)> {
+        let spaced = |array: TensorRef<'_, T>, most: usize| {
+            let width = array.len() / array.shape()[0];
+            let kept = most.min(width);
+            pick(array, &self.rows, (0..kept).map(|j| j * width / kept))
+        };
+        Ok((spaced(self.x, inputs)?, spaced(self.y, responses)?))
+    }
+}
+
+/// The entries at the flat positions `columns` of the samples `rows`.
+fn pick<T: Real>(
+    array: TensorRef<'_, T>,
+    rows: &[usize],
+    columns: impl Iterator<Item = usize>,
+) -> Result<Matrix> {
+    let columns = Vec::from_iter(columns);
+    let mut picked = Vec::with_capacity(rows.len() * columns.len());
+    if let Some(entries) = array.as_slice() {
+        let width = array.len() / array.shape()[0];
+        for row in rows {
+            picked.extend(columns.iter().map(|j| entries[row * width + j].to_f64()));
+        }
+    } else {
+        let mut indices = Vec::from_iter(columns.iter().map(|&j| array.index_at(j)));
+        for &row in rows {
+            for index in &mut indices {
+                index[0] = row;
+                picked.extend(array.get(index).map(T::to_f64));
+            }
+        }
+    }
+    Ok(Matrix::from_vec(rows.len(), columns.len(), picked)?)
+}
+
+/// Adds `value` to a hash. Files of statistics depend on this function, since it deals their folds.
+fn mix<T: Real>(hash: u64, value: T) -> u64 {
+    // Adding 0 makes the two zeros one.
+    let bits = (value.to_f64() + 0.0).to_bits();
+    let mixed = (hash ^ bits).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    (mixed ^ mixed >> 32)
+        .wrapping_mul(0xd6e8_feb8_6659_fd93)
+        .rotate_left(29)
 }
 
 fn is_run(rows: &[usize]) -> bool {

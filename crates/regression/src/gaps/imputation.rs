@@ -46,6 +46,8 @@ pub(super) fn impute<T: Real>(
         objective,
         subspaces: (settings.method == Method::Holrr).then_some(choice.subspaces),
         search: None,
+        folds: None,
+        standardized: settings.standardize,
         sweeps,
         stop,
     })

@@ -3,12 +3,15 @@
 mod imputation;
 mod validation;
 
+use std::collections::HashMap;
+
 use polyad_tensor_core::{Real, Tensor, TensorRef};
 
 use self::imputation::{FINAL, impute};
-use crate::params::Settings;
+use crate::params::{Choice, Settings};
+use crate::search::Splits;
 use crate::training::Training;
-use crate::{Error, Fit, Result, Subspaces, samples};
+use crate::{Error, Fit, Result, Search, samples};
 
 pub(crate) struct Gaps<T: Real> {
     observed: Vec<bool>,
@@ -96,20 +99,44 @@ impl<T: Real> Gaps<T> {
         filled
     }
 
-    pub(crate) fn fit(&self, settings: &Settings, training: &Training<'_, T>) -> Result<Fit> {
-        // Sweeps optimise the subspaces themselves, so where these start does not matter.
-        let settings = &Settings {
-            subspaces: Some(Subspaces::Fitted),
-            ..settings.clone()
-        };
-        let (choice, search) = match settings.given() {
-            Some(choice) => (choice, None),
-            None => validation::search(self, settings, training)
-                .map(|search| (search.choice(settings), Some(search)))?,
-        };
-        Ok(Fit {
-            search,
-            ..impute(self, settings, &choice, training, FINAL)?
-        })
+    /// A hash of each sample, which copies share even if their gaps differ.
+    pub(crate) fn fingerprints(&self, training: &Training<'_, T>) -> Result<Vec<u64>> {
+        let rows = training.rows();
+        let mut fingerprints = training.fingerprints()?;
+        let mut first_with = HashMap::new();
+        for (sample, inputs) in training.input_fingerprints()?.into_iter().enumerate() {
+            let first = *first_with.entry(inputs).or_insert(sample);
+            if first < sample && self.agree(rows[first], rows[sample]) {
+                fingerprints[sample] = fingerprints[first];
+            }
+        }
+        Ok(fingerprints)
+    }
+
+    /// Whether two samples observe some of the same responses, and agree on all those.
+    fn agree(&self, a: usize, b: usize) -> bool {
+        let value = |row: usize, j: usize| self.filled.as_slice()[row * self.width() + j];
+        let mut shared = (0..self.width())
+            .filter(|&j| self.mask(a)[j] && self.mask(b)[j])
+            .peekable();
+        shared.peek().is_some() && shared.all(|j| value(a, j) == value(b, j))
+    }
+
+    pub(crate) fn search(
+        &self,
+        settings: &Settings,
+        training: &Training<'_, T>,
+        splits: &Splits,
+    ) -> Result<Search> {
+        validation::search(self, settings, training, splits)
+    }
+
+    pub(crate) fn fit(
+        &self,
+        settings: &Settings,
+        choice: &Choice,
+        training: &Training<'_, T>,
+    ) -> Result<Fit> {
+        impute(self, settings, choice, training, FINAL)
     }
 }

@@ -10,9 +10,9 @@ use rayon::prelude::*;
 use super::Gaps;
 use super::imputation::{ROUGH, impute};
 use crate::params::{Choice, Settings};
-use crate::search::{self, Fold, Split};
+use crate::search::{self, Fold, Split, Splits};
 use crate::training::Training;
-use crate::{Folds, Result, Search, Trial};
+use crate::{Result, Search, Trial};
 
 /// The most proposals, and the most steps in one direction from the best of them.
 const ROUNDS: usize = 5;
@@ -24,8 +24,9 @@ pub(super) fn search<T: Real>(
     gaps: &Gaps<T>,
     settings: &Settings,
     training: &Training<'_, T>,
+    splits: &Splits,
 ) -> Result<Search> {
-    let splits = Folds::split(settings, training.rows())?.iter().collect();
+    let splits = splits.iter().collect();
     let mut validation = Validation {
         gaps,
         settings,

@@ -129,9 +129,12 @@ impl<E> Params<E> {
     }
 
     /// Whether to scale each input to unit variance first, so that the ridge and the kernel treat
-    /// all alike. The model takes unscaled inputs all the same. Default: false.
+    /// all alike. The model takes unscaled inputs all the same. By default cross-validation tries
+    /// both where the scales differ widely, unless a ridge or a `gamma` is given in the inputs' own
+    /// units; [`Fit::standardized`](crate::Fit::standardized) tells the outcome.
     pub fn standardize(mut self, standardize: bool) -> Self {
         self.settings.standardize = standardize;
+        self.settings.scaling_is_given = true;
         self
     }
 
@@ -155,8 +158,8 @@ impl<E> Params<E> {
         self
     }
 
-    /// How cross-validation splits the samples. Default: five blocks, or one for each sample if
-    /// there are fewer.
+    /// How cross-validation splits the samples. Default: five [automatic](Folds::Automatic) folds,
+    /// or one for each sample if there are fewer.
     pub fn folds(mut self, folds: Folds) -> Self {
         self.settings.folds = Some(folds);
         self

@@ -1,12 +1,16 @@
-use polyad_tensor_core::Random;
+use polyad_tensor_core::{Random, Real};
 
+use super::{Copies, Survey};
 use crate::error::check_parameter;
+use crate::gaps::Gaps;
 use crate::params::Settings;
-use crate::{Error, Result};
+use crate::training::Training;
+use crate::{Error, Kernel, Result};
 
 pub(crate) const DEFAULT_FOLDS: usize = 5;
 
-/// How cross-validation splits the samples, and into how many folds.
+/// How cross-validation splits the samples, and into how many folds. Copies of a sample stay in
+/// one fold, and count as one in the splitting.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Folds {
@@ -18,12 +22,16 @@ pub enum Folds {
     /// One more block than folds; each but the first is predicted from those before it, as a
     /// forecast would be.
     Forward(usize),
+    /// Shuffled if the rows were sorted, by an input, by a response or into groups; blocked if they
+    /// are in time order or in none. [`Fit::folds`](crate::Fit::folds) tells which.
+    Automatic(usize),
 }
 
 /// The samples of each part.
 pub(crate) struct Splits {
     pub parts: Vec<Vec<usize>>,
-    pub forward: bool,
+    /// Never automatic.
+    pub folds: Folds,
 }
 
 /// The samples of one fold, rising.
@@ -33,52 +41,100 @@ pub(crate) struct Split {
 }
 
 impl Folds {
-    fn parts(self) -> usize {
+    /// The number of folds.
+    pub fn count(self) -> usize {
+        let (Self::Blocked(count)
+        | Self::Shuffled(count)
+        | Self::Forward(count)
+        | Self::Automatic(count)) = self;
+        count
+    }
+
+    /// The kind of split, in lower case.
+    pub fn name(self) -> &'static str {
         match self {
-            Self::Blocked(count) | Self::Shuffled(count) => count,
-            Self::Forward(count) => count.saturating_add(1),
+            Self::Blocked(_) => "blocked",
+            Self::Shuffled(_) => "shuffled",
+            Self::Forward(_) => "forward",
+            Self::Automatic(_) => "auto",
         }
     }
 
+    pub(crate) fn is_forward(self) -> bool {
+        matches!(self, Self::Forward(_))
+    }
+
+    pub(crate) fn parts(self) -> usize {
+        self.count().saturating_add(self.is_forward().into())
+    }
+
+    /// The one of `blocks` consecutive blocks that holds sample `position` of `count`.
+    pub(crate) fn block(position: usize, count: usize, blocks: usize) -> usize {
+        blocks.saturating_mul(position) / count
+    }
+
     pub(crate) fn check(self) -> Result<()> {
-        let (Self::Blocked(count) | Self::Shuffled(count) | Self::Forward(count)) = self;
         check_parameter(
             "the number of folds",
-            count as f64,
+            self.count() as f64,
             self.parts() >= 2,
             "at least 2, or 1 forward in time",
         )
     }
-
-    pub(crate) fn split(settings: &Settings, rows: &[usize]) -> Result<Splits> {
-        let folds = settings
-            .folds
-            .unwrap_or(Self::Blocked(rows.len().clamp(2, DEFAULT_FOLDS)));
-        if folds.parts() > rows.len() {
-            return Err(Error::TooManyFolds {
-                parts: folds.parts(),
-                samples: rows.len(),
-            });
-        }
-        let (mut rows, mut parts) = (rows.to_vec(), vec![Vec::new(); folds.parts()]);
-        if let Self::Shuffled(_) = folds {
-            Random::new(settings.seed).shuffle(&mut rows);
-        }
-        rows.iter()
-            .enumerate()
-            .for_each(|(j, &row)| parts[folds.parts() * j / rows.len()].push(row));
-        parts.iter_mut().for_each(|part| part.sort_unstable());
-        Ok(Splits {
-            parts,
-            forward: matches!(folds, Self::Forward(_)),
-        })
-    }
 }
 
 impl Splits {
+    pub(crate) fn new<T: Real>(
+        settings: &Settings,
+        training: &Training<'_, T>,
+        gaps: Option<&Gaps<T>>,
+    ) -> Result<Self> {
+        let rows = training.rows();
+        let survey = Survey::of(training)?;
+        let is_many = rows.len() > Copies::limit(training.inputs());
+        let copies = match gaps {
+            _ if is_many && settings.kernel == Kernel::Linear => None,
+            Some(gaps) => Copies::find(&gaps.fingerprints(training)?, &survey),
+            None => Copies::find(&training.fingerprints()?, &survey),
+        };
+        let kinds = copies.as_ref().map_or(rows.len(), |copies| copies.kinds);
+        let default = Folds::Automatic(kinds.clamp(2, DEFAULT_FOLDS));
+        let folds = match settings.folds.unwrap_or(default) {
+            Folds::Automatic(count) if !settings.is_series && survey.is_sorted() => {
+                Folds::Shuffled(count)
+            }
+            Folds::Automatic(count) => Folds::Blocked(count),
+            given => given,
+        };
+        if folds.parts() > kinds {
+            return Err(Error::TooManyFolds {
+                parts: folds.parts(),
+                samples: kinds,
+            });
+        }
+        let mut part_of: Vec<usize> = (0..kinds)
+            .map(|kind| Folds::block(kind, kinds, folds.parts()))
+            .collect();
+        if let Folds::Shuffled(_) = folds {
+            let mut order = Vec::from_iter(0..kinds);
+            Random::new(settings.seed).shuffle(&mut order);
+            for (kind, part) in order.into_iter().zip(part_of.clone()) {
+                part_of[kind] = part;
+            }
+        }
+        let mut parts = vec![Vec::new(); folds.parts()];
+        for (sample, &row) in rows.iter().enumerate() {
+            let kind = copies
+                .as_ref()
+                .map_or(sample, |copies| copies.kind_of[sample]);
+            parts[part_of[kind]].push(row);
+        }
+        Ok(Self { parts, folds })
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = Split> {
-        (usize::from(self.forward)..self.parts.len()).map(|held_out| {
-            let after = if self.forward {
+        (usize::from(self.folds.is_forward())..self.parts.len()).map(|held_out| {
+            let after = if self.folds.is_forward() {
                 &[]
             } else {
                 &self.parts[held_out + 1..]

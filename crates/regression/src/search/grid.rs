@@ -136,7 +136,21 @@ impl Grid<'_> {
             return Ok(select(self.trials(&given, limits)?));
         }
         let (mut ridges, unit) = self.first_ridges();
-        let (floor, mut search) = (1e-11 * ridges[0], select(self.trials(&ridges, limits)?));
+        let floor = 1e-11 * ridges[0];
+        let mut search = select(self.trials(&ridges, limits)?);
+        // With little noise the best ridge lies far below every eigenvalue, and the error need not
+        // fall steadily on the way there.
+        let far = self.squares().fold(unit, f64::min) / 1000.0;
+        if search.best().ridge > ridges[0] && ridges[0] > 100.0 * far {
+            search.trials.extend(self.trials(&[far], limits)?);
+            search = select(search.trials);
+            if search.best().ridge == far {
+                let between = [10.0 * far, 100.0 * far];
+                search.trials.extend(self.trials(&between, limits)?);
+                search = select(search.trials);
+                ridges.splice(0..0, [far, between[0], between[1]]);
+            }
+        }
         loop {
             let (best, error) = (search.best().ridge, search.rmse().powi(2));
             let more = match ridges[..] {
@@ -158,17 +172,10 @@ impl Grid<'_> {
     /// Half-decades around the mean eigenvalue, and that mean. Longer steps reach down to the
     /// smallest eigenvalue, in case the signal lies in inputs of tiny scale.
     fn first_ridges(&self) -> (Vec<f64>, f64) {
-        let squares = || {
-            self.folds
-                .iter()
-                .flat_map(|fold| &fold.squares)
-                .copied()
-                .filter(|&square| square > 0.0)
-        };
-        let Some(least) = squares().reduce(f64::min) else {
+        let Some(least) = self.squares().reduce(f64::min) else {
             return (vec![1.0], 1.0);
         };
-        let unit = squares().sum::<f64>() / squares().count() as f64;
+        let unit = self.squares().sum::<f64>() / self.squares().count() as f64;
         let mut ridges: Vec<f64> = (-6..=4)
             .map(|half| unit * 10f64.powf(f64::from(half) / 2.0))
             .collect();
@@ -176,6 +183,12 @@ impl Grid<'_> {
             ridges.insert(0, ridges[0] / 30.0);
         }
         (ridges, unit)
+    }
+
+    /// The positive eigenvalues of all folds.
+    fn squares(&self) -> impl Iterator<Item = f64> {
+        let all = self.folds.iter().flat_map(|fold| &fold.squares);
+        all.copied().filter(|&square| square > 0.0)
     }
 
     /// The weighted number of held-out entries.

@@ -1,16 +1,23 @@
 //! Cross-validation of every rank, ridge, kind of subspace and kernel width.
 
+mod copies;
 mod fold;
 mod folds;
 mod grid;
+mod order;
+mod scaling;
+mod survey;
 
 use polyad_tensor_core::{Real, Tensor};
 use rayon::prelude::*;
 
+pub(crate) use copies::{Copies, count_distinct};
 pub(crate) use fold::Fold;
 pub use folds::Folds;
-pub(crate) use folds::{DEFAULT_FOLDS, Split};
+pub(crate) use folds::{DEFAULT_FOLDS, Split, Splits};
 pub(crate) use grid::explore;
+pub(crate) use scaling::Scales;
+pub(crate) use survey::Survey;
 
 use crate::params::{Choice, Settings};
 use crate::reduction::Summable;
@@ -163,8 +170,8 @@ impl Search {
 pub(crate) fn of_samples<T: Real>(
     settings: &Settings,
     training: &Training<'_, T>,
+    splits: &Splits,
 ) -> Result<Search> {
-    let splits = Folds::split(settings, training.rows())?;
     explore(
         settings,
         width_unit(settings, training)?,
@@ -180,7 +187,7 @@ pub(crate) fn of_samples<T: Real>(
                     settings,
                     &summable,
                     &parts.iter().collect::<Vec<_>>(),
-                    splits.forward,
+                    splits.folds.is_forward(),
                 )
             }
             None => {

@@ -1,12 +1,14 @@
 //! Forecasting a tensor time series from its own recent past.
 
 mod record;
+mod season;
 
-use polyad_tensor_core::{Real, Tensor, TensorRef, vector};
+use polyad_tensor_core::{Real, Tensor, TensorRef};
 use serde::{Deserialize, Serialize};
 
+use self::season::shift;
 use crate::error::check_parameter;
-use crate::{Error, Fit, Method, Params, Regressor, Result, Score, samples};
+use crate::{Error, Fit, Method, Params, Regressor, Result, Score, samples, search};
 
 /// How a series, whose mode 0 is time, is cut into inputs and responses.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,7 +30,7 @@ impl Lagged {
     }
 
     /// Removes a seasonal mean of this period, learnt on the training series, and adds it back to
-    /// forecasts.
+    /// forecasts. Cross-validation learns it within each fold.
     pub fn period(self, period: usize) -> Self {
         Self {
             period: Some(period),
@@ -120,12 +122,13 @@ impl<E> Params<E> {
         samples::check_magnitude("steps of the series", series)?;
         let season = lagged
             .period
-            .map(|period| seasonal_mean(series, period))
+            .map(|period| season::mean(series, period, |_| true))
             .transpose()?;
         let mut anomalies = series.to_tensor()?;
         shift(&mut anomalies, season.as_ref(), 0, -1.0);
 
         let mut settings = self.settings.clone();
+        settings.is_series = true;
         let omits_horizon = |ranks: &&mut Vec<usize>| {
             self.settings.method == Method::Holrr
                 && lagged.horizon == 1
@@ -135,24 +138,28 @@ impl<E> Params<E> {
             ranks.insert(1, 1);
         }
         let (x, y) = lagged.windows(anomalies.view())?;
-        let Fit {
-            model,
-            objective,
-            subspaces,
-            search,
-            sweeps,
-            stop,
-        } = crate::fit::fit(&settings, x, y, None)?;
+        let rare_period = lagged
+            .period
+            .filter(|&period| series.shape()[0] / period < season::MANY_PERIODS);
+        let fit = crate::fit::fit(&settings, x, y, None, |settings, windows, splits| {
+            let Some(period) = rare_period else {
+                return search::of_samples(settings, windows, splits);
+            };
+            let width_unit = search::width_unit(settings, windows)?;
+            season::search(settings, series, lagged, period, width_unit, splits)
+        })?;
         Ok(Fit {
             model: Forecaster {
-                regressor: model,
+                regressor: fit.model,
                 season,
             },
-            objective,
-            subspaces,
-            search,
-            sweeps,
-            stop,
+            objective: fit.objective,
+            subspaces: fit.subspaces,
+            search: fit.search,
+            folds: fit.folds,
+            standardized: fit.standardized,
+            sweeps: fit.sweeps,
+            stop: fit.stop,
         })
     }
 }
@@ -228,38 +235,4 @@ impl Forecaster {
         shift(&mut anomalies, self.season(), phase, -1.0);
         Ok(anomalies)
     }
-}
-
-fn seasonal_mean<T: Real>(series: TensorRef<'_, T>, period: usize) -> Result<Tensor> {
-    let (steps, mut season) = (
-        series.shape()[0],
-        Tensor::zeros(&[&[period], &series.shape()[1..]].concat())?,
-    );
-    for (phase, mean) in season
-        .as_mut_slice()
-        .chunks_exact_mut(series.len() / steps)
-        .enumerate()
-    {
-        let share = 1.0 / (steps - phase).div_ceil(period) as f64;
-        for step in (phase..steps).step_by(period) {
-            vector::add_scaled(
-                mean,
-                share,
-                samples::rows(series, step..step + 1)?.as_slice(),
-            );
-        }
-    }
-    Ok(season)
-}
-
-/// Adds `sign` times the season to `series`, whose first step is at `phase`.
-fn shift<T: Real>(series: &mut Tensor<T>, season: Option<&Tensor>, phase: usize, sign: f64) {
-    let Some(season) = season else { return };
-    let skipped = phase % season.shape()[0] * (season.len() / season.shape()[0]);
-    let means = season.as_slice().iter().cycle().skip(skipped);
-    series
-        .as_mut_slice()
-        .iter_mut()
-        .zip(means)
-        .for_each(|(value, mean)| *value = T::from_f64(value.to_f64() + sign * mean));
 }

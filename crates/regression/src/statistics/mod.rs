@@ -1,22 +1,26 @@
 //! Sums over the samples, from which a linear model follows without the samples themselves.
 
+mod pass;
 mod record;
 mod responses;
+mod stream;
 mod sums;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
 
 use polyad_tensor_core::passes::{self, Plan, Step, Update};
-use polyad_tensor_core::{Real, TensorRef};
+use polyad_tensor_core::{Real, TensorRef, vector};
 use serde::{Deserialize, Serialize};
 
+pub use pass::Pass;
 pub(crate) use responses::{Responses, mean_and_sums, weighted_sums};
+pub use stream::Stream;
 pub(crate) use sums::Sums;
 
 use crate::fit::conclude;
 use crate::reduction::Summable;
-use crate::search::{self, DEFAULT_FOLDS};
+use crate::search::{self, DEFAULT_FOLDS, Scales, Survey, count_distinct};
 use crate::training::Training;
 use crate::{Error, Fit, Folds, Kernel, Params, Regressor, Result, samples};
 
@@ -26,7 +30,8 @@ use crate::{Error, Fit, Folds, Kernel, Params, Regressor, Result, samples};
 ///
 /// To leave ranks or the ridge to cross-validation, they keep the folds apart. A sample's fold
 /// follows from its content, so neither the batching nor the order of merging affects the model,
-/// unless samples repeat.
+/// and copies of a sample share a fold. These are shuffled folds: for rows that may be in time
+/// order, fill the statistics through a [`Pass`] or a [`Stream`].
 ///
 /// ```
 /// use polyad_regression::{
@@ -61,6 +66,8 @@ pub struct Statistics {
     folds: usize,
     /// Whether the Gram matrices of the response modes are kept.
     grams: bool,
+    /// Whether any sample got its fold by its content. If none did, the folds count as blocks.
+    shuffled: bool,
     samples: u64,
     /// Of the coarsest data so far.
     epsilon: f64,
@@ -75,34 +82,25 @@ impl<E> Params<E> {
     pub fn statistics(&self) -> Statistics {
         let folds = match self.settings.folds {
             _ if self.settings.given().is_some() => 1,
-            Some(Folds::Blocked(count) | Folds::Shuffled(count) | Folds::Forward(count)) => {
-                count.max(1)
-            }
+            Some(folds) => folds.parts().max(1),
             None => DEFAULT_FOLDS,
         };
-        Statistics {
-            folds,
-            grams: self.settings.may_use_grams(),
-            samples: 0,
-            epsilon: 0.0,
-            input_shape: Vec::new(),
-            parts: Vec::new(),
-        }
+        Statistics::empty(folds, self.settings.may_use_grams())
     }
 
     /// The linear model of all samples in `statistics`. With ranks and ridge given, it equals that
     /// of [`fit`](Self::fit).
     ///
     /// # Errors
-    /// A kernel, or forward folds; no samples; parameters to choose but only one fold; those of
-    /// `fit`.
+    /// A kernel; no samples; parameters to choose but only one fold, or other folds than those
+    /// asked for; those of `fit`.
     pub fn fit_statistics(&self, statistics: &Statistics) -> Result<Fit> {
         let total = statistics.total()?;
-        let settings = &self.settings.for_shape(total.responses.mean.shape());
+        let mut settings = self.settings.for_shape(total.responses.mean.shape());
         settings.check(total.responses.mean.shape())?;
-        if settings.kernel != Kernel::Linear || matches!(settings.folds, Some(Folds::Forward(_))) {
+        if settings.kernel != Kernel::Linear {
             return Err(Error::Unsupported(
-                "statistics do not keep the samples that a kernel or forward folds need",
+                "statistics do not keep the samples that a kernel needs",
             ));
         }
         let summable = Summable::of_inputs(
@@ -119,25 +117,57 @@ impl<E> Params<E> {
                 ));
             }
             None => {
+                let folds = statistics.folds_for(settings.folds)?;
                 let parts: Vec<&Sums> = statistics.parts.iter().map(|(_, sums)| sums).collect();
-                let search = search::explore(settings, 1.0, |_| {
-                    search::of_parts(settings, &summable, &parts, false)
+                let mut variances = total.input_gram.diagonal();
+                vector::scale(&mut variances, total.weight.recip());
+                samples::drop_rounding(&mut variances, &total.input_mean, statistics.epsilon);
+                let count = statistics.samples as usize;
+                let scales = Scales::new(count, total.input_mean.clone(), &variances);
+                let search = scales.choose(&mut settings, |settings| {
+                    search::explore(settings, 1.0, |_| {
+                        search::of_parts(settings, &summable, &parts, folds.is_forward())
+                    })
                 })?;
-                (search.choice(settings), Some(search))
+                (search.choice(&settings), Some((search, folds)))
             }
         };
-        conclude(
-            settings,
+        let problem = summable.problem(&settings, total, choice.ridge)?;
+        let fit = conclude(
+            &settings,
             &choice,
-            summable.problem(settings, total, choice.ridge)?,
+            problem,
             Vec::new(),
-            search,
             &statistics.input_shape,
-        )
+        )?;
+        Ok(fit.after(search))
     }
 }
 
 impl Statistics {
+    fn empty(folds: usize, grams: bool) -> Self {
+        Self {
+            folds,
+            grams,
+            shuffled: false,
+            samples: 0,
+            epsilon: 0.0,
+            input_shape: Vec::new(),
+            parts: Vec::new(),
+        }
+    }
+
+    /// The folds of a search, which must be those `asked` for.
+    fn folds_for(&self, asked: Option<Folds>) -> Result<Folds> {
+        let kept = self.split();
+        match asked {
+            None => Ok(kept),
+            Some(asked) if asked == kept || asked == Folds::Automatic(self.folds) => Ok(kept),
+            Some(asked) if asked.is_forward() && kept == Folds::Blocked(asked.parts()) => Ok(asked),
+            Some(asked) => Err(Error::OtherFolds { asked, kept }),
+        }
+    }
+
     /// Adds a batch of samples.
     ///
     /// # Errors
@@ -158,33 +188,56 @@ impl Statistics {
         weights: Option<&[f64]>,
         fold: Option<usize>,
     ) -> Result<()> {
-        let training = Training::new(x, y, weights)?;
-        if let Some(fold) = fold.filter(|&fold| fold >= self.folds) {
-            return Err(Error::InvalidParameter {
+        let batch = self.batch(x, y, weights)?;
+        match fold {
+            Some(fold) if fold >= self.folds => Err(Error::InvalidParameter {
                 name: "the fold",
                 value: fold as f64,
                 allowed: "below the number of folds",
-            });
-        }
-        self.check_shapes(training.input_shape(), training.response_shape())?;
-        let mut copies: HashMap<u64, u64> = HashMap::new();
-        let fold_of = |row| match fold.or((self.folds == 1).then_some(0)) {
-            Some(fold) => Ok((fold, row)),
-            // Equal samples are dealt out in turn; in one fold, nothing could predict them.
-            None => training.fingerprint(row).map(|hash| {
-                let copy = *copies
-                    .entry(hash)
-                    .and_modify(|copy| *copy += 1)
-                    .or_default();
-                ((hash.wrapping_add(copy) % self.folds as u64) as usize, row)
             }),
+            Some(fold) => self.add(&batch, &vec![fold; batch.rows().len()]),
+            None => self.deal(&batch),
+        }
+    }
+
+    /// Checks a batch, also against the earlier ones.
+    fn batch<'a, T: Real>(
+        &self,
+        x: TensorRef<'a, T>,
+        y: TensorRef<'a, T>,
+        weights: Option<&'a [f64]>,
+    ) -> Result<Training<'a, T>> {
+        let batch = Training::new(x, y, weights)?;
+        self.check_shapes(batch.input_shape(), batch.response_shape())?;
+        Ok(batch)
+    }
+
+    /// Adds each sample to the fold that follows from its content.
+    fn deal<T: Real>(&mut self, batch: &Training<'_, T>) -> Result<()> {
+        let count = batch.rows().len();
+        let mut hashes = match self.folds {
+            1 => vec![0; count],
+            _ => batch.fingerprints()?,
         };
-        let mut assigned = training
-            .rows()
-            .iter()
-            .copied()
-            .map(fold_of)
-            .collect::<Result<Vec<_>>>()?;
+        let kinds = count_distinct(&hashes);
+        if self.folds > 1 && kinds < count && Survey::of(batch)?.repeats_by_chance(kinds, count) {
+            // These are no copies, and are dealt out in turn.
+            let mut repeats: HashMap<u64, u64> = HashMap::new();
+            for hash in &mut hashes {
+                let earlier = repeats.entry(*hash).and_modify(|n| *n += 1).or_default();
+                *hash = hash.wrapping_add(*earlier);
+            }
+        }
+        let fold = |hash: u64| (hash % self.folds as u64) as usize;
+        self.add(batch, &Vec::from_iter(hashes.into_iter().map(fold)))?;
+        self.shuffled |= count > 0;
+        Ok(())
+    }
+
+    /// Adds each sample to its one of `folds`.
+    fn add<T: Real>(&mut self, training: &Training<'_, T>, folds: &[usize]) -> Result<()> {
+        let rows = training.rows().iter().copied();
+        let mut assigned = Vec::from_iter(folds.iter().copied().zip(rows));
         assigned.sort_unstable();
         let grams = vec![self.grams; training.response_shape().len()];
         let part = |run: &[(usize, usize)]| {
@@ -229,7 +282,9 @@ impl Statistics {
             other.samples,
             other.epsilon,
             &other.input_shape,
-        )
+        )?;
+        self.shuffled |= other.shuffled;
+        Ok(())
     }
 
     fn absorb<'a>(
@@ -269,6 +324,16 @@ impl Statistics {
     /// The number of folds that are kept apart.
     pub fn folds(&self) -> usize {
         self.folds
+    }
+
+    /// The folds that are kept apart: shuffled if any sample got its fold by its content, and
+    /// otherwise blocked.
+    pub fn split(&self) -> Folds {
+        if self.shuffled {
+            Folds::Shuffled(self.folds)
+        } else {
+            Folds::Blocked(self.folds)
+        }
     }
 
     /// The shape of one input, once there are samples.

@@ -8,14 +8,20 @@ use crate::{Error, Statistics};
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Record {
-    V1 {
-        folds: usize,
-        grams: bool,
-        samples: u64,
-        epsilon: f64,
-        input_shape: Vec<usize>,
-        parts: Vec<PartV1>,
-    },
+    /// In shuffled folds.
+    V1(StatisticsV1),
+    /// In blocked folds.
+    V2(StatisticsV1),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct StatisticsV1 {
+    folds: usize,
+    grams: bool,
+    samples: u64,
+    epsilon: f64,
+    input_shape: Vec<usize>,
+    parts: Vec<PartV1>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -34,6 +40,7 @@ impl From<Statistics> for Record {
     fn from(
         Statistics {
             folds,
+            shuffled,
             grams,
             samples,
             epsilon,
@@ -60,30 +67,32 @@ impl From<Statistics> for Record {
             response_squares: responses.squares,
             response_grams: responses.grams,
         };
-        Self::V1 {
+        let variant = if shuffled { Self::V1 } else { Self::V2 };
+        variant(StatisticsV1 {
             folds,
             grams,
             samples,
             epsilon,
             input_shape,
             parts: parts.into_iter().map(part).collect(),
-        }
+        })
     }
 }
 
 impl TryFrom<Record> for Statistics {
     type Error = Error;
 
-    fn try_from(
-        Record::V1 {
+    fn try_from(record: Record) -> Result<Self, Error> {
+        let shuffled = matches!(record, Record::V1(_));
+        let (Record::V1(record) | Record::V2(record)) = record;
+        let StatisticsV1 {
             folds,
             grams,
             samples,
             epsilon,
             input_shape,
             parts,
-        }: Record,
-    ) -> Result<Self, Error> {
+        } = record;
         let invalid = |reason| {
             Err(Error::InvalidModel {
                 what: "regression statistics",
@@ -151,6 +160,7 @@ impl TryFrom<Record> for Statistics {
         };
         Ok(Self {
             folds,
+            shuffled,
             grams,
             samples,
             epsilon,
