@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use polyad_automata::HankelCounts;
 use polyad_io::{Metadata, ModelFile, Stored, model};
 use polyad_moments::{CrossMoments, LatentSums};
-use polyad_regression::Statistics;
+use polyad_regression::{Pass, Statistics, Stream};
 use polyad_tensor_core::Precision;
 use polyad_tensor_core::passes::{self, Plan, Step};
 use serde::{Deserialize, Serialize};
@@ -19,10 +19,13 @@ use crate::{automata, latent, regression, stein};
 /// Pickled estimators hold these variants by their places.
 #[derive(Serialize, Deserialize)]
 enum Sums {
+    /// What release 1 kept between calls of `partial_fit`.
     Regression(Statistics),
     Hankel(HankelCounts),
     Classes(CrossMoments),
     Latent(Box<LatentSums>),
+    RegressionStream(Box<Stream>),
+    RegressionPass(Box<Pass>),
 }
 
 impl Stored for Sums {
@@ -41,19 +44,23 @@ impl Sums {
     }
 
     fn update(&mut self, r: &Request<'_>) -> Result<()> {
+        let weights = r.has("weights").then(|| r.floats("weights")).transpose()?;
         match self {
-            Self::Regression(sums) => {
-                in_precision!(
-                    r,
-                    "x",
-                    T => sums.update_with::<T>(
-                        r.tensor("x")?,
-                        r.tensor("y")?,
-                        r.has("weights").then(|| r.floats("weights")).transpose()?,
-                        None
-                    )?
-                )
-            }
+            Self::Regression(sums) => in_precision!(
+                r,
+                "x",
+                T => sums.update_with::<T>(r.tensor("x")?, r.tensor("y")?, weights, None)?
+            ),
+            Self::RegressionStream(stream) => in_precision!(
+                r,
+                "x",
+                T => stream.update::<T>(r.tensor("x")?, r.tensor("y")?, weights)?
+            ),
+            Self::RegressionPass(pass) => in_precision!(
+                r,
+                "x",
+                T => pass.update::<T>(r.need("first")?, r.tensor("x")?, r.tensor("y")?, weights)?
+            ),
             Self::Hankel(sums) => sums.update(&automata::strings(r)?)?,
             Self::Classes(sums) => sums.update(r.matrix("x")?, &r.indices("classes")?)?,
             Self::Latent(sums) if r.has("x") => sums.update(r.matrix("x")?)?,
@@ -64,7 +71,7 @@ impl Sums {
 
     fn merge(&mut self, other: &Self) -> Result<()> {
         match (self, other) {
-            (Self::Regression(sums), Self::Regression(more)) => sums.merge(more)?,
+            (Self::RegressionPass(pass), Self::RegressionPass(more)) => pass.merge(more)?,
             (Self::Hankel(sums), Self::Hankel(more)) => sums.merge(more)?,
             (Self::Classes(sums), Self::Classes(more)) => sums.merge(more)?,
             (Self::Latent(sums), Self::Latent(more)) => sums.merge(more)?,
@@ -103,35 +110,46 @@ where
     }
 }
 
-/// A plan of one pass. Its `step` is given the parameters again.
-enum Single {
-    Regression,
-    Features,
-}
+/// The plan of a regression: a pass over a known number of samples, or else a stream. Its `step` is
+/// given the parameters again.
+struct Regression(Option<Pass>);
 
-impl Object for Single {
+impl Object for Regression {
     fn call(&self, name: &str, r: &Request<'_>) -> Result<Value> {
-        match (
-            self,
-            (name != "start")
-                .then(|| Sums::read(r, "sums"))
-                .transpose()?,
-        ) {
-            (Self::Regression, None) => {
-                with_params!(r, params => Sums::Regression(params.statistics()).write())
-            }
-            (Self::Regression, Some(Sums::Regression(sums))) => {
-                with_params!(
-                    r,
-                    params => Ok(regression::conclude(params.fit_statistics(&sums)?))
-                )
-            }
-            (Self::Features, None) => Sums::Classes(CrossMoments::new(2)?).write(),
-            (Self::Features, Some(Sums::Classes(sums))) => {
-                Ok(fitted(stein::features(r)?.fit_moments(&sums)?, map!()))
-            }
+        if name == "start" {
+            let empty = match &self.0 {
+                Some(pass) => Sums::RegressionPass(Box::new(pass.clone())),
+                None => {
+                    with_params!(r, params => Sums::RegressionStream(Box::new(params.stream())))
+                }
+            };
+            return empty.write();
+        }
+        let fit = |sums: &Statistics| with_params!(r, params => Ok(regression::conclude(params.fit_statistics(sums)?)));
+        match Sums::read(r, "sums")? {
+            Sums::Regression(sums) => fit(&sums),
+            Sums::RegressionStream(stream) => fit(stream.statistics()),
+            Sums::RegressionPass(pass) => match pass.finish() {
+                Step::Again(next) => Ok(Value::Object(Box::new(Self(Some(next))))),
+                Step::Done(sums) => fit(&sums),
+            },
             _ => bail!(FOREIGN),
         }
+    }
+}
+
+/// The plan of Stein features, which take one pass. Its `step` is given the parameters again.
+struct Features;
+
+impl Object for Features {
+    fn call(&self, name: &str, r: &Request<'_>) -> Result<Value> {
+        if name == "start" {
+            return Sums::Classes(CrossMoments::new(2)?).write();
+        }
+        let Sums::Classes(sums) = Sums::read(r, "sums")? else {
+            bail!(FOREIGN)
+        };
+        Ok(fitted(stein::features(r)?.fit_moments(&sums)?, map!()))
     }
 }
 
@@ -147,8 +165,11 @@ pub(crate) fn run(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
         },
     );
     let plan: Box<dyn Object> = match name {
-        "plan_regression" => Box::new(Single::Regression),
-        "plan_stein_features" => Box::new(Single::Features),
+        "plan_regression" => Box::new(Regression(match r.get("n_samples")? {
+            Some(count) => with_params!(r, params => Some(params.pass(count))),
+            None => None,
+        })),
+        "plan_stein_features" => Box::new(Features),
         "plan_wa" => Box::new(Passes {
             plan: automata::spectral(r)?.plan(r.need("alphabet_size")?)?,
             wrap: Sums::Hankel,

@@ -95,6 +95,7 @@ fn shared<E>(r: &Request<'_>, params: Params<E>) -> Result<Params<E>> {
             r.choice(
                 "split",
                 &[
+                    ("auto", Folds::Automatic(count)),
                     ("blocked", Folds::Blocked(count)),
                     ("shuffled", Folds::Shuffled(count)),
                     ("forward", Folds::Forward(count)),
@@ -114,7 +115,10 @@ pub(crate) fn conclude<M: Object + 'static>(fit: Fit<M>) -> Value {
     let search = fit.search.as_ref();
     let found = map!(
         "cv_rmse" => search.map(|search| search.rmse()),
-        "cv_baseline_rmse" => search.map(|search| search.baseline_rmse())
+        "cv_baseline_rmse" => search.map(|search| search.baseline_rmse()),
+        "split" => Value::json(fit.folds.map(Folds::name)),
+        "n_splits" => fit.folds.map(Folds::count),
+        "standardized" => fit.standardized
     );
     fitted(fit.model, found)
 }

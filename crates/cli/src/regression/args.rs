@@ -25,9 +25,12 @@ pub(crate) struct RidgeArgs {
     /// Fit no constant term
     #[arg(long)]
     no_intercept: bool,
-    /// Scale each input to unit variance
+    /// Scale each input to unit variance [default: cross-validated where the scales differ widely]
     #[arg(long)]
     standardize: bool,
+    /// Keep the inputs in their own units
+    #[arg(long, conflicts_with = "standardize")]
+    no_standardize: bool,
     /// One weight for each sample; repeat it for each pair of files
     #[arg(long, value_name = "FILE", conflicts_with_all = ["series", "from_stats"])]
     pub(super) weights: Vec<PathBuf>,
@@ -97,7 +100,7 @@ pub(super) struct SearchArgs {
     /// The number of folds [default: 5]
     #[arg(long)]
     folds: Option<usize>,
-    /// How the samples are split [default: blocked]
+    /// How the samples are split [default: auto]
     #[arg(long)]
     split: Option<Split>,
     /// Write the RMSE of everything that was tried, one row each
@@ -106,10 +109,26 @@ pub(super) struct SearchArgs {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Split {
+pub(super) enum Split {
+    /// Blocked for rows in time order, shuffled for sorted ones
+    Auto,
+    /// Consecutive blocks
     Blocked,
+    /// Random parts
     Shuffled,
+    /// Each block from those before it
     Forward,
+}
+
+impl Split {
+    pub(super) fn folds(self, count: usize) -> Folds {
+        match self {
+            Self::Auto => Folds::Automatic(count),
+            Self::Blocked => Folds::Blocked(count),
+            Self::Shuffled => Folds::Shuffled(count),
+            Self::Forward => Folds::Forward(count),
+        }
+    }
 }
 
 #[derive(Args)]
@@ -173,9 +192,10 @@ impl RidgeArgs {
 
     /// Adds the flags that all three estimators share.
     pub(super) fn params<E>(&self, params: Params<E>, context: &Context) -> Result<Params<E>> {
+        let standardize = (self.standardize || self.no_standardize).then_some(self.standardize);
         Ok(params
             .intercept(!self.no_intercept)
-            .standardize(self.standardize)
+            .with(standardize, Params::standardize)
             .missing(self.missing)
             .kernel(self.kernel.kernel()?)
             .seed(context.seed)
@@ -184,14 +204,13 @@ impl RidgeArgs {
             .with(self.search.folds(), Params::folds))
     }
 
-    /// Whether statistics, accumulated block by block, give the same model as the samples.
+    /// Whether statistics can stand in for the samples. A pipe cannot be read a second time.
     pub(super) fn can_stream(&self) -> bool {
+        let is_pipe = |path: &PathBuf| path.metadata().is_ok_and(|file| !file.is_file());
         self.kernel.kernel == KernelName::Linear
             && !self.missing
-            && self
-                .search
-                .split
-                .is_none_or(|split| split == Split::Blocked)
+            && self.search.split != Some(Split::Shuffled)
+            && !self.files.iter().chain(&self.weights).any(is_pipe)
     }
 }
 
@@ -216,12 +235,7 @@ impl KernelArgs {
 
 impl SearchArgs {
     fn folds(&self) -> Option<Folds> {
-        let count = self.folds.unwrap_or(5);
-        match self.split {
-            None => self.folds.map(Folds::Blocked),
-            Some(Split::Blocked) => Some(Folds::Blocked(count)),
-            Some(Split::Shuffled) => Some(Folds::Shuffled(count)),
-            Some(Split::Forward) => Some(Folds::Forward(count)),
-        }
+        let split = self.split.unwrap_or(Split::Auto);
+        (split != Split::Auto || self.folds.is_some()).then(|| split.folds(self.folds.unwrap_or(5)))
     }
 }

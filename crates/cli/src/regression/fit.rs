@@ -4,9 +4,11 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use polyad_io::{Metadata, Stored, check_array_path, save_array};
-use polyad_regression::{Error, Fit, Lagged, Params, Score, Search, Statistics, Subspaces};
+use polyad_regression::{Error, Fit, Folds, Lagged, Params, Score, Search, Statistics, Subspaces};
+use polyad_tensor_core::passes::Step;
 use polyad_tensor_core::{Stop, Tensor};
 
+use super::model::record_precision;
 use super::statistics::{self, Samples};
 use super::{RESPONSE_COLUMNS, RidgeArgs};
 use crate::args::Optionally;
@@ -46,24 +48,44 @@ impl RidgeArgs {
                 crate::statistics::load(&self.from_stats, Statistics::merge)?;
             return self.fit_statistics(params, &statistics, metadata, context);
         }
-        let (sources, metadata) = Samples::open_all(&self.files, &self.weights, context)?;
+        let (sources, mut metadata) = Samples::open_all(&self.files, &self.weights, context)?;
+        record_precision(&mut metadata, Samples::precision(&sources, context));
         let (count, width) = (
             sources.iter().map(Samples::count).sum::<usize>(),
             sources[0].inputs(),
         );
         let is_large = sources.iter().map(Samples::entries).sum::<usize>() > STREAMED_ENTRIES;
         if self.can_stream() && is_large && count >= width {
-            let mut statistics = params.statistics();
-            if statistics.folds() > count {
-                bail!(Error::TooManyFolds {
-                    parts: statistics.folds(),
-                    samples: count
-                });
-            }
-            statistics::accumulate(&mut statistics, sources, true, context)?;
+            let statistics = self.sum_up(&params, sources, context)?;
             return self.fit_statistics(params, &statistics, metadata, context);
         }
         self.fit_samples(params, sources, metadata, context)
+    }
+
+    /// Reads the samples in batches: once, or twice if they are sorted or have copies.
+    fn sum_up<E>(
+        &self,
+        params: &Params<E>,
+        mut sources: Vec<Samples>,
+        context: &Context,
+    ) -> Result<Statistics> {
+        let count = sources.iter().map(Samples::count).sum();
+        let parts = params.statistics().folds();
+        if parts > count {
+            bail!(Error::TooManyFolds {
+                parts,
+                samples: count
+            });
+        }
+        let mut pass = params.pass(count);
+        loop {
+            statistics::accumulate(&mut pass, sources, context)?;
+            match pass.finish() {
+                Step::Again(next) => pass = next,
+                Step::Done(statistics) => return Ok(statistics),
+            }
+            (sources, _) = Samples::open_all(&self.files, &self.weights, context)?;
+        }
     }
 
     fn fit_samples<E>(
@@ -125,6 +147,7 @@ impl RidgeArgs {
         let lagged = Lagged::new(lags, horizon).with(self.series.period, Lagged::period);
         let (input, mut metadata) = (context.open_shaped(path)?, Metadata::new());
         input.record_columns(&mut metadata, RESPONSE_COLUMNS);
+        record_precision(&mut metadata, context.precision(&[&input]));
         in_precision!(
             context.precision(&[&input]),
             T => {
@@ -132,17 +155,6 @@ impl RidgeArgs {
                 let fit =
                     watch(|observer| params.observer(observer).fit_series(series.view(), lagged))
                         .map_err(suggest)?;
-                if fit.search.is_some()
-                    && self
-                        .series
-                        .period
-                        .is_some_and(|period| series.shape()[0] / 8 < period)
-                {
-                    eprintln!(
-                        "warning: with so few periods the seasonal mean fits noise, and cv_rmse \
-                         is too low; score on later steps"
-                    );
-                }
                 let Score {
                     rmse,
                     baseline_rmse,
@@ -181,6 +193,7 @@ impl RidgeArgs {
                 "subspaces",
                 fit.subspaces.map(|subspaces| subspaces.to_string()),
             )
+            .put("standardized", fit.standardized)
             .put("samples", samples)
             .put("train_rmse", rmse)
             .put("baseline_rmse", baseline)
@@ -189,6 +202,8 @@ impl RidgeArgs {
                 "cv_baseline_rmse",
                 fit.search.as_ref().map(Search::baseline_rmse),
             )
+            .put("split", fit.folds.map(Folds::name))
+            .put("folds", fit.folds.map(Folds::count))
             .put("sweeps", iterated.map(|fit| fit.sweeps))
             .put("stop", iterated.map(|fit| fit.stop.to_string()));
         finish(&fit.model, found, metadata, &self.output, context)

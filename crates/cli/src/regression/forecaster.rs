@@ -6,7 +6,7 @@ use polyad_regression::Forecaster;
 use polyad_tensor_core::Tensor;
 
 use super::RESPONSE_COLUMNS;
-use super::model::scores;
+use super::model::{prediction_precision, scores};
 use crate::args::Reading;
 use crate::arrays::{Output, columns};
 use crate::context::in_precision;
@@ -62,7 +62,7 @@ impl Model for Forecaster {
             .matching_columns(call.metadata, RESPONSE_COLUMNS)?;
         let names = columns(call.metadata, RESPONSE_COLUMNS);
         in_precision!(
-            call.context.precision(&[&series]),
+            prediction_precision(&series, call),
             T => output.write(
                 &self.predict(series.read::<T>()?.view(), start)?,
                 names.as_deref()

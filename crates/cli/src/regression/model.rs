@@ -1,18 +1,39 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use polyad_io::Metadata;
 use polyad_io::plot::Chart;
 use polyad_regression::{Kernel, Regressor, Score};
-use polyad_tensor_core::Tensor;
+use polyad_tensor_core::{Precision, Tensor};
 
 use super::fit::suggest;
 use super::{INPUT_COLUMNS, RESPONSE_COLUMNS};
 use crate::args::Reading;
-use crate::arrays::{Output, columns};
+use crate::arrays::{Input, Output, columns};
 use crate::context::in_precision;
 use crate::failure::Usage;
 use crate::model::{Call, Model, factor_chart, named, spectrum_chart};
 use crate::report::Report;
+
+/// The key in a model file's metadata of the precision in which it was fitted.
+const PRECISION: &str = "precision";
+
+pub(super) fn record_precision(metadata: &mut Metadata, precision: Precision) {
+    metadata.insert(PRECISION.to_owned(), precision.to_string().into());
+}
+
+/// Inputs in `f32` must not round the predictions of responses that had more digits.
+pub(super) fn prediction_precision(x: &Input, call: &Call) -> Precision {
+    let was_single = call
+        .metadata
+        .get(PRECISION)
+        .is_some_and(|name| name == "f32");
+    if was_single || call.context.has_precision() {
+        call.context.precision(&[x])
+    } else {
+        Precision::Double
+    }
+}
 
 impl Model for Regressor {
     fn describe(&self) -> Report {
@@ -100,7 +121,7 @@ impl Model for Regressor {
             .matching_columns(call.metadata, INPUT_COLUMNS)?;
         let names = columns(call.metadata, RESPONSE_COLUMNS);
         in_precision!(
-            call.context.precision(&[&x]),
+            prediction_precision(&x, call),
             T => output.write(&self.predict(x.read::<T>()?.view())?, names.as_deref())
         )
     }

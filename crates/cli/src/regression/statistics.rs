@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail};
-use clap::Args;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueEnum};
 use polyad_io::Metadata;
 use polyad_io::plot::Chart;
-use polyad_regression::{Error, Folds, Holrr, Ridge, Statistics};
-use polyad_tensor_core::{Observer, Precision, Real, Tensor};
+use polyad_regression::{Error, Holrr, Pass, Ridge, Statistics, Stream};
+use polyad_tensor_core::{Observer, Precision, Real, Tensor, TensorRef};
 
+use super::args::Split;
 use super::{INPUT_COLUMNS, RESPONSE_COLUMNS};
 use crate::arrays::{BATCH_ENTRIES, Input, check_destination};
 use crate::context::{Context, in_precision};
@@ -29,25 +31,36 @@ pub(crate) struct AccumulateArgs {
     /// parameter
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
     folds: u16,
+    /// How the samples are split
+    #[arg(long, default_value = "auto", value_parser = splits())]
+    split: Split,
     /// The statistics file to write
     #[arg(short, long)]
     output: PathBuf,
+}
+
+/// Forward folds have no meaning once files are merged.
+fn splits() -> impl TypedValueParser<Value = Split> {
+    let auto = PossibleValue::new("auto").help("Blocked for rows in time order, else shuffled");
+    PossibleValuesParser::new([auto, "blocked".into(), "shuffled".into()])
+        .try_map(|name| Split::from_str(&name, false))
 }
 
 impl AccumulateArgs {
     /// Sums what ridge and reduced-rank regression need, and if asked what `holrr` does.
     pub(crate) fn run(self, holrr: bool, context: &Context) -> Result<()> {
         check_destination(&self.output, &[&self.files[..], &self.weights].concat())?;
-        let folds = Folds::Shuffled(self.folds.into());
-        let mut statistics = if holrr {
-            Holrr::params().folds(folds).statistics()
+        let folds = self.split.folds(self.folds.into());
+        let stream = if holrr {
+            Holrr::params().folds(folds).stream()
         } else {
-            Ridge::params().folds(folds).statistics()
+            Ridge::params().folds(folds).stream()
         };
+        let mut stream = stream.for_merging();
         let (sources, metadata) = Samples::open_all(&self.files, &self.weights, context)?;
-        accumulate(&mut statistics, sources, false, context)?;
+        accumulate(&mut stream, sources, context)?;
         finish(
-            &statistics,
+            stream.statistics(),
             Report::default(),
             metadata,
             &self.output,
@@ -163,11 +176,11 @@ impl Samples {
         ))
     }
 
-    /// Adds all samples, of which `blocks` knows the place among those of all files.
+    /// Adds all samples, which are the ones at `place` among those of all files.
     fn stream<T: Real>(
         mut self,
-        statistics: &mut Statistics,
-        blocks: &mut Blocks,
+        sums: &mut impl Sums,
+        place: Place,
         observer: &Observer,
     ) -> Result<()> {
         // With fewer rows than inputs, merging a batch would cost more than summing it.
@@ -176,20 +189,17 @@ impl Samples {
             0,
         );
         while first < self.count() {
-            observer.report("reading samples", blocks.done, blocks.total, None)?;
-            let (fold, left) = blocks.current(statistics.folds());
-            let rows = most.min(left).min(self.count() - first);
+            observer.report("reading samples", place.first + first, place.total, None)?;
+            let rows = most.min(self.count() - first);
             let (x, y) = (self.x.next_batch::<T>(rows)?, self.y.next_batch::<T>(rows)?);
             let weights = self
                 .weights
                 .as_ref()
                 .map(|weights| &weights[first..first + rows]);
-            statistics
-                .update_with(x.view(), y.view(), weights, fold)
+            sums.add(place.first + first, x.view(), y.view(), weights)
                 .map_err(|error| error.offset_by(first))
                 .with_context(|| self.name.clone())?;
             first += rows;
-            blocks.done += rows;
         }
         Ok(())
     }
@@ -219,48 +229,69 @@ fn append<T: Real>(
     Ok(Tensor::from_vec(&shape, entries)?)
 }
 
-/// How far the reading has come.
-struct Blocks {
-    done: usize,
+/// Where the samples of one pair of files begin, and how many all files have.
+#[derive(Clone, Copy)]
+struct Place {
+    first: usize,
     total: usize,
-    /// Whether the folds are consecutive blocks, and not left to the samples' content.
-    blocked: bool,
 }
 
-impl Blocks {
-    /// The fold of the next sample, and how many more it takes.
-    fn current(&self, folds: usize) -> (Option<usize>, usize) {
-        let fold = folds * self.done / self.total;
-        if self.blocked {
-            (
-                Some(fold),
-                ((fold + 1) * self.total).div_ceil(folds) - self.done,
-            )
-        } else {
-            (None, usize::MAX)
-        }
+/// What takes the batches, in their order.
+pub(super) trait Sums {
+    /// Adds the batch that begins at sample `first`.
+    fn add<T: Real>(
+        &mut self,
+        first: usize,
+        x: TensorRef<'_, T>,
+        y: TensorRef<'_, T>,
+        weights: Option<&[f64]>,
+    ) -> Result<(), Error>;
+}
+
+impl Sums for Pass {
+    fn add<T: Real>(
+        &mut self,
+        first: usize,
+        x: TensorRef<'_, T>,
+        y: TensorRef<'_, T>,
+        weights: Option<&[f64]>,
+    ) -> Result<(), Error> {
+        self.update(first, x, y, weights)
+    }
+}
+
+impl Sums for Stream {
+    fn add<T: Real>(
+        &mut self,
+        _: usize,
+        x: TensorRef<'_, T>,
+        y: TensorRef<'_, T>,
+        weights: Option<&[f64]>,
+    ) -> Result<(), Error> {
+        self.update(x, y, weights)
     }
 }
 
 /// Adds the samples of all `sources`, holding one batch at a time.
 pub(super) fn accumulate(
-    statistics: &mut Statistics,
+    sums: &mut impl Sums,
     sources: Vec<Samples>,
-    blocked: bool,
     context: &Context,
 ) -> Result<()> {
-    let mut blocks = Blocks {
-        done: 0,
+    let mut place = Place {
+        first: 0,
         total: sources.iter().map(Samples::count).sum(),
-        blocked,
     };
     watch(|observer| {
-        sources.into_iter().try_for_each(|source| {
+        for source in sources {
+            let count = source.count();
             in_precision!(
                 context.precision(&[&source.x, &source.y]),
-                T => source.stream::<T>(statistics, &mut blocks, &observer)
-            )
-        })
+                T => source.stream::<T>(sums, place, &observer)?
+            );
+            place.first += count;
+        }
+        Ok(())
     })
 }
 
@@ -271,6 +302,7 @@ impl Model for Statistics {
             .shape("input_shape", self.input_shape().unwrap_or_default())
             .shape("response_shape", self.response_shape().unwrap_or_default())
             .put("samples", self.samples())
+            .put("split", self.split().name())
             .put("folds", self.folds())
     }
 

@@ -1,6 +1,7 @@
 //! Linear maps from second moments.
 
 mod cca;
+mod graded;
 mod pca;
 mod projection;
 

@@ -1,8 +1,6 @@
-use polyad_decomp::leading_eigen;
-use polyad_tensor_core::{Matrix, MatrixRef, linalg, record};
+use polyad_tensor_core::{Matrix, MatrixRef, record};
 
-use super::orient;
-use super::projection::NEGLIGIBLE;
+use super::{graded, orient};
 use crate::error::{check_model, check_positive, check_supported};
 use crate::{Error, Moments, Projection, Result, samples};
 
@@ -55,7 +53,8 @@ pub struct PcaParams {
 }
 
 impl PcaParams {
-    /// The number of components. Default: all whose variance is above `1e-12` of the largest.
+    /// The number of components. Default: all that are more than the rounding of the columns which
+    /// they combine.
     pub fn rank(self, rank: usize) -> Self {
         Self {
             rank: Some(rank),
@@ -77,7 +76,8 @@ impl PcaParams {
         self.conclude(self.leading(x)?)
     }
 
-    /// Fits samples that were summed up to order 2 or more.
+    /// Fits samples that were summed up to order 2 or more. The sums have lost a component whose
+    /// variance is below `1e-12` of that of the columns which it combines.
     ///
     /// # Errors
     /// As [`fit`](Self::fit).
@@ -93,37 +93,25 @@ impl PcaParams {
     /// The components up to the rank, or fewer if the data has fewer.
     pub(crate) fn leading(&self, x: MatrixRef<'_>) -> Result<Pca> {
         if x.rows() >= x.cols() {
-            return self.leading_of(&Moments::of(2, x)?);
+            return self.of_covariance(&Moments::of(2, x)?, Some(x));
         }
         let mean = Moments::of(1, x)?.mean()?;
-        let svd = linalg::svd(samples::shifted(x, &mean).t())?;
-        let squares = Vec::from_iter(
-            svd.values
-                .iter()
-                .map(|value| value * value / x.rows() as f64),
-        );
-        self.assemble(
-            mean,
-            &svd.u,
-            &squares,
-            squares.iter().sum(),
-            x.rows() as u64,
-        )
+        let (axes, total) = graded::of_few_samples(x, &mean)?;
+        self.assemble(mean, &axes.vectors, &axes.values, total, x.rows() as u64)
     }
 
     pub(crate) fn leading_of(&self, moments: &Moments) -> Result<Pca> {
+        self.of_covariance(moments, None)
+    }
+
+    /// `x` holds the samples behind `moments`, if they are at hand.
+    fn of_covariance(&self, moments: &Moments, x: Option<MatrixRef<'_>>) -> Result<Pca> {
         let covariance = moments.covariance()?;
-        let eigen = leading_eigen(
-            covariance.view(),
-            self.rank.unwrap_or(usize::MAX).clamp(1, covariance.rows()),
-        )?;
-        self.assemble(
-            moments.mean()?,
-            &eigen.vectors,
-            &eigen.values,
-            covariance.diagonal().iter().sum(),
-            moments.count(),
-        )
+        let mean = moments.mean()?;
+        let rank = self.rank.unwrap_or(usize::MAX).clamp(1, covariance.rows());
+        let axes = graded::principal_axes(&covariance, rank, x.map(|x| (x, &mean[..])))?;
+        let total = covariance.diagonal().iter().sum();
+        self.assemble(mean, &axes.vectors, &axes.values, total, moments.count())
     }
 
     fn assemble(
@@ -140,7 +128,7 @@ impl PcaParams {
         let kept = values
             .iter()
             .take(self.rank.unwrap_or(usize::MAX))
-            .take_while(|&&value| value.is_normal() && value > NEGLIGIBLE * values[0]);
+            .take_while(|&&value| value.is_normal() && value > 0.0);
         let variances = Vec::from_iter(kept.map(|value| unbias * value));
         if variances.is_empty() {
             return Err(Error::Constant { what: "samples" });

@@ -4,7 +4,7 @@ use polyad_tensor_core::{self as tensor_core, Matrix, MatrixMut, MatrixRef, lina
 use crate::error::check_model;
 use crate::{Error, Moments, Result, samples};
 
-/// A variance below this share of the largest is rounding error.
+/// Among columns of one scale, a variance below this share of the largest is rounding error.
 pub(super) const NEGLIGIBLE: f64 = 1e-12;
 
 /// The entries that are centred at once.

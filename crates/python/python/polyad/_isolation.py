@@ -69,5 +69,5 @@ def isolate_methods(cls: type) -> None:
         if inspect.isfunction(member) and not name.startswith("_"):
             setattr(cls, name, wrap(member))
         elif name in FITS:
-            # The method is behind scikit-learn's `available_if`.
+            # The method is behind a descriptor, such as scikit-learn's `available_if`.
             member.fn = wrap(member.fn)

@@ -15,11 +15,11 @@ import dask.bag
 import numpy as np
 
 from ._alphabet import Alphabet, survey
-from ._arrays import complete, documents, doubles, floats, integers
+from ._arrays import complete, documents, doubles, integers
 from ._base import Estimator, send
 from ._isolation import all_or_nothing
 from ._latent import GaussianMixture, LatentDirichletAllocation
-from ._regression import Regressor
+from ._regression import Regressor, in_one_precision, precision_of
 from ._stein import SteinFeatures
 from ._strings import SpectralWA
 
@@ -59,6 +59,10 @@ def _fit(estimator: Fitted, X: Any, y: Any) -> Fitted:
         encode: Callable[..., dict[str, Any]] = _sequences
     elif isinstance(estimator, Regressor):
         parts, encode = _partitions(X, y), _responses
+        firsts = np.cumsum([0, *filter(None, X.chunks[0])])[:-1].tolist()
+        parts = [(*part, first) for part, first in zip(parts, firsts, strict=True)]
+        params = params | {"n_samples": X.shape[0]}
+        metadata = precision_of(X, y)
     elif isinstance(estimator, SteinFeatures):
         parts, encode = _partitions(X, y), _classes
         if y.dtype.kind == "f" or y.ndim > 1:
@@ -125,9 +129,8 @@ def _rows(x: Any) -> dict[str, Any]:
     return {"x": doubles(x, "X")}
 
 
-def _responses(x: Any, y: Any) -> dict[str, Any]:
-    responses = floats(y)
-    return {"x": floats(x, responses.dtype), "y": responses}
+def _responses(x: Any, y: Any, first: int) -> dict[str, Any]:
+    return in_one_precision(complete(x, "X"), complete(y, "y")) | {"first": first}
 
 
 def _classes(x: Any, y: Any, classes: Any) -> dict[str, Any]:

@@ -1,0 +1,148 @@
+//! Principal axes whose variances lie many orders of magnitude apart.
+//!
+//! An eigendecomposition resolves variances only down to the rounding of the largest. So the axes
+//! that it does resolve are set aside, and the covariance within the others is formed anew and
+//! decomposed again. A variance is rounding error if it is small beside those of the columns that
+//! its own axis combines, however large the others are.
+
+use polyad_decomp::leading_eigen;
+use polyad_tensor_core::linalg::{self, Eigen};
+use polyad_tensor_core::{Matrix, MatrixRef, vector};
+
+use super::projection::NEGLIGIBLE;
+use crate::{Moments, Projection, Result, samples};
+
+/// One decomposition is trusted with variances down to this share of its largest.
+const RESOLVED: f64 = 1e-8;
+/// The axes are found to about the square of the precision, and tell nothing of variances below
+/// this share of the largest of all.
+const RANGE: f64 = 1e-44;
+
+/// For each column, the variance that its rounding errors may have.
+struct Rounding(Vec<f64>);
+
+impl Rounding {
+    /// In a covariance matrix with these `variances`.
+    fn of_covariance(variances: &[f64]) -> Self {
+        Self(
+            variances
+                .iter()
+                .map(|variance| NEGLIGIBLE * variance)
+                .collect(),
+        )
+    }
+
+    /// In the samples `x` themselves, which may have been stored in `f32`.
+    fn of_samples(x: MatrixRef<'_>, mean: &[f64], variances: &[f64]) -> Self {
+        let column = |j: usize| {
+            let is_single = (0..x.rows().min(64)).all(|i| f64::from(x[[i, j]] as f32) == x[[i, j]]);
+            let error = if is_single { 1e-6 } else { 1e-13 };
+            let variance = error * error * (variances[j] + mean[j] * mean[j]);
+            variance.min(NEGLIGIBLE * variances[j])
+        };
+        Self((0..x.cols()).map(column).collect())
+    }
+
+    /// The variance that it may give along `axis`.
+    fn along(&self, axis: &[f64]) -> f64 {
+        let terms = axis.iter().zip(&self.0);
+        terms
+            .map(|(weight, variance)| weight * weight * variance)
+            .sum()
+    }
+}
+
+/// Up to `rank` leading eigenpairs of `covariance`, without those that are rounding error. Given
+/// the `samples` and their mean, it also finds small axes that the matrix itself has rounded away.
+pub(super) fn principal_axes(
+    covariance: &Matrix,
+    rank: usize,
+    samples: Option<(MatrixRef<'_>, &[f64])>,
+) -> Result<Eigen> {
+    let size = covariance.rows();
+    let mut eigen = leading_eigen(covariance.view(), rank)?;
+    let largest = eigen.values[0];
+    if !largest.is_normal() || eigen.values[rank - 1] > RESOLVED * largest {
+        return Ok(eigen);
+    }
+    if rank < size {
+        eigen = linalg::symmetric_eigen(covariance.view())?;
+    }
+    let rounding = match samples {
+        Some((x, mean)) => Rounding::of_samples(x, mean, &covariance.diagonal()),
+        None => Rounding::of_covariance(&covariance.diagonal()),
+    };
+    let is_real =
+        |variance: f64, axis: &[f64]| variance > rounding.along(axis).max(RANGE * largest);
+    let mut found: Vec<(f64, Vec<f64>)> = Vec::new();
+    while eigen.values[0] > RANGE * largest {
+        let Eigen {
+            values, vectors, ..
+        } = eigen;
+        let resolved = values.partition_point(|&value| value > RESOLVED * values[0]);
+        let pairs = (0..resolved).map(|k| (values[k], vectors.view().column(k)));
+        let earlier = found.len();
+        found.extend(pairs.filter(|(variance, axis)| is_real(*variance, axis)));
+        if found.len() >= rank || resolved == values.len() {
+            break;
+        }
+        let mut rest = vectors.view().columns(resolved..values.len()).to_matrix();
+        if samples.is_none() || earlier == 0 {
+            decouple(&mut rest, &found[earlier..], covariance)?;
+        }
+        let within = match samples {
+            Some((x, mean)) => {
+                let projection = Projection::new(mean.to_vec(), rest.clone())?;
+                Moments::of(2, projection.transform(x)?.view())?.covariance()?
+            }
+            None => rest
+                .t()
+                .matmul(covariance.view().matmul(rest.view())?.view())?,
+        };
+        let inner = linalg::symmetric_eigen(within.view())?;
+        eigen = Eigen::new(inner.values, rest.view().matmul(inner.vectors.view())?);
+    }
+    found.truncate(rank);
+    let vectors = Matrix::from_fn(size, found.len(), |i, k| found[k].1[i])?;
+    Ok(Eigen::new(
+        found.iter().map(|pair| pair.0).collect(),
+        vectors,
+    ))
+}
+
+/// Takes from the columns of `rest` what correlates with the `axes`. That is only rounding, but its
+/// share of their variances would hide much smaller ones.
+fn decouple(rest: &mut Matrix, axes: &[(f64, Vec<f64>)], covariance: &Matrix) -> Result<()> {
+    let axes_by_row = Matrix::from_fn(axes.len(), rest.rows(), |k, i| axes[k].1[i])?;
+    let mut slopes = axes_by_row
+        .view()
+        .matmul(covariance.view().matmul(rest.view())?.view())?;
+    for (row, (variance, _)) in slopes.iter_rows_mut().zip(axes) {
+        vector::scale(row, variance.recip());
+    }
+    rest.view_mut()
+        .add_product(-1.0, axes_by_row.t(), slopes.view());
+    Ok(())
+}
+
+/// The principal axes of fewer samples than columns, and the sum of the variances of all columns.
+pub(super) fn of_few_samples(x: MatrixRef<'_>, mean: &[f64]) -> Result<(Eigen, f64)> {
+    let centered = samples::shifted(x, mean);
+    let variance = |length: &f64| length * length / x.rows() as f64;
+    let columns = Vec::from_iter(centered.column_norms().iter().map(variance));
+    let svd = linalg::svd(centered.t())?;
+    let mut values = Vec::from_iter(svd.values.iter().map(variance));
+    // Centring costs one rank.
+    values.truncate(x.rows() - 1);
+    let largest = values.first().copied().unwrap_or(0.0);
+    if let Some(&least) = values.last()
+        && least <= RESOLVED * largest
+    {
+        let rounding = Rounding::of_samples(x, mean, &columns);
+        // Singular values are resolved down to the rounding of the largest.
+        let floor = largest * (30.0 * f64::EPSILON).powi(2) * x.rows() as f64;
+        let is_real = |&k: &usize| values[k] > rounding.along(&svd.u.view().column(k)).max(floor);
+        values.truncate((0..values.len()).take_while(is_real).count());
+    }
+    Ok((Eigen::new(values, svd.u), columns.iter().sum()))
+}
