@@ -11,7 +11,7 @@ use polyad_moments::{
     LinearClassifier, Link, Moments, Network, Nonlinearity, Pca, Projection, ScoreMatching, Start,
     SteinClassifier, SteinFeatures, Subspace,
 };
-use polyad_regression::{Holrr, Kernel, Lagged, Ridge, Rrr};
+use polyad_regression::{Folds, Holrr, Kernel, Lagged, Ridge, Rrr};
 use polyad_tensor_core::{Matrix, Random};
 use polyad_tests::{models, outputs, probe, probe_graphs, probe_strings, probe_treebank};
 
@@ -91,6 +91,9 @@ fn main() -> Result<()> {
     let mut statistics = Holrr::params().statistics();
     statistics.update(x, y)?;
     keep("", &statistics)?;
+    let mut stream = Holrr::params().folds(Folds::Blocked(3)).stream();
+    stream.update(x, y, None)?;
+    keep("-blocked", stream.statistics())?;
 
     keep(
         "",

@@ -142,3 +142,52 @@ fn extreme_scales_rescale_the_answer() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn small_components_are_kept_beside_huge_ones() {
+    for (seed, huge) in [(0, 1e5), (1, 1e7), (2, 1e12), (3, 1e16)] {
+        let z: Matrix = Random::new(seed).normal_matrix(400, 4).unwrap();
+        // The last two columns are a multiple of another, and a constant.
+        let x = Matrix::from_fn(400, 6, |i, j| match j {
+            0..4 => z[[i, j]] * [2.0, huge, 1.0, 1e-3][j],
+            4 => 2.0 * z[[i, 2]],
+            _ => 5.0,
+        })
+        .unwrap();
+        let moments = Moments::of(2, x.view()).unwrap();
+        let params = Pca::params().whiten(true);
+        for pca in [params.fit(x.view()), params.fit_moments(&moments)] {
+            let pca = pca.unwrap();
+            assert_eq!(pca.rank(), 4, "beside {huge}");
+            assert!((pca.variances()[3] / 1e-6 - 1.0).abs() < 0.25);
+            let white = pca.transform(x.view()).unwrap();
+            let identity = diagonal(&[399.0 / 400.0; 4]);
+            assert_close(
+                covariance(&white, &white).as_slice(),
+                identity.as_slice(),
+                1e-5,
+            );
+        }
+        assert_eq!(Projection::whitening(&moments).unwrap().outputs(), 4);
+        let small = z.view().columns(3..4);
+        assert!(Cca::params().fit(x.view(), small).unwrap().correlations()[0] > 1.0 - 1e-9);
+    }
+}
+
+#[test]
+fn a_huge_component_may_be_spread_over_all_columns() {
+    for (seed, rows, cols) in [(0, 300, 3), (1, 300, 20), (2, 60, 100)] {
+        let mut random = Random::new(seed);
+        let mut scores: Matrix = random.normal_matrix(rows, 3).unwrap();
+        scores.scale_columns(&[1e9, 3.0, 1.0]);
+        let axes: Matrix = random.orthonormal(cols, 3).unwrap();
+        let pca = Pca::params()
+            .fit(product(scores.view(), axes.t()).view())
+            .unwrap();
+        assert_eq!(pca.rank(), 3);
+        let unturned = Pca::params().fit(scores.view()).unwrap();
+        for (found, expected) in pca.variances().iter().zip(unturned.variances()) {
+            assert!((found / expected - 1.0).abs() < 1e-4);
+        }
+    }
+}

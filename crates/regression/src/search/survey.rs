@@ -33,7 +33,7 @@ const RUNS: Layout = Layout {
     run: 128,
     runs: 16,
     inputs: 32,
-    responses: 0,
+    responses: 8,
 };
 
 /// A sample, or some of its entries.
@@ -132,16 +132,17 @@ impl Survey {
     /// Whether the rows resemble their neighbours as the steps of a series do.
     pub(crate) fn is_serial(&self) -> bool {
         let runs = distinct(&self.runs);
-        order::is_serial(
-            columns(&runs, |probe| &probe.inputs).collect(),
-            self.drift(),
-        )
+        let inputs = columns(&runs, |probe| &probe.inputs).collect();
+        let responses = Vec::from_iter(columns(&runs, |probe| &probe.responses));
+        order::is_serial(inputs, &responses, self.drift())
     }
 
     fn drift(&self) -> Drift {
         let spread = distinct(&self.spread);
+        let totals = spread.iter().map(|probe| probe.responses.iter().sum());
         columns(&spread, |probe| &probe.inputs)
             .chain(columns(&spread, |probe| &probe.responses))
+            .chain([totals.collect()])
             .map(|column| Drift::of(&column))
             .max()
             .unwrap_or(Drift::None)

@@ -2,9 +2,11 @@
 
 mod bad_input;
 mod cases;
+mod folds;
 mod gaps;
 mod kernels;
 mod linear;
+mod scales;
 mod search;
 mod series;
 mod statistics;

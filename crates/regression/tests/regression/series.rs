@@ -1,5 +1,5 @@
 use polyad_regression::tensor_core::{Random, Tensor};
-use polyad_regression::{Forecaster, Holrr, Lagged, Ridge};
+use polyad_regression::{Folds, Forecaster, Holrr, Lagged, Ridge};
 use proptest::prelude::*;
 
 use crate::bad_input::check;
@@ -107,4 +107,20 @@ fn short_or_odd_series_are_refused() {
     );
     series[[8, 1]] = f64::NAN;
     check(model.predict(series.view(), 0), "NaN at index [8, 1]");
+}
+
+#[test]
+fn the_seasonal_mean_does_not_leak_between_folds() {
+    for (seed, period, steps) in [(0, 24, 72), (1, 7, 20), (2, 12, 60)] {
+        let noise: Tensor = Random::new(seed).normal_tensor(&[steps, 6, 6]).unwrap();
+        let series = Tensor::from_fn(noise.shape(), |i| noise[i] + (i[0] % period) as f64).unwrap();
+        for folds in [Folds::Automatic(5), Folds::Shuffled(5), Folds::Forward(2)] {
+            let lagged = Lagged::new(2, 1).period(period);
+            let params = Ridge::params().folds(folds);
+            let fit = params.fit_series(series.view(), lagged).unwrap();
+            // Nothing can predict the noise, whose deviation is 1.
+            let rmse = fit.search.unwrap().rmse();
+            assert!(rmse > 1.0, "{rmse} for {folds:?} and period {period}");
+        }
+    }
 }
