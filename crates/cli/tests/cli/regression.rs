@@ -123,6 +123,62 @@ fn tables_and_single_precision_give_the_same_model() {
 }
 
 #[test]
+fn single_precision_rounds_no_other_array() {
+    let shell = Shell::new();
+    let small = Tensor::from_fn(&[50, 1], |i| i[0] as f32).unwrap();
+    let large = Tensor::from_fn(&[50, 1], |i| 1.7e9 + i[0] as f64).unwrap();
+    shell.save("small.npy", &small);
+    shell.save("large.npy", &large);
+    for (x, y) in [("small.npy", "large.npy"), ("large.npy", "small.npy")] {
+        shell.run(&format!("fit ridge {x} {y} --ridge 0 -o m.polyad"));
+        shell.run(&format!("predict m.polyad {x} -o p.npy"));
+        assert!((shell.load("p.npy")[[7, 0]] - shell.load(y)[[7, 0]]).abs() < 1e-5);
+        let score = shell.json(&format!("score m.polyad {x} {y}"));
+        assert!(score["rmse"].as_f64().unwrap() < 1e-5);
+    }
+}
+
+#[test]
+fn the_folds_follow_the_order_of_the_rows_unless_they_are_named() {
+    let shell = Shell::new();
+    let mut random = Random::new(0);
+    let mut position = [0.0; 10];
+    let walk = Tensor::from_fn(&[200, 10], |i| {
+        position[i[1]] += random.normal();
+        position[i[1]]
+    });
+    let sorted = Tensor::from_fn(&[200, 3], |i| {
+        if i[1] == 1 {
+            i[0] as f64
+        } else {
+            random.normal()
+        }
+    });
+    shell.save("walk.npy", &walk.unwrap());
+    shell.save("sorted.npy", &sorted.unwrap());
+    for (source, split) in [
+        ("walk.npy walk.npy", "blocked"),
+        ("walk.npy walk.npy --split shuffled", "shuffled"),
+        ("sorted.npy sorted.npy --folds 4", "shuffled"),
+        ("sorted.npy sorted.npy --split blocked", "blocked"),
+    ] {
+        assert_eq!(
+            shell.json(&format!("fit ridge {source} -o m.polyad"))["split"],
+            split
+        );
+        shell.run(&format!("accumulate ridge {source} -o s.polyad"));
+        shell.run("merge s.polyad s.polyad -o twice.polyad");
+        let fit = shell.json("fit ridge --from-stats twice.polyad -o m.polyad");
+        assert_eq!(fit["split"], split, "{source}");
+    }
+    shell.fails(
+        "accumulate ridge walk.npy walk.npy --split forward -o s.polyad",
+        2,
+        "--split",
+    );
+}
+
+#[test]
 fn columns_are_matched_by_name() {
     let shell = Shell::new();
     shell.write("x.csv", "a,b\n1,0\n0,1\n1,1\n2,5\n");
