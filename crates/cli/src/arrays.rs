@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result, bail, ensure};
 use polyad_io::{ArrayFile, Metadata, ledger, save_array, write_csv};
 use polyad_tensor_core::{Precision, Real, ShapeDisplay, Tensor};
 use serde_json::{Value, json};
@@ -233,5 +233,10 @@ pub(crate) fn check_destination(path: &Path, _: &[impl AsRef<Path>]) -> Result<(
             folder.display()
         );
     }
+    ensure!(
+        !path.is_dir(),
+        "cannot write {}: it is a folder",
+        path.display()
+    );
     Ok(ledger::reserve(path)?)
 }

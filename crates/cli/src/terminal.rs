@@ -70,3 +70,21 @@ impl<W: Write> Write for Escaping<W> {
         self.terminal.flush()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_terminal_gets_no_escape_however_the_bytes_are_cut() {
+        let text = "é\u{1b}[2J\t\u{9b}1m\r\nend\u{7}";
+        for size in 1..text.len() {
+            let mut screen = Escaping::new(Vec::new());
+            for piece in text.as_bytes().chunks(size) {
+                screen.write_all(piece).unwrap();
+            }
+            screen.flush().unwrap();
+            assert_eq!(screen.terminal, "é�[2J\t�1m�\nend�".as_bytes());
+        }
+    }
+}

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use polyad_tensor_core::parallel::{reduce, steps};
-use polyad_tensor_core::{self as tensor_core, Matrix, MatrixRef, Precision, vector};
+use polyad_tensor_core::{self as tensor_core, Matrix, MatrixRef, Precision, memory, vector};
 use rayon::prelude::*;
 
 use crate::{Error, Result};
@@ -111,10 +111,10 @@ pub(crate) fn map(
 }
 
 /// A copy of `x` with `shift` taken from each row.
-pub(crate) fn shifted(x: MatrixRef<'_>, shift: &[f64]) -> Matrix {
-    let mut rows = x.to_matrix();
+pub(crate) fn shifted(x: MatrixRef<'_>, shift: &[f64]) -> tensor_core::Result<Matrix> {
+    let mut rows = x.try_to_matrix()?;
     add_to_rows(&mut rows, -1.0, shift);
-    rows
+    Ok(rows)
 }
 
 pub(crate) fn add_to_rows(rows: &mut Matrix, scale: f64, offset: &[f64]) {
@@ -141,7 +141,8 @@ pub(crate) fn mapped(mut matrix: Matrix, f: impl Fn(f64) -> f64) -> Matrix {
 /// The columns of `parts`, which have equally many rows, side by side.
 pub(crate) fn beside(parts: &[&Matrix]) -> tensor_core::Result<Matrix> {
     let (rows, cols) = (parts[0].rows(), parts.iter().map(|part| part.cols()).sum());
-    let mut entries = Vec::with_capacity(rows * cols);
+    let mut entries = Vec::new();
+    memory::reserve(&mut entries, rows * cols)?;
     (0..rows).for_each(|row| {
         parts
             .iter()

@@ -96,7 +96,7 @@ impl Examples {
             );
             Ok(Example {
                 inputs,
-                targets: targets.to_matrix(),
+                targets: targets.try_to_matrix()?,
             })
         };
         let mut list = (0..count).map(example).collect::<Result<Vec<_>>>()?;

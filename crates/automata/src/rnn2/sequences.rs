@@ -77,7 +77,9 @@ impl Sequences {
     /// Vectors of another length; an entry that is not finite.
     pub fn push(&mut self, steps: MatrixRef<'_>) -> Result<()> {
         check_steps(steps, self.dimension)?;
-        self.entries.extend(steps.to_matrix().into_vec());
+        let entries = steps.try_to_matrix()?.into_vec();
+        polyad_tensor_core::memory::grow(&mut self.entries, entries.len())?;
+        self.entries.extend(entries);
         self.bounds.push(self.entries.len() / self.dimension);
         Ok(())
     }

@@ -81,9 +81,11 @@ impl Strings {
     /// Appends a string.
     ///
     /// # Errors
-    /// A symbol outside the alphabet.
+    /// A symbol outside the alphabet; too little memory.
     pub fn push(&mut self, string: &[u32]) -> Result<()> {
         check_symbols(string, self.alphabet_size)?;
+        memory::grow(&mut self.symbols, string.len())?;
+        memory::grow(&mut self.bounds, 1)?;
         self.symbols.extend(string);
         self.bounds.push(self.symbols.len());
         Ok(())

@@ -5,19 +5,6 @@ use polyad_tensor_core::{Random, Tensor};
 
 use crate::shell::Shell;
 
-/// The exit code and the standard error of `script`, in which `$POLYAD` is the command.
-fn run(shell: &Shell, script: &str) -> (Option<i32>, String) {
-    let mut command = std::process::Command::new("sh");
-    command
-        .args(["-c", script])
-        .env("POLYAD", env!("CARGO_BIN_EXE_polyad"));
-    let output = command.current_dir(shell.path("")).output().unwrap();
-    (
-        output.status.code(),
-        String::from_utf8_lossy(&output.stderr).into_owned(),
-    )
-}
-
 #[test]
 fn what_passes_a_limit_is_refused_under_a_memory_cap() {
     let shell = Shell::new();
@@ -35,7 +22,7 @@ fn what_passes_a_limit_is_refused_under_a_memory_cap() {
     shell.write("deep.txt", "(".repeat(2_000_000));
     // Gzip files may be joined, which makes a large one cheaply.
     let bomb = "yes 0,0,0 | head -c 6000000 | gzip > part; for i in $(seq 900); do cat part; done > bomb.gz";
-    assert_eq!(run(&shell, bomb).0, Some(0));
+    assert_eq!(shell.script(bomb).0, Some(0));
     for (line, cause) in [
         ("tucker terabyte.npy", "needs 1000000000000 bytes"),
         ("tucker modes.npy", "32"),
@@ -44,10 +31,9 @@ fn what_passes_a_limit_is_refused_under_a_memory_cap() {
         ("wta deep.txt", "nested more than"),
         ("grammar deep.txt", "nested more than"),
     ] {
-        let (code, message) = run(
-            &shell,
-            &format!("ulimit -v 1000000; $POLYAD fit {line} --threads 2 -o m.polyad"),
-        );
+        let (code, message) = shell.script(&format!(
+            "ulimit -v 1000000; $POLYAD fit {line} --threads 2 -o m.polyad"
+        ));
         assert!(
             code == Some(1) && message.contains(cause),
             "{line}: {code:?}, {message}"
@@ -64,8 +50,33 @@ fn a_save_that_runs_out_of_room_or_is_ended_leaves_the_old_file() {
     let fit =
         "ulimit -c 0; ulimit -f 8; exec $POLYAD fit tucker x.npy --ranks 20,20,20 -o m.polyad";
     // Past the limit a write fails if the signal is ignored, and ends the process if not.
-    let (code, message) = run(&shell, &format!("trap '' XFSZ; {fit}"));
+    let (code, message) = shell.script(&format!("trap '' XFSZ; {fit}"));
     assert!(code == Some(1) && message.contains("m.polyad"), "{message}");
-    assert_eq!(run(&shell, fit).0, None);
+    assert_eq!(shell.script(fit).0, None);
     assert_eq!(shell.bytes("m.polyad"), b"old");
+    assert_eq!(std::fs::read_dir(shell.path("")).unwrap().count(), 2);
+}
+
+#[test]
+fn no_cap_on_memory_makes_a_command_abort() {
+    let shell = Shell::new();
+    let mut random = Random::new(1);
+    shell.save::<f64>("wide.npy", &random.normal_tensor(&[10, 200_000]).unwrap());
+    let word = |_| format!("w{} ", (random.uniform() * 30.0) as u32);
+    shell.write("words.txt", String::from_iter((0..200_000).map(word)));
+    shell.write("few.txt", "a b\n".repeat(20));
+    shell.run("fit wa few.txt --rank 2 -o few.polyad");
+    for line in [
+        "fit pca wide.npy --rank 2 -o m.polyad",
+        "fit gmm wide.npy --components 2 -o m.polyad",
+        "fit wa words.txt --rank 2 -o m.polyad",
+        "sample few.polyad -n 1000000 --json",
+    ] {
+        for megabytes in [50, 70] {
+            let script = format!("ulimit -d {megabytes}000; $POLYAD {line} --threads 2");
+            let (code, message) = shell.script(&script);
+            let is_refused = code == Some(1) && message.contains("the process may hold");
+            assert!(is_refused, "{script}: {code:?}, {message}");
+        }
+    }
 }

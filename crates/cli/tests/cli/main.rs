@@ -3,6 +3,7 @@
 mod automata;
 mod circles;
 mod decomp;
+mod files;
 mod graphs;
 mod latent;
 mod limits;

@@ -46,6 +46,19 @@ impl Shell {
             .unwrap()
     }
 
+    /// The exit code and the standard error of `script`, in which `$POLYAD` is the command.
+    #[cfg(unix)]
+    pub(crate) fn script(&self, script: &str) -> (Option<i32>, String) {
+        let output = Command::new("sh")
+            .args(["-c", script])
+            .env("POLYAD", env!("CARGO_BIN_EXE_polyad"))
+            .current_dir(self.0.path())
+            .output()
+            .unwrap();
+        let message = String::from_utf8_lossy(&output.stderr).into_owned();
+        (output.status.code(), message)
+    }
+
     /// The standard output of a command that must succeed.
     #[track_caller]
     pub(crate) fn run(&self, line: &str) -> String {

@@ -124,7 +124,7 @@ impl Training<'_> {
                 Ok(samples::with_ones(&samples::shifted(
                     (self.features)(rows.start + panel.start..rows.start + panel.end)?.view(),
                     &center,
-                ))?)
+                )?)?)
             })?;
             gram.add_scaled(1.0 / count as f64, &u.view().gram()?);
             u.iter_rows()
@@ -210,7 +210,7 @@ impl LinearClassifierParams {
             .check(x.rows())
             .and_then(|()| Labels::Classes(classes).check_varied())?;
         self.solve(&Training {
-            features: &|rows| Ok(x.row_range(rows).to_matrix()),
+            features: &|rows| Ok(x.row_range(rows).try_to_matrix()?),
             classes,
         })
     }

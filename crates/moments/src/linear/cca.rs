@@ -85,8 +85,8 @@ impl CcaParams {
         for rows in steps(0..x.rows(), 32 * samples::PANEL) {
             moments.update(
                 samples::beside(&[
-                    &x.row_range(rows.clone()).to_matrix(),
-                    &y.row_range(rows).to_matrix(),
+                    &x.row_range(rows.clone()).try_to_matrix()?,
+                    &y.row_range(rows).try_to_matrix()?,
                 ])?
                 .view(),
             )?;
@@ -188,7 +188,7 @@ impl Cca {
         samples::check_count("rows of the second view", x.rows(), y.rows())?;
         let units = |variates: Matrix| {
             let mut rows =
-                samples::shifted(variates.view(), &Moments::of(1, variates.view())?.mean()?)
+                samples::shifted(variates.view(), &Moments::of(1, variates.view())?.mean()?)?
                     .t()
                     .to_matrix();
             rows.iter_rows_mut()

@@ -224,7 +224,7 @@ impl Pca {
     pub fn score(&self, x: MatrixRef<'_>) -> Result<f64> {
         let kept = self.axes.transform(x)?.view().as_tensor()?.norm();
         let [all] = samples::sum(x.rows(), [[1, 1]], |rows, [all]| {
-            all[[0, 0]] += samples::shifted(x.row_range(rows), self.mean())
+            all[[0, 0]] += samples::shifted(x.row_range(rows), self.mean())?
                 .view()
                 .as_tensor()?
                 .norm()

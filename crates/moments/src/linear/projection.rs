@@ -112,7 +112,7 @@ impl Projection {
             steps(0..x.rows(), step).zip(images.as_mut_slice().chunks_mut(step * self.outputs()))
         {
             MatrixMut::new(rows.len(), self.outputs(), out)?.assign_product(
-                samples::shifted(x.row_range(rows), &self.mean).view(),
+                samples::shifted(x.row_range(rows), &self.mean)?.view(),
                 self.matrix.view(),
             );
         }

@@ -169,7 +169,7 @@ impl GaussianMixtureParams {
         floor: &[f64],
         random: &mut Random,
     ) -> Result<GaussianMixture> {
-        let points = samples::shifted(x.view(), mean);
+        let points = samples::shifted(x.view(), mean)?;
         let mut centers = k_means(&points, self.components, TRIAL_STEPS, random)?;
         let labels = nearest(points.view(), &centers)?;
         samples::add_to_rows(&mut centers, 1.0, mean);
@@ -241,7 +241,7 @@ fn step(
                 let mut u = samples::with_ones(&samples::shifted(
                     samples::take(x.row_range(rows.clone()), &own)?.view(),
                     center,
-                ))?;
+                )?)?;
                 u.scale_rows(&Vec::from_iter(shares.iter().map(|share| share.sqrt())));
                 vector::add_scaled(gram, 1.0, u.view().gram()?.as_slice());
             }

@@ -160,7 +160,7 @@ impl Energy {
 
     /// `u`, and the argument of each term.
     pub(super) fn arguments(&self, x: MatrixRef<'_>) -> Result<(Matrix, Matrix)> {
-        let u = samples::shifted(x, &self.center);
+        let u = samples::shifted(x, &self.center)?;
         let mut t = u.view().matmul(self.directions.t())?;
         samples::add_to_rows(&mut t, 1.0, &self.offsets);
         Ok((u, t))

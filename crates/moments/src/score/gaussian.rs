@@ -153,7 +153,7 @@ impl Gaussian {
     }
 
     pub(super) fn logs(&self, x: MatrixRef<'_>) -> Result<Vec<f64>> {
-        let z = samples::shifted(x, &self.mean)
+        let z = samples::shifted(x, &self.mean)?
             .view()
             .matmul(self.root.t())?;
         Ok(z.iter_rows()
@@ -180,7 +180,7 @@ impl Gaussian {
     }
 
     fn scores(&self, x: MatrixRef<'_>) -> Result<Matrix> {
-        Ok(samples::shifted(x, &self.mean)
+        Ok(samples::shifted(x, &self.mean)?
             .view()
             .matmul(self.precision.view())?)
     }
@@ -229,7 +229,7 @@ impl ScoreFunction for Gaussian {
             x.rows(),
             [[x.cols(), count], [1, count]],
             |rows, [sums, shares]| {
-                let centered = samples::shifted(x.row_range(rows.clone()), &self.mean);
+                let centered = samples::shifted(x.row_range(rows.clone()), &self.mean)?;
                 let mut factors = centered.view().matmul(slopes.view())?;
                 for (row, weight) in factors.iter_rows_mut().zip(&weights[rows]) {
                     for ((along, share), length) in

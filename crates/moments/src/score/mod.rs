@@ -78,7 +78,8 @@ pub trait ScoreFunction: Send + Sync {
         let differences = |step: f64| {
             let moved = |sign: f64| {
                 first(
-                    samples::shifted(x, &Vec::from_iter(v.iter().map(|v| -sign * step * v))).view(),
+                    samples::shifted(x, &Vec::from_iter(v.iter().map(|v| -sign * step * v)))?
+                        .view(),
                 )
             };
             let (above, below) = (moved(1.0)?, moved(-1.0)?);

@@ -117,7 +117,7 @@ impl CrossMoments {
         let image = |x: MatrixRef<'_>| {
             self.projection
                 .as_ref()
-                .map_or(Ok(x.to_matrix()), |map| map.apply(x))
+                .map_or_else(|| Ok(x.try_to_matrix()?), |map| map.apply(x))
         };
         // Measured from one of them, a constant column has exactly no spread.
         let some = image(samples::take(x, &samples::spread(x.rows(), 64))?.view())?;
@@ -125,7 +125,7 @@ impl CrossMoments {
         vector::add_scaled(
             &mut center,
             1.0 / some.rows() as f64,
-            &samples::column_sums(&samples::shifted(some.view(), some.row(0))),
+            &samples::column_sums(&samples::shifted(some.view(), some.row(0))?),
         );
 
         let size = center.len() + 1;

@@ -11,12 +11,13 @@ fn distinct(size: usize, order: usize) -> usize {
 fn monomials(rows: &Matrix, order: usize) -> Result<Matrix> {
     if order < 2 {
         return if order == 1 {
-            Ok(rows.clone())
+            rows.view().try_to_matrix()
         } else {
             Matrix::from_fn(rows.rows(), 1, |_, _| 1.0)
         };
     }
-    let mut entries = Vec::with_capacity(rows.rows() * distinct(rows.cols(), 2));
+    let mut entries = Vec::new();
+    polyad_tensor_core::memory::reserve(&mut entries, rows.rows() * distinct(rows.cols(), 2))?;
     for row in rows.iter_rows() {
         (0..row.len()).for_each(|i| entries.extend(row[..=i].iter().map(|entry| row[i] * entry)));
     }

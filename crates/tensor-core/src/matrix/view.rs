@@ -2,7 +2,7 @@ use std::ops::{Index, Range};
 
 use super::{Matrix, check_len};
 use crate::parallel::steps;
-use crate::{Real, Result, TensorRef};
+use crate::{Real, Result, TensorRef, memory};
 
 /// A borrowed matrix with any strides. Transposing and slicing it copy nothing.
 #[derive(Debug, Clone, Copy)]
@@ -87,12 +87,20 @@ impl<'a, T: Real> MatrixRef<'a, T> {
         (0..self.rows()).map(|i| self[[i, j]]).collect()
     }
 
-    /// A row-major copy.
+    /// A row-major copy. Panics if there is no memory for it.
     pub fn to_matrix(self) -> Matrix<T> {
+        memory::or_unwind(self.try_to_matrix())
+    }
+
+    /// A row-major copy of a matrix that may be large.
+    ///
+    /// # Errors
+    /// [`Error::TooLarge`](crate::Error::TooLarge).
+    pub fn try_to_matrix(self) -> Result<Matrix<T>> {
         let [rows, cols] = self.shape;
-        let mut data = crate::memory::or_unwind(crate::memory::zeros(&self.shape));
+        let mut data = memory::zeros(&self.shape)?;
         self.copy_to(&mut data, cols);
-        Matrix { rows, cols, data }
+        Ok(Matrix { rows, cols, data })
     }
 
     /// The same entries as a tensor of order 2.

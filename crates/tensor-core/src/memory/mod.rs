@@ -4,7 +4,9 @@ mod allocator;
 mod budget;
 mod pages;
 
+use std::collections::HashMap;
 use std::fmt;
+use std::hash::{BuildHasher, Hash};
 
 pub use allocator::Allocator;
 pub use budget::limit;
@@ -52,6 +54,40 @@ pub fn reserve<T>(buffer: &mut Vec<T>, more: usize) -> Result<()> {
     } else {
         Err(too_large::<T>(&[len]))
     }
+}
+
+/// Makes room in `buffer` for `more` further entries, doubling it as a `Vec` does by itself.
+///
+/// # Errors
+/// As [`zeros`].
+#[inline]
+pub fn grow<T>(buffer: &mut Vec<T>, more: usize) -> Result<()> {
+    if more <= buffer.capacity() - buffer.len() {
+        return Ok(());
+    }
+    reserve(buffer, more.max(buffer.len()))
+}
+
+/// As [`grow`], for a hash map.
+///
+/// # Errors
+/// As [`zeros`].
+#[inline]
+pub fn grow_map<K: Eq + Hash, V>(
+    map: &mut HashMap<K, V, impl BuildHasher>,
+    more: usize,
+) -> Result<()> {
+    if more <= map.capacity() - map.len() {
+        return Ok(());
+    }
+    // The table is at most seven eighths full, and its size is a power of two.
+    let len = map.len().saturating_add(more);
+    let slots = len
+        .saturating_add(len / 7)
+        .checked_next_power_of_two()
+        .unwrap_or(usize::MAX);
+    checked_len::<(K, V)>(&[slots])?;
+    allocator::fallibly(|| map.try_reserve(more)).map_err(|_| too_large::<(K, V)>(&[slots]))
 }
 
 /// The vector of `items`, for a function that has no error to return. If there is no room for it,

@@ -6,4 +6,5 @@ mod interop;
 mod linalg;
 mod network;
 mod products;
+mod supervision;
 mod views;

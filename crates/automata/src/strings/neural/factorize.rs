@@ -30,7 +30,7 @@ pub(super) fn factorize(
     random: &mut Random,
     observer: &Observer,
 ) -> Result<Network> {
-    let hankel = Hankel::new(text, end);
+    let hankel = Hankel::new(text, end)?;
     let (columns, hidden) = (hankel.columns(), hidden_width(states));
 
     let sizes = [columns, hidden, states, hidden, columns];
@@ -166,7 +166,7 @@ mod tests {
 
     #[test]
     fn the_auto_encoder_has_the_gradient_of_its_loss() {
-        let hankel = Hankel::new(&TEXT, 2);
+        let hankel = Hankel::new(&TEXT, 2).unwrap();
         let sizes = [hankel.columns(), 4, 3, 4, hankel.columns()];
         let coder = Mlp::random(&sizes, 1, Activation::Linear, &mut Random::new(1)).unwrap();
         check_gradient(&coder, || Batch::reconstruction(&hankel, &[0, 1, 4, 6, 9]));
@@ -174,7 +174,7 @@ mod tests {
 
     #[test]
     fn the_transitions_have_the_gradient_of_their_loss() {
-        let (hankel, random) = (Hankel::new(&TEXT, 2), &mut Random::new(2));
+        let (hankel, random) = (Hankel::new(&TEXT, 2).unwrap(), &mut Random::new(2));
         let encoder = Mlp::random(&[hankel.columns(), 4, 3], 1, Activation::Tanh, random).unwrap();
         let transition = Mlp::random(&[3, 4, 3], 2, Activation::Tanh, random).unwrap();
         check_gradient(&transition, || {

@@ -1,6 +1,6 @@
 //! The Hankel matrix of all prefixes, kept sparse, with each row scaled to conditional frequencies.
 
-use polyad_tensor_core::Matrix;
+use polyad_tensor_core::{Matrix, memory};
 use rustc_hash::FxHashMap;
 
 use crate::Result;
@@ -23,7 +23,7 @@ pub(super) struct Hankel {
 
 impl Hankel {
     /// `text` is the strings, each followed by `end`, the largest token.
-    pub(super) fn new(text: &[u32], end: u32) -> Self {
+    pub(super) fn new(text: &[u32], end: u32) -> Result<Self> {
         let singles = end as usize + 1;
         let long = common_continuations(text, end);
         let column_of: FxHashMap<_, _> = long.iter().copied().zip(singles..).collect();
@@ -31,6 +31,10 @@ impl Hankel {
 
         let mut cells = Vec::new();
         for (position, &row) in row_of.iter().enumerate() {
+            memory::grow(
+                &mut cells,
+                1 + continuations(&text[position..], end).count(),
+            )?;
             cells.push((row, text[position] as usize));
             let columns = continuations(&text[position..], end).filter_map(|v| column_of.get(v));
             cells.extend(columns.map(|&column| (row, column)));
@@ -41,15 +45,16 @@ impl Hankel {
         for row in cells.chunk_by(|a, b| a.0 == b.0) {
             let count = row.partition_point(|cell| cell.1 < singles) as f64;
             let runs = row.chunk_by(|a, b| a == b);
+            memory::grow(&mut entries, row.len())?;
             entries.extend(runs.map(|run| (run[0].1, run.len() as f64 / count)));
             bounds.push(entries.len());
         }
-        Self {
+        Ok(Self {
             columns: singles + long.len(),
             row_of,
             bounds,
             entries,
-        }
+        })
     }
 
     pub(super) fn columns(&self) -> usize {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use polyad_tensor_core::memory;
 use polyad_tensor_core::parallel::reduce;
 use polyad_tensor_core::passes::{Statistics, Update};
 use rustc_hash::FxHashMap;
@@ -41,34 +42,41 @@ impl HankelCounts {
     /// Adds `strings`.
     ///
     /// # Errors
-    /// Another alphabet.
+    /// Another alphabet; too little memory.
     pub fn update(&mut self, strings: &Strings) -> Result<()> {
         self.check_alphabet(strings.alphabet_size())?;
         // Samples of a distribution repeat their short strings very often.
         let mut repeats: FxHashMap<&[u32], u64> = FxHashMap::default();
-        strings
-            .iter()
-            .for_each(|string| *repeats.entry(string).or_default() += 1);
+        for string in strings.iter() {
+            memory::grow_map(&mut repeats, 1)?;
+            *repeats.entry(string).or_default() += 1;
+        }
         let distinct: Vec<(&[u32], u64)> = repeats.into_iter().collect();
         let part = |range: std::ops::Range<usize>| {
             let (mut pass, mut marked) = (self.pass.emptied(), Vec::new());
             for &(string, times) in &distinct[range] {
                 marked.clear();
                 marked.extend([START].iter().chain(string).chain(&[END]));
-                pass.count(&marked, times);
+                pass.count(&marked, times)?;
             }
-            pass
+            Ok(pass)
         };
         // Merging costs nearly as much as counting, so one piece a thread is enough.
         let grain = (distinct.len() / rayon::current_num_threads()).max(1000);
-        let counted = reduce(distinct.len(), grain, part, |mut first, second| {
-            first.merge(&second);
-            first
-        });
+        let counted = reduce(
+            distinct.len(),
+            grain,
+            part,
+            |first: Result<Pass>, second| {
+                let mut first = first?;
+                first.merge(&second?)?;
+                Ok(first)
+            },
+        )?;
         if self.strings == 0 {
             self.pass = counted;
         } else {
-            self.pass.merge(&counted);
+            self.pass.merge(&counted)?;
         }
         self.strings += strings.len() as u64;
         Ok(())
@@ -80,7 +88,7 @@ impl HankelCounts {
     /// Counts that another plan started.
     pub fn merge(&mut self, other: &Self) -> Result<()> {
         self.check_same_plan(other)?;
-        self.pass.merge(&other.pass);
+        self.pass.merge(&other.pass)?;
         self.strings = self.strings.saturating_add(other.strings);
         Ok(())
     }
@@ -127,11 +135,12 @@ impl Pass {
         }
     }
 
-    fn count(&mut self, marked: &[u32], times: u64) {
+    fn count(&mut self, marked: &[u32], times: u64) -> Result<()> {
         match self {
             Self::Contexts { length, ngrams } => {
                 ngrams.nodes[ROOT as usize].count += times * (marked.len() as u64 - 1);
                 for start in 0..marked.len() {
+                    ngrams.grow(marked.len().min(*length))?;
                     let mut node = ROOT;
                     for &token in marked[start..].iter().take(*length) {
                         node = ngrams.child(node, token);
@@ -142,6 +151,7 @@ impl Pass {
             Self::Pairs { basis, pairs } => {
                 let mut before = None;
                 for cut in 1..marked.len() {
+                    memory::grow_map(pairs, 2)?;
                     let (left, right) = (
                         basis.left.longest(marked[..cut].iter().rev().copied()),
                         basis.right.longest(marked[cut..].iter().copied()),
@@ -153,14 +163,17 @@ impl Pass {
                 }
             }
         }
+        Ok(())
     }
 
-    fn merge(&mut self, other: &Self) {
+    fn merge(&mut self, other: &Self) -> Result<()> {
         match (self, other) {
             (Self::Contexts { ngrams, .. }, Self::Contexts { ngrams: more, .. }) => {
-                ngrams.merge(&more.nodes)
+                ngrams.grow(more.nodes.len())?;
+                ngrams.merge(&more.nodes);
             }
             (Self::Pairs { pairs, .. }, Self::Pairs { pairs: more, .. }) => {
+                memory::grow_map(pairs, more.len())?;
                 for (&key, &count) in more {
                     let total = pairs.entry(key).or_default();
                     *total = total.saturating_add(count);
@@ -168,6 +181,7 @@ impl Pass {
             }
             _ => unreachable!("only counts of one plan are merged"),
         }
+        Ok(())
     }
 }
 

@@ -1,5 +1,6 @@
 //! Sequences of tokens with a count each, stored by their prefixes.
 
+use polyad_tensor_core::{Result, memory};
 use rustc_hash::FxHashMap;
 
 /// The node of the empty sequence.
@@ -29,6 +30,12 @@ impl Trie {
             }],
             children: FxHashMap::default(),
         }
+    }
+
+    /// Makes room for `more` nodes.
+    pub(super) fn grow(&mut self, more: usize) -> Result<()> {
+        memory::grow(&mut self.nodes, more)?;
+        memory::grow_map(&mut self.children, more)
     }
 
     /// The node that extends `parent` by `token`, which is made if there is none.

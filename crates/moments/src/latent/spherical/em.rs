@@ -22,7 +22,7 @@ pub(in crate::latent) fn terms(model: &SphericalMixture, x: MatrixRef<'_>) -> Re
         x.rows(),
         shapes(model),
         |rows, [firsts, seconds, total]| {
-            let centered = samples::shifted(x.row_range(rows), model.center());
+            let centered = samples::shifted(x.row_range(rows), model.center())?;
             let (posteriors, logs, squares) = model.expect(&centered)?;
             firsts
                 .view_mut()

@@ -153,7 +153,7 @@ impl SphericalMixture {
     /// squared lengths in each view.
     fn expect(&self, centered: &Matrix) -> Result<(Matrix, Vec<f64>, Matrix)> {
         let (means, count) = (
-            samples::shifted(self.means.view(), self.center()),
+            samples::shifted(self.means.view(), self.center())?,
             self.weights.len(),
         );
         let (mut logs, mut squares) = (
@@ -216,7 +216,7 @@ impl SphericalMixture {
         samples::check_width(x, self.means.cols())?;
         samples::map(x.rows(), self.weights.len(), |rows| {
             Ok(self
-                .expect(&samples::shifted(x.row_range(rows), self.center()))?
+                .expect(&samples::shifted(x.row_range(rows), self.center())?)?
                 .0)
         })
     }
@@ -240,7 +240,7 @@ impl SphericalMixture {
         let signs = Vec::from_iter(self.weights.iter().map(|weight| weight.signum()));
         samples::map(x.rows(), 2, |rows| {
             let (posteriors, logs, _) =
-                self.expect(&samples::shifted(x.row_range(rows), self.center()))?;
+                self.expect(&samples::shifted(x.row_range(rows), self.center())?)?;
             Ok(Matrix::from_fn(logs.len(), 2, |i, j| {
                 if j == 0 {
                     logs[i]

@@ -40,7 +40,7 @@ pub(in crate::latent) fn terms(
         x.rows(),
         shapes(squares.len() + 1),
         |rows, [packed, spreads]| {
-            let centered = samples::shifted(x.row_range(rows), projection.mean());
+            let centered = samples::shifted(x.row_range(rows), projection.mean())?;
             let z = centered.view().matmul(projection.matrix().view())?;
             let rest = |i: usize| {
                 vector::dot(centered.row(i), centered.row(i))

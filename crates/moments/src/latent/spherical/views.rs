@@ -32,7 +32,7 @@ pub(in crate::latent) fn terms(center: &[f64], map: &Matrix, x: MatrixRef<'_>) -
         x.rows(),
         [[rank * rank, rank]],
         |rows, [cube]| {
-            let z = samples::with_ones(&samples::shifted(x.row_range(rows), center))?
+            let z = samples::with_ones(&samples::shifted(x.row_range(rows), center)?)?
                 .view()
                 .matmul(map.view())?;
             let pairs = Matrix::from_fn(z.rows(), rank * rank, |i, pair| {
