@@ -39,7 +39,8 @@ pub(crate) struct GwmArgs {
 
 impl GwmArgs {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
-        let data = read(&self.graphs, None, Some(&self.output))?;
+        check_destination(&self.output, &[&self.graphs])?;
+        let data = read(&self.graphs, None)?;
         let classes = classes(&data, &self.graphs)?;
         let params = GraphClassifier::params()
             .seed(context.seed)
@@ -77,12 +78,9 @@ impl GwmArgs {
     }
 }
 
-/// Reads a set, keeps `output` off its files, and notes what of it plays no part.
-fn read(path: &Path, model: Option<&GraphClassifier>, output: Option<&Path>) -> Result<TuData> {
+/// Reads a set, and notes what of it plays no part.
+fn read(path: &Path, model: Option<&GraphClassifier>) -> Result<TuData> {
     let data = read_graphs(path)?;
-    if let Some(output) = output {
-        check_destination(output, &data.files)?;
-    }
     data.skipped.iter().for_each(|file| {
         eprintln!(
             "note: {}: attributes are not used, only labels",
@@ -180,7 +178,7 @@ impl Model for GraphClassifier {
     }
 
     fn predict(&self, input: &Path, _: usize, output: &Output, _: &Call) -> Result<()> {
-        let classes = self.predict(&read(input, Some(self), output.path())?.graphs)?;
+        let classes = self.predict(&read(input, Some(self))?.graphs)?;
         output.write(
             &Tensor::from_fn(&[classes.len()], |i| classes[i[0]] as f64)?,
             None,
@@ -188,7 +186,7 @@ impl Model for GraphClassifier {
     }
 
     fn probabilities(&self, input: &Path, output: &Output, _: &Call) -> Result<()> {
-        let chances = self.probabilities(&read(input, Some(self), output.path())?.graphs)?;
+        let chances = self.probabilities(&read(input, Some(self))?.graphs)?;
         let (shape, names) = (
             chances.shape(),
             Vec::from_iter(self.classes().iter().map(|class| format!("class {class}"))),
@@ -210,7 +208,7 @@ impl Model for GraphClassifier {
                     .to_owned()
             ));
         };
-        let data = read(input, Some(self), None)?;
+        let data = read(input, Some(self))?;
         let classes = classes(&data, input)?;
         let score = self.score(&data.graphs, classes)?;
         if score.log_loss.is_infinite() {

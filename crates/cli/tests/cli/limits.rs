@@ -62,8 +62,8 @@ fn no_cap_on_memory_makes_a_command_abort() {
     let shell = Shell::new();
     let mut random = Random::new(1);
     shell.save::<f64>("wide.npy", &random.normal_tensor(&[10, 200_000]).unwrap());
-    let word = |_| format!("w{} ", (random.uniform() * 30.0) as u32);
-    shell.write("words.txt", String::from_iter((0..200_000).map(word)));
+    let word = |_| format!("w{} ", (random.uniform() * 1000.0) as u32);
+    shell.write("words.txt", String::from_iter((0..600_000).map(word)));
     shell.write("few.txt", "a b\n".repeat(20));
     shell.run("fit wa few.txt --rank 2 -o few.polyad");
     for line in [
