@@ -100,7 +100,7 @@ pub enum Error {
     KernelNotPositive { reason: &'static str },
 
     #[error(
-        "the kernel matrix of {samples} samples takes {:.1} GB, and this machine cannot hold the several that a fit needs; use the Nystrom approximation",
+        "the kernel matrix of {samples} samples takes {}, and this machine cannot hold the several that a fit needs; use the Nystrom approximation",
         (*.samples as f64).powi(2) * 8e-9
     )]
     KernelTooLarge { samples: usize },

@@ -127,7 +127,7 @@ fn decouple(rest: &mut Matrix, axes: &[(f64, Vec<f64>)], covariance: &Matrix) ->
 
 /// The principal axes of fewer samples than columns, and the sum of the variances of all columns.
 pub(super) fn of_few_samples(x: MatrixRef<'_>, mean: &[f64]) -> Result<(Eigen, f64)> {
-    let centered = samples::shifted(x, mean);
+    let centered = samples::shifted(x, mean)?;
     let variance = |length: &f64| length * length / x.rows() as f64;
     let columns = Vec::from_iter(centered.column_norms().iter().map(variance));
     let svd = linalg::svd(centered.t())?;
