@@ -101,7 +101,7 @@ pub enum Error {
 
     #[error(
         "the kernel matrix of {samples} samples takes {}, and this machine cannot hold the several that a fit needs; use the Nystrom approximation",
-        (*.samples as f64).powi(2) * 8e-9
+        polyad_tensor_core::memory::Bytes((*.samples as f64).powi(2) * 8.0)
     )]
     KernelTooLarge { samples: usize },
 
