@@ -12,6 +12,7 @@ use polyad_tensor_core::{Precision, memory};
 
 use crate::args::Optionally;
 use crate::arrays::Input;
+use crate::terminal::printable;
 
 #[derive(Args)]
 #[command(next_help_heading = "Everywhere")]
@@ -93,7 +94,7 @@ impl Context {
         let file = ArrayFile::open(path, &self.csv.options())?;
         file.notes()
             .iter()
-            .for_each(|note| eprintln!("note: {}: {note}", path.display()));
+            .for_each(|note| eprintln!("note: {}: {}", path.display(), printable(note, &[])));
         Ok(Input::new(path, file))
     }
 

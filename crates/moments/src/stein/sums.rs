@@ -178,7 +178,7 @@ impl SteinSums {
             let mut z = self
                 .projection
                 .as_ref()
-                .map_or_else(|| Ok(part.try_to_matrix()?), |map| map.apply(part))?;
+                .map_or_else(|| part.try_to_matrix(), |map| map.apply(part))?;
             for (row, index) in z.iter_rows_mut().zip(panel).filter(|_| is_smoothed) {
                 // Shards all count their rows from 0, and rows can be equal, so both place and
                 // entries pick the noise.

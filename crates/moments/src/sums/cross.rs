@@ -117,7 +117,7 @@ impl CrossMoments {
         let image = |x: MatrixRef<'_>| {
             self.projection
                 .as_ref()
-                .map_or_else(|| Ok(x.try_to_matrix()?), |map| map.apply(x))
+                .map_or_else(|| x.try_to_matrix(), |map| map.apply(x))
         };
         // Measured from one of them, a constant column has exactly no spread.
         let some = image(samples::take(x, &samples::spread(x.rows(), 64))?.view())?;
