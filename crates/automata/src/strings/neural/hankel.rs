@@ -119,7 +119,7 @@ mod tests {
     #[test]
     fn rows_are_conditional_frequencies() {
         // The strings 01, 0, 01 and the empty one. The long columns are 01, 01$, 1$ and 0$.
-        let hankel = Hankel::new(&[0, 1, 2, 0, 2, 0, 1, 2, 2], 2);
+        let hankel = Hankel::new(&[0, 1, 2, 0, 2, 0, 1, 2, 2], 2).unwrap();
         let rows = hankel.rows(&[0, 8, 4, 7]).unwrap();
         assert_eq!(rows.row(0), [0.75, 0.0, 0.25, 0.5, 0.5, 0.0, 0.25]);
         assert_eq!(rows.row(1), rows.row(0));
