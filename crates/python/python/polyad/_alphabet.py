@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from ._arrays import bounds, complete, integers
 
 RESERVED = {"chars": "\ufffd", "words": "<unk>"}
@@ -15,15 +17,17 @@ RESERVED = {"chars": "\ufffd", "words": "<unk>"}
 def listed(sequences: Iterable[Sequence[Any]]) -> list[Sequence[Any]]:
     if isinstance(sequences, str):
         raise TypeError("expected a list of sequences, but found one string")
-    return complete(list(sequences), "the sequences")
+    all_ = list(sequences)
+    complete([item for item in all_ if isinstance(item, np.ma.MaskedArray)], "the sequences")
+    return all_
 
 
 def survey(sequences: Iterable[Sequence[Any]]) -> tuple[set[Any], bool]:
     """The tokens, and whether every sequence is a string of characters."""
     tokens: set[Any] = set()
     is_text = True
-    for sequence in sequences:
-        tokens.update(complete(sequence, "the sequences"))
+    for sequence in listed(sequences):
+        tokens.update(sequence)
         is_text &= isinstance(sequence, str)
     return tokens, is_text
 

@@ -18,6 +18,8 @@ def _is_dask_array(x: Any) -> bool:
 
 def _loaded(x: Any) -> Any:
     """The NumPy array behind a lazy one, such as Dask's or netCDF's, with its mask."""
+    if isinstance(x, np.ndarray):
+        return x
     if _is_dask_array(x):
         x = x.compute()
     is_table = hasattr(x, "columns") or hasattr(x, "iloc")
@@ -27,7 +29,7 @@ def _loaded(x: Any) -> Any:
 def has_masked(x: Any) -> bool:
     """Whether a NumPy or Dask array, or a nested list of arrays, has masked entries."""
     if isinstance(x, list | tuple):
-        is_flat = set(map(type, x)) <= {bool, int, float, str, np.int64, np.float64}
+        is_flat = set(map(type, x)) <= {bool, int, float, str, np.int64, np.float64, np.ndarray}
         return not is_flat and any(map(has_masked, x))
     if _is_dask_array(x):
         return bool(x.map_blocks(np.ma.getmaskarray, dtype=bool).any().compute())
