@@ -18,6 +18,9 @@ const RESOLVED: f64 = 1e-8;
 /// this share of the largest of all.
 const RANGE: f64 = 1e-44;
 
+/// The samples that are looked at first.
+const PROBES: usize = 64;
+
 /// For each column, the variance that its rounding errors may have.
 struct Rounding(Vec<f64>);
 
@@ -35,12 +38,19 @@ impl Rounding {
     /// In the samples `x` themselves, which may have been stored in `f32`.
     fn of_samples(x: MatrixRef<'_>, mean: &[f64], variances: &[f64]) -> Self {
         let column = |j: usize| {
-            let is_single = (0..x.rows().min(64)).all(|i| f64::from(x[[i, j]] as f32) == x[[i, j]]);
+            let is_single =
+                (0..x.rows().min(PROBES)).all(|i| f64::from(x[[i, j]] as f32) == x[[i, j]]);
             let error = if is_single { 1e-6 } else { 1e-13 };
             let variance = error * error * (variances[j] + mean[j] * mean[j]);
             variance.min(NEGLIGIBLE * variances[j])
         };
         Self((0..x.cols()).map(column).collect())
+    }
+
+    /// Whether any of the `variances` along the columns of `axes` is more than rounding.
+    fn is_exceeded(&self, axes: &Matrix, variances: impl IntoIterator<Item = f64>) -> bool {
+        let mut variances = variances.into_iter().enumerate();
+        variances.any(|(k, variance)| variance > self.along(&axes.view().column(k)))
     }
 
     /// The variance that it may give along `axis`.
@@ -68,29 +78,42 @@ pub(super) fn principal_axes(
     if rank < size {
         eigen = linalg::symmetric_eigen(covariance.view())?;
     }
-    let rounding = match samples {
-        Some((x, mean)) => Rounding::of_samples(x, mean, &covariance.diagonal()),
-        None => Rounding::of_covariance(&covariance.diagonal()),
-    };
-    let is_real =
-        |variance: f64, axis: &[f64]| variance > rounding.along(axis).max(RANGE * largest);
+    let variances = covariance.diagonal();
+    let mut rounding = Rounding::of_covariance(&variances);
+    let floor = RANGE * largest;
     let mut found: Vec<(f64, Vec<f64>)> = Vec::new();
-    while eigen.values[0] > RANGE * largest {
+    let mut needed_samples = None;
+    while eigen.values[0] > floor {
         let Eigen {
             values, vectors, ..
         } = eigen;
         let resolved = values.partition_point(|&value| value > RESOLVED * values[0]);
         let pairs = (0..resolved).map(|k| (values[k], vectors.view().column(k)));
         let earlier = found.len();
-        found.extend(pairs.filter(|(variance, axis)| is_real(*variance, axis)));
+        found.extend(pairs.filter(|(variance, axis)| *variance > rounding.along(axis).max(floor)));
         if found.len() >= rank || resolved == values.len() {
             break;
         }
         let mut rest = vectors.view().columns(resolved..values.len()).to_matrix();
-        if samples.is_none() || earlier == 0 {
+        if needed_samples.is_none() {
             decouple(&mut rest, &found[earlier..], covariance)?;
         }
-        let within = match samples {
+        // A few samples tell whether another pass over them all can find anything.
+        if let Some((x, mean)) = samples.filter(|_| earlier == 0) {
+            let finer = Rounding::of_samples(x, mean, &variances);
+            let count = x.rows().min(PROBES);
+            let probes =
+                Matrix::from_fn(count, size, |i, j| x[[i * x.rows() / count, j]] - mean[j])?;
+            let lengths = probes.view().matmul(rest.view())?.column_norms();
+            if finer.is_exceeded(
+                &rest,
+                lengths.iter().map(|length| length * length / count as f64),
+            ) {
+                needed_samples = samples;
+                rounding = finer;
+            }
+        }
+        let within = match needed_samples {
             Some((x, mean)) => {
                 let projection = Projection::new(mean.to_vec(), rest.clone())?;
                 Moments::of(2, projection.transform(x)?.view())?.covariance()?
@@ -99,6 +122,9 @@ pub(super) fn principal_axes(
                 .t()
                 .matmul(covariance.view().matmul(rest.view())?.view())?,
         };
+        if !rounding.is_exceeded(&rest, within.diagonal()) {
+            break;
+        }
         let inner = linalg::symmetric_eigen(within.view())?;
         eigen = Eigen::new(inner.values, rest.view().matmul(inner.vectors.view())?);
     }
@@ -116,7 +142,9 @@ fn decouple(rest: &mut Matrix, axes: &[(f64, Vec<f64>)], covariance: &Matrix) ->
     let axes_by_row = Matrix::from_fn(axes.len(), rest.rows(), |k, i| axes[k].1[i])?;
     let mut slopes = axes_by_row
         .view()
-        .matmul(covariance.view().matmul(rest.view())?.view())?;
+        .matmul(covariance.view())?
+        .view()
+        .matmul(rest.view())?;
     for (row, (variance, _)) in slopes.iter_rows_mut().zip(axes) {
         vector::scale(row, variance.recip());
     }

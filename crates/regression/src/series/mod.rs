@@ -2,11 +2,13 @@
 
 mod record;
 mod season;
+mod validation;
 
 use polyad_tensor_core::{Real, Tensor, TensorRef};
 use serde::{Deserialize, Serialize};
 
 use self::season::shift;
+use self::validation::Seasonal;
 use crate::error::check_parameter;
 use crate::{Error, Fit, Method, Params, Regressor, Result, Score, samples, search};
 
@@ -138,16 +140,21 @@ impl<E> Params<E> {
             ranks.insert(1, 1);
         }
         let (x, y) = lagged.windows(anomalies.view())?;
-        let rare_period = lagged
-            .period
-            .filter(|&period| series.shape()[0] / period < season::MANY_PERIODS);
-        let fit = crate::fit::fit(&settings, x, y, None, |settings, windows, splits| {
-            let Some(period) = rare_period else {
-                return search::of_samples(settings, windows, splits);
-            };
-            let width_unit = search::width_unit(settings, windows)?;
-            season::search(settings, series, lagged, period, width_unit, splits)
-        })?;
+        let fit = crate::fit::fit(
+            &settings,
+            x,
+            y,
+            None,
+            |settings, windows, splits| match &season {
+                Some(season) => Seasonal {
+                    series,
+                    lagged,
+                    season,
+                }
+                .search(settings, windows, splits),
+                None => search::of_samples(settings, windows, splits),
+            },
+        )?;
         Ok(Fit {
             model: Forecaster {
                 regressor: fit.model,

@@ -1,17 +1,8 @@
-//! The seasonal mean, and a search that learns it anew in each fold.
+//! The seasonal mean of a series.
 
 use polyad_tensor_core::{Real, Tensor, TensorRef, vector};
-use rayon::prelude::*;
 
-use super::Lagged;
-use crate::params::Settings;
-use crate::search::{self, Fold, Split, Splits};
-use crate::training::Training;
-use crate::{Result, Search, samples};
-
-/// A seasonal mean that has seen the held-out steps lowers their RMSE by a share of about one over
-/// the number of periods. From this many on, the folds share one mean, and with it their sums.
-pub(super) const MANY_PERIODS: usize = 200;
+use crate::{Result, samples};
 
 /// The mean at each phase over the steps that are `known`. A phase that has none gets the mean of
 /// them all.
@@ -58,41 +49,4 @@ pub(super) fn shift<T: Real>(
         .iter_mut()
         .zip(means)
         .for_each(|(value, mean)| *value = T::from_f64(value.to_f64() + sign * mean));
-}
-
-/// Searches on the windows of `series`. Each fold removes the seasonal mean of the steps that its
-/// training windows cover and that it does not have to predict.
-pub(super) fn search<T: Real>(
-    settings: &Settings,
-    series: TensorRef<'_, T>,
-    lagged: Lagged,
-    period: usize,
-    width_unit: f64,
-    splits: &Splits,
-) -> Result<Search> {
-    let splits: Vec<Split> = splits.iter().collect();
-    let window = lagged.lags + lagged.horizon;
-    search::explore(settings, width_unit, |kernel| {
-        let fold = |split: &Split| {
-            let mut known = vec![false; series.shape()[0]];
-            for &start in &split.train {
-                known[start..start + window].fill(true);
-            }
-            for &start in &split.test {
-                known[start + lagged.lags..start + window].fill(false);
-            }
-            let season = mean(series, period, |step| known[step])?;
-            let mut anomalies = series.to_tensor()?;
-            shift(&mut anomalies, Some(&season), 0, -1.0);
-            let (x, y) = lagged.windows(anomalies.view())?;
-            let windows = Training::new(x, y, None)?;
-            Fold::of_samples(
-                settings,
-                kernel,
-                &windows.subset(&split.train),
-                &windows.subset(&split.test),
-            )
-        };
-        splits.par_iter().map(fold).collect()
-    })
 }

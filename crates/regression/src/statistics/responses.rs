@@ -173,7 +173,7 @@ impl Responses {
             part,
             |first: Result<Self>, second| {
                 let mut sum = first?;
-                sum.add_spread(&second?);
+                sum.add_spread(1.0, &second?);
                 Ok(sum)
             },
         )
@@ -216,16 +216,16 @@ impl Responses {
         self.add_deviations(TensorRef::new(&shape, deviation)?, weight)
     }
 
-    /// Adds the squares of `other`, as if the two had one mean.
-    pub(super) fn add_spread(&mut self, other: &Self) {
-        self.squares += other.squares;
+    /// Adds `sign` times the squares of `other`, as if the two had one mean.
+    pub(super) fn add_spread(&mut self, sign: f64, other: &Self) {
+        self.squares += sign * other.squares;
         for (gram, other) in self
             .grams
             .iter_mut()
             .flatten()
             .zip(other.grams.iter().flatten())
         {
-            gram.add_scaled(1.0, other);
+            gram.add_scaled(sign, other);
         }
     }
 

@@ -114,13 +114,37 @@ impl Sums {
 
         self.input_gram.add_scaled(1.0, &other.input_gram);
         vector::add_scaled(self.cross.as_mut_slice(), 1.0, other.cross.as_slice());
-        self.responses.add_spread(&other.responses);
+        self.responses.add_spread(1.0, &other.responses);
         self.add_deviation(&dx, &dy, self.weight * share)?;
 
         vector::add_scaled(&mut self.input_mean, share, &dx);
         vector::add_scaled(self.responses.mean.as_mut_slice(), share, &dy);
         self.weight += other.weight;
         Ok(())
+    }
+
+    /// Moves groups of these samples, each as a whole. `old` and `new` are the sums of the groups'
+    /// means before and after; the scatter within each group stays as it is.
+    pub(crate) fn move_groups(&mut self, old: &Self, new: Self) {
+        let before = self.input_gram.diagonal();
+        for (sign, groups) in [(-1.0, old), (1.0, &new)] {
+            self.input_gram.add_scaled(sign, &groups.input_gram);
+            vector::add_scaled(self.cross.as_mut_slice(), sign, groups.cross.as_slice());
+            self.responses.add_spread(sign, &groups.responses);
+        }
+        // An input that has become constant keeps only the rounding of the difference.
+        let varies = |(after, before): (f64, f64)| f64::from(after > 1e-12 * before);
+        let kept = Vec::from_iter(
+            self.input_gram
+                .diagonal()
+                .into_iter()
+                .zip(before)
+                .map(varies),
+        );
+        self.input_gram.scale_rows(&kept);
+        self.input_gram.scale_columns(&kept);
+        self.input_mean = new.input_mean;
+        self.responses.mean = new.responses.mean;
     }
 
     /// Adds `weight` times the products of one pair of deviations.

@@ -1,5 +1,5 @@
 use polyad_regression::tensor_core::{Random, Tensor};
-use polyad_regression::{Folds, Forecaster, Holrr, Lagged, Ridge};
+use polyad_regression::{Folds, Forecaster, Holrr, Lagged, Ridge, Subspaces};
 use proptest::prelude::*;
 
 use crate::bad_input::check;
@@ -122,5 +122,53 @@ fn the_seasonal_mean_does_not_leak_between_folds() {
             let rmse = fit.search.unwrap().rmse();
             assert!(rmse > 1.0, "{rmse} for {folds:?} and period {period}");
         }
+    }
+}
+
+#[test]
+fn each_fold_is_a_separate_fit_with_its_own_season() {
+    let lags = 2;
+    let horizon = 2;
+    for (seed, period, steps) in [(0, 5, 23), (1, 4, 63), (2, 7, 103)] {
+        let mut series: Tensor = Random::new(seed).normal_tensor(&[steps, 3]).unwrap();
+        // Most folds see this column as a constant.
+        (0..steps).for_each(|step| series[[step, 2]] = f64::from(step == 9));
+        let count = steps - lags - horizon + 1;
+        let mut squares = 0.0;
+        for fold in 0..4 {
+            let test = fold * count / 4..(fold + 1) * count / 4;
+            let is_known = |step: &usize| {
+                let trains = |start: usize| {
+                    !test.contains(&start) && (start..start + lags + horizon).contains(step)
+                };
+                (0..count).any(trains)
+                    && !(test.start + lags..test.end + lags + horizon - 1).contains(step)
+            };
+            let anomalies = Tensor::from_fn(series.shape(), |i| {
+                let peers = Vec::from_iter((i[0] % period..steps).step_by(period).filter(is_known));
+                series[i]
+                    - peers.iter().map(|&step| series[[step, i[1]]]).sum::<f64>()
+                        / peers.len() as f64
+            })
+            .unwrap();
+            let (x, y) = Lagged::new(lags, horizon)
+                .windows(anomalies.view())
+                .unwrap();
+            let held_out = Vec::from_iter((0..count).map(|start| f64::from(test.contains(&start))));
+            let kept = Vec::from_iter(held_out.iter().map(|weight| 1.0 - weight));
+            let params = Holrr::params().ranks([2, 1, 2]).ridge(3.0);
+            let model = params.fit_weighted(x, y, &kept).unwrap().model;
+            squares += model.score_weighted(x, y, &held_out).unwrap().rmse.powi(2) / 4.0;
+        }
+        let params = Holrr::params()
+            .ranks([2, 1, 2])
+            .ridge_grid([3.0])
+            .subspaces(Subspaces::Responses);
+        let lagged = Lagged::new(lags, horizon).period(period);
+        let fit = params
+            .folds(Folds::Blocked(4))
+            .fit_series(series.view(), lagged)
+            .unwrap();
+        assert!((fit.search.unwrap().rmse() / squares.sqrt() - 1.0).abs() < 1e-9);
     }
 }
