@@ -8,7 +8,7 @@ use polyad_regression::{Error, Fit, Folds, Lagged, Params, Score, Search, Statis
 use polyad_tensor_core::passes::Step;
 use polyad_tensor_core::{Stop, Tensor};
 
-use super::model::record_precision;
+use super::model::{PRECISION, record_precision};
 use super::statistics::{self, Samples};
 use super::{RESPONSE_COLUMNS, RidgeArgs};
 use crate::args::Optionally;
@@ -193,6 +193,7 @@ impl RidgeArgs {
                 "subspaces",
                 fit.subspaces.map(|subspaces| subspaces.to_string()),
             )
+            .put(PRECISION, metadata.get(PRECISION).cloned())
             .put("standardized", fit.standardized)
             .put("samples", samples)
             .put("train_rmse", rmse)

@@ -16,7 +16,7 @@ use crate::model::{Call, Model, factor_chart, named, spectrum_chart};
 use crate::report::Report;
 
 /// The key in a model file's metadata of the precision in which it was fitted.
-const PRECISION: &str = "precision";
+pub(super) const PRECISION: &str = "precision";
 
 pub(super) fn record_precision(metadata: &mut Metadata, precision: Precision) {
     metadata.insert(PRECISION.to_owned(), precision.to_string().into());
