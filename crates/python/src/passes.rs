@@ -125,7 +125,10 @@ impl Object for Regression {
             };
             return empty.write();
         }
-        let fit = |sums: &Statistics| with_params!(r, params => Ok(regression::conclude(params.fit_statistics(sums)?)));
+        let fit = |sums: &Statistics| -> Result<Value> {
+            let fit = with_params!(r, params => params.fit_statistics(sums)?);
+            Ok(regression::conclude(fit))
+        };
         match Sums::read(r, "sums")? {
             Sums::Regression(sums) => fit(&sums),
             Sums::RegressionStream(stream) => fit(stream.statistics()),

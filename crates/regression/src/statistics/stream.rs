@@ -13,7 +13,7 @@ use crate::{Folds, Params, Result, Statistics};
 ///
 /// The folds are consecutive blocks of whole batches: each batch starts a block, and the two
 /// neighbours that are smallest together are joined. Only a batch that holds over two thirds of the
-/// samples so far, as the first does, is cut. A copy of an earlier sample joins that sample's block.
+/// samples so far, as the first does, is cut. A copy joins the block of the sample it repeats.
 /// Unless the parameters name a kind of folds, shuffled ones are kept too, and serve if the rows
 /// turn out to be sorted.
 ///
