@@ -5,7 +5,8 @@ use std::ops::Range;
 use polyad_tensor_core::parallel::steps;
 use polyad_tensor_core::{Real, Scaled, Tensor, TensorCow, TensorRef, distance};
 
-use crate::{Error, Result};
+use crate::empty::empty_slices;
+use crate::{EmptySlice, Error, Result};
 
 /// Which entries of a tensor are gaps.
 #[derive(Clone, Copy)]
@@ -14,15 +15,12 @@ pub(crate) struct Mask<'a> {
     pub observed: Option<&'a [bool]>,
     /// Whether NaN is a gap too.
     pub missing: bool,
-    /// The modes in which every slice must have an observed entry.
-    pub modes: &'a [usize],
 }
 
 impl Mask<'_> {
     pub(crate) const NONE: Self = Self {
         observed: None,
         missing: false,
-        modes: &[],
     };
 }
 
@@ -54,7 +52,7 @@ pub(crate) fn with_data<T: Real, R>(
 
 /// Which entries are observed, in row-major order, unless all are.
 fn observed<T: Real>(x: TensorRef<'_, T>, mask: Mask<'_>) -> Result<Option<Vec<bool>>> {
-    let Mask { missing, modes, .. } = mask;
+    let missing = mask.missing;
     let mut observed = match mask.observed {
         Some(mask) if mask.len() != x.len() => {
             return Err(Error::MaskLength {
@@ -72,30 +70,7 @@ fn observed<T: Real>(x: TensorRef<'_, T>, mask: Mask<'_>) -> Result<Option<Vec<b
             .zip(x.iter())
             .for_each(|(observed, value)| *observed &= !value.is_nan());
     }
-    if let Some((mode, index)) = empty_slice(x.shape(), &observed, modes.iter().copied()) {
-        return Err(Error::EmptySlice { mode, index });
-    }
     Ok(observed.contains(&false).then_some(observed))
-}
-
-/// The first `(mode, index)` at which nothing is observed.
-pub(crate) fn empty_slice(
-    shape: &[usize],
-    observed: &[bool],
-    mut modes: impl Iterator<Item = usize>,
-) -> Option<(usize, usize)> {
-    modes.find_map(|mode| {
-        let mut seen = vec![false; shape[mode]];
-        for (run, index) in observed
-            .chunks(shape[mode + 1..].iter().product())
-            .zip((0..shape[mode]).cycle())
-        {
-            seen[index] = seen[index] || run.contains(&true);
-        }
-        seen.iter()
-            .position(|seen| !seen)
-            .map(|index| (mode, index))
-    })
 }
 
 /// Selects rather than multiplies, as a gap may hold NaN.
@@ -129,6 +104,20 @@ impl<'a, T: Real> Data<'a, T> {
             norm: x.norm(),
             scale: 1.0,
         }
+    }
+
+    /// The number of observed entries.
+    pub(crate) fn readings(&self) -> usize {
+        let count = |observed: &[bool]| observed.iter().filter(|&&is_seen| is_seen).count();
+        self.observed.map_or(self.x.len(), count)
+    }
+
+    /// The slices without an observed entry, which is an error if they all are.
+    pub(crate) fn empty_slices(&self) -> Result<Vec<EmptySlice>> {
+        if self.readings() == 0 {
+            return Err(Error::EmptySlice { mode: 0, index: 0 });
+        }
+        Ok(empty_slices(self.x.shape(), self.observed))
     }
 
     /// `size/‖x‖`; a model of the zero tensor has no error.

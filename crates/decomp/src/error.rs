@@ -48,7 +48,7 @@ pub enum Error {
     MaskLength { entries: usize, found: usize },
 
     #[error(
-        "nothing is observed at index {index} of mode {mode}, so nothing can be learnt of it; remove that slice"
+        "nothing is observed at index {index} of mode {mode}, nor in any other slice that could stand in for it"
     )]
     EmptySlice { mode: usize, index: usize },
 

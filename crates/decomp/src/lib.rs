@@ -35,8 +35,10 @@ mod basis;
 mod convergence;
 mod cp;
 mod data;
+mod empty;
 mod error;
 mod operator;
+mod rank;
 mod robust;
 mod sign;
 mod symmetric;
@@ -46,10 +48,12 @@ mod tucker;
 
 pub use basis::{ModeBasis, leading_eigen};
 pub use cp::{Cp, CpFit, CpParams, CpSolver, CpStart, Divergence, RankCandidate, RankReport};
+pub use empty::EmptySlice;
 pub use error::{Error, Result};
 pub use operator::{EigenFit, LinearOperator, Select, TruncatedEigen, TruncatedSvd};
 pub use polyad_tensor_core as tensor_core;
-pub use robust::{RobustPca, RobustPcaFit};
+pub use rank::{DEFAULT_MAX_RANK, RankReason};
+pub use robust::{RobustPca, RobustPcaFit, RobustRankReport};
 pub use symmetric::{
     Eigenpair, EigenpairParams, SymmetricCp, SymmetricCpFit, SymmetricCpParams, SymmetricMethod,
     SymmetricOperator, symmetrize,

@@ -49,7 +49,7 @@ impl Budget {
             self
         } else {
             Self {
-                noise: noise_variance(x, self.norm)?,
+                noise: noise_variance(x)?,
                 ..self
             }
         })

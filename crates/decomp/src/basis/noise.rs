@@ -1,18 +1,24 @@
 //! The level of white noise in a tensor, and the singular values that it can produce.
 
-use polyad_tensor_core::{Real, TensorRef};
+use polyad_tensor_core::{Matrix, Real, TensorRef, linalg, mode_gram, mode_vector_product};
 
-use super::{Keep, spectrum};
+use super::{accurate, resolution};
 use crate::Result;
 
 /// A cut with a longer short side than this costs more than its estimate is worth.
 const LARGEST_CUT: usize = 512;
+/// At a cliff, a squared singular value is this many times what the noise below it can produce.
+const CLIFF: f64 = 10.0;
+/// A tail counts if it has this many degrees of freedom, and holds this share of the singular
+/// values. A shorter one is rather chance, or a column of totals.
+const TAIL_FREEDOM: usize = 5;
+const TAIL_SHARE: f64 = 0.1;
 
-/// The variance of an entry's noise, from the median singular value of an unfolding.
+/// The variance of an entry's noise, from the singular values of an unfolding.
 ///
-/// Signal can only raise a median, and a short mode may be all signal, so this is the least
+/// Signal can only raise a singular value, and a short mode may be all signal, so this is the least
 /// estimate among the modes and the most even affordable cut.
-pub(crate) fn variance<T: Real>(x: TensorRef<'_, T>, norm: f64) -> Result<f64> {
+pub(crate) fn variance<T: Real>(x: TensorRef<'_, T>) -> Result<f64> {
     let short = |rows: usize| rows.min(x.len() / rows);
     let cuts = (2..x.order() - 1)
         .filter_map(|split| x.as_matrix(split).ok())
@@ -26,30 +32,68 @@ pub(crate) fn variance<T: Real>(x: TensorRef<'_, T>, norm: f64) -> Result<f64> {
         .map(|mode| (x, mode))
         .chain(cut.map(|matrix| (matrix, 0)))
     {
-        let (unfolding, mut buffer) = (x.unfolding(mode)?, Vec::new());
-        let keep = Keep::Rank(short(unfolding.rows()) / 2 + 1);
-        let squares = if unfolding.rows() <= unfolding.cols() {
-            spectrum(x, mode, keep, norm)?.0.values
-        } else {
-            spectrum(
-                unfolding
-                    .panel(0..unfolding.cols(), &mut buffer)
-                    .as_tensor()?,
-                1,
-                keep,
-                norm,
-            )?
-            .0
-            .values
-        };
-        let (short, long) = (
-            short(unfolding.rows()),
-            unfolding.rows().max(unfolding.cols()) as f64,
-        );
-        // The median of the Marchenko-Pastur law is close to `1 − aspect/3`.
-        least = least.min(squares[short / 2] / (long - short as f64 / 3.0));
+        least = least.min(of_unfolding(x, mode)?);
     }
     Ok(least)
+}
+
+/// The variance that the median singular value along `mode` implies. If the signal fills more than
+/// half the spectrum, the median is signal, and the noise lies below a cliff further down.
+fn of_unfolding<T: Real>(x: TensorRef<'_, T>, mode: usize) -> Result<f64> {
+    let unfolding = x.unfolding(mode)?;
+    let short = unfolding.rows().min(unfolding.cols());
+    let long = x.len() / short;
+    let mut buffer = Vec::new();
+    let (wide, wide_mode) = if unfolding.rows() == short {
+        (x, mode)
+    } else {
+        (unfolding.panel(0..short, &mut buffer).as_tensor()?, 1)
+    };
+    let gram: Matrix = mode_gram(wide, wide_mode)?.into_cast();
+    let mut squares = linalg::symmetric_eigen(gram.view())?.values;
+    let rounding = resolution::<T>() * squares[0];
+    let mut rank = short;
+    if squares[short - 1] < rounding {
+        rank = possible_rank(x, mode)?.min(short);
+        if squares[(short / 2).max(rank.saturating_sub(1))] < rounding {
+            squares = accurate::spectrum(wide, wide_mode)?.values;
+        }
+    }
+    // The median of the Marchenko-Pastur law is close to `1 − aspect/3`.
+    let by_median = squares[short / 2] / (long as f64 - short as f64 / 3.0);
+
+    let shortest_tail = (TAIL_SHARE * rank as f64).ceil() as usize;
+    let below_cliff = (short / 2 + 1..=rank - shortest_tail).find_map(|signal| {
+        let freedom = (rank - signal) * (long - signal);
+        let tail: f64 = squares[signal..rank].iter().sum();
+        let is_rounding = tail <= (20.0 * T::EPSILON).powi(2) * squares[0];
+        let variance = tail / freedom as f64;
+        let is_cliff = squares[signal - 1] > CLIFF * threshold(variance, short, x.len());
+        (is_cliff && (freedom >= TAIL_FREEDOM || is_rounding)).then_some(variance)
+    });
+    Ok(below_cliff.map_or(by_median, |variance| variance.min(by_median)))
+}
+
+/// The rank that noise can have along `mode`, given that slices of zeros hold none, and that
+/// centring a mode takes a direction from it.
+fn possible_rank<T: Real>(x: TensorRef<'_, T>, mode: usize) -> Result<usize> {
+    let mut own = 0;
+    let mut others = 1;
+    for (other, &size) in x.shape().iter().enumerate() {
+        let mut live = 0;
+        for index in 0..size {
+            live += usize::from(x.select(other, index)?.iter().any(|entry| entry != T::ZERO));
+        }
+        let sums = mode_vector_product(x, &vec![T::ONE; size], other)?;
+        let is_centred = sums.view().norm() <= resolution::<T>().sqrt() * x.norm();
+        let free = live.saturating_sub(usize::from(is_centred));
+        if other == mode {
+            own = free;
+        } else {
+            others *= free;
+        }
+    }
+    Ok(own.min(others))
 }
 
 /// The squared singular value below which a component of a matrix of `entries` entries and `short`

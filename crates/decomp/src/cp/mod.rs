@@ -2,6 +2,7 @@
 
 mod diagnostics;
 mod params;
+mod rank;
 mod record;
 mod solve;
 
@@ -10,9 +11,10 @@ use std::ops::Range;
 use polyad_tensor_core::{Matrix, MatrixRef, Real, Tensor, TensorRef, khatri_rao, vector};
 use serde::{Deserialize, Serialize};
 
-pub use diagnostics::{Divergence, RankCandidate, RankReport};
+pub use diagnostics::Divergence;
 pub use params::{CpFit, CpParams, CpSolver, CpStart};
-pub(crate) use solve::{contract_fast, damped_inverse, true_error};
+pub use rank::{RankCandidate, RankReport};
+pub(crate) use solve::{contract, contract_fast, damped_inverse, true_error, weighted_sweep};
 
 use crate::error::check_shape;
 use crate::sign::fix_signs;
@@ -198,8 +200,11 @@ impl<T: Real> Cp<T> {
     /// As [`transform`](Self::transform), from the entries where `observed`, in row-major order, is
     /// true.
     ///
+    /// As in a fit, the scores of a slice with gaps are shrunk towards the mean row of the factor,
+    /// the more so the fewer and noisier its readings are. A slice with no reading gets that row.
+    ///
     /// # Errors
-    /// Also a mask of another length, or a new slice in which nothing is observed.
+    /// Also a mask of another length.
     pub fn transform_masked(
         &self,
         x: TensorRef<'_, T>,
@@ -208,6 +213,29 @@ impl<T: Real> Cp<T> {
     ) -> Result<Matrix<T>> {
         check_shape(&self.shape(), x.shape(), Some(mode))?;
         solve::scores(self, x, Some(observed), mode)
+    }
+
+    /// The same model in another precision.
+    ///
+    /// # Errors
+    /// A weight beyond the range of `U`.
+    pub fn cast<U: Real>(&self) -> Result<Cp<U>> {
+        let model = Cp {
+            weights: vector::cast(&self.weights),
+            factors: self.factors.iter().map(Matrix::cast).collect(),
+            nonnegative: self.nonnegative.clone(),
+        };
+        model.with_valid_parts()
+    }
+
+    /// The model of `scale` times the tensor, for a positive `scale`.
+    pub(crate) fn rescaled(&self, scale: f64) -> Result<Self> {
+        let scaled = |weight: &T| T::from_f64(weight.to_f64() * scale);
+        let model = Self {
+            weights: self.weights.iter().map(scaled).collect(),
+            ..self.clone()
+        };
+        model.with_valid_parts()
     }
 
     /// The same tensor with falling weights, and with each column's largest entry positive in all
@@ -297,7 +325,7 @@ fn balanced_split(shape: &[usize]) -> usize {
 }
 
 /// `Σᵣ aᵣ ⊗ bᵣ ⊗ ⋯`, as one product of two Khatri-Rao halves.
-fn expand<T: Real>(factors: &[MatrixRef<'_, T>]) -> Result<Tensor<T>> {
+pub(crate) fn expand<T: Real>(factors: &[MatrixRef<'_, T>]) -> Result<Tensor<T>> {
     let shape: Vec<usize> = factors.iter().map(|factor| factor.rows()).collect();
     polyad_tensor_core::memory::checked_len::<T>(&shape)?;
     let (left, right) = factors.split_at(balanced_split(&shape));

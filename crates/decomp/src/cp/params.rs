@@ -3,7 +3,7 @@ use polyad_tensor_core::{Matrix, MatrixRef, Observer, Real, Stop, TensorRef};
 use super::{Divergence, solve};
 use crate::data::{Mask, with_data};
 use crate::error::{check_parameter, check_shape, check_tolerance};
-use crate::{Cp, Error, Result};
+use crate::{Cp, EmptySlice, Error, Result};
 
 /// Where a CP fit starts.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -26,7 +26,9 @@ pub enum CpStart {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum CpSolver {
-    /// Extrapolated sweeps, then Levenberg-Marquardt if they crawl and it applies.
+    /// Extrapolated sweeps, then Levenberg-Marquardt if they crawl and it applies. With gaps, the
+    /// rows are shrunk towards their mean by variational EM. Components that would grow without
+    /// bound are held back. The other solvers are plain least squares.
     #[default]
     Auto,
     /// Plain alternating least squares; hierarchical in non-negative modes.
@@ -52,6 +54,8 @@ pub struct CpParams {
     pub(super) nonnegative: Option<Vec<usize>>,
     pub(super) ridge: f64,
     pub(super) max_sweeps: usize,
+    /// Whether the fit only has to tell the least error of its rank, roughly.
+    pub(super) is_brief: bool,
     pub(super) tolerance: f64,
     pub(super) seed: u64,
     pub(super) missing: bool,
@@ -74,8 +78,13 @@ pub struct CpFit<T: Real = f64> {
     /// The mean [factor match](Cp::factor_match) between the model and where the other starts
     /// ended, if there were any. Near 1, they all found the same components.
     pub agreement: Option<f64>,
-    /// A warning: two components grow and cancel, so they should not be interpreted.
+    /// A warning: two large components cancel, so they should not be interpreted.
     pub divergence: Option<Divergence>,
+    /// The weight `μ` of the penalty `μ·Σ λᵣ²` that kept components from growing without bound, or
+    /// 0 if none did.
+    pub penalty: f64,
+    /// The slices without an observed entry. Each got the mean row of its factor.
+    pub empty_slices: Vec<EmptySlice>,
 }
 
 impl Cp {
@@ -91,6 +100,7 @@ impl Cp {
             nonnegative: Some(Vec::new()),
             ridge: 0.0,
             max_sweeps: 2000,
+            is_brief: false,
             tolerance: 1e-9,
             seed: 0,
             missing: false,
@@ -160,12 +170,14 @@ impl CpParams {
     }
 
     /// Adds `ridge · Σ ‖Aₙ‖²` to the squared error, over the free factors with the weights spread
-    /// evenly among them. Any positive ridge keeps components from diverging. Default: 0.
+    /// evenly among them. A positive ridge takes the place of the shrinkage and the penalty that
+    /// [`CpSolver::Auto`] learns. Default: 0.
     pub fn ridge(self, ridge: f64) -> Self {
         Self { ridge, ..self }
     }
 
-    /// The most sweeps and steps from one start. Default: 2000.
+    /// The most sweeps and steps from one start. Holding back components that diverge takes
+    /// more. Default: 2000.
     pub fn max_sweeps(self, max_sweeps: usize) -> Self {
         Self { max_sweeps, ..self }
     }
@@ -204,35 +216,34 @@ impl CpParams {
     }
 
     /// As [`fit`](Self::fit), over the entries where `observed`, in row-major order, is true.
-    /// What the others hold does not matter. Each sweep is exact, however many are missing.
+    /// What the others hold does not matter. A slice with no observed entry gets the mean row of its
+    /// factor.
     ///
     /// # Errors
-    /// Also a mask of another length, or a slice in which nothing is observed.
+    /// Also a mask of another length, or one without an observed entry.
     pub fn fit_masked<T: Real>(&self, x: TensorRef<'_, T>, observed: &[bool]) -> Result<CpFit<T>> {
         self.fit_with(x, Some(observed))
     }
 
-    pub(super) fn fit_with<T: Real>(
+    fn fit_with<T: Real>(
         &self,
         x: TensorRef<'_, T>,
         observed: Option<&[bool]>,
     ) -> Result<CpFit<T>> {
         self.check(x)?;
-        let free: Vec<usize> = (0..x.order())
-            .filter(|&mode| self.fixed_factor(mode).is_none())
-            .collect();
-        with_data(
-            x,
-            Mask {
-                observed,
-                missing: self.missing,
-                modes: &free,
-            },
-            |data| solve::fit(self, data),
-        )
+        let mask = Mask {
+            observed,
+            missing: self.missing,
+        };
+        with_data(x, mask, |data| solve::fit(self, data))
     }
 
-    fn check<T: Real>(&self, x: TensorRef<'_, T>) -> Result<()> {
+    /// Whether the fit guards against what plain least squares does in gaps and without an optimum.
+    pub(super) fn is_guarded(&self) -> bool {
+        self.solver == CpSolver::Auto && self.ridge == 0.0 && !self.is_brief
+    }
+
+    pub(crate) fn check<T: Real>(&self, x: TensorRef<'_, T>) -> Result<()> {
         if self.rank == 0 {
             return Err(Error::ZeroRank);
         }

@@ -1,21 +1,27 @@
-//! Tucker with missing entries: fill the gaps from the model, sweep, and repeat.
+//! Tucker with missing entries: which ranks are fitted, and in which order.
 //!
 //! The ranks grow from 1. Full ranks at once would spend their weak components on the arbitrary
 //! first fill, and take very long to let go of it.
 
-use polyad_optim::Momentum;
-use polyad_tensor_core::{Real, Stop, Tensor};
+use polyad_tensor_core::Real;
 
-use super::{TuckerFit, TuckerParams, TuckerStart, start};
+use super::fill::Filled;
+use super::{TuckerFit, TuckerParams, start};
 use crate::basis::Keep;
-use crate::convergence::Convergence;
 use crate::data::Data;
-use crate::{ModeBasis, Result, Tucker};
+use crate::{ModeBasis, Result};
 
 const MAX_SWEEPS: usize = 2000;
 /// Below the final ranks, a rough fill is enough.
 const STAGE_SWEEPS: usize = 30;
 const STAGE_TOLERANCE: f64 = 1e-3;
+/// Higher ranks are probed where the noise seems this large, in tensors of up to this size, while
+/// this share of the readings is left to judge them by.
+const SUSPECT_ERROR: f64 = 0.05;
+const LARGEST_PROBED: usize = 1 << 17;
+const LEAST_FREEDOM: f64 = 0.05;
+/// At a cliff, the variance of the residuals falls by this factor.
+const CLIFF: f64 = 100.0;
 
 pub(super) fn fit<T: Real>(
     params: &TuckerParams,
@@ -54,20 +60,32 @@ pub(super) fn fit<T: Real>(
                 (sweeps + 8 * STAGE_SWEEPS).min(max_sweeps / 2),
                 STAGE_TOLERANCE / 10.0,
             )?;
-            let wanted = start::start(params, Data::trusted(filled.x.view()))?.model;
+            let wanted = start::start(params, Data::trusted(filled.view()))?.model;
             open.retain(|&mode| ranks[mode] < wanted.ranks()[mode]);
+            if open.is_empty()
+                && max_sweeps > 0
+                && let Some((past, larger)) = past_a_cliff(params, &filled, &fit, &modes)?
+            {
+                filled = past;
+                fit = larger;
+            }
         }
-        if open.is_empty() || params.max_error.is_some_and(|bound| fit.error <= bound) {
+        let is_enough = |fit: &TuckerFit<T>| {
+            open.is_empty() || params.max_error.is_some_and(|bound| fit.error <= bound)
+        };
+        if is_enough(&fit) {
+            // Shrinkage can raise the error a little, and so above its bound again.
             filled.iterate(&mut fit, max_sweeps, params.tolerance)?;
-            return Ok(fit);
+            if is_enough(&fit) {
+                return Ok(fit);
+            }
         }
         sweeps = fit.sweeps;
         if by_noise {
-            open.iter().for_each(|&mode| {
-                ranks[mode] += (ranks[mode] / 8).max(1).min(limits[mode] - ranks[mode])
-            });
+            open.iter()
+                .for_each(|&mode| ranks[mode] = next_rank(ranks[mode]).min(limits[mode]));
         } else if params.max_error.is_some() {
-            let mode = filled.most_promising(&open, &ranks)?;
+            let mode = most_promising(&filled, &open, &ranks, data.norm)?;
             ranks[mode] = (ranks[mode] + (ranks[mode] / 4).max(1)).min(limits[mode]);
         } else {
             open.iter().for_each(|&mode| {
@@ -77,133 +95,78 @@ pub(super) fn fit<T: Real>(
     }
 }
 
-/// The data with the current guesses in its gaps.
-struct Filled<'a, T: Real> {
-    params: &'a TuckerParams,
-    data: Data<'a, T>,
-    observed: &'a [bool],
-    x: Tensor<T>,
+fn next_rank(rank: usize) -> usize {
+    rank + (rank / 8).max(1)
 }
 
-impl<'a, T: Real> Filled<'a, T> {
-    fn new(params: &'a TuckerParams, data: Data<'a, T>, observed: &'a [bool]) -> Result<Self> {
-        let count = observed.iter().filter(|&&observed| observed).count();
-        let mean = data.x.iter().map(T::to_f64).sum::<f64>() / count as f64;
-        let mut filled = Self {
-            params,
-            data,
-            observed,
-            x: data.x.to_tensor()?,
-        };
-        filled.fill(&vec![T::from_f64(mean); observed.len() - count]);
-        Ok(filled)
+/// The fit at higher ranks that leaves almost nothing of what `fit` takes for noise, if there is
+/// one. A signal that fills most of a spectrum looks like noise, and the cliff that gives it away
+/// in complete data shows only once the gaps are filled rightly.
+fn past_a_cliff<'a, T: Real>(
+    params: &TuckerParams,
+    filled: &Filled<'a, T>,
+    fit: &TuckerFit<T>,
+    modes: &[usize],
+) -> Result<Option<(Filled<'a, T>, TuckerFit<T>)>> {
+    let shape = fit.model.shape();
+    if fit.error < SUSPECT_ERROR || filled.view().len() > LARGEST_PROBED {
+        return Ok(None);
     }
-
-    fn fill(&mut self, guesses: &[T]) {
-        let gaps = self
-            .x
-            .as_mut_slice()
-            .iter_mut()
-            .zip(self.observed)
-            .filter(|(_, observed)| !**observed);
-        gaps.zip(guesses)
-            .for_each(|((entry, _), &guess)| *entry = guess);
-    }
-
-    /// The model's error on the observed entries, and its values in the gaps.
-    fn evaluate(&self, model: &Tucker<T>) -> Result<(f64, Vec<T>)> {
-        let (mut squares, mut guesses) = (0.0, Vec::new());
-        for ((&value, &entry), &observed) in model
-            .reconstruct()?
-            .as_slice()
+    let freedom = |ranks: &[usize]| {
+        let in_factors: usize = modes
             .iter()
-            .zip(self.x.as_slice())
-            .zip(self.observed)
-        {
-            if observed {
-                squares += (value - entry).to_f64().powi(2);
-            } else {
-                guesses.push(value);
-            }
+            .map(|&mode| ranks[mode] * (shape[mode] - ranks[mode]))
+            .sum();
+        filled.readings() - (in_factors + ranks.iter().product::<usize>()) as f64
+    };
+    let mut ranks = fit.model.ranks().to_vec();
+    let variance = fit.error.powi(2) / freedom(&ranks);
+    let mut probe = filled.clone();
+    loop {
+        let last = ranks.clone();
+        for &mode in modes {
+            let others = ranks.iter().product::<usize>() / ranks[mode];
+            ranks[mode] = next_rank(ranks[mode]).min(shape[mode]).min(others + 1);
         }
-        Ok((self.data.relative(squares.sqrt()), guesses))
-    }
-
-    fn start(&self, ranks: &[usize]) -> Result<TuckerFit<T>> {
-        let params = TuckerParams {
-            ranks: Some(ranks.to_vec()),
-            max_error: None,
-            ..self.params.clone()
-        };
-        let params = if params.start == TuckerStart::Auto {
-            params.start(TuckerStart::Sequential)
-        } else {
-            params
-        };
-        let fit = start::start(&params, Data::trusted(self.x.view()))?;
-        Ok(TuckerFit {
-            error: self.evaluate(&fit.model)?.0,
-            ..fit
-        })
-    }
-
-    /// Sweeps until `fit` converges or has had `max_sweeps`, and leaves its values in the gaps.
-    fn iterate(&mut self, fit: &mut TuckerFit<T>, max_sweeps: usize, tolerance: f64) -> Result<()> {
-        let convergence = Convergence::new::<T>(tolerance);
-        let (mut momentum, mut guesses) = (Momentum::default(), self.evaluate(&fit.model)?.1);
-        let mut calm_sweeps = 0;
-        fit.stop = if max_sweeps == 0 {
-            Stop::Direct
-        } else {
-            Stop::Limit
-        };
-        while fit.stop == Stop::Limit && fit.sweeps < max_sweeps {
-            let mut ahead = guesses.clone();
-            momentum.extrapolate(&mut ahead);
-            self.fill(&ahead);
-            let model = fit.model.sweep(self.x.view(), self.data.norm)?;
-            let (error, values) = self.evaluate(&model)?;
-            // Speed takes a few sweeps to build up, so one small gain is not yet the end.
-            calm_sweeps = if convergence.is_reached(fit.error, error) {
-                calm_sweeps + 1
-            } else {
-                0
-            };
-            if calm_sweeps == 5 {
-                fit.stop = Stop::Converged;
-            }
-            if error <= fit.error {
-                (fit.model, fit.error, guesses) = (model, error, values);
-            } else {
-                momentum.restart();
-            }
-            fit.sweeps += 1;
-            self.params.observer.report(
-                "HOOI with gaps",
-                fit.sweeps,
-                max_sweeps,
-                Some(fit.error),
-            )?;
+        if ranks == last || freedom(&ranks) < LEAST_FREEDOM * filled.readings() {
+            return Ok(None);
         }
-        self.fill(&guesses);
-        Ok(())
-    }
-
-    /// The mode among `open` whose unfolding has the largest singular value beyond its rank.
-    fn most_promising(&self, open: &[usize], ranks: &[usize]) -> Result<usize> {
-        let mut best = (open[0], 0.0);
-        for &mode in open {
-            let basis = ModeBasis::of(
-                self.x.view(),
-                mode,
-                Keep::Rank(ranks[mode] + 1),
-                self.data.norm,
-            )?;
-            let next = basis.values[ranks[mode]];
-            if next > best.1 {
-                best = (mode, next);
+        let mut larger = probe.start(&ranks)?;
+        probe.iterate(&mut larger, 2 * STAGE_SWEEPS, STAGE_TOLERANCE)?;
+        if CLIFF * larger.error.powi(2) / freedom(&ranks) < variance {
+            // All ranks rose together. The settled fill tells which of them were needed.
+            probe.iterate(&mut larger, 10 * STAGE_SWEEPS, STAGE_TOLERANCE)?;
+            let wanted = start::start(params, Data::trusted(probe.view()))?.model;
+            let needed = ranks
+                .iter()
+                .zip(wanted.ranks())
+                .map(|(&rank, &wanted)| rank.min(wanted));
+            let mut least = probe.start(&Vec::from_iter(needed))?;
+            if least.error > 2.0 * larger.error + T::EPSILON.sqrt() {
+                least = larger;
             }
+            least.sweeps = fit.sweeps;
+            return Ok(Some((probe, least)));
         }
-        Ok(best.0)
     }
+}
+
+/// The mode among `open` whose unfolding has the largest singular value beyond its rank.
+fn most_promising<T: Real>(
+    filled: &Filled<'_, T>,
+    open: &[usize],
+    ranks: &[usize],
+    norm: f64,
+) -> Result<usize> {
+    let mut best_mode = open[0];
+    let mut largest = 0.0;
+    for &mode in open {
+        let basis = ModeBasis::of(filled.view(), mode, Keep::Rank(ranks[mode] + 1), norm)?;
+        let next = basis.values[ranks[mode]];
+        if next > largest {
+            best_mode = mode;
+            largest = next;
+        }
+    }
+    Ok(best_mode)
 }

@@ -11,6 +11,14 @@ use crate::{ModeBasis, Result, Tucker};
 
 const MAX_SWEEPS: usize = 100;
 
+/// The result of one sweep.
+pub(super) struct Sweep<T: Real> {
+    pub model: Tucker<T>,
+    /// What an update discarded for each degree of freedom, in the mode where that was most. For
+    /// white noise it is the variance of an entry.
+    pub discarded_variance: f64,
+}
+
 /// Improves `fit` until it converges.
 pub(super) fn iterate<T: Real>(
     params: &TuckerParams,
@@ -28,7 +36,7 @@ pub(super) fn iterate<T: Real>(
         Stop::Limit
     };
     while fit.stop == Stop::Limit && fit.sweeps < max_sweeps {
-        let model = fit.model.sweep(data.x, data.norm)?;
+        let model = fit.model.sweep(data.x, data.norm)?.model;
         let error = model.projection_error(data, params.max_error)?;
         if convergence.is_reached(fit.error, error) {
             fit.stop = Stop::Converged;
@@ -54,52 +62,70 @@ impl<T: Real> Tucker<T> {
     pub fn refine(&self, x: TensorRef<'_, T>) -> Result<Self> {
         check_shape(&self.shape(), x.shape(), None)?;
         let x = Scaled::new(x)?;
-        let Self { core, factors } = self.sweep(x.view(), x.norm())?;
+        let Self { core, factors } = self.sweep(x.view(), x.norm())?.model;
         Ok(Self {
             core: core.rescale(x.scale())?,
             factors,
         })
     }
 
-    pub(super) fn sweep(&self, x: TensorRef<'_, T>, norm: f64) -> Result<Self> {
+    pub(super) fn sweep(&self, x: TensorRef<'_, T>, norm: f64) -> Result<Sweep<T>> {
         let modes: Vec<usize> = present(&self.factors).map(|(mode, _)| mode).collect();
-        let mut factors = self.factors.clone();
-        Ok(Self {
-            core: update(x, &modes, &mut factors, self.ranks(), norm)?,
-            factors,
+        let mut updates = Updates {
+            factors: self.factors.clone(),
+            ranks: self.ranks(),
+            norm,
+            discarded_variance: 0.0,
+        };
+        let core = updates.update(x, &modes)?;
+        Ok(Sweep {
+            model: Self {
+                core,
+                factors: updates.factors,
+            },
+            discarded_variance: updates.discarded_variance,
         })
     }
 }
 
-/// Updates the factors of `modes`, given `y` compressed in all other modes, and returns the core.
-///
-/// Halving the modes shares products between them: only two of a sweep touch the whole tensor.
-fn update<T: Real>(
-    y: TensorRef<'_, T>,
-    modes: &[usize],
-    factors: &mut [Option<Matrix<T>>],
-    ranks: &[usize],
+/// A sweep in progress.
+struct Updates<'a, T: Real> {
+    factors: Vec<Option<Matrix<T>>>,
+    ranks: &'a [usize],
     norm: f64,
-) -> Result<Tensor<T>> {
-    match *modes {
-        [] => Ok(y.to_tensor()?),
-        [mode] => {
-            let basis = ModeBasis::of(y, mode, Keep::Rank(ranks[mode]), norm)?;
-            Ok(mode_product(
-                y,
-                factors[mode].insert(basis.vectors).t(),
-                mode,
-            )?)
-        }
-        _ => {
-            let (first, second) = modes.split_at(modes.len() / 2);
-            let mut update_half = |half, other: &[usize]| {
-                let partial =
-                    compress(y, present(factors).filter(|(mode, _)| other.contains(mode)))?;
-                update(partial.view(), half, factors, ranks, norm)
-            };
-            update_half(first, second)?;
-            update_half(second, first)
+    discarded_variance: f64,
+}
+
+impl<T: Real> Updates<'_, T> {
+    /// Updates the factors of `modes`, given `y` compressed in all other modes, and returns the
+    /// core.
+    ///
+    /// Halving the modes shares products between them: only two of a sweep touch the whole tensor.
+    fn update(&mut self, y: TensorRef<'_, T>, modes: &[usize]) -> Result<Tensor<T>> {
+        match *modes {
+            [] => Ok(y.to_tensor()?),
+            [mode] => {
+                let rank = self.ranks[mode];
+                let basis = ModeBasis::of(y, mode, Keep::Rank(rank), self.norm)?;
+                let rows = y.shape()[mode];
+                let freedom = (rows - rank) * (y.len() / rows).saturating_sub(rank);
+                if freedom > 0 {
+                    let variance = basis.discarded / freedom as f64;
+                    self.discarded_variance = self.discarded_variance.max(variance);
+                }
+                let factor = self.factors[mode].insert(basis.vectors);
+                Ok(mode_product(y, factor.t(), mode)?)
+            }
+            _ => {
+                let (first, second) = modes.split_at(modes.len() / 2);
+                let mut update_half = |half, other: &[usize]| {
+                    let held = present(&self.factors).filter(|(mode, _)| other.contains(mode));
+                    let partial = compress(y, held)?;
+                    self.update(partial.view(), half)
+                };
+                update_half(first, second)?;
+                update_half(second, first)
+            }
         }
     }
 }

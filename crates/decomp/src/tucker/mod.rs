@@ -1,5 +1,7 @@
 //! The Tucker decomposition.
 
+mod complete;
+mod fill;
 mod gaps;
 mod hooi;
 mod params;
@@ -12,7 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use params::{TuckerFit, TuckerParams, TuckerStart};
 
 use crate::basis::Keep;
-use crate::data::Data;
+use crate::data::{Data, Mask, with_data};
 use crate::error::check_shape;
 use crate::sign::fix_signs;
 use crate::target::is_resolved;
@@ -159,6 +161,51 @@ impl<T: Real> Tucker<T> {
             present(&self.factors).filter(|&(other, _)| other != mode),
         )?
         .into_finite()?)
+    }
+
+    /// As [`transform`](Self::transform), from the entries where `observed`, in row-major order, is
+    /// true.
+    ///
+    /// As in a fit, the gaps of a slice are filled from the model, with shrinkage towards the mean
+    /// slice. A slice with no reading gets the coordinates of that mean.
+    ///
+    /// # Errors
+    /// Also a mask of another length.
+    pub fn transform_masked(
+        &self,
+        x: TensorRef<'_, T>,
+        observed: &[bool],
+        mode: usize,
+    ) -> Result<Tensor<T>> {
+        check_shape(&self.shape(), x.shape(), Some(mode))?;
+        let mask = Mask {
+            observed: Some(observed),
+            missing: false,
+        };
+        with_data(x, mask, |data| {
+            let Some(observed) = data.observed else {
+                return self.transform(x, mode);
+            };
+            let completed = complete::complete(self, data, observed, mode)?;
+            Ok(self
+                .transform(completed.view(), mode)?
+                .rescale(data.scale)?)
+        })
+    }
+
+    /// The same model in another precision.
+    ///
+    /// # Errors
+    /// An entry of the core beyond the range of `U`.
+    pub fn cast<U: Real>(&self) -> Result<Tucker<U>> {
+        let factors = self
+            .factors
+            .iter()
+            .map(|factor| factor.as_ref().map(Matrix::cast));
+        Ok(Tucker {
+            core: self.core.cast().into_finite()?,
+            factors: factors.collect(),
+        })
     }
 
     /// For each mode, the norms of the core's slices. After a fit these are the singular values of

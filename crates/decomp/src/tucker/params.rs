@@ -4,7 +4,7 @@ use super::{gaps, hooi, start};
 use crate::data::{Data, Mask, with_data};
 use crate::error::{check_rank, check_tolerance};
 use crate::target::{check_max_error, enforce};
-use crate::{Error, Result, Tucker};
+use crate::{EmptySlice, Error, Result, Tucker};
 
 /// How the first factors of a Tucker decomposition are found.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -57,6 +57,8 @@ pub struct TuckerFit<T: Real = f64> {
     pub mode_order: Vec<usize>,
     /// Whether `ranks` kept the error above `max_error`.
     pub capped: bool,
+    /// The slices without an observed entry. Each got the mean row of its factor.
+    pub empty_slices: Vec<EmptySlice>,
 }
 
 impl Tucker {
@@ -148,10 +150,11 @@ impl TuckerParams {
     }
 
     /// As [`fit`](Self::fit), over the entries where `observed`, in row-major order, is true.
-    /// What the others hold does not matter.
+    /// What the others hold does not matter. The gaps are filled from the model, shrunk towards the
+    /// mean rows of its factors by an amount that follows from the noise.
     ///
     /// # Errors
-    /// Also a mask of another length, or a slice in which nothing is observed.
+    /// Also a mask of another length, or one without an observed entry.
     pub fn fit_masked<T: Real>(
         &self,
         x: TensorRef<'_, T>,
@@ -166,16 +169,11 @@ impl TuckerParams {
         observed: Option<&[bool]>,
     ) -> Result<TuckerFit<T>> {
         self.check(x)?;
-        let modes: Vec<usize> = (0..x.order()).collect();
-        with_data(
-            x,
-            Mask {
-                observed,
-                missing: self.missing,
-                modes: &modes,
-            },
-            |data| self.fit_data(data),
-        )
+        let mask = Mask {
+            observed,
+            missing: self.missing,
+        };
+        with_data(x, mask, |data| self.fit_data(data))
     }
 
     fn check<T: Real>(&self, x: TensorRef<'_, T>) -> Result<()> {

@@ -67,6 +67,7 @@ pub(super) fn start<T: Real>(params: &TuckerParams, data: Data<'_, T>) -> Result
         stop: Stop::Direct,
         mode_order: modes,
         capped: false,
+        empty_slices: Vec::new(),
     })
 }
 

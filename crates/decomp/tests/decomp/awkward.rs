@@ -122,8 +122,8 @@ fn bad_tensors_and_cancellation_are_errors() {
         "the mask has 5 entries",
     );
     assert_fails(
-        Cp::params(1).fit_masked(x.view(), &[[true, true, false, false]; 6].concat()),
-        "nothing is observed at index 1 of mode 1",
+        Cp::params(1).fit_masked(x.view(), &[false; 24]),
+        "nothing is observed",
     );
     assert_fails(
         Tucker::params().max_error(1e-9).fit(x.cast::<f32>().view()),

@@ -10,7 +10,7 @@ pub(crate) fn config(cases: u32) -> ProptestConfig {
         cases,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
-        max_shrink_iters: 50,
+        max_shrink_iters: 4,
         ..Default::default()
     }
 }

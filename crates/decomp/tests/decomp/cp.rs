@@ -77,7 +77,7 @@ proptest! {
                 .clone()
                 .max_sweeps(sweeps)
                 .fit_masked(x.view(), &observed);
-            prop_assume!(!matches!(fit, Err(polyad_decomp::Error::EmptySlice { .. })));
+            prop_assume!(observed.contains(&true));
             let fit = fit?;
             prop_assert!(
                 (fit.error - masked_error(&x, &fit.model.reconstruct()?, &observed)).abs() < 1e-10
@@ -230,32 +230,6 @@ fn a_warm_start_of_lower_rank_is_extended() {
             .unwrap()
             .error
             < 1e-10
-    );
-}
-
-#[test]
-fn diverging_components_are_reported_and_a_ridge_cures_them() {
-    let x = Tensor::from_fn(&[2, 2, 2], |i| f64::from(i.iter().sum::<usize>() == 1)).unwrap();
-    let fit = Cp::params(2).fit(x.view()).unwrap();
-    assert!(
-        fit.divergence
-            .is_some_and(|pair| pair.components == [0, 1] && pair.congruence < -0.99)
-    );
-    assert!(
-        Cp::params(2)
-            .ridge(0.05)
-            .fit(x.view())
-            .unwrap()
-            .divergence
-            .is_none()
-    );
-    assert!(
-        Cp::params(2)
-            .nonnegative(true)
-            .fit(x.view())
-            .unwrap()
-            .divergence
-            .is_none()
     );
 }
 

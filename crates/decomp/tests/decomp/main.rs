@@ -3,7 +3,10 @@
 mod awkward;
 mod cases;
 mod cp;
+mod divergence;
+mod gaps;
 mod operator;
+mod rank;
 mod robust;
 mod symmetric;
 mod train;

@@ -149,3 +149,61 @@ fn a_run_of_equal_outliers_is_no_part_of_its_row() {
     (20..42).for_each(|column| x[[7, column]] = 3.0);
     assert!(error(&RobustPca::params(2).fit(x.view()).unwrap().model, &low) < 1e-7);
 }
+
+/// Three components with these `weights`, and a copy with noise and this `share` of outliers that
+/// are all positive.
+fn graded(shape: &[usize], weights: [f64; 3], share: f64, seed: u64) -> (Tensor, Tensor) {
+    let mut random = Random::new(seed);
+    let factors = shape
+        .iter()
+        .map(|&size| random.normal_matrix(size, 3).unwrap());
+    let model = Cp::new(weights.to_vec(), factors.collect()).unwrap();
+    let low = model.reconstruct().unwrap();
+    let x = Tensor::from_fn(shape, |index| {
+        let outlier = f64::from(random.uniform() < share) * 50.0 * random.uniform();
+        low[index] + 0.02 * random.normal() + outlier
+    });
+    (low, x.unwrap())
+}
+
+proptest! {
+    #![proptest_config(config(10))]
+
+    #[test]
+    fn weak_components_survive_outliers_that_point_one_way(
+        is_matrix: bool,
+        strongest in 2.0..100.0,
+        share in prop_oneof![Just(0.0), Just(0.05), Just(0.3)],
+        seed: u64,
+    ) {
+        let shape: &[usize] = if is_matrix { &[120, 70] } else { &[22, 24, 20] };
+        let (low, x) = graded(shape, [strongest, 1.0, 1.0], share, seed);
+        let fit = RobustPca::params(3).fit(x.view())?;
+        // A lost component would leave about `1 / strongest`.
+        prop_assert!(error(&fit.model, &low) * strongest < 0.02);
+        let report = RobustPca::params(8).choose_rank(x.view())?;
+        prop_assert_eq!(report.fit.model, fit.model);
+    }
+
+    #[test]
+    fn clean_data_of_unequal_scales_is_fitted_as_by_least_squares(seed: u64) {
+        let mut random = Random::new(!seed);
+        let (low, _) = graded(&[80, 40], [1.0; 3], 0.0, seed);
+        let scales: Vec<f64> = (0..120).map(|_| random.normal().exp()).collect();
+        let x = Tensor::from_fn(low.shape(), |i| {
+            low[i] * scales[i[0]] * scales[80 + i[1]] + 0.02 * random.normal()
+        })?;
+        let fit = RobustPca::params(3).fit(x.view())?;
+        let plain = Cp::params(3).fit(x.view())?.model.reconstruct()?;
+        prop_assert!(fit.outlier_count == 0 && error(&fit.model, &plain) < 1e-4);
+    }
+}
+
+#[test]
+fn a_fill_value_near_the_largest_single_is_an_outlier() {
+    let (low, x) = graded(&[40, 30], [1.0; 3], 0.0, 0);
+    let mut x = x.cast::<f32>();
+    x[[5, 6]] = -3e38;
+    let fit = RobustPca::params(3).fit(x.view()).unwrap();
+    assert!(fit.outlier_count == 1 && error(&fit.model.cast().unwrap(), &low) < 0.02);
+}

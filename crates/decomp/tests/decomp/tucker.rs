@@ -191,6 +191,42 @@ fn without_a_target_the_ranks_stand_above_the_noise() {
     }
 }
 
+proptest! {
+    #![proptest_config(config(24))]
+
+    /// The median singular value of every unfolding is signal here.
+    #[test]
+    fn a_signal_that_fills_most_of_every_spectrum_is_kept(
+        kind in 0..4usize,
+        noise in prop_oneof![Just(0.0), Just(1e-4)],
+        seed: u64,
+    ) {
+        let (shape, ranks): (&[usize], &[usize]) = [
+            (&[150, 3, 4][..], &[9, 3, 4][..]),
+            (&[12, 12, 12], &[9, 10, 8]),
+            (&[60, 8], &[6, 6]),
+            (&[5, 4, 3], &[3, 3, 3]),
+        ][kind];
+        let x = noisy(&planted_tucker(shape, ranks, seed), noise, seed);
+        let fit = Tucker::params().fit(x.view())?;
+        prop_assert_eq!(fit.model.ranks(), ranks);
+        prop_assert!(fit.error < noise + 1e-12);
+        prop_assert!(Tucker::params().fit(x.cast::<f32>().view())?.error < 1.1 * noise + 1e-5);
+    }
+
+    /// Each makes a singular value vanish, which must not pass for the end of a noiseless signal.
+    #[test]
+    fn centring_and_dead_channels_do_not_turn_noise_into_signal(is_centred: bool, seed: u64) {
+        let x = noisy(&planted_tucker(&[6, 20, 25], &[2, 2, 2], seed), 0.05, seed);
+        let mean = |i: &[usize]| (0..6).map(|row| x[[row, i[1], i[2]]]).sum::<f64>() / 6.0;
+        let x = Tensor::from_fn(x.shape(), |i| match is_centred {
+            true => x[i] - mean(i),
+            false => x[i] * f64::from(i[0] != 4),
+        })?;
+        prop_assert_eq!(Tucker::params().fit(x.view())?.model.ranks().to_vec(), [2, 2, 2]);
+    }
+}
+
 #[test]
 fn uncompressed_modes_have_no_factor() {
     let x = noisy(&planted_tucker(&[9, 6, 5], &[9, 2, 3], 2), 0.01, 2);

@@ -1,19 +1,16 @@
-//! Whether a CP model can be trusted, and at which rank.
+//! Whether a CP model can be trusted.
 
 mod assignment;
-mod rank;
 
 use polyad_tensor_core::{Matrix, Real, TensorRef, linalg, mode_products, vector};
-
-pub use rank::{RankCandidate, RankReport};
 
 use crate::error::check_shape;
 use crate::{Cp, Result};
 
 /// Two components that are each larger than the whole tensor, and nearly cancel.
 ///
-/// A best fit of this rank may not exist: the error falls as they grow without bound. Lower the
-/// rank, add a ridge, or ask for non-negative factors.
+/// A best fit of this rank may not exist. The default fit keeps such a pair small, but the two
+/// components still mean nothing apart: a lower rank or non-negative factors remove them.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct Divergence {

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::problem::{Problem, Role, grams, hadamard};
 use super::relay::Relay;
-use super::rows::{RowSolver, excess};
+use super::rows::excess;
 use super::{Run, tree};
 use crate::Result;
 
@@ -68,7 +68,7 @@ pub(super) fn descend<T: Real>(
 }
 
 /// `current + step · (current − previous)`, cut off at zero where it must be.
-fn beyond<T: Real>(
+pub(super) fn beyond<T: Real>(
     problem: &Problem<'_, T>,
     previous: &[Matrix],
     current: &[Matrix],
@@ -144,7 +144,8 @@ pub(super) fn solve_mode<T: Real>(
     tree::pass(problem.data, &[mode], factors, &mut solve).map(drop)
 }
 
-/// Updates the factor of `mode`, and returns `‖X̂‖² − 2⟨X, X̂⟩` over the observed entries.
+/// Updates the factor of `mode`, and returns `‖X̂‖² − 2⟨X, X̂⟩` over the observed entries, plus the
+/// penalty on the weights.
 fn update<T: Real>(
     problem: &Problem<'_, T>,
     mode: usize,
@@ -153,18 +154,13 @@ fn update<T: Real>(
     gamma: &Matrix,
     thorough: bool,
 ) -> Result<f64> {
-    let nonnegative = problem.roles[mode] == Role::Nonnegative;
-    let solver = RowSolver {
-        nonnegative,
-        ridge: problem.ridge,
-        epsilon: T::EPSILON,
-        thorough,
-    };
+    let solver = problem.row_solver(mode, thorough);
     let (before, rest) = factors.split_at_mut(mode);
     let (factor, after) = rest.split_first_mut().expect("the mode has a factor");
     let Some(gaps) = &problem.gaps else {
-        solver.update(factor.as_mut_slice(), gamma, products.as_slice())?;
-        return excess(factor.as_slice(), gamma, products.as_slice());
+        let gamma = problem.penalized(gamma.clone(), gamma);
+        solver.update(factor.as_mut_slice(), &gamma, products.as_slice())?;
+        return excess(factor.as_slice(), &gamma, products.as_slice());
     };
     let (rank, others): (usize, Vec<&Matrix>) =
         (gamma.rows(), before.iter().chain(&*after).collect());
@@ -174,10 +170,10 @@ fn update<T: Real>(
         .with_min_len(grain((gaps.work(mode) + rank + 50) * (rank * rank + 50)));
     let update_row = |(i, row): (usize, &mut [f64])| {
         // Too few entries leave the row undetermined; from zero, the step gives the shortest.
-        if gaps.observed(mode, i) < rank && !nonnegative {
+        if gaps.observed(mode, i) < rank && !solver.nonnegative {
             row.fill(0.0);
         }
-        let gamma = gaps.gamma(mode, i, gamma, &others)?;
+        let gamma = problem.penalized(gaps.gamma(mode, i, gamma, &others)?, gamma);
         solver.update(row, &gamma, products.row(i))?;
         excess(row, &gamma, products.row(i))
     };

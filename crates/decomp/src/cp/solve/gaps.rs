@@ -4,7 +4,8 @@
 //! is the entrywise product of the other factors' rows. Where fewer entries are missing than
 //! observed, the missing ones are taken off the dense `Γ` instead. Both are exact.
 
-use polyad_tensor_core::{Matrix, MatrixRef};
+use polyad_tensor_core::parallel::vectorize;
+use polyad_tensor_core::{Matrix, MatrixRef, vector};
 
 use super::tree::khatri_rao_rows;
 use crate::Result;
@@ -55,6 +56,63 @@ impl Gaps {
         self.slices[mode][index].observed
     }
 
+    /// The number of observed entries.
+    pub(super) fn readings(&self) -> usize {
+        self.slices[0].iter().map(|slice| slice.observed).sum()
+    }
+
+    /// The sum over the observed entries of slice `index` of `mode` of the entrywise product of
+    /// their rows in `others`, given that sum over all entries.
+    pub(super) fn sum(
+        &self,
+        mode: usize,
+        index: usize,
+        dense: &[f64],
+        others: &[&Matrix],
+    ) -> Vec<f64> {
+        let slice = &self.slices[mode][index];
+        let (last, slower) = others.split_last().expect("there is another mode");
+        let mut sum = vec![0.0; dense.len()];
+        let mut part = sum.clone();
+        let mut columns = &slice.columns[..];
+        vectorize(
+            #[inline(always)]
+            || {
+                // Entries that differ only in the last mode share the rows of the slower ones.
+                while let Some(first) = columns.first() {
+                    let mut rest = first / last.rows();
+                    let start = rest * last.rows();
+                    part.fill(0.0);
+                    while let [column, later @ ..] = columns
+                        && column - start < last.rows()
+                    {
+                        let row = last.row(column - start);
+                        part.iter_mut()
+                            .zip(row)
+                            .for_each(|(part, entry)| *part += entry);
+                        columns = later;
+                    }
+                    for factor in slower.iter().rev() {
+                        let row = factor.row(rest % factor.rows());
+                        part.iter_mut()
+                            .zip(row)
+                            .for_each(|(part, entry)| *part *= entry);
+                        rest /= factor.rows();
+                    }
+                    sum.iter_mut()
+                        .zip(&part)
+                        .for_each(|(sum, part)| *sum += part);
+                }
+            },
+        );
+        if slice.lists_missing {
+            sum.iter_mut()
+                .zip(dense)
+                .for_each(|(sum, dense)| *sum = dense - *sum);
+        }
+        sum
+    }
+
     /// About how many vectors `z` a slice of `mode` needs.
     pub(super) fn work(&self, mode: usize) -> usize {
         self.slices[mode]
@@ -94,4 +152,20 @@ impl Gaps {
         }
         Ok(gamma)
     }
+}
+
+/// The sum of the rows of the Khatri-Rao product of `factors`.
+pub(super) fn sum_over_all(factors: &[&Matrix]) -> Vec<f64> {
+    let mut product = vec![1.0; factors[0].cols()];
+    for factor in factors {
+        let mut sum = vec![0.0; factor.cols()];
+        for row in factor.iter_rows() {
+            vector::add_scaled(&mut sum, 1.0, row);
+        }
+        product
+            .iter_mut()
+            .zip(sum)
+            .for_each(|(product, sum)| *product *= sum);
+    }
+    product
 }

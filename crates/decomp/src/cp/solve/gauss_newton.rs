@@ -35,6 +35,7 @@ pub(super) fn descend<T: Real>(
     Ok(Run {
         factors,
         loss,
+        penalty: problem.penalty,
         sweeps: run.sweeps + minimum.steps,
         stop: minimum.stop,
     })
@@ -72,6 +73,11 @@ impl<T: Real> Objective<'_, T> {
     fn local(&self, point: &[f64]) -> Result<Local> {
         let (problem, mut factors) = (self.problem, self.factors(point));
         let grams = grams(&factors)?;
+        // The penalty is the squared norm of each component alone, so it raises each diagonal.
+        let product = |except: &[usize]| {
+            let dense = hadamard(&grams, except);
+            problem.penalized(dense.clone(), &dense)
+        };
         let (mut blocks, mut gradient, mut last_excess) =
             (Vec::new(), Vec::with_capacity(point.len()), 0.0);
         let _ = tree::pass(
@@ -79,7 +85,8 @@ impl<T: Real> Objective<'_, T> {
             &self.modes,
             &mut factors,
             &mut |mode, mut products, factors| {
-                let (factor, mut gamma) = (&factors[mode], hadamard(&grams, &[mode]));
+                let factor = &factors[mode];
+                let mut gamma = product(&[mode]);
                 last_excess = excess(factor.as_slice(), &gamma, products.as_slice())?;
                 gamma.add_diagonal(problem.ridge);
                 products
@@ -90,7 +97,7 @@ impl<T: Real> Objective<'_, T> {
                 let couplings = self
                     .modes
                     .iter()
-                    .map(|&other| (other != mode).then(|| hadamard(&grams, &[mode, other])))
+                    .map(|&other| (other != mode).then(|| product(&[mode, other])))
                     .collect();
                 blocks.push((start, gamma, couplings));
                 Ok(ControlFlow::Continue(()))

@@ -4,26 +4,34 @@
 //! factors. Only the passes over the tensor run in its own precision.
 
 mod als;
+mod anchor;
 mod gaps;
 mod gauss_newton;
 mod gevd;
+mod prior;
 mod problem;
 mod relay;
+mod restrain;
 mod rows;
 mod scores;
+mod shrink;
 mod start;
 mod tree;
+mod trials;
+mod triangle;
+mod weighted;
 
 use polyad_tensor_core::{Matrix, Real, Stop, vector};
-use rayon::prelude::*;
 
 pub(crate) use self::problem::true_error;
 use self::problem::{Problem, Role};
 pub(crate) use self::rows::damped_inverse;
 pub(super) use self::scores::scores;
 pub(crate) use self::tree::contract_fast;
+pub(crate) use self::weighted::{contract, weighted_sweep};
 use super::{CpFit, CpParams, CpSolver, CpStart, normalize_columns};
 use crate::data::Data;
+use crate::empty::{give_mean_row, indices};
 use crate::{Cp, Error, Result, Tucker};
 
 /// Up to this many entries, a tensor is copied to `f64` and its starts run side by side.
@@ -34,16 +42,15 @@ const CHEAP_PASS: usize = 1 << 21;
 const SPARE_DIRECTIONS: usize = 5;
 /// The sweeps that ALS gets before Levenberg-Marquardt takes over.
 const FIRST_SWEEPS: usize = 30;
-/// Starts are compared after a rough descent; only the best goes on.
-const TRIAL_TOLERANCE: f64 = 1e-6;
-const TRIAL_SWEEPS: usize = 300;
 
 /// A point on the way down.
 #[derive(Clone)]
 struct Run {
     factors: Vec<Matrix>,
-    /// The root of the squared relative error plus the ridge's term.
+    /// What the last solver lowered, on the scale of the relative error.
     loss: f64,
+    /// The penalty on the weights that it had.
+    penalty: f64,
     sweeps: usize,
     stop: Stop,
 }
@@ -53,6 +60,7 @@ impl Run {
         Self {
             factors,
             loss: f64::INFINITY,
+            penalty: 0.0,
             sweeps: 0,
             stop: Stop::Direct,
         }
@@ -61,7 +69,8 @@ impl Run {
 
 pub(super) fn fit<T: Real>(params: &CpParams, data: Data<'_, T>) -> Result<CpFit<T>> {
     let roles = roles(params, data.x.order());
-    let (best, rivals) = if data.norm == 0.0 {
+    let empty_slices = data.empty_slices()?;
+    let (mut best, rivals) = if data.norm == 0.0 {
         (Run::new(start::zero(params, data.x.shape())?), Vec::new())
     } else if data.x.len() <= SMALL {
         let copy = data.x.to_tensor()?.into_cast::<f64>();
@@ -87,6 +96,11 @@ pub(super) fn fit<T: Real>(params: &CpParams, data: Data<'_, T>) -> Result<CpFit
     };
     let error = problem::true_error(data, &best.factors)?;
     let rank = params.rank;
+    for (mode, factor) in best.factors.iter_mut().enumerate() {
+        if roles[mode] != Role::Fixed {
+            give_mean_row(factor.as_mut_slice(), rank, &indices(&empty_slices, mode));
+        }
+    }
     let unit = Cp::<f64>::from_columns(vec![1.0; rank], best.factors.clone())?;
     let matches = rivals
         .into_iter()
@@ -116,6 +130,8 @@ pub(super) fn fit<T: Real>(params: &CpParams, data: Data<'_, T>) -> Result<CpFit
         sweeps: best.sweeps,
         stop: best.stop,
         agreement,
+        penalty: best.penalty,
+        empty_slices,
     })
 }
 
@@ -140,7 +156,7 @@ fn search<T: Real>(
     data: Data<'_, T>,
     roles: &[Role],
 ) -> Result<(Run, Vec<Vec<Matrix>>)> {
-    let problem = Problem::new(data, roles, params.ridge, &params.observer);
+    let mut problem = Problem::new(data, roles, params.ridge, &params.observer);
     if params.solver == CpSolver::LevenbergMarquardt && !problem.is_smooth() {
         return Err(Error::Unsupported(
             "Levenberg-Marquardt needs a tensor without gaps and no non-negative mode; use ALS",
@@ -155,7 +171,8 @@ fn search<T: Real>(
             };
             let share = small.norm / data.norm;
             let small = Problem::new(small, roles, params.ridge, &params.observer);
-            let mut runs = trials(params, &small)?;
+            let params = &within(params, &tucker)?;
+            let mut runs = trials::least_squares(params, &small)?;
             runs[0] = descend(
                 params,
                 &small,
@@ -167,15 +184,21 @@ fn search<T: Real>(
                 .map(|run| lift(run, &tucker, share))
                 .collect::<Result<_>>()?
         }
-        None => trials(params, &problem)?,
+        None if problem.gaps.is_some() && params.is_guarded() => {
+            trials::shrunk(params, &mut problem)?
+        }
+        None => trials::least_squares(params, &problem)?,
     };
-    let best = descend(
+    let mut best = descend(
         params,
         &problem,
         runs.remove(0),
         params.max_sweeps,
         params.tolerance,
     )?;
+    if params.is_guarded() && params.max_sweeps > 0 {
+        best = restrain::restrain(params, &problem, best)?;
+    }
     Ok((best, runs.into_iter().map(|run| run.factors).collect()))
 }
 
@@ -188,7 +211,7 @@ fn compress<T: Real>(params: &CpParams, problem: &Problem<'_, T>) -> Result<Opti
         .map(|&size| size.min(params.rank + SPARE_DIRECTIONS))
         .collect();
     let applies = params.start == CpStart::Auto
-        && params.warm_start.is_none()
+        && (params.warm_start.is_none() || params.restarts.is_some_and(|count| count > 0))
         && params.fixed.is_empty()
         && problem.is_smooth();
     if !applies
@@ -203,6 +226,22 @@ fn compress<T: Real>(params: &CpParams, problem: &Problem<'_, T>) -> Result<Opti
         .seed(params.seed)
         .observer(params.observer.clone());
     Ok(Some(tucker.fit(x)?.model))
+}
+
+/// The parameters of the fit to the core of `tucker`.
+fn within<T: Real>(params: &CpParams, tucker: &Tucker<T>) -> Result<CpParams> {
+    let Some(model) = &params.warm_start else {
+        return Ok(params.clone());
+    };
+    let bases = tucker.factors().iter().flatten();
+    let projected = bases
+        .zip(model.factors())
+        .map(|(basis, factor)| basis.cast().t().matmul(factor.view()));
+    let model = Cp::<f64>::from_columns(
+        model.weights().to_vec(),
+        projected.collect::<Result<_, _>>()?,
+    )?;
+    Ok(params.clone().warm_start(&model))
 }
 
 /// From factors of the core, which holds `share` of the norm, to factors of the tensor.
@@ -220,45 +259,6 @@ fn lift<T: Real>(run: Run, tucker: &Tucker<T>, share: f64) -> Result<Run> {
     })
 }
 
-/// Every start, from the best down. A lone start is left where it is.
-fn trials<T: Real>(params: &CpParams, problem: &Problem<'_, T>) -> Result<Vec<Run>> {
-    let starts = start::Starts::new(params, problem)?;
-    if starts.len() == 1 {
-        return Ok(vec![Run::new(starts.factors(0)?)]);
-    }
-    let (sweeps, tolerance) = (
-        TRIAL_SWEEPS.min(params.max_sweeps.div_ceil(2)),
-        params.tolerance.max(TRIAL_TOLERANCE),
-    );
-    let trial = |index| {
-        descend(
-            params,
-            problem,
-            Run::new(starts.factors(index)?),
-            sweeps,
-            tolerance,
-        )
-    };
-    let mut runs: Vec<Run> = if problem.data.x.len() <= SMALL {
-        (0..starts.len())
-            .into_par_iter()
-            .map(trial)
-            .collect::<Result<_>>()?
-    } else {
-        (0..starts.len()).map(trial).collect::<Result<_>>()?
-    };
-    runs.sort_by(|a, b| a.loss.total_cmp(&b.loss));
-    // Among exact fits the loss is rounding error, and the least cancellation is the better guide.
-    let exact = runs
-        .iter()
-        .take_while(|run| problem.convergence(1.0).is_exact(run.loss / 3.0))
-        .count();
-    runs[..exact].sort_by(|a, b| {
-        problem::total_weight(&a.factors).total_cmp(&problem::total_weight(&b.factors))
-    });
-    Ok(runs)
-}
-
 /// Continues `run` until it converges or has had `max_sweeps`.
 fn descend<T: Real>(
     params: &CpParams,
@@ -267,6 +267,9 @@ fn descend<T: Real>(
     max_sweeps: usize,
     tolerance: f64,
 ) -> Result<Run> {
+    if let Some(gaps) = problem.gaps.as_deref().filter(|_| params.is_guarded()) {
+        return shrink::descend(problem, gaps, run, max_sweeps, tolerance);
+    }
     let first_sweeps = match params.solver {
         CpSolver::Auto if problem.is_smooth() && tolerance > 0.0 => FIRST_SWEEPS,
         // One sweep brings an arbitrary start to the scale of the data.

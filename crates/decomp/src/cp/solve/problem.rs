@@ -1,8 +1,13 @@
-//! The objective that the solvers lower: `‖X − X̂‖² + ridge · Σ ‖Aₙ‖²`, with `‖X‖ = 1`.
+//! The objective that the solvers lower: `‖X − X̂‖² + ridge · Σ ‖Aₙ‖² + penalty · Σ λᵣ²`, with
+//! `‖X‖ = 1`.
+
+use std::sync::Arc;
 
 use polyad_tensor_core::{Matrix, Observer, Real, vector};
 
+use super::anchor::Anchor;
 use super::gaps::Gaps;
+use super::rows::RowSolver;
 use crate::Result;
 use crate::basis::resolution;
 use crate::convergence::Convergence;
@@ -16,12 +21,16 @@ pub(super) enum Role {
     Fixed,
 }
 
+#[derive(Clone)]
 pub(super) struct Problem<'a, T: Real> {
     /// Contiguous and not zero.
     pub data: Data<'a, T>,
-    pub gaps: Option<Gaps>,
+    pub gaps: Option<Arc<Gaps>>,
     pub roles: &'a [Role],
     pub ridge: f64,
+    pub penalty: f64,
+    /// What the values in the gaps are pulled towards under shrinkage.
+    pub anchor: Option<Arc<Anchor>>,
     pub observer: &'a Observer,
 }
 
@@ -43,13 +52,45 @@ impl<'a, T: Real> Problem<'a, T> {
         };
         let gaps = data
             .observed
-            .map(|observed| Gaps::new(data.x.shape(), observed));
+            .map(|observed| Arc::new(Gaps::new(data.x.shape(), observed)));
         Self {
             data,
             gaps,
             roles,
             ridge,
+            penalty: 0.0,
+            anchor: None,
             observer,
+        }
+    }
+
+    pub(super) fn with_penalty(&self, penalty: f64) -> Self {
+        Self {
+            penalty,
+            ..self.clone()
+        }
+    }
+
+    /// What the penalty on the weights adds to the diagonal of the normal matrix `dense`.
+    pub(super) fn penalties(&self, dense: &Matrix) -> Vec<f64> {
+        let diagonal = dense.diagonal().into_iter();
+        diagonal.map(|entry| self.penalty * entry).collect()
+    }
+
+    /// `gamma` with the penalty that belongs to the normal matrix `dense`.
+    pub(super) fn penalized(&self, mut gamma: Matrix, dense: &Matrix) -> Matrix {
+        for (r, penalty) in self.penalties(dense).into_iter().enumerate() {
+            gamma[[r, r]] += penalty;
+        }
+        gamma
+    }
+
+    pub(super) fn row_solver(&self, mode: usize, thorough: bool) -> RowSolver {
+        RowSolver {
+            nonnegative: self.roles[mode] == Role::Nonnegative,
+            ridge: self.ridge,
+            epsilon: T::EPSILON,
+            thorough,
         }
     }
 
@@ -69,13 +110,19 @@ impl<'a, T: Real> Problem<'a, T> {
             .collect()
     }
 
-    /// The root of the objective, given `excess = ‖X̂‖² − 2⟨X, X̂⟩` as a pass found it. Where that
-    /// has cancelled against 1, the error is measured directly.
+    /// The squared error and the penalty on the weights, given their `excess` over 1 as a pass
+    /// found it. Where that has cancelled against 1, the error is measured directly.
+    pub(super) fn misfit(&self, factors: &[Matrix], excess: f64) -> Result<f64> {
+        let total = total_weight(factors);
+        Ok(match 1.0 + excess {
+            squared if squared > resolution::<T>() * total.max(1.0) => squared,
+            _ => true_error(self.data, factors)?.powi(2) + self.penalty * total,
+        })
+    }
+
+    /// The root of the objective, given the `excess` of its [misfit](Self::misfit).
     pub(super) fn loss(&self, factors: &[Matrix], excess: f64) -> Result<f64> {
-        let squared = match 1.0 + excess {
-            squared if squared > resolution::<T>() * total_weight(factors).max(1.0) => squared,
-            _ => true_error(self.data, factors)?.powi(2),
-        };
+        let squared = self.misfit(factors, excess)?;
         let squares =
             |&mode: &usize| vector::dot(factors[mode].as_slice(), factors[mode].as_slice());
         Ok((squared + self.ridge * self.moving().iter().map(squares).sum::<f64>()).sqrt())
@@ -116,17 +163,16 @@ pub(crate) fn true_error<T: Real>(data: Data<'_, T>, factors: &[Matrix]) -> Resu
     data.error_of(|mode, range| expand_part(&factors, mode, range))
 }
 
+/// The norm of each component.
+pub(super) fn weights(factors: &[Matrix]) -> Vec<f64> {
+    let lengths: Vec<Vec<f64>> = factors.iter().map(Matrix::column_norms).collect();
+    let weight = |r: usize| lengths.iter().map(|lengths| lengths[r]).product();
+    (0..factors[0].cols()).map(weight).collect()
+}
+
 /// The sum of the squared weights. Far above 1, components cancel.
 pub(super) fn total_weight(factors: &[Matrix]) -> f64 {
-    let lengths: Vec<Vec<f64>> = factors.iter().map(Matrix::column_norms).collect();
-    (0..factors[0].cols())
-        .map(|r| {
-            lengths
-                .iter()
-                .map(|lengths| lengths[r] * lengths[r])
-                .product::<f64>()
-        })
-        .sum()
+    weights(factors).iter().map(|weight| weight * weight).sum()
 }
 
 /// The entrywise product of `grams`, without those of the modes `except`.

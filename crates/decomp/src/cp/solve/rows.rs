@@ -79,7 +79,7 @@ pub(crate) fn damped_inverse(gamma: &Matrix, damping: f64) -> tensor_core::Resul
 
 /// Factors `gamma` with its diagonal raised by the share `damping`, or by more if rounding demands
 /// it.
-fn damped_cholesky(gamma: &Matrix, mut damping: f64) -> tensor_core::Result<Cholesky> {
+pub(super) fn damped_cholesky(gamma: &Matrix, mut damping: f64) -> tensor_core::Result<Cholesky> {
     let diagonal = gamma.diagonal();
     let floor = diagonal
         .iter()

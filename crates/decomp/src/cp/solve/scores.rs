@@ -1,11 +1,20 @@
 //! New slices under a fitted model.
 
-use polyad_tensor_core::{Matrix, Real, TensorRef, vector};
+use std::ops::ControlFlow;
 
-use super::als;
-use super::problem::{Problem, Role};
+use polyad_tensor_core::{Matrix, Observer, Real, TensorRef, vector};
+use rayon::prelude::*;
+
+use super::gaps::Gaps;
+use super::prior::{Prior, Readings};
+use super::problem::{Problem, Role, grams, hadamard};
+use super::rows::{RowSolver, excess};
+use super::{als, tree};
 use crate::data::{Data, Mask, with_data};
 use crate::{Cp, Result};
+
+/// The steps of EM that learn the noise of one slice.
+const NOISE_STEPS: usize = 20;
 
 /// The rows of the factor of `mode` that best explain `x`, given the rest of `model`.
 pub(in crate::cp) fn scores<T: Real>(
@@ -14,62 +23,116 @@ pub(in crate::cp) fn scores<T: Real>(
     observed: Option<&[bool]>,
     mode: usize,
 ) -> Result<Matrix<T>> {
-    with_data(
-        x,
-        Mask {
-            observed,
-            missing: false,
-            modes: &[mode],
-        },
-        |data| {
-            let mut roles = vec![Role::Fixed; x.order()];
-            roles[mode] = if model.nonnegative[mode] {
-                Role::Nonnegative
-            } else {
-                Role::Free
-            };
-            let mut factors: Vec<Matrix> = model.factors.iter().map(Matrix::cast).collect();
-            factors[mode] = Matrix::zeros(x.shape()[mode], model.rank())?;
-            // A component of weight 0 is absent, and must not take part.
-            let weights: Vec<f64> = vector::cast(&model.weights);
-            factors[usize::from(mode == 0)].scale_columns(
-                &weights
-                    .iter()
-                    .map(|&weight| f64::from(weight > 0.0))
-                    .collect::<Vec<_>>(),
-            );
-            if data.norm > 0.0 {
-                let (entries, observer) = (data.x.to_contiguous()?, Default::default());
-                let problem = Problem::new(
-                    Data {
-                        x: entries.view(),
-                        ..data
-                    },
-                    &roles,
-                    0.0,
-                    &observer,
-                );
-                als::solve_mode(&problem, &mut factors, mode)?;
-            }
-            let mut scores = factors.swap_remove(mode);
-            scores.scale_columns(
-                &weights
-                    .iter()
-                    .map(|&weight| {
-                        if weight > 0.0 {
-                            data.norm * data.scale / weight
-                        } else {
-                            0.0
-                        }
-                    })
-                    .collect::<Vec<_>>(),
-            );
-            let shape = scores.shape();
-            Ok(scores
-                .into_cast()
-                .into_tensor(&shape)?
-                .into_finite()?
-                .into_matrix())
-        },
-    )
+    let mask = Mask {
+        observed,
+        missing: false,
+    };
+    let scores = with_data(x, mask, |data| solve(&model.cast()?, data, mode))?;
+    let shape = scores.shape();
+    let scores = scores.into_cast().into_tensor(&shape)?;
+    Ok(scores.into_finite()?.into_matrix())
+}
+
+fn solve<T: Real>(model: &Cp, data: Data<'_, T>, mode: usize) -> Result<Matrix> {
+    let mut roles = vec![Role::Fixed; data.x.order()];
+    roles[mode] = if model.nonnegative[mode] {
+        Role::Nonnegative
+    } else {
+        Role::Free
+    };
+    let entries = data.x.to_contiguous()?;
+    let data = Data {
+        x: entries.view(),
+        // Slices of zeros have no scale, so any will do.
+        norm: if data.norm > 0.0 { data.norm } else { 1.0 },
+        ..data
+    };
+    let observer = Observer::default();
+    let problem = Problem::new(data, &roles, 0.0, &observer);
+
+    // A component of weight 0 is absent, and must not take part.
+    let per_weight = |value: &dyn Fn(f64) -> f64| {
+        let weights = model.weights.iter();
+        Vec::from_iter(weights.map(|&weight| if weight > 0.0 { value(weight) } else { 0.0 }))
+    };
+    let mut factors = model.factors.clone();
+    factors[usize::from(mode == 0)].scale_columns(&per_weight(&|_| 1.0));
+    let new_rows = Matrix::zeros(data.x.shape()[mode], model.rank())?;
+    let mut known_rows = std::mem::replace(&mut factors[mode], new_rows);
+    als::solve_mode(&problem, &mut factors, mode)?;
+
+    let unit = data.norm * data.scale;
+    if let Some(gaps) = &problem.gaps {
+        known_rows.scale_columns(&per_weight(&|weight| (weight / unit).min(1e100)));
+        shrink(&problem, gaps, &known_rows, &mut factors, mode)?;
+    }
+    let mut scores = factors.swap_remove(mode);
+    scores.scale_columns(&per_weight(&|weight| unit / weight));
+    Ok(scores)
+}
+
+/// Moves the least-squares rows of the slices with gaps to their likeliest values, as rows of the
+/// kind of `known_rows`. Each slice has its own noise, so that its scores depend on no other.
+fn shrink<T: Real>(
+    problem: &Problem<'_, T>,
+    gaps: &Gaps,
+    known_rows: &Matrix,
+    factors: &mut [Matrix],
+    mode: usize,
+) -> Result<()> {
+    let data = problem.data;
+    let rank = known_rows.cols();
+    let known_rows: Vec<&[f64]> = known_rows.iter_rows().collect();
+    let prior = Prior::of(&known_rows, Matrix::zeros(rank, rank)?, true)?;
+    let dense = hadamard(&grams(factors)?, &[mode]);
+    let solver = problem.row_solver(mode, true);
+    let slice_len = data.x.len() / data.x.shape()[mode];
+    let mut visit = |_, products: Matrix, factors: &mut [Matrix]| {
+        let (before, rest) = factors.split_at_mut(mode);
+        let (own, after) = rest.split_first_mut().expect("the mode has a factor");
+        let others: Vec<&Matrix> = before.iter().chain(&*after).collect();
+        let rows = own.as_mut_slice().par_chunks_exact_mut(rank).enumerate();
+        rows.filter(|&(index, _)| gaps.observed(mode, index) < slice_len)
+            .try_for_each(|(index, row)| {
+                let readings = Readings {
+                    gamma: &gaps.gamma(mode, index, &dense, &others)?,
+                    products: products.row(index),
+                    count: gaps.observed(mode, index),
+                };
+                let squares = (data.x.select(mode, index)?.norm() / data.norm).powi(2);
+                infer(row, &prior, &readings, squares, solver)
+            })?;
+        Ok(ControlFlow::Break(()))
+    };
+    tree::pass(data, &[mode], factors, &mut visit).map(drop)
+}
+
+/// Learns the noise of `readings`, whose sum of squares is `squares`, and `row` with it.
+fn infer(
+    row: &mut [f64],
+    prior: &Prior,
+    readings: &Readings<'_>,
+    squares: f64,
+    solver: RowSolver,
+) -> Result<()> {
+    // Without readings to spare, least squares leaves no residual to measure the noise by.
+    if readings.count <= row.len() {
+        row.copy_from_slice(prior.mean());
+    }
+    if readings.count == 0 {
+        return Ok(());
+    }
+    let mut doubt = 0.0;
+    let mut last_noise = 0.0;
+    for _ in 0..NOISE_STEPS {
+        let misfit = squares + excess(row, readings.gamma, readings.products)?;
+        let noise = (misfit.max(0.0) + doubt).max(1e-60) / readings.count as f64;
+        if (noise - last_noise).abs() < 0.01 * noise {
+            break;
+        }
+        let posterior = prior.posterior(row, readings, noise, solver)?;
+        doubt = vector::dot(readings.gamma.as_slice(), posterior.covariance.as_slice());
+        last_noise = noise;
+    }
+    Ok(())
 }

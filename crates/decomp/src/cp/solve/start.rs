@@ -51,6 +51,11 @@ impl<'a, T: Real> Starts<'a, T> {
         self.informed.len().saturating_add(self.random)
     }
 
+    /// Whether start number `index` owes nothing to the data.
+    pub(super) fn is_random(&self, index: usize) -> bool {
+        index >= self.informed.len()
+    }
+
     /// Start number `index`, within the constraints.
     pub(super) fn factors(&self, index: usize) -> Result<Vec<Matrix>> {
         let mut factors = match self.informed.get(index) {

@@ -1,0 +1,238 @@
+//! Choosing the rank of a CP model.
+
+mod halves;
+mod hidden;
+
+use polyad_tensor_core::{Real, TensorRef};
+
+use self::hidden::Blind;
+use super::solve;
+use crate::data::{Data, Mask, with_data};
+use crate::rank::{Choice, Gains};
+use crate::{Cp, CpFit, CpParams, CpSolver, Error, RankReason, Result};
+
+/// The gain of a component of white noise stays below this multiple of its expectation.
+const NOISE_MARGIN: f64 = 1.1;
+/// A brief fit with this error is exact.
+const EXACT: f64 = 1e-10;
+/// Errors on hidden entries within this share of each other are a tie.
+const TIE: f64 = 0.02;
+/// Ranks are compared by brief fits: from the last rank's model and from a few random starts.
+const BRIEF_RESTARTS: usize = 2;
+const BRIEF_SWEEPS: usize = 200;
+const BRIEF_TOLERANCE: f64 = 1e-5;
+
+/// The evidence for one rank.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct RankCandidate<T: Real = f64> {
+    /// The fit to all observed entries. It is the full fit at the chosen rank, and a brief one by
+    /// plain least squares at the others.
+    pub fit: CpFit<T>,
+    /// `ln(e²[r − 1] / e²[r])` for the errors `e` of the brief fits: about the share of what was
+    /// left that this component explains.
+    pub gain: f64,
+    /// The relative error on a random tenth of the entries, or on 10,000 if that is fewer, of a
+    /// brief fit that never saw them. The rank at which it is least fills gaps best.
+    pub hidden_error: f64,
+    /// The fit's [core consistency](crate::Cp::core_consistency), with any gaps filled from the
+    /// model.
+    pub core_consistency: Option<f64>,
+}
+
+/// The evidence for each of several ranks.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct RankReport<T: Real = f64> {
+    /// Ranks 1, 2 and so on.
+    pub candidates: Vec<RankCandidate<T>>,
+    /// The number of components that the data supports.
+    pub rank: usize,
+    /// The evidence that decided.
+    pub reason: RankReason,
+}
+
+impl<T: Real> RankReport<T> {
+    /// The fit at the chosen rank, which is what [`CpParams::fit`] gives at that rank.
+    pub fn fit(&self) -> &CpFit<T> {
+        &self.candidates[self.rank - 1].fit
+    }
+}
+
+impl CpParams {
+    /// Chooses the number of components, up to the rank of these parameters, and fits them.
+    ///
+    /// It adds one component at a time. The rank is the one that fits exactly or leaves white
+    /// noise; or else the last that gains far more than the next two; or else the highest at which
+    /// two halves of the data agree, or with gaps the one that predicts hidden entries best.
+    ///
+    /// ```
+    /// use polyad_decomp::tensor_core::{Random, Tensor};
+    /// use polyad_decomp::{Cp, RankReason};
+    ///
+    /// let mut random = Random::new(0);
+    /// let wave = |i: &[usize]| {
+    ///     (0.7 * i[0] as f64).sin() * (i[1] as f64) + (i[2] as f64).cos() * (i[0] as f64)
+    /// };
+    /// let x = Tensor::from_fn(&[8, 8, 8], |i| wave(i) + 0.05 * random.normal())?;
+    /// let report = Cp::params(6).choose_rank(x.view())?;
+    /// assert_eq!((report.rank, report.reason), (2, RankReason::WhiteNoise));
+    /// assert!(report.fit().error < 0.02);
+    /// # Ok::<(), polyad_decomp::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`fit`](Self::fit); fixed factors or a warm start.
+    pub fn choose_rank<T: Real>(&self, x: TensorRef<'_, T>) -> Result<RankReport<T>> {
+        self.choose_with(x, None)
+    }
+
+    /// As [`choose_rank`](Self::choose_rank), over the entries where `observed`, in row-major
+    /// order, is true.
+    ///
+    /// # Errors
+    /// Also as [`fit_masked`](Self::fit_masked).
+    pub fn choose_rank_masked<T: Real>(
+        &self,
+        x: TensorRef<'_, T>,
+        observed: &[bool],
+    ) -> Result<RankReport<T>> {
+        self.choose_with(x, Some(observed))
+    }
+
+    fn choose_with<T: Real>(
+        &self,
+        x: TensorRef<'_, T>,
+        observed: Option<&[bool]>,
+    ) -> Result<RankReport<T>> {
+        if !self.fixed.is_empty() || self.warm_start.is_some() {
+            return Err(Error::Unsupported(
+                "fixed factors and warm starts have a rank already",
+            ));
+        }
+        self.at_rank(self.rank.min(1)).check(x)?;
+        let mask = Mask {
+            observed,
+            missing: self.missing,
+        };
+        with_data(x, mask, |data| self.choose(data))
+    }
+
+    fn choose<T: Real>(&self, data: Data<'_, T>) -> Result<RankReport<T>> {
+        let mut report =
+            self.compare(data, EXACT.max(10.0 * T::EPSILON), data.observed.is_some())?;
+        let chosen = &mut report.candidates[report.rank - 1];
+        chosen.fit = solve::fit(&self.at_rank(report.rank), data)?;
+        chosen.core_consistency = consistency(&chosen.fit.model, data)?;
+        Ok(report)
+    }
+
+    /// The evidence alone, from brief fits to the entries that are `observed` and no outliers.
+    /// An error of `exact` or less is rounding.
+    pub(crate) fn survey(
+        &self,
+        x: TensorRef<'_>,
+        observed: &[bool],
+        exact: f64,
+    ) -> Result<RankReport> {
+        let mask = Mask {
+            observed: Some(observed),
+            missing: false,
+        };
+        with_data(x, mask, |data| self.compare(data, exact, false))
+    }
+
+    /// Where no rank is clear, a fit that `fills_gaps` takes the rank that predicts best.
+    fn compare<T: Real>(
+        &self,
+        data: Data<'_, T>,
+        exact: f64,
+        fills_gaps: bool,
+    ) -> Result<RankReport<T>> {
+        let mut gains = Gains::new(
+            data.x.shape(),
+            data.readings(),
+            self.rank,
+            NOISE_MARGIN,
+            exact,
+        );
+        let mut blind = Blind::new(data, self.seed)?;
+        let mut candidates: Vec<RankCandidate<T>> = Vec::new();
+        while let Some(rank) = gains.next_rank() {
+            self.observer.report("ranks", rank, self.rank, None)?;
+            let last = candidates.last().map(|candidate| &candidate.fit.model);
+            let params = self.brief(rank, last);
+            let (fit, hidden_error) =
+                rayon::join(|| solve::fit(&params, data), || blind.error_at(self, rank));
+            let fit = fit?;
+            candidates.push(RankCandidate {
+                gain: gains.push(fit.error),
+                hidden_error: hidden_error?,
+                core_consistency: consistency(&fit.model, data)?,
+                fit,
+            });
+        }
+        let Choice { rank, reason } = match gains.choice() {
+            Some(choice) => choice,
+            None if fills_gaps => Choice {
+                rank: best_predictor(&candidates[..candidates.len().min(self.rank)]),
+                reason: RankReason::HiddenEntries,
+            },
+            None => gains.within_limit(Choice {
+                rank: halves::agreeing_rank(self, data, &candidates)?,
+                reason: RankReason::HalvesAgree,
+            }),
+        };
+        candidates.truncate(self.rank);
+        Ok(RankReport {
+            candidates,
+            rank,
+            reason,
+        })
+    }
+
+    fn at_rank(&self, rank: usize) -> Self {
+        Self {
+            rank,
+            ..self.clone()
+        }
+    }
+
+    /// The parameters of a brief fit by least squares, which starts from `last` among others.
+    pub(crate) fn brief<T: Real>(&self, rank: usize, last: Option<&Cp<T>>) -> Self {
+        let params = Self {
+            rank,
+            solver: CpSolver::Auto,
+            is_brief: true,
+            restarts: Some(BRIEF_RESTARTS),
+            max_sweeps: BRIEF_SWEEPS,
+            tolerance: BRIEF_TOLERANCE,
+            ..self.clone()
+        };
+        match last {
+            Some(model) => params.warm_start(model),
+            None => params,
+        }
+    }
+}
+
+/// The lowest rank whose error on hidden entries ties with the least.
+fn best_predictor<T: Real>(candidates: &[RankCandidate<T>]) -> usize {
+    let errors = || candidates.iter().map(|candidate| candidate.hidden_error);
+    let good = (1.0 + TIE) * errors().fold(f64::INFINITY, f64::min);
+    1 + errors().position(|error| error <= good).unwrap_or(0)
+}
+
+/// The core consistency of `model`, which fills any gaps.
+fn consistency<T: Real>(model: &Cp<T>, data: Data<'_, T>) -> Result<Option<f64>> {
+    let model = model.rescaled(data.scale.recip())?;
+    let Some(observed) = data.observed else {
+        return model.core_consistency(data.x);
+    };
+    let mut filled = model.reconstruct()?;
+    let entries = filled.as_mut_slice().iter_mut().zip(data.x.iter());
+    for ((entry, reading), _) in entries.zip(observed).filter(|(_, is_seen)| **is_seen) {
+        *entry = reading;
+    }
+    model.core_consistency(filled.view())
+}

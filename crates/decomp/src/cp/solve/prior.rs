@@ -1,0 +1,137 @@
+//! The normal distribution that the rows of a factor are taken to be drawn from, and what the
+//! readings of one slice then say of its row.
+
+use polyad_tensor_core::{Matrix, vector};
+
+use super::rows::{RowSolver, damped_cholesky};
+use crate::Result;
+
+/// A column that is constant keeps this share of its mean square as its variance.
+const LEAST_VARIANCE: f64 = 1e-10;
+/// A row with fewer readings than unknowns is solved under a prior of at least this share of the
+/// readings' weight, so that the prior and not rounding decides what they leave open.
+const LEAST_PULL: f64 = 1e-9;
+
+pub(super) struct Prior {
+    mean: Vec<f64>,
+    precision: Matrix,
+    /// That of the covariance.
+    log_determinant: f64,
+}
+
+/// The least-squares problem of one row `a`: to minimise `aᵀ·gamma·a − 2·productsᵀ·a`.
+pub(super) struct Readings<'a> {
+    pub gamma: &'a Matrix,
+    pub products: &'a [f64],
+    pub count: usize,
+}
+
+/// How uncertain a row is, given its readings.
+pub(super) struct Posterior {
+    pub covariance: Matrix,
+    /// The Kullback-Leibler divergence from the prior.
+    pub divergence: f64,
+}
+
+impl Prior {
+    /// The distribution of `rows`, each of which is uncertain by the covariance `uncertainty` on
+    /// average.
+    ///
+    /// A few rows say little of a covariance. So one imaginary row widens it: in each column it
+    /// lies as far from the mean as the others do, or with `is_wide` as far as they lie from zero.
+    pub(super) fn of(rows: &[&[f64]], uncertainty: Matrix, is_wide: bool) -> Result<Self> {
+        let rank = uncertainty.rows();
+        let share = 1.0 / rows.len() as f64;
+        let mut mean = vec![0.0; rank];
+        for row in rows {
+            vector::add_scaled(&mut mean, share, row);
+        }
+        let centred = Matrix::from_fn(rows.len(), rank, |i, r| rows[i][r] - mean[r])?;
+        let mut covariance = uncertainty;
+        covariance.add_scaled(share, &centred.view().gram()?);
+        for r in 0..rank {
+            let variance = covariance[[r, r]];
+            let mean_square = variance + mean[r] * mean[r];
+            let widening = if is_wide { mean_square } else { variance };
+            covariance[[r, r]] += share * widening + LEAST_VARIANCE * mean_square;
+        }
+        let inverse = Inverse::of(&covariance)?;
+        Ok(Self {
+            mean,
+            precision: inverse.matrix,
+            log_determinant: -inverse.log_determinant,
+        })
+    }
+
+    pub(super) fn mean(&self) -> &[f64] {
+        &self.mean
+    }
+
+    /// Moves `row` to its likeliest value given `readings`, whose noise has the variance `noise`.
+    pub(super) fn posterior(
+        &self,
+        row: &mut [f64],
+        readings: &Readings<'_>,
+        noise: f64,
+        solver: RowSolver,
+    ) -> Result<Posterior> {
+        let rank = row.len();
+        if readings.count < rank {
+            row.copy_from_slice(&self.mean);
+            let ratios = (0..rank).map(|r| readings.gamma[[r, r]] / self.precision[[r, r]]);
+            let least_noise = LEAST_PULL * ratios.fold(0.0, f64::max);
+            if noise < least_noise {
+                return self.solve(row, readings, least_noise, solver);
+            }
+        }
+        self.solve(row, readings, noise, solver)
+    }
+
+    fn solve(
+        &self,
+        row: &mut [f64],
+        readings: &Readings<'_>,
+        noise: f64,
+        solver: RowSolver,
+    ) -> Result<Posterior> {
+        let rank = row.len();
+        let mut system = readings.gamma.clone();
+        system.add_scaled(noise, &self.precision);
+        let mut target = readings.products.to_vec();
+        vector::add_scaled(
+            &mut target,
+            noise,
+            &self.precision.view().matvec(&self.mean)?,
+        );
+        solver.update(row, &system, &target)?;
+
+        let inverse = Inverse::of(&system)?;
+        let mut covariance = inverse.matrix;
+        vector::scale(covariance.as_mut_slice(), noise);
+        let mut offset = row.to_vec();
+        vector::add_scaled(&mut offset, -1.0, &self.mean);
+        let distance = vector::dot(&offset, &self.precision.view().matvec(&offset)?);
+        let spread = vector::dot(self.precision.as_slice(), covariance.as_slice());
+        let log_ratio = self.log_determinant - inverse.log_determinant - rank as f64 * noise.ln();
+        Ok(Posterior {
+            covariance,
+            divergence: (distance + spread - rank as f64 + log_ratio) / 2.0,
+        })
+    }
+}
+
+/// The inverse of a positive semi-definite matrix, and the logarithm of the inverse's determinant.
+struct Inverse {
+    matrix: Matrix,
+    log_determinant: f64,
+}
+
+impl Inverse {
+    fn of(matrix: &Matrix) -> Result<Self> {
+        let root = damped_cholesky(matrix, 1e-14)?.solve_lower(Matrix::identity(matrix.rows())?);
+        Ok(Self {
+            log_determinant: 2.0 * root.diagonal().iter().map(|pivot| pivot.ln()).sum::<f64>(),
+            matrix: root.view().gram()?,
+        })
+    }
+}

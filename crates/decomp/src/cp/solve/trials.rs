@@ -1,0 +1,129 @@
+//! Rough descents from several starts, of which only the best goes on.
+
+use std::sync::Arc;
+
+use polyad_tensor_core::Real;
+use rayon::prelude::*;
+
+use super::anchor::Anchor;
+use super::problem::{Problem, Role, total_weight};
+use super::start::Starts;
+use super::{Run, SMALL, als, descend};
+use crate::{Cp, CpParams, CpStart, Result};
+
+const TOLERANCE: f64 = 1e-6;
+const SWEEPS: usize = 300;
+const BRIEF_SWEEPS: usize = 25;
+/// With gaps, a start gets this many sweeps of least squares at most, and then as many of EM.
+const SWEEPS_WITH_GAPS: usize = 40;
+
+const ANCHOR_SWEEPS: usize = 45;
+const ANCHOR_TOLERANCE: f64 = 1e-3;
+
+/// Every start, from the best down. A lone start is left where it is.
+pub(super) fn least_squares<T: Real>(
+    params: &CpParams,
+    problem: &Problem<'_, T>,
+) -> Result<Vec<Run>> {
+    let starts = Starts::new(params, problem)?;
+    if starts.len() == 1 {
+        return Ok(vec![Run::new(starts.factors(0)?)]);
+    }
+    let most = if params.is_brief {
+        BRIEF_SWEEPS
+    } else {
+        SWEEPS
+    };
+    let sweeps = most.min(params.max_sweeps.div_ceil(2));
+    ranked(problem, starts.len(), |index| {
+        let start = Run::new(starts.factors(index)?);
+        descend(
+            params,
+            problem,
+            start,
+            sweeps,
+            params.tolerance.max(TOLERANCE),
+        )
+    })
+}
+
+/// Every start under shrinkage, from the best down. It also gives the problem its anchor.
+///
+/// EM would take for noise whatever a raw start does not explain, and never fit it. So least
+/// squares goes first: plain, which finds weak components, or from every other random start with a
+/// penalty, under which none runs away in a gap.
+pub(super) fn shrunk<T: Real>(params: &CpParams, problem: &mut Problem<'_, T>) -> Result<Vec<Run>> {
+    let tolerance = params.tolerance.max(TOLERANCE);
+    let sweeps = SWEEPS_WITH_GAPS.min(params.max_sweeps.div_ceil(3));
+    problem.anchor = anchor(params, problem)?.map(Arc::new);
+    let problem = &*problem;
+    let starts = Starts::new(params, problem)?;
+    if starts.len() == 1
+        && params
+            .warm_start
+            .as_ref()
+            .is_some_and(|model| model.rank() == params.rank)
+    {
+        return Ok(vec![Run::new(starts.factors(0)?)]);
+    }
+    let rows: usize = problem.data.x.shape().iter().sum();
+    let penalized = problem.with_penalty(rows as f64 / problem.data.x.len() as f64);
+    ranked(problem, starts.len(), |index| {
+        let is_penalized = starts.is_random(index) && (starts.len() - index).is_multiple_of(2);
+        let first = if is_penalized { &penalized } else { problem };
+        let run = als::descend(
+            first,
+            Run::new(starts.factors(index)?),
+            true,
+            sweeps,
+            tolerance,
+        )?;
+        let limit = params.max_sweeps.min(run.sweeps + sweeps);
+        descend(params, problem, run, limit, tolerance)
+    })
+}
+
+/// The pull towards a rough fit of far lower rank, without constraints.
+fn anchor<T: Real>(params: &CpParams, problem: &Problem<'_, T>) -> Result<Option<Anchor>> {
+    let (Some(gaps), Some(rank)) = (&problem.gaps, Anchor::rank_for(params.rank)) else {
+        return Ok(None);
+    };
+    let roles = vec![Role::Free; problem.roles.len()];
+    let mut coarse = Problem {
+        roles: &roles,
+        ..problem.clone()
+    };
+    let coarse_params = Cp::params(rank)
+        .start(CpStart::Random)
+        .restarts(1)
+        .seed(params.seed);
+    let coarse_params = coarse_params
+        .max_sweeps(ANCHOR_SWEEPS)
+        .tolerance(ANCHOR_TOLERANCE);
+    let factors = shrunk(&coarse_params, &mut coarse)?.swap_remove(0).factors;
+    Anchor::new(problem, gaps, factors, params.rank).map(Some)
+}
+
+/// The runs of `count` trials, from the best down.
+fn ranked<T: Real>(
+    problem: &Problem<'_, T>,
+    count: usize,
+    trial: impl Fn(usize) -> Result<Run> + Sync,
+) -> Result<Vec<Run>> {
+    let mut runs: Vec<Run> = if problem.data.x.len() <= SMALL {
+        (0..count)
+            .into_par_iter()
+            .map(&trial)
+            .collect::<Result<_>>()?
+    } else {
+        (0..count).map(trial).collect::<Result<_>>()?
+    };
+    runs.sort_by(|a, b| a.loss.total_cmp(&b.loss));
+    // Among exact fits the loss is rounding error, and the least cancellation is the better guide.
+    let exact = runs
+        .iter()
+        .take_while(|run| problem.convergence(1.0).is_exact(run.loss / 3.0))
+        .count();
+    runs[..exact].sort_by(|a, b| total_weight(&a.factors).total_cmp(&total_weight(&b.factors)));
+    Ok(runs)
+}
