@@ -59,7 +59,7 @@ pub(crate) enum Command {
         /// The mode along which they are new
         #[arg(long, default_value_t = 0)]
         mode: usize,
-        /// Treat NaN as a gap (CP only)
+        /// Treat NaN as a gap (CP and Tucker only)
         #[arg(long)]
         missing: bool,
         /// Take the input as the second view (CCA only)

@@ -164,8 +164,7 @@ impl<'a> Output<'a> {
     /// Checks `path` before the work is done.
     pub(crate) fn new(path: Option<&'a Path>, context: &Context) -> Result<Self> {
         let output = Self::reserved(path, context)?;
-        path.into_iter()
-            .try_for_each(|path| check_destination(path, &[path]))?;
+        path.into_iter().try_for_each(check_destination)?;
         Ok(output)
     }
 
@@ -181,11 +180,12 @@ impl<'a> Output<'a> {
     /// As [`new`](Self::new), for a result that may also be trees.
     pub(crate) fn of_prediction(path: Option<&'a Path>, context: &Context) -> Result<Self> {
         match path {
-            Some(trees) if crate::trees::names_trees(trees) => check_destination(trees, &[trees])
-                .map(|()| Self {
+            Some(trees) if crate::trees::names_trees(trees) => {
+                check_destination(trees).map(|()| Self {
                     path,
                     json: context.json,
-                }),
+                })
+            }
             _ => Self::new(path, context),
         }
     }
@@ -222,7 +222,7 @@ impl<'a> Output<'a> {
 
 /// Checks, before any long work, that `path` can be written, and reserves it for one output. An
 /// input that turns out to be the same file is then refused as it is opened.
-pub(crate) fn check_destination(path: &Path, _: &[impl AsRef<Path>]) -> Result<()> {
+pub(crate) fn check_destination(path: &Path) -> Result<()> {
     let folder = path
         .parent()
         .filter(|folder| !folder.as_os_str().is_empty());

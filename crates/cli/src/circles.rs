@@ -47,7 +47,7 @@ pub(crate) struct CircularArgs {
 
 impl CircularArgs {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
-        check_destination(&self.output, &[&self.strings, &self.values])?;
+        check_destination(&self.output)?;
         let (strings, alphabet) = read_sequences(&self.strings, self.format)?;
         refuse_blank_lines(&self.strings, &strings, &alphabet)?;
         let values = targets::read(&self.values, strings.len(), "strings", context)?;

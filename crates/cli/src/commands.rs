@@ -91,7 +91,7 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
         }
         Command::Sample { model, sampling } => {
             if let Some(output) = &sampling.output {
-                check_destination(output, &[&model])?;
+                check_destination(output)?;
             }
             with_model(&model, context, |model, call| model.sample(&sampling, call))
         }
@@ -110,7 +110,7 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
         }),
         Command::Inspect { model, plot } => {
             if let Some(plot) = &plot {
-                check_destination(plot, &[&model])?;
+                check_destination(plot)?;
             }
             with_model(&model, context, |model, call| {
                 inspect(model, plot.as_deref(), call)
@@ -122,7 +122,7 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
             dense,
             threshold,
         } => {
-            check_destination(&output, &[&model])?;
+            check_destination(&output)?;
             with_model(&model, context, |model, call| {
                 export(model, &output, dense, threshold, call)
             })

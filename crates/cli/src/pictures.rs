@@ -48,7 +48,7 @@ pub(crate) struct PictureArgs {
 
 impl PictureArgs {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
-        check_destination(&self.output, &self.files)?;
+        check_destination(&self.output)?;
         let (stacks, values) = read_pairs(&self.files, context)?;
         let seen = BTreeSet::from_iter(
             stacks

@@ -100,7 +100,7 @@ impl Labels {
 
 impl Rnn2Args {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
-        check_destination(&self.output, &[&self.x, &self.y])?;
+        check_destination(&self.output)?;
         let ((sequences, _), labels) = (read(&self.x, context)?, Labels::read(&self.y, context)?);
         let params = Rnn2::params()
             .activation(self.activation.into())

@@ -21,7 +21,7 @@ pub(crate) fn merge(paths: &[PathBuf], output: &Path, context: &Context) -> Resu
     ) -> Result<()> {
         finish(&loaded.0, Report::default(), loaded.1, output, context)
     }
-    check_destination(output, paths)?;
+    check_destination(output)?;
     let first = paths.first().map(ModelFile::open).transpose()?;
     match first.as_ref().map(ModelFile::kind) {
         Some(Moments::KIND) => save(load(paths, Moments::merge)?, output, context),

@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 use polyad_decomp::{
-    Cp, CpSolver, CpStart, RobustPca, SymmetricCp, SymmetricMethod, TensorTrain, Tucker,
+    Cp, CpSolver, CpStart, EmptySlice, RankCandidate, RankReport, RobustPca, SymmetricCp,
+    SymmetricMethod, TensorTrain, Tucker,
 };
-use polyad_tensor_core::{Matrix, linalg, mode_products};
+use polyad_tensor_core::{Matrix, Real, linalg, mode_products};
 
 use crate::object::model;
 use crate::request::{Request, Scalar, given, in_precision};
@@ -35,7 +36,8 @@ fn fit<T: Scalar>(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
                 map!(
                     "error" => fit.error,
                     "n_iter" => fit.sweeps,
-                    "stop" => fit.stop
+                    "stop" => fit.stop,
+                    "empty_slices" => pairs(&fit.empty_slices)
                 ),
             )
         }
@@ -49,9 +51,10 @@ fn fit<T: Scalar>(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
                     ("gevd", CpStart::Gevd),
                 ],
             )?;
+            let rank = r.get("rank")?;
             let params = given!(
                 r,
-                Cp::params(r.need("rank")?),
+                Cp::params(rank.map_or_else(|| r.need("max_rank"), Ok)?),
                 "max_iter" => max_sweeps,
                 "tol" => tolerance,
                 "nonnegative" => nonnegative,
@@ -72,14 +75,27 @@ fn fit<T: Scalar>(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
                     .observer(r.observer()),
                 x()?,
             );
-            let fit = mask.map_or_else(|| params.fit(x), |mask| params.fit_masked(x, mask))?;
+            let report = match mask {
+                _ if rank.is_some() => None,
+                Some(mask) => Some(params.choose_rank_masked(x, mask)?),
+                None => Some(params.choose_rank(x)?),
+            };
+            let fit = match (&report, mask) {
+                (Some(report), _) => report.fit().clone(),
+                (None, Some(mask)) => params.fit_masked(x, mask)?,
+                (None, None) => params.fit(x)?,
+            };
             fitted(
                 fit.model,
                 map!(
                     "error" => fit.error,
                     "n_iter" => fit.sweeps,
                     "stop" => fit.stop,
-                    "diverging" => fit.divergence.is_some()
+                    "diverging" => fit.divergence.is_some(),
+                    "penalty" => fit.penalty,
+                    "empty_slices" => pairs(&fit.empty_slices),
+                    "rank_reason" => reason(report.as_ref()),
+                    "candidates" => report.as_ref().map(candidates)
                 ),
             )
         }
@@ -122,18 +138,27 @@ fn fit<T: Scalar>(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
             )
         }
         "robust_pca" => {
-            let fit = given!(
+            let rank = r.get("rank")?;
+            let params = given!(
                 r,
-                RobustPca::params(r.need("rank")?),
+                RobustPca::params(rank.map_or_else(|| r.need("max_rank"), Ok)?),
                 "max_iter" => max_steps,
                 "missing" => missing
             )
             .seed(r.seed()?)
-            .observer(r.observer())
-            .fit(x()?)?;
+            .observer(r.observer());
+            let (fit, report) = if rank.is_some() {
+                (params.fit(x()?)?, None)
+            } else {
+                let report = params.choose_rank(x()?)?;
+                (report.fit, Some(report.evidence))
+            };
             fitted(
                 fit.model,
                 map!(
+                    "empty_slices" => pairs(&fit.empty_slices),
+                    "rank_reason" => reason(report.as_ref()),
+                    "candidates" => report.as_ref().map(candidates),
                     "outliers" => fit.outliers,
                     "noise" => fit.noise,
                     "error" => fit.error,
@@ -175,6 +200,46 @@ fn fit<T: Scalar>(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
     }))
 }
 
+/// The mode and the index of each slice.
+fn pairs(slices: &[EmptySlice]) -> Value {
+    Value::json(Vec::from_iter(
+        slices.iter().map(|slice| [slice.mode, slice.index]),
+    ))
+}
+
+fn reason<T: Real>(report: Option<&RankReport<T>>) -> Value {
+    Value::json(report.map(|report| report.reason.to_string()))
+}
+
+fn candidates<T: Real>(report: &RankReport<T>) -> Value {
+    let row = |candidate: &RankCandidate<T>| {
+        map!(
+            "rank" => candidate.fit.model.rank(),
+            "error" => candidate.fit.error,
+            "gain" => candidate.gain,
+            "hidden_error" => candidate.hidden_error,
+            "core_consistency" => candidate.core_consistency,
+            "agreement" => candidate.fit.agreement,
+            "diverging" => candidate.fit.divergence.is_some()
+        )
+    };
+    Value::list(report.candidates.iter().map(row))
+}
+
+/// Transforms the slices `x` by `$model`, in their precision and around any gaps.
+macro_rules! transform {
+    ($model:expr, $r:expr) => {
+        in_precision!($r, "x", U => {
+            let model = $model.cast::<U>()?;
+            let x = $r.tensor::<U>("x")?;
+            Value::from(match $r.flags("mask") {
+                Some(mask) => model.transform_masked(x, mask, $r.need("mode")?)?,
+                None => model.transform(x, $r.need("mode")?)?,
+            })
+        })
+    };
+}
+
 model!(@[T: Scalar] Tucker<T>, |model, r| {
     "attributes" => {
         let factor = |(factor, &size): (&Option<Matrix<T>>, &usize)| {
@@ -194,7 +259,7 @@ model!(@[T: Scalar] Tucker<T>, |model, r| {
         )
     },
     "reconstruct" => model.reconstruct()?,
-    "transform" => model.transform(r.tensor("x")?, r.need("mode")?)?,
+    "transform" => transform!(model, r),
 });
 
 model!(@[T: Scalar] Cp<T>, |model, r| {
@@ -204,10 +269,7 @@ model!(@[T: Scalar] Cp<T>, |model, r| {
         "factors" => Value::list(model.factors())
     ),
     "reconstruct" => model.reconstruct()?,
-    "transform" => match r.flags("mask") {
-        Some(mask) => model.transform_masked(r.tensor("x")?, mask, r.need("mode")?)?,
-        None => model.transform(r.tensor("x")?, r.need("mode")?)?,
-    },
+    "transform" => transform!(model, r),
 });
 
 model!(@[T: Scalar] TensorTrain<T>, |model, _r| {

@@ -41,7 +41,7 @@ pub(crate) fn format() -> impl TypedValueParser<Value = Format> {
 
 impl Files {
     fn read(&self) -> Result<(Strings, Alphabet)> {
-        check_destination(&self.output, &[&self.strings])?;
+        check_destination(&self.output)?;
         let (strings, alphabet) = read_sequences(&self.strings, self.format)?;
         note_blank_ending(&self.strings, &strings, &alphabet);
         Ok((strings, alphabet))

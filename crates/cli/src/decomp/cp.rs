@@ -2,15 +2,16 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use clap::{Args, ValueEnum};
-use polyad_decomp::{Cp, CpFit, CpParams, CpSolver, CpStart, RankCandidate};
+use polyad_decomp::{Cp, CpFit, CpParams, CpSolver, CpStart, DEFAULT_MAX_RANK};
 use polyad_io::ModelFile;
 use polyad_io::plot::Chart;
-use polyad_tensor_core::{Real, Tensor, TensorRef, vector};
-use serde_json::{Value, json};
+use polyad_tensor_core::{Precision, Real, Tensor, TensorRef, vector};
 
-use super::{Files, describe, errors, read, score, suggest_missing, write_dense};
+use super::{
+    Files, describe, errors, evidence, observed, open_beside, score, suggest_missing, write_dense,
+};
 use crate::args::{Optionally, Reading};
-use crate::arrays::Output;
+use crate::arrays::{Input, Output};
 use crate::context::{Context, in_precision};
 use crate::model::{Call, Model, Slices, factor_chart, finish, named, spectrum_chart};
 use crate::progress::watch;
@@ -20,11 +21,11 @@ use crate::report::Report;
 pub(crate) struct CpArgs {
     #[command(flatten)]
     files: Files,
-    /// The number of components [default: the one that predicts hidden entries best]
+    /// The number of components [default: as many as the data supports]
     #[arg(long)]
     rank: Option<usize>,
-    /// The highest rank to try when --rank is left out
-    #[arg(long, default_value_t = 10, conflicts_with = "rank")]
+    /// The highest rank to choose when --rank is left out
+    #[arg(long, default_value_t = DEFAULT_MAX_RANK, conflicts_with = "rank")]
     max_rank: usize,
     /// Keep all factors non-negative
     #[arg(long)]
@@ -40,7 +41,7 @@ pub(crate) struct CpArgs {
     /// Treat NaN as a gap
     #[arg(long)]
     missing: bool,
-    /// The weight of a penalty on the factors, which keeps components from diverging
+    /// The weight of a penalty on the factors, in place of the shrinkage that is learnt
     #[arg(long, allow_negative_numbers = true, default_value_t = 0.0)]
     ridge: f64,
     /// Where to start
@@ -60,7 +61,7 @@ pub(crate) struct CpArgs {
     /// Further random starts [default: 6 with --start auto, else 0]
     #[arg(long)]
     restarts: Option<usize>,
-    /// How to descend
+    /// How to descend; all but auto are plain least squares
     #[arg(long, default_value = "auto")]
     solver: Solver,
     /// The most sweeps from one start [default: 2000]
@@ -95,7 +96,19 @@ fn mode_and_file(text: &str) -> Result<(usize, PathBuf)> {
 impl CpArgs {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
         let (input, precision, metadata) = self.files.open(None, context)?;
-        let params = self.params(context)?;
+        let fixed = self
+            .fixed
+            .iter()
+            .map(|(mode, path)| Ok((*mode, context.open(path)?)));
+        let fixed = fixed.collect::<Result<Vec<(usize, Input)>>>()?;
+        // A fixed factor becomes part of the model, whose precision must not round it.
+        let precision = match precision {
+            Precision::Single => {
+                context.precision(&Vec::from_iter(fixed.iter().map(|(_, factor)| factor)))
+            }
+            Precision::Double => precision,
+        };
+        let params = self.params(fixed, context)?;
         in_precision!(
             precision,
             T => {
@@ -105,7 +118,7 @@ impl CpArgs {
         )
     }
 
-    fn params(&self, context: &Context) -> Result<CpParams> {
+    fn params(&self, fixed: Vec<(usize, Input)>, context: &Context) -> Result<CpParams> {
         let start = match self.start {
             Start::Auto => CpStart::Auto,
             Start::Random => CpStart::Random,
@@ -136,26 +149,20 @@ impl CpArgs {
                 T => params.warm_start(&file.load::<Cp<T>>()?)
             );
         }
-        for (mode, path) in &self.fixed {
-            params = params.fixed(
-                *mode,
-                context.open(path)?.read::<f64>()?.into_matrix().view(),
-            );
+        for (mode, factor) in fixed {
+            params = params.fixed(mode, factor.read::<f64>()?.into_matrix().view());
         }
         Ok(params)
     }
 
     fn fit<T: Real>(&self, params: CpParams, x: TensorRef<'_, T>) -> Result<(Cp<T>, Report)> {
-        let (fit, candidates) = watch(|observer| match (params.observer(observer), self.rank) {
-            (params, Some(_)) => Ok((params.fit(x)?, None)),
-            (params, None) => {
-                let mut report = params.choose_rank(x)?;
-                let rows: Value = report.candidates.iter().map(evidence).collect();
-                Ok((
-                    report.candidates.swap_remove(report.rank - 1).fit,
-                    Some(rows),
-                ))
+        let (fit, report) = watch(|observer| {
+            let params = params.observer(observer);
+            if self.rank.is_some() {
+                return Ok((params.fit(x)?, None));
             }
+            let report = params.choose_rank(x)?;
+            Ok((report.fit().clone(), Some(report)))
         })
         .map_err(suggest_missing)?;
         let CpFit {
@@ -165,12 +172,14 @@ impl CpArgs {
             stop,
             agreement,
             divergence,
+            penalty,
+            empty_slices,
             ..
         } = fit;
         if let Some([r, s]) = divergence.map(|pair| pair.components) {
             eprintln!(
-                "warning: components {r} and {s} grow and cancel each other; try a lower rank, \
-                 --ridge or --nonnegative"
+                "warning: components {r} and {s} cancel each other, so they mean nothing apart; \
+                 the data has fewer components, or needs --nonnegative"
             );
         }
         let size = x
@@ -187,9 +196,6 @@ impl CpArgs {
                  data, and --nonnegative needs data that is"
             );
         }
-        if self.rank.is_none() && model.rank() == self.max_rank {
-            eprintln!("warning: the highest rank tried was the best; try a higher --max-rank");
-        }
         let consistency = if x.check_finite().is_ok() {
             model.core_consistency(x)?
         } else {
@@ -201,20 +207,11 @@ impl CpArgs {
             .put("core_consistency", consistency)
             .put("agreement", agreement)
             .put("diverging", divergence.map(|pair| pair.components.to_vec()))
-            .put("candidates", candidates);
+            .put("penalty", (penalty > 0.0).then_some(penalty))
+            .join(evidence::of_empty_slices(&empty_slices))
+            .join(evidence::of_rank(report.as_ref()));
         Ok((model, found))
     }
-}
-
-fn evidence<T: Real>(candidate: &RankCandidate<T>) -> Value {
-    json!({
-        "rank": candidate.fit.model.rank(),
-        "error": candidate.fit.error,
-        "hidden_error": candidate.hidden_error,
-        "core_consistency": candidate.core_consistency,
-        "agreement": candidate.fit.agreement,
-        "diverging": candidate.fit.divergence.is_some(),
-    })
 }
 
 impl<T: Real> Model for Cp<T> {
@@ -266,17 +263,19 @@ impl<T: Real> Model for Cp<T> {
     }
 
     fn transform(&self, slices: &Slices, output: &Output, call: &Call) -> Result<()> {
-        let x = read::<T>(&slices.input, call)?;
-        let observed: Vec<bool> = x
-            .as_slice()
-            .iter()
-            .map(|value| !(slices.missing && value.is_nan()))
-            .collect();
-        let scores = self
-            .transform_masked(x.view(), &observed, slices.mode)
-            .map_err(suggest_missing)?;
-        let shape = scores.shape();
-        output.write(&scores.into_tensor(&shape)?, None)
+        let (input, precision) = open_beside::<T>(&slices.input, call)?;
+        in_precision!(
+            precision,
+            U => {
+                let x = input.read::<U>()?;
+                let model = self.cast::<U>()?;
+                let observed = observed(&x, slices.missing);
+                let scores = model.transform_masked(x.view(), &observed, slices.mode);
+                let scores = scores.map_err(suggest_missing)?;
+                let shape = scores.shape();
+                output.write(&scores.into_tensor(&shape)?, None)
+            }
+        )
     }
 
     fn reconstruct(&self, output: &Output, call: &Call) -> Result<()> {

@@ -1,6 +1,7 @@
 //! `tucker`, `cp`, `tt`, `symmetric` and `robust-pca`, and what they share.
 
 mod cp;
+mod evidence;
 mod robust;
 mod symmetric;
 mod train;
@@ -20,7 +21,7 @@ pub(crate) use train::TrainArgs;
 pub(crate) use tucker::TuckerArgs;
 
 use crate::arrays::{Input, Output, check_destination, columns};
-use crate::context::Context;
+use crate::context::{Context, in_precision};
 use crate::failure::Usage;
 use crate::model::Call;
 use crate::report::Report;
@@ -46,7 +47,7 @@ impl Files {
         max_error: Option<f64>,
         context: &Context,
     ) -> Result<(Input, Precision, Metadata)> {
-        check_destination(&self.output, &[&self.x])?;
+        check_destination(&self.output)?;
         let (input, mut metadata) = (context.open_shaped(&self.x)?, Metadata::new());
         input.record_columns(&mut metadata, COLUMNS);
         let needs_double =
@@ -99,11 +100,21 @@ fn errors<T: Real>(error: f64, x: TensorRef<'_, T>) -> Report {
     )
 }
 
-fn read<T: Real>(path: &Path, call: &Call) -> Result<Tensor<T>> {
-    call.context
-        .open_shaped(path)?
-        .matching_columns(call.metadata, COLUMNS)?
-        .read()
+/// Data for a model of precision `T`, and the precision that rounds neither of the two.
+fn open_beside<T: Real>(path: &Path, call: &Call) -> Result<(Input, Precision)> {
+    let input = call.context.open_shaped(path)?;
+    let input = input.matching_columns(call.metadata, COLUMNS)?;
+    let precision = match T::PRECISION {
+        Precision::Single => call.context.precision(&[&input]),
+        Precision::Double => Precision::Double,
+    };
+    Ok((input, precision))
+}
+
+/// Which entries of new slices are observed.
+fn observed<T: Real>(x: &Tensor<T>, missing: bool) -> Vec<bool> {
+    let entries = x.as_slice().iter();
+    entries.map(|value| !(missing && value.is_nan())).collect()
 }
 
 fn write_dense<T: Real>(dense: &Tensor<T>, output: &Output, call: &Call) -> Result<()> {
@@ -111,11 +122,15 @@ fn write_dense<T: Real>(dense: &Tensor<T>, output: &Output, call: &Call) -> Resu
 }
 
 /// Compares a reconstruction with the one tensor in `inputs`, over its entries that are not NaN.
-fn score<T: Real>(mut dense: Tensor<T>, inputs: &[PathBuf], call: &Call) -> Result<Report> {
+fn score<T: Real>(dense: Tensor<T>, inputs: &[PathBuf], call: &Call) -> Result<Report> {
     let [path] = inputs else {
         bail!(Usage("a decomposition is scored on one file".into()))
     };
-    let x = read::<T>(path, call)?;
+    let (input, precision) = open_beside::<T>(path, call)?;
+    in_precision!(precision, U => compare::<U>(dense.into_cast(), &input.read()?, path))
+}
+
+fn compare<T: Real>(mut dense: Tensor<T>, x: &Tensor<T>, path: &Path) -> Result<Report> {
     if x.shape() != dense.shape() {
         bail!(
             "the model has shape {}, but {} has {}",

@@ -2,10 +2,10 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::Args;
-use polyad_decomp::RobustPca;
+use polyad_decomp::{DEFAULT_MAX_RANK, RobustPca};
 use polyad_io::{check_array_path, save_array};
 
-use super::{COLUMNS, Files, errors, suggest_missing};
+use super::{COLUMNS, Files, errors, evidence, suggest_missing};
 use crate::args::Optionally;
 use crate::arrays::{check_destination, columns};
 use crate::context::{Context, in_precision};
@@ -17,9 +17,13 @@ use crate::progress::watch;
 pub(crate) struct RobustArgs {
     #[command(flatten)]
     files: Files,
-    /// The rank of a matrix, or the CP rank of a tensor
+    /// The rank of a matrix, or the CP rank of a tensor [default: as many components as the data
+    /// supports]
     #[arg(long)]
-    rank: usize,
+    rank: Option<usize>,
+    /// The highest rank to choose when --rank is left out
+    #[arg(long, default_value_t = DEFAULT_MAX_RANK, conflicts_with = "rank")]
+    max_rank: usize,
     /// Treat NaN as a gap
     #[arg(long)]
     missing: bool,
@@ -38,9 +42,9 @@ impl RobustArgs {
                 bail!(Usage("--outliers and --output name the same file".into()));
             }
             check_array_path(path)?;
-            check_destination(path, &[&self.files.x])?;
+            check_destination(path)?;
         }
-        let params = RobustPca::params(self.rank)
+        let params = RobustPca::params(self.rank.unwrap_or(self.max_rank))
             .missing(self.missing)
             .seed(context.seed)
             .with(self.max_steps, RobustPca::max_steps);
@@ -49,8 +53,15 @@ impl RobustArgs {
             precision,
             T => {
                 let mut x = input.read::<T>()?;
-                let fit = watch(|observer| params.observer(observer).fit(x.view()))
-                    .map_err(suggest_missing)?;
+                let (fit, report) = watch(|observer| {
+                    let params = params.observer(observer);
+                    if self.rank.is_some() {
+                        return Ok((params.fit(x.view())?, None));
+                    }
+                    let report = params.choose_rank(x.view())?;
+                    Ok((report.fit, Some(report.evidence)))
+                })
+                .map_err(suggest_missing)?;
                 if let Some(path) = &self.outliers {
                     save_array(
                         path,
@@ -67,7 +78,9 @@ impl RobustArgs {
                     .put("outlier_count", fit.outlier_count)
                     .put("noise", fit.noise)
                     .put("steps", fit.steps)
-                    .put("stop", fit.stop.to_string());
+                    .put("stop", fit.stop.to_string())
+                    .join(evidence::of_empty_slices(&fit.empty_slices))
+                    .join(evidence::of_rank(report.as_ref()));
                 finish(&fit.model, found, metadata, &self.files.output, context)
             }
         )

@@ -1,16 +1,17 @@
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use clap::{Args, ValueEnum};
 use polyad_decomp::{Tucker, TuckerParams, TuckerStart};
 use polyad_io::plot::Chart;
 use polyad_tensor_core::{Real, Tensor};
 
-use super::{Files, describe, errors, read, score, suggest_missing, write_dense};
+use super::{
+    Files, describe, errors, evidence, observed, open_beside, score, suggest_missing, write_dense,
+};
 use crate::args::{Optionally, Reading};
 use crate::arrays::Output;
 use crate::context::{Context, in_precision};
-use crate::failure::Usage;
 use crate::model::{Call, Model, Slices, factor_chart, finish, named, spectrum_chart};
 use crate::progress::watch;
 use crate::report::Report;
@@ -70,23 +71,24 @@ impl TuckerArgs {
             .with(self.tolerance, TuckerParams::tolerance);
         let (input, precision, metadata) = self.files.open(self.max_error, context)?;
         in_precision!(
-            precision,
-            T => {
-                let x = input.read::<T>()?;
-                let fit = watch(|observer| params.observer(observer).fit(x.view()))
-                    .map_err(suggest_missing)?;
-                let found = errors(fit.error, x.view())
-                    .put("sweeps", fit.sweeps)
-                    .put("stop", fit.stop.to_string());
-                finish(
-                    &fit.model,
-                    found.put("capped", self.max_error.map(|_| fit.capped)),
-                    metadata,
-                    &self.files.output,
-                    context,
+                    precision,
+                    T => {
+                        let x = input.read::<T>()?;
+                        let fit = watch(|observer| params.observer(observer).fit(x.view()))
+                            .map_err(suggest_missing)?;
+                        let found = errors(fit.error, x.view())
+                            .put("sweeps", fit.sweeps)
+                            .put("stop", fit.stop.to_string())
+        .join(evidence::of_empty_slices(&fit.empty_slices));
+                        finish(
+                            &fit.model,
+                            found.put("capped", self.max_error.map(|_| fit.capped)),
+                            metadata,
+                            &self.files.output,
+                            context,
+                        )
+                    }
                 )
-            }
-        )
     }
 }
 
@@ -138,14 +140,16 @@ impl<T: Real> Model for Tucker<T> {
     }
 
     fn transform(&self, slices: &Slices, output: &Output, call: &Call) -> Result<()> {
-        if slices.missing {
-            bail!(Usage(
-                "a Tucker model transforms only complete slices; --missing is for CP".into()
-            ));
-        }
-        output.write(
-            &self.transform(read(&slices.input, call)?.view(), slices.mode)?,
-            None,
+        let (input, precision) = open_beside::<T>(&slices.input, call)?;
+        in_precision!(
+            precision,
+            U => {
+                let x = input.read::<U>()?;
+                let model = self.cast::<U>()?;
+                let observed = observed(&x, slices.missing);
+                let coordinates = model.transform_masked(x.view(), &observed, slices.mode);
+                output.write(&coordinates.map_err(suggest_missing)?, None)
+            }
         )
     }
 

@@ -39,7 +39,7 @@ pub(crate) struct GwmArgs {
 
 impl GwmArgs {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
-        check_destination(&self.output, &[&self.graphs])?;
+        check_destination(&self.output)?;
         let data = read(&self.graphs, None)?;
         let classes = classes(&data, &self.graphs)?;
         let params = GraphClassifier::params()

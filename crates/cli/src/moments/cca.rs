@@ -33,7 +33,7 @@ pub(crate) struct CcaArgs {
 
 impl CcaArgs {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
-        check_destination(&self.output, &[&self.x, &self.y])?;
+        check_destination(&self.output)?;
         let mut names = Metadata::new();
         let x = samples::read(samples::open(&self.x, INPUT_COLUMNS, &mut names, context)?)?;
         let y = samples::read(samples::open(

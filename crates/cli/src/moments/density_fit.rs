@@ -66,7 +66,7 @@ pub(crate) struct ScoreArgs {
 impl ScoreArgs {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
         self.check_flags()?;
-        check_destination(&self.output, &[&self.x])?;
+        check_destination(&self.output)?;
         let mut names = Metadata::new();
         let x = samples::read(samples::open(&self.x, INPUT_COLUMNS, &mut names, context)?)?;
         let found = Report::default().put("samples", x.rows());

@@ -58,11 +58,7 @@ pub(super) struct Labeled {
 
 impl LabeledArgs {
     pub(super) fn read(&self, context: &Context) -> Result<Labeled> {
-        let paths = [&self.x, &self.y]
-            .into_iter()
-            .chain(&self.unlabeled)
-            .chain(&self.score_file);
-        check_destination(&self.output, &Vec::from_iter(paths))?;
+        check_destination(&self.output)?;
         let mut metadata = Metadata::new();
         let score = match (&self.score_file, self.score, self.score_components) {
             (Some(path), ..) => given(path, &mut metadata)?,

@@ -134,10 +134,7 @@ fn listing(model: &Topics, words: Option<&[String]>, name: impl Fn(usize) -> Str
 
 impl LdaArgs {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
-        check_destination(
-            &self.output,
-            &Vec::from_iter(self.vocabulary.iter().chain([&self.documents])),
-        )?;
+        check_destination(&self.output)?;
         let reader = Reader::default()
             .with(self.min_documents, Reader::min_documents)
             .with(self.max_share, Reader::max_share);

@@ -14,6 +14,9 @@ use crate::model::{Call, Model, Slices, factor_chart, finish, listed, named, spe
 use crate::report::Report;
 use crate::statistics;
 
+/// A file of fewer entries is read whole, and a larger one in batches.
+const HELD_ENTRIES: usize = 1 << 24;
+
 #[derive(Args)]
 pub(crate) struct PcaArgs {
     /// The samples, in one or more files
@@ -35,7 +38,7 @@ pub(crate) struct PcaArgs {
 
 impl PcaArgs {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
-        check_destination(&self.output, &[&self.files[..], &self.from_stats].concat())?;
+        check_destination(&self.output)?;
         let params = Pca::params()
             .whiten(self.whiten)
             .with(self.rank, PcaParams::rank);
@@ -50,8 +53,9 @@ impl PcaArgs {
                 let (moments, names) = statistics::load(&self.from_stats, Moments::merge)?;
                 summed(moments, names)?
             }
-            // These samples are smaller than their covariance.
-            [only] if only.rows() < only.width() => {
+            // Samples keep small components that their covariance rounds away, and few samples
+            // are smaller than it.
+            [only] if only.rows() < only.width().max(HELD_ENTRIES / only.width().max(1)) => {
                 let x = samples::read(inputs.remove(0))?;
                 (params.fit(x.view())?, x.rows() as u64, names)
             }

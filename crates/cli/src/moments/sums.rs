@@ -29,7 +29,7 @@ pub(crate) struct AccumulateArgs {
 
 impl AccumulateArgs {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
-        check_destination(&self.output, &self.files)?;
+        check_destination(&self.output)?;
         let (inputs, names) = open_all(&self.files, context)?;
         finish(
             &accumulate(2, inputs)?,

@@ -27,7 +27,7 @@ pub(super) struct Files {
 impl Files {
     /// The samples, and their column names.
     pub(super) fn read(&self, context: &Context) -> Result<(Matrix, Metadata)> {
-        check_destination(&self.output, &[&self.x])?;
+        check_destination(&self.output)?;
         let mut names = Metadata::new();
         Ok((
             samples::read(samples::open(&self.x, INPUT_COLUMNS, &mut names, context)?)?,

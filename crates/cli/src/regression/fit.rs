@@ -25,20 +25,10 @@ const STREAMED_ENTRIES: usize = 1 << 23;
 impl RidgeArgs {
     pub(super) fn fit<E>(&self, params: Params<E>, context: &Context) -> Result<()> {
         let params = self.params(params, context)?;
-        let inputs: Vec<_> = self
-            .files
-            .iter()
-            .chain(&self.weights)
-            .chain(&self.from_stats)
-            .chain(&self.series.series)
-            .collect();
-        check_destination(&self.output, &inputs)?;
+        check_destination(&self.output)?;
         if let Some(table) = &self.search.cv_table {
             check_array_path(table)?;
-            check_destination(table, &inputs)?;
-            if *table == self.output {
-                bail!(Usage("--cv-table and --output name the same file".into()));
-            }
+            check_destination(table)?;
         }
         if let Some(series) = &self.series.series {
             return self.fit_series(params, series, context);

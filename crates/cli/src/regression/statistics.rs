@@ -49,7 +49,7 @@ fn splits() -> impl TypedValueParser<Value = Split> {
 impl AccumulateArgs {
     /// Sums what ridge and reduced-rank regression need, and if asked what `holrr` does.
     pub(crate) fn run(self, holrr: bool, context: &Context) -> Result<()> {
-        check_destination(&self.output, &[&self.files[..], &self.weights].concat())?;
+        check_destination(&self.output)?;
         let folds = self.split.folds(self.folds.into());
         let stream = if holrr {
             Holrr::params().folds(folds).stream()

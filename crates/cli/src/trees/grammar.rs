@@ -44,10 +44,7 @@ pub(crate) struct GrammarArgs {
 
 impl GrammarArgs {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
-        check_destination(
-            &self.output,
-            &Vec::from_iter(self.treebanks.iter().chain(&self.dev)),
-        )?;
+        check_destination(&self.output)?;
         let trees = self
             .treebanks
             .iter()

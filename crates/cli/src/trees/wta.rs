@@ -37,7 +37,7 @@ pub(crate) struct WtaArgs {
 
 impl WtaArgs {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
-        check_destination(&self.output, &[&self.trees])?;
+        check_destination(&self.output)?;
         let (trees, alphabet) = read_trees(&self.trees)?;
         let params = Wta::params()
             .seed(context.seed)

@@ -59,7 +59,43 @@ fn the_rank_is_chosen_and_its_evidence_shown() {
     let (shell, _) = tensor(0.01);
     let fit = shell.json("fit cp x.npz -o m.polyad");
     assert!(fit["rank"] == 2 && fit["candidates"][1]["core_consistency"].as_f64().unwrap() > 95.0);
+    assert_eq!(fit["rank_reason"], "what is left is white noise");
     assert!(shell.run("inspect m.polyad").contains("hidden error"));
+    assert_eq!(shell.json("fit robust-pca x.npz -o m.polyad")["rank"], 2);
+}
+
+#[test]
+fn a_slice_without_readings_is_reported_and_transformed() {
+    let (shell, x) = tensor(0.01);
+    let holed = Tensor::from_fn(x.shape(), |i| if i[1] == 3 { f64::NAN } else { x[i] }).unwrap();
+    shell.save("holed.npy", &holed);
+    for method in ["tucker", "cp", "robust-pca"] {
+        let fit = shell.json(&format!("fit {method} holed.npy --missing -o m.polyad"));
+        assert_eq!(fit["empty_slices"], json!([{"mode": 1, "index": 3}]));
+        shell.run("transform m.polyad holed.npy --mode 1 --missing -o t.npy");
+        shell.load("t.npy").view().check_finite().unwrap();
+    }
+}
+
+#[test]
+fn a_single_precision_file_rounds_no_other() {
+    let (shell, x) = tensor(0.0);
+    shell.save("single.npy", &x.cast::<f32>());
+    shell.run("fit cp x.npz --rank 2 -o m.polyad");
+    shell.run("export m.polyad -o m.npz");
+    let fit = shell.json("fit cp single.npy --rank 2 --fixed 2=m.npz:factor_2 -o held.polyad");
+    assert_eq!(fit["precision"], "f64");
+
+    // In single precision these entries would be infinite.
+    shell.save("huge.npy", &x.clone().rescale(1e60).unwrap());
+    for method in ["cp --rank 2", "tucker --ranks 2,2,2"] {
+        shell.run(&format!("fit {method} single.npy -o m.polyad"));
+        shell.run("transform m.polyad x.npz -o t.npy");
+        shell.run("transform m.polyad huge.npy -o huge_t.npy");
+        let scaled_back = shell.load("huge_t.npy").rescale(1e-60).unwrap();
+        assert_near(&scaled_back, &shell.load("t.npy"), 1e-10);
+        assert_eq!(shell.json("score m.polyad huge.npy")["error"], 1.0);
+    }
 }
 
 #[test]

@@ -8,11 +8,17 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
 
-from ._arrays import Array, floats, mask_of, numbered
+from ._arrays import Array, complete, floats, has_masked, mask_of, numbered
 from ._base import Estimator, send
 
 Self = TypeVar("Self", bound="Decomposition")
+
+
+def _widest(arrays: Sequence[ArrayLike]) -> Any:
+    """The precision that rounds none of `arrays`."""
+    return np.result_type(*(floats(array) for array in arrays))
 
 
 class Decomposition(Estimator):
@@ -26,7 +32,7 @@ class Decomposition(Estimator):
 
     def fit(self: Self, X: ArrayLike, y: None = None) -> Self:
         """Decomposes `X`, in f32 if it is f32. `y` is ignored."""
-        return self._fit(x0=self._tensor(X, getattr(self, "missing", False), reset=True))
+        return self._fit(x0=self._tensor(complete(X, "X"), False, reset=True))
 
     def reconstruct(self) -> Array:
         """The dense tensor of the model."""
@@ -39,22 +45,42 @@ class Decomposition(Estimator):
         return fitted.set_params(**{name: getattr(fitted, f"{name}_") for name in names})
 
 
-class Factored(TransformerMixin, Decomposition):
+class WithGaps(Decomposition):
+    """A decomposition that fits around gaps: masked entries, and with `missing` also NaN."""
+
     missing: bool
+
+    def fit(self, X: ArrayLike, y: None = None) -> Any:
+        """Decomposes `X`, in f32 if it is f32. `y` is ignored."""
+        missing = self.missing or has_masked(X)
+        return self._fit(x0=self._tensor(X, missing, reset=True), missing=missing)
+
+
+class Factored(TransformerMixin, WithGaps):
     factors_: list[Array]
 
     def fit(self, X: ArrayLike, y: None = None, *, mask: ArrayLike | None = None) -> Any:
         """Decomposes `X`, in f32 if it is f32. `mask` is true where an entry is observed."""
-        x = self._tensor(X, self.missing or mask is not None, reset=True)
-        return self._fit(x0=x, mask=mask_of(mask, x))
+        missing = self.missing or has_masked(X)
+        x = self._tensor(X, missing or mask is not None, reset=True)
+        return self._fit(x0=x, mask=mask_of(mask, x), missing=missing)
 
-    def transform(self, X: ArrayLike, mode: int = 0) -> Array:
-        """The coordinates of new slices along `mode`."""
-        x = self._tensor(X, False) if mode == 0 else floats(X)
-        return self._call("transform", x=floats(x, self._dtype()), mode=mode)
+    def transform(self, X: ArrayLike, mode: int = 0, *, mask: ArrayLike | None = None) -> Array:
+        """The coordinates of new slices along `mode`. Gaps are given and treated as in `fit`."""
+        check_is_fitted(self)
+        missing = self.missing or has_masked(X)
+        x = self._tensor(X, missing or mask is not None) if mode == 0 else floats(X)
+        observed = mask_of(mask, x)
+        if missing:
+            observed = ~np.isnan(x) if observed is None else observed & ~np.isnan(x)
+        x = floats(x, _widest([x, self.factors_[0]]))
+        return self._call("transform", x=x, mask=observed, mode=mode)
 
-    def _dtype(self) -> Any:
-        return self.factors_[0].dtype if hasattr(self, "factors_") else None
+    def fit_transform(
+        self, X: ArrayLike, y: None = None, *, mask: ArrayLike | None = None
+    ) -> Array:
+        """Decomposes `X`, and gives the coordinates of its slices along mode 0."""
+        return self.fit(X, mask=mask).transform(X, mask=mask)
 
 
 class Tucker(Factored):
@@ -62,9 +88,10 @@ class Tucker(Factored):
 
     The ranks are `ranks`, or small ones that meet the relative `max_error`, or else those above the
     noise. `max_iter=0` skips HOOI. Modes that are `uncompressed` get the identity for a factor, and
-    with `missing` NaN is a gap.
+    with `missing` NaN is a gap, as masked entries are.
 
-    Fitted: `core_`, `factors_`, `ranks_`, `error_`, `n_iter_`, `stop_`.
+    Fitted: `core_`, `factors_`, `ranks_`, `error_`, `n_iter_`, `stop_`, and `empty_slices_`, the
+    mode and index of each slice that has no reading and so got the mean row.
     """
 
     _method, _kinds = "tucker", ("tucker",)
@@ -101,30 +128,37 @@ class Tucker(Factored):
     def from_tensorly(cls, tucker: Any) -> Tucker:
         """The model of a pair `(core, factors)`, whose factors are made orthonormal."""
         core, factors = tucker
-        return cls._of(x0=floats(core), **numbered("factor", factors, floats(core).dtype))
+        dtype = _widest([core, *factors])
+        return cls._of(x0=floats(core, dtype), **numbered("factor", factors, dtype))
 
 
 class CP(Factored):
     """`X` as a sum of `rank` outer products of unit columns.
 
+    Without a `rank`, it is the number of components that the data supports, up to `max_rank`.
     `init` is "auto", "random", "svd" or "gevd"; with "random" and `tol=0` the fit is plain ALS for
-    exactly `max_iter` sweeps. `alpha` is a ridge, and with `missing` NaN is a gap.
+    exactly `max_iter` sweeps. With `missing` NaN is a gap, as masked entries are. `alpha` is a
+    ridge, which takes the place of the shrinkage that is otherwise learnt.
 
-    Fitted: `weights_`, `factors_`, `error_`, `n_iter_`, `stop_`, and `diverging_`, which tells that
-    two components grow and cancel.
+    Fitted: `rank_`, `weights_`, `factors_`, `error_`, `n_iter_` and `stop_`. For a chosen rank,
+    `rank_reason_` names the evidence and `candidates_` has the figures of each rank tried.
+    `empty_slices_` has the mode and index of each slice that has no reading and so got the mean
+    row. `penalty_` is positive if components had to be kept from growing without bound, and
+    `diverging_` tells that two of them still cancel.
     """
 
     _method, _kinds = "cp", ("cp",)
 
     def __init__(
         self,
-        rank: int = 1,
+        rank: int | None = None,
         init: str = "auto",
         max_iter: int = 2000,
         tol: float = 1e-9,
         nonnegative: bool = False,
         random_state: int | None = 0,
         *,
+        max_rank: int = 30,
         alpha: float = 0.0,
         n_restarts: int | None = None,
         missing: bool = False,
@@ -136,6 +170,7 @@ class CP(Factored):
         self.tol = tol
         self.nonnegative = nonnegative
         self.random_state = random_state
+        self.max_rank = max_rank
         self.alpha = alpha
         self.n_restarts = n_restarts
         self.missing = missing
@@ -152,7 +187,7 @@ class CP(Factored):
     def from_tensorly(cls, cp: Any) -> CP:
         """The model of a pair `(weights, factors)`."""
         weights, factors = cp
-        dtype = floats(factors[0]).dtype
+        dtype = _widest(factors if weights is None else [weights, *factors])
         weights = np.ones(np.shape(factors[0])[1]) if weights is None else weights
         return cls._of(x0=floats(weights, dtype), **numbered("factor", factors, dtype))
 
@@ -185,7 +220,7 @@ class TensorTrain(Decomposition):
     @classmethod
     def from_tensorly(cls, train: Any) -> TensorTrain:
         """The model of a list of cores."""
-        return cls._of(**numbered("x", list(train), floats(train[0]).dtype))
+        return cls._of(**numbered("x", list(train), _widest(list(train))))
 
 
 class SymmetricCP(Decomposition):
@@ -212,25 +247,31 @@ class SymmetricCP(Decomposition):
         self.verbose = verbose
 
 
-class RobustPCA(Decomposition):
+class RobustPCA(WithGaps):
     """A matrix or tensor as a CP model of `rank`, plus sparse outliers and noise.
 
-    Fitted: `weights_`, `factors_`, `outliers_`, `noise_`, `error_`, `n_iter_`, `stop_`. The model
-    file holds the part of low rank only.
+    Without a `rank`, it is the number of components that the data supports, up to `max_rank`. With
+    `missing` NaN is a gap, as masked entries are.
+
+    Fitted: `rank_`, `weights_`, `factors_`, `outliers_`, `noise_`, `error_`, `n_iter_`, `stop_`,
+    and `rank_reason_`, `candidates_` and `empty_slices_` as for `CP`. The model file holds the part
+    of low rank only.
     """
 
     _method, _kinds = "robust_pca", ("cp",)
 
     def __init__(
         self,
-        rank: int = 1,
+        rank: int | None = None,
         *,
+        max_rank: int = 30,
         max_iter: int = 500,
         missing: bool = False,
         random_state: int | None = 0,
         verbose: bool = False,
     ) -> None:
         self.rank = rank
+        self.max_rank = max_rank
         self.max_iter = max_iter
         self.missing = missing
         self.random_state = random_state
