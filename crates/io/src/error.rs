@@ -157,8 +157,14 @@ pub enum ErrorKind {
     #[error("the file holds no sequences")]
     NoSequences,
 
-    #[error("the file holds no words, or none that is kept")]
+    #[error("the file holds no words")]
     NoWords,
+
+    #[error(
+        "no word is left: {common} are in nearly every document and {rare} in too few; widen the \
+         limits on their share and their number of documents"
+    )]
+    NoWordsLeft { common: usize, rare: usize },
 
     #[error("this is not a Polyad model file")]
     NotAModel,

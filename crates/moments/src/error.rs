@@ -59,8 +59,8 @@ pub enum Error {
     VanishingMoment { order: usize, advice: &'static str },
 
     #[error(
-        "the count of word {word} in document {document} is {value}; counts must be whole and not \
-         negative"
+        "the count of word {word} in document {document} is {value}; counts must be from 0 to \
+         4294967295"
     )]
     NotACount {
         value: f64,

@@ -19,16 +19,8 @@ pub(crate) fn counts(r: &Request<'_>) -> Result<Counts> {
         Counts::new(r.need("vocabulary_size")?)?,
     );
     ensure!(words.len() == values.len(), "the sparse matrix is damaged");
-    for (document, run) in r.runs(words.len())?.into_iter().enumerate() {
-        counts.push(
-            run.map(|entry| {
-                Ok((
-                    words[entry],
-                    Counts::count(values[entry], document, words[entry] as usize)?,
-                ))
-            })
-            .collect::<Result<Vec<_>>>()?,
-        )?;
+    for run in r.runs(words.len())? {
+        counts.push_fractional(run.map(|entry| (words[entry], values[entry])))?;
     }
     Ok(counts)
 }
@@ -79,7 +71,7 @@ pub(crate) fn topics(r: &Request<'_>) -> Result<TopicsParams> {
 pub(crate) fn conclude_topics(fit: TopicsFit) -> Value {
     fitted(
         fit.model,
-        map!("spectrum" => fit.spectrum, "n_iter" => fit.steps),
+        map!("spectrum" => fit.spectrum, "n_from_moments" => fit.from_moments, "n_iter" => fit.steps),
     )
 }
 

@@ -49,10 +49,12 @@ pub(crate) struct LdaArgs {
     /// The words, one a line
     #[arg(long, value_name = "FILE")]
     vocabulary: Option<PathBuf>,
-    /// Drop the words of a text that are in fewer documents
+    /// Leave out the words of a text that are in fewer documents [default: 2 of a hundred, 3 of a
+    /// thousand, and so on]
     #[arg(long, value_name = "N", conflicts_with = "vocabulary")]
     min_documents: Option<usize>,
-    /// Drop those that are in a larger share of them, such as "the"
+    /// Leave out those that are in a larger share of them; 1 keeps all [default: those that are
+    /// nearly everywhere, such as "the"]
     #[arg(long, value_name = "SHARE", conflicts_with = "vocabulary")]
     max_share: Option<f64>,
     /// The model file to write
@@ -60,13 +62,19 @@ pub(crate) struct LdaArgs {
     output: PathBuf,
 }
 
-/// The counts of a file, and their words if they have any.
+/// The counts of a file, their words if they have any, and what was left out of a text.
+struct Documents {
+    counts: Counts,
+    words: Option<Vec<String>>,
+    left_out: Report,
+}
+
 fn read(
     path: &Path,
     reader: Reader,
     words: Option<Vec<String>>,
     context: &Context,
-) -> Result<(Counts, Option<Vec<String>>)> {
+) -> Result<Documents> {
     let name = path
         .file_name()
         .unwrap_or_default()
@@ -87,31 +95,47 @@ fn read(
                 found: counts.vocabulary_size()
             });
         }
-        return Ok((counts, words));
+        return Ok(Documents {
+            counts,
+            words,
+            left_out: Report::default(),
+        });
     }
+    let has_vocabulary = words.is_some();
     let corpus = reader.with(words, Reader::vocabulary).read(path)?;
-    if corpus.skipped > 0 {
+    if has_vocabulary && corpus.skipped > 0 {
         eprintln!(
             "note: {}: {} tokens are not in the vocabulary, and are skipped",
             path.display(),
             corpus.skipped
         );
     }
-    Ok((corpus.counts, corpus.words))
+    let left_out = if corpus.words.is_some() && !has_vocabulary {
+        Report::default()
+            .put("common_words_left_out", corpus.too_common.len())
+            .put("common_words", corpus.too_common)
+            .put("rare_words_left_out", corpus.too_rare)
+    } else {
+        Report::default()
+    };
+    Ok(Documents {
+        counts: corpus.counts,
+        words: corpus.words,
+        left_out,
+    })
 }
 
 fn read_again(path: &Path, call: &Call) -> Result<Counts> {
     let known = columns(call.metadata, WORDS);
-    match (
-        known.is_some(),
-        read(path, Reader::default(), known, call.context)?,
-    ) {
-        (false, (_, Some(_))) => bail!(
+    let has_words = known.is_some();
+    let documents = read(path, Reader::default(), known, call.context)?;
+    if documents.words.is_some() && !has_words {
+        bail!(
             "{}: this is text, but the model has no words to read it by; fit it with --vocabulary",
             path.display()
-        ),
-        (_, (counts, _)) => Ok(counts),
+        );
     }
+    Ok(documents.counts)
 }
 
 fn perplexities(model: &Topics, counts: &Counts) -> Result<Report> {
@@ -138,7 +162,11 @@ impl LdaArgs {
         let reader = Reader::default()
             .with(self.min_documents, Reader::min_documents)
             .with(self.max_share, Reader::max_share);
-        let (counts, words) = read(
+        let Documents {
+            counts,
+            words,
+            left_out,
+        } = read(
             &self.documents,
             reader,
             self.vocabulary.map(read_vocabulary).transpose()?,
@@ -146,7 +174,7 @@ impl LdaArgs {
         )?;
         let metadata =
             Metadata::from_iter(words.iter().map(|words| (WORDS.to_owned(), json!(words))));
-        let short = Report::default().put(
+        let short = left_out.put(
             "short_documents",
             (0..counts.len())
                 .filter(|&index| counts.length(index) < 3)
@@ -182,6 +210,7 @@ impl LdaArgs {
             .with(self.max_steps, TopicsParams::max_steps);
         let fit = watch(|observer| params.observer(observer).fit(&counts))?;
         let found = leading(&fit.spectrum, fit.model.weights().len())
+            .put("from_moments", fit.from_moments)
             .put("steps", fit.steps)
             .join(perplexities(&fit.model, &counts)?)
             .join(short);

@@ -2,6 +2,7 @@
 
 mod prose;
 mod triples;
+mod vocabulary;
 
 use std::path::Path;
 
@@ -20,6 +21,10 @@ pub struct Corpus {
     pub words: Option<Vec<String>>,
     /// The tokens of a text that the vocabulary lacks.
     pub skipped: u64,
+    /// The words of a text that were left out for being nearly everywhere, the commonest first.
+    pub too_common: Vec<String>,
+    /// The number of words that were left out for being in too few documents.
+    pub too_rare: usize,
 }
 
 /// How documents are read.
@@ -40,22 +45,12 @@ pub struct Corpus {
 /// # std::fs::remove_dir_all(path.parent().unwrap())?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct Reader {
     vocabulary: Option<Vec<String>>,
-    min_documents: usize,
-    max_share: f64,
-}
-
-impl Default for Reader {
-    fn default() -> Self {
-        Self {
-            vocabulary: None,
-            min_documents: 1,
-            max_share: 1.0,
-        }
-    }
+    min_documents: Option<usize>,
+    max_share: Option<f64>,
 }
 
 impl Reader {
@@ -68,23 +63,28 @@ impl Reader {
         }
     }
 
-    /// Without a vocabulary, a word of a text must be in so many documents. Default: 1.
+    /// Without a vocabulary, a word of a text must be in so many documents. Default: the
+    /// decimal logarithm of their number, rounded, so 3 of a thousand.
     pub fn min_documents(self, min_documents: usize) -> Self {
         Self {
-            min_documents,
+            min_documents: Some(min_documents),
             ..self
         }
     }
 
-    /// It must also be in at most this share of them. Default: 1.
+    /// It must also be in at most this share of those with any words. By default a word is left out
+    /// if it is in more than half of them, or is frequent and spread as evenly as "of" is.
     pub fn max_share(self, max_share: f64) -> Self {
-        Self { max_share, ..self }
+        Self {
+            max_share: Some(max_share),
+            ..self
+        }
     }
 
     /// Reads a file, gzipped or not, whose content tells its format.
     ///
     /// # Errors
-    /// A malformed line, which is named; a count that is negative or not whole; a vocabulary of
+    /// A malformed line, which is named; a count that is negative; a vocabulary of
     /// another size; no words.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Corpus> {
         text::parse(path.as_ref(), |text| match triples::read(text)? {
@@ -100,6 +100,8 @@ impl Reader {
                     counts,
                     words: words.clone(),
                     skipped: 0,
+                    too_common: Vec::new(),
+                    too_rare: 0,
                 }),
             },
             None => prose::read(text, self),

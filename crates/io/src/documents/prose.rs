@@ -1,53 +1,56 @@
 //! Text with one document a line.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use polyad_moments::Counts;
+use unicode_segmentation::UnicodeSegmentation;
 
+use super::vocabulary::Vocabulary;
 use super::{Corpus, Reader};
 use crate::csv::text::lines;
 use crate::{ErrorKind, Result};
 
-/// What lies between white space and punctuation, in lower case. An apostrophe or `_` may be inside
-/// a word.
-fn tokens(line: &str) -> impl Iterator<Item = String> {
-    let is_joint = |letter: char| matches!(letter, '\'' | '’' | '_');
-    let is_mark = |letter: char| {
-        letter.is_ascii_punctuation()
-            || matches!(letter, '¡' | '«' | '»' | '¿' | '\u{2010}'..='\u{205e}' | '\u{3001}'..='\u{3003}' | '，')
-    };
-    let pieces = line
-        .split(move |letter: char| letter.is_whitespace() || is_mark(letter) && !is_joint(letter));
-    pieces
-        .map(move |piece| piece.trim_matches(is_joint))
-        .filter(|piece| !piece.is_empty())
-        .map(|piece| piece.to_lowercase().replace('’', "'"))
-}
+/// Unicode has a boundary around each character of scripts that are written without spaces. Up to
+/// this many in a row are a word that the writer set apart, and more are running text.
+const LONGEST_RUN: usize = 8;
 
-fn vocabulary(text: &str, reader: &Reader) -> Vec<String> {
-    // For each word, how many documents have it, and the last of them.
-    let (mut seen, mut documents) = (BTreeMap::<String, (usize, usize)>::new(), 0);
-    for line in lines(text) {
-        documents += 1;
-        for token in tokens(line) {
-            let (count, last) = seen.entry(token).or_default();
-            *count += usize::from(std::mem::replace(last, documents) != documents);
+/// The words between Unicode's word boundaries, in lower case.
+fn tokens(line: &str) -> impl Iterator<Item = String> {
+    let pieces = Vec::from_iter(line.unicode_word_indices());
+    let mut words = Vec::new();
+    for run in pieces.chunk_by(|(start, piece), (next, _)| start + piece.len() == *next) {
+        let pieces = run.iter().map(|&(_, piece)| piece.trim_matches('_'));
+        if run.len() <= LONGEST_RUN {
+            words.push(String::from_iter(pieces));
+        } else {
+            words.extend(pieces.map(str::to_owned));
         }
     }
-    seen.into_iter()
-        .filter(|(_, (count, _))| {
-            *count >= reader.min_documents && *count as f64 <= reader.max_share * documents as f64
-        })
-        .map(|(word, _)| word)
-        .collect()
+    words
+        .into_iter()
+        .map(|word| word.to_lowercase().replace('’', "'"))
 }
 
 pub(super) fn read(text: &str, reader: &Reader) -> Result<Corpus> {
     let text = text.trim_end();
-    let words = reader
-        .vocabulary
-        .clone()
-        .unwrap_or_else(|| vocabulary(text, reader));
+    let Vocabulary {
+        kept: words,
+        too_common,
+        too_rare,
+    } = match &reader.vocabulary {
+        Some(words) => Vocabulary {
+            kept: words.clone(),
+            ..Vocabulary::default()
+        },
+        None => Vocabulary::of(lines(text).map(tokens), reader),
+    };
+    if words.is_empty() && too_common.len() + too_rare > 0 {
+        return Err(ErrorKind::NoWordsLeft {
+            common: too_common.len(),
+            rare: too_rare,
+        }
+        .into());
+    }
     if words.is_empty() || text.is_empty() {
         return Err(ErrorKind::NoWords.into());
     }
@@ -68,5 +71,7 @@ pub(super) fn read(text: &str, reader: &Reader) -> Result<Corpus> {
         counts,
         words: Some(words),
         skipped,
+        too_common,
+        too_rare,
     })
 }

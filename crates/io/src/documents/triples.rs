@@ -77,18 +77,22 @@ pub(super) fn read(text: &str) -> Result<Option<Counts>> {
         entries.len(),
         "entries",
     )?;
-    entries.sort_unstable();
+    entries.sort_by_key(|entry| entry.document);
     let (mut counts, mut rest) = (Counts::new(words)?, entries.into_iter().peekable());
     for document in 0..documents {
-        counts.push(
-            std::iter::from_fn(|| rest.next_if(|entry| entry[0] as usize == document))
-                .map(|[_, word, count]| (word, count)),
-        )?;
+        let own = std::iter::from_fn(|| rest.next_if(|entry| entry.document as usize == document));
+        counts.push_fractional(own.map(|entry| (entry.word, entry.count)))?;
     }
     Ok(Some(counts))
 }
 
-fn entry(line: Line<'_>, sizes: [usize; 2], has_values: bool) -> Result<[u32; 3]> {
+struct Entry {
+    document: u32,
+    word: u32,
+    count: f64,
+}
+
+fn entry(line: Line<'_>, sizes: [usize; 2], has_values: bool) -> Result<Entry> {
     let mut fields = line.text.split_whitespace();
     let (Some(document), Some(word), Some(count), None) = (
         fields.next(),
@@ -106,14 +110,14 @@ fn entry(line: Line<'_>, sizes: [usize; 2], has_values: bool) -> Result<[u32; 3]
             .map(|index| index - 1)
             .ok_or_else(|| line.unexpected(field, &format!("a {what} from 1 to {size}")))
     };
-    let value = count
+    let count = count
         .parse()
         .ok()
-        .and_then(|value| Counts::count(value, 0, 0).ok())
-        .ok_or_else(|| line.unexpected(count, "a count, which is whole and not negative"))?;
-    Ok([
-        index(document, sizes[0], "document")?,
-        index(word, sizes[1], "word")?,
-        value,
-    ])
+        .filter(|count| (0.0..=f64::from(u32::MAX)).contains(count))
+        .ok_or_else(|| line.unexpected(count, "a count from 0 to 4294967295"))?;
+    Ok(Entry {
+        document: index(document, sizes[0], "document")?,
+        word: index(word, sizes[1], "word")?,
+        count,
+    })
 }

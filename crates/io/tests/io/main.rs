@@ -1,6 +1,8 @@
 //! Files built byte by byte, and what the readers and writers make of them.
 
 mod csv;
+#[cfg(feature = "moments")]
+mod documents;
 mod fixture;
 mod idx;
 mod long;

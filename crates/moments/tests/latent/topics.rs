@@ -102,6 +102,69 @@ proptest! {
     }
 }
 
+proptest! {
+    #![proptest_config(config(8))]
+
+    /// The junk is one word of its own for each of several groups, or a common word.
+    #[test]
+    fn junk_documents_displace_no_topic(
+        groups in 1..8u32,
+        copies in 1..3usize,
+        repeats in prop_oneof![Just(10), Just(5000)],
+        is_common: bool,
+        seed: u64,
+    ) {
+        let random = &mut Random::new(seed);
+        let planted = random_topics(5, 150, random);
+        let topics = Matrix::from_fn(5, 160, |topic, word| if word < 150 { planted[[topic, word]] } else { 0.0 })?;
+        let mut counts = corpus(&topics, &[0.2; 5], 0.5, 3000, random);
+        let error = |counts: &Counts| {
+            let model = Topics::params(5).concentration(0.5).fit(counts).unwrap().model;
+            nearest(&topics, &model.topics().to_matrix()).1
+        };
+        let clean = error(&counts);
+        for group in (0..groups).cycle().take(copies * groups as usize) {
+            counts.push([(if is_common { group } else { 150 + group }, repeats)])?;
+        }
+        prop_assert!(error(&counts) < 1.5 * clean, "{} against {clean}", error(&counts));
+    }
+
+    /// Counts of at most 1 are tokens of that size, and the moments do not depend on its unit.
+    #[test]
+    fn fractional_counts_have_the_moments_of_whole_ones(size in 0.01..0.99, seed: u64) {
+        let random = &mut Random::new(seed);
+        let tokens = corpus(&random_topics(3, 60, random), &[0.5, 0.3, 0.2], 0.5, 600, random);
+        let scaled = |size: f64| {
+            let mut counts = Counts::new(60).unwrap();
+            for index in 0..tokens.len() {
+                let document = tokens.get(index).iter().map(|&(word, _)| (word, size));
+                counts.push_fractional(document).unwrap();
+            }
+            counts.filter(|index| index % 7 > 0)
+        };
+        let params = Topics::params(3).concentration(0.5);
+        let fit = |size, steps| params.clone().max_steps(steps).fit(&scaled(size)).unwrap().model;
+        let whole = fit(1.0, 0).topics().to_matrix();
+        prop_assert!(nearest(&whole, &fit(size, 0).topics().to_matrix()).1 < 1e-8);
+        let score = fit(size, 10).score(&scaled(size))?;
+        prop_assert!(score.perplexity < score.baseline_perplexity);
+    }
+}
+
+#[test]
+fn topics_that_the_moments_do_not_show_start_at_random() {
+    let mut counts = Counts::new(12).unwrap();
+    for document in 0..3 {
+        counts
+            .push((0..4).map(|word| (4 * document + word, 2)))
+            .unwrap();
+    }
+    let fit = Topics::params(5).fit(&counts).unwrap();
+    assert_eq!((fit.from_moments, fit.model.weights().len()), (3, 5));
+    let score = fit.model.score(&counts).unwrap();
+    assert!(score.perplexity < 0.5 * score.baseline_perplexity);
+}
+
 #[test]
 fn errors_fall_as_documents_grow_and_batches_change_nothing() {
     let random = &mut Random::new(0);
@@ -193,7 +256,7 @@ fn bad_input_names_its_cause() {
         Counts::from_dense(Matrix::from_vec(2, 2, entries.to_vec()).unwrap().view())
     };
     assert_fails(dense([1.0, 0.0, -2.0, 1.0]), "word 0 in document 1 is -2");
-    assert_fails(dense([1.0, 0.5, 2.0, 1.0]), "0.5");
+    assert_fails(dense([1.0, f64::NAN, 2.0, 1.0]), "NaN");
     assert_fails(
         Counts::new(3).unwrap().push([(3, 1)]),
         "outside the vocabulary",

@@ -85,8 +85,7 @@ class OnCounts(Transformer):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        # Categorical is scikit-learn's word for input of whole numbers.
-        tags.input_tags.sparse = tags.input_tags.positive_only = tags.input_tags.categorical = True
+        tags.input_tags.sparse = tags.input_tags.positive_only = True
         return tags
 
     @property
@@ -99,7 +98,7 @@ class OnCounts(Transformer):
         return documents(x)
 
     def fit(self: Self, X: Any, y: None = None) -> Self:
-        """Fits counts of words, a row for each document, which may be sparse."""
+        """Fits counts of words, a row for each document, which may be sparse or fractional."""
         return self._fit(**self._counts(X, reset=True))
 
     def transform(self, X: Any) -> Array:
@@ -107,7 +106,10 @@ class OnCounts(Transformer):
         return self._call("transform", **self._counts(X))
 
     def perplexity(self, X: Any) -> float:
-        """That of alternate tokens of each document, given the others."""
+        """Held-out perplexity; lower is better.
+
+        Half of each document's tokens infer its topics, and the other half are scored.
+        """
         return self._call("perplexity", **self._counts(X))
 
     def score(self, X: Any, y: None = None) -> float:
@@ -120,7 +122,8 @@ class LatentDirichletAllocation(OnCounts):
 
     `concentration` is about how many topics a document has, and 0 for exactly one.
 
-    Fitted: `components_`, whose rows sum to 1, `weights_`, `spectrum_`, `n_iter_`.
+    Fitted: `components_`, whose rows sum to 1, `weights_`, `spectrum_`, `n_iter_`, and
+    `n_from_moments_`, the topics that began at the moments and not at random.
     """
 
     _method, _kinds = "lda", ("topics",)

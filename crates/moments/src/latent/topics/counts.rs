@@ -15,9 +15,25 @@ use crate::{Error, Result};
 pub struct Counts {
     vocabulary_size: usize,
     entries: Vec<(u32, u32)>,
+    /// The [size](Term::size) of each entry, up to the last that is not 1.
+    sizes: Vec<f64>,
     /// Where each document starts, and where the last ends.
     bounds: Vec<usize>,
     weights: Vec<f64>,
+}
+
+/// One word of a document. A fractional count is the fewest equal tokens of a size of at most 1.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Term {
+    pub word: usize,
+    pub tokens: u32,
+    pub size: f64,
+}
+
+impl Term {
+    pub(super) fn amount(self) -> f64 {
+        f64::from(self.tokens) * self.size
+    }
 }
 
 impl Counts {
@@ -35,6 +51,7 @@ impl Counts {
         Ok(Self {
             vocabulary_size,
             entries: Vec::new(),
+            sizes: Vec::new(),
             bounds: vec![0],
             weights: Vec::new(),
         })
@@ -43,36 +60,49 @@ impl Counts {
     /// The documents that are the rows of a dense matrix.
     ///
     /// # Errors
-    /// An entry that is negative, or not a whole number.
+    /// As [`push_fractional`](Self::push_fractional).
     pub fn from_dense(x: polyad_tensor_core::MatrixRef<'_>) -> Result<Self> {
         let mut counts = Self::new(x.cols())?;
         for document in 0..x.rows() {
-            let entry = |word: usize| {
-                Ok((
-                    word as u32,
-                    Self::count(x[[document, word]], document, word)?,
-                ))
-            };
-            counts.push((0..x.cols()).map(entry).collect::<Result<Vec<_>>>()?)?;
+            counts.push_fractional((0..x.cols()).map(|word| (word as u32, x[[document, word]])))?;
         }
         Ok(counts)
     }
 
-    /// `value` as the count of a `word` in a `document`, which only name it in the error.
+    /// Appends a document whose counts need not be whole, such as TF-IDF weights.
     ///
     /// # Errors
-    /// A value that is negative, not whole, or above 2³² − 1.
-    #[doc(hidden)]
-    pub fn count(value: f64, document: usize, word: usize) -> Result<u32> {
-        if f64::from(value as u32) == value {
-            Ok(value as u32)
-        } else {
-            Err(Error::NotACount {
+    /// A word outside the vocabulary; a count that is negative, not finite, or above 2³² − 1.
+    pub fn push_fractional(
+        &mut self,
+        document: impl IntoIterator<Item = (u32, f64)>,
+    ) -> Result<()> {
+        let mut amounts = Vec::from_iter(document.into_iter().filter(|&(_, amount)| amount != 0.0));
+        let is_count = |amount: f64| (0.0..=f64::from(u32::MAX)).contains(&amount);
+        if let Some(&(word, value)) = amounts.iter().find(|&&(_, amount)| !is_count(amount)) {
+            return Err(Error::NotACount {
                 value,
-                document,
-                word,
-            })
+                document: self.len(),
+                word: word as usize,
+            });
         }
+        amounts.sort_by_key(|&(word, _)| word);
+        amounts.dedup_by(|(word, amount), (earlier, total)| {
+            *total += f64::from(word == earlier) * *amount;
+            word == earlier
+        });
+        let start = self.entries.len();
+        self.push(
+            amounts
+                .iter()
+                .map(|&(word, amount)| (word, amount.ceil() as u32)),
+        )?;
+        if amounts.iter().any(|(_, amount)| amount.fract() > 0.0) {
+            self.sizes.resize(start, 1.0);
+            self.sizes
+                .extend(amounts.iter().map(|(_, amount)| amount / amount.ceil()));
+        }
+        Ok(())
     }
 
     /// Appends a document of `(word, count)` pairs, in any order. It may be empty, and may repeat a
@@ -133,7 +163,8 @@ impl Counts {
         self.weights.is_empty()
     }
 
-    /// The `(word, count)` pairs of document number `index`, by word. Panics if there is none.
+    /// The `(word, count)` pairs of document number `index`, by word, with a fractional count
+    /// rounded up. Panics if there is none.
     pub fn get(&self, index: usize) -> &[(u32, u32)] {
         &self.entries[self.bounds[index]..self.bounds[index + 1]]
     }
@@ -141,6 +172,18 @@ impl Counts {
     /// The number of tokens in that document.
     pub fn length(&self, index: usize) -> u64 {
         self.get(index).iter().map(|entry| u64::from(entry.1)).sum()
+    }
+
+    pub(super) fn terms(&self, index: usize) -> impl ExactSizeIterator<Item = Term> {
+        let sizes = self.sizes.get(self.bounds[index]..).unwrap_or_default();
+        self.get(index)
+            .iter()
+            .enumerate()
+            .map(|(place, &(word, tokens))| Term {
+                word: word as usize,
+                tokens,
+                size: sizes.get(place).copied().unwrap_or(1.0),
+            })
     }
 
     pub(super) fn weight(&self, index: usize) -> f64 {
@@ -156,10 +199,15 @@ impl Counts {
         let mut kept = Self {
             vocabulary_size: self.vocabulary_size,
             entries: Vec::new(),
+            sizes: Vec::new(),
             bounds: vec![0],
             weights: Vec::new(),
         };
         for index in (0..self.len()).filter(|&index| keep(index)) {
+            if self.terms(index).any(|term| term.size != 1.0) {
+                kept.sizes.resize(kept.entries.len(), 1.0);
+                kept.sizes.extend(self.terms(index).map(|term| term.size));
+            }
             kept.entries.extend(self.get(index));
             kept.bounds.push(kept.entries.len());
             kept.weights.push(self.weights[index]);

@@ -4,6 +4,7 @@ use polyad_optim::softmax;
 use polyad_tensor_core::Matrix;
 use pulp::{Simd, WithSimd};
 
+use super::counts::Term;
 use crate::Topics;
 
 /// The words that are worked on side by side.
@@ -42,7 +43,11 @@ impl<'a> Inference<'a> {
     /// The posterior of a single topic, or the proportions after so many `steps`. In each, a token
     /// is shared out by what the other tokens hold (Asuncion et al., 2009); its own vote would bias
     /// short documents.
-    pub(super) fn run(&mut self, document: &[(u32, u32)], steps: usize) -> &[f64] {
+    pub(super) fn run(
+        &mut self,
+        document: impl ExactSizeIterator<Item = Term>,
+        steps: usize,
+    ) -> &[f64] {
         let Topics {
             words,
             weights,
@@ -54,12 +59,12 @@ impl<'a> Inference<'a> {
             self.proportions
                 .iter_mut()
                 .for_each(|weight| *weight = weight.ln());
-            for &(word, count) in document {
+            for term in document {
                 self.proportions
                     .iter_mut()
-                    .zip(words.row(word as usize))
+                    .zip(words.row(term.word))
                     .for_each(|(log, share)| {
-                        *log += f64::from(count) * share.max(f64::MIN_POSITIVE).ln()
+                        *log += term.amount() * share.max(f64::MIN_POSITIVE).ln()
                     });
             }
             softmax(&mut self.proportions);
@@ -79,9 +84,15 @@ impl<'a> Inference<'a> {
     }
 
     /// Adds how often each topic gave each word, times `weight`, under the last proportions.
-    pub(super) fn add_expected(&self, document: &[(u32, u32)], weight: f64, expected: &mut Matrix) {
-        for (index, &(word, count)) in document.iter().enumerate() {
-            let (sums, count) = (expected.row_mut(word as usize), weight * f64::from(count));
+    pub(super) fn add_expected(
+        &self,
+        document: impl Iterator<Item = Term>,
+        weight: f64,
+        expected: &mut Matrix,
+    ) {
+        for (index, term) in document.enumerate() {
+            let sums = expected.row_mut(term.word);
+            let count = weight * term.amount();
             if self.model.concentration == 0.0 {
                 polyad_tensor_core::vector::add_scaled(sums, count, &self.proportions);
             } else {
@@ -95,7 +106,7 @@ impl<'a> Inference<'a> {
 }
 
 impl Tokens {
-    fn load(&mut self, document: &[(u32, u32)], words: &Matrix) {
+    fn load(&mut self, document: impl ExactSizeIterator<Item = Term>, words: &Matrix) {
         let (topics, blocks) = (words.cols(), document.len().div_ceil(LANES));
         for (buffer, len, value) in [
             (&mut self.likelihoods, blocks * topics, 1.0),
@@ -105,13 +116,15 @@ impl Tokens {
             buffer.clear();
             buffer.resize(len, Lanes([value; LANES]));
         }
-        for (index, &(word, count)) in document.iter().enumerate() {
-            let (own, block, lane) = (words.row(word as usize), index / LANES, index % LANES);
+        for (index, term) in document.enumerate() {
+            let own = words.row(term.word);
+            let block = index / LANES;
+            let lane = index % LANES;
             let scale = (own.iter().sum::<f64>() + f64::MIN_POSITIVE).recip();
             for (entry, share) in self.likelihoods[block * topics..].iter_mut().zip(own) {
                 entry.0[lane] = (share * scale) as f32 + 1e-12;
             }
-            self.counts[block].0[lane] = count as f32;
+            self.counts[block].0[lane] = term.amount() as f32;
         }
     }
 
@@ -153,13 +166,17 @@ impl WithSimd for Sharing<'_> {
                 .zip(claims.chunks_exact_mut(topics));
             for ((likelihoods, claims), counts) in blocks.zip(&*counts) {
                 for (v, &count) in S::as_simd_f32s(&counts.0).0.iter().enumerate() {
+                    // A token's own vote is 1, or the whole count if that is less.
+                    let vote = simd.neg_f32s(simd.min_f32s(count, simd.splat_f32s(1.0)));
                     let mut total = zero;
                     for ((claim, likelihood), &share) in
                         claims.iter_mut().zip(likelihoods).zip(&shares)
                     {
                         let claim = &mut S::as_mut_simd_f32s(&mut claim.0).0[v];
-                        let others =
-                            simd.max_f32s(simd.sub_f32s(simd.splat_f32s(share), *claim), floor);
+                        let others = simd.max_f32s(
+                            simd.mul_add_e_f32s(vote, *claim, simd.splat_f32s(share)),
+                            floor,
+                        );
                         *claim = simd.mul_f32s(S::as_simd_f32s(&likelihood.0).0[v], others);
                         total = simd.add_f32s(total, *claim);
                     }

@@ -7,6 +7,7 @@ mod params;
 mod plan;
 mod terms;
 mod tree;
+mod words;
 
 pub use counts::Counts;
 pub use params::{TopicsFit, TopicsParams};
@@ -15,6 +16,7 @@ use polyad_tensor_core::{Matrix, record, vector};
 pub(super) use terms::terms;
 pub use tree::{TopicTree, TopicTreeParams};
 
+use self::counts::Term;
 use self::infer::Inference;
 use crate::error::{check_model, is_distribution};
 use crate::{Error, Result, samples};
@@ -188,7 +190,7 @@ impl Topics {
                 documents.len(),
                 self.weights.len(),
                 documents
-                    .flat_map(|index| inference.run(counts.get(index), STEPS).to_vec())
+                    .flat_map(|index| inference.run(counts.terms(index), STEPS).to_vec())
                     .collect(),
             )?)
         })
@@ -217,24 +219,27 @@ impl Topics {
         let [sums] = samples::sum(counts.len(), [[1, 3]], |documents, [sums]| {
             let mut inference = Inference::new(&model);
             for index in documents {
-                let halve = |is_odd: &mut u32, &(word, count): &(u32, u32)| {
-                    Some((
-                        word,
-                        (count - count / 2)
-                            - std::mem::replace(is_odd, (*is_odd + count % 2) % 2) * (count % 2),
-                    ))
+                let halve = |tokens_before: &mut u64, term: Term| {
+                    let is_odd = *tokens_before % 2 == 1;
+                    *tokens_before += u64::from(term.tokens);
+                    let tokens = if is_odd {
+                        term.tokens / 2
+                    } else {
+                        term.tokens.div_ceil(2)
+                    };
+                    Some(Term { tokens, ..term })
                 };
-                let seen = Vec::from_iter(counts.get(index).iter().scan(0, halve));
-                let proportions = inference.run(&seen, STEPS);
-                for (&(word, count), (_, seen)) in counts.get(index).iter().zip(&seen) {
+                let seen = Vec::from_iter(counts.terms(index).scan(0, halve));
+                let proportions = inference.run(seen.iter().copied(), STEPS);
+                for (term, seen) in counts.terms(index).zip(&seen) {
                     let terms = [
                         1.0,
-                        vector::dot(model.words.row(word as usize), proportions).ln(),
-                        self.background[word as usize].ln(),
+                        vector::dot(model.words.row(term.word), proportions).ln(),
+                        self.background[term.word].ln(),
                     ];
                     vector::add_scaled(
                         sums.as_mut_slice(),
-                        counts.weight(index) * f64::from(count - seen),
+                        counts.weight(index) * (term.amount() - seen.amount()),
                         &terms,
                     );
                 }

@@ -11,6 +11,8 @@ pub struct TopicsParams {
     pub(super) concentration: f64,
     pub(super) start: Start,
     pub(super) max_steps: usize,
+    /// Whether to refuse more topics than the moments show, instead of starting the rest at random.
+    pub(super) needs_moments: bool,
     pub(super) seed: u64,
     pub(super) observer: Observer,
 }
@@ -24,6 +26,9 @@ pub struct TopicsFit {
     /// The leading eigenvalues of the scaled second moment, with about ten beyond the topics. One
     /// stands out for each topic. Empty after a random start.
     pub spectrum: Vec<f64>,
+    /// How many topics began at the moments. Few documents may show fewer than were asked for, and
+    /// the others then begin at random.
+    pub from_moments: usize,
     /// The steps of EM.
     pub steps: usize,
 }
@@ -36,6 +41,7 @@ impl Topics {
             concentration: 1.0,
             start: Start::Moments,
             max_steps: 10,
+            needs_moments: false,
             seed: 0,
             observer: Observer::default(),
         }
@@ -75,8 +81,8 @@ impl TopicsParams {
     /// word. Documents of fewer than three tokens take no part in the moments.
     ///
     /// # Errors
-    /// No document of three tokens; more topics than words, or than the moments show; a parameter
-    /// out of range.
+    /// No document of three tokens; more topics than words, or without EM more than the moments
+    /// show; a parameter out of range.
     pub fn fit(&self, counts: &Counts) -> Result<TopicsFit> {
         run(self.plan()?, counts, &self.observer)
     }

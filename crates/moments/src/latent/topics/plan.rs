@@ -5,6 +5,7 @@ use polyad_tensor_core::passes::{Plan, Step};
 use polyad_tensor_core::{Matrix, MatrixRef, Random, Tensor, memory, vector};
 
 use super::krylov::Krylov;
+use super::words::{WordSums, Words};
 use crate::error::{check_parameter, check_positive, check_supported};
 use crate::latent::SPARE;
 use crate::latent::sums::Task;
@@ -17,9 +18,8 @@ const PRODUCTS: usize = 6;
 /// The share of the background in the topics that EM starts from, without which it could not raise
 /// a word from 0.
 const BLUR: f64 = 0.1;
-/// What each topic is taken to have seen of each word, and the background of each.
+/// What each topic is taken to have seen of each word.
 const PSEUDO_COUNT: f64 = 0.01;
-const BACKGROUND_COUNT: f64 = 0.5;
 
 /// [`Topics`] of documents that come in batches or lie in several places. Its sums take
 /// [`Counts`](crate::Counts).
@@ -47,18 +47,7 @@ pub struct TopicsPlan {
     stage: Stage,
     words: Words,
     spectrum: Vec<f64>,
-}
-
-/// What the first pass tells of each word.
-#[derive(Debug, Clone, Default)]
-struct Words {
-    /// The first moment.
-    mean: Vec<f64>,
-    /// What pairing each token with itself adds to the diagonal of the second.
-    repeats: Vec<f64>,
-    /// They even out the noise of frequent and rare words.
-    scales: Vec<f64>,
-    background: Vec<f64>,
+    from_moments: usize,
 }
 
 #[derive(Debug, Clone)]
@@ -87,6 +76,7 @@ impl TopicsParams {
             stage: Stage::Words,
             words: Words::default(),
             spectrum: Vec::new(),
+            from_moments: 0,
         })
     }
 }
@@ -107,10 +97,11 @@ impl TopicsPlan {
         if sums.total() <= 0.0 {
             return Err(Error::ShortDocuments { least: 3 });
         }
-        let (size, topics) = (sums.len() / 3, self.params.topics);
-        let [means] = sums.means([[size, 3]])?;
-        let mean = means.view().column(0);
-        let used = mean.iter().filter(|&&share| share > 0.0).count();
+        let size = sums.len() / WordSums::LEN;
+        let topics = self.params.topics;
+        let [means] = sums.means([[size, WordSums::LEN]])?;
+        let means = Vec::from_iter(means.iter_rows().map(WordSums::from_row));
+        let used = means.iter().filter(|word| word.share > 0.0).count();
         check_supported(
             "topics",
             topics,
@@ -118,21 +109,7 @@ impl TopicsPlan {
             "that is how many different words there are, so ask for fewer",
         )?;
         memory::checked_len::<[f64; 16]>(&[size.max(topics * topics), topics + SPARE])?;
-        let background = samples::normalized(
-            means
-                .iter_rows()
-                .map(|row| row[2] * sums.total() + BACKGROUND_COUNT)
-                .collect(),
-        );
-        self.words = Words {
-            scales: mean
-                .iter()
-                .map(|share| (share + 1.0 / used as f64).sqrt().recip())
-                .collect(),
-            repeats: means.view().column(1),
-            mean,
-            background,
-        };
+        self.words = Words::new(&means, sums.total(), topics);
         if self.params.start == Start::Moments && topics > 1 {
             return Ok(Step::Again(Self {
                 stage: Stage::Pairs(Box::new(Krylov::new(
@@ -143,16 +120,7 @@ impl TopicsPlan {
                 ..self
             }));
         }
-        let mut random = Random::new(self.params.seed);
-        let rows = Matrix::from_fn(topics, size, |_, word| {
-            self.words.mean[word]
-                * if topics == 1 {
-                    1.0
-                } else {
-                    0.5 + random.uniform()
-                }
-        })?;
-        self.polish(rows, vec![1.0; topics])
+        self.polish(&Matrix::zeros(0, size)?, Vec::new())
     }
 
     fn after_pairs(
@@ -166,7 +134,7 @@ impl TopicsPlan {
             block.t().matvec(&self.words.mean)?,
         );
         for (word, row) in image.iter_rows_mut().enumerate() {
-            vector::add_scaled(row, -self.words.repeats[word], block.row(word));
+            vector::add_scaled(row, -self.words.self_pairs[word], block.row(word));
             vector::add_scaled(row, -self.excess() * self.words.mean[word], &along);
         }
         if krylov.extend(self.scaled(&image), PRODUCTS)? {
@@ -176,7 +144,17 @@ impl TopicsPlan {
             }));
         }
         let eigen = krylov.eigen(self.params.topics + SPARE)?;
-        let mut whitening = Whitening::new(&eigen, self.params.topics, false)?;
+        let may_guess = self.params.max_steps > 0 && !self.params.needs_moments;
+        let mut whitening = match Whitening::new(&eigen, self.params.topics, false) {
+            Err(Error::TooManyComponents { most: 0 | 1, .. }) if may_guess => {
+                let none = Matrix::zeros(0, self.words.mean.len())?;
+                return self.polish(&none, Vec::new());
+            }
+            Err(Error::TooManyComponents { most, .. }) if may_guess => {
+                Whitening::new(&eigen, most, false)?
+            }
+            whitening => whitening?,
+        };
         whitening.map = self.scaled(&whitening.map);
         whitening.inverse.scale_rows(&Vec::from_iter(
             self.words.scales.iter().map(|scale| scale.recip()),
@@ -191,7 +169,7 @@ impl TopicsPlan {
         sums: &LatentSums,
     ) -> Result<Step<Self, TopicsFit>> {
         let (rank, alpha, mean) = (
-            self.params.topics,
+            whitening.map.cols(),
             self.params.concentration,
             whitening.map.t().matvec(&self.words.mean)?,
         );
@@ -216,12 +194,25 @@ impl TopicsPlan {
             self.params.seed,
             &self.params.observer,
         )?;
-        self.polish(found.vectors, found.weights)
+        self.polish(&found.vectors, found.weights)
     }
 
-    /// Makes distributions of `rows` and `weights`, and starts EM from them.
-    fn polish(self, rows: Matrix, weights: Vec<f64>) -> Result<Step<Self, TopicsFit>> {
-        let mut rows = samples::mapped(rows, |share| share.max(0.0));
+    /// Starts EM from the topics `found` by the moments, with their `weights`, and from random
+    /// variations of the word frequencies for the rest.
+    fn polish(mut self, found: &Matrix, mut weights: Vec<f64>) -> Result<Step<Self, TopicsFit>> {
+        let topics = self.params.topics;
+        self.from_moments = found.rows();
+        let mut random = Random::new(self.params.seed);
+        let mut rows = Matrix::from_fn(topics, found.cols(), |topic, word| {
+            let start = match topics {
+                _ if topic < found.rows() => found[[topic, word]].max(0.0),
+                1 => self.words.mean[word],
+                _ => self.words.mean[word] * (0.5 + random.uniform()),
+            };
+            start * self.words.credit[word]
+        })?;
+        let least = weights.iter().copied().reduce(f64::min);
+        weights.resize(topics, least.unwrap_or(1.0));
         for row in rows.iter_rows_mut() {
             match row.iter().sum::<f64>() {
                 total if total.is_normal() => vector::scale(row, total.recip()),
@@ -247,6 +238,7 @@ impl TopicsPlan {
             Step::Done(TopicsFit {
                 model: model.reordered(&samples::falling(&model.weights))?,
                 spectrum: self.spectrum,
+                from_moments: self.from_moments,
                 steps,
             })
         } else {
@@ -278,8 +270,9 @@ impl Plan for TopicsPlan {
             Stage::Pairs(krylov) => self.after_pairs(krylov, &sums),
             Stage::Triples(whitening) => self.after_triples(&whitening, &sums),
             Stage::Em(model, steps) => {
-                let [expected, shares] =
+                let [mut expected, shares] =
                     sums.means([model.words.shape(), [1, model.weights.len()]])?;
+                expected.scale_rows(&self.words.credit);
                 let mut words =
                     samples::mapped(expected, |mean| mean * sums.total() + PSEUDO_COUNT);
                 words.scale_columns(&Vec::from_iter(

@@ -2,12 +2,14 @@
 //!
 //! The moments are means over the documents of at least three tokens. In one of `n` tokens, each
 //! token, ordered pair and ordered triple weighs `1/n`, `1/(n·(n − 1))` and
-//! `1/(n·(n − 1)·(n − 2))`.
+//! `1/(n·(n − 1)·(n − 2))`. Tokens of other sizes than 1 weigh in proportion.
 
 use polyad_tensor_core::parallel::{reduce, steps, vectorize};
 use polyad_tensor_core::{Matrix, vector};
 
+use super::counts::Term;
 use super::infer::Inference;
+use super::words::{MOST_REPEATS, WordSums};
 use crate::latent::sums::{Task, flatten};
 use crate::sums::powers;
 use crate::{Counts, Error, Result, samples};
@@ -19,22 +21,7 @@ const INNER_STEPS: usize = 12;
 pub(in crate::latent) fn terms(task: &Task, counts: &Counts) -> Result<Vec<f64>> {
     let size = counts.vocabulary_size();
     let (total, sums) = match task {
-        Task::Words => (
-            long_weight(counts),
-            flatten(sum(counts, [[size, 3]], |documents, [sums]| {
-                for index in documents {
-                    let [first, second, _] = weights(counts, index);
-                    counts.get(index).iter().for_each(|&(word, count)| {
-                        vector::add_scaled(
-                            sums.row_mut(word as usize),
-                            count.into(),
-                            &[first, second, counts.weight(index)],
-                        )
-                    });
-                }
-                Ok(())
-            })?),
-        ),
+        Task::Words => (long_weight(counts), words(counts)?),
         Task::WordPairs(block) => (long_weight(counts), pairs(counts, block)?),
         Task::WordTriples(map) => (long_weight(counts), triples(counts, map)?),
         Task::TopicsEm(model) => {
@@ -48,9 +35,9 @@ pub(in crate::latent) fn terms(task: &Task, counts: &Counts) -> Result<Vec<f64>>
                         vector::add_scaled(
                             shares.as_mut_slice(),
                             counts.weight(index),
-                            inference.run(counts.get(index), INNER_STEPS),
+                            inference.run(counts.terms(index), INNER_STEPS),
                         );
-                        inference.add_expected(counts.get(index), counts.weight(index), expected);
+                        inference.add_expected(counts.terms(index), counts.weight(index), expected);
                     }
                     Ok(())
                 },
@@ -91,18 +78,65 @@ fn sum<const N: usize>(
     )
 }
 
-/// The weight of a token, of a pair and of a triple.
-fn weights(counts: &Counts, index: usize) -> [f64; 3] {
-    let (n, weight) = (counts.length(index) as f64, counts.weight(index));
-    if n < 3.0 {
-        [0.0; 3]
-    } else {
-        [
-            weight / n,
-            weight / (n * (n - 1.0)),
-            weight / (n * (n - 1.0) * (n - 2.0)),
-        ]
+/// What a token, an ordered pair and an ordered triple of a document count for, over their sizes.
+#[derive(Default)]
+struct Weights {
+    token: f64,
+    pair: f64,
+    triple: f64,
+}
+
+impl Weights {
+    fn of(counts: &Counts, index: usize) -> Self {
+        if counts.length(index) < 3 {
+            return Self::default();
+        }
+        let mut total = 0.0;
+        let mut squares = 0.0;
+        let mut cubes = 0.0;
+        for term in counts.terms(index) {
+            total += term.amount();
+            squares += term.amount() * term.size;
+            cubes += term.amount() * term.size * term.size;
+        }
+        // Tokens of very unequal sizes can leave less than rounding.
+        let share = |sum: f64, all: f64| match sum.max(1e-9 * all) {
+            sum if sum.is_normal() => counts.weight(index) / sum,
+            _ => 0.0,
+        };
+        Self {
+            token: share(total, total),
+            pair: share(total * total - squares, total * total),
+            triple: share(
+                total.powi(3) - 3.0 * total * squares + 2.0 * cubes,
+                total.powi(3),
+            ),
+        }
     }
+}
+
+/// The [`WordSums`] of each word.
+fn words(counts: &Counts) -> Result<Vec<f64>> {
+    let shape = [counts.vocabulary_size(), WordSums::LEN];
+    Ok(flatten(sum(counts, [shape], |documents, [sums]| {
+        for index in documents.filter(|&index| counts.weight(index) > 0.0) {
+            let weight = counts.weight(index);
+            let weights = Weights::of(counts, index);
+            for term in counts.terms(index) {
+                let share = term.amount() * weights.token / weight;
+                let own = WordSums {
+                    share,
+                    share_squared: share.powi(2),
+                    share_to_the_fourth: share.powi(4),
+                    self_pairs: term.amount() * term.size * weights.pair / weight,
+                    count: term.amount(),
+                    capped_count: term.amount().min(MOST_REPEATS),
+                };
+                add_scaled(sums.row_mut(term.word), weight, &own.to_row());
+            }
+        }
+        Ok(())
+    })?))
 }
 
 fn long_weight(counts: &Counts) -> f64 {
@@ -113,13 +147,13 @@ fn long_weight(counts: &Counts) -> f64 {
 }
 
 /// `Wᵀc` for the counts `c` of a document.
-fn project(document: &[(u32, u32)], map: &Matrix, image: &mut [f64]) {
+fn project(document: impl Iterator<Item = Term>, map: &Matrix, image: &mut [f64]) {
     image.fill(0.0);
     vectorize(
         #[inline(always)]
         || {
-            for &(word, count) in document {
-                add_scaled(image, count.into(), map.row(word as usize));
+            for term in document {
+                add_scaled(image, term.amount(), map.row(term.word));
             }
         },
     );
@@ -140,17 +174,13 @@ fn pairs(counts: &Counts, block: &Matrix) -> Result<Vec<f64>> {
         |documents, [sums]| {
             let mut image = vec![0.0; block.cols()];
             for index in documents {
-                let weight = weights(counts, index)[1];
-                project(counts.get(index), block, &mut image);
+                let weight = Weights::of(counts, index).pair;
+                project(counts.terms(index), block, &mut image);
                 vectorize(
                     #[inline(always)]
                     || {
-                        for &(word, count) in counts.get(index) {
-                            add_scaled(
-                                sums.row_mut(word as usize),
-                                weight * f64::from(count),
-                                &image,
-                            );
+                        for term in counts.terms(index) {
+                            add_scaled(sums.row_mut(term.word), weight * term.amount(), &image);
                         }
                     },
                 );
@@ -163,7 +193,7 @@ fn pairs(counts: &Counts, block: &Matrix) -> Result<Vec<f64>> {
 /// The whitened triples of different tokens, up to the order of their modes.
 ///
 /// They are `p⊗p⊗p` for `p = Wᵀc`, less the triples that use a token twice:
-/// `W[j] ⊗ W[j] ⊗ c[j]·(3p − 2W[j])` for each word.
+/// `W[j] ⊗ W[j] ⊗ c[j]·u·(3p − 2u·W[j])` for each word, whose tokens have the size `u`.
 fn triples(counts: &Counts, map: &Matrix) -> Result<Vec<f64>> {
     counts.check_vocabulary(map.rows())?;
     let rank = map.cols();
@@ -179,14 +209,14 @@ fn triples(counts: &Counts, map: &Matrix) -> Result<Vec<f64>> {
                 .zip(images.iter_rows_mut())
                 .zip(shares.as_mut_slice())
             {
-                *share = weights(counts, index)[2];
-                project(counts.get(index), map, image);
-                for &(word, count) in counts.get(index) {
-                    let (sums, weight) =
-                        (repeats.row_mut(word as usize), *share * f64::from(count));
-                    sums.iter_mut()
-                        .zip(image.iter().zip(map.row(word as usize)))
-                        .for_each(|(sum, (p, own))| *sum += weight * (3.0 * p - 2.0 * own));
+                *share = Weights::of(counts, index).triple;
+                project(counts.terms(index), map, image);
+                for term in counts.terms(index) {
+                    let weight = *share * term.amount() * term.size;
+                    let pairs = image.iter().zip(map.row(term.word));
+                    for (sum, (p, own)) in repeats.row_mut(term.word).iter_mut().zip(pairs) {
+                        *sum += weight * (3.0 * p - 2.0 * term.size * own);
+                    }
                 }
             }
             Ok(powers::add(all, &images, &shares, 3)?)

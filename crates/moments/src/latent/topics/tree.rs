@@ -3,7 +3,7 @@
 use polyad_tensor_core::{Matrix, Observer, record};
 
 use crate::error::{check_model, check_parameter};
-use crate::{Counts, Error, Result, Topics};
+use crate::{Counts, Error, Result, Topics, TopicsParams};
 
 const MAX_DEPTH: usize = 16;
 
@@ -111,11 +111,15 @@ impl TopicTreeParams {
             "from 1 to 16",
         )?;
         let params = |topics, steps| {
-            Topics::params(topics)
+            let params = Topics::params(topics)
                 .concentration(0.0)
                 .max_steps(steps)
                 .seed(self.seed)
-                .observer(self.observer.clone())
+                .observer(self.observer.clone());
+            TopicsParams {
+                needs_moments: true,
+                ..params
+            }
         };
         let (mut open, mut paths, mut rows, mut weights) = (
             vec![(Vec::new(), std::borrow::Cow::Borrowed(counts))],
