@@ -111,7 +111,12 @@ fn every_format_of_documents_gives_the_same_topics() {
     );
     shell.write("words.txt", words.join("\n"));
 
-    let expected = shell.json("fit lda text.txt --topics 2 -o m.polyad");
+    let mut expected = shell.json("fit lda text.txt --topics 2 -o m.polyad");
+    let report = expected.as_object_mut().unwrap();
+    report.remove("common_words");
+    for key in ["common_words_left_out", "rare_words_left_out"] {
+        assert_eq!(report.remove(key).unwrap(), 0);
+    }
     assert!(
         words[3..].contains(&expected["top_words"][1]["words"][0].as_str().unwrap()),
         "{expected}"

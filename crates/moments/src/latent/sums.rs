@@ -35,7 +35,8 @@ pub(super) enum Task {
     WordPairs(Matrix),
     /// The whitening.
     WordTriples(Matrix),
-    TopicsEm(Topics),
+    /// The model, and how often each word counts in one document at most.
+    TopicsEm(Topics, Vec<f64>),
 }
 
 record!(
@@ -60,7 +61,7 @@ impl LatentSums {
 
     pub(super) fn stage(&self) -> &'static str {
         match self.task {
-            Task::MixtureEm(_) | Task::TopicsEm(_) => "EM",
+            Task::MixtureEm(_) | Task::TopicsEm(..) => "EM",
             Task::Sources(..) => "sources",
             _ => "moments",
         }

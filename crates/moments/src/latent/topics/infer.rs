@@ -83,16 +83,18 @@ impl<'a> Inference<'a> {
         &self.proportions
     }
 
-    /// Adds how often each topic gave each word, times `weight`, under the last proportions.
+    /// Adds how often each topic gave each word, times `weight`, under the last proportions. A word
+    /// counts no more often than its entry of `most_repeats`.
     pub(super) fn add_expected(
         &self,
         document: impl Iterator<Item = Term>,
+        most_repeats: &[f64],
         weight: f64,
         expected: &mut Matrix,
     ) {
         for (index, term) in document.enumerate() {
             let sums = expected.row_mut(term.word);
-            let count = weight * term.amount();
+            let count = weight * term.amount().min(most_repeats[term.word]);
             if self.model.concentration == 0.0 {
                 polyad_tensor_core::vector::add_scaled(sums, count, &self.proportions);
             } else {

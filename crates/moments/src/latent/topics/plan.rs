@@ -203,13 +203,10 @@ impl TopicsPlan {
         let topics = self.params.topics;
         self.from_moments = found.rows();
         let mut random = Random::new(self.params.seed);
-        let mut rows = Matrix::from_fn(topics, found.cols(), |topic, word| {
-            let start = match topics {
-                _ if topic < found.rows() => found[[topic, word]].max(0.0),
-                1 => self.words.mean[word],
-                _ => self.words.mean[word] * (0.5 + random.uniform()),
-            };
-            start * self.words.credit[word]
+        let mut rows = Matrix::from_fn(topics, found.cols(), |topic, word| match topics {
+            _ if topic < found.rows() => found[[topic, word]].max(0.0),
+            1 => self.words.mean[word],
+            _ => self.words.mean[word] * (0.5 + random.uniform()),
         })?;
         let least = weights.iter().copied().reduce(f64::min);
         weights.resize(topics, least.unwrap_or(1.0));
@@ -259,7 +256,7 @@ impl Plan for TopicsPlan {
             Stage::Words => Task::Words,
             Stage::Pairs(krylov) => Task::WordPairs(self.scaled(krylov.block())),
             Stage::Triples(whitening) => Task::WordTriples(whitening.map.clone()),
-            Stage::Em(model, _) => Task::TopicsEm(model.clone()),
+            Stage::Em(model, _) => Task::TopicsEm(model.clone(), self.words.most_repeats.clone()),
         })
     }
 
@@ -270,9 +267,8 @@ impl Plan for TopicsPlan {
             Stage::Pairs(krylov) => self.after_pairs(krylov, &sums),
             Stage::Triples(whitening) => self.after_triples(&whitening, &sums),
             Stage::Em(model, steps) => {
-                let [mut expected, shares] =
+                let [expected, shares] =
                     sums.means([model.words.shape(), [1, model.weights.len()]])?;
-                expected.scale_rows(&self.words.credit);
                 let mut words =
                     samples::mapped(expected, |mean| mean * sums.total() + PSEUDO_COUNT);
                 words.scale_columns(&Vec::from_iter(

@@ -19,12 +19,11 @@ const INNER_STEPS: usize = 12;
 
 /// The total weight of the documents, and then the sums.
 pub(in crate::latent) fn terms(task: &Task, counts: &Counts) -> Result<Vec<f64>> {
-    let size = counts.vocabulary_size();
     let (total, sums) = match task {
         Task::Words => (long_weight(counts), words(counts)?),
         Task::WordPairs(block) => (long_weight(counts), pairs(counts, block)?),
         Task::WordTriples(map) => (long_weight(counts), triples(counts, map)?),
-        Task::TopicsEm(model) => {
+        Task::TopicsEm(model, most_repeats) => {
             counts.check_vocabulary(model.words.rows())?;
             let sums = sum(
                 counts,
@@ -37,7 +36,12 @@ pub(in crate::latent) fn terms(task: &Task, counts: &Counts) -> Result<Vec<f64>>
                             counts.weight(index),
                             inference.run(counts.terms(index), INNER_STEPS),
                         );
-                        inference.add_expected(counts.terms(index), counts.weight(index), expected);
+                        inference.add_expected(
+                            counts.terms(index),
+                            most_repeats,
+                            counts.weight(index),
+                            expected,
+                        );
                     }
                     Ok(())
                 },

@@ -90,8 +90,9 @@ pub(super) struct Words {
     pub self_pairs: Vec<f64>,
     /// They even out the noise of frequent and rare words, and quieten untrusted ones.
     pub scales: Vec<f64>,
-    /// The share of each word's tokens that EM counts. It is below 1 only for junk.
-    pub credit: Vec<f64>,
+    /// How often EM counts each word in one document at most: junk a few times, and no word more
+    /// often than an average document has tokens.
+    pub most_repeats: Vec<f64>,
     pub background: Vec<f64>,
 }
 
@@ -99,6 +100,8 @@ impl Words {
     /// From the means over documents of the total weight `documents`, for a fit of so many `topics`.
     pub(super) fn new(sums: &[WordSums], documents: f64, topics: usize) -> Self {
         let used = sums.iter().filter(|word| word.share > 0.0).count();
+        let mean_length: f64 = sums.iter().map(|word| word.count).sum();
+        let most_repeats = mean_length.max(MOST_REPEATS);
         let mut words = Self::default();
         for word in sums {
             let even = (word.share + 1.0 / used as f64).recip();
@@ -113,8 +116,8 @@ impl Words {
             words.self_pairs.push(word.self_pairs);
             words.scales.push(even.min(trusted).sqrt());
             words
-                .credit
-                .push(if is_junk { count / word.count } else { 1.0 });
+                .most_repeats
+                .push(if is_junk { MOST_REPEATS } else { most_repeats });
             words.background.push(count * documents + BACKGROUND_COUNT);
         }
         words.background = samples::normalized(words.background);
