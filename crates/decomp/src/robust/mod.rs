@@ -1,6 +1,7 @@
 //! Robust PCA: a low-rank part and sparse outliers.
 
 mod cauchy;
+mod clean;
 mod entries;
 mod reject;
 
@@ -204,8 +205,11 @@ impl RobustPca {
         conclude(cauchy.entries, trimmed)
     }
 
-    /// The best of three descents under the Cauchy loss.
+    /// The best of three descents under the Cauchy loss, unless the data is plainly clean.
     fn descend(&self, cauchy: &Cauchy<'_>, rank: usize) -> Result<Descent> {
+        if let Some(clean) = clean::least_squares(cauchy, rank)? {
+            return Ok(clean);
+        }
         let sweeps = self.max_steps.div_ceil(2);
         let mut grown = cauchy.at(Vec::new())?;
         while grown.rank() < rank {

@@ -11,6 +11,7 @@ const CUT: f64 = 6.0;
 /// The threshold settles within this many steps, and the set of outliers within this many fits.
 const THRESHOLD_STEPS: usize = 20;
 const ROUNDS: usize = 5;
+const RIVALS: usize = 2;
 const TOLERANCE: f64 = 1e-6;
 
 /// A least-squares fit to the entries that are neither gaps nor outliers.
@@ -46,13 +47,19 @@ pub(super) fn kept(cauchy: &Cauchy<'_>, model: &Tensor) -> Vec<bool> {
 pub(super) fn trim(cauchy: &Cauchy<'_>, descent: Descent, max_sweeps: usize) -> Result<Trimmed> {
     let rank = descent.rank();
     let params = Cp::params(rank)
+        .seed(cauchy.seed)
         .tolerance(TOLERANCE)
         .observer(cauchy.observer.clone());
     let mut sweeps = descent.sweeps;
     let mut model = Cp::from_columns(vec![1.0; rank], descent.factors)?;
     let mut is_kept = kept(cauchy, &model.reconstruct()?);
-    for round in 1.. {
+    let mut round = 0;
+    loop {
+        round += 1;
         let params = params.clone().warm_start(&model);
+        // The reweighted fit had no guard against running away in gaps, so fresh starts rival it.
+        let has_rivals = round == 1 && cauchy.entries.observed.is_some();
+        let params = params.restarts(if has_rivals { RIVALS } else { 0 });
         let params = params.max_sweeps(max_sweeps.saturating_sub(sweeps));
         let mut fit = params.fit_masked(cauchy.entries.x.view(), &is_kept)?;
         sweeps += fit.sweeps;
@@ -74,5 +81,4 @@ pub(super) fn trim(cauchy: &Cauchy<'_>, descent: Descent, max_sweeps: usize) -> 
         }
         model = fit.model;
     }
-    unreachable!("the last round returns")
 }

@@ -207,3 +207,14 @@ fn a_fill_value_near_the_largest_single_is_an_outlier() {
     let fit = RobustPca::params(3).fit(x.view()).unwrap();
     assert!(fit.outlier_count == 1 && error(&fit.model.cast().unwrap(), &low) < 0.02);
 }
+
+/// Least squares would spend a component on the spike, and leave a residual that looks like noise.
+#[test]
+fn one_spike_does_not_displace_a_weak_component() {
+    for seed in 0..4 {
+        let (low, mut x) = graded(&[60, 50], [1.0, 1.0, 0.02], 0.0, seed);
+        x[[5, 6]] = 1e4;
+        let fit = RobustPca::params(3).fit(x.view()).unwrap();
+        assert!(fit.outlier_count == 1 && error(&fit.model, &low) < 0.01);
+    }
+}

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use polyad_moments::Counts;
+use unicode_normalization::UnicodeNormalization;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::vocabulary::Vocabulary;
@@ -14,7 +15,7 @@ use crate::{ErrorKind, Result};
 /// this many in a row are a word that the writer set apart, and more are running text.
 const LONGEST_RUN: usize = 8;
 
-/// The words between Unicode's word boundaries, in lower case.
+/// The words between Unicode's word boundaries.
 fn tokens(line: &str) -> impl Iterator<Item = String> {
     let pieces = Vec::from_iter(line.unicode_word_indices());
     let mut words = Vec::new();
@@ -26,9 +27,12 @@ fn tokens(line: &str) -> impl Iterator<Item = String> {
             words.extend(pieces.map(str::to_owned));
         }
     }
-    words
-        .into_iter()
-        .map(|word| word.to_lowercase().replace('’', "'"))
+    words.into_iter().map(|word| folded(&word))
+}
+
+/// The spelling by which a word is known, whatever its case and however its accents are encoded.
+fn folded(word: &str) -> String {
+    word.to_lowercase().replace('’', "'").nfc().collect()
 }
 
 pub(super) fn read(text: &str, reader: &Reader) -> Result<Corpus> {
@@ -54,11 +58,7 @@ pub(super) fn read(text: &str, reader: &Reader) -> Result<Corpus> {
     if words.is_empty() || text.is_empty() {
         return Err(ErrorKind::NoWords.into());
     }
-    let places: HashMap<String, u32> = words
-        .iter()
-        .map(|word| word.to_lowercase())
-        .zip(0..)
-        .collect();
+    let places: HashMap<String, u32> = words.iter().map(|word| folded(word)).zip(0..).collect();
     let (mut counts, mut skipped) = (Counts::new(words.len())?, 0);
     for line in lines(text) {
         let known = tokens(line).filter_map(|token| {

@@ -71,6 +71,7 @@ fn punctuation_of_any_script_is_no_part_of_a_word() {
         "«L’Été», don't _stop_ at 3.14!",
         &["l'été", "don't", "stop", "at", "3.14"],
     );
+    check("caf\u{e9} cafe\u{301}", &["caf\u{e9}"]);
     check("北京 大学，北京。", &["北京", "大学"]);
     check("一二三四五一二三四五", &["一", "二", "三", "四", "五"]);
 }
