@@ -2,12 +2,14 @@
 //!
 //! Each data set has a module with its [`DataSet`] and its readers, and a place in [`ALL`].
 
+pub mod amino;
 pub mod ccds;
 mod download;
 pub mod kos;
 pub mod meteo_uk;
 pub mod mnist;
 pub mod mutag;
+pub mod parking;
 pub mod pautomac;
 mod set;
 pub mod spice;
@@ -24,6 +26,8 @@ pub const ALL: &[&DataSet] = &[
     &meteo_uk::SET,
     &ccds::SET,
     &tensors::SET,
+    &amino::SET,
+    &parking::SET,
     &pautomac::SET,
     &spice::SET,
     &treebank::SET,

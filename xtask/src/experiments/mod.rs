@@ -1,6 +1,7 @@
 //! The experiments, one to a file.
 
 mod ccds;
+mod cp_rank;
 mod decompositions;
 mod dictionary;
 mod glm_mixture;
@@ -12,6 +13,7 @@ mod meteo_uk;
 mod mnist;
 mod multitask;
 mod network_recovery;
+mod parking;
 mod pautomac;
 mod penn_treebank;
 mod regression_synthetic;
@@ -27,6 +29,8 @@ use crate::Experiment;
 /// Every experiment, in the order of the report.
 pub const ALL: &[Experiment] = &[
     decompositions::EXPERIMENT,
+    cp_rank::EXPERIMENT,
+    parking::EXPERIMENT,
     image_recovery::EXPERIMENT,
     regression_synthetic::EXPERIMENT,
     meteo_uk::EXPERIMENT,

@@ -112,8 +112,100 @@ fn run(context: &Context) -> Result<Outcome> {
         }
     }
     outcome.table(table);
+    weak_components(context, &mut outcome)?;
     picture(&mut outcome)?;
     Ok(outcome)
+}
+
+/// Three components of unequal weight under noise of deviation 0.02.
+struct Graded {
+    shape: &'static [usize],
+    strongest: f64,
+    share: f64,
+    /// The outliers are uniform in this range.
+    range: [f64; 2],
+}
+
+impl Graded {
+    /// The errors of the robust fit and of least squares.
+    fn errors(&self, seed: u64) -> Result<[f64; 2]> {
+        let mut random = Random::new(seed);
+        let factors = self.shape.iter().map(|&size| random.normal_matrix(size, 3));
+        let factors = factors.collect::<Result<_, _>>()?;
+        let low: Tensor = Cp::new(vec![self.strongest, 1.0, 1.0], factors)?.reconstruct()?;
+        let [least, most] = self.range;
+        let x = Tensor::from_fn(self.shape, |index| {
+            let outlier = least + (most - least) * random.uniform();
+            low[index] + 0.02 * random.normal() + f64::from(random.uniform() < self.share) * outlier
+        })?;
+        let error = |model: Cp| -> Result<f64> {
+            Ok(distance(model.reconstruct()?.view(), low.view())? / low.view().norm())
+        };
+        let plain = Cp::params(3).restarts(0).tolerance(1e-5).fit(x.view())?;
+        Ok([
+            error(RobustPca::params(3).fit(x.view())?.model)?,
+            error(plain.model)?,
+        ])
+    }
+}
+
+fn weak_components(context: &Context, outcome: &mut Outcome) -> Result<()> {
+    const CUBE: &[usize] = &[30, 30, 30];
+    const MATRIX: &[usize] = &[150, 80];
+    let graded = |shape, strongest, share, range| Graded {
+        shape,
+        strongest,
+        share,
+        range,
+    };
+    let settings = [
+        graded(CUBE, 5.0, 0.0, [0.0, 0.0]),
+        graded(CUBE, 5.0, 0.3, [-50.0, 50.0]),
+        graded(CUBE, 5.0, 0.3, [0.0, 50.0]),
+        graded(MATRIX, 5.0, 0.0, [0.0, 0.0]),
+        graded(MATRIX, 5.0, 0.3, [-50.0, 50.0]),
+        graded(MATRIX, 5.0, 0.3, [0.0, 50.0]),
+        graded(MATRIX, 100.0, 0.05, [50.0, 50.0]),
+    ];
+    let seeds = context.full_or_quick(20, 1);
+    let mut table = Table::new(
+        format!(
+            "Rank 3 with two weights of 1, under noise of 0.02: the seeds, of {seeds}, with an error below 0.01."
+        ),
+        [
+            "shape",
+            "strongest weight",
+            "outliers",
+            "from",
+            "to",
+            "robust",
+            "least squares",
+        ],
+    );
+    let mut fewest = seeds as usize;
+    for setting in context.progress(&settings[..]) {
+        let errors = (0..seeds).map(|seed| setting.errors(seed));
+        let errors = errors.collect::<Result<Vec<_>>>()?;
+        let [robust, plain] =
+            [0, 1].map(|method| errors.iter().filter(|pair| pair[method] < 0.01).count());
+        table.push(row![
+            polyad_tensor_core::ShapeDisplay(setting.shape).to_string(),
+            fixed(setting.strongest, 0),
+            percent(setting.share, 0),
+            fixed(setting.range[0], 0),
+            fixed(setting.range[1], 0),
+            robust,
+            plain
+        ]);
+        fewest = fewest.min(robust);
+    }
+    outcome.table(table);
+    outcome.at_least(
+        "weak components are kept (the least share of seeds)",
+        fewest as f64 / seeds as f64,
+        0.95,
+    );
+    Ok(())
 }
 
 /// A woven cloth of rank 2, with a ring drawn on it and specks.
