@@ -164,13 +164,25 @@ impl<'a, T: Real> Training<'a, T> {
         Ok(sums)
     }
 
-    /// A hash of each sample's inputs and first responses.
+    /// A hash that copies of a sample share.
+    ///
+    /// Inputs with many different values never recur by chance, so they alone name their sample,
+    /// even if its responses were measured again. Other samples also need equal first responses.
     pub(crate) fn fingerprints(&self) -> Result<Vec<u64>> {
+        const LOOKED_AT: usize = 8;
+        const MANY_VALUES: usize = 6;
         let mut hashes = self.input_fingerprints()?;
+        let looked_at = self.inputs().min(LOOKED_AT);
+        let columns = (0..looked_at).map(|j| j * self.inputs() / looked_at);
+        let inputs = pick(self.x, &self.rows, columns)?;
         let width = self.response_shape().iter().product::<usize>().min(16);
         let responses = pick(self.y, &self.rows, 0..width)?;
-        for (hash, responses) in hashes.iter_mut().zip(responses.iter_rows()) {
-            *hash = responses.iter().copied().fold(*hash, mix);
+        for (sample, hash) in hashes.iter_mut().enumerate() {
+            let inputs = inputs.row(sample);
+            let values = (0..looked_at).filter(|&j| !inputs[..j].contains(&inputs[j]));
+            if values.count() < MANY_VALUES {
+                *hash = responses.row(sample).iter().copied().fold(*hash, mix);
+            }
         }
         Ok(hashes)
     }

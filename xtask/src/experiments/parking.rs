@@ -78,7 +78,9 @@ fn run(context: &Context) -> Result<Outcome> {
         let tucker = Tucker::params().missing(true).fit(shown.view())?;
         let tucker = judge("Tucker", tucker.model.reconstruct()?);
         outcome.at_most(
-            format!("{pattern}: CP and Tucker beat the mean day clearly (the larger ratio of errors)"),
+            format!(
+                "{pattern}: CP and Tucker beat the mean day clearly (the larger ratio of errors)"
+            ),
             cp.max(tucker) / baseline,
             0.8,
         );

@@ -213,3 +213,17 @@ fn statistics_give_the_folds_that_were_asked_for_or_refuse() {
         "after the last sample",
     );
 }
+
+#[test]
+fn responses_that_were_measured_again_do_not_predict_each_other() {
+    for seed in 0..4 {
+        let mut random = Random::new(seed);
+        let x: Tensor = random.normal_tensor(&[50, 80]).unwrap();
+        let y: Tensor = random.normal_tensor(&[50, 3]).unwrap();
+        let x = Tensor::from_fn(&[100, 80], |i| x[[i[0] % 50, i[1]]]).unwrap();
+        let again = |i: &[usize]| y[[i[0] % 50, i[1]]] + 0.01 * random.normal();
+        let y = Tensor::from_fn(&[100, 3], again).unwrap();
+        let fit = Ridge::params().fit(x.view(), y.view()).unwrap();
+        assert!(fit.search.unwrap().rmse() > 0.8);
+    }
+}
