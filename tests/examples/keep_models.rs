@@ -136,6 +136,7 @@ fn main() -> Result<()> {
     let spectral = StochasticWa::params().rank(3);
     keep("-spectral", &spectral.fit(&strings)?.model)?;
     keep("-refined", &spectral.refine(true).fit(&strings)?.model)?;
+    keep("-backoff", &StochasticWa::params().fit(&strings)?.model)?;
     let nonlinear = NonlinearWa::params().states(2).max_epochs(2);
     keep("-tuned", &nonlinear.fit(&strings)?.model)?;
     let tasks = StochasticWa::params()

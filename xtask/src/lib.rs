@@ -11,7 +11,6 @@ mod experiment;
 pub mod experiments;
 pub mod forecast;
 pub mod measure;
-pub mod ngram;
 pub mod outcome;
 pub mod peers;
 mod recovery;

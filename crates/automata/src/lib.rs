@@ -8,6 +8,7 @@
 //! | [`Rnn2`] | an automaton on sequences of vectors | learn real outputs from real inputs |
 //! | [`CircularWa`], [`PictureModel`] | real functions on circular strings and on grids | learn from values; compare and minimise the former |
 //! | [`Em`] | expectation-maximisation from a random start | compare with spectral learning |
+//! | [`Ngram`] | the next symbol by smoothed counts of the last few | compare, and back off to where strings are few |
 //! | [`NonlinearWa`], [`Rnn`] | automata whose steps are small neural networks | model what few linear states cannot |
 //! | [`Wta`] | a real function on binary trees | learn, sample, sum over parses, minimise and compress |
 //! | [`Grammar`] | a treebank's grammar with latent states | parse tagged sentences |

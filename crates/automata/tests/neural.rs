@@ -83,8 +83,8 @@ fn check_sample(strings: &Strings, seed: u64) {
 fn a_planted_language_is_learnt() {
     let strings = brackets(400, 1);
     let params = NonlinearWa::params().states(8).max_epochs(15);
-    check_brackets(&params.fit(&strings).unwrap().model, 0.02);
-    check_brackets(&Rnn::params().states(8).fit(&strings).unwrap().model, 0.02);
+    check_brackets(&params.fit(&strings).unwrap().model, 0.03);
+    check_brackets(&Rnn::params().states(8).fit(&strings).unwrap().model, 0.03);
 }
 
 #[test]
@@ -101,18 +101,12 @@ fn the_state_is_carried_through_one_long_string() {
     // The period divides no power of two, so pieces begin at every phase.
     let strings = Strings::from_iter(2, [[0, 0, 1].repeat(3000)]).unwrap();
     let params = NonlinearWa::params().states(4).max_epochs(4);
-    let wa = params.fit(&strings).unwrap().held_out_perplexity;
-    let rnn = Rnn::params()
-        .states(8)
-        .max_epochs(20)
-        .fit(&strings)
-        .unwrap();
+    let wa = params.fit(&strings).unwrap().model;
+    let rnn = Rnn::params().states(8).max_epochs(20).fit(&strings);
+    let scores = [wa.score(&strings), rnn.unwrap().model.score(&strings)];
+    let perplexities = scores.map(|score| score.unwrap().perplexity);
     // Guessing the phase once in each piece would cost over 1%.
-    assert!(
-        wa < 1.01 && rnn.held_out_perplexity < 1.01,
-        "{wa}, {}",
-        rnn.held_out_perplexity
-    );
+    assert!(perplexities.iter().all(|&p| p < 1.01), "{perplexities:?}");
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use polyad_automata::{
-    CircularWa, NeuralFit, NonlinearWa, Rnn, SequenceModel, SpectralParams, Statistic,
-    StochasticWa, Strings, WaFit,
+    CircularWa, NeuralFit, NonlinearWa, OpenAlphabet, Rnn, SequenceModel, SpectralParams,
+    Statistic, StochasticWa, Strings, WaFit,
 };
 
 use crate::object::{Object, model};
@@ -33,6 +33,7 @@ pub(crate) fn spectral(r: &Request<'_>) -> Result<SpectralParams> {
         StochasticWa::params(),
         "rank" => rank,
         "refine" => refine,
+        "backoff" => backoff,
         "context_length" => context_length,
         "n_contexts" => contexts
     );
@@ -116,15 +117,19 @@ macro_rules! sequence_model {
     ($type:ty, |$model:ident| $($key:literal => $value:expr),*) => {
         model!($type, |$model, r| {
             "attributes" => map!("n_symbols" => $model.alphabet_size(), "n_states" => $model.states(), $($key => $value),*),
-            "score_samples" => $model.predict(&strings(r)?)?,
-            "perplexity" => $model.score(&strings(r)?)?.perplexity,
-            "transform" => $model.transform(&strings(r)?)?,
-            "next" => Value::list(strings(r)?.iter().map(|prefix| $model.distribution(prefix)).collect::<Result<Vec<_>, _>>()?),
+            "score_samples" => OpenAlphabet($model).predict(&strings(r)?)?,
+            "perplexity" => OpenAlphabet($model).score(&strings(r)?)?.perplexity,
+            "transform" => $model.transform(&OpenAlphabet($model).known_suffixes(&strings(r)?)?)?,
+            "next" => Value::list(strings(r)?.iter().map(|prefix| OpenAlphabet($model).known_distribution(prefix)).collect::<Result<Vec<_>, _>>()?),
             "sample" => Value::json(Vec::from_iter($model.sample(r.need("n_samples")?, r.need("max_length")?, r.seed()?)?.iter())),
         });
     };
 }
-sequence_model!(StochasticWa, |model| "singular_values" => model.singular_values());
+sequence_model!(StochasticWa, |model|
+    "singular_values" => model.singular_values(),
+    "ngram_order" => model.backoff().map_or(0, |backoff| backoff.ngram.order()),
+    "ngram_weight" => model.backoff().map_or(0.0, |backoff| backoff.weight)
+);
 sequence_model!(NonlinearWa, |model|);
 sequence_model!(Rnn, |model|);
 

@@ -15,8 +15,9 @@ pub(super) const EXPERIMENT: Experiment = Experiment {
     protocol: "Four distributions over 3 symbols have 5 states each. Related ones share all but \
                their terminal weights; unrelated ones share nothing. The target task has N \
                strings and the others 30,000 each. Every method chooses its rank on held-out \
-               strings. The error is the l2 distance from the target's distribution on strings up \
-               to length 7, over its norm there. \"Pooled\" treats all strings as one sample.",
+               strings, and none backs off to an n-gram. The error is the l2 distance from the \
+               target's distribution on strings up to length 7, over its norm there. \"Pooled\" \
+               treats all strings as one sample.",
     data: &[Need::Optional(&treebank::SET, "the genres")],
     run,
 };
@@ -80,7 +81,10 @@ fn attempt(related: bool, count: usize, seed: u64) -> Result<[f64; 4]> {
             .map(|(log, exact)| (log.exp() - exact).powi(2));
         Ok::<_, anyhow::Error>((mean(gaps) / mean(exact.iter().map(|exact| exact * exact))).sqrt())
     };
-    let params = StochasticWa::params().context_length(3).contexts(40);
+    let params = StochasticWa::params()
+        .context_length(3)
+        .contexts(40)
+        .backoff(false);
     let joint = params.fit_tasks(&tasks)?.model;
     Ok([
         error(params.fit(&tasks[0])?.model)?,
@@ -181,7 +185,10 @@ fn genres(context: &Context, outcome: &mut Outcome) -> Result<()> {
                 Ok(encode(all)?.filter(|index| genre != target || index * 50 % all.len() < 50))
             })
             .collect::<Result<Vec<_>>>()?;
-        let params = StochasticWa::params().context_length(2).contexts(150);
+        let params = StochasticWa::params()
+            .context_length(2)
+            .contexts(150)
+            .backoff(false);
         let models = [
             params.fit(&tasks[target])?.model,
             params.fit(&pooled(&tasks)?)?.model,

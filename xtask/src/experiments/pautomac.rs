@@ -1,11 +1,10 @@
 //! Spectral learning and its refinement on the problems of the PAutomaC competition.
 
 use anyhow::Result;
-use polyad_automata::StochasticWa;
+use polyad_automata::{Ngram, StochasticWa};
 
 use crate::data::pautomac::{self, PROBLEMS, Problem};
 use crate::measure::{largest, mean, timed};
-use crate::ngram::Ngram;
 use crate::outcome::{Best, Outcome, Table, fixed, row};
 use crate::{Context, Experiment, Need};
 
@@ -13,10 +12,12 @@ pub(super) const EXPERIMENT: Experiment = Experiment {
     name: "pautomac",
     title: "Learning the automata of the PAutomaC competition",
     protocol: "Each problem has 20,000 or 100,000 strings from an unknown automaton. All are fitted \
-        with the default settings, and the rank is chosen on every tenth training string. The score \
-        is the competition's: the perplexity of the model under the target on 1000 test strings, \
-        over which both are rescaled to sum to 1. The excess is by how much it exceeds the target's \
-        own score. The baseline is a 3-gram with interpolated Kneser-Ney smoothing.",
+        with the default settings, and the rank is chosen on every tenth training string. So are \
+        the order and the weight of the n-gram that the default backs off to; `spectral` is its \
+        automaton alone. The score is the competition's: the perplexity of the model under the \
+        target on 1000 test strings, over which both are rescaled to sum to 1. The excess is by how \
+        much it exceeds the target's own score. The baseline is a 3-gram with interpolated \
+        Kneser-Ney smoothing and a discount of 0.75.",
     data: &[Need::Required(&pautomac::SET)],
     run,
 };
@@ -40,44 +41,60 @@ fn run(context: &Context) -> Result<Outcome> {
         "3-gram",
         "scikit-splearn",
         "spectral",
+        "default",
         "refined",
-        "spectral time",
+        "n-gram weight",
+        "default time",
         "refined time",
     ];
     let caption =
         "The excess over the minimum score, in per cent. Times include choosing the rank.";
-    let mut table = Table::new(caption, headings).best_in_rows(Best::Lowest, 3..7);
-    let [mut ngram, mut splearn, mut spectral, mut refined] = [const { Vec::new() }; 4];
+    let mut table = Table::new(caption, headings).best_in_rows(Best::Lowest, 3..8);
+    let [
+        mut ngram,
+        mut splearn,
+        mut spectral,
+        mut default,
+        mut refined,
+    ] = [const { Vec::new() }; 5];
     for (number, peer) in context.progress(cases) {
         context.status(format!("problem {number}"));
         let problem = Problem::read(&folder, number)?;
-        let learn = |refine| -> Result<_> {
-            let (fit, time) = timed(|| StochasticWa::params().refine(refine).fit(&problem.train))?;
-            Ok((problem.excess(&fit.model)?, time, fit.rank))
-        };
-        let baseline = problem.excess(&Ngram::fit(3, &problem.train))?;
-        let (excess, time, rank) = learn(false)?;
+        let learn = |refine| timed(|| StochasticWa::params().refine(refine).fit(&problem.train));
+        let baseline = problem.excess(&Ngram::fit(3, &problem.train)?.with_discount(0.75)?)?;
+        let (fit, time) = learn(false)?;
+        let excess = problem.excess(&fit.model)?;
+        let weight = fit.model.backoff().map_or(0.0, |backoff| backoff.weight);
+        let alone = problem.excess(&fit.model.without_backoff())?;
         let is_refined = !context.is_quick() || number == QUICK_REFINED;
-        let refinement = is_refined.then(|| learn(true)).transpose()?;
+        let refine = || -> Result<_> {
+            let (fit, time) = learn(true)?;
+            Ok((problem.excess(&fit.model)?, time))
+        };
+        let refinement = is_refined.then(refine).transpose()?;
 
         table.push(row![
             number.to_string(),
             fixed(problem.minimum()?, 4),
-            rank,
+            fit.rank,
             fixed(baseline, 3),
             fixed(peer, 3),
+            fixed(alone, 3),
             fixed(excess, 3),
-            refinement.map(|(excess, ..)| fixed(excess, 3)),
+            refinement.map(|(excess, _)| fixed(excess, 3)),
+            fixed(weight, 2),
             time,
-            refinement.map(|(_, time, _)| time)
+            refinement.map(|(_, time)| time)
         ]);
         ngram.push(baseline);
         splearn.push(peer);
-        spectral.push(excess);
-        refined.extend(refinement.map(|(excess, ..)| excess));
+        spectral.push(alone);
+        default.push(excess);
+        refined.extend(refinement.map(|(excess, _)| excess));
     }
     let worst = largest(refined.iter().copied());
-    let [ngram, splearn, spectral, refined] = [ngram, splearn, spectral, refined].map(mean);
+    let [ngram, splearn, spectral, default, refined] =
+        [ngram, splearn, spectral, default, refined].map(mean);
     table.push(row![
         "mean",
         "",
@@ -85,6 +102,7 @@ fn run(context: &Context) -> Result<Outcome> {
         fixed(ngram, 3),
         fixed(splearn, 3),
         fixed(spectral, 3),
+        fixed(default, 3),
         (!context.is_quick()).then(|| fixed(refined, 3))
     ]);
 
@@ -93,7 +111,8 @@ fn run(context: &Context) -> Result<Outcome> {
     outcome.note(
         "The default settings (the number and length of the contexts, their smoothing, and those of \
         EM) were chosen by looking at the scores of these twelve problems, so the figures may flatter \
-        them. Only the rank and the repair of negative weights are chosen anew for each problem.",
+        them. Only the rank, the repair of negative weights and the n-gram are chosen anew for each \
+        problem.",
     );
     outcome.note(
         "The figures of scikit-splearn 1.2.1 are recorded, not measured in this run. They are of its \
@@ -113,6 +132,7 @@ fn run(context: &Context) -> Result<Outcome> {
         );
     } else {
         outcome.at_most("spectral: the mean excess, in per cent", spectral, 0.32);
+        outcome.at_most("default: the mean excess, in per cent", default, 0.289);
         outcome.at_most("refined: the mean excess, in per cent", refined, 0.09);
         outcome.at_most("refined: the largest excess, in per cent", worst, 0.32);
     }

@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use polyad_automata::{Em, NonlinearWa, Rnn, Score, SequenceModel, StochasticWa, Strings};
+use polyad_automata::{Em, Ngram, NonlinearWa, Rnn, Score, SequenceModel, StochasticWa, Strings};
 use polyad_io::plot::{Chart, Series};
 
 use crate::data::spice::{self, Problem};
 use crate::measure::timed;
-use crate::ngram::Ngram;
 use crate::outcome::{Best, Cell, Outcome, Table, fixed, row};
 use crate::{Context, Experiment, Need};
 
@@ -17,17 +16,19 @@ pub(super) const EXPERIMENT: Experiment = Experiment {
     title: "Predicting the next letter of verbs from the Penn Treebank",
     protocol: "The 5987 strings of SPiCe problem 4 are split by their index modulo 8: 0 to 5 train, \
         6 validates and 7 tests. Smaller samples are spread evenly over the training strings. The \
-        models have their default settings, and choose their rank or their last step on a tenth of \
-        the sample. EM has 20 states and a random start, the non-linear automaton (NL-WA) is \
-        fine-tuned, and the 5-gram has interpolated Kneser-Ney smoothing. The word error rate is the \
-        share of positions, the end included, where the likeliest token is wrong. NDCG@5 is measured \
-        on the competition's private prefixes.",
+        models have their default settings, and make their choices on held-out parts of the sample. \
+        The default backs off to an n-gram, as the refined model does; `spectral` is its automaton \
+        alone. EM has 20 states and a random start, the non-linear automaton (NL-WA) is fine-tuned, \
+        and the 5-gram has interpolated Kneser-Ney smoothing with a discount of 0.75. The word error \
+        rate is the share of positions, the end included, where the likeliest token is wrong. NDCG@5 \
+        is measured on the competition's private prefixes.",
     data: &[Need::Required(&spice::SET)],
     run,
 };
 
 #[derive(Clone, Copy, PartialEq)]
 enum Method {
+    Default,
     Spectral,
     Refined,
     Em,
@@ -37,7 +38,8 @@ enum Method {
 }
 
 /// Each method, its name, and the word error rate that was published for it.
-const METHODS: [(Method, &str, Option<f64>); 6] = [
+const METHODS: [(Method, &str, Option<f64>); 7] = [
+    (Method::Default, "default", None),
     (Method::Spectral, "spectral", Some(0.8033)),
     (Method::Refined, "refined", None),
     (Method::Em, "EM", Some(0.753)),
@@ -57,20 +59,34 @@ struct Trial {
 }
 
 impl Method {
-    fn try_on(self, sample: &Strings, problem: &Problem) -> Result<Trial> {
-        let spectral = StochasticWa::params().refine(self == Self::Refined);
+    /// The trial of this method. That of the default comes with the trial of its automaton alone.
+    fn try_on(self, sample: &Strings, problem: &Problem) -> Result<Vec<Trial>> {
+        let spectral = StochasticWa::params();
         let size = sample.len();
-        match self {
-            Self::Spectral | Self::Refined => {
-                self.judge(size, problem, || Ok(spectral.fit(sample)?.model))
+        let trial = match self {
+            Self::Default => {
+                let (fit, time) = timed(|| spectral.fit(sample))?;
+                let whole = self.measure(size, problem, &fit.model, time)?;
+                let alone = fit.model.without_backoff();
+                return Ok(vec![
+                    whole,
+                    Self::Spectral.measure(size, problem, &alone, time)?,
+                ]);
             }
+            Self::Spectral => return Ok(Vec::new()),
+            Self::Refined => self.judge(size, problem, || {
+                Ok(spectral.refine(true).fit(sample)?.model)
+            }),
             Self::Em => self.judge(size, problem, || Ok(Em::params(20).fit(sample)?.model)),
             Self::Rnn => self.judge(size, problem, || Ok(Rnn::params().fit(sample)?.model)),
             Self::Nonlinear => self.judge(size, problem, || {
                 Ok(NonlinearWa::params().fit(sample)?.model)
             }),
-            Self::Ngram => self.judge(size, problem, || Ok(Ngram::fit(5, sample))),
-        }
+            Self::Ngram => self.judge(size, problem, || {
+                Ok(Ngram::fit(5, sample)?.with_discount(0.75)?)
+            }),
+        };
+        Ok(vec![trial?])
     }
 
     fn judge<M: SequenceModel>(
@@ -80,12 +96,22 @@ impl Method {
         fit: impl FnOnce() -> Result<M>,
     ) -> Result<Trial> {
         let (model, time) = timed(fit)?;
+        self.measure(size, problem, &model, time)
+    }
+
+    fn measure(
+        self,
+        size: usize,
+        problem: &Problem,
+        model: &impl SequenceModel,
+        time: Duration,
+    ) -> Result<Trial> {
         Ok(Trial {
             method: self,
             size,
             validation: model.score(&problem.validation)?,
             test: model.score(&problem.test)?,
-            ndcg: problem.ndcg(&model)?,
+            ndcg: problem.ndcg(model)?,
             time,
         })
     }
@@ -111,7 +137,7 @@ fn run(context: &Context) -> Result<Outcome> {
             };
             if is_wanted {
                 context.status(format!("{name}, {size} strings"));
-                trials.push(method.try_on(&sample, &problem)?);
+                trials.extend(method.try_on(&sample, &problem)?);
             }
         }
     }
@@ -183,6 +209,11 @@ fn run(context: &Context) -> Result<Outcome> {
 
     let measured = |method, of: fn(&Trial) -> f64| find(method, size).map_or(f64::NAN, of);
     let rate = |method| measured(method, |trial| trial.test.word_error_rate);
+    outcome.at_most(
+        format!("default: the word error rate from {size} strings"),
+        rate(Method::Default),
+        context.full_or_quick(0.507, 0.60),
+    );
     let (spectral, nonlinear) = context.full_or_quick((0.54, 0.58), (0.64, 0.65));
     outcome.at_most(
         format!("spectral: the word error rate from {size} strings"),

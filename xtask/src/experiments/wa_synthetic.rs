@@ -1,12 +1,11 @@
 //! How the error of spectral learning falls as the sample of a planted automaton grows.
 
 use anyhow::Result;
-use polyad_automata::{Repair, SequenceModel, Statistic, StochasticWa, Strings, Wa};
+use polyad_automata::{Ngram, Repair, SequenceModel, Statistic, StochasticWa, Strings, Wa};
 use polyad_io::plot::{Chart, Series};
 use polyad_tensor_core::{Matrix, Random};
 
 use crate::measure::largest;
-use crate::ngram::Ngram;
 use crate::outcome::{Best, Outcome, Table, fixed};
 use crate::{Context, Experiment};
 
@@ -79,7 +78,10 @@ fn perplexities(sample: &Strings, test: &Strings) -> Result<[f64; 6]> {
         learn(Statistic::Substring, false)?,
         learn(Statistic::Marked, false)?,
         learn(Statistic::Marked, true)?,
-        Ngram::fit(3, sample).score(test)?.perplexity,
+        Ngram::fit(3, sample)?
+            .with_discount(0.75)?
+            .score(test)?
+            .perplexity,
     ])
 }
 

@@ -1,10 +1,9 @@
 use polyad_tensor_core::{Matrix, linalg, record};
 
 use crate::error::check_parameter;
-use crate::strings::{Component, Joint};
-use crate::{
-    Error, Repair, Result, SequenceModel, SpectralParams, StochasticWa, Strings, VectorWa,
-};
+use crate::strings::folds::{Fold, Folds, perplexity, rounds};
+use crate::strings::{Component, Joint, best_rank};
+use crate::{Backoff, Error, Repair, Result, SpectralParams, StochasticWa, Strings, VectorWa};
 
 /// Several distributions over strings, learnt together so that they share `α` and the transitions.
 ///
@@ -69,6 +68,20 @@ pub struct MultitaskFit {
     /// Each rank that was tried, with the geometric mean of the tasks' held-out perplexities. Empty
     /// if the rank was given.
     pub candidates: Vec<(usize, f64)>,
+    /// One for each task if the rank was chosen.
+    backoffs: Vec<Option<Backoff>>,
+}
+
+impl MultitaskFit {
+    /// The distribution of one task, with the [backoff](SpectralParams::backoff) that a chosen rank
+    /// gives it. [`MultitaskWa::task`] is its automaton alone.
+    ///
+    /// # Errors
+    /// No such task.
+    pub fn task(&self, task: usize) -> Result<StochasticWa> {
+        let backoff = self.backoffs.get(task).cloned().flatten();
+        self.model.task(task)?.with_backoff(backoff)
+    }
 }
 
 impl MultitaskWa {
@@ -96,8 +109,9 @@ impl MultitaskWa {
         }
     }
 
-    /// The model of the leading `rank` states.
+    /// The model of the leading `rank` states, or of all if those are fewer.
     fn leading(joint: &Joint, rank: usize) -> Result<Self> {
+        let rank = rank.min(joint.values.len());
         let (wa, top) = (joint.shared.leading(rank), |rows: &Matrix| {
             rows.view().row_range(0..rank).to_matrix()
         });
@@ -181,36 +195,69 @@ impl MultitaskWa {
 }
 
 impl SpectralParams {
-    /// Learns the distributions of several samples together. Without a rank, it is chosen on every
-    /// tenth string of each.
+    /// Learns the distributions of several samples together. Without a rank, it is chosen on
+    /// held-out tokens of each.
     ///
     /// # Errors
     /// As [`fit`](Self::fit), for any of the samples; no samples; different alphabets; refining.
     pub fn fit_tasks(&self, tasks: &[Strings]) -> Result<MultitaskFit> {
-        let mut candidates = Vec::new();
-        if self.given_rank().is_none() {
-            let (train, held_out): (Vec<_>, Vec<_>) = tasks.iter().map(Strings::hold_out).unzip();
-            let joint = self.join(&train, None)?;
-            for rank in joint.ranks() {
-                let model = MultitaskWa::leading(&joint, rank)?;
-                let logs = held_out
-                    .iter()
-                    .enumerate()
-                    .map(|(task, strings)| Ok(model.task(task)?.score(strings)?.perplexity.ln()))
-                    .sum::<Result<f64>>()?;
-                candidates.push((rank, (logs / tasks.len() as f64).exp()));
-            }
+        if let Some(rank) = self.given_rank() {
+            return Ok(MultitaskFit {
+                model: MultitaskWa::leading(&self.join(tasks, None)?, rank)?,
+                candidates: Vec::new(),
+                backoffs: Vec::new(),
+            });
         }
-        let joint = self.join(
-            tasks,
-            candidates
-                .iter()
-                .min_by(|a, b| a.1.total_cmp(&b.1))
-                .map(|best| best.0),
-        )?;
+        if tasks.is_empty() {
+            return Err(Error::NoStrings);
+        }
+        let samples = tasks.iter().map(Folds::new).collect::<Result<Vec<_>>>()?;
+        let tasks = Vec::from_iter(samples.iter().map(|sample| sample.strings().clone()));
+        let rounds = rounds(tasks.iter().map(Strings::token_count).sum());
+        let folds = (samples.iter())
+            .map(|sample| (0..rounds).map(|round| sample.round(round)).collect())
+            .collect::<Result<Vec<Vec<Fold>>>>()?;
+        let join = |round: usize| {
+            let train = Vec::from_iter(folds.iter().map(|own| own[round].train.clone()));
+            self.join(&train, None)
+        };
+        let joints = (0..rounds).map(join).collect::<Result<Vec<_>>>()?;
+        // For each task, what the automata of a rank give its held-out tokens.
+        let try_rank = |rank: usize| -> Result<Vec<Vec<f64>>> {
+            let mut found = vec![Vec::new(); tasks.len()];
+            for (round, joint) in joints.iter().enumerate() {
+                let model = MultitaskWa::leading(joint, rank)?;
+                for (task, own) in found.iter_mut().enumerate() {
+                    own.extend(
+                        folds[task][round]
+                            .held_out
+                            .probabilities(&model.task(task)?),
+                    );
+                }
+            }
+            Ok(found)
+        };
+
+        let highest = joints
+            .iter()
+            .map(|joint| joint.values.len())
+            .fold(1, usize::max);
+        let mut ranks = Vec::from_iter(Joint::RANKS.iter().map(|&rank| rank.min(highest)));
+        ranks.dedup();
+        let mut candidates = Vec::new();
+        for rank in ranks {
+            let logs: f64 = try_rank(rank)?.iter().map(|own| perplexity(own).ln()).sum();
+            candidates.push((rank, (logs / tasks.len() as f64).exp()));
+        }
+        let rank = best_rank(&candidates);
+        let backoffs = (try_rank(rank)?.iter().enumerate())
+            .map(|(task, own)| self.choose_backoff(&tasks[task], &folds[task], own))
+            .collect::<Result<_>>()?;
+        drop(joints);
         Ok(MultitaskFit {
-            model: MultitaskWa::leading(&joint, joint.values.len())?,
+            model: MultitaskWa::leading(&self.join(&tasks, Some(rank))?, rank)?,
             candidates,
+            backoffs,
         })
     }
 }

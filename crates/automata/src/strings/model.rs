@@ -5,6 +5,9 @@ use super::metrics::{Score, Tally};
 use crate::error::check_symbols;
 use crate::{Error, Result, Strings};
 
+/// The least probability that a learnt automaton gives a token.
+pub(super) const FLOOR: f64 = 1e-6;
+
 /// A distribution over strings that is read one symbol at a time.
 ///
 /// A distribution over the next token has `alphabet_size + 1` entries, of which the last is the end
@@ -24,6 +27,17 @@ pub trait SequenceModel: Sync {
 
     /// Writes the distribution of the next token, which sums to 1, to `probabilities`.
     fn next(&self, state: &Self::State, probabilities: &mut [f64]);
+
+    /// The probability of a symbol beyond the alphabet, for [`OpenAlphabet`](crate::OpenAlphabet).
+    /// By default it is a millionth.
+    fn unseen(&self, _state: &Self::State) -> f64 {
+        FLOOR
+    }
+
+    /// Reads a symbol beyond the alphabet. By default the model starts again.
+    fn advance_unseen(&self, state: &mut Self::State) {
+        *state = self.start();
+    }
 
     /// The state after `prefix`.
     ///
@@ -67,10 +81,7 @@ pub trait SequenceModel: Sync {
         if strings.is_empty() {
             return Err(Error::NoStrings);
         }
-        Ok(Score::new(
-            &tallies(self, strings)?,
-            strings.len() + strings.symbol_count(),
-        ))
+        Ok(Score::new(&tallies(self, strings)?, strings.token_count()))
     }
 
     /// Draws `count` strings. One that reaches `max_length` is cut there.

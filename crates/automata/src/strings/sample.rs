@@ -135,12 +135,8 @@ impl Strings {
         kept
     }
 
-    /// Strings to learn from, and every tenth to choose by. A single string serves as both.
-    pub(crate) fn hold_out(&self) -> (Self, Self) {
-        let period = self.len().clamp(1, 10);
-        (
-            self.filter(|index| period == 1 || index % period != period - 1),
-            self.filter(|index| index % period == period - 1),
-        )
+    /// The number of symbols and ends.
+    pub(crate) fn token_count(&self) -> usize {
+        self.len() + self.symbol_count()
     }
 }

@@ -5,6 +5,8 @@ mod awkward;
 mod cases;
 mod distributions;
 mod em;
+mod few;
 mod metrics;
+mod ngram;
 mod records;
 mod spectral;

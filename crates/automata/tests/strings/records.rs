@@ -1,5 +1,5 @@
 use polyad_automata::tensor_core::passes::{Plan, Step};
-use polyad_automata::{HankelCounts, Repair, StochasticWa};
+use polyad_automata::{HankelCounts, Ngram, Repair, StochasticWa};
 use serde_json::{Value, json};
 
 use crate::cases::*;
@@ -38,6 +38,28 @@ fn damaged_automata_are_refused() {
         );
         check_damage(&model, "/V1/repair", json!("Other"), "unknown variant");
     }
+}
+
+#[test]
+fn damaged_ngrams_are_refused() -> polyad_automata::Result<()> {
+    let strings = draw(&random_pfa(3, 2, 0), 20, 0);
+    let ngram = Ngram::fit(3, &strings)?;
+    for (pointer, replacement, cause) in [
+        ("/V1/alphabet_size", json!(0), "alphabet is 0"),
+        ("/V1/discounts", json!([]), "sizes do not agree"),
+        ("/V1/counts", json!([1]), "sizes do not agree"),
+        ("/V1/counts/0", json!(0), "out of range"),
+        ("/V1/tokens/2", json!(3), "out of range"),
+        ("/V1/discounts/1/0", json!(1.0), "out of range"),
+        ("/V1/tokens/1", json!(2), "out of order"),
+    ] {
+        check_damage(&ngram, pointer, replacement, cause);
+    }
+    let model = StochasticWa::params().fit(&strings)?.model;
+    let wider = json!(Ngram::fit(2, &up_to(3, 1))?);
+    check_damage(&model, "/V2/ngram", wider, "another alphabet");
+    check_damage(&model, "/V2/weight", json!(1.5), "outside 0 to 1");
+    Ok(())
 }
 
 #[test]

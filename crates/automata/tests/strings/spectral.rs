@@ -60,7 +60,8 @@ proptest! {
     /// With so few contexts the randomized SVD is exact.
     #[test]
     fn slicing_one_svd_equals_fitting_at_each_rank(seed: u64) {
-        let strings = draw(&random_pfa(4, 3, seed), 500, seed);
+        // So many strings are judged on every tenth.
+        let strings = draw(&random_pfa(4, 3, seed), 12_000, seed);
         let (train, held_out) = (
             strings.filter(|i| i % 10 != 9),
             strings.filter(|i| i % 10 == 9),

@@ -72,9 +72,13 @@ impl Files {
 pub(crate) struct WaArgs {
     #[command(flatten)]
     files: Files,
-    /// The rank of the Hankel factorization [default: chosen on held-out strings]
+    /// The rank of the Hankel factorization, for an automaton alone [default: chosen on held-out
+    /// tokens, as are the order and the weight of an n-gram to back off to]
     #[arg(long)]
     rank: Option<NonZeroUsize>,
+    /// Choose the rank, but keep the automaton alone, with no n-gram
+    #[arg(long)]
+    no_backoff: bool,
     /// Go on from the spectral solution to raise the likelihood
     #[arg(long)]
     refine: bool,
@@ -123,6 +127,7 @@ impl WaArgs {
             .with(self.context_length, SpectralParams::context_length)
             .with(self.contexts.map(usize::from), SpectralParams::contexts)
             .refine(self.refine)
+            .backoff(!self.no_backoff)
             .seed(context.seed);
         let data = self.files.read()?;
         let related = self
@@ -138,7 +143,7 @@ impl WaArgs {
                     .map(|fit| (fit.model, fit.rank, fit.candidates));
             }
             let fit = params.fit_tasks(&[vec![data.0.clone()], related].concat())?;
-            Ok((fit.model.task(0)?, fit.model.rank(), fit.candidates))
+            Ok((fit.task(0)?, fit.model.rank(), fit.candidates))
         })?;
         let candidates: Vec<Value> = (candidates.iter())
             .map(|(rank, perplexity)| json!({ "rank": rank, "held_out_perplexity": perplexity }))
@@ -159,8 +164,7 @@ pub(crate) struct RnnArgs {
     /// The size of the state [default: 32]
     #[arg(long)]
     states: Option<NonZeroUsize>,
-    /// The most passes over the strings; held-out strings may stop training sooner
-    /// [default: 60 for nlwa, 40 for rnn]
+    /// The most passes over the strings; held-out tokens may stop training sooner [default: 60]
     #[arg(long)]
     max_epochs: Option<NonZeroUsize>,
 }

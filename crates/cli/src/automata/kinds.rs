@@ -1,7 +1,7 @@
 //! What sets the three kinds of model apart.
 
 use anyhow::Result;
-use polyad_automata::{NonlinearWa, Rnn, StochasticWa, Strings, Wa};
+use polyad_automata::{Backoff, NonlinearWa, Rnn, StochasticWa, Strings, Wa};
 use polyad_tensor_core::{Matrix, Tensor};
 
 use super::model::Automaton;
@@ -30,6 +30,20 @@ impl Automaton for StochasticWa {
         if !self.spectrum().is_empty() {
             arrays.push(("singular_values".to_owned(), vector(self.spectrum())?));
         }
+        if let Some(Backoff { ngram, weight, .. }) = self.backoff() {
+            let tokens = ngram
+                .counts()
+                .flat_map(|(run, _)| run.iter().copied().map(f64::from));
+            let runs = Tensor::from_vec(&[ngram.counts().len(), ngram.order()], tokens.collect())?;
+            let counts = Vec::from_iter(ngram.counts().map(|(_, count)| count as f64));
+            let discounts = Tensor::from_vec(&[ngram.order(), 3], ngram.discounts().concat())?;
+            arrays.extend([
+                ("ngrams".to_owned(), runs),
+                ("ngram_counts".to_owned(), vector(&counts)?),
+                ("ngram_discounts".to_owned(), discounts),
+                ("shares".to_owned(), vector(&[1.0 - weight, *weight])?),
+            ]);
+        }
         Ok(arrays)
     }
 
@@ -39,6 +53,10 @@ impl Automaton for StochasticWa {
 
     fn linear(&self) -> Result<Option<Wa>> {
         Ok(Some(self.to_wa()?))
+    }
+
+    fn ngram(&self) -> Option<&Backoff> {
+        self.backoff()
     }
 }
 

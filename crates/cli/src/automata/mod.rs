@@ -12,7 +12,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use polyad_automata::{SequenceModel, Strings};
-use polyad_io::sequences::Alphabet;
+use polyad_io::sequences::{Alphabet, Encoded};
 
 pub(crate) use fit::{NlwaArgs, RnnArgs, WaArgs, format};
 pub(crate) use sample::Sampling;
@@ -27,20 +27,33 @@ fn alphabet(model: &impl SequenceModel, call: &Call) -> Result<Alphabet> {
     )?)
 }
 
-/// Reads strings as in training, and tells on standard error of tokens that training did not see.
+/// Reads strings as in training.
 pub(crate) fn read(path: &Path, alphabet: &Alphabet) -> Result<Strings> {
-    let encoded = alphabet.read(path)?;
+    Ok(noted(path, alphabet.read(path)?, alphabet))
+}
+
+/// The same for an `OpenAlphabet`, which takes any number.
+fn read_open(path: &Path, alphabet: &Alphabet) -> Result<Strings> {
+    Ok(noted(path, alphabet.read_open(path)?, alphabet))
+}
+
+/// Tells on standard error of tokens that training did not see.
+fn noted(path: &Path, encoded: Encoded, alphabet: &Alphabet) -> Strings {
     if encoded.unseen > 0 {
+        let reading = if alphabet.has_names() {
+            alphabet.token(alphabet.size() - 1)
+        } else {
+            "one unknown symbol".into()
+        };
         eprintln!(
-            "note: {}: tokens not seen in training are read as {}: {} of {}",
+            "note: {}: tokens not seen in training are read as {reading}: {} of {}",
             path.display(),
-            alphabet.token(alphabet.size() - 1),
             encoded.unseen,
             encoded.strings.symbol_count()
         );
     }
     note_blank_ending(path, &encoded.strings, alphabet);
-    Ok(encoded.strings)
+    encoded.strings
 }
 
 /// Blank lines at the end of a text count, but an editor may have left them there.

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail};
-use polyad_automata::{SequenceModel, Strings, Wa};
+use polyad_automata::{Backoff, OpenAlphabet, SequenceModel, Strings, Wa};
 use polyad_io::Stored;
 use polyad_io::plot::{Chart, Series};
 use polyad_io::sequences::save_dot;
 use polyad_tensor_core::{Matrix, Tensor};
 use serde_json::Value;
 
-use super::{Sampling, alphabet, next, read, score};
+use super::{Sampling, alphabet, next, read_open, score};
 use crate::args::Reading;
 use crate::arrays::Output;
 use crate::failure::Usage;
@@ -40,6 +40,19 @@ pub(crate) trait Automaton: SequenceModel + Stored {
     fn linear(&self) -> Result<Option<Wa>> {
         Ok(None)
     }
+
+    /// The n-gram that shares its predictions.
+    fn ngram(&self) -> Option<&Backoff> {
+        None
+    }
+}
+
+/// The order and the weight of the n-gram of `model`, if it has one.
+fn describe_ngram(model: &impl Automaton) -> Report {
+    let backoff = model.ngram();
+    Report::default()
+        .put("ngram_order", backoff.map(|backoff| backoff.ngram.order()))
+        .put("ngram_weight", backoff.map(|backoff| backoff.weight))
 }
 
 impl<M: Automaton> Model for M {
@@ -50,6 +63,7 @@ impl<M: Automaton> Model for M {
             .put("alphabet_size", self.alphabet_size())
             .put("states", states)
             .put("parameters", parameters)
+            .join(describe_ngram(self))
     }
 
     fn commands(&self) -> &'static str {
@@ -89,7 +103,7 @@ impl<M: Automaton> Model for M {
 
     fn predict(&self, input: &Path, start: usize, output: &Output, call: &Call) -> Result<()> {
         refuse(&[("--start", start != 0)])?;
-        let logs = SequenceModel::predict(self, &read(input, &alphabet(self, call)?)?)?;
+        let logs = OpenAlphabet(self).predict(&read_open(input, &alphabet(self, call)?)?)?;
         output.write(&Tensor::from_vec(&[logs.len()], logs)?, None)
     }
 
@@ -99,7 +113,8 @@ impl<M: Automaton> Model for M {
 
     fn transform(&self, slices: &Slices, output: &Output, call: &Call) -> Result<()> {
         refuse(&[("--mode", slices.mode != 0), ("--missing", slices.missing)])?;
-        let states = self.embed(&read(&slices.input, &alphabet(self, call)?)?)?;
+        let strings = read_open(&slices.input, &alphabet(self, call)?)?;
+        let states = self.embed(&OpenAlphabet(self).known_suffixes(&strings)?)?;
         let shape = states.shape();
         output.write(&states.into_tensor(&shape)?, None)
     }
@@ -122,9 +137,13 @@ impl<M: Automaton> Model for M {
         )?;
         let threshold = threshold.unwrap_or(THRESHOLD);
         let left_out = save_dot(path, &wa, &alphabet(self, call)?, threshold)?;
+        if self.ngram().is_some() {
+            eprintln!("note: the graph is of the automaton alone, without the model's n-gram");
+        }
         Ok(Report::default()
             .put("threshold", threshold)
-            .put("transitions_left_out", left_out))
+            .put("transitions_left_out", left_out)
+            .join(describe_ngram(self)))
     }
 }
 

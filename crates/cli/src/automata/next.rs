@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use polyad_automata::SequenceModel;
+use polyad_automata::{OpenAlphabet, SequenceModel};
 use polyad_io::sequences::{Alphabet, is_table_path, save_rankings, write_rankings};
 use polyad_tensor_core::Tensor;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::{alphabet, read};
+use super::{alphabet, read_open};
 use crate::arrays::Output;
 use crate::failure::Usage;
 use crate::model::Call;
@@ -33,18 +33,21 @@ pub(super) fn run(
             "this model's tokens are text, so --next writes .csv or .tsv".to_owned()
         ));
     }
-    let prefixes = read(input, &alphabet)?;
+    let prefixes = read_open(input, &alphabet)?;
     let count = count.min(alphabet.size() + 1);
     let rankings = (0..prefixes.len())
         .into_par_iter()
-        .map(|index| Ok(likeliest(model.distribution(prefixes.get(index))?, count)))
+        .map(|index| {
+            let next = OpenAlphabet(model).known_distribution(prefixes.get(index))?;
+            Ok(likeliest(next, count))
+        })
         .collect::<Result<Vec<_>>>()?;
 
     let shape = [rankings.len(), 2 * count];
     match output.path() {
         Some(_) if is_array => {
             let entries = (rankings.iter().flatten())
-                .flat_map(|&(symbol, probability)| [number(symbol, &alphabet) as f64, probability]);
+                .flat_map(|&(symbol, probability)| [number(symbol, &alphabet), probability]);
             output.write(&Tensor::from_vec(&shape, entries.collect())?, None)
         }
         Some(path) => {
@@ -79,19 +82,16 @@ fn each(rankings: &[Ranking], part: impl Fn((usize, f64)) -> Value) -> Value {
     rankings.iter().map(row).collect()
 }
 
-fn number(symbol: usize, alphabet: &Alphabet) -> i64 {
-    if symbol < alphabet.size() {
-        symbol as i64
-    } else {
-        -1
-    }
+/// A numeric token, in an array.
+fn number(symbol: usize, alphabet: &Alphabet) -> f64 {
+    alphabet.token(symbol).parse().unwrap_or(f64::NAN)
 }
 
 /// A symbol as JSON.
 pub(super) fn token(symbol: usize, alphabet: &Alphabet) -> Value {
-    if alphabet.is_numeric() {
-        number(symbol, alphabet).into()
-    } else {
-        alphabet.token(symbol).into()
+    let token = alphabet.token(symbol);
+    match token.parse() {
+        Ok(number) if alphabet.is_numeric() => Value::Number(number),
+        _ => token.into(),
     }
 }

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail};
-use polyad_automata::{SequenceModel, Strings, ndcg_at_5, pautomac_score};
-use polyad_io::sequences::{Answers, read_answers};
+use polyad_automata::{OpenAlphabet, SequenceModel, Strings, ndcg_at_5, pautomac_score};
+use polyad_io::sequences::Answers;
 
 use super::unigram::Unigram;
-use super::{alphabet, read};
+use super::{alphabet, read_open};
 use crate::failure::Usage;
 use crate::model::Call;
 use crate::report::Report;
@@ -21,13 +21,14 @@ pub(super) fn run(model: &impl SequenceModel, inputs: &[PathBuf], call: &Call) -
                 .to_owned()
         )),
     };
-    let strings = read(input, &alphabet(model, call)?)?;
+    let alphabet = alphabet(model, call)?;
+    let strings = read_open(input, &alphabet)?;
     let baseline = Unigram::recorded(call.metadata, model.alphabet_size());
     let report = Report::default().put("strings", strings.len());
     let Some(path) = answers else {
         return Ok(report.join(likelihood(model, baseline.as_ref(), &strings)?));
     };
-    match read_answers(path, model.alphabet_size())? {
+    match alphabet.read_answers(path)? {
         Answers::Pautomac(solution) => {
             let competition =
                 pautomac(model, &strings, &solution).with_context(|| path.display().to_string())?;
@@ -50,8 +51,10 @@ fn likelihood(
     baseline: Option<&Unigram>,
     strings: &Strings,
 ) -> Result<Report> {
-    let score = model.score(strings)?;
-    let baseline = baseline.map(|unigram| unigram.score(strings)).transpose()?;
+    let score = OpenAlphabet(model).score(strings)?;
+    let baseline = baseline
+        .map(|unigram| OpenAlphabet(unigram).score(strings))
+        .transpose()?;
     Ok(Report::default()
         .put("perplexity", score.perplexity)
         .put("baseline_perplexity", baseline.map(|own| own.perplexity))
@@ -64,7 +67,7 @@ fn likelihood(
 }
 
 fn pautomac(model: &impl SequenceModel, strings: &Strings, solution: &[f64]) -> Result<Report> {
-    let score = pautomac_score(solution, &model.predict(strings)?)?;
+    let score = pautomac_score(solution, &OpenAlphabet(model).predict(strings)?)?;
     let logs: Vec<f64> = solution.iter().map(|value| value.ln()).collect();
     let minimum = pautomac_score(solution, &logs)?;
     Ok(Report::default()
@@ -90,7 +93,11 @@ fn mean_ndcg(
     prefixes: &Strings,
     targets: &[Vec<(usize, f64)>],
 ) -> Result<f64> {
-    let scores = (prefixes.iter().zip(targets))
-        .map(|(prefix, target)| Ok(ndcg_at_5(&model.distribution(prefix)?, target)));
+    let scores = (prefixes.iter().zip(targets)).map(|(prefix, target)| {
+        Ok(ndcg_at_5(
+            &OpenAlphabet(model).known_distribution(prefix)?,
+            target,
+        ))
+    });
     Ok(scores.sum::<Result<f64>>()? / prefixes.len() as f64)
 }

@@ -57,4 +57,8 @@ impl SequenceModel for Unigram {
     fn next(&self, (): &(), probabilities: &mut [f64]) {
         probabilities.copy_from_slice(&self.probabilities);
     }
+
+    fn unseen(&self, (): &()) -> f64 {
+        self.probabilities[0] / (self.counts[0] as f64 + 1.0)
+    }
 }

@@ -147,12 +147,59 @@ fn text_keeps_its_tokens() {
 }
 
 #[test]
+fn few_strings_back_off_and_the_export_says_how() {
+    let shell = Shell::new();
+    shell.write("few", "banana\nbandana\ncabana\nnab\ncanna\nband\n");
+    let fit = shell.json("fit wa few -o m");
+    assert_eq!(shell.json("inspect m")["ngram_order"], fit["ngram_order"]);
+    let graph = shell.json("export m -o m.dot");
+    assert_eq!(graph["ngram_weight"], fit["ngram_weight"]);
+    shell.run("export m -o m.npz");
+    let shares = shell.load("m.npz:shares");
+    assert!((shares.as_slice()[1] - number(&fit, "ngram_weight")).abs() < 1e-12);
+    assert_eq!(fit["ngram_order"], shell.load("m.npz:ngrams").shape()[1]);
+    // There are 31 letters and 6 ends.
+    let counts = shell.load("m.npz:ngram_counts");
+    assert_eq!(counts.as_slice().iter().sum::<f64>(), 37.0);
+
+    assert!(shell.json("fit wa few --related few -o m")["ngram_weight"].is_number());
+    for flag in ["--rank 2", "--no-backoff"] {
+        assert!(shell.json(&format!("fit wa few {flag} -o m"))["ngram_weight"].is_null());
+    }
+}
+
+#[test]
+fn numbers_are_names_and_an_unseen_one_is_unlikely() {
+    let shell = alternating();
+    let train = String::from_utf8(shell.bytes("train")).unwrap();
+    let ports = train.replace(" 0 1", " 80 65000");
+    shell.write("ports", ports.replacen("1000 2", "1000 65001", 1));
+    shell.write("later", "2 70000\n2 80 65000\n2 80 22\n");
+    shell.write("wide", "2 9\n2 0 1\n2 0 8\n");
+    for method in ["wa", "rnn --states 3"] {
+        for (train, later, size) in [("train", "wide", 2), ("ports", "later", 3)] {
+            let fit = shell.json(&format!("fit {method} {train} -o m"));
+            assert_eq!(fit["alphabet_size"], size);
+            let logs = column(&shell.run(&format!("predict m {later}")));
+            assert!(logs[1].is_finite() && logs[1] < logs[0] - 3.0, "{logs:?}");
+            assert!(number(&shell.json(&format!("score m {later}")), "perplexity") > 1.0);
+            assert_eq!(shell.json(&format!("transform m {later}"))["shape"][0], 2);
+        }
+    }
+    shell.write("prefix", "1 81\n1 80\n");
+    assert_eq!(
+        shell.json("predict m prefix --next 1")["tokens"][0][0],
+        65000
+    );
+}
+
+#[test]
 fn bad_data_and_bad_usage_are_told_apart() {
     let shell = alternating();
     shell.run("fit wa train -o m");
     let model = shell.bytes("m");
     shell.write("short", "2 2\n1 0\n3 0 1\n");
-    shell.write("wide", "1 9\n1 8\n");
+    shell.write("wide", "1 8\n1 8\n");
     shell.write("empty", "");
     for (line, code, cause) in [
         ("fit wa short -o m", 1, "short: line 3"),

@@ -47,7 +47,7 @@ mod regression {
 mod automata {
     use super::*;
 
-    kind!("wa", 1, polyad_automata::StochasticWa);
+    kind!("wa", 2, polyad_automata::StochasticWa);
     kind!("circular", 1, polyad_automata::CircularWa);
     kind!("picture", 1, polyad_automata::PictureModel);
     kind!("nlwa", 1, polyad_automata::NonlinearWa);

@@ -47,7 +47,8 @@ impl Format {
 /// The tokens that a model's symbols stand for, and the format that they came in.
 ///
 /// The last symbol of an alphabet of words or characters is reserved for all tokens that training
-/// did not see. It is spelt `<unk>`, or U+FFFD among characters, and text may use it.
+/// did not see. It is spelt `<unk>`, or U+FFFD among characters, and text may use it. Numbers
+/// that lie far apart are names too, and the reserved one is the next after the largest.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Alphabet {
     format: Format,
@@ -84,8 +85,15 @@ impl Alphabet {
             _ => "<unk>",
         };
         let seen = seen.into_iter().filter(|&token| token != reserved);
-        let tokens: Vec<String> = seen.chain([reserved]).map(str::to_owned).collect();
-        let mut end = "</s>".to_owned();
+        Self::of_tokens(format, seen.chain([reserved]).map(str::to_owned).collect())
+    }
+
+    /// The last of the `tokens` is the reserved one.
+    pub(super) fn of_tokens(format: Format, tokens: Vec<String>) -> Self {
+        let mut end = match format {
+            Format::Pautomac => "-1".to_owned(),
+            _ => "</s>".to_owned(),
+        };
         while tokens.contains(&end) {
             end = format!("<{end}>");
         }
@@ -108,8 +116,14 @@ impl Alphabet {
         let recorded = || {
             let format = Format::from_name(metadata.get(FORMAT)?.as_str()?)?;
             let tokens = tokens.as_array()?.iter().map(Value::as_str);
-            let alphabet = Self::named(format, tokens.collect::<Option<Vec<_>>>()?);
-            (format != Format::Pautomac && alphabet.size == size).then_some(alphabet)
+            let tokens = tokens.collect::<Option<Vec<_>>>()?;
+            let alphabet = match format {
+                Format::Pautomac => {
+                    Self::of_tokens(format, tokens.into_iter().map(str::to_owned).collect())
+                }
+                _ => Self::named(format, tokens),
+            };
+            (alphabet.size == size).then_some(alphabet)
         };
         recorded().ok_or_else(|| {
             let cause = format!("it does not name the model's {size} symbols");
@@ -118,10 +132,10 @@ impl Alphabet {
         })
     }
 
-    /// The keys `format` and, for words and characters, `tokens`, to be saved with a model.
+    /// The keys `format` and, if the symbols have names, `tokens`, to be saved with a model.
     pub fn to_metadata(&self) -> Metadata {
         let mut metadata = Metadata::from_iter([(FORMAT.to_owned(), self.format.name().into())]);
-        if !self.is_numeric() {
+        if self.has_names() {
             metadata.insert(TOKENS.to_owned(), self.tokens.as_slice().into());
         }
         metadata
@@ -132,7 +146,12 @@ impl Alphabet {
         self.format
     }
 
-    /// Whether the symbols are their own names.
+    /// Whether the symbols stand for tokens, of which the last is reserved, and not for themselves.
+    pub fn has_names(&self) -> bool {
+        !self.tokens.is_empty()
+    }
+
+    /// Whether the tokens are numbers.
     pub fn is_numeric(&self) -> bool {
         self.format == Format::Pautomac
     }
@@ -155,15 +174,48 @@ impl Alphabet {
     /// Reads more strings in the format of the training file.
     ///
     /// # Errors
-    /// As [`read_strings`](super::read_strings), which includes a number outside this alphabet.
+    /// As [`read_strings`](super::read_strings), which includes a number outside an alphabet without
+    /// names; a file whose tokens are plainly of another kind.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Encoded> {
-        text::parse(path.as_ref(), |text| {
-            if !self.is_numeric() {
-                return plain::encode(text, self);
+        self.read_over(path.as_ref(), self.size)
+    }
+
+    /// As [`read`](Self::read), but for an [`OpenAlphabet`](polyad_automata::OpenAlphabet): a number
+    /// outside an alphabet without names becomes one more symbol.
+    ///
+    /// # Errors
+    /// The others of [`read`](Self::read).
+    pub fn read_open(&self, path: impl AsRef<Path>) -> Result<Encoded> {
+        self.read_over(path.as_ref(), self.size + usize::from(!self.has_names()))
+    }
+
+    fn read_over(&self, path: &Path, size: usize) -> Result<Encoded> {
+        text::parse(path, |text| {
+            if self.is_numeric() {
+                return counted::encode(text, self, size);
             }
-            let strings = counted::parse(text, Some(self.size))?;
-            Ok(Encoded { strings, unseen: 0 })
+            let encoded = plain::encode(text, self)?;
+            plain::check_kind(text, self, &encoded).map(|()| encoded)
         })
+    }
+
+    /// The symbol that each number of a PAutomaC or SPiCe file stands for, if it has one.
+    pub(super) fn symbols_by_number(&self) -> impl Fn(u64) -> Option<u32> {
+        let numbers = self.tokens.iter().map(|token| token.parse::<u64>().ok());
+        let named: HashMap<Option<u64>, u32> = numbers.zip(0..).collect();
+        move |number| {
+            if self.is_numeric() && self.has_names() {
+                named.get(&Some(number)).copied()
+            } else {
+                (number < self.size as u64).then_some(number as u32)
+            }
+        }
+    }
+
+    /// The size of the alphabet in the header of a PAutomaC file.
+    pub(super) fn declared_size(&self) -> u64 {
+        let reserved = self.tokens.last().and_then(|last| last.parse::<u64>().ok());
+        reserved.map_or(self.size as u64, |reserved| reserved.saturating_add(1))
     }
 
     pub(crate) fn symbols(&self) -> HashMap<&str, u32> {

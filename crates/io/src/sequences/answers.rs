@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::Alphabet;
 use crate::text::{self, Line, filled_lines};
 use crate::{ErrorKind, Result};
 
@@ -46,6 +47,28 @@ pub fn read_answers(path: impl AsRef<Path>, alphabet_size: usize) -> Result<Answ
         }
         _ => solution(text).map(Answers::Pautomac),
     })
+}
+
+impl Alphabet {
+    /// As [`read_answers`], for strings that [`read_open`](Self::read_open) has read. A token that
+    /// has no symbol is numbered above the end, so that no ranking holds it.
+    ///
+    /// # Errors
+    /// As [`read_answers`], but for a symbol outside the alphabet.
+    pub fn read_answers(&self, path: impl AsRef<Path>) -> Result<Answers> {
+        let mut answers = read_answers(path, usize::MAX)?;
+        if let Answers::Spice(targets) = &mut answers {
+            let symbol_of = self.symbols_by_number();
+            for (token, _) in targets.iter_mut().flatten() {
+                *token = match symbol_of(*token as u64) {
+                    Some(symbol) => symbol as usize,
+                    None if *token == usize::MAX => self.size(),
+                    None => self.size() + 1,
+                };
+            }
+        }
+        Ok(answers)
+    }
 }
 
 fn solution(text: &str) -> Result<Vec<f64>> {

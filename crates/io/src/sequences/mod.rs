@@ -45,10 +45,14 @@ use crate::Result;
 /// [`BadLine`](crate::ErrorKind::BadLine) for a count, a length or a symbol that does not fit; a
 /// file without strings.
 pub fn read_strings(path: impl AsRef<Path>) -> Result<Strings> {
-    text::parse(path.as_ref(), |text| counted::parse(text, None))
+    text::parse(path.as_ref(), |text| {
+        let alphabet = counted::declared_alphabet(text)?;
+        Ok(counted::encode(text, &alphabet, alphabet.size())?.strings)
+    })
 }
 
-/// Reads strings to learn from, and their alphabet. Without a `format`, the content decides.
+/// Reads strings to learn from, and their alphabet. Without a `format`, the content decides. The
+/// numbers of a PAutomaC file that uses under a quarter of a large alphabet are only names.
 ///
 /// # Errors
 /// As [`read_strings`], also for a file that only looks like one of those; text without a token.
@@ -61,12 +65,14 @@ pub fn read_sequences(
             None if !counted::recognises(text) => plain::alphabet(text, plain::detect(text))?,
             Some(format @ (Format::Words | Format::Chars)) => plain::alphabet(text, format)?,
             None | Some(Format::Pautomac) => {
-                let strings = counted::parse(text, None).map_err(|error| match format {
+                let read = counted::alphabet(text).and_then(|alphabet| {
+                    let encoded = counted::encode(text, &alphabet, alphabet.size())?;
+                    Ok((encoded.strings, alphabet))
+                });
+                return read.map_err(|error| match format {
                     None => counted::with_alternative(error),
                     Some(_) => error,
-                })?;
-                let alphabet = Alphabet::numeric(strings.alphabet_size());
-                return Ok((strings, alphabet));
+                });
             }
         };
         Ok((plain::encode(text, &alphabet)?.strings, alphabet))

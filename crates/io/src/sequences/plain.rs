@@ -4,9 +4,12 @@ use std::collections::BTreeSet;
 
 use polyad_automata::Strings;
 
-use super::{Alphabet, Encoded, Format};
+use super::{Alphabet, Encoded, Format, counted};
 use crate::csv::text::lines;
 use crate::{ErrorKind, Result};
+
+/// So many tokens, of which training saw under a tenth, are no sample of its kind.
+const FEWEST_TO_DOUBT: usize = 20;
 
 /// Characters if hardly a line has two words, as in a list of names or of DNA reads.
 pub(super) fn detect(text: &str) -> Format {
@@ -61,4 +64,45 @@ pub(super) fn encode(text: &str, alphabet: &Alphabet) -> Result<Encoded> {
         return Err(ErrorKind::NoSequences.into());
     }
     Ok(Encoded { strings, unseen })
+}
+
+/// Refuses a `text` whose tokens are unseen because it is spelt otherwise than the training file.
+pub(super) fn check_kind(text: &str, alphabet: &Alphabet, encoded: &Encoded) -> Result<()> {
+    if encoded.unseen == 0 {
+        return Ok(());
+    }
+    let tokens = encoded.strings.symbol_count();
+    let symbols = alphabet.symbols();
+    let is_known = |token: &str| symbols.contains_key(token);
+    let is_spelt_with_tokens = |word: &str| word.split_inclusive(|_| true).all(is_known);
+    let is_chars = alphabet.format() == Format::Chars;
+    let (found, remedy) = if counted::is_faultless(text) {
+        (
+            "a PAutomaC or SPiCe file",
+            "the model learnt from lines without a header or lengths, and needs the same here",
+        )
+    } else if is_chars && !is_known(" ") && detect(text) == Format::Words {
+        (
+            "a file of words",
+            "the model reads characters and never saw a space; join the characters of each line",
+        )
+    } else if !is_chars
+        && detect(text) == Format::Chars
+        && 2 * encoded.unseen > tokens
+        && text.split_whitespace().all(is_spelt_with_tokens)
+    {
+        (
+            "a file of characters",
+            "the model reads words; put spaces between the tokens",
+        )
+    } else if tokens >= FEWEST_TO_DOUBT && 10 * encoded.unseen > 9 * tokens {
+        (
+            "text of which training saw hardly a token",
+            "spell and separate the tokens as in the training file",
+        )
+    } else {
+        return Ok(());
+    };
+    let found = found.to_owned();
+    Err(ErrorKind::Unsupported { found, remedy }.into())
 }

@@ -22,7 +22,7 @@ pub fn write_strings(writer: impl Write, strings: &Strings, alphabet: &Alphabet)
     }
     let mut writer = BufWriter::new(writer);
     if alphabet.is_numeric() {
-        writeln!(writer, "{} {}", strings.len(), alphabet.size())?;
+        writeln!(writer, "{} {}", strings.len(), alphabet.declared_size())?;
     }
     for string in strings.iter() {
         if alphabet.is_numeric() {

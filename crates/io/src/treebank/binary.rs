@@ -51,7 +51,7 @@ fn build(tokens: &[Token<'_>], alphabet: &Alphabet) -> Result<Vec<Tree>> {
         symbols
             .get(text)
             .copied()
-            .or_else(|| text.parse().ok().filter(|_| alphabet.is_numeric()))
+            .or_else(|| text.parse().ok().filter(|_| !alphabet.has_names()))
             .unwrap_or(last)
     };
     let (mut trees, mut steps, mut open) = (Vec::new(), Vec::new(), Vec::new());

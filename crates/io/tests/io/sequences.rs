@@ -84,7 +84,7 @@ fn a_faulty_pautomac_file_is_never_read_as_words() {
         ("1 3\n1 0\n1 1\n", "line 1: 1 strings are declared"),
         ("999999999999999 3\n1 0\n", "but the file has 1"),
         ("1 3\n999999999999999 0\n", "line 2: the length"),
-        ("1 99999999999\n1 0\n", "line 1: the size of the alphabet"),
+        ("1 99999999999\n0\n", "line 1: the size of the alphabet"),
         (
             "Run 4\n3 2\n1 0\n1 1\n2 0 0\n",
             "line 1: expected the number",
@@ -135,6 +135,47 @@ fn an_alphabet_holds_later_files_to_its_symbols() {
     let encoded = numbers.read(folder.file("1 9\n1 2\n")).unwrap();
     assert_eq!(encoded.strings.alphabet_size(), 3);
     check_refused(numbers.read(folder.file("1 9\n1 3\n")), "line 2: symbol 3");
+}
+
+#[test]
+fn numbers_far_apart_are_names() {
+    let folder = Folder::new();
+    for largest in [500u64, 65_000, 1 << 40] {
+        let text = format!("2 {}\n2 443 80\n1 {largest}\n", largest + 2);
+        let (strings, alphabet) = read(&text).unwrap();
+        assert_eq!(strings, Strings::from_iter(4, [&[1, 0][..], &[2]]).unwrap());
+        let mut written = Vec::new();
+        write_strings(&mut written, &strings, &alphabet).unwrap();
+        assert_eq!(written, text.as_bytes());
+
+        let kept = Alphabet::from_metadata(&alphabet.to_metadata(), 4).unwrap();
+        let later = kept.read(folder.file("1 444\n2 22 443\n")).unwrap();
+        assert_eq!((later.strings.get(0), later.unseen), (&[3, 1][..], 1));
+        let answers = kept.read_answers(folder.file("1.0 443 0.5 -1 0.25 22 0.25\n"));
+        let expected = vec![vec![(1, 0.5), (4, 0.25), (5, 0.25)]];
+        assert_eq!(answers.unwrap(), Answers::Spice(expected));
+    }
+    let open = Alphabet::numeric(3)
+        .read_open(folder.file("1 9\n3 2 3 8\n"))
+        .unwrap();
+    assert_eq!((open.strings.get(0), open.unseen), (&[2, 3, 3][..], 2));
+}
+
+#[test]
+fn a_later_file_of_another_kind_is_refused() {
+    for (train, later, cause) in [
+        (
+            "0 1 1\n1 0\n1 1\n",
+            "2 2\n2 0 1\n1 1\n",
+            "a PAutomaC or SPiCe file",
+        ),
+        ("abba\nab\n", "a b b a\n", "a file of words"),
+        ("a b b a\n", "abba\nab\n", "a file of characters"),
+        ("the cat\n", &"the,cat\n".repeat(20), "hardly a token"),
+    ] {
+        let (_, alphabet) = read(train).unwrap();
+        check_refused(alphabet.read(Folder::new().file(later)), cause);
+    }
 }
 
 #[test]

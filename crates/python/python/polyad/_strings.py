@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ._alphabet import Alphabet, listed, survey
+from ._alphabet import Alphabet
 from ._arrays import Array, doubles
 from ._base import Estimator, Predictor
+from ._sequences import sequences_of, survey
 
 Self = TypeVar("Self", bound="OnTokens")
 Sequences = Iterable[Sequence[Any]]
@@ -24,17 +25,15 @@ class OnTokens(Estimator):
     @property
     def _alphabet(self) -> Alphabet:
         check_is_fitted(self)
-        return Alphabet(
-            self.n_symbols_, self._metadata.get("tokens"), self._metadata.get("format", "pautomac")
-        )
+        return Alphabet.from_metadata(self._metadata, self.n_symbols_)
 
     @property
     def tokens_(self) -> list[Any]:
-        """The token of each symbol."""
+        """The token of each symbol. Where they are names, the last stands for all unseen ones."""
         return self._alphabet.tokens or list(range(self.n_symbols_))
 
     def _fit_strings(self: Self, X: Sequences, **more: Array) -> Self:
-        sequences = listed(X)
+        sequences = sequences_of(X)
         alphabet = Alphabet.of(*survey(sequences), getattr(self, "n_symbols", None))
         return self._fit(alphabet.metadata(), **alphabet.encode(sequences), **more)
 
@@ -44,9 +43,12 @@ class SequenceModel(TransformerMixin, OnTokens):
         """Learns the distribution of the sequences `X`."""
         return self._fit_strings(X)
 
+    def _read(self, name: str, X: Sequences) -> Any:
+        return self._call(name, **self._alphabet.encode(X, is_open=True))
+
     def score_samples(self, X: Sequences) -> Array:
         """The natural log of each sequence's probability."""
-        return self._call("score_samples", **self._alphabet.encode(X))
+        return self._read("score_samples", X)
 
     def score(self, X: Sequences, y: None = None) -> float:
         """The mean of `score_samples`."""
@@ -54,15 +56,15 @@ class SequenceModel(TransformerMixin, OnTokens):
 
     def perplexity(self, X: Sequences) -> float:
         """The perplexity of a token, where the end of a sequence counts as one."""
-        return self._call("perplexity", **self._alphabet.encode(X))
+        return self._read("perplexity", X)
 
     def predict_proba(self, X: Sequences) -> Array:
         """For each prefix, the probability of each of `tokens_` and, last, of the end."""
-        return np.array(self._call("next", **self._alphabet.encode(X)))
+        return np.array(self._read("next", X))
 
     def transform(self, X: Sequences) -> Array:
-        """The state after each sequence."""
-        return self._call("transform", **self._alphabet.encode(X))
+        """The state of the automaton or the network after each sequence."""
+        return self._read("transform", X)
 
     def sample(
         self, n_samples: int = 1, max_length: int = 10_000, random_state: int = 0
@@ -77,11 +79,14 @@ class SequenceModel(TransformerMixin, OnTokens):
 class SpectralWA(SequenceModel):
     """A weighted automaton, by spectral learning.
 
-    A `rank` of None is chosen on held-out sequences, and `refine` raises the likelihood by EM.
-    `statistic` is "marked", "string", "prefix" or "substring". `n_symbols` sizes an alphabet of
-    integers beyond those seen.
+    A `rank` of None is chosen on held-out tokens. The automaton then shares each prediction with a
+    Kneser-Ney n-gram, as far as that helps those tokens, unless `backoff` is false. A given `rank`
+    gives the automaton alone. `refine` raises the likelihood by EM. `statistic` is "marked",
+    "string", "prefix" or "substring". `n_symbols` makes the alphabet the integers from 0 to below
+    it; without it, integers that are negative or far apart are only names, as words are.
 
-    Fitted: `rank_`, `singular_values_`, `candidates_`, `tokens_`.
+    Fitted: `rank_`, `singular_values_`, `candidates_`, `tokens_`, and `ngram_order_` and
+    `ngram_weight_`, which are 0 if there is no n-gram.
     """
 
     _method, _kinds = "wa", ("wa",)
@@ -91,6 +96,7 @@ class SpectralWA(SequenceModel):
         rank: int | None = None,
         refine: bool = False,
         *,
+        backoff: bool = True,
         statistic: str = "marked",
         context_length: int = 5,
         n_contexts: int = 2000,
@@ -100,6 +106,7 @@ class SpectralWA(SequenceModel):
     ) -> None:
         self.rank = rank
         self.refine = refine
+        self.backoff = backoff
         self.statistic = statistic
         self.context_length = context_length
         self.n_contexts = n_contexts

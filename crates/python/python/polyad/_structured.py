@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._alphabet import Alphabet, listed
+from ._alphabet import Alphabet
 from ._arrays import Array, bounds, doubles, floats, integers
 from ._base import Classifier, Estimator, Predictor
+from ._sequences import listed
 from ._strings import OnTokens
 
 Graph = tuple[Sequence[int], Iterable[Sequence[int]]]
@@ -84,9 +85,7 @@ def _postfix(tree: Any) -> list[Any]:
 
 def _trees(trees: list[list[Any]], alphabet: Alphabet) -> dict[str, Any]:
     nodes = [node for tree in trees for node in tree]
-    leaves = alphabet.symbols(node for node in nodes if node is not None)
-    if (leaves < 0).any():
-        raise ValueError("symbols count from 0")
+    leaves = alphabet.symbols([node for node in nodes if node is not None])
     symbols = np.full(len(nodes), -1, np.int64)
     symbols[[node is not None for node in nodes]] = leaves
     return {"symbols": symbols, "bounds": bounds(trees), "alphabet_size": alphabet.size}

@@ -14,12 +14,13 @@ import dask.array
 import dask.bag
 import numpy as np
 
-from ._alphabet import Alphabet, survey
+from ._alphabet import Alphabet
 from ._arrays import complete, documents, doubles, integers
 from ._base import Estimator, send
 from ._isolation import all_or_nothing
 from ._latent import GaussianMixture, LatentDirichletAllocation
 from ._regression import Regressor, in_one_precision, precision_of
+from ._sequences import survey
 from ._stein import SteinFeatures
 from ._strings import SpectralWA
 

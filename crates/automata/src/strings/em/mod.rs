@@ -1,14 +1,16 @@
 //! Expectation-maximisation on probabilistic automata.
 
 mod pfa;
+mod refine;
 mod start;
 
 use polyad_tensor_core::{Observer, Random, Stop};
-use rayon::prelude::*;
 
 use self::pfa::Pfa;
+pub(super) use self::refine::{Refined, refine};
+use super::folds::{Fold, Folds};
 use crate::error::check_parameter;
-use crate::{Error, Repair, Result, SequenceModel, StochasticWa, Strings};
+use crate::{Error, Result, StochasticWa, Strings};
 
 /// Stepwise EM moves its counts this far towards those of each batch.
 const RATE: f32 = 0.3;
@@ -21,13 +23,6 @@ const FINAL_PASSES: usize = 5;
 const LOOK: usize = 25;
 const PATIENCE: usize = 4;
 const DECLINE: f64 = 0.005;
-/// The automata that refining mixes, and about the most weights that each may have.
-const MIXTURE: u64 = 3;
-const MAX_WEIGHTS: usize = 1 << 21;
-/// The share that the spectral automaton may keep beside them, and the strings that it takes to
-/// tell if it should.
-const SPECTRAL_SHARE: f64 = 0.5;
-const FEWEST_TO_JUDGE: usize = 200;
 
 /// A probabilistic automaton learnt by EM from a random start: the baseline of spectral learning.
 ///
@@ -73,8 +68,8 @@ impl Em {
         }
     }
 
-    /// Whether each step takes a batch of 250 strings, and stops early on every tenth string, held
-    /// out. Otherwise it is plain EM for exactly `max_steps` passes. Default: true.
+    /// Whether each step takes a batch of 250 strings, and stops early on a held-out
+    /// tenth. Otherwise it is plain EM for exactly `max_steps` passes. Default: true.
     pub fn stepwise(self, stepwise: bool) -> Self {
         Self { stepwise, ..self }
     }
@@ -108,27 +103,20 @@ impl Em {
         if strings.is_empty() {
             return Err(Error::NoStrings);
         }
-        let (mut random, all) = (Random::new(self.seed), Vec::from_iter(strings.iter()));
+        let mut random = Random::new(self.seed);
         let start = start::random(self.states, strings.alphabet_size(), &mut random)?.maximize();
         let (pfa, steps) = if self.stepwise {
-            let (train, held_out) = strings.hold_out();
-            let (pfa, steps) = stepwise(
-                start,
-                Vec::from_iter(train.iter()),
-                &Vec::from_iter(held_out.iter()),
-                self.max_steps,
-                &mut random,
-                &self.observer,
-            )?;
+            let sample = Folds::tenths(strings)?;
+            let fold = sample.round(0)?;
+            let (pfa, steps) = stepwise(start, &fold, self.max_steps, &mut random, &self.observer)?;
+            let all = Vec::from_iter(sample.strings().iter());
             (passes(pfa, &all, FINAL_PASSES, &self.observer)?, steps)
         } else {
-            (
-                passes(start, &all, self.max_steps, &self.observer)?,
-                self.max_steps,
-            )
+            let all = Vec::from_iter(strings.iter());
+            let pfa = passes(start, &all, self.max_steps, &self.observer)?;
+            (pfa, self.max_steps)
         };
-        let model =
-            StochasticWa::from_components(vec![pfa.component(1.0)?], Repair::Exact, Vec::new())?;
+        let model = pfa.to_model()?;
         Ok(EmFit {
             model,
             steps,
@@ -139,84 +127,6 @@ impl Em {
             },
         })
     }
-}
-
-/// An equal mixture of automata that EM reaches from the states of `model`, or their average with
-/// `model` itself if that clearly helps held-out strings. `refit` gives `model` as other strings
-/// would have.
-pub(super) fn refine(
-    model: &StochasticWa,
-    refit: impl Fn(&Strings) -> Result<StochasticWa> + Sync,
-    strings: &Strings,
-    seed: u64,
-    observer: &Observer,
-) -> Result<StochasticWa> {
-    let most = ((MAX_WEIGHTS / model.alphabet_size()).isqrt() / 8 * 8).clamp(16, 96);
-    let states = (2 * model.states()).next_multiple_of(8).clamp(16, most);
-    let all = Vec::from_iter(strings.iter());
-    let run = |member: u64| {
-        // Each member holds out another tenth, so that together they have learnt from every string.
-        let is_held_out = |index: usize| index as u64 % 10 == member && all.len() >= 10;
-        let part = |held: bool| {
-            Vec::from_iter(
-                (0..all.len())
-                    .filter(|&index| is_held_out(index) == held)
-                    .map(|index| all[index]),
-            )
-        };
-        let mut random = Random::stream(seed, member);
-        let start = start::spectral(model, &part(false), states, &mut random)?.maximize();
-        let (pfa, _) = stepwise(
-            start,
-            part(false),
-            &part(true),
-            STEPS,
-            &mut random,
-            observer,
-        )?;
-        let mut helps = false;
-        if member == 0 && all.len() >= FEWEST_TO_JUDGE {
-            let (alone, held_out) = (
-                StochasticWa::from_components(
-                    vec![pfa.component(1.0)?],
-                    Repair::Exact,
-                    Vec::new(),
-                )?,
-                strings.filter(is_held_out),
-            );
-            let joined = alone.average(
-                &refit(&strings.filter(|index| !is_held_out(index)))?,
-                SPECTRAL_SHARE,
-            )?;
-            helps = is_clearly_above(&joined.predict(&held_out)?, &alone.predict(&held_out)?);
-        }
-        Ok((
-            passes(pfa, &all, FINAL_PASSES, observer)?.component(1.0 / MIXTURE as f64)?,
-            helps,
-        ))
-    };
-    let (components, helps): (Vec<_>, Vec<_>) = (0..MIXTURE)
-        .into_par_iter()
-        .map(run)
-        .collect::<Result<_>>()?;
-    let mixture =
-        StochasticWa::from_components(components, Repair::Exact, model.singular_values().to_vec())?;
-    if helps[0] {
-        mixture.average(model, SPECTRAL_SHARE)
-    } else {
-        Ok(mixture)
-    }
-}
-
-/// Whether the paired differences have a mean of more than three standard errors.
-fn is_clearly_above(first: &[f64], second: &[f64]) -> bool {
-    let (sum, squares) = first
-        .iter()
-        .zip(second)
-        .fold((0.0, 0.0), |(sum, squares), (a, b)| {
-            (sum + a - b, squares + (a - b).powi(2))
-        });
-    sum > 3.0 * (squares - sum * sum / first.len() as f64).max(0.0).sqrt()
 }
 
 /// Plain EM.
@@ -232,14 +142,15 @@ fn passes(mut pfa: Pfa, strings: &[&[u32]], count: usize, observer: &Observer) -
 /// likelihood falls, and its number of steps.
 fn stepwise(
     mut pfa: Pfa,
-    mut train: Vec<&[u32]>,
-    held_out: &[&[u32]],
+    fold: &Fold,
     max_steps: usize,
     random: &mut Random,
     observer: &Observer,
 ) -> Result<(Pfa, usize)> {
-    let (batch, mut counts) = (BATCH.min(train.len()), pfa.expect(&train)?);
-    let held_out = &held_out[..held_out.len().min(8 * BATCH)];
+    let mut train = Vec::from_iter(fold.train.iter());
+    let held_out = Vec::from_iter(fold.held_out.iter().take(8 * BATCH));
+    let batch = BATCH.min(train.len());
+    let mut counts = pfa.expect(&train)?;
     let (mut best, mut declines, mut next) = ((f64::NEG_INFINITY, pfa.clone(), 0), 0, train.len());
     for step in 1..=max_steps {
         if next + batch > train.len() {
@@ -253,8 +164,8 @@ fn stepwise(
         );
         (pfa, next) = (counts.maximize(), next + batch);
         observer.report("stepwise EM", step, max_steps, None)?;
-        if step % LOOK == 0 && !held_out.is_empty() {
-            let likelihood = pfa.likelihood(held_out);
+        if step % LOOK == 0 {
+            let likelihood = pfa.likelihood(&held_out);
             declines = if likelihood < best.0 - DECLINE {
                 declines + 1
             } else {

@@ -1,11 +1,13 @@
 //! A probabilistic automaton in `f32`, and the two steps of EM on it.
 
+use std::ops::Range;
+
 use polyad_tensor_core::parallel::{reduce, vectorize};
 use polyad_tensor_core::{Matrix, MatrixMut, MatrixRef, memory, vector};
 
 use crate::strings::kernel::{combine_inline, dot_inline};
 use crate::strings::stochastic::Component;
-use crate::{Result, Wa};
+use crate::{Repair, Result, StochasticWa, Wa};
 
 /// About the most symbols whose forward and backward vectors are held at once.
 const CHUNK: usize = 1 << 13;
@@ -110,7 +112,7 @@ impl Pfa {
         let length =
             strings.iter().map(|string| string.len() + 1).sum::<usize>() / strings.len().max(1);
         let grain = (1000 + 4 * self.symbols()) / length.max(1);
-        let part = |range: std::ops::Range<usize>| {
+        let part = |range: Range<usize>| {
             let mut counts = Self::zeros(self.states, self.symbols())?;
             strings[range]
                 .chunks(CHUNK.div_ceil(length.max(1)))
@@ -224,28 +226,38 @@ impl Pfa {
         total
     }
 
-    /// The mean log-probability of a token of `strings`.
-    pub(super) fn likelihood(&self, strings: &[&[u32]]) -> f64 {
-        let part = |range: std::ops::Range<usize>| {
+    /// The mean log-probability of the tokens that count in held-out `pieces`.
+    pub(super) fn likelihood(&self, pieces: &[(&[u32], Range<usize>)]) -> f64 {
+        let part = |range: Range<usize>| {
             let (mut state, mut before, mut sum) =
                 (vec![0.0; self.width], vec![0.0; self.width], 0.0);
             vectorize(
                 #[inline(always)]
                 || {
-                    for string in &strings[range] {
+                    for (piece, scored) in &pieces[range] {
                         before.copy_from_slice(&self.initial);
-                        for &symbol in *string {
-                            sum += f64::from(self.step(&mut state, &before, symbol).ln());
+                        for (position, &symbol) in piece.iter().enumerate() {
+                            let probability = self.step(&mut state, &before, symbol);
+                            if scored.contains(&position) {
+                                sum += f64::from(probability.ln());
+                            }
                             std::mem::swap(&mut state, &mut before);
                         }
-                        sum += f64::from(dot_inline(&before, &self.stop).ln());
+                        if scored.contains(&piece.len()) {
+                            sum += f64::from(dot_inline(&before, &self.stop).ln());
+                        }
                     }
                 },
             );
             sum
         };
-        reduce(strings.len(), 200, part, |a, b| a + b)
-            / strings.iter().map(|string| string.len() + 1).sum::<usize>() as f64
+        let tokens: usize = pieces.iter().map(|(_, scored)| scored.len()).sum();
+        reduce(pieces.len(), 200, part, |a, b| a + b) / tokens as f64
+    }
+
+    /// The distribution that it is.
+    pub(super) fn to_model(&self) -> Result<StochasticWa> {
+        StochasticWa::from_components(vec![self.component(1.0)?], Repair::Exact, Vec::new())
     }
 
     /// The automaton in `f64`, normalised there, with a total mass of `share`.

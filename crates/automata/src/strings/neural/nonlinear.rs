@@ -92,8 +92,8 @@ impl NonlinearWaParams {
         self
     }
 
-    /// Learns from `strings`, but for every tenth, which is held out to choose the epoch. Of fewer
-    /// than ten the last is held out, and a single string serves as both.
+    /// Learns from `strings`, but for a tenth, which is held out to choose the epoch: every tenth
+    /// string, or the last tenth of each if they are few and long.
     ///
     /// # Errors
     /// No strings; no states; a model too large for memory; cancellation.
@@ -105,7 +105,7 @@ impl NonlinearWaParams {
         if self.fine_tune && settings.max_epochs > 0 {
             settings.train(network, &corpus, random, NonlinearWa)
         } else {
-            corpus.judge(network, NonlinearWa)
+            Ok(corpus.judge(network, NonlinearWa))
         }
     }
 }

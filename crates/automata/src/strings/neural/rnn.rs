@@ -72,8 +72,8 @@ impl RnnParams {
         self
     }
 
-    /// Learns from `strings`, but for every tenth, which is held out to choose the epoch. Of fewer
-    /// than ten the last is held out, and a single string serves as both.
+    /// Learns from `strings`, but for a tenth, which is held out to choose the epoch: every tenth
+    /// string, or the last tenth of each if they are few and long.
     ///
     /// # Errors
     /// No strings; no states; a model too large for memory; cancellation.

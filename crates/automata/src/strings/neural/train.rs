@@ -8,7 +8,8 @@ use polyad_tensor_core::{Observer, Random, Stop, memory};
 use super::network::{Network, Readout};
 use super::unroll::{Piece, unroll};
 use crate::error::check_parameter;
-use crate::{Error, Result, SequenceModel, Strings};
+use crate::strings::folds::{Fold, Folds, HeldOut, perplexity};
+use crate::{Result, SequenceModel, Strings};
 
 const RATE: f64 = 5e-3;
 /// The longest gradient, for each token of a batch.
@@ -67,21 +68,18 @@ pub(super) struct Corpus {
     /// The strings to learn from, each followed by `end`.
     pub text: Vec<u32>,
     pub end: u32,
-    held_out: Strings,
+    held_out: HeldOut,
 }
 
 impl Settings {
     /// Checks a fit whose widest hidden layer has `width` units, and splits its strings.
     pub(super) fn prepare(&self, strings: &Strings, width: usize) -> Result<Corpus> {
         check_parameter("states", self.states as f64, self.states > 0, "at least 1")?;
-        if strings.is_empty() {
-            return Err(Error::NoStrings);
-        }
         let size = strings.alphabet_size().saturating_add(self.states);
         memory::checked_len::<f64>(&[COPIES, size, width])?;
-        let (training, held_out) = strings.hold_out();
+        let Fold { train, held_out } = Folds::tenths(strings)?.round(0)?;
         let end = strings.alphabet_size() as u32;
-        let ended = training
+        let ended = train
             .iter()
             .flat_map(|string| string.iter().copied().chain([end]));
         Ok(Corpus {
@@ -100,7 +98,7 @@ impl Settings {
         model: fn(Network) -> M,
     ) -> Result<NeuralFit<M>> {
         start_at_frequencies(&mut network, corpus);
-        let mut best = corpus.judge(network.clone(), model)?;
+        let mut best = corpus.judge(network.clone(), model);
         let mut descent = Descent::new(&network, corpus);
         let (mut rate, mut stalls) = (RATE, 0);
         for epoch in 1..=self.max_epochs {
@@ -111,7 +109,7 @@ impl Settings {
             };
             descent.epoch(&mut network, random, || Ok(report(epoch - 1)?))?;
 
-            let fit = corpus.judge(network.clone(), model)?;
+            let fit = corpus.judge(network.clone(), model);
             let ratio = fit.held_out_perplexity / best.held_out_perplexity;
             if ratio < 1.0 {
                 best = fit;
@@ -141,17 +139,13 @@ impl Settings {
 
 impl Corpus {
     /// Wraps `network` as a `model` that has had no epochs.
-    pub(super) fn judge<M>(
-        &self,
-        network: Network,
-        model: fn(Network) -> M,
-    ) -> Result<NeuralFit<M>> {
-        Ok(NeuralFit {
-            held_out_perplexity: network.score(&self.held_out)?.perplexity,
+    pub(super) fn judge<M>(&self, network: Network, model: fn(Network) -> M) -> NeuralFit<M> {
+        NeuralFit {
+            held_out_perplexity: perplexity(&self.held_out.probabilities(&network)),
             model: model(network),
             epochs: 0,
             stop: Stop::Direct,
-        })
+        }
     }
 }
 

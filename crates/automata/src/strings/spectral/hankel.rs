@@ -241,7 +241,9 @@ pub(super) struct Nested {
 }
 
 impl Nested {
-    pub(super) fn at(&self, rank: usize, repair: Repair) -> Result<StochasticWa> {
+    /// The automaton of `rank` states, or of all if those are fewer.
+    pub(super) fn at_most(&self, rank: usize, repair: Repair) -> Result<StochasticWa> {
+        let rank = rank.min(self.values.len());
         let part = Component {
             wa: self.whole.wa.leading(rank),
             continuation: self.whole.continuation[..rank].to_vec(),

@@ -23,15 +23,8 @@ pub(crate) struct Joint {
 }
 
 impl Joint {
-    /// The ranks that a search tries.
-    pub(crate) fn ranks(&self) -> Vec<usize> {
-        RANKS[0]
-            .iter()
-            .copied()
-            .filter(|&rank| rank < self.values.len())
-            .chain([self.values.len()])
-            .collect()
-    }
+    /// The ranks that a search tries, as far as the Hankel matrix has them.
+    pub(crate) const RANKS: &[usize] = RANKS[0];
 }
 
 impl SpectralParams {

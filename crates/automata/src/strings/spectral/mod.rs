@@ -6,6 +6,7 @@ mod hankel;
 mod joint;
 mod plan;
 mod record;
+mod search;
 mod trie;
 
 use polyad_tensor_core::Observer;
@@ -13,10 +14,12 @@ use polyad_tensor_core::Observer;
 pub use counts::HankelCounts;
 pub(crate) use joint::Joint;
 pub use plan::SpectralPlan;
+pub(crate) use search::best_rank;
 
 use super::em;
+use super::folds::{Fold, Folds};
 use crate::error::check_parameter;
-use crate::{Error, Repair, Result, SequenceModel, StochasticWa, Strings};
+use crate::{Backoff, Repair, Result, StochasticWa, Strings};
 
 /// The ranks that are tried, in stages. A stage is entered while the best rank is near the end of
 /// the last.
@@ -55,6 +58,7 @@ pub struct SpectralParams {
     contexts: usize,
     smoothing: f64,
     refine: bool,
+    backoff: bool,
     seed: u64,
     observer: Observer,
 }
@@ -63,12 +67,12 @@ pub struct SpectralParams {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct WaFit {
-    /// The model, which also tells the singular values.
+    /// The model, which also tells the singular values and the [backoff](StochasticWa::backoff).
     pub model: StochasticWa,
     /// The rank of the spectral automaton. A refined model has more states.
     pub rank: usize,
-    /// Each rank that was tried, with its perplexity on the held-out strings. Empty if the rank was
-    /// given.
+    /// Each rank that was tried, with the perplexity of its automaton alone on the held-out tokens.
+    /// Empty if the rank was given.
     pub candidates: Vec<(usize, f64)>,
 }
 
@@ -82,6 +86,7 @@ impl StochasticWa {
             contexts: 2000,
             smoothing: 100.0,
             refine: false,
+            backoff: true,
             seed: 0,
             observer: Observer::default(),
         }
@@ -89,8 +94,8 @@ impl StochasticWa {
 }
 
 impl SpectralParams {
-    /// The number of states. Default: the one that gives every tenth string, held out, the highest
-    /// likelihood.
+    /// The number of states. Default: the one under which held-out tokens are likeliest. A given
+    /// rank gives the automaton alone, with no [backoff](Self::backoff).
     pub fn rank(self, rank: usize) -> Self {
         Self {
             rank: Some(rank),
@@ -129,6 +134,12 @@ impl SpectralParams {
         Self { refine, ..self }
     }
 
+    /// Whether an automaton whose rank is chosen shares its predictions with an
+    /// [`Ngram`](crate::Ngram), as far as that helps held-out tokens. Default: true.
+    pub fn backoff(self, backoff: bool) -> Self {
+        Self { backoff, ..self }
+    }
+
     /// The seed of the randomized SVD and of refining. Default: 0.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
@@ -147,25 +158,56 @@ impl SpectralParams {
     /// No strings; a parameter out of range; a rank above that of the Hankel matrix.
     pub fn fit(&self, strings: &Strings) -> Result<WaFit> {
         self.check()?;
-        let (rank, repair, candidates) = match self.rank {
-            Some(rank) => (rank, Repair::Absolute, Vec::new()),
-            None => self.choose(strings)?,
-        };
-        let nested = self.solve(&self.count(strings)?, rank)?;
-        let (rank, mut model) = self.conclude(&nested, rank, repair)?;
-        drop(nested);
-        if self.refine {
-            let refit = |part: &Strings| {
-                let nested = self.solve(&self.count(part)?, rank)?;
-                nested.at(rank.min(nested.values.len()), repair)
-            };
-            model = em::refine(&model, refit, strings, self.seed, &self.observer)?;
+        if let (Some(rank), false) = (self.rank, self.refine) {
+            return self.fit_rank(strings, rank, Repair::Absolute);
         }
+        let sample = Folds::new(strings)?;
+        if let Some(rank) = self.rank {
+            let fit = self.fit_rank(strings, rank, Repair::Absolute)?;
+            let model = self.refined(&fit.model, &sample)?.model;
+            return Ok(WaFit { model, ..fit });
+        }
+        let folds = (0..sample.rounds()).map(|round| sample.round(round));
+        let folds = folds.collect::<Result<Vec<_>>>()?;
+        let choice = self.choose(&folds)?;
+        let fit = self.fit_rank(sample.strings(), choice.rank, choice.repair)?;
+        let (model, folds, probabilities) = if self.refine {
+            let refined = self.refined(&fit.model, &sample)?;
+            (refined.model, refined.folds, refined.probabilities)
+        } else {
+            (fit.model, folds, choice.probabilities)
+        };
+        let backoff = self.choose_backoff(sample.strings(), &folds, &probabilities)?;
         Ok(WaFit {
-            model,
-            rank,
-            candidates,
+            model: model.with_backoff(backoff)?,
+            rank: fit.rank,
+            candidates: choice.candidates,
         })
+    }
+
+    fn fit_rank(&self, strings: &Strings, rank: usize, repair: Repair) -> Result<WaFit> {
+        self.conclude(&self.solve(&self.count(strings)?, rank)?, rank, repair)
+    }
+
+    fn refined(&self, model: &StochasticWa, sample: &Folds<'_>) -> Result<em::Refined> {
+        let refit = |part: &Strings| {
+            let nested = self.solve(&self.count(part)?, model.states())?;
+            nested.at_most(model.states(), model.repair())
+        };
+        em::refine(model, refit, sample, self.seed, &self.observer)
+    }
+
+    /// As [`Backoff::choose`], unless backing off is turned off.
+    pub(crate) fn choose_backoff(
+        &self,
+        strings: &Strings,
+        folds: &[Fold],
+        automaton: &[f64],
+    ) -> Result<Option<Backoff>> {
+        if !self.backoff {
+            return Ok(None);
+        }
+        Backoff::choose(strings, folds, automaton, &self.observer)
     }
 
     fn check(&self) -> Result<()> {
@@ -188,57 +230,5 @@ impl SpectralParams {
             self.smoothing >= 0.0,
             "finite and not negative",
         )
-    }
-
-    /// The rank and the repair under which held-out strings are likeliest, and the perplexity of
-    /// each rank.
-    #[allow(clippy::type_complexity, reason = "the doc names the three")]
-    fn choose(&self, strings: &Strings) -> Result<(usize, Repair, Vec<(usize, f64)>)> {
-        let (train, held_out) = strings.hold_out();
-        let (counts, most) = (
-            self.count(&train)?,
-            (MAX_WEIGHTS / strings.alphabet_size()).isqrt(),
-        );
-        let (mut candidates, mut best) = (Vec::<(usize, f64)>::new(), None::<(f64, StochasticWa)>);
-        for stage in RANKS {
-            let wanted = stage[stage.len() - 1].min(most);
-            let nested = self.solve(&counts, wanted)?;
-            let mut ranks: Vec<usize> = stage
-                .iter()
-                .map(|&rank| rank.min(nested.values.len()))
-                .collect();
-            ranks.dedup();
-            for &rank in ranks.iter().filter(|&&rank| rank > 0) {
-                let model = nested.at(rank, Repair::Absolute)?;
-                let perplexity = model.score(&held_out)?.perplexity;
-                candidates.push((rank, perplexity));
-                self.observer
-                    .report("choosing the rank", rank, wanted, Some(perplexity))?;
-                if best.as_ref().is_none_or(|(least, _)| perplexity < *least) {
-                    best = Some((perplexity, model));
-                }
-            }
-            let is_near_end = best
-                .as_ref()
-                .is_some_and(|(_, model)| 6 * model.states() > 5 * wanted);
-            if !is_near_end || nested.values.len() < wanted || wanted == most {
-                break;
-            }
-        }
-        let (perplexity, model) = best.ok_or(Error::RankTooLarge {
-            rank: 1,
-            hankel_rank: 0,
-        })?;
-        let rank = model.states();
-        let clipped = model.with_repair(Repair::Clip).score(&held_out)?.perplexity;
-        Ok((
-            rank,
-            if clipped < perplexity {
-                Repair::Clip
-            } else {
-                Repair::Absolute
-            },
-            candidates,
-        ))
     }
 }

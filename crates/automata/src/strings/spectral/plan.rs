@@ -9,7 +9,7 @@ use super::basis::Basis;
 use super::counts::{Pairs, Pass};
 use super::hankel::{Hankel, Nested};
 use super::trie::Trie;
-use crate::{Error, HankelCounts, Repair, Result, SpectralParams, StochasticWa, Strings, WaFit};
+use crate::{Error, HankelCounts, Repair, Result, SpectralParams, Strings, WaFit};
 
 /// Spectral learning at a given rank from strings that come in batches or lie in several places.
 ///
@@ -115,21 +115,16 @@ impl SpectralParams {
     }
 
     /// The automaton of `rank`. A rank that was chosen, and not given, may be lowered.
-    pub(super) fn conclude(
-        &self,
-        nested: &Nested,
-        rank: usize,
-        repair: Repair,
-    ) -> Result<(usize, StochasticWa)> {
-        match nested.values.len() {
-            hankel_rank if hankel_rank < self.rank.unwrap_or(1) => {
-                Err(Error::RankTooLarge { rank, hankel_rank })
-            }
-            hankel_rank => Ok((
-                rank.min(hankel_rank),
-                nested.at(rank.min(hankel_rank), repair)?,
-            )),
+    pub(super) fn conclude(&self, nested: &Nested, rank: usize, repair: Repair) -> Result<WaFit> {
+        let hankel_rank = nested.values.len();
+        if hankel_rank < self.rank.unwrap_or(1) {
+            return Err(Error::RankTooLarge { rank, hankel_rank });
         }
+        Ok(WaFit {
+            model: nested.at_most(rank, repair)?,
+            rank: rank.min(hankel_rank),
+            candidates: Vec::new(),
+        })
     }
 }
 
@@ -146,15 +141,8 @@ impl Plan for SpectralPlan {
         if let Some(empty) = self.params.second_pass(&counts) {
             return Ok(Step::Again(Self { empty, ..self }));
         }
-        let (rank, model) = self.params.conclude(
-            &self.params.solve(&counts, self.rank)?,
-            self.rank,
-            Repair::Absolute,
-        )?;
-        Ok(Step::Done(WaFit {
-            model,
-            rank,
-            candidates: Vec::new(),
-        }))
+        let nested = self.params.solve(&counts, self.rank)?;
+        let fit = self.params.conclude(&nested, self.rank, Repair::Absolute)?;
+        Ok(Step::Done(fit))
     }
 }

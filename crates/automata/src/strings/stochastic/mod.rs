@@ -9,8 +9,10 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::kernel::combine;
+use super::model::FLOOR;
+use super::ngram::shift;
 use super::wa::normalize;
-use crate::{Error, Result, SequenceModel, Strings, Wa};
+use crate::{Backoff, Error, Result, SequenceModel, Strings, Wa};
 
 /// How the weights of the next tokens, which learning can make negative, become probabilities.
 /// They are first divided by their sum, and normalised again afterwards.
@@ -37,6 +39,8 @@ pub(crate) struct Component {
 ///
 /// From the state `h`, symbol `a` has the weight `h·A[a]·τ` and the end `h·ω`. A [`Repair`] makes
 /// those a distribution at every step, so a learnt model gives every string a positive probability.
+/// If its rank was chosen, it may average that distribution with an n-gram's: see
+/// [`backoff`](Self::backoff).
 ///
 /// ```
 /// use polyad_automata::{SequenceModel, StochasticWa, Strings};
@@ -63,6 +67,7 @@ pub struct StochasticWa {
     singular_values: Vec<f64>,
     /// For each state, the weight of each next token.
     outputs: Matrix,
+    backoff: Option<Backoff>,
 }
 
 impl StochasticWa {
@@ -142,6 +147,7 @@ impl StochasticWa {
             repair,
             singular_values,
             outputs,
+            backoff: None,
         })
     }
 
@@ -150,12 +156,42 @@ impl StochasticWa {
         self.outputs.rows()
     }
 
-    /// The number of weights.
+    /// The number of weights, and of the counts of its n-gram.
     pub fn parameter_count(&self) -> usize {
-        self.components
-            .iter()
-            .map(|part| part.wa.states() * (3 + part.wa.states() * self.alphabet_size()))
-            .sum()
+        let weights = self.components.iter().map(|part| {
+            let states = part.wa.states();
+            states * (3 + states * self.alphabet_size())
+        });
+        let counts = self.backoff().map(|backoff| backoff.ngram.counts().len());
+        weights.chain(counts).sum()
+    }
+
+    /// The n-gram that has a share of every prediction, if there is one.
+    pub fn backoff(&self) -> Option<&Backoff> {
+        self.backoff.as_ref()
+    }
+
+    /// The automaton alone.
+    #[must_use]
+    pub fn without_backoff(self) -> Self {
+        Self {
+            backoff: None,
+            ..self
+        }
+    }
+
+    pub(crate) fn with_backoff(self, backoff: Option<Backoff>) -> Result<Self> {
+        let fits = |Backoff { ngram, weight }: &Backoff| {
+            ngram.alphabet_size() == self.alphabet_size() && *weight > 0.0 && *weight < 1.0
+        };
+        if backoff.as_ref().is_none_or(fits) {
+            Ok(Self { backoff, ..self })
+        } else {
+            Err(Error::InvalidModel {
+                what: "a distribution over strings",
+                reason: "its n-gram has another alphabet, or a weight outside 0 to 1",
+            })
+        }
     }
 
     /// How weights become probabilities.
@@ -175,8 +211,9 @@ impl StochasticWa {
         !self.shares.is_empty()
     }
 
-    /// The automaton itself, whose values are the probabilities before any repair. Of an
-    /// [average](Self::is_average), it is the mixture of the same automata string by string.
+    /// The automaton itself, whose values are the probabilities before any repair or
+    /// [backoff](Self::backoff). Of an [average](Self::is_average), it is the mixture of the same
+    /// automata string by string.
     ///
     /// # Errors
     /// If it does not fit in memory.
@@ -186,8 +223,8 @@ impl StochasticWa {
             .try_fold(self.components[0].wa.clone(), |sum, part| sum.sum(&part.wa))
     }
 
-    /// The state after each string, one a row: of unit length, and signed so that its total weight
-    /// is positive.
+    /// The automaton's state after each string, one a row: of unit length, and signed so that its
+    /// total weight is positive.
     ///
     /// # Errors
     /// A symbol outside the alphabet.
@@ -197,7 +234,7 @@ impl StochasticWa {
             .par_chunks_exact_mut(self.states())
             .enumerate()
             .try_for_each(|(index, row)| {
-                row.copy_from_slice(&self.state(strings.get(index))?);
+                row.copy_from_slice(&self.state(strings.get(index))?[..self.states()]);
                 for group in self.groups() {
                     let sign = vector::dot(&row[group.clone()], &masses[group.clone()]).signum();
                     vector::scale(&mut row[group], sign);
@@ -281,7 +318,7 @@ impl StochasticWa {
                 .for_each(|w| *w = (*w * scale).max(0.0)),
             Repair::Absolute => probabilities
                 .iter_mut()
-                .for_each(|w| *w = (*w * scale).abs().max(1e-6)),
+                .for_each(|w| *w = (*w * scale).abs().max(FLOOR)),
             Repair::Clip => probabilities
                 .iter_mut()
                 .for_each(|w| *w = (*w * scale).max(1e-3)),
@@ -292,13 +329,32 @@ impl StochasticWa {
         }
     }
 
+    /// The distribution of the next token under the automaton alone.
+    fn predict_alone(&self, state: &[f64], probabilities: &mut [f64]) {
+        if !self.is_average() {
+            return self.predict_from(state, 0..self.states(), probabilities);
+        }
+        let mut own = vec![0.0; probabilities.len()];
+        probabilities.fill(0.0);
+        for (group, &share) in self.groups().zip(&self.shares) {
+            self.predict_from(state, group, &mut own);
+            vector::add_scaled(probabilities, share, &own);
+        }
+    }
+
+    /// The part of a state that is the n-gram's.
+    fn context(&self, state: &[f64]) -> impl Iterator<Item = u32> {
+        state[self.states()..].iter().map(|&token| token as u32)
+    }
+
     pub(super) fn with_repair(self, repair: Repair) -> Self {
         Self { repair, ..self }
     }
 }
 
 impl SequenceModel for StochasticWa {
-    /// A unit vector, or one for each automaton of an average.
+    /// A unit vector, or one for each automaton of an average, and then the tokens that a
+    /// [backoff](Self::backoff) remembers.
     type State = Vec<f64>;
 
     fn alphabet_size(&self) -> usize {
@@ -314,12 +370,17 @@ impl SequenceModel for StochasticWa {
             .collect();
         self.groups()
             .for_each(|group| _ = normalize(&mut state[group]));
+        if let Some(Backoff { ngram, .. }) = &self.backoff {
+            state.extend(ngram.start().into_iter().map(f64::from));
+        }
         state
     }
 
     /// A state that vanishes, as after a symbol that training never saw, starts again.
     fn advance(&self, state: &mut Vec<f64>, symbol: u32) {
-        let (mut next, mut first) = (vec![0.0; state.len()], 0);
+        let mut next = state.clone();
+        shift(&mut next[self.states()..], f64::from(symbol));
+        let mut first = 0;
         for Component { wa, .. } in &self.components {
             let range = first..first + wa.states();
             combine(
@@ -342,14 +403,22 @@ impl SequenceModel for StochasticWa {
     }
 
     fn next(&self, state: &Vec<f64>, probabilities: &mut [f64]) {
-        if !self.is_average() {
-            return self.predict_from(state, 0..state.len(), probabilities);
+        self.predict_alone(state, probabilities);
+        if let Some(Backoff { ngram, weight }) = &self.backoff {
+            vector::scale(probabilities, 1.0 - weight);
+            ngram.add_next(self.context(state), *weight, probabilities);
         }
-        let mut own = vec![0.0; probabilities.len()];
-        probabilities.fill(0.0);
-        for (group, &share) in self.groups().zip(&self.shares) {
-            self.predict_from(state, group, &mut own);
-            vector::add_scaled(probabilities, share, &own);
-        }
+    }
+
+    fn unseen(&self, state: &Vec<f64>) -> f64 {
+        self.backoff().map_or(FLOOR, |Backoff { ngram, weight }| {
+            (1.0 - weight) * FLOOR + weight * ngram.unseen_after(self.context(state))
+        })
+    }
+
+    fn advance_unseen(&self, state: &mut Vec<f64>) {
+        let (own, context) = state.split_at_mut(self.states());
+        own.copy_from_slice(&self.start()[..self.states()]);
+        shift(context, f64::from(u32::MAX));
     }
 }

@@ -3,16 +3,25 @@
 use serde::{Deserialize, Serialize};
 
 use super::Component;
-use crate::{Error, Repair, StochasticWa, Wa};
+use crate::{Backoff, Error, Ngram, Repair, StochasticWa, Wa};
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Record {
-    V1 {
-        components: Vec<(Wa, Vec<f64>)>,
-        repair: RepairV1,
-        singular_values: Vec<f64>,
-        shares: Vec<f64>,
+    V1(AutomatonV1),
+    /// An automaton that backs off.
+    V2 {
+        automaton: AutomatonV1,
+        ngram: Ngram,
+        weight: f64,
     },
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct AutomatonV1 {
+    components: Vec<(Wa, Vec<f64>)>,
+    repair: RepairV1,
+    singular_values: Vec<f64>,
+    shares: Vec<f64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -34,11 +43,19 @@ impl From<StochasticWa> for Record {
             .into_iter()
             .map(|part| (part.wa, part.continuation))
             .collect();
-        Self::V1 {
+        let automaton = AutomatonV1 {
             components,
             repair,
             singular_values: model.singular_values,
             shares: model.shares,
+        };
+        match model.backoff {
+            None => Self::V1(automaton),
+            Some(Backoff { ngram, weight }) => Self::V2 {
+                automaton,
+                ngram,
+                weight,
+            },
         }
     }
 }
@@ -46,14 +63,21 @@ impl From<StochasticWa> for Record {
 impl TryFrom<Record> for StochasticWa {
     type Error = Error;
 
-    fn try_from(
-        Record::V1 {
+    fn try_from(record: Record) -> Result<Self, Error> {
+        let (automaton, backoff) = match record {
+            Record::V1(automaton) => (automaton, None),
+            Record::V2 {
+                automaton,
+                ngram,
+                weight,
+            } => (automaton, Some(Backoff { ngram, weight })),
+        };
+        let AutomatonV1 {
             components,
             repair,
             singular_values,
             shares,
-        }: Record,
-    ) -> Result<Self, Error> {
+        } = automaton;
         let repair = match repair {
             RepairV1::Exact => Repair::Exact,
             RepairV1::Absolute => Repair::Absolute,
@@ -67,6 +91,7 @@ impl TryFrom<Record> for StochasticWa {
             repair,
             singular_values,
         )?
-        .with_shares(shares)
+        .with_shares(shares)?
+        .with_backoff(backoff)
     }
 }
