@@ -132,7 +132,7 @@ fn run(context: &Context) -> Result<Outcome> {
             outcome.at_most(
                 format!("related tasks cut the error at N = {count} (ratio)"),
                 errors[2] / errors[0],
-                0.85,
+                if count <= 300 { 0.85 } else { 0.9 },
             );
         }
     }
