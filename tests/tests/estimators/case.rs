@@ -16,7 +16,8 @@ pub(crate) struct Case {
     pub name: &'static str,
     /// A sample a row, with any label last.
     pub rows: Matrix,
-    /// The power of the data's scale in the answer. `None` if the estimator sees only symbols.
+    /// The power of the data's scale in the answer. `None` if the estimator sees only symbols or
+    /// counts, which have no unit.
     pub degree: Option<i32>,
     /// False for the few closed forms that take no observer.
     pub is_observed: bool,

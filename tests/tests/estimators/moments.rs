@@ -260,7 +260,7 @@ pub(crate) fn cases() -> Vec<Case> {
         Case::new(
             "topics",
             documents(),
-            0,
+            None,
             |rows, observer| {
                 Ok(Topics::params(2)
                     .observer(observer)
@@ -272,7 +272,7 @@ pub(crate) fn cases() -> Vec<Case> {
         Case::new(
             "tree of topics",
             documents(),
-            0,
+            None,
             |rows, observer| {
                 Ok(TopicTree::params(1)
                     .observer(observer)

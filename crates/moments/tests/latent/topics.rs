@@ -129,7 +129,8 @@ proptest! {
         prop_assert!(error(&counts) < 1.5 * clean, "{} against {clean}", error(&counts));
     }
 
-    /// Counts of at most 1 are tokens of that size, and the moments do not depend on its unit.
+    /// A count between 1 and 2 is two tokens of half that size, which the moments do not depend on.
+    /// Smaller counts are scaled up.
     #[test]
     fn fractional_counts_have_the_moments_of_whole_ones(size in 0.01..0.99, seed: u64) {
         let random = &mut Random::new(seed);
@@ -144,9 +145,10 @@ proptest! {
         };
         let params = Topics::params(3).concentration(0.5);
         let fit = |size, steps| params.clone().max_steps(steps).fit(&scaled(size)).unwrap().model;
-        let whole = fit(1.0, 0).topics().to_matrix();
-        prop_assert!(nearest(&whole, &fit(size, 0).topics().to_matrix()).1 < 1e-8);
-        let score = fit(size, 10).score(&scaled(size))?;
+        prop_assert_eq!(scaled(size), scaled(1.0));
+        let whole = fit(2.0, 0).topics().to_matrix();
+        prop_assert!(nearest(&whole, &fit(1.0 + size, 0).topics().to_matrix()).1 < 1e-8);
+        let score = fit(1.0 + size, 10).score(&scaled(1.0 + size))?;
         prop_assert!(score.perplexity < score.baseline_perplexity);
     }
 }

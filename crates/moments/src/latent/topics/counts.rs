@@ -69,7 +69,10 @@ impl Counts {
         Ok(counts)
     }
 
-    /// Appends a document whose counts need not be whole, such as TF-IDF weights.
+    /// Appends a document whose counts need not be whole, such as TF-IDF weights or frequencies.
+    ///
+    /// A word that occurs is evidence of at least one token. So counts whose mean is below 1 are
+    /// scaled up to that mean, and their unit does not matter.
     ///
     /// # Errors
     /// A word outside the vocabulary; a count that is negative, not finite, or above 2³² − 1.
@@ -91,6 +94,14 @@ impl Counts {
             *total += f64::from(word == earlier) * *amount;
             word == earlier
         });
+        let mean = amounts.iter().map(|(_, amount)| amount).sum::<f64>() / amounts.len() as f64;
+        if mean < 1.0 {
+            // Rounding must not split a token in two.
+            let in_means = |amount: f64| f64::from((amount / mean) as f32).max(f64::MIN_POSITIVE);
+            amounts
+                .iter_mut()
+                .for_each(|(_, amount)| *amount = in_means(*amount));
+        }
         let start = self.entries.len();
         self.push(
             amounts
