@@ -178,6 +178,10 @@ fn keep_moments() -> Result<()> {
     )?;
     keep(
         "",
+        &polyad_moments::DiagonalMixture::params(2).fit(x)?.model,
+    )?;
+    keep(
+        "",
         &polyad_moments::Ica::params().max_steps(3).fit(x)?.model,
     )?;
     keep(

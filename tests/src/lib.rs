@@ -187,6 +187,9 @@ fn of_rows(file: &ModelFile) -> Result<Option<Vec<f64>>> {
         "spherical-mixture" => file
             .load::<polyad_moments::SphericalMixture>()?
             .log_density(x)?,
+        "diagonal-mixture" => file
+            .load::<polyad_moments::DiagonalMixture>()?
+            .log_density(x)?,
         "topics" => file
             .load::<polyad_moments::Topics>()?
             .transform(&probe_counts(3)?)?

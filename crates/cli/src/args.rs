@@ -191,7 +191,7 @@ pub(crate) enum Method {
     Gwm(crate::graphs::GwmArgs),
     /// Principal components, and whitening
     Pca(moments::PcaArgs),
-    /// Mixture of spherical Gaussians, from moments and then by EM
+    /// Clusters: a mixture of Gaussians, by EM from the best of many starts
     Gmm(moments::GmmArgs),
     /// Topics of documents: latent Dirichlet allocation, single topics, or a tree of them
     Lda(moments::LdaArgs),

@@ -9,8 +9,8 @@ use polyad_decomp::{Cp, SymmetricCp, TensorTrain, Tucker};
 use polyad_io::plot::{Chart, Series};
 use polyad_io::{Metadata, ModelFile, Stored};
 use polyad_moments::{
-    Cca, CrossMoments, Dictionary, Energy, Gaussian, GaussianMixture, GlmMixture, Ica,
-    LinearClassifier, Moments, Network, Pca, Projection, SphericalMixture, SteinClassifier,
+    Cca, CrossMoments, DiagonalMixture, Dictionary, Energy, Gaussian, GaussianMixture, GlmMixture,
+    Ica, LinearClassifier, Moments, Network, Pca, Projection, SphericalMixture, SteinClassifier,
     SteinFeatures, Subspace, TopicTree, Topics,
 };
 use polyad_regression::{Forecaster, Regressor, Statistics};
@@ -21,6 +21,7 @@ use crate::args::Reading;
 use crate::arrays::Output;
 use crate::automata::Sampling;
 use crate::context::{Context, in_precision};
+use crate::moments::{CLUSTERS, Clusters};
 use crate::report::Report;
 
 /// The key in a model file's metadata of what `fit` reported.
@@ -135,8 +136,12 @@ pub(crate) fn load(file: &ModelFile) -> Result<Box<dyn Model>> {
             Moments::KIND => Box::new(file.load::<Moments>()?),
             CrossMoments::KIND => Box::new(file.load::<CrossMoments>()?),
             Gaussian::KIND => Box::new(file.load::<Gaussian>()?),
+            GaussianMixture::KIND if file.metadata().contains_key(CLUSTERS) => {
+                Box::new(Clusters(file.load::<GaussianMixture>()?))
+            }
             GaussianMixture::KIND => Box::new(file.load::<GaussianMixture>()?),
-        SphericalMixture::KIND => Box::new(file.load::<SphericalMixture>()?),
+        SphericalMixture::KIND => Box::new(Clusters(file.load::<SphericalMixture>()?)),
+        DiagonalMixture::KIND => Box::new(Clusters(file.load::<DiagonalMixture>()?)),
         Topics::KIND => Box::new(file.load::<Topics>()?),
         TopicTree::KIND => Box::new(file.load::<TopicTree>()?),
         Ica::KIND => Box::new(file.load::<Ica>()?),
@@ -156,13 +161,25 @@ pub(crate) fn load(file: &ModelFile) -> Result<Box<dyn Model>> {
 pub(crate) fn finish(
     model: &(impl Model + Stored),
     found: Report,
+    metadata: Metadata,
+    path: &Path,
+    context: &Context,
+) -> Result<()> {
+    finish_as(model, model.describe(), found, metadata, path, context)
+}
+
+/// The same for a model with this `description`.
+pub(crate) fn finish_as(
+    model: &impl Stored,
+    description: Report,
+    found: Report,
     mut metadata: Metadata,
     path: &Path,
     context: &Context,
 ) -> Result<()> {
     metadata.insert(FIT.to_owned(), Value::Object(found.to_json()));
     polyad_io::model::save(path, model, &metadata)?;
-    model.describe().join(found).print(context.json)
+    description.join(found).print(context.json)
 }
 
 /// A matrix under the name that `export` gives it.

@@ -8,7 +8,7 @@
 //! | Form its cross-moments with labels | [`SteinMoment`] |
 //! | Decompose those, and use the directions | [`SteinFeatures`], [`SteinClassifier`], [`Network`], [`Subspace`], [`GlmMixture`] |
 //!
-//! Without labels, moments give latent variable models: [`SphericalMixture`], [`Topics`],
+//! Without labels, moments give latent variable models: [`Mixture`], [`Topics`],
 //! [`TopicTree`], [`Ica`], [`Dictionary`], and the [`Components`] of your own.
 //!
 //! The estimators of the last row take all the steps themselves:

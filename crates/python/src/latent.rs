@@ -1,10 +1,7 @@
 //! Latent variable models.
 
 use anyhow::{Result, ensure};
-use polyad_moments::{
-    Counts, Dictionary, GaussianMixture, Ica, MixtureStart, SphericalMixture, SphericalMixtureFit,
-    SphericalMixtureParams, TopicTree, Topics, TopicsFit, TopicsParams,
-};
+use polyad_moments::{Counts, Dictionary, Ica, TopicTree, Topics, TopicsFit, TopicsParams};
 
 use crate::object::model;
 use crate::request::{Request, given};
@@ -23,37 +20,6 @@ pub(crate) fn counts(r: &Request<'_>) -> Result<Counts> {
         counts.push_fractional(run.map(|entry| (words[entry], values[entry])))?;
     }
     Ok(counts)
-}
-
-pub(crate) fn spherical(r: &Request<'_>) -> Result<SphericalMixtureParams> {
-    let start = r.choice(
-        "init_params",
-        &[
-            ("moments", MixtureStart::Moments),
-            ("kmeans", MixtureStart::KMeans),
-            ("random", MixtureStart::Random),
-        ],
-    )?;
-    let params = given!(
-        r,
-        SphericalMixture::params(r.need("n_components")?),
-        "views" => views,
-        "signed" => signed,
-        "max_iter" => max_steps,
-        "tol" => tolerance
-    );
-    Ok(params.start(start).seed(r.seed()?).observer(r.observer()))
-}
-
-pub(crate) fn conclude_mixture(fit: SphericalMixtureFit) -> Value {
-    fitted(
-        fit.model,
-        map!(
-            "spectrum" => fit.spectrum,
-            "n_iter" => fit.steps,
-            "stop" => fit.stop
-        ),
-    )
 }
 
 pub(crate) fn topics(r: &Request<'_>) -> Result<TopicsParams> {
@@ -77,23 +43,7 @@ pub(crate) fn conclude_topics(fit: TopicsFit) -> Value {
 
 pub(crate) fn run(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
     Ok(Some(match name {
-        "gmm" if r.choice("covariance_type", &[("spherical", false), ("full", true)])? => {
-            ensure!(
-                r.get::<Vec<usize>>("views")?.is_none() && r.get("signed")? != Some(true),
-                "views and negative weights need spherical components"
-            );
-            let fit = given!(
-                r,
-                GaussianMixture::params(r.need("n_components")?),
-                "max_iter" => max_steps,
-                "tol" => tolerance
-            )
-            .seed(r.seed()?)
-            .observer(r.observer())
-            .fit(r.matrix("x")?)?;
-            fitted(fit.model, map!("n_iter" => fit.steps, "stop" => fit.stop))
-        }
-        "gmm" => conclude_mixture(spherical(r)?.fit(r.matrix("x")?)?),
+        "gmm" | "plan_gmm" => crate::mixture::run(name, r)?,
         "lda" => conclude_topics(topics(r)?.fit(&counts(r)?)?),
         "topic_tree" => fitted(
             given!(
@@ -150,25 +100,6 @@ pub(crate) fn run(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
         _ => return Ok(None),
     }))
 }
-
-model!(SphericalMixture, |model, r| {
-    "attributes" => {
-        let variances = if model.views().len() == 1 {
-            Value::from(model.variances().as_slice())
-        } else {
-            model.variances().into()
-        };
-        map!(
-            "n_components" => model.weights().len(),
-            "weights" => model.weights(),
-            "means" => model.means(),
-            "covariances" => variances
-        )
-    },
-    "predict_proba" => model.transform(r.matrix("x")?)?,
-    "score_samples" => model.log_density(r.matrix("x")?)?,
-    "sample" => model.sample(r.need("n_samples")?, r.seed()?)?,
-});
 
 model!(Topics, |model, r| {
     "attributes" => map!(

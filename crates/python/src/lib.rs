@@ -9,6 +9,7 @@ mod bridge;
 mod crew;
 mod decomp;
 mod latent;
+mod mixture;
 mod object;
 mod passes;
 mod regression;

@@ -39,8 +39,9 @@ pub(crate) fn load(file: &ModelFile) -> Result<Box<dyn Object>> {
     use polyad_automata::*;
     use polyad_decomp::{Cp, SymmetricCp, TensorTrain, Tucker};
     use polyad_moments::{
-        Cca, Dictionary, Energy, Gaussian, GaussianMixture, GlmMixture, Ica, Network, Pca,
-        SphericalMixture, SteinClassifier, SteinFeatures, Subspace, TopicTree, Topics,
+        Cca, DiagonalMixture, Dictionary, Energy, Gaussian, GaussianMixture, GlmMixture, Ica,
+        Network, Pca, SphericalMixture, SteinClassifier, SteinFeatures, Subspace, TopicTree,
+        Topics,
     };
     use polyad_regression::{Forecaster, Regressor};
 
@@ -86,6 +87,7 @@ pub(crate) fn load(file: &ModelFile) -> Result<Box<dyn Object>> {
         Subspace,
         GlmMixture,
         SphericalMixture,
+        DiagonalMixture,
         Topics,
         TopicTree,
         Ica,

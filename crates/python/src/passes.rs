@@ -63,7 +63,10 @@ impl Sums {
             ),
             Self::Hankel(sums) => sums.update(&automata::strings(r)?)?,
             Self::Classes(sums) => sums.update(r.matrix("x")?, &r.indices("classes")?)?,
-            Self::Latent(sums) if r.has("x") => sums.update(r.matrix("x")?)?,
+            Self::Latent(sums) if r.has("x") => match weights {
+                Some(weights) => sums.update_weighted(r.matrix("x")?, weights)?,
+                None => sums.update(r.matrix("x")?)?,
+            },
             Self::Latent(sums) => sums.update_counts(&latent::counts(r)?)?,
         }
         Ok(())
@@ -156,17 +159,23 @@ impl Object for Features {
     }
 }
 
-pub(crate) fn run(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
-    let (wrap, unwrap) = (
-        |sums| Sums::Latent(Box::new(sums)),
-        |sums| {
-            if let Sums::Latent(sums) = sums {
-                Some(*sums)
-            } else {
-                None
-            }
+/// The plan of a latent variable model.
+pub(crate) fn latent_plan<P>(plan: P, conclude: fn(P::Output) -> Value) -> Box<dyn Object>
+where
+    P: Plan<Statistics = LatentSums> + Clone + Send + Sync + 'static,
+{
+    Box::new(Passes {
+        plan,
+        wrap: |sums| Sums::Latent(Box::new(sums)),
+        unwrap: |sums| match sums {
+            Sums::Latent(sums) => Some(*sums),
+            _ => None,
         },
-    );
+        conclude,
+    })
+}
+
+pub(crate) fn run(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
     let plan: Box<dyn Object> = match name {
         "plan_regression" => Box::new(Regression(match r.get("n_samples")? {
             Some(count) => with_params!(r, params => Some(params.pass(count))),
@@ -185,21 +194,7 @@ pub(crate) fn run(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
             },
             conclude: automata::conclude,
         }),
-        "plan_gmm" => {
-            r.choice("covariance_type", &[("spherical", ())])?;
-            Box::new(Passes {
-                plan: latent::spherical(r)?.plan()?,
-                wrap,
-                unwrap,
-                conclude: latent::conclude_mixture,
-            })
-        }
-        "plan_lda" => Box::new(Passes {
-            plan: latent::topics(r)?.plan()?,
-            wrap,
-            unwrap,
-            conclude: latent::conclude_topics,
-        }),
+        "plan_lda" => latent_plan(latent::topics(r)?.plan()?, latent::conclude_topics),
         "update" | "merge" => {
             let mut sums = Sums::read(r, "sums")?;
             if name == "update" {

@@ -228,12 +228,11 @@ model!(Cca, |model, r| {
 });
 
 macro_rules! density {
-    ($type:ty, |$model:ident| $attributes:expr $(, $name:literal => |$r:ident| $answer:expr)*) => {
+    ($type:ty, |$model:ident| $attributes:expr) => {
         model!($type, |$model, request| {
             "attributes" => $attributes,
             "transform" => $model.first(request.matrix("x")?)?,
             "score_samples" => $model.log_density(request.matrix("x")?)?,
-            $($name => { let $r = request; $answer }),*
         });
     };
 }
@@ -242,15 +241,6 @@ density!(Gaussian, |model| map!(
     "covariance" => model.covariance()
 ));
 density!(Energy, |model| map!("noise" => model.noise()));
-density!(GaussianMixture, |model| {
-    let parts = model.components();
-    map!(
-        "n_components" => parts.len(),
-        "weights" => model.weights(),
-        "means" => Value::list(parts.iter().map(Gaussian::mean)),
-        "covariances" => Value::list(parts.iter().map(Gaussian::covariance))
-    )
-}, "predict_proba" => |r| model.transform(r.matrix("x")?)?, "sample" => |r| model.sample(r.need("n_samples")?, r.seed()?)?);
 
 model!(SteinFeatures, |model, r| {
     "attributes" => map!(

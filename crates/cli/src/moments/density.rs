@@ -104,6 +104,16 @@ model!(Gaussian);
 model!(GaussianMixture);
 model!(Energy);
 
+/// The covariance matrices of a mixture, under the name that `export` gives them.
+pub(super) fn covariances(mixture: &GaussianMixture) -> Result<(String, Tensor)> {
+    let parts = mixture.components();
+    let size = mixture.dimension();
+    let matrices = Tensor::from_fn(&[parts.len(), size, size], |i| {
+        parts[i[0]].covariance()[[i[1], i[2]]]
+    })?;
+    Ok(("covariances".to_owned(), matrices))
+}
+
 /// The means and the deviations of each of the `gaussians`.
 fn gaussian_charts(gaussians: &[Gaussian], size: usize) -> Result<Vec<Chart>> {
     let means = Matrix::from_fn(size, gaussians.len(), |i, k| gaussians[k].mean()[i])?;
@@ -149,15 +159,10 @@ impl Density for GaussianMixture {
     }
 
     fn parts(&self) -> Result<Vec<(String, Tensor)>> {
-        let (parts, size) = (self.components(), self.dimension());
-        let means = Matrix::from_fn(parts.len(), size, |k, i| parts[k].mean()[i])?;
-        let covariances = Tensor::from_fn(&[parts.len(), size, size], |i| {
-            parts[i[0]].covariance()[[i[1], i[2]]]
-        })?;
         Ok(vec![
             listed("weights", self.weights())?,
-            named("means", &means)?,
-            ("covariances".to_owned(), covariances),
+            named("means", self.means())?,
+            covariances(self)?,
         ])
     }
 

@@ -11,6 +11,7 @@ use polyad_moments::{
 use polyad_tensor_core::Matrix;
 
 use super::density::Density;
+use super::gmm::searched;
 use super::spread::Spread;
 use super::{samples, spelt};
 use crate::args::Optionally;
@@ -36,8 +37,8 @@ pub(crate) struct ScoreArgs {
     /// The kind of density
     #[arg(long, default_value = "gaussian")]
     model: Family,
-    /// The Gaussians of a mixture
-    #[arg(long, required_if_eq("model", "mixture"))]
+    /// The Gaussians of a mixture [default: chosen by BIC]
+    #[arg(long)]
     components: Option<usize>,
     /// Further k-means starts of a mixture
     #[arg(long)]
@@ -78,7 +79,7 @@ impl ScoreArgs {
                 self.save(&model, &x, found, names, context)
             }
             Family::Mixture => {
-                let params = GaussianMixture::params(self.components.unwrap_or(1))
+                let params = GaussianMixture::params(self.components)
                     .seed(context.seed)
                     .with(self.ridge, GaussianMixtureParams::ridge)
                     .with(self.restarts, GaussianMixtureParams::restarts)
@@ -88,6 +89,7 @@ impl ScoreArgs {
                     &fit.model,
                     &x,
                     found
+                        .join(searched(&fit))
                         .put("steps", fit.steps)
                         .put("stop", fit.stop.to_string()),
                     names,

@@ -8,7 +8,8 @@ use anyhow::{Result, bail, ensure};
 use clap::Args;
 use polyad_io::{Metadata, ModelFile, Stored};
 use polyad_moments::{
-    Energy, Error, Evidence, Gaussian, GaussianMixture, Score, ScoreModel, Start,
+    DiagonalMixture, Energy, Error, Evidence, Gaussian, GaussianMixture, Score, ScoreModel,
+    SphericalMixture, Start,
 };
 use polyad_tensor_core::Matrix;
 
@@ -116,9 +117,11 @@ fn given(path: &Path, names: &mut Metadata) -> Result<ScoreModel> {
     Ok(ScoreModel::Given(match file.kind() {
         Gaussian::KIND => Arc::new(file.load::<Gaussian>()?),
         GaussianMixture::KIND => Arc::new(file.load::<GaussianMixture>()?),
+        SphericalMixture::KIND => Arc::new(file.load::<SphericalMixture>()?.to_full()?),
+        DiagonalMixture::KIND => Arc::new(file.load::<DiagonalMixture>()?.to_full()?),
         Energy::KIND => Arc::new(file.load::<Energy>()?),
         kind => bail!(
-            "{} holds a {kind:?}, but --score-file needs a model of `fit score`",
+            "{} holds a {kind:?}, but --score-file needs a model of `fit score` or `fit gmm`",
             path.display()
         ),
     }))

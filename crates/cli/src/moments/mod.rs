@@ -23,7 +23,7 @@ mod unlabeled;
 pub(crate) use cca::CcaArgs;
 pub(crate) use density_fit::ScoreArgs;
 pub(crate) use glm::GlmMixtureArgs;
-pub(crate) use gmm::GmmArgs;
+pub(crate) use gmm::{CLUSTERS, Clusters, GmmArgs};
 pub(crate) use lda::LdaArgs;
 pub(crate) use network::NetworkArgs;
 pub(crate) use pca::PcaArgs;

@@ -18,15 +18,24 @@ pub(super) struct Spread {
 
 impl Spread {
     pub(super) fn of(x: &Matrix) -> Self {
+        Self::weighted(x, &vec![1.0; x.rows()])
+    }
+
+    pub(super) fn weighted(x: &Matrix, weights: &[f64]) -> Self {
+        let total: f64 = weights.iter().sum();
         let average = |term: &dyn Fn(usize, f64) -> f64| {
             let mut sums = vec![0.0; x.cols()];
-            for row in x.iter_rows() {
+            for (row, weight) in x
+                .iter_rows()
+                .zip(weights)
+                .filter(|(_, weight)| **weight > 0.0)
+            {
                 sums.iter_mut()
                     .zip(row)
                     .enumerate()
-                    .for_each(|(j, (sum, &value))| *sum += term(j, value));
+                    .for_each(|(j, (sum, &value))| *sum += weight * term(j, value));
             }
-            Vec::from_iter(sums.into_iter().map(|sum| sum / x.rows() as f64))
+            Vec::from_iter(sums.into_iter().map(|sum| sum / total))
         };
         let shifts = average(&|j, value| value - x[[0, j]]);
         let means = Vec::from_iter(
@@ -63,26 +72,33 @@ impl Spread {
     }
 
     pub(super) fn log_likelihood(&self, x: &Matrix) -> f64 {
-        self.average(x, |gap, variance| {
+        self.weighted_log_likelihood(x, &vec![1.0; x.rows()])
+    }
+
+    pub(super) fn weighted_log_likelihood(&self, x: &Matrix, weights: &[f64]) -> f64 {
+        self.average(x, weights, |gap, variance| {
             -0.5 * (gap * gap / variance + (TAU * variance).ln())
         })
     }
 
     /// The mean of `½‖S₁‖² − div S₁`.
     pub(super) fn matching_loss(&self, x: &Matrix) -> f64 {
-        self.average(x, |gap, variance| {
+        self.average(x, &vec![1.0; x.rows()], |gap, variance| {
             0.5 * (gap / variance).powi(2) - variance.recip()
         })
     }
 
-    /// The mean over rows of the sum of `term(x − mean, variance)` over columns.
-    fn average(&self, x: &Matrix, term: impl Fn(f64, f64) -> f64) -> f64 {
-        let entries = x
+    /// The weighted mean over rows of the sum of `term(x − mean, variance)` over columns.
+    fn average(&self, x: &Matrix, weights: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
+        let of_row = |(row, weight): (&[f64], &f64)| {
+            let entries = row.iter().zip(&self.means).zip(&self.variances);
+            let terms = entries.map(|((value, mean), &variance)| term(value - mean, variance));
+            weight * terms.sum::<f64>()
+        };
+        let rows = x
             .iter_rows()
-            .flat_map(|row| row.iter().zip(&self.means).zip(&self.variances));
-        entries
-            .map(|((value, mean), &variance)| term(value - mean, variance))
-            .sum::<f64>()
-            / x.rows() as f64
+            .zip(weights)
+            .filter(|(_, weight)| **weight > 0.0);
+        rows.map(of_row).sum::<f64>() / weights.iter().sum::<f64>()
     }
 }

@@ -68,6 +68,7 @@ mod moments {
     kind!("pca", 1, polyad_moments::Pca);
     kind!("cca", 1, polyad_moments::Cca);
     kind!("spherical-mixture", 1, polyad_moments::SphericalMixture);
+    kind!("diagonal-mixture", 1, polyad_moments::DiagonalMixture);
     kind!("topics", 1, polyad_moments::Topics);
     kind!("topic-tree", 1, polyad_moments::TopicTree);
     kind!("ica", 1, polyad_moments::Ica);

@@ -173,7 +173,10 @@ fn expand(
 ) -> Result<Matrix> {
     let z = features.whitening.apply(x)?;
     let posteriors = mixture.map_or(Ok(Matrix::zeros(z.rows(), 0)?), |mixture| {
-        mixture.expect(z.view()).map(|found| found.0)
+        mixture
+            .density()?
+            .at(z.view())
+            .map(|found| found.posteriors)
     })?;
     // Posteriors far below rounding would be slow subnormal numbers once they are multiplied.
     let posteriors = samples::mapped(posteriors, |p| {

@@ -5,7 +5,7 @@
 mod components;
 mod dictionary;
 mod ica;
-mod spherical;
+mod mixture;
 mod sums;
 mod topics;
 mod whitening;
@@ -13,12 +13,14 @@ mod whitening;
 pub use components::Components;
 pub use dictionary::{Dictionary, DictionaryFit, DictionaryParams};
 pub use ica::{Ica, IcaFit, IcaParams, IcaPlan};
-use polyad_tensor_core::Observer;
-use polyad_tensor_core::passes::{Plan, Step, Update};
-pub use spherical::{
-    MixtureStart, SphericalMixture, SphericalMixtureFit, SphericalMixtureParams,
+pub use mixture::{
+    CountTrial, CovarianceKind, Diagonal, DiagonalMixture, Full, GaussianMixture,
+    GaussianMixtureFit, GaussianMixtureParams, Mixture, MixtureFit, MixtureParams, MixturePlan,
+    MixtureStart, Spherical, SphericalMixture, SphericalMixtureFit, SphericalMixtureParams,
     SphericalMixturePlan,
 };
+use polyad_tensor_core::Observer;
+use polyad_tensor_core::passes::{Plan, Step, Update};
 pub use sums::LatentSums;
 pub use topics::{
     Counts, TopicScore, TopicTree, TopicTreeParams, Topics, TopicsFit, TopicsParams, TopicsPlan,

@@ -2,11 +2,12 @@ use polyad_tensor_core::passes::{Statistics, Update};
 use polyad_tensor_core::{Matrix, MatrixRef, record};
 use serde::{Deserialize, Serialize};
 
-use super::{ica, spherical, topics};
-use crate::error::check_model;
-use crate::{Counts, Error, Moments, Projection, Result, SphericalMixture, Topics, samples};
+use super::mixture::{Draw, Pass, Reservoir};
+use super::{ica, topics};
+use crate::error::{check_model, check_not_negative};
+use crate::{Counts, Error, Moments, Projection, Result, Topics, samples};
 
-/// The mergeable sums of one pass of a [`SphericalMixturePlan`](crate::SphericalMixturePlan) or an
+/// The mergeable sums of one pass of a [`MixturePlan`](crate::MixturePlan) or an
 /// [`IcaPlan`](crate::IcaPlan), which take rows, or of a [`TopicsPlan`](crate::TopicsPlan), which
 /// takes [`Counts`].
 #[derive(Debug, Clone, PartialEq)]
@@ -14,20 +15,18 @@ pub struct LatentSums {
     pub(super) task: Task,
     /// Of [`Task::Covariance`].
     pub(super) moments: Moments,
+    /// Of [`Task::Sample`].
+    pub(super) reservoir: Reservoir,
     /// Of the others. Empty without samples; the first is their number, or their weight.
     sums: Vec<f64>,
 }
 
-/// What a pass adds up. Files hold the variants by their places.
+/// What a pass adds up.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) enum Task {
     Covariance,
-    /// The projection on the means' subspace, and the length that a unit has along each of its
-    /// outputs, squared.
-    Skew(Projection, Vec<f64>),
-    /// The centre, and the map from a constant and the centred sample to the three whitened views.
-    Views(Vec<f64>, Matrix),
-    MixtureEm(SphericalMixture),
+    Sample(Draw),
+    Mixture(Box<Pass>),
     /// The present sources, and whether the contrast is `log cosh` rather than the fourth power.
     Sources(Projection, bool),
     Words,
@@ -40,11 +39,12 @@ pub(super) enum Task {
 }
 
 record!(
-    LatentSums { task: Task, moments: Moments, sums: Vec<f64> }
-    => |task, moments, sums: Vec<f64>| {
+    LatentSums { task: Task, moments: Moments, reservoir: Reservoir, sums: Vec<f64> }
+    => |task, moments, reservoir, sums: Vec<f64>| {
         check_model("the sums of a pass", true, &[&sums]).map(|()| LatentSums {
             task,
             moments,
+            reservoir,
             sums,
         })
     }
@@ -55,13 +55,16 @@ impl LatentSums {
         Self {
             task,
             moments: Moments::new(2).expect("2 is an order"),
+            reservoir: Reservoir::default(),
             sums: Vec::new(),
         }
     }
 
     pub(super) fn stage(&self) -> &'static str {
-        match self.task {
-            Task::MixtureEm(_) | Task::TopicsEm(..) => "EM",
+        match &self.task {
+            Task::Sample(_) => "sample",
+            Task::Mixture(pass) => pass.stage(),
+            Task::TopicsEm(..) => "EM",
             Task::Sources(..) => "sources",
             _ => "moments",
         }
@@ -74,9 +77,7 @@ impl LatentSums {
     pub fn update(&mut self, x: MatrixRef<'_>) -> Result<()> {
         let terms = match &self.task {
             Task::Covariance => return self.moments.update(x),
-            Task::Skew(projection, squares) => spherical::skew_terms(projection, squares, x)?,
-            Task::Views(center, map) => spherical::view_terms(center, map, x)?,
-            Task::MixtureEm(model) => spherical::em_terms(model, x)?,
+            Task::Sample(_) | Task::Mixture(_) => return self.update_mixture(x, None),
             Task::Sources(projection, robust) => ica::terms(projection, *robust, x)?,
             _ => {
                 return Err(Error::Unsupported(
@@ -85,6 +86,27 @@ impl LatentSums {
             }
         };
         self.add([vec![x.rows() as f64], terms].concat())
+    }
+
+    /// Adds the rows of `x` to a pass of a mixture, each as many times as its weight says.
+    ///
+    /// # Errors
+    /// As [`update`](Self::update); not one weight for each row; a negative weight; a pass of
+    /// another model.
+    pub fn update_weighted(&mut self, x: MatrixRef<'_>, weights: &[f64]) -> Result<()> {
+        samples::check_count("weights", x.rows(), weights.len())?;
+        for &weight in weights {
+            check_not_negative("the weight of a sample", weight)?;
+        }
+        self.update_mixture(x, Some(weights))
+    }
+
+    fn update_mixture(&mut self, x: MatrixRef<'_>, weights: Option<&[f64]>) -> Result<()> {
+        match &self.task {
+            Task::Sample(draw) => self.reservoir.merge(draw.of(x, weights)?, draw),
+            Task::Mixture(pass) => self.add(pass.terms(x, weights)?),
+            _ => Err(Error::Unsupported("only a mixture takes weighted rows")),
+        }
     }
 
     /// Adds documents.
@@ -121,6 +143,9 @@ impl LatentSums {
     /// Sums that another plan or pass started, or of another size.
     pub fn merge(&mut self, other: &Self) -> Result<()> {
         other.check_task(&self.task)?;
+        if let Task::Sample(draw) = &self.task {
+            return self.reservoir.merge(other.reservoir.clone(), draw);
+        }
         self.moments.merge(&other.moments)?;
         if other.sums.is_empty() {
             Ok(())
@@ -182,6 +207,13 @@ impl Statistics for LatentSums {
 impl Update<MatrixRef<'_>> for LatentSums {
     fn update(&mut self, x: MatrixRef<'_>) -> Result<()> {
         Self::update(self, x)
+    }
+}
+
+/// Rows, and a weight for each.
+impl Update<(MatrixRef<'_>, &[f64])> for LatentSums {
+    fn update(&mut self, (x, weights): (MatrixRef<'_>, &[f64])) -> Result<()> {
+        self.update_weighted(x, weights)
     }
 }
 

@@ -8,4 +8,5 @@ mod projection;
 pub use cca::{Cca, CcaParams};
 pub use pca::{Pca, PcaParams};
 pub use projection::Projection;
+pub(crate) use projection::inverse_root;
 pub(crate) use projection::{orient, solve};

@@ -142,7 +142,7 @@ impl Projection {
 
 /// `W` with `Wᵀ·gram·W = I`, of as many columns as `gram` has rank, judged with its diagonal scaled
 /// to 1.
-pub(super) fn inverse_root(gram: &Matrix) -> tensor_core::Result<Matrix> {
+pub(crate) fn inverse_root(gram: &Matrix) -> tensor_core::Result<Matrix> {
     let scales = Vec::from_iter(gram.diagonal().iter().map(|&square| {
         if square.is_normal() && square > 0.0 {
             square.sqrt().recip()

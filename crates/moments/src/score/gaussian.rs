@@ -8,6 +8,9 @@ use crate::error::{check_model, check_not_negative};
 use crate::sums::powers;
 use crate::{Error, Moments, Result, ScoreFunction, samples};
 
+/// A posterior below this adds only rounding.
+pub(super) const ROUNDING: f64 = 1e-15;
+
 /// A normal distribution. With `P = Σ⁻¹` and `s = P·(x − μ)`, its scores are `s`, `s⊗s − P`, and
 /// `s⊗s⊗s` less the three placements of `P⊗s`.
 ///
@@ -146,16 +149,15 @@ impl Gaussian {
             Ok(Matrix::from_vec(
                 rows.len(),
                 1,
-                self.logs(x.row_range(rows))?,
+                self.logs_about(x.row_range(rows), &self.mean)?,
             )?)
         })?
         .into_vec())
     }
 
-    pub(super) fn logs(&self, x: MatrixRef<'_>) -> Result<Vec<f64>> {
-        let z = samples::shifted(x, &self.mean)?
-            .view()
-            .matmul(self.root.t())?;
+    /// `log p` of a panel in whose coordinates the mean is `mean`.
+    pub(crate) fn logs_about(&self, x: MatrixRef<'_>, mean: &[f64]) -> Result<Vec<f64>> {
+        let z = samples::shifted(x, mean)?.view().matmul(self.root.t())?;
         Ok(z.iter_rows()
             .map(|z| self.peak - vector::dot(z, z) / 2.0)
             .collect())
@@ -169,7 +171,7 @@ impl Gaussian {
         self.draw(count, &mut Random::new(seed))
     }
 
-    pub(super) fn draw(&self, count: usize, random: &mut Random) -> Result<Matrix> {
+    pub(crate) fn draw(&self, count: usize, random: &mut Random) -> Result<Matrix> {
         let factor = self.root.view().matmul(self.covariance.view())?;
         let mut x = random
             .normal_matrix(count, self.mean.len())?
@@ -280,7 +282,7 @@ pub(super) fn mixed_dense(
         let (x, weights) = (x.row_range(rows.clone()), weights.row_range(rows));
         let posteriors = posteriors(x)?;
         for (c, component) in components.iter().enumerate() {
-            let (own, shares) = claimed(&posteriors, c);
+            let (own, shares) = claimed(&posteriors, c, ROUNDING);
             let (s, mut weights) = (
                 component.scores(samples::take(x, &own)?.view())?,
                 samples::take(weights, &own)?,
@@ -311,12 +313,12 @@ pub(super) fn mixed_dense(
     Ok(sums.into_finite()?)
 }
 
-/// The rows on which component `c` has a posterior above rounding, and those posteriors.
-pub(super) fn claimed(posteriors: &Matrix, c: usize) -> (Vec<usize>, Vec<f64>) {
+/// The rows on which component `c` has a posterior above `least`, and those posteriors.
+pub(crate) fn claimed(posteriors: &Matrix, c: usize, least: f64) -> (Vec<usize>, Vec<f64>) {
     posteriors
         .iter_rows()
         .map(|row| row[c])
         .enumerate()
-        .filter(|(_, share)| *share > 1e-15)
+        .filter(|(_, share)| *share > least)
         .unzip()
 }

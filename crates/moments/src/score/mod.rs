@@ -1,7 +1,6 @@
 //! Score functions, and the densities that they are learnt from.
 
 mod auto_encoder;
-mod em;
 mod energy;
 mod gaussian;
 mod matching;
@@ -9,11 +8,10 @@ mod mixture;
 mod space;
 
 pub use auto_encoder::AutoEncoder;
-pub use em::{GaussianMixtureFit, GaussianMixtureParams};
 pub use energy::Energy;
+pub(crate) use gaussian::claimed;
 pub use gaussian::{Gaussian, GaussianParams};
 pub use matching::{ScoreMatching, match_scores};
-pub use mixture::GaussianMixture;
 use polyad_tensor_core::{Matrix, MatrixRef, Random, Tensor, vector};
 pub use space::ScoreModel;
 pub(crate) use space::{Inputs, Space};

@@ -6,9 +6,10 @@ runs in Rust without the GIL, Ctrl-C stops it, and `verbose=True` shows its prog
 
 from ._base import load
 from ._decomp import CP, RobustPCA, SymmetricCP, TensorTrain, Tucker
-from ._latent import GaussianMixture, LatentDirichletAllocation, TopicTree
+from ._latent import LatentDirichletAllocation, TopicTree
 from ._linear import CCA, ICA, PCA, DictionaryLearning
 from ._polyad import __version__
+from ._mixture import GaussianMixture
 from ._regression import HOLRR, HOLRRCV, RRR, Forecaster, Ridge
 from ._stein import (
     GLMMixture,

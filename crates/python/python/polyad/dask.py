@@ -18,7 +18,8 @@ from ._alphabet import Alphabet
 from ._arrays import complete, documents, doubles, integers
 from ._base import Estimator, send
 from ._isolation import all_or_nothing
-from ._latent import GaussianMixture, LatentDirichletAllocation
+from ._latent import LatentDirichletAllocation
+from ._mixture import GaussianMixture, row_weights
 from ._regression import Regressor, in_one_precision, precision_of
 from ._sequences import survey
 from ._stein import SteinFeatures
@@ -31,7 +32,7 @@ Fitted = TypeVar("Fitted", bound=Estimator)
 FAN_IN = 4
 
 
-def fit(estimator: Fitted, X: Any, y: Any = None) -> Fitted:
+def fit(estimator: Fitted, X: Any, y: Any = None, *, sample_weight: Any = None) -> Fitted:
     """Fits `estimator` on data that stays where it is, and returns it.
 
     | Estimator | `X` | `y` | Needs |
@@ -39,16 +40,20 @@ def fit(estimator: Fitted, X: Any, y: Any = None) -> Fitted:
     | `Ridge`, `RRR`, `HOLRR`, `HOLRRCV` | an array | an array | the linear kernel |
     | `SpectralWA` | a bag of sequences | | a rank, and no refining |
     | `SteinFeatures` | an array | classes | the Gaussian score; order 2 or pairs |
-    | `GaussianMixture` | an array | | spherical components, from the moments |
+    | `GaussianMixture` | an array | | |
     | `LatentDirichletAllocation` | an array of counts, whose chunks may be sparse | | |
+
+    `sample_weight`, a Dask array with a number for each row, is for mixtures.
 
     Mixtures and LDA take many passes, so persist their data first if it fits in the cluster.
     """
-    return _fit(estimator, X, y)
+    return _fit(estimator, X, y, sample_weight)
 
 
 @all_or_nothing
-def _fit(estimator: Fitted, X: Any, y: Any) -> Fitted:
+def _fit(estimator: Fitted, X: Any, y: Any, sample_weight: Any) -> Fitted:
+    if sample_weight is not None and not isinstance(estimator, GaussianMixture):
+        raise TypeError("on Dask only GaussianMixture takes sample_weight")
     params, metadata = estimator._params(), {}
     if isinstance(estimator, SpectralWA):
         if not isinstance(X, dask.bag.Bag):
@@ -70,11 +75,11 @@ def _fit(estimator: Fitted, X: Any, y: Any) -> Fitted:
             raise TypeError("on Dask the labels must be classes, not floats")
         classes = dask.array.unique(y.map_blocks(complete, "y", dtype=y.dtype)).compute()
         parts = [(*part, classes) for part in parts]
-    elif isinstance(estimator, GaussianMixture | LatentDirichletAllocation):
-        parts, encode = (
-            _partitions(X),
-            _rows if isinstance(estimator, GaussianMixture) else documents,
-        )
+    elif isinstance(estimator, GaussianMixture):
+        parts = _partitions(X) if sample_weight is None else _partitions(X, sample_weight)
+        encode, metadata = _rows, dict(estimator._marks)
+    elif isinstance(estimator, LatentDirichletAllocation):
+        parts, encode = _partitions(X), documents
     else:
         raise TypeError(
             f"{type(estimator).__name__} is not a sum over samples, and has no fit on Dask"
@@ -100,7 +105,7 @@ def _fit(estimator: Fitted, X: Any, y: Any) -> Fitted:
 def _partitions(*arrays: Any) -> list[tuple[Any, ...]]:
     """The chunks of whole samples, cut alike."""
     if not all(isinstance(array, dask.array.Array) for array in arrays):
-        raise TypeError("X, and y where the estimator takes one, must be Dask arrays")
+        raise TypeError("X, and y or sample_weight where there is one, must be Dask arrays")
     # One array may be cut wherever it is; two must be cut alike.
     sizes = [size for array in arrays for size in array.shape[len(arrays) == 1 :]]
     if np.isnan(sizes).any():
@@ -110,7 +115,7 @@ def _partitions(*arrays: Any) -> list[tuple[Any, ...]]:
         )
     counts = [array.shape[0] for array in arrays]
     if len(set(counts)) > 1:
-        raise ValueError(f"X and y must have equally many samples, but have {counts}")
+        raise ValueError(f"the arrays must have equally many samples, but have {counts}")
     rows = arrays[0].chunks[0]
     whole = [array.rechunk((rows, *array.shape[1:])) for array in arrays]
     chunks = zip(rows, *(array.to_delayed().ravel() for array in whole), strict=True)
@@ -126,8 +131,9 @@ def _sequences(part: Sequence[Any], alphabet: Alphabet) -> dict[str, Any]:
     return alphabet.encode(part)
 
 
-def _rows(x: Any) -> dict[str, Any]:
-    return {"x": doubles(x, "X")}
+def _rows(x: Any, sample_weight: Any = None) -> dict[str, Any]:
+    weights = {} if sample_weight is None else {"weights": row_weights(sample_weight, len(x))}
+    return {"x": doubles(x, "X")} | weights
 
 
 def _responses(x: Any, y: Any, first: int) -> dict[str, Any]:

@@ -4,14 +4,15 @@
 //! variance. A constant coordinate restores the rank that centring takes.
 
 use polyad_tensor_core::linalg::{Eigen, symmetric_eigen};
-use polyad_tensor_core::{Matrix, MatrixRef, Observer, vector};
+use polyad_tensor_core::{Matrix, Observer, vector};
 
+use super::Model;
+use super::pass::{Rows, Summed, Term};
 use crate::error::check_supported;
-use crate::latent::sums::{Task, flatten};
 use crate::latent::whitening::Whitening;
 use crate::linear::solve;
 use crate::sums::powers;
-use crate::{Error, LatentSums, Projection, Result, SphericalMixture, samples};
+use crate::{LatentSums, Projection, Result, SphericalMixture, samples};
 
 #[derive(Debug, Clone)]
 pub(super) struct Skew {
@@ -20,6 +21,7 @@ pub(super) struct Skew {
     projection: Projection,
     /// The magnitude of the means' variance along each of their directions.
     squares: Vec<f64>,
+    /// The mean variance of the components.
     variance: f64,
 }
 
@@ -29,40 +31,36 @@ fn shapes(rank: usize) -> [[usize; 2]; 2] {
 
 /// With `u` a constant and the projected sample: the sums of `u⊗u⊗u`, and of `u` times the variance
 /// in the other directions.
-pub(in crate::latent) fn terms(
-    projection: &Projection,
-    squares: &[f64],
-    x: MatrixRef<'_>,
-) -> Result<Vec<f64>> {
-    samples::check_width(x, projection.inputs())?;
+pub(super) fn terms(projection: &Projection, squares: &[f64], rows: Rows<'_>) -> Result<Summed<2>> {
+    samples::check_columns("samples", projection.inputs(), rows.x.cols())?;
     samples::check_columns("scales", projection.outputs(), squares.len())?;
-    Ok(flatten(samples::sum(
-        x.rows(),
+    let others = rows.x.cols() as f64 - squares.len() as f64;
+    rows.sum(
         shapes(squares.len() + 1),
-        |rows, [packed, spreads]| {
-            let centered = samples::shifted(x.row_range(rows), projection.mean())?;
+        |mut centered, weights, [packed, spreads]| {
+            samples::add_to_rows(&mut centered, -1.0, projection.mean());
             let z = centered.view().matmul(projection.matrix().view())?;
-            let rest = |i: usize| {
-                vector::dot(centered.row(i), centered.row(i))
-                    - z.row(i)
-                        .iter()
-                        .zip(squares)
-                        .map(|(z, square)| z * z * square)
-                        .sum::<f64>()
-            };
-            let (u, others) = (
-                samples::with_ones(&z)?,
-                x.cols() as f64 - squares.len() as f64,
-            );
-            powers::add(packed, &u, &Matrix::from_fn(u.rows(), 1, |_, _| 1.0)?, 3)?;
-            spreads.view_mut().add_product(
-                1.0 / others,
-                Matrix::from_fn(1, u.rows(), |_, i| rest(i))?.view(),
-                u.view(),
-            );
-            Ok::<_, Error>(())
+            let rests = Matrix::from_fn(1, z.rows(), |_, i| {
+                let within = z
+                    .row(i)
+                    .iter()
+                    .zip(squares)
+                    .map(|(z, square)| z * z * square);
+                weights[i] * (vector::dot(centered.row(i), centered.row(i)) - within.sum::<f64>())
+            })?;
+            let u = samples::with_ones(&z)?;
+            powers::add(
+                packed,
+                &u,
+                &Matrix::from_vec(u.rows(), 1, weights.to_vec())?,
+                3,
+            )?;
+            spreads
+                .view_mut()
+                .add_product(1.0 / others, rests.view(), u.view());
+            Ok(())
         },
-    )?))
+    )
 }
 
 impl Skew {
@@ -79,7 +77,7 @@ impl Skew {
             "components",
             count,
             size - usize::from(signed),
-            "each needs a dimension of its own; ask for fewer, or start from k-means",
+            "each needs a dimension of its own; ask for fewer, or leave the start open",
         )?;
         // A negative weight makes a direction narrower than the noise, which is then the closest
         // run of eigenvalues.
@@ -117,23 +115,17 @@ impl Skew {
                 whitening,
                 projection: Projection::new(mean, matrix)?,
                 squares,
-                variance,
+                variance: variance.max(1e-10 * eigen.values[0]),
             },
             spectrum,
         ))
     }
 
-    pub(super) fn task(&self) -> Task {
-        Task::Skew(self.projection.clone(), self.squares.clone())
+    pub(super) fn term(&self) -> Term {
+        Term::Skew(self.projection.clone(), self.squares.clone())
     }
 
-    pub(super) fn solve(
-        &self,
-        sums: &LatentSums,
-        floor: f64,
-        seed: u64,
-        observer: &Observer,
-    ) -> Result<SphericalMixture> {
+    pub(super) fn solve(&self, sums: &LatentSums, seed: u64, observer: &Observer) -> Result<Model> {
         let count = self.squares.len() + 1;
         let [packed, spreads] = sums.means(shapes(count))?;
         let mut cube = powers::unpack(&packed, count, 3)?.reshape(&[count; 3])?;
@@ -152,7 +144,7 @@ impl Skew {
             &found.vectors.t().gram()?,
             found.vectors.view().matmul(spreads.t())?.view(),
         )?;
-        let typical = self.variance.max(floor);
+        let typical = self.variance;
         let variances = scaled
             .as_slice()
             .iter()
@@ -164,5 +156,6 @@ impl Skew {
         let mut means = coordinates.view().matmul(self.projection.matrix().t())?;
         samples::add_to_rows(&mut means, 1.0, self.projection.mean());
         SphericalMixture::new(samples::normalized(found.weights), means, variances)
+            .map(SphericalMixture::cast)
     }
 }

@@ -5,13 +5,13 @@
 //! two views are mapped so that their means become those of the third. Each view is centred,
 //! scaled, and given a constant coordinate.
 
-use polyad_tensor_core::{Matrix, MatrixRef, Observer, linalg};
+use polyad_tensor_core::{Matrix, Observer, linalg};
 
-use super::ranges;
+use super::pass::{Rows, Summed, Term};
+use super::{Model, ranges};
 use crate::error::check_supported;
-use crate::latent::sums::{Task, flatten};
 use crate::latent::whitening::Whitening;
-use crate::{Error, LatentSums, Result, SphericalMixture, samples};
+use crate::{Error, LatentSums, Result, samples};
 
 #[derive(Debug, Clone)]
 pub(super) struct Views {
@@ -25,24 +25,32 @@ pub(super) struct Views {
 }
 
 /// The sum of `z₁ ⊗ z₂ ⊗ z₃`.
-pub(in crate::latent) fn terms(center: &[f64], map: &Matrix, x: MatrixRef<'_>) -> Result<Vec<f64>> {
-    samples::check_width(x, center.len())?;
+pub(super) fn terms(center: &[f64], map: &Matrix, rows: Rows<'_>) -> Result<Summed<1>> {
+    samples::check_columns("samples", center.len(), rows.x.cols())?;
     let rank = map.cols() / 3;
-    Ok(flatten(samples::sum(
-        x.rows(),
-        [[rank * rank, rank]],
-        |rows, [cube]| {
-            let z = samples::with_ones(&samples::shifted(x.row_range(rows), center)?)?
-                .view()
-                .matmul(map.view())?;
-            let pairs = Matrix::from_fn(z.rows(), rank * rank, |i, pair| {
-                z[[i, pair / rank]] * z[[i, rank + pair % rank]]
-            })?;
-            cube.view_mut()
-                .add_product(1.0, pairs.t(), z.view().columns(2 * rank..3 * rank));
-            Ok::<_, Error>(())
-        },
-    )?))
+    rows.sum([[rank * rank, rank]], |mut centered, weights, [cube]| {
+        samples::add_to_rows(&mut centered, -1.0, center);
+        let z = samples::with_ones(&centered)?.view().matmul(map.view())?;
+        let pairs = Matrix::from_fn(z.rows(), rank * rank, |i, pair| {
+            weights[i] * z[[i, pair / rank]] * z[[i, rank + pair % rank]]
+        })?;
+        cube.view_mut()
+            .add_product(1.0, pairs.t(), z.view().columns(2 * rank..3 * rank));
+        Ok(())
+    })
+}
+
+/// The mean variance of the columns of each view.
+fn view_variances(covariance: &Matrix, widths: &[usize]) -> Result<Vec<f64>> {
+    let diagonal = covariance.diagonal();
+    let variance = |range: std::ops::Range<usize>| {
+        let mean = diagonal[range.clone()].iter().sum::<f64>() / range.len() as f64;
+        let varies = (1e-9 * mean).is_normal();
+        varies.then_some(mean).ok_or(Error::Constant {
+            what: "samples of one view",
+        })
+    };
+    ranges(widths).map(variance).collect()
 }
 
 /// The pseudo-inverse of the best approximation of this `rank`.
@@ -72,7 +80,6 @@ impl Views {
         center: Vec<f64>,
         covariance: &Matrix,
         widths: &[usize],
-        variances: &[f64],
         count: usize,
     ) -> Result<(Self, Vec<f64>)> {
         check_supported(
@@ -81,6 +88,7 @@ impl Views {
             widths.iter().min().map_or(0, |width| width + 1),
             "every view needs a dimension for each but one, so ask for fewer",
         )?;
+        let variances = view_variances(covariance, widths)?;
         let (starts, units) = (
             Vec::from_iter(ranges(widths).map(|range| range.start)),
             Vec::from_iter(variances.iter().map(|variance| variance.sqrt())),
@@ -144,22 +152,17 @@ impl Views {
                 whitening,
                 cross,
                 widths: widths.to_vec(),
-                variances: variances.to_vec(),
+                variances,
             },
             eigen.values,
         ))
     }
 
-    pub(super) fn task(&self) -> Task {
-        Task::Views(self.center.clone(), self.map.clone())
+    pub(super) fn term(&self) -> Term {
+        Term::Views(self.center.clone(), self.map.clone())
     }
 
-    pub(super) fn solve(
-        &self,
-        sums: &LatentSums,
-        seed: u64,
-        observer: &Observer,
-    ) -> Result<SphericalMixture> {
+    pub(super) fn solve(&self, sums: &LatentSums, seed: u64, observer: &Observer) -> Result<Model> {
         let count = self.map.cols() / 3;
         let [cube] = sums.means([[count * count, count]])?;
         let found = self
@@ -190,7 +193,7 @@ impl Views {
             },
         ));
         samples::add_to_rows(&mut means, 1.0, &self.center);
-        SphericalMixture::with_views(
+        Model::along_axes(
             weights,
             means,
             Matrix::from_fn(count, 3, |_, view| within[view])?,

@@ -1,0 +1,192 @@
+//! The search of a sample for the start from which EM on all rows goes furthest.
+
+use polyad_optim::{k_means, nearest};
+use polyad_tensor_core::{Matrix, Observer, Random, vector};
+
+use super::Model;
+use super::climb::Climb;
+use super::em::{Maximizer, Tally};
+use super::kinds::Shape;
+use super::sample::Sample;
+use crate::linear::inverse_root;
+use crate::{Result, samples};
+
+/// The steps of Lloyd's method and of EM by which a start is judged.
+const TRIAL_STEPS: usize = 10;
+/// The best few starts go on, for at most so many steps and to this tolerance.
+const FINALISTS: usize = 3;
+const FINAL_STEPS: usize = 150;
+const TOLERANCE: f64 = 1e-5;
+/// The starts are as many as take about this many operations a step, within these limits.
+const BUDGET: f64 = 5e7;
+const FEWEST_STARTS: usize = 3;
+const MOST_STARTS: usize = 18;
+/// The most columns that are whitened for a start.
+const WHITENED_COLUMNS: usize = 256;
+
+pub(super) struct Search<'a> {
+    pub sample: &'a Sample,
+    pub em: &'a Maximizer,
+    pub max_steps: usize,
+    pub observer: &'a Observer,
+}
+
+/// A mixture, and its [merit](Search::merit).
+#[derive(Clone)]
+pub(super) struct Candidate {
+    pub model: Model,
+    pub merit: f64,
+}
+
+impl Search<'_> {
+    /// How many starts of `count` components the budget allows.
+    pub(super) fn affordable(&self, count: usize) -> usize {
+        let size = self.sample.x.cols();
+        let matrix = if self.em.shape == Shape::Full {
+            size * size / 2
+        } else {
+            0
+        };
+        let step = self.sample.x.rows() as f64 * count as f64 * (20 + size + matrix) as f64;
+        ((BUDGET / step) as usize).clamp(FEWEST_STARTS, MOST_STARTS)
+    }
+
+    /// The rows in each of the forms that k-means starts from: as they are and, where the mixture
+    /// does not depend on the units of the columns, standardised and whitened.
+    pub(super) fn spaces(&self, most: usize) -> Result<Vec<Matrix>> {
+        let x = &self.sample.x;
+        let mut spaces = vec![samples::shifted(
+            x.view(),
+            &x.t().matvec(&self.sample.weights)?,
+        )?];
+        if self.em.shape != Shape::Spherical && most > 1 {
+            let mut standard = spaces[0].clone();
+            let units = self.em.variances.iter().zip(&self.em.floors);
+            let units = units.map(|(variance, floor)| variance.max(*floor).sqrt().recip());
+            standard.scale_columns(&Vec::from_iter(units));
+            spaces.push(standard);
+        }
+        if spaces.len() == 2 && most > 2 && x.cols() <= WHITENED_COLUMNS.min(x.rows() / 2) {
+            let root = inverse_root(&spaces[1].view().gram()?)?;
+            spaces.push(spaces[1].view().matmul(root.view())?);
+        }
+        Ok(spaces)
+    }
+
+    /// The mixture of the clusters that `steps` of k-means find among `points`, which are the rows
+    /// in one of their [forms](Self::spaces).
+    pub(super) fn by_k_means(
+        &self,
+        points: &Matrix,
+        count: usize,
+        steps: usize,
+        random: &mut Random,
+    ) -> Result<Model> {
+        let drawn = samples::take(points.view(), &self.sample.resampled())?;
+        let centers = k_means(&drawn, count, steps, random)?;
+        self.em
+            .labelled(self.sample, &nearest(points.view(), &centers)?, count)
+    }
+
+    /// The mixture of the rows that are nearest to each of `count` random ones.
+    pub(super) fn at_random(
+        &self,
+        points: &Matrix,
+        count: usize,
+        random: &mut Random,
+    ) -> Result<Model> {
+        let mut rows = Vec::from_iter(0..points.rows());
+        random.shuffle(&mut rows);
+        rows.truncate(count);
+        let centers = samples::take(points.view(), &rows)?;
+        self.em
+            .labelled(self.sample, &nearest(points.view(), &centers)?, count)
+    }
+
+    /// So many `starts` from k-means, each after its trial.
+    pub(super) fn trials(
+        &self,
+        count: usize,
+        starts: usize,
+        random: &mut Random,
+    ) -> Result<Vec<Candidate>> {
+        let spaces = self.spaces(starts)?;
+        let forms = spaces.iter().cycle().take(starts);
+        forms
+            .map(|points| self.trial(self.by_k_means(points, count, TRIAL_STEPS, random)?))
+            .collect()
+    }
+
+    pub(super) fn trial(&self, start: Model) -> Result<Candidate> {
+        self.climb(start, TRIAL_STEPS)
+    }
+
+    pub(super) fn finish(&self, start: Model) -> Result<Candidate> {
+        self.climb(start, FINAL_STEPS)
+    }
+
+    /// Finishes the best of the `trials`, of which there is at least one, and returns the winner.
+    pub(super) fn best_of(&self, mut trials: Vec<Candidate>) -> Result<Candidate> {
+        let finalists = FINALISTS.min(trials.len().div_ceil(2));
+        trials.sort_by(|a, b| b.merit.total_cmp(&a.merit));
+        trials.dedup_by(|a, b| b.merit - a.merit < TOLERANCE);
+        let mut best = self.finish(trials.remove(0).model)?;
+        for trial in trials.into_iter().take(finalists - 1) {
+            let finished = self.finish(trial.model)?;
+            if finished.merit > best.merit + TOLERANCE {
+                best = finished;
+            }
+        }
+        Ok(best)
+    }
+
+    fn climb(&self, start: Model, steps: usize) -> Result<Candidate> {
+        let steps = steps.min(self.max_steps);
+        let mut climb = Climb::new(start, steps, TOLERANCE);
+        let mut step = 0;
+        let model = loop {
+            self.observer.report("starts", step, steps, None)?;
+            let tally = Tally::of_sample(&climb.model, self.sample)?;
+            if let Some(summit) = climb.advance(tally, self.em)? {
+                break summit.model;
+            }
+            step += 1;
+        };
+        Ok(Candidate {
+            merit: self.merit(&model)?,
+            model,
+        })
+    }
+
+    /// The mean `log p` of the sample, after each component is widened as far as its rows leave in
+    /// doubt.
+    ///
+    /// The likelihood itself is highest for a narrow component on a few rows, or on copies of one
+    /// value. So a component of few distinct rows is drawn towards the mean covariance, and a
+    /// column gains as much of its mean variance as makes a peak on its commonest value no higher
+    /// than the rest. Other components hardly change.
+    pub(super) fn merit(&self, model: &Model) -> Result<f64> {
+        let weights = &self.sample.weights;
+        let posteriors = model.transform(self.sample.x.view())?;
+        let squares = Vec::from_iter(weights.iter().map(|weight| weight * weight));
+        let masses = posteriors.t().matvec(weights)?;
+        let overlaps = posteriors.t().matvec(&squares)?;
+        let mut numbers = model.numbers()?;
+        let pooled = numbers.pooled()?;
+        for (c, spread) in numbers.spreads.iter_rows_mut().enumerate() {
+            let distinct_rows = masses[c].powi(2) / overlaps[c];
+            let doubt = (self.em.fewest_rows() / distinct_rows).powi(2).min(1.0);
+            vector::scale(spread, 1.0 - doubt);
+            vector::add_scaled(spread, doubt, &pooled);
+            for (view, tie) in self.em.ties.iter().enumerate() {
+                let place = self.em.place(view);
+                spread[place] = spread[place].max(tie * pooled[place]);
+            }
+        }
+        let logs = self
+            .em
+            .assemble(numbers)?
+            .log_density(self.sample.x.view())?;
+        Ok(vector::dot(&logs, weights))
+    }
+}
