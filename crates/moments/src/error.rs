@@ -55,9 +55,6 @@ pub enum Error {
         advice: &'static str,
     },
 
-    #[error("the moment of order {order} vanishes: it is within its sampling noise; {advice}")]
-    VanishingMoment { order: usize, advice: &'static str },
-
     #[error(
         "the count of word {word} in document {document} is {value}; counts must be from 0 to \
          4294967295"

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use polyad_io::plot::{Chart, Series};
-use polyad_moments::{Activation, Error, Network, NetworkParams, Pca, ScoreModel, Start, Subspace};
+use polyad_moments::{Activation, Network, NetworkParams, Pca, ScoreModel, Start, Subspace};
 use polyad_tensor_core::{Matrix, Random, linalg};
 
 use crate::measure::{mean, median, smallest, timed};
@@ -119,10 +119,14 @@ fn mean_cosine(
     truth: &Network,
     fit: polyad_moments::Result<polyad_moments::NetworkFit>,
 ) -> Result<f64> {
-    match fit {
-        Err(Error::VanishingMoment { .. }) => Ok(0.0),
-        fit => Ok(mean(cosines(truth.weights(), fit?.model.weights()))),
+    let fit = fit?;
+    if fit
+        .evidence
+        .is_some_and(|evidence| evidence.supported() == 0)
+    {
+        return Ok(0.0);
     }
+    Ok(mean(cosines(truth.weights(), fit.model.weights())))
 }
 
 fn run(context: &Context) -> Result<Outcome> {

@@ -68,7 +68,9 @@ impl CcaParams {
         }
     }
 
-    /// Added to the variance of each column. Default: 0.
+    /// Added to the variance of each column. Default: 0, with which only so few samples that
+    /// correlations of 1 are certain get a ridge: each variance grows by the ratio of columns to
+    /// samples.
     pub fn ridge(self, ridge: f64) -> Self {
         Self { ridge, ..self }
     }
@@ -76,8 +78,7 @@ impl CcaParams {
     /// Fits paired rows. Constant and dependent columns are ignored.
     ///
     /// # Errors
-    /// Rows that do not pair up; an entry that is not finite; a rank above that of a view; without
-    /// a ridge, so few samples that correlations of 1 are certain.
+    /// Rows that do not pair up; an entry that is not finite; a rank above that of a view.
     pub fn fit(&self, x: MatrixRef<'_>, y: MatrixRef<'_>) -> Result<Cca> {
         samples::check_count("rows of the second view", x.rows(), y.rows())?;
         [x, y].into_iter().try_for_each(samples::check)?;
@@ -108,12 +109,13 @@ impl CcaParams {
             (1..mean.len()).contains(&split),
             "between 0 and that of both",
         )?;
-        let root = |range: std::ops::Range<usize>| {
+        let root = |range: std::ops::Range<usize>, share: f64| {
             let mut own = covariance
                 .view()
                 .row_range(range.clone())
                 .columns(range)
                 .to_matrix();
+            (0..own.rows()).for_each(|j| own[[j, j]] *= 1.0 + share);
             own.add_diagonal(self.ridge);
             let root = inverse_root(&own)?;
             if root.cols() == 0 {
@@ -124,23 +126,24 @@ impl CcaParams {
                 Ok(root)
             }
         };
-        let (left, right) = (root(0..split)?, root(split..mean.len())?);
+        let mut left = root(0..split, 0.0)?;
+        let mut right = root(split..mean.len(), 0.0)?;
+        let most = left.cols().min(right.cols());
         if self.ridge == 0.0 && moments.count() <= (left.cols() + right.cols()) as u64 {
-            return Err(Error::TooFewSamples {
-                samples: moments.count(),
-                dimensions: mean.len(),
-            });
+            let share = mean.len() as f64 / moments.count() as f64;
+            left = root(0..split, share)?;
+            right = root(split..mean.len(), share)?;
         }
         let cross = covariance
             .view()
             .row_range(0..split)
             .columns(split..mean.len());
         let svd = linalg::svd(left.t().matmul(cross)?.view().matmul(right.view())?.view())?;
-        let rank = self.rank.unwrap_or(svd.values.len());
+        let rank = self.rank.unwrap_or(most);
         check_supported(
             "pairs",
             rank,
-            svd.values.len(),
+            most,
             "one view varies in no more directions, so lower the rank",
         )?;
         let (mut a, mut b) = (

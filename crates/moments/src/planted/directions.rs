@@ -44,41 +44,60 @@ fn project(x: TensorRef<'_>, first: usize, basis: &Matrix) -> Result<Tensor> {
 /// An orthonormal basis of the `rank` directions that best explain all `moments`, and the strength
 /// of each.
 pub(super) fn subspace(moments: &[&SteinMoment], rank: usize) -> Result<(Matrix, Vec<f64>)> {
+    let none = Matrix::zeros(moments[0].moment.shape()[1], 0)?;
+    subspace_around(moments, rank, &none)
+}
+
+/// The same, where the basis begins with the orthonormal columns of `given`.
+pub(super) fn subspace_around(
+    moments: &[&SteinMoment],
+    rank: usize,
+    given: &Matrix,
+) -> Result<(Matrix, Vec<f64>)> {
     let tensors = moments
         .iter()
         .map(|moment| in_noise_units(moment))
         .collect::<Result<Vec<_>>>()?;
-    let (size, mut found) = (
-        tensors[0].shape()[1],
-        None::<polyad_tensor_core::linalg::Eigen>,
-    );
-    for _ in 0..=REFINEMENTS {
-        let mut gram = Matrix::zeros(size, size)?;
+    let size = given.rows();
+    let mut complement = Matrix::identity(size)?;
+    complement
+        .view_mut()
+        .add_product(-1.0, given.view(), given.t());
+    let mut basis = given.clone();
+    let mut gram = Matrix::zeros(size, size)?;
+    for round in 0..=REFINEMENTS {
+        gram = Matrix::zeros(size, size)?;
         for tensor in &tensors {
-            let projected = found
-                .as_ref()
-                .map(|found| project(tensor.view(), 2, &found.vectors))
+            let projected = (round > 0)
+                .then(|| project(tensor.view(), 2, &basis))
                 .transpose()?;
             gram.add_scaled(
                 1.0,
                 &mode_gram(projected.as_ref().unwrap_or(tensor).view(), 1)?,
             );
         }
-        found = Some(leading_eigen(gram.view(), rank)?);
+        if rank > given.cols() {
+            // The given directions get a negative eigenvalue, and so come after all others.
+            let mut rest = complement
+                .view()
+                .matmul(gram.view())?
+                .view()
+                .matmul(complement.view())?;
+            rest.view_mut().add_product(-1.0, given.view(), given.t());
+            let more = leading_eigen(rest.view(), rank - given.cols())?.vectors;
+            basis = samples::beside(&[given, &more])?;
+        }
     }
-    let found = found.expect("there is a first round");
     let columns = tensors
         .iter()
         .map(|tensor| tensor.shape()[0] * rank.pow(tensor.order() as u32 - 2))
         .sum();
-    Ok((
-        found.vectors,
-        found
-            .values
-            .iter()
-            .map(|square| square.max(0.0).sqrt() / noise_floor(size, columns))
-            .collect(),
-    ))
+    let squares = basis
+        .t()
+        .matmul(gram.view().matmul(basis.view())?.view())?
+        .diagonal();
+    let strength = |square: &f64| square.max(0.0).sqrt() / noise_floor(size, columns);
+    Ok((basis, squares.iter().map(strength).collect()))
 }
 
 /// About the most that noise of unit deviation gives as a singular value, once a subspace of `size`

@@ -2,6 +2,7 @@
 
 mod directions;
 mod glm;
+mod neighbors;
 mod network;
 mod subspace;
 
@@ -10,13 +11,15 @@ pub use network::{Activation, Network, NetworkFit, NetworkParams};
 use polyad_tensor_core::{Matrix, MatrixRef};
 pub use subspace::{Subspace, SubspaceParams};
 
+use crate::score::Inputs;
 use crate::{Labels, Moments, Result};
 
 /// Where the local search of a fit begins.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Start {
-    /// At the directions that the cross-moments give.
+    /// At the directions that the cross-moments give. Where those are in doubt, or the samples are
+    /// few, the fit also tries other starts, and keeps the best.
     #[default]
     Moments,
     /// At random directions: the baseline.
@@ -72,6 +75,16 @@ impl Score {
             baseline_rmse: rmse(&|_| mean)?,
         })
     }
+}
+
+/// The further starts of a fit whose moments are in doubt.
+const RIVALS: usize = 4;
+
+/// The principal components to keep: those that were `asked` for, or else, if there are too few
+/// labelled samples to fit a weight for each column, one for every three samples.
+fn kept_dimensions(asked: Option<usize>, inputs: Inputs<'_>) -> Option<usize> {
+    let [rows, columns] = inputs.x.shape();
+    asked.or((rows <= columns + 1).then_some(rows.div_ceil(3)))
 }
 
 /// Checks one label for each row of `x`, and returns their mean and deviation.

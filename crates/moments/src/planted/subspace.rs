@@ -1,15 +1,20 @@
 use polyad_tensor_core::{Matrix, MatrixRef, Observer, record};
 
-use super::directions;
+use super::{directions, kept_dimensions, neighbors};
 use crate::error::{check_model, check_order};
 use crate::linear::orient;
 use crate::score::{Inputs, Space};
-use crate::{Error, Labels, Projection, Result, ScoreModel, SteinMoment};
+use crate::{Labels, Moments, Projection, Result, ScoreModel, SteinMoment, samples};
+
+/// A subspace holds a direction if it leaves out less than this share of its squared length.
+const HELD: f64 = 0.02;
 
 /// The few directions of the inputs on which the labels depend, such as the span of a deep
 /// network's first layer.
 ///
-/// Every derivative of `E[y | x]` lies in that span, and so do its means, the cross-moments.
+/// Every derivative of `E[y | x]` lies in that span, and so do its means, the cross-moments. A wrong
+/// score function biases those of higher orders most. So the directions of the first, which are
+/// those of least squares and of linear discriminants, lead unless the others predict better.
 ///
 /// ```
 /// use polyad_moments::{
@@ -137,8 +142,8 @@ impl SubspaceParams {
     /// Fits the rows of `x` and their labels.
     ///
     /// # Errors
-    /// A rank above the number of directions that vary; constant labels; moments within their
-    /// noise; as [`SteinMomentParams::fit`](crate::SteinMomentParams::fit).
+    /// A rank above the number of directions that vary; constant labels; as
+    /// [`SteinMomentParams::fit`](crate::SteinMomentParams::fit).
     pub fn fit<'a>(&self, x: MatrixRef<'_>, y: impl Into<Labels<'a>>) -> Result<Subspace> {
         self.solve(Inputs { x, unlabeled: None }, y.into())
     }
@@ -168,7 +173,7 @@ impl SubspaceParams {
         y.check(inputs.x.rows()).and_then(|()| y.check_varied())?;
         let space = Space::new(
             &self.score,
-            self.dimensions,
+            kept_dimensions(self.dimensions, inputs),
             inputs,
             self.seed,
             &self.observer,
@@ -177,12 +182,22 @@ impl SubspaceParams {
         let moments = (1..=self.order)
             .map(|order| SteinMoment::within(&space, order, inputs.x, y))
             .collect::<Result<Vec<_>>>()?;
-        let (basis, strengths) = directions::subspace(&Vec::from_iter(&moments), self.rank)?;
-        if strengths[0] <= 1.0 {
-            return Err(Error::VanishingMoment {
-                order: self.order,
-                advice: "so are the lower ones; bring more samples, keep fewer dimensions, or transform the labels",
-            });
+        let moments = Vec::from_iter(&moments);
+        let (mut basis, mut strengths) = directions::subspace(&moments, self.rank)?;
+        if let Some(linear) = self.missed_by(&basis, moments[0], inputs.x, y)? {
+            let (led, led_strengths) = directions::subspace_around(&moments, self.rank, &linear)?;
+            let rows = samples::spread(inputs.x.rows(), neighbors::MOST_SAMPLES);
+            let z = space
+                .whitening
+                .apply(samples::take(inputs.x, &rows)?.view())?;
+            let is_better = neighbors::predicts_better(
+                &z.view().matmul(basis.view())?,
+                &z.view().matmul(led.view())?,
+                &standardized(y, &rows)?,
+            )?;
+            if !is_better {
+                (basis, strengths) = (led, led_strengths);
+            }
         }
         let mut matrix = space.whitening.then(basis.view())?.matrix().clone();
         orient(&mut matrix);
@@ -190,5 +205,48 @@ impl SubspaceParams {
             projection: Projection::new(space.whitening.mean().to_vec(), matrix)?,
             strengths,
         })
+    }
+
+    /// The directions of the `first` moment, if `basis` misses one. Of more samples than neighbours
+    /// can judge, only directions that stand out of the noise count.
+    fn missed_by(
+        &self,
+        basis: &Matrix,
+        first: &SteinMoment,
+        x: MatrixRef<'_>,
+        y: Labels<'_>,
+    ) -> Result<Option<Matrix>> {
+        let (linear, strengths) = directions::subspace(&[first], self.rank.min(y.outputs(None)?))?;
+        let least = if x.rows() > neighbors::MOST_SAMPLES {
+            1.0
+        } else {
+            1e-6 * strengths[0]
+        };
+        let count = strengths
+            .iter()
+            .take_while(|&&strength| strength > least)
+            .count();
+        let linear = linear.view().columns(0..count).to_matrix();
+        let lengths = basis.t().matmul(linear.view())?.column_norms();
+        let is_missed = lengths.iter().any(|length| length * length < 1.0 - HELD);
+        Ok(is_missed.then_some(linear))
+    }
+}
+
+/// The labels of these `rows`, with numbers in units of their deviations.
+fn standardized(y: Labels<'_>, rows: &[usize]) -> Result<Matrix> {
+    match y {
+        Labels::Classes(classes) => {
+            let some = Vec::from_iter(rows.iter().map(|&row| classes[row]));
+            Labels::Classes(&some).rows(0..rows.len(), y.outputs(None)?)
+        }
+        Labels::Values(values) => {
+            let mut some = samples::take(values, rows)?;
+            let mean = Moments::of(1, some.view())?.mean()?;
+            samples::add_to_rows(&mut some, -1.0, &mean);
+            let norms = some.column_norms().into_iter();
+            some.scale_columns(&Vec::from_iter(norms.map(|norm| norm.max(1e-300).recip())));
+            Ok(some)
+        }
     }
 }

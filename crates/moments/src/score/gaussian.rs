@@ -45,7 +45,8 @@ pub struct GaussianParams {
 }
 
 impl GaussianParams {
-    /// Added to the variance of each column. Default: 0.
+    /// Added to the variance of each column. Default: 0, with which only a singular covariance is
+    /// changed: each variance grows by the ratio of columns to samples.
     pub fn ridge(self, ridge: f64) -> Self {
         Self { ridge }
     }
@@ -53,7 +54,7 @@ impl GaussianParams {
     /// The likeliest Gaussian for the rows of `x`.
     ///
     /// # Errors
-    /// An entry that is not finite; without a ridge, no more samples than dimensions, or a singular
+    /// An entry that is not finite; equal samples; a ridge too small to matter for a singular
     /// covariance.
     pub fn fit(&self, x: MatrixRef<'_>) -> Result<Gaussian> {
         self.fit_moments(&Moments::of(2, x)?)
@@ -66,13 +67,21 @@ impl GaussianParams {
     pub fn fit_moments(&self, moments: &Moments) -> Result<Gaussian> {
         check_not_negative("the ridge", self.ridge)?;
         let mut covariance = moments.covariance()?;
-        if self.ridge == 0.0 && moments.count() <= covariance.rows() as u64 {
-            return Err(Error::TooFewSamples {
-                samples: moments.count(),
-                dimensions: covariance.rows(),
-            });
-        }
         covariance.add_diagonal(self.ridge);
+        let is_wide = moments.count() <= covariance.rows() as u64;
+        let plain = Gaussian::new(moments.mean()?, covariance.clone());
+        if self.ridge > 0.0 || !is_wide && plain != Err(Error::SingularCovariance) {
+            return plain;
+        }
+        let variances = covariance.diagonal();
+        let typical = variances.iter().sum::<f64>() / variances.len() as f64;
+        if !typical.is_normal() {
+            return Err(Error::Constant { what: "samples" });
+        }
+        let share = (variances.len() as f64 / moments.count() as f64).max(1e-9);
+        for (j, &variance) in variances.iter().enumerate() {
+            covariance[[j, j]] += share * if variance > 0.0 { variance } else { typical };
+        }
         Gaussian::new(moments.mean()?, covariance)
     }
 }

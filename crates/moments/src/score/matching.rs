@@ -138,16 +138,7 @@ impl ScoreMatching {
         )?;
         check_not_negative("the ridge", self.ridge.unwrap_or(0.0))?;
         let moments = Moments::of(2, x)?;
-        let gaussian = match Gaussian::params().fit_moments(&moments) {
-            Err(crate::Error::SingularCovariance) => {
-                let variance =
-                    moments.covariance()?.diagonal().iter().sum::<f64>() / x.cols() as f64;
-                Gaussian::params()
-                    .ridge(1e-6 * variance)
-                    .fit_moments(&moments)?
-            }
-            gaussian => gaussian?,
-        };
+        let gaussian = Gaussian::params().fit_moments(&moments)?;
         let mut energy = self.family(x, &gaussian, &Projection::whitening(&moments)?)?;
         let (size, terms) = (x.cols(), energy.powers.len());
         let (mut joint, mut bends) = (Moments::new(2)?, vec![0.0; terms]);

@@ -1,7 +1,7 @@
 use polyad_decomp::{SymmetricCp, SymmetricMethod};
 use polyad_tensor_core::{Matrix, MatrixRef, Observer, Random, Stop, linalg, vector};
 
-use crate::error::{check_not_negative, check_parameter, check_positive, check_supported};
+use crate::error::{check_not_negative, check_parameter, check_positive};
 use crate::linear::{orient, solve};
 use crate::sums::powers;
 use crate::{Dictionary, Error, Moments, Projection, Result, Start, samples};
@@ -11,6 +11,8 @@ const MAX_DIMENSIONS: usize = 80;
 /// A sample weighs less in a step once its squared residual is above this share of the mean one,
 /// since its code is likely wrong.
 const TRUSTED: f64 = 0.1;
+/// The share with which all samples weigh alike.
+const ALL_TRUSTED: f64 = 1e6;
 
 /// The parameters of dictionary learning. Start from [`Dictionary::params`].
 #[derive(Debug, Clone)]
@@ -34,7 +36,7 @@ pub struct DictionaryFit {
     /// Its [score](Dictionary::score) on the samples.
     pub error: f64,
     /// The leading magnitudes of the eigenvalues of the fourth cumulant as a matrix: one stands out
-    /// for each atom. Empty after a random start.
+    /// for each atom. Empty if the cumulant was not formed.
     pub spectrum: Vec<f64>,
     /// The steps that followed the start.
     pub steps: usize,
@@ -67,7 +69,10 @@ impl DictionaryParams {
         }
     }
 
-    /// Where the atoms start. Default: at the fourth cumulant, by the subspace power method.
+    /// Where the atoms start. Default: at the fourth cumulant, by the subspace power method, and
+    /// also at principal directions and samples; the better fit is kept. The cumulant is skipped
+    /// for more than 80 dimensions, more atoms than `d·(d − 1)/2`, or fewer samples than
+    /// `d·(d + 1)/2`.
     pub fn start(self, start: Start) -> Self {
         Self { start, ..self }
     }
@@ -95,8 +100,7 @@ impl DictionaryParams {
     /// Fits the rows of `x`, which are not centred for coding. The cumulant takes `N·d⁴/4` flops.
     ///
     /// # Errors
-    /// For the cumulant, more than 80 dimensions, or more atoms than `d·(d − 1)/2`; equal samples;
-    /// an entry that is not finite; a parameter out of range.
+    /// Equal samples; an entry that is not finite; a parameter out of range.
     pub fn fit(&self, x: MatrixRef<'_>) -> Result<DictionaryFit> {
         check_positive("the number of atoms", self.atoms)?;
         check_not_negative("the tolerance", self.tolerance)?;
@@ -111,29 +115,67 @@ impl DictionaryParams {
             (1..=most).contains(&sparsity),
             "from 1 to the number of atoms or of dimensions",
         )?;
-        let (mut atoms, spectrum) = match self.start {
+        let coloring = whitening
+            .matrix()
+            .t()
+            .matmul(moments.covariance()?.view())?;
+        let (whitened, spectrum) = match self.start {
             Start::Moments => self.decompose(x, &whitening)?,
-            Start::Random => (
-                Random::new(self.seed).normal_matrix(self.atoms, whitening.outputs())?,
-                Vec::new(),
-            ),
+            Start::Random => {
+                let atoms =
+                    Random::new(self.seed).normal_matrix(self.atoms, whitening.outputs())?;
+                (Some(atoms), Vec::new())
+            }
         };
-        atoms = atoms.view().matmul(
-            whitening
-                .matrix()
-                .t()
-                .matmul(moments.covariance()?.view())?
-                .view(),
-        )?;
-        let (mut model, mut steps, mut stop) = (
-            Dictionary::new(atoms, sparsity)?,
-            0,
-            if self.max_steps == 0 {
-                Stop::Direct
+        let mut fits = Vec::new();
+        if let Some(atoms) = whitened {
+            let start = Dictionary::new(atoms.view().matmul(coloring.view())?, sparsity)?;
+            fits.push(self.polish(start, x, TRUSTED)?);
+        }
+        if fits.is_empty() || self.start == Start::Moments && self.max_steps > 0 {
+            let start = Dictionary::new(self.plain_atoms(x, &moments, sparsity)?, sparsity)?;
+            fits.push(self.polish(start, x, ALL_TRUSTED)?);
+        }
+        let best = fits.into_iter().min_by(|a, b| a.error.total_cmp(&b.error));
+        Ok(DictionaryFit {
+            spectrum,
+            ..best.expect("there is a start")
+        })
+    }
+
+    /// Atoms that code as well as the truncated SVD: its directions, and then random samples.
+    fn plain_atoms(&self, x: MatrixRef<'_>, moments: &Moments, sparsity: usize) -> Result<Matrix> {
+        let mean = moments.mean()?;
+        let mean = MatrixRef::from_row(&mean);
+        let mut second = moments.covariance()?;
+        second.view_mut().add_product(1.0, mean.t(), mean);
+        let principal = polyad_decomp::leading_eigen(second.view(), sparsity)?.vectors;
+        let mut rows =
+            Vec::from_iter((0..x.rows()).filter(|&i| (0..x.cols()).any(|j| x[[i, j]] != 0.0)));
+        Random::new(self.seed).shuffle(&mut rows);
+        Ok(Matrix::from_fn(self.atoms, x.cols(), |atom, j| {
+            if atom < sparsity {
+                principal[[j, atom]]
             } else {
-                Stop::Limit
-            },
-        );
+                x[[rows[atom % rows.len()], j]]
+            }
+        })?)
+    }
+
+    /// Alternates sparse coding with least squares, in which a sample weighs less once its squared
+    /// residual is above the `trusted` share of the mean one.
+    fn polish(
+        &self,
+        mut model: Dictionary,
+        x: MatrixRef<'_>,
+        trusted: f64,
+    ) -> Result<DictionaryFit> {
+        let mut steps = 0;
+        let mut stop = if self.max_steps == 0 {
+            Stop::Direct
+        } else {
+            Stop::Limit
+        };
         let mut residual = x.as_tensor()?.norm().powi(2) / x.rows() as f64;
         while steps < self.max_steps && stop == Stop::Limit {
             self.observer
@@ -142,7 +184,7 @@ impl DictionaryParams {
             (next, residual) = improve(
                 &model,
                 x,
-                (TRUSTED * residual).max(1e-30 * residual.max(1e-270)),
+                (trusted * residual).max(1e-30 * residual.max(1e-270)),
             )?;
             if model
                 .atoms
@@ -160,27 +202,23 @@ impl DictionaryParams {
         Ok(DictionaryFit {
             error: model.score(x)?,
             model,
-            spectrum,
+            spectrum: Vec::new(),
             steps,
             stop,
         })
     }
 
-    /// The whitened atoms, and the spectrum of the cumulant.
-    fn decompose(&self, x: MatrixRef<'_>, whitening: &Projection) -> Result<(Matrix, Vec<f64>)> {
+    /// The whitened atoms, if the cumulant shows them all, and its spectrum.
+    fn decompose(
+        &self,
+        x: MatrixRef<'_>,
+        whitening: &Projection,
+    ) -> Result<(Option<Matrix>, Vec<f64>)> {
         let size = whitening.outputs();
-        check_supported(
-            "dimensions",
-            size,
-            MAX_DIMENSIONS,
-            "reduce them by PCA, or start at random",
-        )?;
-        check_supported(
-            "atoms",
-            self.atoms,
-            (size * (size - 1) / 2).max(1),
-            "the limit is d(d − 1)/2 in d dimensions; ask for fewer, or start at random",
-        )?;
+        let pairs = (size * (size - 1) / 2).max(1);
+        if size > MAX_DIMENSIONS || self.atoms > pairs || x.rows() < pairs + size {
+            return Ok((None, Vec::new()));
+        }
         self.observer.report("moments", 0, 1, None)?;
         let mut moments = Moments::projected(4, whitening.clone())?;
         moments.update(x)?;
@@ -202,18 +240,9 @@ impl DictionaryParams {
             .seed(self.seed)
             .observer(self.observer.clone());
         let found = params.fit(cumulant.view())?.model;
-        check_supported(
-            "atoms",
-            self.atoms,
-            found
-                .weights()
-                .iter()
-                .filter(|&&weight| weight != 0.0)
-                .count(),
-            "the fourth cumulant shows no more, so ask for fewer",
-        )?;
+        let shows_all = found.weights().iter().all(|&weight| weight != 0.0);
         Ok((
-            found.vectors().t().to_matrix(),
+            shows_all.then(|| found.vectors().t().to_matrix()),
             values.iter().map(|value| value.abs()).collect(),
         ))
     }

@@ -75,7 +75,14 @@ impl IcaParams {
 impl IcaPlan {
     fn begin(&self, moments: &Moments) -> Result<State> {
         let (mut whitening, covariance) = (Projection::whitening(moments)?, moments.covariance()?);
-        let rank = self.params.rank.unwrap_or(whitening.outputs());
+        // In all their directions, so few samples would whiten to the corners of a simplex.
+        let is_wide = whitening.outputs() as u64 + 1 >= moments.count();
+        let most = if is_wide {
+            whitening.outputs().div_ceil(2)
+        } else {
+            whitening.outputs()
+        };
+        let rank = self.params.rank.unwrap_or(most);
         check_supported(
             "sources",
             rank,

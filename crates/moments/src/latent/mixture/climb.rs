@@ -101,7 +101,7 @@ impl Climb {
             }));
         }
         self.steps += 1;
-        let next = em.maximize(tally, self.model.center())?;
+        let next = em.maximize(em.moments(tally, self.model.center()))?;
         let present = std::mem::replace(&mut self.model, next);
         match phase {
             Phase::First => self.phase = Phase::Second(present),

@@ -242,8 +242,8 @@ impl Maximizer {
         }
     }
 
-    /// The likeliest mixture for a `tally` about `center`.
-    pub(super) fn maximize(&self, tally: Tally, center: &[f64]) -> Result<Model> {
+    /// The moments of each component, from a `tally` about `center`.
+    pub(super) fn moments(&self, tally: Tally, center: &[f64]) -> Numbers {
         let reciprocals = Vec::from_iter(tally.masses.iter().map(|mass| mass.max(1e-100).recip()));
         let mut means = tally.firsts;
         let mut spreads = tally.seconds;
@@ -262,11 +262,15 @@ impl Maximizer {
             }
         }
         samples::add_to_rows(&mut means, 1.0, center);
-        let mut numbers = Numbers {
+        Numbers {
             weights: tally.masses,
             means,
             spreads,
-        };
+        }
+    }
+
+    /// The likeliest mixture for components with these moments.
+    pub(super) fn maximize(&self, mut numbers: Numbers) -> Result<Model> {
         // A component of too few rows would be flat, and borrows the variances of the others.
         let pooled = numbers.pooled()?;
         for (weight, spread) in numbers.weights.iter().zip(numbers.spreads.iter_rows_mut()) {
@@ -279,18 +283,18 @@ impl Maximizer {
         self.assemble(numbers)
     }
 
-    /// The likeliest mixture if the rows of `sample` have these `posteriors`.
-    pub(super) fn given(&self, sample: &Sample, mut posteriors: Matrix) -> Result<Model> {
+    /// The moments of each component if the rows of `sample` have these `posteriors`.
+    pub(super) fn given(&self, sample: &Sample, mut posteriors: Matrix) -> Result<Numbers> {
         let is_full = self.shape == Shape::Full;
         let center = sample.x.row(samples::arg_max(&sample.weights));
         let panel = Panel::new(sample.x.clone(), center, &self.views)?;
         let mut sums = samples::zeros(shapes(posteriors.cols(), &self.views, is_full))?;
         posteriors.scale_rows(&sample.weights);
         add_panel(&panel, &posteriors, is_full, &mut sums)?;
-        self.maximize(Tally::new(sums), center)
+        Ok(self.moments(Tally::new(sums), center))
     }
 
-    /// The same if each row belongs to its label, of `count`.
+    /// The likeliest mixture if each row belongs to its label, of `count`.
     pub(super) fn labelled(
         &self,
         sample: &Sample,
@@ -298,7 +302,7 @@ impl Maximizer {
         count: usize,
     ) -> Result<Model> {
         let posteriors = Matrix::from_fn(labels.len(), count, |i, c| f64::from(labels[i] == c))?;
-        self.given(sample, posteriors)
+        self.maximize(self.given(sample, posteriors)?)
     }
 
     /// The mixture of these `numbers`, with no variance below its floor.

@@ -15,9 +15,10 @@ use crate::{Result, samples};
 const GAP: f64 = 2.5;
 /// The most that may lie beyond it: this share, or else so many rows, up to a tenth of all.
 const FAR_SHARE: f64 = 0.02;
-const FAR_ROWS: f64 = 3.0;
-/// This many distinct far rows near each other are a cluster.
-const COMPANY: usize = 5;
+const FAR_ROWS: f64 = 10.0;
+/// Distinct far rows near each other are a cluster if they are this share of all, or this many.
+const COMPANY_SHARE: f64 = 0.025;
+const COMPANY: f64 = 5.0;
 
 /// A ball around the bulk of the rows, and one around each row of a far cluster.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -86,11 +87,12 @@ impl Fence {
         }
         let bulk = radii[order[far]];
         let far = &order[..far];
+        let company = (COMPANY_SHARE * sample.population).clamp(2.0, COMPANY);
         let has_company = |&row: &usize| {
             let is_near = |&&other: &&usize| {
                 self.distance(sample.x.row(row), sample.x.row(other)) <= 2.0 * bulk
             };
-            far.iter().filter(is_near).count() >= COMPANY
+            far.iter().filter(is_near).count() as f64 >= company
         };
         let havens = Vec::from_iter(far.iter().copied().filter(has_company));
         Ok(Self {
@@ -101,9 +103,21 @@ impl Fence {
     }
 
     fn distance(&self, row: &[f64], other: &[f64]) -> f64 {
-        let entries = row.iter().zip(other).zip(&self.units);
-        let square: f64 = entries.map(|((a, b), unit)| ((a - b) * unit).powi(2)).sum();
-        square.sqrt().min(f64::MAX)
+        // Sums side by side do not wait for each other.
+        let mut squares = [0.0; 4];
+        let (rows, row_rest) = row.as_chunks::<4>();
+        let (others, other_rest) = other.as_chunks::<4>();
+        let (units, unit_rest) = self.units.as_chunks::<4>();
+        let mut add = |row: &[f64], other: &[f64], units: &[f64]| {
+            for (((square, a), b), unit) in squares.iter_mut().zip(row).zip(other).zip(units) {
+                *square += ((a - b) * unit).powi(2);
+            }
+        };
+        for ((row, other), units) in rows.iter().zip(others).zip(units) {
+            add(row, other, units);
+        }
+        add(row_rest, other_rest, unit_rest);
+        squares.iter().sum::<f64>().sqrt().min(f64::MAX)
     }
 
     /// Whether `row` is no stray.

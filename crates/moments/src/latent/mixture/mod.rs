@@ -2,7 +2,7 @@
 //!
 //! A fit (`plan`) draws a `sample` of the rows, puts a `fence` around all but stray ones, chooses
 //! the `count` of components, and solves the moments (`skew`, `views`). It then compares many
-//! starts on the sample (`start`, `search`, `moves`), and takes the best to its optimum on all rows (`em`,
+//! starts on the sample (`start`, `search`, `merit`, `moves`), and takes the best to its optimum on all rows (`em`,
 //! `climb`).
 
 mod climb;
@@ -11,6 +11,7 @@ mod density;
 mod em;
 mod fence;
 mod kinds;
+mod merit;
 mod moves;
 mod params;
 mod pass;

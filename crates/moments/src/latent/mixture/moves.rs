@@ -7,12 +7,13 @@ use polyad_tensor_core::{Matrix, Random, vector};
 use super::Model;
 use super::density::to_posteriors;
 use super::em::Numbers;
+use super::kinds::Shape;
 use super::search::{Candidate, Search};
 use crate::{Result, samples};
 
 /// A move must raise the merit by this much.
 const LEAST_GAIN: f64 = 1e-4;
-/// The steps of k-means and of EM that halve a component.
+/// The steps of EM that halve a component.
 const SPLIT_STEPS: usize = 4;
 
 /// The halves of a component, and what they add to the mean `log p` of all rows.
@@ -140,9 +141,15 @@ impl Search<'_> {
                 ..*self
             };
             let whole = self.em.labelled(&own, &vec![0; rows.len()], 1)?;
-            let spaces = local.spaces(2)?;
-            let points = &spaces[random.below(spaces.len())];
-            let halves = local.trial(local.by_k_means(points, 2, SPLIT_STEPS, random)?)?;
+            let trials = local.trials(
+                2,
+                1 + usize::from(self.em.shape != Shape::Spherical),
+                random,
+            )?;
+            let halves = trials
+                .into_iter()
+                .max_by(|a, b| a.merit.total_cmp(&b.merit));
+            let halves = halves.expect("there is a start");
             let before = vector::dot(&whole.log_density(own.x.view())?, &own.weights);
             splits.push(Split {
                 component,

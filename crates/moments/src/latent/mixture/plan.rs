@@ -259,7 +259,7 @@ impl Fitting {
             max_steps: settings.max_steps,
             observer: &settings.observer,
         };
-        let start = search.start(settings, self.count, moments)?;
+        let start = search.start(settings, self.count, moments, &self.spectrum)?;
         // The start of one component is the moments of the sample, and one step those of all rows.
         let max_steps = settings.max_steps.max(usize::from(self.count == 1));
         let climb = Climb::new(start, max_steps, settings.tolerance);

@@ -52,7 +52,7 @@ impl Search<'_> {
     }
 
     /// The rows in each of the forms that k-means starts from: as they are and, where the mixture
-    /// does not depend on the units of the columns, standardised and whitened.
+    /// does not depend on the units of the columns, in [common units](Self::units) and whitened.
     pub(super) fn spaces(&self, most: usize) -> Result<Vec<Matrix>> {
         let x = &self.sample.x;
         let mut spaces = vec![samples::shifted(
@@ -61,9 +61,7 @@ impl Search<'_> {
         )?];
         if self.em.shape != Shape::Spherical && most > 1 {
             let mut standard = spaces[0].clone();
-            let units = self.em.variances.iter().zip(&self.em.floors);
-            let units = units.map(|(variance, floor)| variance.max(*floor).sqrt().recip());
-            standard.scale_columns(&Vec::from_iter(units));
+            standard.scale_columns(&self.units(&standard));
             spaces.push(standard);
         }
         if spaces.len() == 2 && most > 2 && x.cols() <= WHITENED_COLUMNS.min(x.rows() / 2) {
@@ -71,6 +69,27 @@ impl Search<'_> {
             spaces.push(spaces[1].view().matmul(root.view())?);
         }
         Ok(spaces)
+    }
+
+    /// For each of the `centered` columns, 1 over its deviation within the two sides of its mean.
+    /// The whole deviation would shrink just those columns in which clusters lie apart.
+    fn units(&self, centered: &Matrix) -> Vec<f64> {
+        let mut upper_shares = vec![0.0; centered.cols()];
+        let mut upper_sums = vec![0.0; centered.cols()];
+        for (row, weight) in centered.iter_rows().zip(&self.sample.weights) {
+            for ((entry, share), sum) in row.iter().zip(&mut upper_shares).zip(&mut upper_sums) {
+                *share += weight * f64::from(*entry > 0.0);
+                *sum += weight * entry.max(0.0);
+            }
+        }
+        let squares = samples::mapped(centered.clone(), |entry| entry * entry);
+        let unit = |j: usize| {
+            let variance = vector::dot(&squares.view().column(j), &self.sample.weights);
+            let balance = (upper_shares[j] * (1.0 - upper_shares[j])).max(1e-12);
+            let within = variance - upper_sums[j].powi(2) / balance;
+            within.max(self.em.floors[j]).sqrt().recip()
+        };
+        (0..centered.cols()).map(unit).collect()
     }
 
     /// The mixture of the clusters that `steps` of k-means find among `points`, which are the rows
@@ -156,37 +175,5 @@ impl Search<'_> {
             merit: self.merit(&model)?,
             model,
         })
-    }
-
-    /// The mean `log p` of the sample, after each component is widened as far as its rows leave in
-    /// doubt.
-    ///
-    /// The likelihood itself is highest for a narrow component on a few rows, or on copies of one
-    /// value. So a component of few distinct rows is drawn towards the mean covariance, and a
-    /// column gains as much of its mean variance as makes a peak on its commonest value no higher
-    /// than the rest. Other components hardly change.
-    pub(super) fn merit(&self, model: &Model) -> Result<f64> {
-        let weights = &self.sample.weights;
-        let posteriors = model.transform(self.sample.x.view())?;
-        let squares = Vec::from_iter(weights.iter().map(|weight| weight * weight));
-        let masses = posteriors.t().matvec(weights)?;
-        let overlaps = posteriors.t().matvec(&squares)?;
-        let mut numbers = model.numbers()?;
-        let pooled = numbers.pooled()?;
-        for (c, spread) in numbers.spreads.iter_rows_mut().enumerate() {
-            let distinct_rows = masses[c].powi(2) / overlaps[c];
-            let doubt = (self.em.fewest_rows() / distinct_rows).powi(2).min(1.0);
-            vector::scale(spread, 1.0 - doubt);
-            vector::add_scaled(spread, doubt, &pooled);
-            for (view, tie) in self.em.ties.iter().enumerate() {
-                let place = self.em.place(view);
-                spread[place] = spread[place].max(tie * pooled[place]);
-            }
-        }
-        let logs = self
-            .em
-            .assemble(numbers)?
-            .log_density(self.sample.x.view())?;
-        Ok(vector::dot(&logs, weights))
     }
 }

@@ -5,20 +5,25 @@ use polyad_tensor_core::Random;
 use super::Model;
 use super::kinds::Shape;
 use super::params::Settings;
-use super::search::Search;
+use super::search::{Candidate, Search};
 use crate::{MixtureStart, Result};
 
 /// The steps of Lloyd's method where k-means is the only kind of start.
 const K_MEANS_STEPS: usize = 30;
+/// The moments need no rival if their last eigenvalue is this many times the next, and EM gains
+/// less than this many times what noise explains.
+const SPECTRAL_GAP: f64 = 1.3;
+const NOISE_MARGIN: f64 = 5.0;
 
 impl Search<'_> {
     /// The start of `count` components that the `settings` ask for, given the spherical mixture
-    /// that solves the `moments`, if they were solved.
+    /// that solves the `moments`, if they were solved, and their `spectrum`.
     pub(super) fn start(
         &self,
         settings: &Settings,
         count: usize,
         moments: Option<Model>,
+        spectrum: &[f64],
     ) -> Result<Model> {
         let moments = moments.map(|model| self.reshaped(model)).transpose()?;
         let random = &mut Random::new(settings.seed);
@@ -29,7 +34,9 @@ impl Search<'_> {
                 .labelled(self.sample, &vec![0; self.sample.x.rows()], 1),
             (MixtureStart::Moments, Some(moments)) => Ok(moments),
             (MixtureStart::Auto, Some(moments)) if trusts_moments => Ok(moments),
-            (MixtureStart::Auto, moments) => self.thorough(settings, count, moments, random),
+            (MixtureStart::Auto, moments) => {
+                self.thorough(settings, count, moments, spectrum, random)
+            }
             _ => self.plain(settings, count, random),
         }
     }
@@ -39,8 +46,8 @@ impl Search<'_> {
         if self.em.shape == Shape::Spherical {
             return Ok(spherical);
         }
-        self.em
-            .given(self.sample, spherical.transform(self.sample.x.view())?)
+        let posteriors = spherical.transform(self.sample.x.view())?;
+        self.em.maximize(self.em.given(self.sample, posteriors)?)
     }
 
     /// The best of the starts of one kind.
@@ -59,34 +66,40 @@ impl Search<'_> {
         }
     }
 
+    /// Whether the `moments` of many more rows than the sample leave nothing to search for: the
+    /// `spectrum` shows a direction for each mean, and EM, which was `tried`, found little but the
+    /// noise of the sample. That is worth half a unit of log-likelihood for each parameter.
+    fn is_settled(&self, moments: &Model, spectrum: &[f64], tried: &Candidate) -> Result<bool> {
+        let count = moments.weights.len();
+        let noise = moments.free_parameters() as f64 / self.sample.evidence / 2.0;
+        Ok(self.em.shape == Shape::Spherical
+            && self.sample.population > 2.0 * self.sample.evidence
+            && spectrum.len() >= 2 * count
+            && spectrum[count - 2] > SPECTRAL_GAP * spectrum[count - 1]
+            && tried.merit < self.merit(moments)? + NOISE_MARGIN * noise)
+    }
+
     fn thorough(
         &self,
         settings: &Settings,
         count: usize,
         moments: Option<Model>,
+        spectrum: &[f64],
         random: &mut Random,
     ) -> Result<Model> {
         let affordable = self.affordable(count);
-        let mut trials = self.trials(count, 1, random)?;
+        let starts = settings
+            .restarts
+            .map_or(affordable, |more| more.saturating_add(1));
+        let mut trials = Vec::new();
         if let Some(moments) = moments {
             let tried = self.trial(moments.clone())?;
-            // From the true mixture, EM gains about half a unit of log-likelihood for each
-            // parameter, by fitting the sample's noise. If the moments of many more rows are within
-            // twice that of all that was found, their assumptions hold, and no search will help.
-            let noise = moments.free_parameters() as f64 / self.sample.evidence;
-            let is_large = self.sample.population > 2.0 * self.sample.evidence;
-            if is_large
-                && self.em.shape == Shape::Spherical
-                && settings.restarts.is_none()
-                && trials[0].merit < tried.merit + noise / 10.0
-                && tried.merit < self.merit(&moments)? + noise
-            {
+            if settings.restarts.is_none() && self.is_settled(&moments, spectrum, &tried)? {
                 return Ok(moments);
             }
             trials.push(tried);
         }
-        let restarts = settings.restarts.unwrap_or(affordable - 1);
-        trials.extend(self.trials(count, restarts, random)?);
+        trials.extend(self.trials(count, starts, random)?);
         Ok(self
             .improve(self.best_of(trials)?, affordable, random)?
             .model)

@@ -6,9 +6,10 @@ use polyad_tensor_core::{Matrix, MatrixMut, MatrixRef, Observer, Stop, vector};
 use crate::linear::solve;
 use crate::{Error, Link, Projection, Result, samples};
 
-/// The precision of a wide prior on logistic coefficients, without which separable labels would
-/// drive them to infinity.
+/// The least precision of the prior on logistic coefficients, without which separable labels would
+/// drive them to infinity. With fewer samples for each coefficient it grows, up to 1.
 const PRIOR: f64 = 1e-2;
+const PRIOR_GROWTH: f64 = 8.0;
 /// The least deviation of a linear component's noise.
 const LEAST_DEVIATION: f64 = 1e-6;
 
@@ -81,7 +82,7 @@ impl Problem<'_> {
 
     /// The next state, by one Newton step for each component, and the mean log-posterior of this
     /// one.
-    fn step(&self, state: &Matrix) -> Result<(Matrix, f64)> {
+    pub(super) fn step(&self, state: &Matrix) -> Result<(Matrix, f64)> {
         let (count, size, (weights, deviations)) = (state.rows(), state.cols() - 2, spreads(state));
         let coefficients = state.view().columns(0..size);
         let shapes = [[count, size * size], [count, size], [count, 2], [1, 1]];
@@ -134,7 +135,7 @@ impl Problem<'_> {
         )?;
         let (mut next, mut objective) = (state.clone(), total[[0, 0]]);
         let prior = if self.link == Link::Logistic {
-            PRIOR
+            (PRIOR_GROWTH * (count * size) as f64 / self.x.rows() as f64).clamp(PRIOR, 1.0)
         } else {
             0.0
         };

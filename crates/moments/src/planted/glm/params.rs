@@ -4,12 +4,21 @@ use super::em::{Problem, spreads};
 use crate::error::{check_not_negative, check_positive};
 use crate::linear::solve;
 use crate::planted::directions::{self, Core};
-use crate::planted::measure_labels;
+use crate::planted::{RIVALS, kept_dimensions, measure_labels};
 use crate::score::{Inputs, Space};
 use crate::{Error, Evidence, GlmMixture, Link, Result, ScoreModel, Start, SteinMoment, samples};
 
 /// The length at which a logistic component starts, in whitened coordinates.
 const SHARPNESS: f64 = 3.0;
+/// With fewer samples than this for each coefficient, the moments get rivals however clear they are.
+const SAMPLES_PER_COEFFICIENT: usize = 50;
+
+/// Where EM ended.
+struct Climbed {
+    state: Matrix,
+    steps: usize,
+    stop: Stop,
+}
 
 /// The parameters of a mixture of GLMs. Start from [`GlmMixture::params`].
 #[derive(Debug, Clone)]
@@ -34,7 +43,8 @@ pub struct GlmMixtureFit {
     pub model: GlmMixture,
     /// The mean `log p(y | x)` of the samples.
     pub log_likelihood: f64,
-    /// What the moments showed, unless the start was random or there is one component.
+    /// What the moments showed, unless the start was random, or there is one component or more than
+    /// dimensions.
     pub evidence: Option<Evidence>,
     /// The steps of EM.
     pub steps: usize,
@@ -78,7 +88,7 @@ impl GlmMixtureParams {
         }
     }
 
-    /// Where EM begins. Default: at the moments, which need linearly independent coefficients.
+    /// Where EM begins. Default: at the moments.
     pub fn start(self, start: Start) -> Self {
         Self { start, ..self }
     }
@@ -151,7 +161,7 @@ impl GlmMixtureParams {
             } else {
                 &ScoreModel::Gaussian
             },
-            self.dimensions,
+            kept_dimensions(self.dimensions, inputs),
             inputs,
             self.seed,
             &self.observer,
@@ -168,29 +178,26 @@ impl GlmMixtureParams {
                 (0.0, 1.0)
             },
         };
-        let (mut directions, evidence) = if by_moments {
-            self.directions(&space, &problem)
-                .map(|(directions, evidence)| (directions, Some(evidence)))?
+        let mut starts = Vec::new();
+        let mut evidence = None;
+        if by_moments && self.components <= space.dimension() {
+            let (directions, found) = self.directions(&space, &problem)?;
+            starts.extend((found.supported() > 0).then_some(directions));
+            evidence = Some(found);
+        }
+        let size = space.dimension() + 1;
+        let is_clear = evidence.as_ref().map(Evidence::supported) == Some(self.components)
+            && y.len() > SAMPLES_PER_COEFFICIENT * self.components * size;
+        let rivals = if by_moments && self.max_steps > 0 && !is_clear {
+            RIVALS
         } else {
-            (
-                Random::new(self.seed).normal_matrix(self.components, space.dimension())?,
-                None,
-            )
+            usize::from(starts.is_empty())
         };
-        directions
-            .iter_rows_mut()
-            .for_each(|row| _ = vector::normalize(row));
-        let (size, length) = (
-            space.dimension() + 1,
-            if is_linear { 1.0 } else { SHARPNESS },
-        );
-        let start = Matrix::from_fn(self.components, size + 2, |c, j| match j {
-            _ if (1..size).contains(&j) => length * directions[[c, j - 1]],
-            _ if j == size + 1 => 0.5f64.ln(),
-            _ => 0.0,
-        })?;
-        let (state, steps, stop) =
-            problem.climb(start, self.max_steps, self.tolerance, &self.observer)?;
+        let mut random = Random::new(self.seed);
+        for _ in 0..rivals {
+            starts.push(random.normal_matrix(self.components, space.dimension())?);
+        }
+        let Climbed { state, steps, stop } = self.best_climb(&problem, starts)?;
 
         let order = samples::falling(&state.view().column(size));
         let (state, (shift, scale)) = (samples::take(state.view(), &order)?, problem.scale);
@@ -224,10 +231,45 @@ impl GlmMixtureParams {
         })
     }
 
+    /// The likeliest result of EM from each set of directions, of which there is at least one.
+    fn best_climb(&self, problem: &Problem<'_>, starts: Vec<Matrix>) -> Result<Climbed> {
+        let length = if self.link == Link::Linear {
+            1.0
+        } else {
+            SHARPNESS
+        };
+        let is_contest = starts.len() > 1;
+        let mut best: Option<(f64, Climbed)> = None;
+        for mut directions in starts {
+            directions
+                .iter_rows_mut()
+                .for_each(|row| _ = vector::normalize(row));
+            let size = directions.cols() + 1;
+            let start = Matrix::from_fn(self.components, size + 2, |c, j| match j {
+                _ if (1..size).contains(&j) => length * directions[[c, j - 1]],
+                _ if j == size + 1 => 0.5f64.ln(),
+                _ => 0.0,
+            })?;
+            let (state, steps, stop) =
+                problem.climb(start, self.max_steps, self.tolerance, &self.observer)?;
+            let objective = if is_contest {
+                problem.step(&state)?.1
+            } else {
+                0.0
+            };
+            if best
+                .as_ref()
+                .is_none_or(|(highest, _)| objective > *highest)
+            {
+                best = Some((objective, Climbed { state, steps, stop }));
+            }
+        }
+        Ok(best.expect("there is a start").1)
+    }
+
     /// A linear label has no higher derivatives, so order `m` takes its Hermite polynomial of
     /// degree `m`: `E[Heₘ(y)·Sₘ] = m!·Σ share·w^⊗m`.
     fn directions(&self, space: &Space, problem: &Problem<'_>) -> Result<(Matrix, Evidence)> {
-        directions::check_width("components", self.components, space)?;
         let moment = |order: usize| {
             let label = |y: &f64| {
                 // Any function of the label keeps the directions, and a few outliers would pass for
@@ -249,12 +291,6 @@ impl GlmMixtureParams {
         let moments = (1..=3).map(moment).collect::<Result<Vec<_>>>()?;
         let (basis, _) = directions::subspace(&Vec::from_iter(&moments), self.components)?;
         let core = Core::cubic(&moments[2], &basis)?;
-        if core.evidence.supported() == 0 {
-            return Err(Error::VanishingMoment {
-                order: 3,
-                advice: "components may be opposite, or too flat; try more samples, fewer dimensions, or a random start",
-            });
-        }
         // The first moment has a positive share of each component, which tells its sign.
         let mut directions = core.directions(&basis, space)?;
         let along = directions

@@ -21,6 +21,8 @@ pub(super) struct Problem<'a> {
     pub y: &'a [f64],
     /// The mean and the deviation of the labels.
     pub scale: (f64, f64),
+    /// The variance of the labels' noise, by which a prior on the weights counts; 0 for no prior.
+    pub noise: f64,
 }
 
 impl Problem<'_> {
@@ -43,6 +45,17 @@ impl Problem<'_> {
         }
     }
 
+    /// The precision of the prior on an entry of a point: a unit's weights have a length of about
+    /// 1, as have its bias and its output weight. The intercept is free.
+    fn precision(&self, entry: usize) -> f64 {
+        let is_inner = entry < self.units * self.width();
+        if is_inner && !(self.bias && entry.is_multiple_of(self.width())) {
+            self.whitening.outputs() as f64
+        } else {
+            f64::from(entry + 1 < self.len())
+        }
+    }
+
     pub(super) fn label(&self, row: usize) -> f64 {
         (self.y[row] - self.scale.0) / self.scale.1
     }
@@ -55,7 +68,7 @@ impl LeastSquares for Problem<'_> {
         let ((weights, outputs), len) = (point.split_at(self.units * self.width()), self.len());
         let weights = MatrixRef::new(self.units, self.width(), weights)?;
         // The residuals are the last column, so one Gram matrix holds `JᵀJ`, `Jᵀr` and `rᵀr`.
-        let [gram] = samples::sum(self.x.rows(), [[len + 1; 2]], |rows, [gram]| {
+        let [mut gram] = samples::sum(self.x.rows(), [[len + 1; 2]], |rows, [gram]| {
             let u = self.design(rows.clone())?;
             let (t, mut jacobian) = (
                 u.view().matmul(weights.t())?,
@@ -85,6 +98,12 @@ impl LeastSquares for Problem<'_> {
             gram.add_scaled(1.0, &jacobian.view().gram()?);
             Ok::<_, polyad_tensor_core::Error>(())
         })?;
+        for (entry, value) in point.iter().enumerate() {
+            let penalty = self.noise * self.precision(entry);
+            gram[[entry, entry]] += penalty;
+            gram[[len, entry]] += penalty * value;
+            gram[[len, len]] += penalty * value * value;
+        }
         Ok(Near {
             objective: gram[[len, len]] / 2.0,
             gradient: gram.row(len)[..len].to_vec(),
@@ -161,6 +180,7 @@ mod tests {
                 x: x.view(),
                 y: &y,
                 scale: (0.5, 2.0),
+                noise: 0.3,
             };
             let point: Matrix = random.normal_matrix(1, problem.len()).unwrap();
             let near = |point: &Matrix| problem.linearize(point.as_slice()).unwrap();

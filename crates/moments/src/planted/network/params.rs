@@ -5,7 +5,7 @@ use super::descent::Problem;
 use super::start;
 use crate::error::{check_not_negative, check_positive};
 use crate::planted::directions::{self, Core};
-use crate::planted::measure_labels;
+use crate::planted::{RIVALS, kept_dimensions, measure_labels};
 use crate::score::{Inputs, Space};
 use crate::{
     Activation, Error, Evidence, Network, Projection, Result, ScoreModel, Start, SteinMoment,
@@ -17,6 +17,8 @@ use crate::{
 const SAMPLES_PER_WEIGHT: usize = 15;
 const MORE_SAMPLES: usize = 1000;
 const FINAL_STEPS: usize = 6;
+/// The share of the labels' variance that is taken for noise where the weights could fit any.
+const UNKNOWN_NOISE: f64 = 0.25;
 
 /// The parameters of a network's fit. Start from [`Network::params`].
 #[derive(Debug, Clone)]
@@ -42,7 +44,8 @@ pub struct NetworkFit {
     pub model: Network,
     /// Its RMSE on the samples.
     pub error: f64,
-    /// What the moments showed, unless the start was random.
+    /// What the moments showed, unless the start was random or there are more units than
+    /// dimensions.
     pub evidence: Option<Evidence>,
     /// The steps of Levenberg-Marquardt, without the last few on all samples.
     pub steps: usize,
@@ -121,8 +124,8 @@ impl NetworkParams {
     /// `(units·d)³`.
     ///
     /// # Errors
-    /// More units than dimensions, from the moments; moments within their noise; constant labels;
-    /// no more samples than dimensions; sizes that disagree; a number that is not finite.
+    /// Constant labels; no more samples than the `dimensions` that were asked for; sizes that
+    /// disagree; a number that is not finite.
     pub fn fit(&self, x: MatrixRef<'_>, y: &[f64]) -> Result<NetworkFit> {
         self.solve(Inputs { x, unlabeled: None }, y)
     }
@@ -160,7 +163,8 @@ impl NetworkParams {
         } else {
             &ScoreModel::Gaussian
         };
-        let space = Space::new(model, self.dimensions, inputs, self.seed, &self.observer)?;
+        let dimensions = kept_dimensions(self.dimensions, inputs);
+        let space = Space::new(model, dimensions, inputs, self.seed, &self.observer)?;
         space.check_labelled(inputs.x)?;
         let is_constant =
             |j: usize| x[[0, j]] != 0.0 && (0..x.rows()).all(|i| x[[i, j]] == x[[0, j]]);
@@ -183,10 +187,8 @@ impl NetworkParams {
             x,
             y,
             scale,
+            noise: 0.0,
         };
-        if self.start == Start::Moments {
-            directions::check_width("units", self.units, &space)?;
-        }
         memory::checked_len::<[f64; 16]>(&[self.units, self.units, all.width(), all.width()])?;
         let rows = samples::spread(x.rows(), SAMPLES_PER_WEIGHT * all.len() + MORE_SAMPLES);
         let subset = (
@@ -199,16 +201,14 @@ impl NetworkParams {
             ..all
         };
 
-        let starts = match self.start {
-            Start::Random => vec![(start::random(&some, &mut Random::new(self.seed))?, None)],
-            Start::Moments => self
-                .directions(&space, x, y)?
-                .into_iter()
-                .map(|(directions, evidence)| {
-                    Ok((start::along(&some, &directions)?, Some(evidence)))
-                })
-                .collect::<Result<_>>()?,
+        let has_moments = self.start == Start::Moments && self.units <= space.dimension();
+        let found = if has_moments {
+            self.directions(&space, x, y)?
+        } else {
+            Vec::new()
         };
+        let is_small = rows.len() == x.rows();
+        let starts = self.starts(&some, found, is_small)?;
         let search = |max_steps| {
             LevenbergMarquardt::default()
                 .max_steps(max_steps)
@@ -234,6 +234,19 @@ impl NetworkParams {
         if self.max_steps > 0 && rows.len() < x.rows() {
             point = search(FINAL_STEPS).minimize(&all, point)?.point;
         }
+        if self.max_steps > 0 && is_small {
+            // So few samples for each weight would be fitted with their noise.
+            let rmse = assemble(&all, &point)?.score(x, y)?.rmse;
+            let spare = 1.0 - all.len() as f64 / x.rows() as f64;
+            let noise = if spare > 0.25 {
+                (rmse / scale.1).powi(2) / spare
+            } else {
+                UNKNOWN_NOISE
+            };
+            point = search(self.max_steps)
+                .minimize(&Problem { noise, ..all }, point)?
+                .point;
+        }
         let model = assemble(&all, &point)?;
         Ok(NetworkFit {
             error: model.score(x, y)?.rmse,
@@ -248,8 +261,39 @@ impl NetworkParams {
         })
     }
 
-    /// The directions that the moments give: one set if it is clear, or else each that is worth a
-    /// try.
+    /// The points to search from, each with the evidence to report if it wins. The directions that
+    /// the moments `found` have rivals unless they are clear and the samples many.
+    fn starts(
+        &self,
+        problem: &Problem<'_>,
+        found: Vec<(Matrix, Evidence)>,
+        is_small: bool,
+    ) -> Result<Vec<(Vec<f64>, Option<Evidence>)>> {
+        let mut random = Random::new(self.seed);
+        if self.start == Start::Random {
+            return Ok(vec![(start::random(problem, &mut random)?, None)]);
+        }
+        let evidences = found.iter().map(|(_, evidence)| evidence);
+        let clearest = evidences
+            .max_by_key(|evidence| evidence.supported())
+            .cloned();
+        let supported = clearest.as_ref().map_or(0, Evidence::supported);
+        let mut starts = Vec::new();
+        for (directions, evidence) in found {
+            if evidence.supported() > 0 {
+                starts.push((start::along(problem, &directions)?, Some(evidence)));
+            }
+        }
+        if supported == 0 || self.max_steps > 0 && (is_small || supported < self.units) {
+            starts.push((start::linear(problem, &mut random)?, clearest.clone()));
+            for _ in 1..RIVALS {
+                starts.push((start::random(problem, &mut random)?, clearest.clone()));
+            }
+        }
+        Ok(starts)
+    }
+
+    /// The directions that the third moment gives, and those of the fourth if that may be clearer.
     fn directions(
         &self,
         space: &Space,
@@ -265,27 +309,6 @@ impl NetworkParams {
         let has_quartic = self.activation == Activation::Relu && space.is_gaussian;
         if has_quartic && cores[0].evidence.strengths[self.units - 1] < 2.0 {
             cores.push(Core::quartic(space, &moments[2], &basis, x, y)?);
-        }
-        cores.retain(|core| core.evidence.supported() > 0);
-        if cores.is_empty() {
-            let advice = match (self.activation, has_quartic) {
-                (_, true) => {
-                    "so is that of order 3; the labels may be linear, or need more samples, fewer \
-                     dimensions or a random start"
-                }
-                (Activation::Relu, _) => {
-                    "a ReLU that bends at the mean needs order 4, which only the Gaussian score \
-                     has; try that, more samples, or a random start"
-                }
-                _ => {
-                    "the labels may be even in the inputs, like ReLUs without bias, or nearly \
-                     linear; try ReLU, more samples, fewer dimensions, or a random start"
-                }
-            };
-            return Err(Error::VanishingMoment {
-                order: 3 + usize::from(has_quartic),
-                advice,
-            });
         }
         cores
             .into_iter()

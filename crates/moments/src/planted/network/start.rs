@@ -1,6 +1,6 @@
 //! From the directions of the units to a first guess at all weights.
 
-use polyad_tensor_core::{Matrix, MatrixRef, Random};
+use polyad_tensor_core::{Matrix, MatrixRef, Random, vector};
 
 use super::descent::Problem;
 use crate::linear::solve;
@@ -8,6 +8,8 @@ use crate::{Activation, Result, samples};
 
 /// The length of `w` at which tanh bends over the range of whitened inputs.
 const SHARPNESS: f64 = 1.5;
+/// The share of that length at which a unit is nearly straight.
+const GENTLE: f64 = 0.2;
 
 /// The point for unit `directions`, whose signs are arbitrary.
 pub(super) fn along(problem: &Problem<'_>, directions: &Matrix) -> Result<Vec<f64>> {
@@ -62,12 +64,33 @@ pub(super) fn random(problem: &Problem<'_>, random: &mut Random) -> Result<Vec<f
     let mut directions = random.normal_matrix(problem.units, problem.whitening.outputs())?;
     directions
         .iter_rows_mut()
-        .for_each(|row| _ = polyad_tensor_core::vector::normalize(row));
+        .for_each(|row| _ = vector::normalize(row));
     complete(
         problem,
         &problem.design(0..problem.x.rows())?,
         &directions,
         Vec::from_iter((0..problem.units).map(|_| 0.3 * random.normal())),
+    )
+}
+
+/// A point that fits as well as least squares: the first unit lies along its slope, where the
+/// activation is nearly straight, and the others at random.
+pub(super) fn linear(problem: &Problem<'_>, random: &mut Random) -> Result<Vec<f64>> {
+    let size = problem.whitening.outputs();
+    let mut directions = random.normal_matrix(problem.units, size)?;
+    let slopes = regress(problem, &[&problem.whitening.apply(problem.x)?])?;
+    directions.row_mut(0).copy_from_slice(&slopes[..size]);
+    for row in directions.iter_rows_mut() {
+        vector::normalize(row);
+        vector::scale(row, GENTLE);
+    }
+    let mut biases = vec![0.0; problem.units];
+    biases[0] = f64::from(problem.activation == Activation::Relu);
+    complete(
+        problem,
+        &problem.design(0..problem.x.rows())?,
+        &directions,
+        biases,
     )
 }
 
