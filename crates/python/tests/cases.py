@@ -78,6 +78,7 @@ CASES = [
         (X,),
     ),
     (polyad.GaussianMixture(3), (CLUSTERS,), "predict_proba", (X,)),
+    (polyad.GaussianMixture(None, "diag"), (CLUSTERS,), "predict_proba", (X,)),
     (polyad.GaussianMixture(3, "full"), (CLUSTERS,), "score_samples", (X,)),
     (polyad.LatentDirichletAllocation(2), (COUNTS,), "transform", (COUNTS,)),
     (polyad.TopicTree(1), (COUNTS,), "transform", (COUNTS,)),

@@ -26,6 +26,7 @@ FITS = [
         "transform",
     ),
     (polyad.GaussianMixture(3), (cases.CLUSTERS,), "score_samples"),
+    (polyad.GaussianMixture(3, "full"), (cases.CLUSTERS,), "score_samples"),
     (polyad.LatentDirichletAllocation(2, max_iter=3), (cases.COUNTS,), "transform"),
 ]
 
@@ -102,3 +103,17 @@ def test_what_is_no_sum_is_refused(client):
     ]:
         with pytest.raises(error, match=message):
             polyad.dask.fit(estimator, *data)
+
+
+@pytest.mark.parametrize("kind", ["spherical", "diag", "full"])
+def test_a_weighted_mixture_of_more_rows_than_its_sample_is_that_in_memory(kind):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(5000, 3)) + 5 * np.eye(3)[rng.integers(3, size=5000)]
+    weights = rng.random(5000)
+    lazy = polyad.dask.fit(
+        polyad.GaussianMixture(3, kind),
+        dask.array.from_array(x, chunks=(1700, 2)),
+        sample_weight=dask.array.from_array(weights, chunks=900),
+    )
+    local = polyad.GaussianMixture(3, kind).fit(x, sample_weight=weights)
+    np.testing.assert_allclose(lazy.covariances_, local.covariances_, atol=1e-8)

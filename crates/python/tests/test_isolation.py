@@ -80,7 +80,6 @@ def test_batches_from_several_threads_all_count(hasty_threads):
 @pytest.mark.parametrize(
     ("estimator", "data", "name"),
     [
-        (polyad.GaussianMixture(2, "full", init_params="random"), (cases.X,), "init_params"),
         (polyad.ScoreFunction(n_units=3), (cases.X,), "n_units"),
         (polyad.ScoreFunction("auto_encoder", alpha=0.1), (cases.X,), "alpha"),
         (polyad.SteinSubspace(n_score_components=2), (cases.X, cases.BENT), "n_score_components"),

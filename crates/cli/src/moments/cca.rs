@@ -23,7 +23,7 @@ pub(crate) struct CcaArgs {
     /// The number of pairs [default: all]
     #[arg(long)]
     rank: Option<usize>,
-    /// Added to the variance of each column
+    /// Added to the variance of each column; with 0, only too few samples get a ridge
     #[arg(long, default_value_t = 0.0)]
     ridge: f64,
     /// The model file to write

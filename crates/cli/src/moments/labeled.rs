@@ -132,7 +132,7 @@ choices!(StartArg => Start { Moments, Random });
 /// The flags of the local search that follows the moments.
 #[derive(Args)]
 pub(super) struct SearchArgs {
-    /// Where the local search begins
+    /// Where the local search begins; moments that are in doubt compete with other starts
     #[arg(long, default_value = "moments")]
     start: StartArg,
     /// Its most steps; 0 keeps the directions of the start

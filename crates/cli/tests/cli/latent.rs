@@ -17,8 +17,16 @@ fn mixtures_sources_and_atoms_answer_their_commands() {
         })
         .unwrap(),
     );
-    for flags in ["", "--views 2,2,2", "--start k-means"] {
-        let fit = shell.json(&format!("fit gmm x.npy --components 3 {flags} -o m.polyad"));
+    for flags in [
+        "",
+        "--components 3 --views 2,2,2",
+        "--components 3 --start k-means",
+        "--covariance diag",
+        "--components 3 --covariance full",
+    ] {
+        let fit = shell.json(&format!("fit gmm x.npy {flags} -o m.polyad"));
+        assert_eq!(fit["components"], 3);
+        assert_eq!(fit["bic"].is_array(), !flags.contains("--components"));
         assert!(
             fit["log_likelihood"].as_f64().unwrap()
                 > fit["baseline_log_likelihood"].as_f64().unwrap() + 5.0
@@ -30,7 +38,22 @@ fn mixtures_sources_and_atoms_answer_their_commands() {
         );
     }
     assert_eq!(shell.run("sample m.polyad -n 4").lines().count(), 4);
-    shell.fails("fit gmm x.npy --components 7 -o m.polyad", 1, "at most 6");
+    let weights = Tensor::from_fn(&[900], |i| [0.0, 0.0, 0.0, 1.0, 1.0, 6.0][i[0] % 6]).unwrap();
+    shell.save("w.npy", &weights);
+    let fit = shell.json("fit gmm x.npy --weights w.npy -o m.polyad");
+    assert_eq!(fit["components"], 2);
+    assert!((fit["weights"][0].as_f64().unwrap() - 0.75).abs() < 1e-9);
+    shell.fails("fit gmm x.npy --weights x.npy -o m.polyad", 1, "one number");
+    shell.fails(
+        "fit gmm x.npy --covariance full --views 2,2,2 -o m.polyad",
+        2,
+        "spherical",
+    );
+    shell.fails(
+        "fit gmm x.npy --components 7 --start moments -o m.polyad",
+        1,
+        "at most 6",
+    );
     shell.fails(
         "fit gmm x.npy --components 2 --views 3,3 -o m.polyad",
         2,

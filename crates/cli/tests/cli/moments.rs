@@ -322,8 +322,7 @@ fn bad_data_exits_with_1_and_bad_usage_with_2() {
         ("pca --from-stats pca.polyad", 1, "\"moments\""),
         ("pca x.npy --rank 0", 2, "rank"),
         ("cca x.npy twins.csv", 1, "500"),
-        ("score twins.csv", 1, "singular"),
-        ("score x.npy --model mixture", 2, "--components"),
+        ("score twins.csv --ridge 1e-300", 1, "singular"),
         ("score x.npy --noise 1", 2, "--noise does not apply"),
         (
             "score x.npy --model score-matching --units 18446744073709551615",
@@ -349,7 +348,6 @@ fn bad_data_exits_with_1_and_bad_usage_with_2() {
             2,
             "needs classes",
         ),
-        ("network x.npy y.npy --units 4", 1, "at most 3"),
         (
             "network x.npy y.npy --units 18446744073709551615 --start random",
             1,

@@ -1,3 +1,4 @@
+use polyad_decomp::leading_eigen;
 use polyad_tensor_core::{Matrix, MatrixRef, Observer, record};
 
 use super::{directions, kept_dimensions, neighbors};
@@ -226,11 +227,28 @@ impl SubspaceParams {
             .iter()
             .take_while(|&&strength| strength > least)
             .count();
-        let linear = linear.view().columns(0..count).to_matrix();
+        let linear = match y {
+            Labels::Classes(classes) if count > 0 => discriminants(first, classes, count)?,
+            _ => linear.view().columns(0..count).to_matrix(),
+        };
         let lengths = basis.t().matmul(linear.view())?.column_norms();
         let is_missed = lengths.iter().any(|length| length * length < 1.0 - HELD);
         Ok(is_missed.then_some(linear))
     }
+}
+
+/// The leading `count` directions of the `first` moment of `classes`, in the order of linear
+/// discriminants: each class's mean counts by its size.
+fn discriminants(first: &SteinMoment, classes: &[u32], count: usize) -> Result<Matrix> {
+    let mut rows = first.moment.clone().into_matrix();
+    let mut sizes = vec![0.0f64; rows.rows()];
+    classes
+        .iter()
+        .for_each(|&class| sizes[class as usize] += 1.0);
+    rows.scale_rows(&Vec::from_iter(
+        sizes.iter().map(|size| size.max(1.0).sqrt().recip()),
+    ));
+    Ok(leading_eigen(rows.view().gram()?.view(), count)?.vectors)
 }
 
 /// The labels of these `rows`, with numbers in units of their deviations.

@@ -1,6 +1,7 @@
 //! Latent variable models, on samples whose moments are exactly those of a planted model, and on
 //! random ones.
 
+mod clusters;
 mod mixtures;
 mod sources;
 mod topics;

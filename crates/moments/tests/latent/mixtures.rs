@@ -246,10 +246,8 @@ fn scales_are_followed_and_bad_input_names_its_cause() {
             .iter()
             .all(|&scale| (weights(scale) - weights(1.0)).abs() < 1e-9)
     );
-    assert_fails(
-        SphericalMixture::params(7).fit(x.view()),
-        "start from k-means",
-    );
+    let by_moments = |count| SphericalMixture::params(count).start(MixtureStart::Moments);
+    assert_fails(by_moments(7).fit(x.view()), "leave the start open");
     assert_eq!(
         SphericalMixture::params(7)
             .start(MixtureStart::KMeans)
@@ -261,7 +259,7 @@ fn scales_are_followed_and_bad_input_names_its_cause() {
         7
     );
     assert_fails(
-        SphericalMixture::params(4).fit(sigma_points(planted(2).means(), &[1.0; 3]).view()),
+        by_moments(4).fit(sigma_points(planted(2).means(), &[1.0; 3]).view()),
         "at most 3",
     );
     assert_fails(

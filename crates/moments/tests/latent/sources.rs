@@ -166,7 +166,17 @@ fn errors_fall_as_samples_grow() {
     assert!(nearest(fit(1000).mixing(), through_json(&split).mixing()).1 < 1e-8);
 
     assert_fails(Ica::params().rank(7).fit(x.view()), "at most 6");
-    assert_fails(Ica::params().fit(square.view().row_range(0..4)), "too few");
-    assert_fails(Dictionary::params(16).fit(x.view()), "at most 15");
+    assert_fails(
+        Ica::params().rank(3).fit(square.view().row_range(0..4)),
+        "too few",
+    );
+    // The cumulant shows at most 15 atoms in six dimensions.
+    assert!(
+        Dictionary::params(16)
+            .fit(x.view())
+            .unwrap()
+            .spectrum
+            .is_empty()
+    );
     assert_fails(Dictionary::params(8).sparsity(7).fit(x.view()), "sparsity");
 }

@@ -257,19 +257,28 @@ fn numbers_that_are_not_finite_and_wrong_counts_are_refused() {
 fn each_refusal_says_what_is_wrong() {
     let ((x, y), wide) = (sample(), normal(5, 8, 0));
     let (singular, two) = (padded(&x), labels(&x, |x| u32::from(x[0] > 0.0)));
-    assert_fails(Gaussian::params().fit(singular.view()), "singular");
+    assert_fails(
+        Gaussian::params().ridge(1e-30).fit(singular.view()),
+        "singular",
+    );
     assert!(ScoreMatching::params().fit(singular.view()).is_ok());
     assert!(
-        Gaussian::params().ridge(0.1).fit(singular.view()).is_ok()
+        Gaussian::params().fit(singular.view()).is_ok()
             && GaussianMixture::params(2)
                 .max_steps(2)
                 .fit(singular.view())
                 .is_ok()
     );
-    assert_fails(Gaussian::params().fit(wide.view()), "too few");
-    assert_fails(Cca::params().fit(wide.view(), wide.view()), "too few");
-    assert_fails(Network::params(1).fit(wide.view(), &y[..5]), "too few");
-    assert_fails(GlmMixture::params(2).fit(wide.view(), &y[..5]), "too few");
+    assert_fails(
+        Network::params(1).dimensions(8).fit(wide.view(), &y[..5]),
+        "too few",
+    );
+    assert_fails(
+        GlmMixture::params(2)
+            .dimensions(8)
+            .fit(wide.view(), &y[..5]),
+        "too few",
+    );
     let x = x.view();
     assert_fails(
         SteinFeatures::params(2).fit(x, &vec![3u32; 4000]),
@@ -292,33 +301,38 @@ fn each_refusal_says_what_is_wrong() {
         "never vary",
     );
     assert_fails(Pca::params().rank(4).fit(singular.view()), "at most 3");
-    assert_fails(Network::params(4).fit(singular.view(), &y), "at most 3");
-    assert_fails(GlmMixture::params(4).fit(x, &y), "at most 3");
     assert_fails(Subspace::params(4).fit(x, &y), "at most 3");
     assert_fails(SteinFeatures::params(7).fit(x, &two), "at most 6");
 }
 
 #[test]
-fn a_vanishing_moment_is_refused_or_reported() -> Result<()> {
-    let x = normal(8000, 6, 0);
+fn a_vanishing_moment_is_reported_and_other_starts_take_over() -> Result<()> {
+    let x = normal(4000, 6, 0);
+    let supported = |evidence: Option<Evidence>| evidence.unwrap().supported();
     for seed in 1..4 {
-        let noise = normal(8000, 1, seed).into_vec();
-        assert_fails(
-            Network::params(2)
-                .activation(Activation::Relu)
-                .fit(x.view(), &noise),
-            "vanishes",
+        let noise = normal(4000, 1, seed).into_vec();
+        let network = Network::params(2).activation(Activation::Relu).max_steps(3);
+        assert_eq!(supported(network.fit(x.view(), &noise)?.evidence), 0);
+        assert_eq!(Subspace::params(2).fit(x.view(), &noise)?.supported(), 0);
+        assert_eq!(
+            supported(
+                GlmMixture::params(2)
+                    .max_steps(3)
+                    .fit(x.view(), &noise)?
+                    .evidence
+            ),
+            0
         );
-        assert_fails(Subspace::params(2).fit(x.view(), &noise), "vanishes");
-        assert_fails(GlmMixture::params(2).fit(x.view(), &noise), "vanishes");
     }
-    assert_fails(
-        Network::params(1).fit(x.view(), &labels(&x, |x| x[0].max(0.0))),
-        "vanishes",
-    );
-    assert_fails(
-        Network::params(1).fit(x.view(), &labels(&x, |x| 2.0 * x[0] - x[1])),
-        "vanishes",
+    let line = Network::params(1).fit(x.view(), &labels(&x, |x| 2.0 * x[0] - x[1]))?;
+    assert!(line.error < 0.01, "{}", line.error);
+    // Opposite slopes have no third moment.
+    let opposite = labels(&x, |x| x[0] * (1e3 * x[5]).sin().signum());
+    let slopes = GlmMixture::params(2).fit(x.view(), &opposite)?.model;
+    assert_close(
+        &[slopes.coefficients()[[0, 0]] * slopes.coefficients()[[1, 0]]],
+        &[-1.0],
+        1e-3,
     );
     let fit = Network::params(3)
         .max_steps(0)

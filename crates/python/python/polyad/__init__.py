@@ -8,8 +8,8 @@ from ._base import load
 from ._decomp import CP, RobustPCA, SymmetricCP, TensorTrain, Tucker
 from ._latent import LatentDirichletAllocation, TopicTree
 from ._linear import CCA, ICA, PCA, DictionaryLearning
-from ._polyad import __version__
 from ._mixture import GaussianMixture
+from ._polyad import __version__
 from ._regression import HOLRR, HOLRRCV, RRR, Forecaster, Ridge
 from ._stein import (
     GLMMixture,

@@ -73,7 +73,7 @@ class ICA(Invertible):
 class DictionaryLearning(Invertible):
     """Atoms, possibly more than columns, of which `n_nonzero_coefs` make up each sample.
 
-    `init` is "moments" or "random".
+    `init` is "random", or "moments", which compete with a start at the principal directions.
 
     Fitted: `components_`, `error_`, `spectrum_`, `n_iter_`, `stop_`.
     """
@@ -100,6 +100,8 @@ class DictionaryLearning(Invertible):
 
 class CCA(Transformer):
     """Canonical correlation analysis, with the ridge `alpha` on each view's covariance.
+
+    With 0, only so few samples that correlations of 1 would be certain get a ridge.
 
     Fitted: `correlations_`, `x_rotations_`, `y_rotations_`.
     """

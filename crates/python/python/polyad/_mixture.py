@@ -16,7 +16,7 @@ from ._base import Estimator
 def row_weights(sample_weight: ArrayLike, count: int) -> Array:
     """One weight for each of `count` rows. A single number serves for all."""
     weights = doubles(sample_weight, "sample_weight")
-    if np.ndim(sample_weight) == 0:
+    if weights.ndim == 0:
         return np.full(count, weights.item())
     if weights.shape != (count,):
         raise ValueError(f"sample_weight has shape {weights.shape}, but there are {count} samples")

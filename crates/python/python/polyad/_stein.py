@@ -162,6 +162,8 @@ class SteinFeatures(Directed):
 class SteinSubspace(Directed):
     """The directions on which the labels depend, such as a deep network's first layer.
 
+    Linear discriminants, or the least-squares slopes, lead unless higher moments predict better.
+
     Fitted: `components_`, and `strengths_`, of which one below 1 may be noise.
     """
 
@@ -251,6 +253,8 @@ class Planted(Predictor, Supervised):
 
 class TwoLayerNetwork(Planted):
     """A network of "tanh", "sigmoid" or "relu" units, from "moments" or a "random" `init`.
+
+    Moments that are in doubt compete with a linear start and random ones.
 
     Fitted: `weights_`, `biases_`, `output_weights_`, `intercept_`, `strengths_`, `n_iter_`,
     `stop_`.

@@ -146,7 +146,7 @@ impl Ica {
 
 impl IcaParams {
     /// The number of sources, which lie among as many principal components. Default: one for each
-    /// direction that varies.
+    /// direction that varies, or half as many if the samples are hardly more than those.
     pub fn rank(self, rank: usize) -> Self {
         Self {
             rank: Some(rank),
