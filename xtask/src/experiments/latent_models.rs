@@ -66,7 +66,8 @@ fn run(context: &Context) -> Result<Outcome> {
 }
 
 fn starts(context: &Context, outcome: &mut Outcome) -> Result<()> {
-    const STARTS: [(&str, MixtureStart); 3] = [
+    const STARTS: [(&str, MixtureStart); 4] = [
+        ("default", MixtureStart::Auto),
         ("moments", MixtureStart::Moments),
         ("k-means", MixtureStart::KMeans),
         ("random", MixtureStart::Random),
@@ -80,7 +81,7 @@ fn starts(context: &Context, outcome: &mut Outcome) -> Result<()> {
         ["d", "k", "R", "N", "start", "successes", "steps", "time"],
     );
     for (size, count, radius, samples) in context.progress(settings) {
-        let mut tallies = [(0, 0, Duration::ZERO); 3];
+        let mut tallies = [(0, 0, Duration::ZERO); 4];
         for seed in 0..runs as u64 {
             let truth = plant(size, count, radius, &mut Random::new(seed))?;
             let x = truth.sample(samples, 100 + seed)?;
@@ -110,14 +111,15 @@ fn starts(context: &Context, outcome: &mut Outcome) -> Result<()> {
                 time / runs as u32
             ]);
         }
-        outcome.at_least(
-            format!(
-                "d = {size}, k = {count}, R = {radius}: the share of runs in which the moments \
-                 succeed"
-            ),
-            tallies[0].0 as f64 / runs as f64,
-            0.9,
-        );
+        for ((name, _), (successes, ..)) in STARTS.into_iter().zip(tallies).take(2) {
+            outcome.at_least(
+                format!(
+                    "d = {size}, k = {count}, R = {radius}: the share of successes from the {name}"
+                ),
+                successes as f64 / runs as f64,
+                0.9,
+            );
+        }
     }
     outcome.table(table);
     Ok(())
@@ -167,7 +169,14 @@ fn against_k_means(
         .fit(x.view())?
         .model;
     Ok([
-        worst(means, &params.max_steps(0).fit(x.view())?.model),
+        worst(
+            means,
+            &params
+                .start(MixtureStart::Moments)
+                .max_steps(0)
+                .fit(x.view())?
+                .model,
+        ),
         worst(means, &baseline),
     ])
 }
