@@ -221,6 +221,19 @@ fn a_weight_counts_as_copies() {
 }
 
 #[test]
+fn uneven_weights_add_no_components() {
+    for seed in 0..3 {
+        let x = grid(ROWS, 4, 4, seed);
+        let mut random = Random::new(seed);
+        let weights = Vec::from_iter((0..ROWS).map(|_| 100.0 * (0.7 * random.normal()).exp()));
+        let fit = SphericalMixture::params(None)
+            .fit_weighted(x.view(), &weights)
+            .unwrap();
+        assert_eq!(fit.model.weights().len(), 4);
+    }
+}
+
+#[test]
 fn passes_over_batches_give_the_fit_in_memory() {
     fn check<Kind: CovarianceKind>() {
         for rows in [ROWS, 3500] {

@@ -16,8 +16,6 @@ use crate::{Error, Result, samples};
 
 /// Copies of a row get different random numbers within a block of this many rows.
 const BLOCK: usize = 1 << 14;
-/// Among this many distinct rows, it is no accident if none comes alone.
-const MANY_ROWS: usize = 30;
 
 /// How a sample is drawn.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -163,19 +161,9 @@ impl Reservoir {
         });
         let weights = Vec::from_iter(self.drawn.iter().map(|drawn| drawn.weight));
         let population = self.weight.max(self.seen as f64);
-        // A table that was repeated whole, or whose weights are all large, holds no more evidence.
-        let least = weights.iter().copied().fold(f64::INFINITY, f64::min);
-        let evidence = match (is_complete, weights.len() >= MANY_ROWS) {
-            (false, _) => rows as f64,
-            (true, true) => population.min(self.weight / least),
-            (true, false) => population,
-        };
         let entries = self.drawn.into_iter().flat_map(|drawn| drawn.row);
-        Ok(Sample {
-            x: Matrix::from_vec(weights.len(), width, entries.collect())?,
-            weights: samples::normalized(weights),
-            population,
-            evidence,
-        })
+        let x = Matrix::from_vec(weights.len(), width, entries.collect())?;
+        let copies = if is_complete { population } else { rows as f64 };
+        Ok(Sample::new(x, weights, population, copies))
     }
 }

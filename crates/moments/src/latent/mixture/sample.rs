@@ -5,6 +5,13 @@ use polyad_tensor_core::Matrix;
 use super::pass::Rows;
 use crate::{Result, samples};
 
+/// Among this many distinct rows, the pattern of their weights is no accident.
+const MANY_ROWS: usize = 30;
+/// Equal rows can be a coincidence if the columns allow at most this many rows for each that occurs.
+const CELLS_PER_ROW: f64 = 100.0;
+/// The heaviest rows, up to this share of them, count no more than the next in the evidence.
+const HEAVY_SHARE: f64 = 0.05;
+
 /// Distinct rows that stand for all.
 #[derive(Debug, Clone)]
 pub(super) struct Sample {
@@ -24,6 +31,39 @@ pub(super) struct Column {
 }
 
 impl Sample {
+    /// The distinct rows `x`, which with their `weights` were drawn as so many `copies`.
+    pub(super) fn new(x: Matrix, weights: Vec<f64>, population: f64, copies: f64) -> Self {
+        let mut sample = Self {
+            x,
+            weights: samples::normalized(weights),
+            population,
+            evidence: copies,
+        };
+        if sample.x.rows() >= MANY_ROWS {
+            sample.evidence = copies.min(sample.independent_rows());
+        }
+        sample
+    }
+
+    /// On a coarse grid, equal rows are evidence like any others, unless the table was repeated
+    /// whole. Elsewhere a copy or a weight says nothing new, and the rows are worth Kish's
+    /// effective number.
+    fn independent_rows(&self) -> f64 {
+        let mut weights = self.weights.clone();
+        weights.sort_unstable_by(|a, b| b.total_cmp(a));
+        let mut cells = 1.0;
+        let is_coarse = (0..self.x.cols()).all(|j| {
+            cells *= self.column(j).cells();
+            cells <= CELLS_PER_ROW * weights.len() as f64
+        });
+        if is_coarse {
+            return weights[weights.len() - 1].recip();
+        }
+        let cap = weights[(HEAVY_SHARE * weights.len() as f64) as usize];
+        let capped = || weights.iter().map(|weight| (weight / cap).min(1.0));
+        capped().sum::<f64>().powi(2) / capped().map(|weight| weight * weight).sum::<f64>()
+    }
+
     pub(super) fn rows(&self) -> Rows<'_> {
         Rows {
             x: self.x.view(),
@@ -106,6 +146,12 @@ impl Column {
     pub(super) fn resolution(&self) -> f64 {
         let gaps = self.values.windows(2).map(|pair| pair[1] - pair[0]);
         gaps.reduce(f64::min).unwrap_or(0.0)
+    }
+
+    /// How many values of its resolution its range holds.
+    fn cells(&self) -> f64 {
+        let range = self.values[self.values.len() - 1] - self.values[0];
+        1.0 + range / self.resolution().max(f64::MIN_POSITIVE)
     }
 
     /// The share of the commonest value.

@@ -14,6 +14,8 @@ const K_MEANS_STEPS: usize = 30;
 /// less than this many times what noise explains.
 const SPECTRAL_GAP: f64 = 1.3;
 const NOISE_MARGIN: f64 = 5.0;
+/// The rows that it takes to tell.
+const LARGE_SAMPLE: f64 = 2000.0;
 
 impl Search<'_> {
     /// The start of `count` components that the `settings` ask for, given the spherical mixture
@@ -73,6 +75,7 @@ impl Search<'_> {
         let count = moments.weights.len();
         let noise = moments.free_parameters() as f64 / self.sample.evidence / 2.0;
         Ok(self.em.shape == Shape::Spherical
+            && self.sample.evidence > LARGE_SAMPLE
             && self.sample.population > 2.0 * self.sample.evidence
             && spectrum.len() >= 2 * count
             && spectrum[count - 2] > SPECTRAL_GAP * spectrum[count - 1]
