@@ -16,8 +16,8 @@ pub(super) const EXPERIMENT: Experiment = Experiment {
     title: "Latent variable models from moments",
     protocol: "A mixture has unit variance, means uniform on a sphere of radius R, and \
                Dirichlet(5) weights. A run succeeds if every mean is found within R/4; all starts \
-               get the same EM. The three views have 20 columns each and 5 components, with \
-               skewed noise. The sources are five Laplace and five uniform ones. The signed \
+               get up to 100 steps of EM. The three views have 20 columns each and 5 components, \
+               with skewed noise. The sources are five Laplace and five uniform ones. The signed \
                mixture takes 0.15 of a narrow Gaussian out of a wide one, in 3 dimensions.",
     data: &[],
     run,
@@ -89,6 +89,7 @@ fn starts(context: &Context, outcome: &mut Outcome) -> Result<()> {
                 let (fit, time) = timed(|| {
                     SphericalMixture::params(count)
                         .start(start)
+                        .max_steps(100)
                         .seed(200 + seed)
                         .fit(x.view())
                 })?;
