@@ -45,6 +45,14 @@ impl<'a> From<&'a Vec<u32>> for Labels<'a> {
 }
 
 impl Labels<'_> {
+    /// The number of samples.
+    pub(crate) fn count(self) -> usize {
+        match self {
+            Self::Values(values) => values.rows(),
+            Self::Classes(classes) => classes.len(),
+        }
+    }
+
     /// Checks that there is a finite label for each of `count` samples.
     pub(crate) fn check(self, count: usize) -> Result<()> {
         match self {

@@ -1,6 +1,8 @@
 use polyad_tensor_core::{Matrix, MatrixRef, record};
 
+use super::extract::DIMENSIONS;
 use super::head::{Training, likeliest};
+use super::search::Judge;
 use crate::error::check_model;
 use crate::score::Inputs;
 use crate::{
@@ -19,6 +21,10 @@ const MIXTURE_STEPS: usize = 10;
 /// A linear classifier on [`SteinFeatures`], on the whitened input and, if asked for, on the
 /// posteriors of a Gaussian mixture. With unlabelled samples, a few labels suffice.
 ///
+/// The number of features, the shrinkage and the ridge are chosen by cross-validation unless they
+/// are given. Where features do not help, that leaves one, and all but logistic regression on the
+/// standardised columns.
+///
 /// ```
 /// use polyad_moments::{
 ///     SteinClassifier, SteinFeatures,
@@ -30,7 +36,7 @@ const MIXTURE_STEPS: usize = 10;
 /// let classes = Vec::from_iter(x.iter_rows().map(|x| u32::from(x[0] * x[1] > 0.0)));
 /// let (train, test) = (x.view().row_range(0..1000), x.view().row_range(1000..3000));
 /// let model =
-///     SteinClassifier::params(SteinFeatures::params(2)).fit(train, &classes[..1000])?;
+///     SteinClassifier::params(SteinFeatures::params(None)).fit(train, &classes[..1000])?;
 /// let score = model.score(test, &classes[1000..])?;
 /// assert!(score.error < 0.1 && score.baseline_error > 0.45);
 /// # Ok::<(), polyad_moments::Error>(())
@@ -55,7 +61,7 @@ record!(
                 .as_ref()
                 .map_or(0, |mixture| mixture.weights().len()),
         );
-        let valid = head.weights().rows() == features.count() + size + posteriors
+        let valid = features.linear == 0 && head.weights().rows() == features.count() + size + posteriors
             && mixture.iter().all(|mixture| mixture.dimension() == size);
         check_model("a classifier", valid, &[]).map(|()| SteinClassifier {
             features,
@@ -76,7 +82,7 @@ pub struct SteinClassifierParams {
 
 impl SteinClassifierParams {
     /// The components of a mixture, fitted without labels, whose posteriors join the features.
-    /// Default: 0.
+    /// Default: 0. With any, at most 50 dimensions are kept unless more are asked for.
     pub fn posteriors(self, posteriors: usize) -> Self {
         Self { posteriors, ..self }
     }
@@ -89,7 +95,7 @@ impl SteinClassifierParams {
         }
     }
 
-    /// As [`LinearClassifierParams::ridge`].
+    /// As [`LinearClassifierParams::ridge`], but softmax chooses it by cross-validation.
     pub fn ridge(self, ridge: f64) -> Self {
         Self {
             head: self.head.ridge(ridge),
@@ -135,10 +141,17 @@ impl SteinClassifierParams {
 
     fn solve(&self, inputs: Inputs<'_>, classes: &[u32]) -> Result<SteinClassifier> {
         self.head.check()?;
-        let (features, observer) = (
-            self.features.solve(inputs, classes.into())?,
-            &self.features.observer,
-        );
+        let observer = &self.features.observer;
+        let mut params = self.features.clone();
+        if self.posteriors > 0 {
+            params.widest = DIMENSIONS;
+        }
+        let judge = Judge {
+            head: self.head.clone(),
+            sees_input: true,
+            is_kept: true,
+        };
+        let (features, chosen_ridge) = params.solve(inputs, classes.into(), &judge)?;
         let params = GaussianMixture::params(self.posteriors)
             .ridge(MIXTURE_RIDGE)
             .restarts(0)
@@ -149,14 +162,12 @@ impl SteinClassifierParams {
             .then(|| params.fit(inputs.projected(&features.whitening)?.view()))
             .transpose()?
             .map(|fit| fit.model);
-        let head = self
-            .head
-            .clone()
-            .observer(observer.clone())
-            .solve(&Training {
-                features: &|rows| expand(&features, mixture.as_ref(), inputs.x.row_range(rows)),
-                classes,
-            })?;
+        let mut head = judge.head.observer(observer.clone());
+        head.ridge = head.ridge.or(chosen_ridge);
+        let head = head.solve(&Training {
+            features: &|rows| expand(&features, mixture.as_ref(), inputs.x.row_range(rows)),
+            labels: classes.into(),
+        })?;
         Ok(SteinClassifier {
             features,
             mixture,
@@ -166,7 +177,7 @@ impl SteinClassifierParams {
 }
 
 /// All that the head sees of a panel.
-fn expand(
+pub(super) fn expand(
     features: &SteinFeatures,
     mixture: Option<&GaussianMixture>,
     x: MatrixRef<'_>,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use polyad_decomp::{SymmetricCp, SymmetricMethod, symmetrize};
 use polyad_tensor_core::linalg::{Cholesky, symmetric_eigen};
-use polyad_tensor_core::{Matrix, MatrixRef, Random, Tensor, mode_products, vector};
+use polyad_tensor_core::{Matrix, MatrixRef, Observer, Random, Tensor, mode_products, vector};
 use rayon::prelude::*;
 
 use crate::error::check_supported;
@@ -44,13 +44,19 @@ pub(super) fn find(
         Directions::Pairs | Directions::SecondOrder if is_classes && space.is_gaussian => {
             let mut sums = CrossMoments::projected(2, space.whitening.clone())?;
             sums.update(x, y)?;
-            of_classes(kind, count, space, &Classes::new(&sums, None)?, present)
+            of_classes(
+                kind,
+                count,
+                &Classes::new(&sums, None)?,
+                present,
+                &space.observer,
+            )
         }
         Directions::Pairs => Err(Error::Unsupported(
             "directions for pairs need classes, not numbers",
         )),
         Directions::SecondOrder | Directions::ThirdOrder => {
-            let each = share(count, present.len(), space)?;
+            let each = share(count, present.len(), space.dimension())?;
             // No score model fits inputs that fall into classes, and control variates turn its
             // misfit into bias.
             let params = SteinMoment::params(if kind == Directions::SecondOrder {
@@ -109,10 +115,10 @@ pub(super) fn find(
 }
 
 /// How many directions each of `groups` must give.
-fn share(count: usize, groups: usize, space: &Space) -> Result<usize> {
+fn share(count: usize, groups: usize, dimensions: usize) -> Result<usize> {
     let advice = "each class, pair or output gives one for each dimension; ask for fewer \
                   features, keep more dimensions, or use pairs";
-    check_supported("directions", count, groups * space.dimension(), advice)
+    check_supported("directions", count, groups * dimensions, advice)
         .map(|()| count.div_ceil(groups))
 }
 
@@ -148,6 +154,8 @@ pub(super) struct Classes {
     shares: Vec<f64>,
     firsts: Matrix,
     seconds: Tensor,
+    /// How far the variance of each coordinate is from 1, if the whitening was shrunk.
+    excess: Vec<f64>,
 }
 
 impl Classes {
@@ -167,7 +175,19 @@ impl Classes {
             shares: sums.cross(0)?.into_vec(),
             firsts: moment(1)?.into_matrix(),
             seconds: moment(2)?,
+            excess: Vec::new(),
         })
+    }
+
+    /// The same for a whitening that leaves the coordinates with these `variances`.
+    pub(super) fn shrunken(self, variances: &[f64]) -> Self {
+        let variances = variances.iter().take(self.dimension());
+        let excess = variances.map(|variance| variance - 1.0).collect();
+        Self { excess, ..self }
+    }
+
+    pub(super) fn dimension(&self) -> usize {
+        self.mean.len()
     }
 
     /// The second moment of a class about the point `mean − shift`.
@@ -181,19 +201,25 @@ impl Classes {
 }
 
 /// With `C` the second moment of a class: under the Gaussian score its cross-moment is a multiple
-/// of `C − I`; and a pair's directions are the leading solutions of `Cᵢ·v = λ·(Cⱼ + ridge·I)·v`.
+/// of `C` less the covariance of all classes; and a pair's directions are the leading solutions of
+/// `Cᵢ·v = λ·(Cⱼ + ridge·I)·v`.
 pub(super) fn of_classes(
     kind: Directions,
     count: usize,
-    space: &Space,
     moments: &Classes,
     classes: &[usize],
+    observer: &Observer,
 ) -> Result<Vec<Direction>> {
-    let (size, mean) = (space.dimension(), &moments.mean);
+    let size = moments.dimension();
+    let mean = &moments.mean;
     if kind == Directions::SecondOrder {
-        let each = share(count, classes.len(), space)?;
+        let each = share(count, classes.len(), size)?;
         return deal(count, classes, |&class| {
-            let vectors = symmetric_eigen(moments.second(class, mean)?.view())?.vectors;
+            let mut second = moments.second(class, mean)?;
+            for (j, excess) in moments.excess.iter().enumerate() {
+                second[[j, j]] -= excess;
+            }
+            let vectors = symmetric_eigen(second.view())?.vectors;
             let center = mean
                 .iter()
                 .zip(moments.firsts.row(class))
@@ -212,9 +238,9 @@ pub(super) fn of_classes(
             })
             .take(count),
     );
-    let (each, origin) = (share(count, pairs.len(), space)?, vec![0.0; size]);
+    let (each, origin) = (share(count, pairs.len(), size)?, vec![0.0; size]);
     deal(count, &pairs, |&[first, second]| {
-        space.observer.report("pairs of classes", 0, 1, None)?;
+        observer.report("pairs of classes", 0, 1, None)?;
         let (own, mut other) = (
             moments.second(first, &origin)?,
             moments.second(second, &origin)?,

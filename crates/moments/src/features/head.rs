@@ -2,17 +2,13 @@
 
 use std::ops::Range;
 
-use polyad_tensor_core::linalg::{Cholesky, symmetric_eigen};
-use polyad_tensor_core::parallel::steps;
-use polyad_tensor_core::{Matrix, MatrixRef, Observer, memory, record, vector};
+use polyad_tensor_core::{Matrix, MatrixRef, Observer, record, vector};
 use serde::{Deserialize, Serialize};
 
 use super::softmax;
+use super::summary::Summary;
 use crate::error::{check_model, check_parameter};
-use crate::{Error, Labels, Result, samples};
-
-/// The entries of features that are held at once.
-const BLOCK: usize = 1 << 21;
+use crate::{Labels, Result, samples};
 
 /// How a linear classifier is fitted.
 // Model files hold the variants by their places.
@@ -84,94 +80,17 @@ pub struct ClassScore {
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct LinearClassifierParams {
-    head: Head,
-    ridge: Option<f64>,
+    pub(super) head: Head,
+    pub(super) ridge: Option<f64>,
     max_steps: usize,
     observer: Observer,
 }
 
-/// The features of any rows of the samples, and the classes of all.
+/// The features of any rows of the samples, and the labels of all.
 pub(super) struct Training<'a> {
     pub features: &'a (dyn Fn(Range<usize>) -> Result<Matrix> + Sync),
-    pub classes: &'a [u32],
-}
-
-/// The moments of the features, and of the classes as rows of the identity matrix.
-pub(super) struct Summary {
-    pub mean: Vec<f64>,
-    pub shares: Vec<f64>,
-    pub covariance: Matrix,
-    /// Between features and classes.
-    cross: Matrix,
-}
-
-impl Training<'_> {
-    fn summary(&self, observer: &Observer) -> Result<Summary> {
-        let (count, labels) = (self.classes.len(), Labels::Classes(self.classes));
-        let (center, classes) = (
-            crate::Moments::of(1, (self.features)(0..count.min(samples::PANEL))?.view())?.mean()?,
-            labels.outputs(None)?,
-        );
-        let size = center.len() + 1;
-        memory::checked_len::<[f64; 4]>(&[size.max(samples::PANEL), size.max(classes)])?;
-        let (mut gram, mut cross) = (Matrix::zeros(size, size)?, Matrix::zeros(classes, size)?);
-        for rows in steps(
-            0..count,
-            (BLOCK / size).next_multiple_of(8 * samples::PANEL),
-        ) {
-            observer.report("features", rows.start, count, None)?;
-            let u = samples::map(rows.len(), size, |panel| {
-                Ok(samples::with_ones(&samples::shifted(
-                    (self.features)(rows.start + panel.start..rows.start + panel.end)?.view(),
-                    &center,
-                )?)?)
-            })?;
-            gram.add_scaled(1.0 / count as f64, &u.view().gram()?);
-            u.iter_rows()
-                .zip(&self.classes[rows])
-                .for_each(|(row, &class)| {
-                    vector::add_scaled(cross.row_mut(class as usize), 1.0 / count as f64, row)
-                });
-        }
-        samples::check_range(gram.as_slice())?;
-        Ok(Summary {
-            mean: (1..size).map(|i| center[i - 1] + gram[[0, i]]).collect(),
-            shares: cross.view().column(0),
-            covariance: Matrix::from_fn(size - 1, size - 1, |i, j| {
-                gram[[i + 1, j + 1]] - gram[[0, i + 1]] * gram[[0, j + 1]]
-            })?,
-            cross: Matrix::from_fn(size - 1, classes, |i, c| {
-                cross[[c, i + 1]] - cross[[c, 0]] * gram[[0, i + 1]]
-            })?,
-        })
-    }
-}
-
-impl Summary {
-    /// The ridge, in half-decades of `unit`, with the least generalised cross-validation error.
-    fn choose_ridge(&self, unit: f64, count: f64) -> Result<f64> {
-        let eigen = symmetric_eigen(self.covariance.view())?;
-        let along = eigen.vectors.t().matmul(self.cross.view())?;
-        let error = |ridge: f64| {
-            let (mut squares, mut freedom) = (1.0 - vector::dot(&self.shares, &self.shares), 1.0);
-            for (row, value) in along.iter_rows().zip(&eigen.values) {
-                let value = value.max(0.0);
-                squares -= vector::dot(row, row) * (value + 2.0 * ridge) / (value + ridge).powi(2);
-                freedom += value / (value + ridge);
-            }
-            // Near interpolation the ratio is noise over noise.
-            if freedom < 0.9 * count {
-                squares / (1.0 - freedom / count).powi(2)
-            } else {
-                f64::INFINITY
-            }
-        };
-        Ok((-10..=6)
-            .rev()
-            .map(|half| 10f64.powf(f64::from(half) / 2.0))
-            .min_by(|a, b| error(a * unit).total_cmp(&error(b * unit)))
-            .unwrap_or(1.0))
-    }
+    /// Numbers serve a search only, and always get the ridge head.
+    pub labels: Labels<'a>,
 }
 
 impl LinearClassifierParams {
@@ -211,7 +130,7 @@ impl LinearClassifierParams {
             .and_then(|()| Labels::Classes(classes).check_varied())?;
         self.solve(&Training {
             features: &|rows| Ok(x.row_range(rows).try_to_matrix()?),
-            classes,
+            labels: classes.into(),
         })
     }
 
@@ -223,44 +142,26 @@ impl LinearClassifierParams {
 
     pub(super) fn solve(&self, training: &Training<'_>) -> Result<LinearClassifier> {
         self.check()?;
-        let (summary, count) = (
-            training.summary(&self.observer)?,
-            training.classes.len() as f64,
-        );
-        let unit = summary.covariance.diagonal().iter().sum::<f64>() / summary.mean.len() as f64;
-        if !(unit.is_normal() && unit > 0.0) {
-            return Err(Error::Constant { what: "samples" });
-        }
+        let summary = Summary::of(training, &self.observer)?;
+        let count = training.labels.count() as f64;
+        let unit = summary.unit()?;
         let ridge = match (self.ridge, self.head) {
             (Some(ridge), _) => ridge,
             (None, Head::Softmax) => (60.0 / count).min(0.1),
             (None, Head::Ridge) => summary.choose_ridge(unit, count)?,
         };
-        let (weights, mut biases) = match self.head {
-            Head::Softmax => softmax::fit(
+        let (weights, biases) = match (self.head, training.labels) {
+            (Head::Softmax, Labels::Classes(classes)) => softmax::fit(
                 training,
+                classes,
                 &summary,
                 ridge * unit,
                 self.max_steps,
                 &self.observer,
             )?,
-            Head::Ridge => {
-                let mut system = summary.covariance.clone();
-                system.add_diagonal(ridge * unit);
-                (
-                    Cholesky::new(system)?.solve(summary.cross.clone()),
-                    summary.shares.clone(),
-                )
-            }
+            _ => (summary.regress(ridge * unit)?, summary.shares.clone()),
         };
-        vector::add_scaled(&mut biases, -1.0, &weights.t().matvec(&summary.mean)?);
-        Ok(LinearClassifier {
-            head: self.head,
-            weights,
-            biases,
-            ridge,
-            commonest: samples::arg_max(&summary.shares) as u32,
-        })
+        LinearClassifier::new(self.head, weights, biases, ridge, &summary)
     }
 }
 
@@ -273,6 +174,24 @@ impl LinearClassifier {
             max_steps: 30,
             observer: Observer::default(),
         }
+    }
+
+    /// From `biases` for the centred features of `summary`.
+    pub(super) fn new(
+        head: Head,
+        weights: Matrix,
+        mut biases: Vec<f64>,
+        ridge: f64,
+        summary: &Summary,
+    ) -> Result<Self> {
+        vector::add_scaled(&mut biases, -1.0, &weights.t().matvec(&summary.mean)?);
+        Ok(Self {
+            head,
+            weights,
+            biases,
+            ridge,
+            commonest: samples::arg_max(&summary.shares) as u32,
+        })
     }
 
     /// How it was fitted.

@@ -2,17 +2,22 @@
 
 mod classifier;
 mod directions;
+mod extract;
+mod folds;
 mod head;
 mod params;
+mod record;
+mod search;
 mod softmax;
+mod summary;
+mod whitening;
 
 pub use classifier::{SteinClassifier, SteinClassifierParams};
 pub use head::{ClassScore, Head, LinearClassifier, LinearClassifierParams};
 pub use params::{Directions, SteinFeaturesParams};
-use polyad_tensor_core::{Matrix, MatrixRef, record};
+use polyad_tensor_core::{Matrix, MatrixRef};
 use serde::{Deserialize, Serialize};
 
-use crate::error::check_model;
 use crate::{Projection, Result, samples};
 
 /// What a feature makes of the coordinate `t` along its direction. Directions of order 2 need an
@@ -54,40 +59,33 @@ pub enum Nonlinearity {
 /// assert_eq!(features.transform(x.view())?.shape(), [4000, 1]);
 /// # Ok::<(), polyad_moments::Error>(())
 /// ```
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(into = "record::Record", try_from = "record::Record")]
 pub struct SteinFeatures {
     whitening: Projection,
     /// A row for each feature.
     directions: Matrix,
     offsets: Vec<f64>,
     nonlinearity: Nonlinearity,
+    shrinkage: f64,
+    linear: usize,
 }
 
-record!(
-    SteinFeatures {
-        whitening: Projection,
-        directions: Matrix,
-        offsets: Vec<f64>,
-        nonlinearity: Nonlinearity,
-    }
-    => |whitening: Projection, directions: Matrix, offsets: Vec<f64>, nonlinearity| {
-        let valid =
-            !offsets.is_empty() && directions.shape() == [offsets.len(), whitening.outputs()];
-        check_model("features", valid, &[directions.as_slice(), &offsets]).map(|()| {
-            SteinFeatures {
-                whitening,
-                directions,
-                offsets,
-                nonlinearity,
-            }
-        })
-    }
-);
-
 impl SteinFeatures {
-    /// The number of features.
+    /// The number of features, the linear ones among them.
     pub fn count(&self) -> usize {
         self.offsets.len()
+    }
+
+    /// How many of the last features skip `g`. They are the coordinates of `z`, which is the
+    /// Gaussian score of order 1, and are there if the number of features was left open.
+    pub fn linear(&self) -> usize {
+        self.linear
+    }
+
+    /// The [shrinkage](SteinFeaturesParams::shrinkage) that was given or chosen.
+    pub fn shrinkage(&self) -> f64 {
+        self.shrinkage
     }
 
     /// The map to `z`.
@@ -131,15 +129,48 @@ impl SteinFeatures {
     }
 
     fn of_whitened(&self, z: &Matrix) -> Result<Matrix> {
-        let mut t = z.view().matmul(self.directions.t())?;
-        samples::add_to_rows(&mut t, -1.0, &self.offsets);
-        Ok(match self.nonlinearity {
+        let bent = self.count() - self.linear;
+        let mut t = z
+            .view()
+            .matmul(self.directions.view().row_range(0..bent).t())?;
+        samples::add_to_rows(&mut t, -1.0, &self.offsets[..bent]);
+        let features = match self.nonlinearity {
             Nonlinearity::Root => samples::mapped(t, |t| t.abs().sqrt()),
             Nonlinearity::Split => samples::mapped(t, |t| t.max(0.0).sqrt()),
             Nonlinearity::Absolute => samples::mapped(t, f64::abs),
             Nonlinearity::Square => samples::mapped(t, |t| t * t),
             Nonlinearity::Relu => samples::mapped(t, |t| t.max(0.0)),
             Nonlinearity::Tanh => samples::mapped(t, f64::tanh),
+        };
+        Ok(match self.linear {
+            0 => features,
+            _ => samples::beside(&[&features, z])?,
+        })
+    }
+
+    /// The first `count` features, none of which is linear.
+    fn first(&self, count: usize) -> Self {
+        Self {
+            whitening: self.whitening.clone(),
+            directions: self.directions.view().row_range(0..count).to_matrix(),
+            offsets: self.offsets[..count].to_vec(),
+            ..*self
+        }
+    }
+
+    /// These features, followed by the coordinates of `z`.
+    fn with_linear(mut self) -> Result<Self> {
+        let linear = self.whitening.outputs();
+        self.offsets.extend(std::iter::repeat_n(0.0, linear));
+        let entries = [
+            self.directions.as_slice(),
+            Matrix::identity(linear)?.as_slice(),
+        ]
+        .concat();
+        Ok(Self {
+            directions: Matrix::from_vec(self.count(), linear, entries)?,
+            linear,
+            ..self
         })
     }
 }

@@ -1,16 +1,15 @@
-use polyad_tensor_core::{Matrix, MatrixRef, Observer, memory};
+use polyad_tensor_core::{MatrixRef, Observer, memory};
 
-use super::directions;
-use crate::error::check_positive;
-use crate::score::{Inputs, Space};
+use super::extract::{Count, DIMENSIONS};
+use super::folds::{self, Part};
+use super::search::{Choice, Judge};
+use super::whitening::Axes;
+use crate::error::{check_parameter, check_positive};
+use crate::score::Inputs;
 use crate::{
-    CrossMoments, Error, Labels, Moments, Nonlinearity, Result, ScoreModel, SteinFeatures,
+    CrossMoments, Error, Head, Labels, LinearClassifier, Nonlinearity, Result, ScoreModel,
+    SteinFeatures, samples,
 };
-
-/// The most dimensions that are kept unless more are asked for or needed, and the labels that each
-/// of them needs in each class.
-const DIMENSIONS: usize = 50;
-const LABELS_PER_DIMENSION: usize = 3;
 
 /// Where the directions of features come from.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -33,24 +32,30 @@ pub enum Directions {
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct SteinFeaturesParams {
-    count: usize,
-    directions: Directions,
-    nonlinearity: Nonlinearity,
-    score: ScoreModel,
-    dimensions: Option<usize>,
+    pub(super) count: Option<usize>,
+    pub(super) directions: Directions,
+    pub(super) nonlinearity: Nonlinearity,
+    pub(super) score: ScoreModel,
+    pub(super) dimensions: Option<usize>,
+    pub(super) shrinkage: Option<f64>,
+    /// The most dimensions of a shrunken whitening, unless they are given.
+    pub(super) widest: usize,
     pub(super) seed: u64,
     pub(super) observer: Observer,
 }
 
 impl SteinFeatures {
-    /// The default parameters for `count` features.
-    pub fn params(count: usize) -> SteinFeaturesParams {
+    /// The default parameters for `count` features. With `None` their number is chosen by
+    /// cross-validation, and the whitened input follows them as [linear](Self::linear) features.
+    pub fn params(count: impl Into<Option<usize>>) -> SteinFeaturesParams {
         SteinFeaturesParams {
-            count,
+            count: count.into(),
             directions: Directions::SecondOrder,
             nonlinearity: Nonlinearity::Root,
             score: ScoreModel::Gaussian,
             dimensions: None,
+            shrinkage: None,
+            widest: usize::MAX,
             seed: 0,
             observer: Observer::default(),
         }
@@ -71,16 +76,28 @@ impl SteinFeaturesParams {
         }
     }
 
-    /// The score function of the inputs. Default: Gaussian.
+    /// The score function of the inputs. Default: Gaussian. Pair and random directions use none,
+    /// and refuse any other.
     pub fn score_model(self, score: ScoreModel) -> Self {
         Self { score, ..self }
     }
 
-    /// Keep only so many principal components of the inputs. Default: a third of the labels of a
-    /// class, up to 50, or as many as the features need.
+    /// Keep only so many principal components of the inputs. Default: all under shrinkage; without
+    /// it, a third of the labels of a class, up to 50, or as many as the features need.
     pub fn dimensions(self, dimensions: usize) -> Self {
         Self {
             dimensions: Some(dimensions),
+            ..self
+        }
+    }
+
+    /// How far the whitening assumes uncorrelated columns, from 0 to 1. Above 0 it whitens the
+    /// standardised columns by `(1 − shrinkage)·C + shrinkage·I`, for their correlation matrix `C`.
+    /// At 0 it whitens the leading principal components of the columns as they are. Default: 0 if
+    /// the dimensions or the score function are given, and else by cross-validation.
+    pub fn shrinkage(self, shrinkage: f64) -> Self {
+        Self {
+            shrinkage: Some(shrinkage),
             ..self
         }
     }
@@ -100,10 +117,10 @@ impl SteinFeaturesParams {
     ///
     /// # Errors
     /// One class only, or constant labels; more directions for a class than there are dimensions;
-    /// no more samples than dimensions; pairs without classes; sizes that disagree; a number that
-    /// is not finite.
+    /// no more samples than dimensions, without shrinkage; pairs without classes; a score model
+    /// that the directions do not use; sizes that disagree; a number that is not finite.
     pub fn fit<'a>(&self, x: MatrixRef<'_>, y: impl Into<Labels<'a>>) -> Result<SteinFeatures> {
-        self.solve(Inputs { x, unlabeled: None }, y.into())
+        self.fit_inputs(Inputs { x, unlabeled: None }, y.into())
     }
 
     /// The same, with more samples for the whitening and the score function.
@@ -116,7 +133,7 @@ impl SteinFeaturesParams {
         y: impl Into<Labels<'a>>,
         unlabeled: MatrixRef<'_>,
     ) -> Result<SteinFeatures> {
-        self.solve(
+        self.fit_inputs(
             Inputs {
                 x,
                 unlabeled: Some(unlabeled),
@@ -125,56 +142,128 @@ impl SteinFeaturesParams {
         )
     }
 
-    pub(super) fn solve(&self, inputs: Inputs<'_>, y: Labels<'_>) -> Result<SteinFeatures> {
-        check_positive("the number of features", self.count)?;
-        memory::checked_len::<[f64; 2]>(&[self.count, inputs.x.cols().min(DIMENSIONS)])?;
-        crate::samples::check(inputs.x)?;
-        y.check(inputs.x.rows()).and_then(|()| y.check_varied())?;
-        let present = directions::present(y)?;
-        let score = if matches!(self.directions, Directions::Pairs | Directions::Random) {
-            &ScoreModel::Gaussian
-        } else {
-            &self.score
-        };
-        let classes = if matches!(y, Labels::Classes(_)) {
-            present.len()
-        } else {
-            1
-        };
-        let space = Space::new(
-            score,
-            Some(self.kept(inputs.x.rows() / classes, present.len())),
-            inputs,
-            self.seed,
-            &self.observer,
-        )?;
-        self.assemble(
-            &directions::find(
-                self.directions,
-                self.wanted(),
-                &space,
-                inputs.x,
-                y,
-                &present,
-            )?,
-            space,
-        )
+    fn fit_inputs(&self, inputs: Inputs<'_>, y: Labels<'_>) -> Result<SteinFeatures> {
+        let (features, _) = self.solve(inputs, y, &self.judge(y))?;
+        self.complete(features)
+    }
+
+    /// The features without the linear ones, and the ridge that was chosen for the `judge`.
+    pub(super) fn solve(
+        &self,
+        inputs: Inputs<'_>,
+        y: Labels<'_>,
+        judge: &Judge,
+    ) -> Result<(SteinFeatures, Option<f64>)> {
+        let x = inputs.x;
+        self.check(x.cols())?;
+        samples::check(x)?;
+        y.check(x.rows())?;
+        y.check_varied()?;
+        if let Some(more) = inputs.unlabeled {
+            samples::check_columns("unlabelled samples", x.cols(), more.cols())?;
+            samples::check(more)?;
+        }
+        let sample = || Part::new(x, y, &self.sample_rows(x.rows(), x.cols()));
+        let Choice {
+            count,
+            shrinkage,
+            ridge,
+        } = self.choose(sample, x.shape(), inputs.unlabeled, judge)?;
+        let features = self.extract(inputs, y, count, shrinkage, || Axes::of_samples(inputs))?;
+        Ok((features, ridge))
     }
 
     /// Fits samples with classes that were summed up to order 2, which takes `classes·d²` numbers.
+    /// Sums allow no cross-validation, so the number of features must be given, and the shrinkage
+    /// is 0 unless it is.
     ///
     /// # Errors
-    /// As [`fit`](Self::fit); a score other than the Gaussian, or directions other than those of
-    /// order 2 or of pairs.
+    /// As [`fit`](Self::fit); no number of features; a score other than the Gaussian, or directions
+    /// other than those of order 2 or of pairs.
     pub fn fit_moments(&self, sums: &CrossMoments) -> Result<SteinFeatures> {
-        check_positive("the number of features", self.count)?;
+        let present = self.check_sums(sums)?;
+        let count = self.count.ok_or(Error::Unsupported(
+            "sums alone cannot tell the number of features; give it, or a sample of the rows",
+        ))?;
+        let shrinkage = self.shrinkage.unwrap_or(0.0);
+        self.extract_from_sums(sums, &present, Count::Exactly(count), shrinkage)
+    }
+
+    /// The same, with some of the summed rows `x` and their `classes` to choose what was left open.
+    /// With the rows that [`sample_rows`](Self::sample_rows) names, the result is that of `fit`.
+    ///
+    /// # Errors
+    /// As [`fit_moments`](Self::fit_moments), but for the number of features.
+    pub fn fit_moments_with_sample(
+        &self,
+        sums: &CrossMoments,
+        x: MatrixRef<'_>,
+        classes: &[u32],
+    ) -> Result<SteinFeatures> {
+        let present = self.check_sums(sums)?;
+        let y = Labels::Classes(classes);
+        samples::check_width(x, sums.mean()?.len())?;
+        y.check(x.rows())?;
+        let sample = || Part::new(x, y, &Vec::from_iter(0..x.rows()));
+        let shape = [sums.count() as usize, x.cols()];
+        let choice = self.choose(sample, shape, None, &self.judge(y))?;
+        self.complete(self.extract_from_sums(sums, &present, choice.count, choice.shrinkage)?)
+    }
+
+    /// The rows, rising, on which cross-validation runs for inputs of this size: all, or between
+    /// 2000 and 10,000 at random.
+    pub fn sample_rows(&self, rows: usize, columns: usize) -> Vec<usize> {
+        folds::sample_rows(rows, columns, self.seed)
+    }
+
+    /// Features on their own are judged by a linear model on all that `transform` will give.
+    fn judge(&self, y: Labels<'_>) -> Judge {
+        let head = match y {
+            Labels::Classes(_) => Head::Softmax,
+            Labels::Values(_) => Head::Ridge,
+        };
+        Judge {
+            head: LinearClassifier::params().head(head),
+            sees_input: self.count.is_none(),
+            is_kept: false,
+        }
+    }
+
+    fn complete(&self, features: SteinFeatures) -> Result<SteinFeatures> {
+        match self.count {
+            Some(_) => Ok(features),
+            None => features.with_linear(),
+        }
+    }
+
+    fn check(&self, columns: usize) -> Result<()> {
+        let count = self.count.unwrap_or(1);
+        check_positive("the number of features", count)?;
+        check_positive("the number of dimensions", self.dimensions.unwrap_or(1))?;
+        memory::checked_len::<[f64; 2]>(&[count, columns.min(DIMENSIONS)])?;
+        let shrinkage = self.shrinkage.unwrap_or(0.0);
+        let is_share = (0.0..=1.0).contains(&shrinkage);
+        check_parameter("the shrinkage", shrinkage, is_share, "from 0 to 1")?;
+        match (&self.score, self.directions) {
+            (ScoreModel::Gaussian, _) => Ok(()),
+            (_, Directions::Pairs | Directions::Random) => Err(Error::Unsupported(
+                "pair and random directions use no score function; leave out the score model, or \
+                 take directions of order 2 or 3",
+            )),
+            (ScoreModel::Given(_), _) if shrinkage > 0.0 => Err(Error::Unsupported(
+                "a given score function needs the exact whitening; leave out the shrinkage",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// The classes that have samples, if these parameters can be fitted from `sums`.
+    fn check_sums(&self, sums: &CrossMoments) -> Result<Vec<usize>> {
+        self.check(sums.mean()?.len())?;
         let shares = sums.cross(0)?.into_vec();
         let is_classes = shares.iter().all(|&share| share >= 0.0)
             && (shares.iter().sum::<f64>() - 1.0).abs() < 1e-9;
-        if !matches!(
-            (self.directions, &self.score, is_classes),
-            (Directions::Pairs, _, true) | (Directions::SecondOrder, ScoreModel::Gaussian, true)
-        ) {
+        if !(is_classes && self.follows_from_class_moments()) {
             return Err(Error::Unsupported(
                 "a fit from sums needs classes, the Gaussian score, and directions of order 2 or of pairs",
             ));
@@ -183,71 +272,6 @@ impl SteinFeaturesParams {
         if present.len() < 2 {
             return Err(Error::OneClass);
         }
-        let kept = self.kept(sums.count() as usize / present.len(), present.len());
-        let space = Space::gaussian(
-            &Moments::of_inputs(sums),
-            Some(kept),
-            self.seed,
-            &self.observer,
-        )?;
-        self.assemble(
-            &directions::of_classes(
-                self.directions,
-                self.wanted(),
-                &space,
-                &directions::Classes::new(sums, Some(&space.whitening))?,
-                &present,
-            )?,
-            space,
-        )
-    }
-
-    /// The features that one direction gives.
-    fn copies(&self) -> usize {
-        if self.nonlinearity == Nonlinearity::Split {
-            2
-        } else {
-            1
-        }
-    }
-
-    /// The number of directions.
-    fn wanted(&self) -> usize {
-        self.count.div_ceil(self.copies())
-    }
-
-    /// The dimensions to keep, for so many `labels` in each of so many classes or `outputs`.
-    fn kept(&self, labels: usize, outputs: usize) -> usize {
-        let groups = match self.directions {
-            Directions::Pairs => outputs * (outputs - 1),
-            Directions::Random => self.wanted(),
-            _ => outputs,
-        };
-        self.dimensions.unwrap_or(
-            (labels / LABELS_PER_DIMENSION)
-                .min(DIMENSIONS)
-                .max(self.wanted().div_ceil(groups.max(1))),
-        )
-    }
-
-    fn assemble(&self, found: &[directions::Direction], space: Space) -> Result<SteinFeatures> {
-        let copies = self.copies();
-        let sign = |feature: usize| {
-            if feature.is_multiple_of(copies) {
-                1.0
-            } else {
-                -1.0
-            }
-        };
-        Ok(SteinFeatures {
-            directions: Matrix::from_fn(self.count, space.dimension(), |feature, j| {
-                sign(feature) * found[feature / copies].0[j]
-            })?,
-            offsets: (0..self.count)
-                .map(|feature| sign(feature) * found[feature / copies].1)
-                .collect(),
-            whitening: space.whitening,
-            nonlinearity: self.nonlinearity,
-        })
+        Ok(present)
     }
 }

@@ -4,7 +4,8 @@ use polyad_optim::{Lbfgs, softmax_cross_entropy};
 use polyad_tensor_core::linalg::Cholesky;
 use polyad_tensor_core::{self as tensor_core, Matrix, MatrixRef, Observer, Precision, vector};
 
-use super::head::{Summary, Training};
+use super::head::Training;
+use super::summary::Summary;
 use crate::{Error, Result, samples};
 
 /// About the mean of `p·(1 − p)` at a good fit. Times the features' covariance, it stands in for
@@ -14,6 +15,7 @@ const CURVATURE: f64 = 0.02;
 /// The weights, and the biases for centred features.
 pub(super) fn fit(
     training: &Training<'_>,
+    labels: &[u32],
     summary: &Summary,
     ridge: f64,
     max_steps: usize,
@@ -33,7 +35,7 @@ pub(super) fn fit(
             .collect())
     };
     let function = |point: &[f64]| {
-        objective(training, &summary.mean, ridge, point).map_err(|error| match error {
+        objective(training, labels, &summary.mean, ridge, point).map_err(|error| match error {
             Error::Tensor(error) => error,
             _ => tensor_core::Error::Overflow {
                 precision: Precision::Double,
@@ -56,24 +58,25 @@ pub(super) fn fit(
 /// The mean cross-entropy plus `½·ridge·‖weights‖²`, and its gradient.
 fn objective(
     training: &Training<'_>,
+    labels: &[u32],
     mean: &[f64],
     ridge: f64,
     point: &[f64],
 ) -> Result<(f64, Vec<f64>)> {
-    let (size, count) = (mean.len(), training.classes.len() as f64);
+    let (size, count) = (mean.len(), labels.len() as f64);
     let classes = point.len() / (size + 1);
     let (weights, biases) = point.split_at(size * classes);
     // Transposed, so that the long side of each product is its columns.
     let rows_of_weights = MatrixRef::new(size, classes, weights)?.t().to_matrix();
     let [slopes, shifts, loss] = samples::sum(
-        training.classes.len(),
+        labels.len(),
         [[classes, size], [1, classes], [1, 1]],
         |rows, [slopes, shifts, loss]| {
             let mut features = (training.features)(rows.clone())?;
             samples::add_to_rows(&mut features, -1.0, mean);
             let mut outputs = features.view().matmul(rows_of_weights.t())?;
             samples::add_to_rows(&mut outputs, 1.0, biases);
-            loss[[0, 0]] += softmax_cross_entropy(&mut outputs, &training.classes[rows]);
+            loss[[0, 0]] += softmax_cross_entropy(&mut outputs, &labels[rows]);
             slopes
                 .view_mut()
                 .add_product(1.0, outputs.t(), features.view());
