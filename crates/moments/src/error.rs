@@ -74,6 +74,20 @@ pub enum Error {
     #[error("no document has the {least} tokens that this needs")]
     ShortDocuments { least: usize },
 
+    #[error(
+        "each sample has the shape {shape}, but patches need signals or images, with one or two \
+         modes beside that of any channels"
+    )]
+    NotImages { shape: String },
+
+    #[error(
+        "a patch of {patch} does not fit a side of {length}; take a smaller one, or name the mode of the channels"
+    )]
+    PatchTooLarge { patch: usize, length: usize },
+
+    #[error("each sample has the shape {found}, but the model was fitted on {expected}")]
+    SampleShapeMismatch { expected: String, found: String },
+
     #[error("{name} is {value}, but must be {allowed}")]
     InvalidParameter {
         name: &'static str,

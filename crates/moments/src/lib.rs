@@ -6,7 +6,7 @@
 //! | Sum up samples, and find linear structure | [`Moments`], [`CrossMoments`], [`Pca`], [`Cca`], [`Projection`] |
 //! | Learn a [`ScoreFunction`] without labels | [`Gaussian`], [`GaussianMixture`], [`ScoreMatching`], [`AutoEncoder`] |
 //! | Form its cross-moments with labels | [`SteinMoment`] |
-//! | Decompose those, and use the directions | [`SteinFeatures`], [`SteinClassifier`], [`Network`], [`Subspace`], [`GlmMixture`] |
+//! | Decompose those, and use the directions | [`SteinFeatures`], [`SteinClassifier`], [`PatchFeatures`], [`PatchClassifier`], [`Network`], [`Subspace`], [`GlmMixture`] |
 //!
 //! Without labels, moments give latent variable models: [`Mixture`], [`Topics`],
 //! [`TopicTree`], [`Ica`], [`Dictionary`], and the [`Components`] of your own.
@@ -35,6 +35,7 @@ mod features;
 mod labels;
 mod latent;
 mod linear;
+mod patches;
 mod planted;
 mod samples;
 mod score;
@@ -46,6 +47,7 @@ pub use features::*;
 pub use labels::Labels;
 pub use latent::*;
 pub use linear::*;
+pub use patches::*;
 pub use planted::*;
 pub use polyad_tensor_core as tensor_core;
 pub use score::*;

@@ -15,7 +15,7 @@ const LEAST_ROWS: usize = 2000;
 const MOST_ROWS: usize = 10_000;
 
 /// All of `count` rows of `width` columns, or a random few thousand, rising.
-pub(super) fn sample_rows(count: usize, width: usize, seed: u64) -> Vec<usize> {
+pub(crate) fn sample_rows(count: usize, width: usize, seed: u64) -> Vec<usize> {
     let wanted = (ENTRIES / width.max(1)).clamp(LEAST_ROWS, MOST_ROWS);
     if count <= wanted {
         return (0..count).collect();

@@ -87,7 +87,7 @@ pub struct LinearClassifierParams {
 }
 
 /// The features of any rows of the samples, and the labels of all.
-pub(super) struct Training<'a> {
+pub(crate) struct Training<'a> {
     pub features: &'a (dyn Fn(Range<usize>) -> Result<Matrix> + Sync),
     /// Numbers serve a search only, and always get the ridge head.
     pub labels: Labels<'a>,
@@ -134,7 +134,7 @@ impl LinearClassifierParams {
         })
     }
 
-    pub(super) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         self.ridge.map_or(Ok(()), |ridge| {
             check_parameter("the ridge", ridge, ridge >= 1e-12, "at least 1e-12")
         })
@@ -143,25 +143,34 @@ impl LinearClassifierParams {
     pub(super) fn solve(&self, training: &Training<'_>) -> Result<LinearClassifier> {
         self.check()?;
         let summary = Summary::of(training, &self.observer)?;
-        let count = training.labels.count() as f64;
-        let unit = summary.unit()?;
-        let ridge = match (self.ridge, self.head) {
-            (Some(ridge), _) => ridge,
-            (None, Head::Softmax) => (60.0 / count).min(0.1),
-            (None, Head::Ridge) => summary.choose_ridge(unit, count)?,
+        let count = training.labels.count();
+        let (Head::Softmax, Labels::Classes(classes)) = (self.head, training.labels) else {
+            return match self.ridge {
+                Some(ridge) => LinearClassifier::regression(&summary, ridge),
+                None => Ok(self.regress(&summary, count)?.0),
+            };
         };
-        let (weights, biases) = match (self.head, training.labels) {
-            (Head::Softmax, Labels::Classes(classes)) => softmax::fit(
-                training,
-                classes,
-                &summary,
-                ridge * unit,
-                self.max_steps,
-                &self.observer,
-            )?,
-            _ => (summary.regress(ridge * unit)?, summary.shares.clone()),
-        };
-        LinearClassifier::new(self.head, weights, biases, ridge, &summary)
+        let ridge = self.ridge.unwrap_or((60.0 / count as f64).min(0.1));
+        let penalty = ridge * summary.unit()?;
+        let (weights, biases) = softmax::fit(
+            training,
+            classes,
+            &summary,
+            penalty,
+            self.max_steps,
+            &self.observer,
+        )?;
+        LinearClassifier::new(Head::Softmax, weights, biases, ridge, &summary)
+    }
+
+    /// The ridge head of `count` samples, and their mean leverage.
+    pub(crate) fn regress(
+        &self,
+        summary: &Summary,
+        count: usize,
+    ) -> Result<(LinearClassifier, f64)> {
+        let (ridge, leverage) = summary.settle_ridge(self.ridge, count)?;
+        Ok((LinearClassifier::regression(summary, ridge)?, leverage))
     }
 }
 
@@ -177,7 +186,7 @@ impl LinearClassifier {
     }
 
     /// From `biases` for the centred features of `summary`.
-    pub(super) fn new(
+    fn new(
         head: Head,
         weights: Matrix,
         mut biases: Vec<f64>,
@@ -192,6 +201,11 @@ impl LinearClassifier {
             ridge,
             commonest: samples::arg_max(&summary.shares) as u32,
         })
+    }
+
+    fn regression(summary: &Summary, ridge: f64) -> Result<Self> {
+        let weights = summary.regress(ridge * summary.unit()?)?;
+        Self::new(Head::Ridge, weights, summary.shares.clone(), ridge, summary)
     }
 
     /// How it was fitted.
@@ -214,7 +228,7 @@ impl LinearClassifier {
         self.ridge
     }
 
-    pub(super) fn decide(&self, features: MatrixRef<'_>) -> Result<Matrix> {
+    pub(crate) fn decide(&self, features: MatrixRef<'_>) -> Result<Matrix> {
         let mut values = features.matmul(self.weights.view())?;
         samples::add_to_rows(&mut values, 1.0, &self.biases);
         values
@@ -252,7 +266,7 @@ impl LinearClassifier {
         self.judge(&self.predict(x)?, classes)
     }
 
-    pub(super) fn judge(&self, predictions: &[u32], classes: &[u32]) -> Result<ClassScore> {
+    pub(crate) fn judge(&self, predictions: &[u32], classes: &[u32]) -> Result<ClassScore> {
         samples::check_count("labels", predictions.len(), classes.len())?;
         let error = |predicted: &dyn Fn(usize) -> u32| {
             (0..classes.len())
@@ -267,7 +281,7 @@ impl LinearClassifier {
     }
 }
 
-pub(super) fn likeliest(probabilities: &Matrix) -> Vec<u32> {
+pub(crate) fn likeliest(probabilities: &Matrix) -> Vec<u32> {
     probabilities
         .iter_rows()
         .map(|row| samples::arg_max(row) as u32)

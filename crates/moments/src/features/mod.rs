@@ -13,10 +13,13 @@ mod summary;
 mod whitening;
 
 pub use classifier::{SteinClassifier, SteinClassifierParams};
+pub(crate) use folds::sample_rows;
 pub use head::{ClassScore, Head, LinearClassifier, LinearClassifierParams};
+pub(crate) use head::{Training, likeliest};
 pub use params::{Directions, SteinFeaturesParams};
 use polyad_tensor_core::{Matrix, MatrixRef};
 use serde::{Deserialize, Serialize};
+pub(crate) use summary::Summary;
 
 use crate::{Projection, Result, samples};
 

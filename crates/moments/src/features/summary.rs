@@ -11,7 +11,7 @@ use crate::{Error, Labels, Moments, Result, samples};
 const BLOCK: usize = 1 << 21;
 
 /// Classes count as rows of the identity matrix.
-pub(super) struct Summary {
+pub(crate) struct Summary {
     pub mean: Vec<f64>,
     /// The mean label, which for classes is their shares.
     pub shares: Vec<f64>,
@@ -23,7 +23,7 @@ pub(super) struct Summary {
 }
 
 impl Summary {
-    pub(super) fn of(training: &Training<'_>, observer: &Observer) -> Result<Self> {
+    pub(crate) fn of(training: &Training<'_>, observer: &Observer) -> Result<Self> {
         let count = training.labels.count();
         let share = 1.0 / count as f64;
         let first = (training.features)(0..count.min(samples::PANEL))?;
@@ -94,29 +94,36 @@ impl Summary {
         Ok(Cholesky::new(system)?.solve(self.cross.clone()))
     }
 
-    /// The ridge, in half-decades of `unit`, with the least generalised cross-validation error.
-    pub(super) fn choose_ridge(&self, unit: f64, count: f64) -> Result<f64> {
+    /// The `given` ridge as a share of the [unit](Self::unit), or else the half-decade with the
+    /// least generalised cross-validation error on `count` samples. With it comes their mean
+    /// leverage: the degrees of freedom of the fit, over their number.
+    pub(super) fn settle_ridge(&self, given: Option<f64>, count: usize) -> Result<(f64, f64)> {
+        let unit = self.unit()?;
         let eigen = symmetric_eigen(self.covariance.view())?;
         let along = eigen.vectors.t().matmul(self.cross.view())?;
+        let values = Vec::from_iter(eigen.values.iter().map(|value| value.max(0.0) / unit));
+        let leverage = |ridge: f64| {
+            let freedom: f64 = values.iter().map(|value| value / (value + ridge)).sum();
+            (1.0 + freedom) / count as f64
+        };
         let error = |ridge: f64| {
             let mut squares = self.label_square - vector::dot(&self.shares, &self.shares);
-            let mut freedom = 1.0;
-            for (row, value) in along.iter_rows().zip(&eigen.values) {
-                let value = value.max(0.0);
-                squares -= vector::dot(row, row) * (value + 2.0 * ridge) / (value + ridge).powi(2);
-                freedom += value / (value + ridge);
+            for (row, value) in along.iter_rows().zip(&values) {
+                squares -=
+                    vector::dot(row, row) / unit * (value + 2.0 * ridge) / (value + ridge).powi(2);
             }
             // Near interpolation the ratio is noise over noise.
-            if freedom < 0.9 * count {
-                squares / (1.0 - freedom / count).powi(2)
+            if leverage(ridge) < 0.9 {
+                squares / (1.0 - leverage(ridge)).powi(2)
             } else {
                 f64::INFINITY
             }
         };
-        Ok((-10..=6)
+        let tried = (-10..=6)
             .rev()
-            .map(|half| 10f64.powf(f64::from(half) / 2.0))
-            .min_by(|a, b| error(a * unit).total_cmp(&error(b * unit)))
-            .unwrap_or(1.0))
+            .map(|half| 10f64.powf(f64::from(half) / 2.0));
+        let best = || tried.min_by(|&a, &b| error(a).total_cmp(&error(b)));
+        let ridge = given.or_else(best).unwrap_or(1.0);
+        Ok((ridge, leverage(ridge)))
     }
 }
