@@ -10,8 +10,8 @@ use polyad_io::plot::{Chart, Series};
 use polyad_io::{Metadata, ModelFile, Stored};
 use polyad_moments::{
     Cca, CrossMoments, DiagonalMixture, Dictionary, Energy, Gaussian, GaussianMixture, GlmMixture,
-    Ica, LinearClassifier, Moments, Network, Pca, Projection, SphericalMixture, SteinClassifier,
-    SteinFeatures, Subspace, TopicTree, Topics,
+    Ica, LinearClassifier, Moments, Network, PatchClassifier, PatchFeatures, Pca, Projection,
+    SphericalMixture, SteinClassifier, SteinFeatures, Subspace, TopicTree, Topics,
 };
 use polyad_regression::{Forecaster, Regressor, Statistics};
 use polyad_tensor_core::{Matrix, Real, Tensor};
@@ -149,6 +149,8 @@ pub(crate) fn load(file: &ModelFile) -> Result<Box<dyn Model>> {
             Energy::KIND => Box::new(file.load::<Energy>()?),
             SteinFeatures::KIND => Box::new(file.load::<SteinFeatures>()?),
             SteinClassifier::KIND => Box::new(file.load::<SteinClassifier>()?),
+            PatchFeatures::KIND => Box::new(file.load::<PatchFeatures>()?),
+            PatchClassifier::KIND => Box::new(file.load::<PatchClassifier>()?),
             LinearClassifier::KIND => Box::new(file.load::<LinearClassifier>()?),
             Network::KIND => Box::new(file.load::<Network>()?),
             Subspace::KIND => Box::new(file.load::<Subspace>()?),

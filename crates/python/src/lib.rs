@@ -12,6 +12,7 @@ mod latent;
 mod mixture;
 mod object;
 mod passes;
+mod patches;
 mod regression;
 mod request;
 mod stein;
@@ -98,6 +99,7 @@ fn run<'py>(
         automata::run,
         structured::run,
         stein::run,
+        patches::run,
         latent::run,
         passes::run,
     ];

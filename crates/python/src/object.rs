@@ -83,6 +83,8 @@ pub(crate) fn load(file: &ModelFile) -> Result<Box<dyn Object>> {
         Energy,
         SteinFeatures,
         SteinClassifier,
+        polyad_moments::PatchFeatures,
+        polyad_moments::PatchClassifier,
         Network,
         Subspace,
         GlmMixture,

@@ -144,7 +144,8 @@ impl Object for Regression {
     }
 }
 
-/// The plan of Stein features, which take one pass. Its `step` is given the parameters again.
+/// The plan of Stein features, which take one pass. Its `step` is given the parameters again,
+/// and a sample of the rows if they leave anything to choose.
 struct Features;
 
 impl Object for Features {
@@ -155,7 +156,13 @@ impl Object for Features {
         let Sums::Classes(sums) = Sums::read(r, "sums")? else {
             bail!(FOREIGN)
         };
-        Ok(fitted(stein::features(r)?.fit_moments(&sums)?, map!()))
+        let params = stein::features(r)?;
+        let model = if r.has("x") {
+            params.fit_moments_with_sample(&sums, r.matrix("x")?, &r.indices("classes")?)?
+        } else {
+            params.fit_moments(&sums)?
+        };
+        Ok(fitted(model, map!()))
     }
 }
 

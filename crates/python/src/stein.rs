@@ -52,8 +52,9 @@ pub(crate) fn features(r: &Request<'_>) -> Result<SteinFeaturesParams> {
     )?;
     Ok(given!(
         r,
-        SteinFeatures::params(r.need("n_components")?),
-        "n_dimensions" => dimensions
+        SteinFeatures::params(r.get::<usize>("n_components")?),
+        "n_dimensions" => dimensions,
+        "shrinkage" => shrinkage
     )
     .directions(directions)
     .nonlinearity(nonlinearity)
@@ -126,6 +127,11 @@ pub(crate) fn run(name: &str, r: &Request<'_>) -> Result<Option<Value>> {
             ),
         },
         "stein_features" => fitted(labelled!(r, features(r)?, labels()?), map!()),
+        "sample_rows" => {
+            let params = SteinFeatures::params(None).seed(r.seed()?);
+            let rows = params.sample_rows(r.need("n_samples")?, r.need("n_features")?);
+            rows.as_slice().into()
+        }
         "stein_classifier" => {
             let params = given!(
                 r,
@@ -245,6 +251,9 @@ density!(Energy, |model| map!("noise" => model.noise()));
 model!(SteinFeatures, |model, r| {
     "attributes" => map!(
         "n_components" => model.count(),
+        "n_linear" => model.linear(),
+        "n_dimensions" => model.whitening().outputs(),
+        "shrinkage" => model.shrinkage(),
         "components" => model.weights()?.t().to_matrix()
     ),
     "transform" => model.transform(r.matrix("x")?)?,
@@ -253,6 +262,9 @@ model!(SteinFeatures, |model, r| {
 model!(SteinClassifier, |model, r| {
     "attributes" => map!(
         "n_components" => model.features().count(),
+        "n_dimensions" => model.features().whitening().outputs(),
+        "shrinkage" => model.features().shrinkage(),
+        "alpha" => model.head().ridge(),
         "n_classes" => model.head().biases().len(),
         "components" => model.features().weights()?.t().to_matrix()
     ),

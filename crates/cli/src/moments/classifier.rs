@@ -10,7 +10,7 @@ use polyad_tensor_core::Tensor;
 use super::classes::Classes;
 use super::{describe, samples, spelt};
 use crate::args::Reading;
-use crate::arrays::Output;
+use crate::arrays::{Output, RESPONSE_COLUMNS};
 use crate::model::{Call, Model, Slices, factor_chart, listed, named};
 use crate::report::Report;
 
@@ -20,37 +20,41 @@ pub(super) fn errors(key: &str, score: ClassScore) -> Report {
         .put("baseline_error", score.baseline_error)
 }
 
-fn describe_head(head: &LinearClassifier) -> Report {
+pub(super) fn describe_head(head: &LinearClassifier) -> Report {
     Report::default()
         .put("class_count", head.biases().len())
         .put("head", spelt(head.head()))
         .put("ridge", head.ridge())
 }
 
-fn classes(head: &LinearClassifier, call: &Call) -> Result<Classes> {
+pub(super) fn classes(head: &LinearClassifier, call: &Call) -> Result<Classes> {
     Classes::recorded(call.metadata, head.biases().len())
 }
 
-/// The commands that classify, for a model whose last layer `$head` gives.
+/// The commands that classify, for a model whose last layer `$head` gives, and whose inputs
+/// `$read` reads.
 macro_rules! classify {
-    ($head:expr) => {
+    ($head:expr, $read:expr) => {
         fn predict(&self, input: &Path, _: usize, output: &Output, call: &Call) -> Result<()> {
-            let found = self.predict(samples::inputs(input, call)?.view())?;
+            let found = self.predict($read(input, call)?.view())?;
             samples::write_labels(classes($head(self), call)?.decode(&found), output, call)
         }
 
         fn probabilities(&self, input: &Path, output: &Output, call: &Call) -> Result<()> {
-            let found = self.probabilities(samples::inputs(input, call)?.view())?;
+            let found = self.probabilities($read(input, call)?.view())?;
             samples::write(found, Some(&classes($head(self), call)?.names()), output)
         }
 
         fn score(&self, inputs: &[PathBuf], reading: Reading, call: &Call) -> Result<Report> {
-            let (x, y) = samples::scored_pair(inputs, reading, call)?;
+            let [x, y] = samples::scored(inputs, reading, "two files, as it was fitted")?;
+            let x = $read(x, call)?;
+            let y = samples::read_as(y, RESPONSE_COLUMNS, call)?;
             let truth = classes($head(self), call)?.encode(samples::single(&y)?)?;
             Ok(errors("error", self.score(x.view(), &truth)?))
         }
     };
 }
+pub(super) use classify;
 
 impl Model for LinearClassifier {
     fn describe(&self) -> Report {
@@ -72,7 +76,7 @@ impl Model for LinearClassifier {
         Ok(vec![factor_chart("Weights of the classes", self.weights())])
     }
 
-    classify!(std::convert::identity);
+    classify!(std::convert::identity, samples::inputs);
 }
 
 impl Model for SteinClassifier {
@@ -116,5 +120,5 @@ impl Model for SteinClassifier {
         Model::transform(self.features(), slices, output, call)
     }
 
-    classify!(Self::head);
+    classify!(Self::head, samples::inputs);
 }

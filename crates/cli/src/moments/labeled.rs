@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use clap::Args;
 use polyad_io::{Metadata, ModelFile, Stored};
 use polyad_moments::{
@@ -59,6 +59,11 @@ pub(super) struct Labeled {
 
 impl LabeledArgs {
     pub(super) fn read(&self, context: &Context) -> Result<Labeled> {
+        Ok(self.read_with_shape(context)?.0)
+    }
+
+    /// Also gives the shape of the inputs before each sample was flattened.
+    pub(super) fn read_with_shape(&self, context: &Context) -> Result<(Labeled, Vec<usize>)> {
         check_destination(&self.output)?;
         let mut metadata = Metadata::new();
         let score = match (&self.score_file, self.score, self.score_components) {
@@ -69,12 +74,14 @@ impl LabeledArgs {
             (_, Family::AutoEncoder, None) => ScoreModel::AutoEncoder,
             _ => bail!(Usage("--score-components goes with --score mixture".into())),
         };
+        let input = samples::open(&self.x, INPUT_COLUMNS, &mut metadata, context)?;
+        let name = input.name();
+        let x = input.read()?;
+        let shape = x.shape().to_vec();
+        let x = samples::flatten(x).context(name)?;
         let mut read =
             |path: &Path, key| samples::read(samples::open(path, key, &mut metadata, context)?);
-        let (x, y) = (
-            read(&self.x, INPUT_COLUMNS)?,
-            read(&self.y, RESPONSE_COLUMNS)?,
-        );
+        let y = read(&self.y, RESPONSE_COLUMNS)?;
         ensure!(
             x.rows() == y.rows(),
             Error::CountMismatch {
@@ -97,14 +104,15 @@ impl LabeledArgs {
             .put("samples", x.rows())
             .put("unlabeled", unlabeled.as_ref().map(Matrix::rows))
             .put("score", family);
-        Ok(Labeled {
+        let files = Labeled {
             x,
             y,
             unlabeled,
             score,
             metadata,
             found,
-        })
+        };
+        Ok((files, shape))
     }
 }
 

@@ -11,6 +11,7 @@ mod gmm;
 mod labeled;
 mod lda;
 mod network;
+mod patches;
 mod pca;
 mod samples;
 mod sources;

@@ -2,15 +2,17 @@
 
 use anyhow::{Context as _, Result, ensure};
 use clap::Args;
+use polyad_io::Metadata;
 use polyad_io::plot::Chart;
 use polyad_moments::{
-    Directions, Head, Nonlinearity, SteinClassifier, SteinClassifierParams, SteinFeatures,
-    SteinFeaturesParams,
+    Directions, Head, Nonlinearity, PatchClassifier, PatchClassifierParams, PatchFeaturesParams,
+    ScoreModel, SteinClassifier, SteinClassifierParams, SteinFeatures, SteinFeaturesParams,
 };
-use polyad_tensor_core::Tensor;
+use polyad_tensor_core::{Matrix, Tensor};
 
 use super::classes::Classes;
 use super::labeled::{Labeled, LabeledArgs};
+use super::patches::PatchArgs;
 use super::{choices, classifier, describe, samples, spelt};
 use crate::args::Optionally;
 use crate::arrays::Output;
@@ -28,9 +30,13 @@ choices!(HeadArg => Head { Softmax, Ridge });
 pub(crate) struct SteinArgs {
     #[command(flatten)]
     files: LabeledArgs,
-    /// The number of features
+    /// The number of features [default: chosen by cross-validation]
     #[arg(long)]
-    features: usize,
+    features: Option<usize>,
+    /// From 0, an exact whitening, to 1, which only standardises the columns [default: chosen by
+    /// cross-validation; 0 with --dimensions or --score-file; 0.1 with --patch]
+    #[arg(long)]
+    shrinkage: Option<f64>,
     /// Take the labels as numbers, and fit the features without a classifier
     #[arg(long, conflicts_with_all = ["head", "ridge", "posteriors", "max_steps"])]
     values: bool,
@@ -52,6 +58,8 @@ pub(crate) struct SteinArgs {
     /// The most steps of the softmax head
     #[arg(long)]
     max_steps: Option<usize>,
+    #[command(flatten)]
+    patches: PatchArgs,
 }
 
 impl SteinArgs {
@@ -60,6 +68,65 @@ impl SteinArgs {
             !self.values || self.directions != DirectionsArg::Pairs,
             Usage("--directions pairs needs classes, not --values".into())
         );
+        let patches = self.patches.params();
+        let is_filter = matches!(
+            self.directions,
+            DirectionsArg::SecondOrder | DirectionsArg::Random
+        );
+        ensure!(
+            patches.is_none() || is_filter,
+            Usage("--patch takes --directions second-order or random".into())
+        );
+        let (mut files, shape) = self.files.read_with_shape(context)?;
+        files.found = files
+            .found
+            .put("directions", spelt(Directions::from(self.directions)));
+        match patches {
+            Some(params) => self.fit_patches(params, files, &shape, context),
+            None => self.fit_rows(files, context),
+        }
+    }
+
+    fn fit_patches(
+        &self,
+        params: PatchFeaturesParams,
+        files: Labeled,
+        shape: &[usize],
+        context: &Context,
+    ) -> Result<()> {
+        let Labeled {
+            x,
+            y,
+            mut metadata,
+            found,
+            ..
+        } = files;
+        let images = x.into_tensor(shape)?;
+        let features = params
+            .directions(self.directions.into())
+            .with(self.shrinkage, PatchFeaturesParams::shrinkage)
+            .seed(context.seed);
+        if self.values {
+            let model = watch(|observer| features.observer(observer).fit(images.view(), y.view()))?;
+            return finish(&model, found, metadata, &self.files.output, context);
+        }
+        let classes = encode(&y, &mut metadata)?;
+        let model = watch(|observer| {
+            PatchClassifier::params(features.observer(observer))
+                .with(self.ridge, PatchClassifierParams::ridge)
+                .fit(images.view(), &classes)
+        })?;
+        let errors = classifier::errors("train_error", model.score(images.view(), &classes)?);
+        finish(
+            &model,
+            found.join(errors),
+            metadata,
+            &self.files.output,
+            context,
+        )
+    }
+
+    fn fit_rows(&self, files: Labeled, context: &Context) -> Result<()> {
         let Labeled {
             x,
             y,
@@ -67,8 +134,16 @@ impl SteinArgs {
             score,
             mut metadata,
             found,
-        } = self.files.read(context)?;
-        let found = found.put("directions", spelt(Directions::from(self.directions)));
+            ..
+        } = files;
+        let uses_score = matches!(
+            self.directions,
+            DirectionsArg::SecondOrder | DirectionsArg::ThirdOrder
+        );
+        ensure!(
+            uses_score || matches!(score, ScoreModel::Gaussian),
+            Usage("pair and random directions use no score function; leave out --score and --score-file".into())
+        );
         let features = SteinFeatures::params(self.features)
             .directions(self.directions.into())
             .score_model(score)
@@ -77,6 +152,7 @@ impl SteinArgs {
                 self.nonlinearity.map(Into::into),
                 SteinFeaturesParams::nonlinearity,
             )
+            .with(self.shrinkage, SteinFeaturesParams::shrinkage)
             .with(self.files.dimensions, SteinFeaturesParams::dimensions);
         if self.values {
             let model = watch(|observer| match (features.observer(observer), &unlabeled) {
@@ -85,10 +161,7 @@ impl SteinArgs {
             })?;
             return finish(&model, found, metadata, &self.files.output, context);
         }
-        let labels = samples::single(&y).context("without --values, each label is a class")?;
-        let classes = Classes::of(labels)?;
-        classes.record(&mut metadata);
-        let classes = classes.encode(labels)?;
+        let classes = encode(&y, &mut metadata)?;
         let model = watch(|observer| {
             let params = SteinClassifier::params(features.observer(observer))
                 .with(self.head.map(Into::into), SteinClassifierParams::head)
@@ -108,11 +181,21 @@ impl SteinArgs {
     }
 }
 
+/// The class of each label. The labels go to the `metadata`.
+fn encode(y: &Matrix, metadata: &mut Metadata) -> Result<Vec<u32>> {
+    let labels = samples::single(y).context("without --values, each label is a class")?;
+    let classes = Classes::of(labels)?;
+    classes.record(metadata);
+    classes.encode(labels)
+}
+
 impl Model for SteinFeatures {
     fn describe(&self) -> Report {
         describe("stein", self.whitening().inputs())
             .put("dimensions", self.whitening().outputs())
+            .put("shrinkage", self.shrinkage())
             .put("features", self.count())
+            .put("linear_features", self.linear())
             .put("nonlinearity", spelt(self.nonlinearity()))
     }
 

@@ -81,6 +81,8 @@ mod moments {
     kind!("energy", 1, polyad_moments::Energy);
     kind!("stein-features", 1, polyad_moments::SteinFeatures);
     kind!("stein-classifier", 1, polyad_moments::SteinClassifier);
+    kind!("patch-features", 1, polyad_moments::PatchFeatures);
+    kind!("patch-classifier", 1, polyad_moments::PatchClassifier);
     kind!("linear-classifier", 1, polyad_moments::LinearClassifier);
     kind!("network", 1, polyad_moments::Network);
     kind!("subspace", 1, polyad_moments::Subspace);

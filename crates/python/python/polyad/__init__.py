@@ -9,6 +9,7 @@ from ._decomp import CP, RobustPCA, SymmetricCP, TensorTrain, Tucker
 from ._latent import LatentDirichletAllocation, TopicTree
 from ._linear import CCA, ICA, PCA, DictionaryLearning
 from ._mixture import GaussianMixture
+from ._patches import PatchClassifier, PatchFeatures
 from ._polyad import __version__
 from ._regression import HOLRR, HOLRRCV, RRR, Forecaster, Ridge
 from ._stein import (
@@ -39,6 +40,8 @@ __all__ = [
     "LatentDirichletAllocation",
     "NonlinearWA",
     "PCA",
+    "PatchClassifier",
+    "PatchFeatures",
     "PictureRegressor",
     "RNN",
     "RRR",

@@ -12,10 +12,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import DensityMixin, TransformerMixin
-from sklearn.utils.multiclass import check_classification_targets
 
-from ._arrays import Array, doubles, floats, integers
-from ._base import Classifier, Estimator, Predictor, Transformer
+from ._arrays import Array, doubles, floats
+from ._base import Estimator, Predictor, Transformer
+from ._labels import Labelled, LabelledByClasses, LabelledByEither
 
 Self = TypeVar("Self", bound="Supervised")
 
@@ -81,48 +81,22 @@ class ScoreFunction(TransformerMixin, DensityMixin, Estimator):
         return float(self.score_samples(X).mean())
 
 
-class Supervised(Estimator):
-    _has_vector_labels = False
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
-
+class Supervised(Labelled):
     def _params(self) -> dict[str, Any]:
         _check_score_model(self)
         return self.get_params()
-
-    def _labels(self, y: Array) -> tuple[dict[str, Any], dict[str, Array]]:
-        """The metadata of the labels, and their array."""
-        return {}, {"y": floats(y, np.float64)}
 
     def fit(
         self: Self, X: ArrayLike, y: ArrayLike, *, X_unlabeled: ArrayLike | None = None
     ) -> Self:
         """Fits labelled samples. The whitening and the score function also see `X_unlabeled`."""
-        options = {
-            "allow_nd": True,
-            "ensure_min_samples": 2,
-            "multi_output": self._has_vector_labels,
-        }
-        x, labels = self._checked(X, y=y, reset=True, **options)
-        metadata, arrays = self._labels(labels)
+        x, metadata, arrays = self._labelled(X, y)
         unlabeled = None if X_unlabeled is None else doubles(X_unlabeled, "X_unlabeled")
         return self._fit(metadata, x=floats(x, np.float64), unlabeled=unlabeled, **arrays)
 
 
-def _classes(y: Array) -> tuple[Array, dict[str, Array]]:
-    classes, indices = np.unique(y, return_inverse=True)
-    return classes, {"classes": integers(indices, "classes")}
-
-
-class Directed(Supervised, Transformer):
-    _has_vector_labels = True
-
-    def _labels(self, y: Array) -> tuple[dict[str, Any], dict[str, Array]]:
-        is_numbers = y.dtype.kind == "f" or y.ndim > 1
-        return super()._labels(y) if is_numbers else ({}, _classes(y)[1])
+class Directed(LabelledByEither, Supervised, Transformer):
+    pass
 
 
 class SteinFeatures(Directed):
@@ -130,22 +104,29 @@ class SteinFeatures(Directed):
 
     Labels that are floats are numbers, and any others are classes. `directions` is "second_order",
     "third_order", "pairs" or "random"; `nonlinearity` is "root", "split", "absolute", "square",
-    "relu" or "tanh".
+    "relu" or "tanh". Pair and random directions use no `score_model`.
 
-    Fitted: `components_`, the directions as weights on the centred input.
+    With no `n_components`, cross-validation chooses the number of features, and the whitened input
+    follows them as the last `n_linear_` columns. It also chooses `shrinkage`, which runs from 0,
+    an exact whitening of the leading principal components, to 1, which only standardises the
+    columns. With `n_dimensions`, the default is 0.
+
+    Fitted: `components_`, the directions as weights on the centred input; `n_components_`,
+    `n_linear_`, `n_dimensions_`, `shrinkage_`.
     """
 
     _method, _kinds = "stein_features", ("stein-features",)
 
     def __init__(
         self,
-        n_components: int = 1,
+        n_components: int | None = None,
         *,
         directions: str = "second_order",
         nonlinearity: str = "root",
         score_model: str = "gaussian",
         n_score_components: int = 1,
         n_dimensions: int | None = None,
+        shrinkage: float | None = None,
         random_state: int | None = 0,
         verbose: bool = False,
     ) -> None:
@@ -155,6 +136,7 @@ class SteinFeatures(Directed):
         self.score_model = score_model
         self.n_score_components = n_score_components
         self.n_dimensions = n_dimensions
+        self.shrinkage = shrinkage
         self.random_state = random_state
         self.verbose = verbose
 
@@ -187,18 +169,21 @@ class SteinSubspace(Directed):
         self.verbose = verbose
 
 
-class SteinClassifier(Classifier, Supervised):
+class SteinClassifier(LabelledByClasses, Supervised):
     """A "softmax" or "ridge" `head` on `SteinFeatures`, and on `n_posteriors` of a mixture.
 
-    Fitted: `classes_`, `components_`.
+    The head also sees the whitened input. Cross-validation chooses `n_components`, `shrinkage` and
+    the head's ridge `alpha` unless they are given. Where features do not help, that leaves one, and
+    all but logistic regression on the standardised columns.
+
+    Fitted: `classes_`, `components_`, `n_components_`, `n_dimensions_`, `shrinkage_`, `alpha_`.
     """
 
     _method, _kinds = "stein_classifier", ("stein-classifier",)
-    n_classes_: int
 
     def __init__(
         self,
-        n_components: int = 1,
+        n_components: int | None = None,
         *,
         directions: str = "second_order",
         nonlinearity: str = "root",
@@ -208,6 +193,7 @@ class SteinClassifier(Classifier, Supervised):
         score_model: str = "gaussian",
         n_score_components: int = 1,
         n_dimensions: int | None = None,
+        shrinkage: float | None = None,
         random_state: int | None = 0,
         verbose: bool = False,
     ) -> None:
@@ -220,29 +206,9 @@ class SteinClassifier(Classifier, Supervised):
         self.score_model = score_model
         self.n_score_components = n_score_components
         self.n_dimensions = n_dimensions
+        self.shrinkage = shrinkage
         self.random_state = random_state
         self.verbose = verbose
-
-    def _labels(self, y: Array) -> tuple[dict[str, Any], dict[str, Array]]:
-        check_classification_targets(y)
-        classes, arrays = _classes(y)
-        # The command knows classes as integers only, and sees any others as their places.
-        return {"classes" if classes.dtype.kind in "iu" else "class_names": classes}, arrays
-
-    @property
-    def classes_(self) -> Array:
-        """The labels, in the order of `predict_proba`."""
-        places = np.arange(self.n_classes_)
-        return np.asarray(self._metadata.get("classes", self._metadata.get("class_names", places)))
-
-    def predict_proba(self, X: ArrayLike) -> Array:
-        """The probability of each class. Those of the ridge head can leave [0, 1]."""
-        return self._call("predict_proba", x=self._rows(X))
-
-    def predict(self, X: ArrayLike) -> Array:
-        """The likeliest class of each sample."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
 
 
 class Planted(Predictor, Supervised):

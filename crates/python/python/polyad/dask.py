@@ -6,6 +6,7 @@ plan and the merged sums, and takes the step to the next pass or to the model.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -20,6 +21,7 @@ from ._base import Estimator, send
 from ._isolation import all_or_nothing
 from ._latent import LatentDirichletAllocation
 from ._mixture import GaussianMixture, row_weights
+from ._patches import PatchFeatures
 from ._regression import Regressor, in_one_precision, precision_of
 from ._sequences import survey
 from ._stein import SteinFeatures
@@ -40,12 +42,15 @@ def fit(estimator: Fitted, X: Any, y: Any = None, *, sample_weight: Any = None) 
     | `Ridge`, `RRR`, `HOLRR`, `HOLRRCV` | an array | an array | the linear kernel |
     | `SpectralWA` | a bag of sequences | | a rank, and no refining |
     | `SteinFeatures` | an array | classes | the Gaussian score; order 2 or pairs |
+    | `PatchFeatures` | an array | an array | |
     | `GaussianMixture` | an array | | |
     | `LatentDirichletAllocation` | an array of counts, whose chunks may be sparse | | |
 
     `sample_weight`, a Dask array with a number for each row, is for mixtures.
 
     Mixtures and LDA take many passes, so persist their data first if it fits in the cluster.
+    Stein features bring up to 10,000 random samples to this process: `SteinFeatures` to choose what
+    was left open, and `PatchFeatures` to learn its filters.
     """
     return _fit(estimator, X, y, sample_weight)
 
@@ -55,6 +60,10 @@ def _fit(estimator: Fitted, X: Any, y: Any, sample_weight: Any) -> Fitted:
     if sample_weight is not None and not isinstance(estimator, GaussianMixture):
         raise TypeError("on Dask only GaussianMixture takes sample_weight")
     params, metadata = estimator._params(), {}
+    sample: dict[str, Any] = {}
+    if isinstance(estimator, PatchFeatures):
+        _partitions(X, y)
+        return estimator.fit(*_sample(X, y, params))
     if isinstance(estimator, SpectralWA):
         if not isinstance(X, dask.bag.Bag):
             raise TypeError("the sequences must be a Dask bag")
@@ -75,6 +84,8 @@ def _fit(estimator: Fitted, X: Any, y: Any, sample_weight: Any) -> Fitted:
             raise TypeError("on Dask the labels must be classes, not floats")
         classes = dask.array.unique(y.map_blocks(complete, "y", dtype=y.dtype)).compute()
         parts = [(*part, classes) for part in parts]
+        if estimator.n_components is None or estimator.shrinkage is estimator.n_dimensions is None:
+            sample = _classes(*_sample(X, y, params), classes)
     elif isinstance(estimator, GaussianMixture):
         parts = _partitions(X) if sample_weight is None else _partitions(X, sample_weight)
         encode, metadata = _rows, dict(estimator._marks)
@@ -94,7 +105,7 @@ def _fit(estimator: Fitted, X: Any, y: Any, sample_weight: Any) -> Fitted:
             sums = [
                 dask.delayed(_merge)(*sums[at : at + FAN_IN]) for at in range(0, len(sums), FAN_IN)
             ]
-        state = send(state, "step", params, sums=sums[0].compute())
+        state = send(state, "step", params, sums=sums[0].compute(), **sample)
     for stale in ("_sums", "feature_names_in_"):
         estimator.__dict__.pop(stale, None)
     if not isinstance(estimator, SpectralWA):
@@ -120,6 +131,14 @@ def _partitions(*arrays: Any) -> list[tuple[Any, ...]]:
     whole = [array.rechunk((rows, *array.shape[1:])) for array in arrays]
     chunks = zip(rows, *(array.to_delayed().ravel() for array in whole), strict=True)
     return [tuple(part) for size, *part in chunks if size != 0]
+
+
+def _sample(X: Any, y: Any, params: dict[str, Any]) -> tuple[Any, Any]:
+    """The labelled samples that a search on one machine would look at."""
+    rows = send(
+        None, "sample_rows", params, n_samples=X.shape[0], n_features=math.prod(X.shape[1:])
+    )
+    return dask.compute(X[rows], y[rows])
 
 
 def _join_surveys(surveys: Any) -> tuple[set[Any], bool]:
