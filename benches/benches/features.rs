@@ -20,7 +20,8 @@ fn main() -> Result<()> {
         let before = ALLOCATOR.current_usage_as_mb();
         ALLOCATOR.reset_peak_usage();
         let (_, time) = timed(|| {
-            SteinClassifier::params(SteinFeatures::params(300))
+            SteinClassifier::params(SteinFeatures::params(300).dimensions(50))
+                .ridge(60.0 / count as f64)
                 .fit(x.view().row_range(0..count), &y[..count])
         })?;
         println!(

@@ -144,8 +144,11 @@ impl<'a> Folder<'a> {
                 let classes = Vec::from_iter(y.as_slice().iter().map(|&class| class as u32));
                 Runs::new(
                     || {
-                        Ok(SteinClassifier::params(SteinFeatures::params(300))
-                            .fit(x.view(), &classes)?)
+                        Ok(
+                            SteinClassifier::params(SteinFeatures::params(300).dimensions(50))
+                                .ridge(60.0 / x.rows() as f64)
+                                .fit(x.view(), &classes)?,
+                        )
                     },
                     |model| Ok(model.score(x.view(), &classes)?.error),
                 )

@@ -217,6 +217,21 @@ fn keep_moments() -> Result<()> {
         &AutoEncoder::params().units(2).max_steps(20).fit(x)?,
     )?;
 
+    keep(
+        "-shrunken",
+        &SteinFeatures::params(None).shrinkage(0.3).fit(x, &y)?,
+    )?;
+    keep(
+        "-chosen",
+        &SteinClassifier::params(SteinFeatures::params(None)).fit(x, &classes)?,
+    )?;
+    let patches = polyad_moments::PatchFeatures::params().filters(2).grid(2);
+    keep("", &patches.fit(probe(&[6, 4, 5, 2])?.view(), &y[..6])?)?;
+    keep(
+        "",
+        &polyad_moments::PatchClassifier::params(patches).fit(x.as_tensor()?, &classes)?,
+    )?;
+
     let features = SteinFeatures::params(2);
     keep(
         "",

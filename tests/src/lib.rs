@@ -212,6 +212,14 @@ fn of_rows(file: &ModelFile) -> Result<Option<Vec<f64>>> {
         "energy" => file.load::<Energy>()?.log_density(x)?,
         "stein-features" => file.load::<SteinFeatures>()?.transform(x)?.into_vec(),
         "stein-classifier" => file.load::<SteinClassifier>()?.probabilities(x)?.into_vec(),
+        "patch-features" => file
+            .load::<polyad_moments::PatchFeatures>()?
+            .transform(probe(&[2, 4, 5, 2])?.view())?
+            .into_vec(),
+        "patch-classifier" => file
+            .load::<polyad_moments::PatchClassifier>()?
+            .probabilities(rows.view())?
+            .into_vec(),
         "linear-classifier" => file
             .load::<LinearClassifier>()?
             .probabilities(x)?

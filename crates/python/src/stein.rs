@@ -262,6 +262,7 @@ model!(SteinFeatures, |model, r| {
 model!(SteinClassifier, |model, r| {
     "attributes" => map!(
         "n_components" => model.features().count(),
+        "n_linear" => model.features().linear(),
         "n_dimensions" => model.features().whitening().outputs(),
         "shrinkage" => model.features().shrinkage(),
         "alpha" => model.head().ridge(),

@@ -68,6 +68,13 @@ CASES = [
     (polyad.DictionaryLearning(4), (SPIKY,), "transform", (X,)),
     (polyad.ScoreFunction("score_matching", n_units=5), (X,), "transform", (X,)),
     (polyad.SteinFeatures(4), (X, CLASSES), "transform", (X,)),
+    (
+        polyad.PatchFeatures(n_filters=3),
+        (X.reshape(-1, 2, 2), CLASSES),
+        "transform",
+        (X.reshape(-1, 2, 2),),
+    ),
+    (polyad.PatchClassifier(n_filters=3), (X, CLASSES), "predict", (X,)),
     (polyad.SteinSubspace(1), (X, BENT), "transform", (X,)),
     (polyad.SteinClassifier(4), (X, np.array(["no", "yes"])[CLASSES]), "predict", (X,)),
     (polyad.TwoLayerNetwork(1), (X, BENT), "predict", (X,)),

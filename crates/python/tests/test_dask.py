@@ -19,7 +19,8 @@ NAMES = np.array(["odd", "even"])[cases.CLASSES]
 FITS = [
     (polyad.HOLRR([1, 2, 1]), (cases.X + 1e3, cases.Y), "predict"),
     (polyad.SpectralWA(5), (cases.TEXTS,), "score_samples"),
-    (polyad.SteinFeatures(4), (cases.X, NAMES), "transform"),
+    (polyad.SteinFeatures(), (cases.X, NAMES), "transform"),
+    (polyad.PatchFeatures(n_filters=3), (cases.X, NAMES), "transform"),
     (
         polyad.SteinFeatures(4, directions="pairs", n_dimensions=3),
         (cases.X, cases.CLASSES),

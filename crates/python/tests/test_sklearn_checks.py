@@ -18,6 +18,8 @@ ESTIMATORS = [
     polyad.DictionaryLearning(2),
     polyad.ScoreFunction(),
     polyad.SteinFeatures(),
+    polyad.PatchFeatures(),
+    polyad.PatchClassifier(),
     polyad.SteinSubspace(),
     polyad.GaussianMixture(),
     polyad.GaussianMixture(2, "diag"),

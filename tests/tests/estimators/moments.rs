@@ -167,6 +167,42 @@ pub(crate) fn cases() -> Vec<Case> {
             |model, rows| Ok(model.probabilities(rows.view())?.into_vec()),
         ),
         Case::new(
+            "Stein classifier with nothing set",
+            labelled(300, 3, |_, random| random.normal()),
+            0,
+            |rows, observer| {
+                Ok(
+                    SteinClassifier::params(SteinFeatures::params(None).observer(observer))
+                        .fit(rows.view(), &classes(rows))?,
+                )
+            },
+            |model, rows| Ok(model.probabilities(rows.view())?.into_vec()),
+        ),
+        Case::new(
+            "features of patches",
+            bent(),
+            0,
+            |rows, observer| {
+                Ok(PatchFeatures::params()
+                    .filters(2)
+                    .observer(observer)
+                    .fit(inputs(rows).as_tensor()?, &labels(rows))?)
+            },
+            |model, rows| Ok(model.transform(inputs(rows).as_tensor()?)?.into_vec()),
+        ),
+        Case::new(
+            "classifier on patches",
+            bent(),
+            0,
+            |rows, observer| {
+                Ok(
+                    PatchClassifier::params(PatchFeatures::params().filters(3).observer(observer))
+                        .fit(rows.view().as_tensor()?, &classes(rows))?,
+                )
+            },
+            |model, rows| Ok(model.probabilities(rows.view().as_tensor()?)?.into_vec()),
+        ),
+        Case::new(
             "linear classifier",
             clusters(),
             0,

@@ -70,6 +70,12 @@ fn classifier(
     )
 }
 
+/// The softmax head, with a ridge of `60/N`. A search for it would add dozens of fits.
+fn softmax(params: SteinClassifierParams, digits: Digits<'_>) -> Result<SteinClassifier> {
+    let ridge = 60.0 / digits.y.len() as f64;
+    Ok(params.ridge(ridge).fit(digits.x, digits.y)?)
+}
+
 fn run(context: &Context) -> Result<Outcome> {
     let folder = context.folder(&mnist::SET)?;
     let (known, held) = (
@@ -146,15 +152,14 @@ fn all_labels(context: &Context, split: &Split<'_>, outcome: &mut Outcome) -> Re
     ) {
         context.status(format!("{count} features"));
         let tested = |kind| {
-            timed(|| classifier(count, 50, kind).fit(all.x, all.y))
-                .map_err(anyhow::Error::from)
+            timed(|| softmax(classifier(count, 50, kind), *all))
                 .and_then(|(model, time)| Ok((test.error(&model)?, time)))
         };
         let (random, time) = tested(RANDOM)?;
         table.push(row![RANDOM.0, count, "", percent(random, 2), time]);
         let models = kinds
             .iter()
-            .map(|&kind| classifier(count, 50, kind).fit(train.x, train.y))
+            .map(|&kind| softmax(classifier(count, 50, kind), *train))
             .collect::<Result<Vec<_>, _>>()?;
         let errors = [validation.error(&models[0])?, validation.error(&models[1])?];
         let chosen = usize::from(errors[1] < errors[0]);
@@ -180,11 +185,7 @@ fn all_labels(context: &Context, split: &Split<'_>, outcome: &mut Outcome) -> Re
     }
     if !context.is_quick() {
         context.status("the largest model");
-        let (model, time) = timed(|| {
-            classifier(3600, 60, SPLIT)
-                .posteriors(100)
-                .fit(train.x, train.y)
-        })?;
+        let (model, time) = timed(|| softmax(classifier(3600, 60, SPLIT).posteriors(100), *train))?;
         table.push(row![
             "pairs, split, 60 dimensions, 100 posteriors",
             3600,

@@ -11,6 +11,7 @@ mod latent_models;
 mod linear_2rnn;
 mod meteo_uk;
 mod mnist;
+mod mnist_patches;
 mod multitask;
 mod network_recovery;
 mod parking;
@@ -47,6 +48,7 @@ pub const ALL: &[Experiment] = &[
     network_recovery::EXPERIMENT,
     glm_mixture::EXPERIMENT,
     mnist::EXPERIMENT,
+    mnist_patches::EXPERIMENT,
     latent_models::EXPERIMENT,
     topics::EXPERIMENT,
     dictionary::EXPERIMENT,

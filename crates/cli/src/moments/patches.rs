@@ -40,7 +40,8 @@ pub(super) struct PatchArgs {
     /// The number of filters [default: 32, or as many as differ]
     #[arg(long, requires = "patch")]
     filters: Option<usize>,
-    /// The cells along each side in which responses are averaged [default: up to 6]
+    /// The cells along each side in which responses are averaged [default: up to 6, or 1 if that
+    /// predicts better]
     #[arg(long, requires = "patch")]
     grid: Option<usize>,
     /// The mode of the channels: 1 or the last [default: by the shape]

@@ -133,6 +133,48 @@ fn every_density_learns_the_score_of_a_correlated_gaussian() {
 }
 
 #[test]
+fn a_classifier_with_nothing_set_reports_its_choice() {
+    let (shell, _) = planted(500, 4, |x, _| f64::from(x[0] * x[1] > 0.0));
+    let found = fit(&shell, "stein x.npy y.npy");
+    assert!(number(&found["train_error"]) < 0.12, "{found}");
+    let flags = format!(
+        "--features {} --shrinkage {} --ridge {}",
+        number(&found["features"]) - number(&found["linear_features"]),
+        found["shrinkage"],
+        found["ridge"]
+    );
+    let again = fit(&shell, &format!("stein x.npy y.npy {flags}"));
+    assert_eq!(again["train_error"], found["train_error"]);
+}
+
+#[test]
+fn patches_find_stripes_of_any_phase() {
+    let shell = Shell::new();
+    let mut random = Random::new(0);
+    let images = Tensor::from_fn(&[80, 9, 9, 2], |at| {
+        (1.5 * at[1 + at[0] % 2] as f64 + at[0] as f64).sin() + 0.3 * random.normal()
+    });
+    let labels = Tensor::from_fn(&[80], |at| [5.0, -2.0][at[0] % 2]).unwrap();
+    shell.save("x.npy", &images.unwrap());
+    shell.save("y.npy", &labels);
+    let found = fit(&shell, "stein x.npy y.npy --patch 4 --filters 4 --grid 2");
+    assert_eq!(found["patch"], json!([4, 4]));
+    assert_eq!(found["channel_mode"], 3);
+    shell.run("predict m.polyad x.npy -o p.npy");
+    assert_eq!(shell.load("p.npy"), labels);
+    assert_eq!(shell.json("score m.polyad x.npy y.npy")["error"], 0.0);
+    assert_eq!(
+        shell.json("transform m.polyad x.npy")["shape"],
+        json!([80, 32])
+    );
+    let found = fit(
+        &shell,
+        "stein x.npy y.npy --patch auto --filters 4 --values",
+    );
+    assert_eq!(found["patch"], json!([3, 3]));
+}
+
+#[test]
 fn a_classifier_on_idx_images_answers_in_the_labels_it_was_given() {
     let (shell, x) = planted(3000, 4, |x, _| if x[0] * x[1] > 0.0 { 70.0 } else { -3.0 });
     let header = [
@@ -337,6 +379,17 @@ fn bad_data_exits_with_1_and_bad_usage_with_2() {
         ("stein x.npy y.npy --features 2", 1, "--values"),
         ("stein x.npy ids.csv --features 2", 1, "too many"),
         ("stein x.npy one.csv --features 2", 1, "one class"),
+        (
+            "stein x.npy one.csv --directions pairs --score auto-encoder",
+            2,
+            "no score function",
+        ),
+        ("stein x.npy y.npy --values --patch 99", 1, "does not fit"),
+        (
+            "stein x.npy y.npy --values --patch 2 --directions third-order",
+            2,
+            "or random",
+        ),
         ("stein x.npy y.npy --values --features 0", 2, "is 0"),
         (
             "stein x.npy y.npy --values --features 18446744073709551615",

@@ -22,7 +22,7 @@ const MIXTURE_STEPS: usize = 10;
 /// posteriors of a Gaussian mixture. With unlabelled samples, a few labels suffice.
 ///
 /// The number of features, the shrinkage and the ridge are chosen by cross-validation unless they
-/// are given. Where features do not help, that leaves one, and all but logistic regression on the
+/// are given. Where features do not help, none is used, which leaves logistic regression on the
 /// standardised columns.
 ///
 /// ```
@@ -61,7 +61,7 @@ record!(
                 .as_ref()
                 .map_or(0, |mixture| mixture.weights().len()),
         );
-        let valid = features.linear == 0 && head.weights().rows() == features.count() + size + posteriors
+        let valid = head.weights().rows() == features.count() - features.linear + size + posteriors
             && mixture.iter().all(|mixture| mixture.dimension() == size);
         check_model("a classifier", valid, &[]).map(|()| SteinClassifier {
             features,
@@ -194,7 +194,7 @@ pub(super) fn expand(
         if p > 1e-30 { POSTERIOR_SCALE * p } else { 0.0 }
     });
     Ok(samples::beside(&[
-        &features.of_whitened(&z)?,
+        &features.bent(&z)?,
         &samples::mapped(z, |z| INPUT_SCALE * z),
         &posteriors,
     ])?)
@@ -220,8 +220,8 @@ impl SteinClassifier {
         self.mixture.as_ref()
     }
 
-    /// The classifier on the features, 0.3 times the whitened input, and 3 times the posteriors, in
-    /// that order.
+    /// The classifier on the features that are not linear, 0.3 times the whitened input, and 3
+    /// times the posteriors, in that order.
     pub fn head(&self) -> &LinearClassifier {
         &self.head
     }

@@ -96,7 +96,11 @@ impl<'a> Sizes<'a> {
         let copies = self.copies();
         let mut directions = Matrix::zeros(count, whitening.outputs())?;
         let mut offsets = Vec::new();
-        let found = find(count.div_ceil(copies))?;
+        let found = if count == 0 {
+            Vec::new()
+        } else {
+            find(count.div_ceil(copies))?
+        };
         for (feature, row) in directions.iter_rows_mut().enumerate() {
             let sign = if feature % copies == 0 { 1.0 } else { -1.0 };
             let (direction, offset) = &found[feature / copies];

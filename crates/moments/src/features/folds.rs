@@ -30,7 +30,7 @@ pub(crate) fn sample_rows(count: usize, width: usize, seed: u64) -> Vec<usize> {
 }
 
 /// Copies of some labelled samples.
-pub(super) struct Part {
+pub(crate) struct Part {
     pub x: Matrix,
     y: OwnedLabels,
 }
@@ -41,7 +41,7 @@ enum OwnedLabels {
 }
 
 impl Part {
-    pub(super) fn new(x: MatrixRef<'_>, y: Labels<'_>, rows: &[usize]) -> Result<Self> {
+    pub(crate) fn new(x: MatrixRef<'_>, y: Labels<'_>, rows: &[usize]) -> Result<Self> {
         let y = match y {
             Labels::Classes(classes) => {
                 OwnedLabels::Classes(rows.iter().map(|&row| classes[row]).collect())
@@ -52,7 +52,7 @@ impl Part {
         Ok(Self { x, y })
     }
 
-    pub(super) fn labels(&self) -> Labels<'_> {
+    pub(crate) fn labels(&self) -> Labels<'_> {
         match &self.y {
             OwnedLabels::Classes(classes) => Labels::Classes(classes),
             OwnedLabels::Values(values) => Labels::Values(values.view()),
@@ -60,7 +60,7 @@ impl Part {
     }
 
     /// Gives labels that are numbers mean 0 and variance 1, so that each output counts alike.
-    pub(super) fn standardize_labels(&mut self) -> Result<()> {
+    pub(crate) fn standardize_labels(&mut self) -> Result<()> {
         if let OwnedLabels::Values(values) = &mut self.y {
             let mean = Moments::of(1, values.view())?.mean()?;
             samples::add_to_rows(values, -1.0, &mean);

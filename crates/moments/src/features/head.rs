@@ -169,8 +169,11 @@ impl LinearClassifierParams {
         summary: &Summary,
         count: usize,
     ) -> Result<(LinearClassifier, f64)> {
-        let (ridge, leverage) = summary.settle_ridge(self.ridge, count)?;
-        Ok((LinearClassifier::regression(summary, ridge)?, leverage))
+        let settled = summary.settle_ridge(self.ridge, count)?;
+        Ok((
+            LinearClassifier::regression(summary, settled.ridge)?,
+            settled.leverage,
+        ))
     }
 }
 

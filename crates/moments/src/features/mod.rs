@@ -13,7 +13,7 @@ mod summary;
 mod whitening;
 
 pub use classifier::{SteinClassifier, SteinClassifierParams};
-pub(crate) use folds::sample_rows;
+pub(crate) use folds::{Part, sample_rows};
 pub use head::{ClassScore, Head, LinearClassifier, LinearClassifierParams};
 pub(crate) use head::{Training, likeliest};
 pub use params::{Directions, SteinFeaturesParams};
@@ -127,27 +127,30 @@ impl SteinFeatures {
     pub fn transform(&self, x: MatrixRef<'_>) -> Result<Matrix> {
         samples::check_width(x, self.whitening.inputs())?;
         samples::map(x.rows(), self.count(), |rows| {
-            self.of_whitened(&self.whitening.apply(x.row_range(rows))?)
+            let z = self.whitening.apply(x.row_range(rows))?;
+            let bent = self.bent(&z)?;
+            Ok(if self.linear == 0 {
+                bent
+            } else {
+                samples::beside(&[&bent, &z])?
+            })
         })
     }
 
-    fn of_whitened(&self, z: &Matrix) -> Result<Matrix> {
+    /// The features that are not linear.
+    fn bent(&self, z: &Matrix) -> Result<Matrix> {
         let bent = self.count() - self.linear;
         let mut t = z
             .view()
             .matmul(self.directions.view().row_range(0..bent).t())?;
         samples::add_to_rows(&mut t, -1.0, &self.offsets[..bent]);
-        let features = match self.nonlinearity {
+        Ok(match self.nonlinearity {
             Nonlinearity::Root => samples::mapped(t, |t| t.abs().sqrt()),
             Nonlinearity::Split => samples::mapped(t, |t| t.max(0.0).sqrt()),
             Nonlinearity::Absolute => samples::mapped(t, f64::abs),
             Nonlinearity::Square => samples::mapped(t, |t| t * t),
             Nonlinearity::Relu => samples::mapped(t, |t| t.max(0.0)),
             Nonlinearity::Tanh => samples::mapped(t, f64::tanh),
-        };
-        Ok(match self.linear {
-            0 => features,
-            _ => samples::beside(&[&features, z])?,
         })
     }
 

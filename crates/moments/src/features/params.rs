@@ -143,11 +143,10 @@ impl SteinFeaturesParams {
     }
 
     fn fit_inputs(&self, inputs: Inputs<'_>, y: Labels<'_>) -> Result<SteinFeatures> {
-        let (features, _) = self.solve(inputs, y, &self.judge(y))?;
-        self.complete(features)
+        Ok(self.solve(inputs, y, &self.judge(y))?.0)
     }
 
-    /// The features without the linear ones, and the ridge that was chosen for the `judge`.
+    /// The features, and the ridge that was chosen for the `judge`.
     pub(super) fn solve(
         &self,
         inputs: Inputs<'_>,
@@ -170,7 +169,7 @@ impl SteinFeaturesParams {
             ridge,
         } = self.choose(sample, x.shape(), inputs.unlabeled, judge)?;
         let features = self.extract(inputs, y, count, shrinkage, || Axes::of_samples(inputs))?;
-        Ok((features, ridge))
+        Ok((self.complete(features)?, ridge))
     }
 
     /// Fits samples with classes that were summed up to order 2, which takes `classes·d²` numbers.

@@ -78,7 +78,7 @@ impl TryFrom<Record> for SteinFeatures {
             nonlinearity,
             ..
         }) = record;
-        let valid = offsets.len() > linear
+        let valid = offsets.len() >= linear.max(1)
             && directions.shape() == [offsets.len(), whitening.outputs()]
             && [0, whitening.outputs()].contains(&linear)
             && (0.0..=1.0).contains(&shrinkage);

@@ -1,7 +1,7 @@
 //! Chooses the number of features, the shrinkage and the ridge by cross-validation.
 //!
-//! The simplest candidate is all but logistic regression on standardised columns: full shrinkage,
-//! and one feature. Another replaces it only if its held-out loss is less by a standard error.
+//! The simplest candidate is logistic regression on standardised columns: full shrinkage, no
+//! features, and a ridge of `1/N`. Another replaces it only if its held-out loss is clearly less.
 
 use std::collections::HashMap;
 use std::sync::OnceLock;
@@ -32,6 +32,8 @@ const RIDGE_STEP: f64 = 4.0;
 const RIDGE_POWERS: std::ops::RangeInclusive<i32> = -4..=6;
 /// A walk goes on only while each step takes this share off the loss.
 const GAIN: f64 = 0.005;
+/// The standard errors by which the best of some dozen candidates must beat a simpler one.
+const CLEAR: f64 = 2.0;
 
 /// What a fit goes on with.
 pub(super) struct Choice {
@@ -102,7 +104,7 @@ impl SteinFeaturesParams {
         let needs_ridge = judge.is_kept && judge.has_open_ridge();
         // It stands if there is nothing to choose, or too little to choose by.
         let simplest = Choice {
-            count: self.count.map_or(Count::AtMost(1), Count::Exactly),
+            count: self.count.map_or(Count::AtMost(0), Count::Exactly),
             shrinkage: shrinkages[0],
             ridge: needs_ridge.then(|| 1.0 / total as f64),
         };
@@ -126,11 +128,7 @@ impl SteinFeaturesParams {
 
         // More rows than the search saw support more features, if any help.
         let growth = (total as f64 / sample.x.rows() as f64).sqrt();
-        let grown = if best.count > 1 {
-            (best.count as f64 * growth) as usize
-        } else {
-            1
-        };
+        let grown = (best.count as f64 * growth) as usize;
         Ok(Choice {
             count: self
                 .count
@@ -252,7 +250,7 @@ impl<'a> Search<'a> {
         Ok(feasible)
     }
 
-    /// Tries each shrinkage with one feature and with a few for each output, and goes on from the
+    /// Tries each shrinkage with no features and with a few for each output, and goes on from the
     /// best by doubling or halving their number.
     fn run(
         &mut self,
@@ -260,24 +258,30 @@ impl<'a> Search<'a> {
         given: Option<usize>,
         outputs: usize,
     ) -> Result<Candidate> {
-        let simplest = self.tune_ridge(Candidate {
+        let plain = Candidate {
             shrinkage: 0,
-            count: given.unwrap_or(1),
+            count: given.unwrap_or(0),
             ridge_power: 0,
-        })?;
-        let mut best = simplest;
-        for count in given.map_or(vec![1, 4 * outputs], |count| vec![count]) {
+        };
+        let tuned = self.tune_ridge(plain)?;
+        let simplest = if self.is_clearly_better(tuned, plain) {
+            tuned
+        } else {
+            plain
+        };
+        let mut best = tuned;
+        for count in given.map_or(vec![0, 4 * outputs], |count| vec![count]) {
             let mut leader: Option<Candidate> = None;
             for shrinkage in 0..shrinkages {
                 let tried = self.tune_ridge(Candidate {
                     shrinkage,
                     count: count.min(self.available(shrinkage)),
-                    ..leader.unwrap_or(simplest)
+                    ..leader.unwrap_or(tuned)
                 })?;
                 leader = Some(self.better(leader.unwrap_or(tried), tried)?);
             }
-            let mut leader = leader.unwrap_or(simplest);
-            if given.is_none() && count > 1 {
+            let mut leader = leader.unwrap_or(tuned);
+            if given.is_none() && count > 0 {
                 leader = self.tune_count(leader)?;
             }
             best = self.better(best, leader)?;
@@ -366,12 +370,12 @@ impl<'a> Search<'a> {
         Ok(self.losses[&candidate].iter().sum())
     }
 
-    /// Whether the mean gain over the held-out rows exceeds its standard error.
+    /// Whether the mean gain over the held-out rows is well above its standard error.
     fn is_clearly_better(&self, candidate: Candidate, other: Candidate) -> bool {
         let pairs = self.losses[&other].iter().zip(&self.losses[&candidate]);
         let gains = Vec::from_iter(pairs.map(|(other, own)| other - own));
         let total: f64 = gains.iter().sum();
         let scatter = vector::dot(&gains, &gains) - total * total / gains.len() as f64;
-        total == f64::INFINITY || total > scatter.max(0.0).sqrt()
+        total == f64::INFINITY || total > CLEAR * scatter.max(0.0).sqrt()
     }
 }

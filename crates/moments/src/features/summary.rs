@@ -22,6 +22,16 @@ pub(crate) struct Summary {
     pub label_square: f64,
 }
 
+/// A ridge, and what it does to the fit.
+pub(crate) struct Settled {
+    /// As a share of the mean variance of the features.
+    pub ridge: f64,
+    /// The degrees of freedom, over the number of samples.
+    pub leverage: f64,
+    /// By generalised cross-validation.
+    pub error: f64,
+}
+
 impl Summary {
     pub(crate) fn of(training: &Training<'_>, observer: &Observer) -> Result<Self> {
         let count = training.labels.count();
@@ -94,10 +104,9 @@ impl Summary {
         Ok(Cholesky::new(system)?.solve(self.cross.clone()))
     }
 
-    /// The `given` ridge as a share of the [unit](Self::unit), or else the half-decade with the
-    /// least generalised cross-validation error on `count` samples. With it comes their mean
-    /// leverage: the degrees of freedom of the fit, over their number.
-    pub(super) fn settle_ridge(&self, given: Option<f64>, count: usize) -> Result<(f64, f64)> {
+    /// The `given` ridge, or else the half-decade with the least generalised cross-validation
+    /// error on `count` samples.
+    pub(crate) fn settle_ridge(&self, given: Option<f64>, count: usize) -> Result<Settled> {
         let unit = self.unit()?;
         let eigen = symmetric_eigen(self.covariance.view())?;
         let along = eigen.vectors.t().matmul(self.cross.view())?;
@@ -124,6 +133,10 @@ impl Summary {
             .map(|half| 10f64.powf(f64::from(half) / 2.0));
         let best = || tried.min_by(|&a, &b| error(a).total_cmp(&error(b)));
         let ridge = given.or_else(best).unwrap_or(1.0);
-        Ok((ridge, leverage(ridge)))
+        Ok(Settled {
+            ridge,
+            leverage: leverage(ridge),
+            error: error(ridge),
+        })
     }
 }

@@ -2,6 +2,7 @@
 
 mod classifier;
 mod filters;
+mod grid;
 mod layout;
 mod params;
 mod record;

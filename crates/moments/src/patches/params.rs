@@ -57,7 +57,7 @@ impl PatchFeaturesParams {
     }
 
     /// The cells along each side in which the responses are averaged; 1 forgets where they were.
-    /// Default: one for every two positions of a patch, up to 6.
+    /// Default: one for every two positions of a patch, up to 6; or 1, if that predicts better.
     pub fn grid(self, grid: usize) -> Self {
         Self {
             grid: Some(grid),
@@ -155,10 +155,14 @@ impl PatchFeaturesParams {
         };
         let mut filters = whitening.view().matmul(directions.t())?;
         orient(&mut filters);
-        Ok(PatchFeatures {
+        let features = PatchFeatures {
             layout,
             levels,
             filters,
-        })
+        };
+        match self.grid {
+            Some(_) => Ok(features),
+            None => features.choose_grid(x, y, self.seed, &self.observer),
+        }
     }
 }

@@ -103,6 +103,18 @@ fn models_round_trip_and_damage_is_caught() -> Result<()> {
             .fit(x, &classes)?,
         |model| model.score(few, &classes[..9]),
     );
+    check(
+        SteinFeatures::params(None)
+            .shrinkage(0.5)
+            .fit(x, &classes)?,
+        |model| model.transform(few),
+    );
+    let signals = few.as_tensor()?;
+    check(
+        PatchClassifier::params(PatchFeatures::params().filters(2).grid(2))
+            .fit(x.as_tensor()?, &classes)?,
+        |model| model.score(signals, &classes[..9]),
+    );
     Ok(())
 }
 

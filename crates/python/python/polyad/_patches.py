@@ -40,7 +40,8 @@ class PatchFeatures(LabelledByEither, Patched, Transformer):
     n_filters : int, optional
         By default 32, or as many as differ.
     grid : int, optional
-        The cells along each side, by default up to 6. With 1, the place of a pattern is forgotten.
+        The cells along each side. With 1, the place of a pattern is forgotten. By default up to 6,
+        or 1 if that predicts better.
     channel_axis : int, optional
         1 or -1. By default the last of four axes, unless the shape is like `(n, 3, 32, 32)`; of
         three axes, one that has at most 4 entries where the other has four times as many.

@@ -173,10 +173,10 @@ class SteinClassifier(LabelledByClasses, Supervised):
     """A "softmax" or "ridge" `head` on `SteinFeatures`, and on `n_posteriors` of a mixture.
 
     The head also sees the whitened input. Cross-validation chooses `n_components`, `shrinkage` and
-    the head's ridge `alpha` unless they are given. Where features do not help, that leaves one, and
-    all but logistic regression on the standardised columns.
+    the head's ridge `alpha` unless they are given. Where features do not help, none is used, which
+    leaves logistic regression on the standardised columns.
 
-    Fitted: `classes_`, `components_`, `n_components_`, `n_dimensions_`, `shrinkage_`, `alpha_`.
+    Fitted: `classes_`, `alpha_`, and the attributes of `SteinFeatures`.
     """
 
     _method, _kinds = "stein_classifier", ("stein-classifier",)
