@@ -100,7 +100,11 @@ impl SteinFeaturesParams {
         judge: &Judge,
     ) -> Result<Choice> {
         let rows = total + unlabeled.map_or(0, MatrixRef::rows);
-        let shrinkages = self.shrinkages(rows, columns);
+        let mut shrinkages = self.shrinkages(rows, columns);
+        if !judge.sees_input {
+            // Without the input beside them, features start from the whitening that their theory assumes.
+            shrinkages.reverse();
+        }
         let needs_ridge = judge.is_kept && judge.has_open_ridge();
         // It stands if there is nothing to choose, or too little to choose by.
         let simplest = Choice {

@@ -111,7 +111,7 @@ fn models_round_trip_and_damage_is_caught() -> Result<()> {
     );
     let signals = few.as_tensor()?;
     check(
-        PatchClassifier::params(PatchFeatures::params().filters(2).grid(2))
+        PatchClassifier::params(PatchFeatures::params().patch(1).grid(2))
             .fit(x.as_tensor()?, &classes)?,
         |model| model.score(signals, &classes[..9]),
     );

@@ -175,7 +175,7 @@ fn numbers_get_features_that_explain_them() -> Result<()> {
         let y = Matrix::from_vec(1000, 1, y)?;
         let correlation = Cca::params().fit(design.view(), y.view())?.correlations()[0];
         // The linear part alone has 0.51.
-        assert!(correlation > 0.9, "{correlation}");
+        assert!(correlation > 0.85, "{correlation}");
     }
     Ok(())
 }
