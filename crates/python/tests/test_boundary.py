@@ -76,7 +76,7 @@ def test_tokens_may_be_characters_words_or_integers():
         (lambda: polyad.SpectralWA().fit("abc"), TypeError, "one string"),
         (lambda: polyad.SpectralWA().fit([[1, "a"]]), TypeError, "all integers or all strings"),
         (lambda: polyad.SpectralWA(n_symbols=2).fit([[0, -1]]), ValueError, "symbol -1 is outside"),
-        (lambda: polyad.LatentDirichletAllocation(1).fit([[0.5, 3]]), ValueError, "whole"),
+        (lambda: polyad.LatentDirichletAllocation(1).fit([[1e10, 3]]), ValueError, "from 0 to"),
         (lambda: polyad.load(__file__), ValueError, "not a Polyad model"),
         (lambda: polyad.load("absent.polyad"), FileNotFoundError, "absent.polyad"),
     ],
