@@ -52,9 +52,9 @@ def test_a_failed_fit_keeps_the_names_and_the_classes():
 
 
 def test_a_new_fit_leaves_no_attribute_of_the_old():
-    model = pickle.loads(pickle.dumps(polyad.GaussianMixture(3).fit(cases.CLUSTERS)))
-    assert hasattr(model, "spectrum_")
-    assert not hasattr(model.set_params(covariance_type="full").fit(cases.CLUSTERS), "spectrum_")
+    model = pickle.loads(pickle.dumps(polyad.ScoreFunction("mixture").fit(cases.CLUSTERS)))
+    assert hasattr(model, "weights_")
+    assert not hasattr(model.set_params(score_model="gaussian").fit(cases.CLUSTERS), "weights_")
 
 
 def test_a_prediction_during_a_fit_is_of_one_model(hasty_threads):
