@@ -16,7 +16,7 @@ pub(crate) fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io:
     }
 }
 
-/// As [`print`], for a report. It gives way to an output such as `-o /dev/stdout`.
+/// As [`print()`], for a report. It gives way to an output such as `-o /dev/stdout`.
 pub(crate) fn report(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     if ledger::is_output(Path::new("/dev/stdout")) {
         print_to(Escaping::new(io::stderr().lock()), write)
