@@ -36,6 +36,11 @@ impl Convergence {
         }
     }
 
+    /// As [`is_reached`](Self::is_reached), for an iteration whose error may also rise.
+    pub(crate) fn is_calm(self, before: f64, after: f64) -> bool {
+        self.is_reached(before.max(after), before.min(after))
+    }
+
     /// Whether a step from the error `before` to `after` gained too little to go on.
     pub(crate) fn is_reached(self, before: f64, after: f64) -> bool {
         let stalled = before - after <= self.tolerance * before

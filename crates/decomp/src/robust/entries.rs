@@ -16,6 +16,8 @@ pub(super) struct Entries<'a> {
     /// Zero in the gaps.
     pub x: Tensor,
     pub observed: Option<&'a [bool]>,
+    /// The number of observed entries.
+    pub readings: usize,
     pub unit: f64,
     /// Residuals below this size are all alike.
     pub floor: f64,
@@ -27,7 +29,8 @@ impl<'a> Entries<'a> {
     /// `T` is the precision that the entries were given in.
     pub(super) fn new<T: Real>(data: Data<'a, f64>, tolerance: f64, seed: u64) -> Result<Self> {
         let mut x = data.x.to_tensor()?;
-        let share = SAMPLE as f64 / data.readings() as f64;
+        let readings = data.readings();
+        let share = SAMPLE as f64 / readings as f64;
         let mut random = Random::stream(seed, u64::MAX);
         let is_seen = |position: usize| data.observed.is_none_or(|observed| observed[position]);
         let sample: Vec<usize> = (0..x.len())
@@ -46,6 +49,7 @@ impl<'a> Entries<'a> {
         Ok(Self {
             x,
             observed: data.observed,
+            readings,
             unit: typical * data.scale,
             floor: (10.0 * tolerance).max(10.0 * T::EPSILON),
             sample,

@@ -235,10 +235,13 @@ impl RobustPca {
 /// A rank, at most `max_rank`, beyond which components no longer lower the bulk of the residuals.
 fn ample_rank(cauchy: &Cauchy<'_>, max_rank: usize) -> Result<usize> {
     let entries = cauchy.entries;
-    let readings = (0..entries.x.len())
-        .filter(|&position| entries.is_seen(position))
-        .count();
-    let mut gains = Gains::new(entries.x.shape(), readings, max_rank, NOISE_MARGIN, 0.0);
+    let mut gains = Gains::new(
+        entries.x.shape(),
+        entries.readings,
+        max_rank,
+        NOISE_MARGIN,
+        0.0,
+    );
     let mut last = cauchy.at(Vec::new())?;
     let mut error = 1.0;
     while gains.next_rank().is_some() && cauchy.scale(&last.residuals) > entries.floor {

@@ -108,7 +108,7 @@ impl<'a, T: Real> Filled<'a, T> {
             if along.sum::<f64>() < 0.0 {
                 momentum.restart();
             }
-            let is_calm = convergence.is_reached(fit.error.max(error), fit.error.min(error));
+            let is_calm = convergence.is_calm(fit.error, error);
             calm_sweeps = if is_calm { calm_sweeps + 1 } else { 0 };
             if calm_sweeps == CALM_SWEEPS {
                 fit.stop = Stop::Converged;

@@ -72,29 +72,15 @@ impl Prior {
         &self,
         row: &mut [f64],
         readings: &Readings<'_>,
-        noise: f64,
+        mut noise: f64,
         solver: RowSolver,
     ) -> Result<Posterior> {
         let rank = row.len();
         if readings.count < rank {
             row.copy_from_slice(&self.mean);
             let ratios = (0..rank).map(|r| readings.gamma[[r, r]] / self.precision[[r, r]]);
-            let least_noise = LEAST_PULL * ratios.fold(0.0, f64::max);
-            if noise < least_noise {
-                return self.solve(row, readings, least_noise, solver);
-            }
+            noise = noise.max(LEAST_PULL * ratios.fold(0.0, f64::max));
         }
-        self.solve(row, readings, noise, solver)
-    }
-
-    fn solve(
-        &self,
-        row: &mut [f64],
-        readings: &Readings<'_>,
-        noise: f64,
-        solver: RowSolver,
-    ) -> Result<Posterior> {
-        let rank = row.len();
         let mut system = readings.gamma.clone();
         system.add_scaled(noise, &self.precision);
         let mut target = readings.products.to_vec();

@@ -35,8 +35,7 @@ impl Symptoms {
     fn of<T: Real>(problem: &Problem<'_, T>, run: &Run) -> Result<Self> {
         let weights = weights(&run.factors);
         let model = Cp::<f64>::from_columns(vec![1.0; weights.len()], run.factors.clone())?;
-        let readings = problem.gaps.as_ref().map(|gaps| gaps.readings());
-        let share = readings.map_or(1.0, |count| count as f64 / problem.data.x.len() as f64);
+        let share = problem.data.readings() as f64 / problem.data.x.len() as f64;
         Ok(Self {
             error: true_error(problem.data, &run.factors)?,
             size: weights.into_iter().fold(0.0, f64::max) * share.sqrt(),

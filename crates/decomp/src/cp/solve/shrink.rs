@@ -54,8 +54,7 @@ pub(super) fn descend<T: Real>(
             streak = 0.0;
             continue;
         }
-        let is_calm = belief.loss.is_finite()
-            && convergence.is_reached(belief.loss.max(next.loss), belief.loss.min(next.loss));
+        let is_calm = belief.loss.is_finite() && convergence.is_calm(belief.loss, next.loss);
         calm_sweeps = if is_calm { calm_sweeps + 1 } else { 0 };
         if calm_sweeps == CALM_SWEEPS || convergence.is_exact(error) {
             run.stop = Stop::Converged;
