@@ -54,7 +54,7 @@ pub mod treebank;
 #[cfg(feature = "automata")]
 pub mod tu;
 
-pub use array::{ArrayFile, check_array_path, save_array, save_bundle};
+pub use array::{ArrayFile, Labels, Mode, check_array_path, save_array, save_bundle};
 pub use atomic::write_atomically;
 pub use csv::{ReadOptions, write_csv};
 #[doc(hidden)]

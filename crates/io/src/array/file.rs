@@ -10,7 +10,7 @@ use crate::binary::{narrow, overflow};
 use crate::limits::read_text;
 use crate::npy::NpyReader;
 use crate::source::Source;
-use crate::{Error, ErrorKind, ReadOptions, Result, csv, idx, mat, npz};
+use crate::{Error, ErrorKind, Labels, Mode, ReadOptions, Result, csv, idx, mat, npz};
 
 /// An array in a `.npy`, `.npz`, MATLAB v5, IDX or CSV file, gzipped or not.
 ///
@@ -20,7 +20,7 @@ pub struct ArrayFile {
     path: PathBuf,
     shape: Vec<usize>,
     precision: Precision,
-    columns: Option<Vec<String>>,
+    modes: Vec<Mode>,
     notes: Vec<String>,
     entries: Entries,
     next_row: usize,
@@ -50,9 +50,9 @@ impl ArrayFile {
     fn open_any(path: &Path, options: &ReadOptions) -> Result<Self> {
         let new = |shape: Vec<usize>, precision, entries| Self {
             path: path.to_owned(),
+            modes: vec![Mode::default(); shape.len()],
             shape,
             precision,
-            columns: None,
             notes: Vec::new(),
             entries,
             next_row: 0,
@@ -78,11 +78,12 @@ impl ArrayFile {
             (Format::Idx, None) => idx::open(source).map(on_disk),
             (Format::Csv, None) => {
                 let table = csv::read(read_text(source)?, options)?;
-                Ok(Self {
-                    columns: table.columns,
-                    notes: table.notes,
-                    ..loaded(table.values, Precision::Double)
-                })
+                let mut file = loaded(table.values, Precision::Double);
+                file.notes = table.notes;
+                if let Some(columns) = table.columns {
+                    file.modes[1].labels = Some(Labels::Text(columns));
+                }
+                Ok(file)
             }
         }
     }
@@ -99,7 +100,18 @@ impl ArrayFile {
 
     /// The names in a CSV header, one for each column that is read.
     pub fn columns(&self) -> Option<&[String]> {
-        self.columns.as_deref()
+        match &self.modes[..] {
+            [_, columns] => match &columns.labels {
+                Some(Labels::Text(names)) => Some(names),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    /// The name and the labels of each mode, as far as the file gives them.
+    pub fn modes(&self) -> &[Mode] {
+        &self.modes
     }
 
     /// What was skipped or assumed in a CSV file, in words for the user.
