@@ -144,6 +144,9 @@ pub enum ErrorKind {
         flags: &'static str,
     },
 
+    #[error("{cause}")]
+    BadLabels { cause: String },
+
     #[error("line {line}: {cause}")]
     BadLine { line: usize, cause: String },
 

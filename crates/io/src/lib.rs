@@ -47,16 +47,16 @@ pub mod plot;
 #[cfg(feature = "automata")]
 pub mod sequences;
 mod source;
-#[cfg(any(feature = "automata", feature = "moments"))]
 mod text;
 #[cfg(feature = "automata")]
 pub mod treebank;
 #[cfg(feature = "automata")]
 pub mod tu;
 
-pub use array::{ArrayFile, Labels, Mode, check_array_path, save_array, save_bundle};
+pub use array::{ArrayFile, Calendar, DateOrder, Labels, Mode, Step, in_date_order};
+pub use array::{check_array_path, save_array, save_bundle, save_labelled, save_table};
 pub use atomic::write_atomically;
-pub use csv::{ReadOptions, write_csv};
+pub use csv::{Cell, ReadOptions, write_csv, write_labelled_csv, write_table};
 #[doc(hidden)]
 pub use draft::hold_signals;
 pub use error::{Error, ErrorKind, Result};

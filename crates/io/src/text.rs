@@ -1,31 +1,63 @@
 //! What the readers share: decoding, numbered lines and their fields.
 
+#![cfg_attr(not(all(feature = "automata", feature = "moments")), allow(dead_code))]
+
 use std::path::Path;
 
-use crate::csv::text::{decode, lines};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::Encoding;
+
 use crate::limits::read_text;
 use crate::source::Source;
 use crate::{Error, ErrorKind, Result};
 
-/// A message quotes no more characters of a field than this.
-const QUOTED: usize = 40;
-
 /// Hands the text of a file to `parser`, and names the file in any error.
 pub(crate) fn parse<T>(path: &Path, parser: impl FnOnce(&str) -> Result<T>) -> Result<T> {
-    let text = load(path);
-    text.and_then(|text| parser(&text))
-        .map_err(|error| error.in_file(path))
+    let read = || parser(&decode(read_text(Source::open(path)?.gunzip()?)?)?);
+    read().map_err(|error| error.in_file(path))
 }
 
-fn load(path: &Path) -> Result<String> {
-    let bytes = read_text(Source::open(path)?.gunzip()?)?;
-    decode(bytes).map_err(|error| match error.kind() {
-        ErrorKind::UnknownFormat { found } => Error::from(ErrorKind::Unsupported {
-            found: (*found).to_owned(),
-            remedy: "a text file is expected here",
-        }),
-        _ => error,
-    })
+/// Whether a file that begins with `start` could be text.
+pub(crate) fn recognises(start: &[u8]) -> bool {
+    Encoding::for_bom(start).is_some() || !start.iter().any(|&byte| byte < b'\t')
+}
+
+/// The text in `bytes`, by their byte-order mark, as UTF-8, or in the encoding that they suggest.
+pub(crate) fn decode(bytes: Vec<u8>) -> Result<String> {
+    let text = String::from_utf8(bytes).or_else(|error| {
+        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+        detector.feed(error.as_bytes(), true);
+        let guess = detector.guess(None, Utf8Detection::Deny);
+        match guess.decode(error.as_bytes()) {
+            (text, _, false) => Ok(text.into_owned()),
+            (_, encoding, true) => Err(ErrorKind::Damaged {
+                part: "the text",
+                cause: format!("it is cut short or not all {}", encoding.name()),
+            }),
+        }
+    })?;
+    if text.contains('\0') {
+        let found = "a file with zero bytes in it, and so not text".into();
+        let remedy = "a text file is expected here, and UTF-16 needs its byte-order mark";
+        return Err(ErrorKind::Unsupported { found, remedy }.into());
+    }
+    Ok(text)
+}
+
+/// The lines, whichever of LF, CRLF and CR ends them, without a byte-order mark.
+pub(crate) fn lines(text: &str) -> impl Iterator<Item = &str> {
+    // DOS ends a file with Ctrl-Z.
+    let text = text.trim_start_matches('\u{feff}').trim_end_matches('\x1a');
+    text.lines()
+        .flat_map(|line| line.trim_end_matches('\r').split('\r'))
+}
+
+/// As much of `text` as a message should quote, in quotes.
+pub(crate) fn excerpt(text: &str) -> String {
+    match text.char_indices().nth(40) {
+        Some((end, _)) => format!("{:?}...", &text[..end]),
+        None => format!("{text:?}"),
+    }
 }
 
 /// A line of a file of numbers.
@@ -50,9 +82,7 @@ impl Line<'_> {
     }
 
     pub(crate) fn unexpected(self, found: &str, expected: &str) -> Error {
-        let start: String = found.chars().take(QUOTED).collect();
-        let cut = if start.len() < found.len() { "..." } else { "" };
-        self.error(format!("expected {expected}, but found {start:?}{cut}"))
+        self.error(format!("expected {expected}, but found {}", excerpt(found)))
     }
 
     /// A whole number that is not negative.

@@ -10,7 +10,7 @@ use crate::binary::{narrow, overflow};
 use crate::limits::read_text;
 use crate::npy::NpyReader;
 use crate::source::Source;
-use crate::{Error, ErrorKind, Labels, Mode, ReadOptions, Result, csv, idx, mat, npz};
+use crate::{Error, ErrorKind, Mode, ReadOptions, Result, csv, idx, mat, npz};
 
 /// An array in a `.npy`, `.npz`, MATLAB v5, IDX or CSV file, gzipped or not.
 ///
@@ -21,6 +21,7 @@ pub struct ArrayFile {
     shape: Vec<usize>,
     precision: Precision,
     modes: Vec<Mode>,
+    columns: Option<Vec<String>>,
     notes: Vec<String>,
     entries: Entries,
     next_row: usize,
@@ -53,6 +54,7 @@ impl ArrayFile {
             modes: vec![Mode::default(); shape.len()],
             shape,
             precision,
+            columns: None,
             notes: Vec::new(),
             entries,
             next_row: 0,
@@ -80,9 +82,8 @@ impl ArrayFile {
                 let table = csv::read(read_text(source)?, options)?;
                 let mut file = loaded(table.values, Precision::Double);
                 file.notes = table.notes;
-                if let Some(columns) = table.columns {
-                    file.modes[1].labels = Some(Labels::Text(columns));
-                }
+                file.modes = table.modes;
+                file.columns = table.columns;
                 Ok(file)
             }
         }
@@ -100,13 +101,7 @@ impl ArrayFile {
 
     /// The names in a CSV header, one for each column that is read.
     pub fn columns(&self) -> Option<&[String]> {
-        match &self.modes[..] {
-            [_, columns] => match &columns.labels {
-                Some(Labels::Text(names)) => Some(names),
-                _ => None,
-            },
-            _ => None,
-        }
+        self.columns.as_deref()
     }
 
     /// The name and the labels of each mode, as far as the file gives them.

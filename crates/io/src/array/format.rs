@@ -1,7 +1,7 @@
 //! Telling a file's format from its first bytes.
 
 use crate::source::Source;
-use crate::{ErrorKind, Result, csv, idx, mat, model, npy, npz};
+use crate::{ErrorKind, Result, idx, mat, model, npy, npz, text};
 
 /// Formats that people may expect to work, so that the error can name them.
 const FOREIGN: [(&[u8], &str); 10] = [
@@ -39,7 +39,7 @@ impl Format {
             }
             None if idx::recognises(&start) => return Ok(Self::Idx),
             None if mat::recognises(&start) => return Ok(Self::Mat),
-            None if csv::recognises(&start) => return Ok(Self::Csv),
+            None if text::recognises(&start) => return Ok(Self::Csv),
             None => "a binary file of an unknown kind",
         };
         Err(ErrorKind::UnknownFormat { found }.into())

@@ -1,12 +1,16 @@
 //! Arrays in any format: choosing the reader by content, and the writer by name.
 
+mod calendar;
+pub(crate) mod dates;
 mod file;
 mod format;
 mod member;
-mod mode;
+pub(crate) mod mode;
 pub(crate) mod save;
 
+pub use calendar::{Calendar, Step, in_date_order};
+pub use dates::DateOrder;
 pub use file::ArrayFile;
 pub(crate) use member::choose_member;
 pub use mode::{Labels, Mode};
-pub use save::{check_array_path, save_array, save_bundle};
+pub use save::{check_array_path, save_array, save_bundle, save_labelled, save_table};

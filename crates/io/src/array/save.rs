@@ -8,7 +8,9 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use polyad_tensor_core::{Real, TensorRef};
 
-use crate::{Error, ErrorKind, Metadata, Result, csv, json, npz, write_atomically, write_npy};
+use crate::{
+    Cell, Error, ErrorKind, Metadata, Mode, Result, csv, json, npz, write_atomically, write_npy,
+};
 
 #[derive(Clone, Copy)]
 enum ArrayFormat {
@@ -30,12 +32,44 @@ pub fn save_array<T: Real>(
     x: TensorRef<'_, T>,
     columns: Option<&[String]>,
 ) -> Result<()> {
+    save_labelled(path, x, &csv::write::named_columns(columns))
+}
+
+/// Saves `x` as [`save_array`] does, and text as [`write_labelled_csv`](crate::write_labelled_csv)
+/// lays it out. The other formats ignore `modes`.
+///
+/// # Errors
+/// As [`save_array`].
+pub fn save_labelled<T: Real>(
+    path: impl AsRef<Path>,
+    x: TensorRef<'_, T>,
+    modes: &[Mode],
+) -> Result<()> {
     let path = path.as_ref();
     let format = array_format(path)?;
     save(path, |writer| match format {
         ArrayFormat::Npy => write_npy(writer, x),
         ArrayFormat::Npz => npz::write(writer, &[("arr_0".to_owned(), x)]),
-        ArrayFormat::Delimited(delimiter) => csv::write_delimited(writer, x, columns, delimiter),
+        ArrayFormat::Delimited(delimiter) => csv::write::array(writer, x, modes, delimiter),
+    })
+}
+
+/// Saves records as `.csv` or `.tsv`, gzipped if `.gz` follows, as
+/// [`write_table`](crate::write_table) lays them out.
+///
+/// # Errors
+/// As [`save_array`].
+pub fn save_table(
+    path: impl AsRef<Path>,
+    header: &[impl AsRef<str>],
+    rows: impl IntoIterator<Item = impl IntoIterator<Item = Cell>>,
+) -> Result<()> {
+    let path = path.as_ref();
+    let Ok(ArrayFormat::Delimited(delimiter)) = array_format(path) else {
+        return Err(unknown_extension(path, ".csv or .tsv"));
+    };
+    save(path, |writer| {
+        csv::write::records(writer, header, rows, delimiter)
     })
 }
 

@@ -22,7 +22,7 @@ pub(super) fn read(
     layout: &Layout,
     options: &ReadOptions,
     notes: &mut Notes,
-) -> Result<Option<Tensor>> {
+) -> Result<Option<(Tensor, Vec<crate::Mode>)>> {
     let last = layout.width - 1;
     let is_named = layout
         .names
@@ -63,7 +63,12 @@ pub(super) fn read(
         ShapeDisplay(&shape),
         tensor.len() - positions.len()
     ));
-    Ok(Some(tensor))
+    let columns = last - index.modes.len()..;
+    let modes = columns.zip(index.modes).map(|(column, mode)| crate::Mode {
+        name: layout.names.get(column).cloned(),
+        labels: Some(crate::Labels::parse(mode.labels)),
+    });
+    Ok(Some((tensor, modes.collect())))
 }
 
 /// The index columns, over the rows that are not empty.
@@ -80,6 +85,7 @@ struct Mode {
     indices: Vec<usize>,
     /// The first label and the last, in words.
     range: String,
+    labels: Vec<String>,
 }
 
 impl Index {
@@ -220,7 +226,13 @@ impl Mode {
                 };
             }
         }
+        let mut labels =
+            Vec::from_iter((0..=places[last.2]).map(|place| (first.0 + place as f64).to_string()));
+        for &(_, label, code) in &sorted {
+            labels[places[code]].clone_from(label);
+        }
         Some(Self {
+            labels,
             size: places[last.2] + 1,
             indices: codes.iter().map(|&code| places[code]).collect(),
             range: format!("{:?} to {:?}", excerpt(first.1), excerpt(last.1)),

@@ -22,11 +22,9 @@ pub(crate) mod write;
 use polyad_tensor_core::Tensor;
 
 pub use options::ReadOptions;
-pub(crate) use text::recognises;
-pub use write::write_csv;
-pub(crate) use write::write_delimited;
+pub use write::{Cell, write_csv, write_labelled_csv, write_table};
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Labels, Mode, Result};
 use layout::Layout;
 use notes::Notes;
 use rows::Sheet;
@@ -34,22 +32,24 @@ use rows::Sheet;
 pub(crate) struct Table {
     pub(crate) values: Tensor<f64>,
     pub(crate) columns: Option<Vec<String>>,
+    pub(crate) modes: Vec<Mode>,
     pub(crate) notes: Vec<String>,
 }
 
 pub(crate) fn read(bytes: Vec<u8>, options: &ReadOptions) -> Result<Table> {
     let mut notes = Notes::default();
-    let (text, declared) = text::clean(&text::decode(bytes)?, options, &mut notes);
+    let (text, declared) = text::clean(&crate::text::decode(bytes)?, options, &mut notes);
     let delimiter = match options.delimiter.or(declared) {
         Some(delimiter) => Some(delimiter),
         None => delimiter::detect(&text, options)?,
     };
     let sheet = Sheet::new(text, delimiter);
     let layout = Layout::find(&sheet, options, &mut notes)?;
-    if let Some(values) = long::read(&sheet, &layout, options, &mut notes)? {
+    if let Some((values, modes)) = long::read(&sheet, &layout, options, &mut notes)? {
         return Ok(Table {
             values,
             columns: None,
+            modes,
             notes: notes.into_vec(),
         });
     }
@@ -58,8 +58,32 @@ pub(crate) fn read(bytes: Vec<u8>, options: &ReadOptions) -> Result<Table> {
     Ok(Table {
         values,
         columns: layout.columns(),
+        modes: vec![
+            row_mode(&sheet, &layout),
+            Mode {
+                name: None,
+                labels: layout.columns().map(Labels::parse),
+            },
+        ],
         notes: notes.into_vec(),
     })
+}
+
+fn row_mode(sheet: &Sheet, layout: &Layout) -> Mode {
+    let columns = 0..layout.kept[0];
+    let mut rows = sheet.rows();
+    let mut labels = Vec::new();
+    while let Some(row) = rows.next().filter(|_| !columns.is_empty()) {
+        if (layout.first_line..=layout.last_line).contains(&row.line) {
+            labels.push(Vec::from_iter(columns.clone().map(|column| row.cell(column))).join(" "));
+        }
+    }
+    let name = layout.names.get(columns).unwrap_or_default().join(" ");
+    let is_labelled = labels.iter().any(|label| !label.trim().is_empty());
+    Mode {
+        name: Some(name.trim().to_owned()).filter(|name| !name.is_empty()),
+        labels: is_labelled.then(|| Labels::parse(labels)),
+    }
 }
 
 fn ambiguous(line: usize, doubt: impl Into<String>, flags: &'static str) -> Error {

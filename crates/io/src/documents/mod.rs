@@ -8,7 +8,7 @@ use std::path::Path;
 
 use polyad_moments::Counts;
 
-use crate::csv::text::lines;
+use crate::text::lines;
 use crate::{ErrorKind, Result, text};
 
 /// Documents, and the words that their counts stand for.

@@ -8,7 +8,7 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::vocabulary::Vocabulary;
 use super::{Corpus, Reader};
-use crate::csv::text::lines;
+use crate::text::lines;
 use crate::{ErrorKind, Result};
 
 /// Unicode has a boundary around each character of scripts that are written without spaces. Up to

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use polyad_automata::Strings;
 
 use super::{Alphabet, Encoded, Format, counted};
-use crate::csv::text::lines;
+use crate::text::lines;
 use crate::{ErrorKind, Result};
 
 /// So many tokens, of which training saw under a tenth, are no sample of its kind.

@@ -6,7 +6,7 @@ use polyad_automata::{SyntaxNode, SyntaxTree, TaggedWord};
 
 use super::tokens::{Token, is_comment, tokenize};
 use crate::Result;
-use crate::csv::text::lines;
+use crate::text::lines;
 use crate::text::parse;
 
 const WRAPPERS: [&str; 5] = ["", "ROOT", "TOP", "S1", "VROOT"];

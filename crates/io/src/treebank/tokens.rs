@@ -1,7 +1,7 @@
 //! Brackets and the text between them, with their places.
 
-use crate::csv::text::lines;
 use crate::source::grow;
+use crate::text::lines;
 use crate::{Error, ErrorKind, Result};
 
 /// How a comment starts, on a line of its own between trees.

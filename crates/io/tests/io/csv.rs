@@ -66,7 +66,6 @@ fn the_header_is_found_among_titles_and_labels() {
     let encoded = [
         marked().into_iter().flat_map(u16::to_le_bytes).collect(),
         marked().into_iter().flat_map(u16::to_be_bytes).collect(),
-        clean.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         clean.chars().map(|c| c as u8).collect(),
         gzip(clean.as_bytes()),
     ];

@@ -1,0 +1,212 @@
+//! Dates as people spell them.
+
+use jiff::civil::{Date, DateTime, ISOWeekDate, Time, Weekday};
+use jiff::fmt::strtime;
+
+use super::calendar::Calendar;
+use crate::text::excerpt;
+use crate::{ErrorKind, Labels, Result};
+
+/// Which comes first in a date such as `01/02/2020`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DateOrder {
+    /// The day (`--date-order dmy`).
+    DayFirst,
+    /// The month (`--date-order mdy`).
+    MonthFirst,
+}
+
+const CLOCKS: [&str; 4] = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f%p", "%I:%M%p"];
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+/// Words that say nothing which the rest of a date does not.
+const FILLERS: [&str; 15] = [
+    "st", "nd", "rd", "th", "of", "at", "t", "m", "年", "月", "日", "tues", "thur", "thurs", "weds",
+];
+
+/// The dates that `labels` spell, if all do. It is an error if day and month could be swapped, and
+/// neither `order` nor an even spacing decides.
+pub(crate) fn read(labels: &[String], order: Option<DateOrder>) -> Result<Option<Vec<DateTime>>> {
+    let reading = |places| read_all(labels, places);
+    let (day_first, month_first) = match order {
+        Some(DateOrder::DayFirst) => (reading([2, 1, 0]), None),
+        Some(DateOrder::MonthFirst) => (None, reading([2, 0, 1])),
+        None => (reading([2, 1, 0]), reading([2, 0, 1])),
+    };
+    let fill = |dates: &[DateTime]| Calendar::of(dates).map_or(0.0, |calendar| calendar.fill());
+    // With two digits for the year, it may come first.
+    let year_first = || reading([0, 1, 2]).filter(|dates| order.is_none() && fill(dates) == 1.0);
+    match (day_first, month_first) {
+        (Some(one), Some(other)) if one != other => {
+            let wins = |a: f64, b: f64| (a == 1.0 && b < 1.0) || (a >= 0.75 && b < 0.5);
+            if wins(fill(&one), fill(&other)) {
+                return Ok(Some(one));
+            } else if wins(fill(&other), fill(&one)) {
+                return Ok(Some(other));
+            }
+            let at = one.iter().zip(&other).take_while(|(a, b)| a == b).count();
+            let cause = format!(
+                "the date {} may be {} or {}; settle it with --date-order dmy or --date-order mdy",
+                excerpt(&labels[at]),
+                one[at].date(),
+                other[at].date()
+            );
+            Err(ErrorKind::BadLabels { cause }.into())
+        }
+        (Some(dates), Some(_)) => Ok(Some(dates)),
+        (Some(dates), None) | (None, Some(dates)) if fill(&dates) >= 0.75 => Ok(Some(dates)),
+        (one, other) => Ok(year_first().or(one).or(other)),
+    }
+}
+
+/// As [`read`], where the order matters: it is an error if only most of `labels` are dates.
+pub(crate) fn read_strictly(
+    labels: &[String],
+    order: Option<DateOrder>,
+) -> Result<Option<Vec<DateTime>>> {
+    let dates = read(labels, order)?;
+    let sample = labels.iter().step_by(labels.len() / 100 + 1);
+    if dates.is_some()
+        || 2 * sample.clone().filter(|label| is_date(label)).count() <= sample.count()
+    {
+        return Ok(dates);
+    }
+    let cause = match labels.iter().find(|label| !is_date(label)) {
+        Some(label) => format!("{} stands among dates, but is none; correct it", excerpt(label)),
+        None => "the dates do not all have their day and month in one order; check them, and --date-order".into(),
+    };
+    Err(ErrorKind::BadLabels { cause }.into())
+}
+
+/// Whether `label` is a date in some order of day and month.
+pub(crate) fn is_date(label: &str) -> bool {
+    [[2, 1, 0], [2, 0, 1]]
+        .into_iter()
+        .any(|places| read_one(label, places).is_some())
+}
+
+pub(crate) fn to_labels(dates: &[DateTime]) -> Labels {
+    let has_times = dates.iter().any(|date| date.time() != Time::MIN);
+    let spell = |date: &DateTime| match has_times {
+        true => date.to_string(),
+        false => date.date().to_string(),
+    };
+    Labels::Dates(dates.iter().map(spell).collect())
+}
+
+/// Times with an offset become UTC, in which hours are even when the clocks change, unless all have
+/// one time of day.
+fn read_all(labels: &[String], places: [usize; 3]) -> Option<Vec<DateTime>> {
+    let stamps: Vec<_> = labels
+        .iter()
+        .map(|label| read_one(label, places))
+        .collect::<Option<_>>()?;
+    let clock = stamps.first()?.0.time();
+    let is_daily = stamps.iter().all(|(local, _)| local.time() == clock);
+    let pick = |&(local, utc)| if is_daily { local } else { utc };
+    Some(stamps.iter().map(pick).collect())
+}
+
+/// The local time and UTC. `places` are those of the year, month and day, if `label` does not tell.
+fn read_one(label: &str, places: [usize; 3]) -> Option<(DateTime, DateTime)> {
+    let hour = label.find(':').map(|colon| {
+        label[..colon]
+            .trim_end_matches(|c: char| c.is_ascii_digit())
+            .len()
+    });
+    let (day, clock) = label.split_at(hour.unwrap_or(label.len()));
+    let day = read_day(&day.to_lowercase(), places)?;
+    if clock.is_empty() {
+        return Some((day.into(), day.into()));
+    }
+    let clock = clock.replace(' ', "");
+    let clock = ["Z", "UTC", "GMT"]
+        .iter()
+        .find_map(|zone| clock.strip_suffix(zone))
+        .unwrap_or(&clock);
+    let (clock, zone) = clock.split_at(clock.find(['+', '-']).unwrap_or(clock.len()));
+    let local = day.to_datetime(
+        CLOCKS
+            .iter()
+            .find_map(|format| Time::strptime(format, clock).ok())?,
+    );
+    if zone.is_empty() {
+        return Some((local, local));
+    }
+    let offset = strtime::parse("%z", format!("{:0<5}", zone.replace(':', "")))
+        .ok()?
+        .offset()?;
+    let utc = local.checked_sub(jiff::SignedDuration::from(offset)).ok()?;
+    Some((local, utc))
+}
+
+fn read_day(text: &str, places: [usize; 3]) -> Option<Date> {
+    let numbers: Vec<&str> = text
+        .split(|c: char| !c.is_ascii_digit())
+        .filter(|run| !run.is_empty())
+        .collect();
+    let is_filler = |word: &str| {
+        let is_weekday = || {
+            ["%a", "%A"]
+                .iter()
+                .any(|format| strtime::parse(format, word).is_ok())
+        };
+        word.is_empty() || FILLERS.contains(&word) || is_weekday()
+    };
+    let words: Vec<&str> = text
+        .split(|c: char| !c.is_alphabetic())
+        .filter(|word| !is_filler(word))
+        .collect();
+    let year = |digits: &str| match (digits.len(), digits.parse().ok()?) {
+        (4, year @ 1000..2500) => Some(year),
+        (2, year) => Some(year + if year < 69 { 2000 } else { 1900 }),
+        _ => None,
+    };
+    let small = |digits: &str| digits.parse::<i8>().ok().filter(|_| digits.len() <= 2);
+    let named = |word: &str| {
+        (1..)
+            .zip(MONTHS)
+            .find(|(_, name)| word.len() >= 3 && name.starts_with(word))
+            .map(|(month, _)| month)
+    };
+    let (y, month, day) = match (&numbers[..], &words[..]) {
+        (&[all], [])
+            if all.len() == 8 && all == text.trim_end_matches([' ', 't']) && all > "18" =>
+        {
+            (&all[..4], small(&all[4..6])?, small(&all[6..])?)
+        }
+        (&[y, m, d], []) if y.len() == 4 => (y, small(m)?, small(d)?),
+        (&[_, _, _], []) => (
+            numbers[places[0]],
+            small(numbers[places[1]])?,
+            small(numbers[places[2]])?,
+        ),
+        // `2020.5` is a number.
+        (&[y, m] | &[m, y], []) if y.len() == 4 && !text.contains(['.', ',']) => (y, small(m)?, 1),
+        (&[y, q] | &[q, y], ["q"]) if y.len() == 4 => (y, small(q)?.checked_mul(3)? - 2, 1),
+        (&[y, week], ["w"]) if y.len() == 4 => {
+            return Some(
+                ISOWeekDate::new(year(y)?, small(week)?, Weekday::Monday)
+                    .ok()?
+                    .date(),
+            );
+        }
+        (&[y, d], &[m]) if y.len() == 4 => (y, named(m)?, small(d)?),
+        (&[d, y], &[m]) => (y, named(m)?, small(d)?),
+        (&[y], &[m]) if y.len() == 4 || text.starts_with(&format!("{m}-")) => (y, named(m)?, 1),
+        _ => return None,
+    };
+    Date::new(year(y)?, month, day).ok()
+}
