@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
-use polyad_io::{ArrayFile, Metadata, ledger, save_array, write_csv};
-use polyad_tensor_core::{Precision, Real, ShapeDisplay, Tensor};
+use polyad_io::{ArrayFile, Metadata, Order, ledger, save_array, write_csv};
+use polyad_tensor_core::{Precision, Real, Tensor};
 use serde_json::{Value, json};
 
 use crate::context::Context;
@@ -17,12 +17,10 @@ pub(crate) const RESPONSE_COLUMNS: &str = "response_columns";
 /// The entries that are read at once.
 pub(crate) const BATCH_ENTRIES: usize = 1 << 21;
 
-/// An array file, and how its rows are to be rearranged.
+/// An array file and its name.
 pub(crate) struct Input {
     path: PathBuf,
     file: ArrayFile,
-    row_shape: Option<Vec<usize>>,
-    column_order: Option<Vec<usize>>,
 }
 
 impl Input {
@@ -30,8 +28,6 @@ impl Input {
         Self {
             path: path.to_owned(),
             file,
-            row_shape: None,
-            column_order: None,
         }
     }
 
@@ -53,21 +49,9 @@ impl Input {
         self.file.shape().iter().skip(1).product()
     }
 
-    pub(crate) fn with_row_shape(self, shape: Vec<usize>) -> Result<Self> {
-        let width = self.width();
-        if shape
-            .iter()
-            .try_fold(1usize, |len, &size| len.checked_mul(size))
-            != Some(width)
-        {
-            bail!(
-                "{}: its rows have {width} entries, which --shape {} does not",
-                self.path.display(),
-                ShapeDisplay(&shape)
-            );
-        }
+    pub(crate) fn with_row_shape(self, shape: &[usize], order: Option<Order>) -> Result<Self> {
         Ok(Self {
-            row_shape: Some(shape),
+            file: self.file.fold_rows(shape, order)?,
             ..self
         })
     }
@@ -108,45 +92,21 @@ impl Input {
             );
         }
         Ok(Self {
-            column_order: Some(order),
+            file: self.file.take_columns(&order)?,
             ..self
         })
     }
 
     /// The next `rows` rows.
     pub(crate) fn next_batch<T: Real>(&mut self, rows: usize) -> Result<Tensor<T>> {
-        let batch = self
-            .file
+        self.file
             .next_batch(rows)?
-            .with_context(|| format!("{} has no more rows", self.path.display()))?;
-        arrange(
-            batch,
-            self.column_order.as_deref(),
-            self.row_shape.as_deref(),
-        )
+            .with_context(|| format!("{} has no more rows", self.path.display()))
     }
 
     pub(crate) fn read<T: Real>(self) -> Result<Tensor<T>> {
-        arrange(
-            self.file.read()?,
-            self.column_order.as_deref(),
-            self.row_shape.as_deref(),
-        )
+        Ok(self.file.read()?)
     }
-}
-
-fn arrange<T: Real>(
-    mut rows: Tensor<T>,
-    column_order: Option<&[usize]>,
-    row_shape: Option<&[usize]>,
-) -> Result<Tensor<T>> {
-    if let Some(order) = column_order {
-        rows = rows.view().take(1, order)?;
-    }
-    if let (Some(shape), Some(&count)) = (row_shape, rows.shape().first()) {
-        rows = rows.reshape(&[&[count], shape].concat())?;
-    }
-    Ok(rows)
 }
 
 /// The column names recorded under `key`.

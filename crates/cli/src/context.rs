@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use clap::{Args, ValueEnum};
-use polyad_io::{ArrayFile, ReadOptions};
+use polyad_io::{ArrayFile, Order, ReadOptions};
 use polyad_tensor_core::supervision::Supervisor;
 use polyad_tensor_core::{Precision, memory};
 
@@ -32,6 +32,10 @@ pub(crate) struct Context {
     /// Give each row of a table of responses, or of a table to decompose, this shape
     #[arg(long, global = true, value_delimiter = ',', value_name = "SIZES")]
     shape: Option<Vec<NonZeroUsize>>,
+    /// Which index of that shape runs fastest: the last (c) or the first (f) [default: f for MATLAB
+    /// files, else c]
+    #[arg(long, global = true, value_parser = ["c", "f"])]
+    order: Option<String>,
     #[command(flatten)]
     csv: CsvArgs,
 }
@@ -101,10 +105,14 @@ impl Context {
     /// Opens the array that `--shape` applies to.
     pub(crate) fn open_shaped(&self, path: &Path) -> Result<Input> {
         let input = self.open(path)?;
-        match &self.shape {
-            Some(shape) => input.with_row_shape(shape.iter().map(|size| size.get()).collect()),
-            None => Ok(input),
-        }
+        let Some(shape) = &self.shape else {
+            return Ok(input);
+        };
+        let order = self.order.as_deref().map(|order| match order {
+            "f" => Order::ColumnMajor,
+            _ => Order::RowMajor,
+        });
+        input.with_row_shape(&Vec::from_iter(shape.iter().map(|size| size.get())), order)
     }
 
     /// Whether `--precision` was given.

@@ -116,6 +116,9 @@ pub enum ErrorKind {
     #[error("the file holds no numbers")]
     NoData,
 
+    #[error("its rows have {width} entries, which --shape {} does not", ShapeDisplay(.shape))]
+    WrongRowShape { width: usize, shape: Vec<usize> },
+
     #[error("a batch needs at least one row")]
     EmptyBatch,
 

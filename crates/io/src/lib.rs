@@ -53,7 +53,7 @@ pub mod treebank;
 #[cfg(feature = "automata")]
 pub mod tu;
 
-pub use array::{ArrayFile, Calendar, DateOrder, Labels, Mode, Step, in_date_order};
+pub use array::{ArrayFile, Calendar, DateOrder, Labels, Mode, Order, Step, in_date_order};
 pub use array::{check_array_path, save_array, save_bundle, save_labelled, save_table};
 pub use atomic::write_atomically;
 pub use csv::{Cell, ReadOptions, write_csv, write_labelled_csv, write_table};

@@ -23,8 +23,9 @@ pub(crate) struct SubspaceArgs {
     #[arg(long)]
     rank: usize,
     /// The highest order of the cross-moments, from 1 to 3 [default: 3]
-    #[arg(long)]
-    order: Option<usize>,
+    // Text, as is the global flag that it hides.
+    #[arg(long, value_parser = ["1", "2", "3"])]
+    order: Option<String>,
 }
 
 impl SubspaceArgs {
@@ -40,7 +41,10 @@ impl SubspaceArgs {
         let params = Subspace::params(self.rank)
             .score_model(score)
             .seed(context.seed)
-            .with(self.order, SubspaceParams::order)
+            .with(
+                self.order.map(|order| order.parse()).transpose()?,
+                SubspaceParams::order,
+            )
             .with(self.files.dimensions, SubspaceParams::dimensions);
         let model = watch(|observer| match (params.observer(observer), &unlabeled) {
             (params, Some(more)) => params.fit_with_unlabeled(x.view(), y.view(), more.view()),

@@ -6,7 +6,8 @@ use polyad_tensor_core::{Precision, Real, Tensor, memory};
 
 use super::format::Format;
 use super::member::split_member;
-use crate::binary::{narrow, overflow};
+use super::rows::{Arrangement, Fold, Order};
+use crate::binary::{count_entries, narrow, overflow};
 use crate::limits::read_text;
 use crate::npy::NpyReader;
 use crate::source::Source;
@@ -18,7 +19,13 @@ use crate::{Error, ErrorKind, Mode, ReadOptions, Result, csv, idx, mat, npz};
 /// NaN and infinity are passed through.
 pub struct ArrayFile {
     path: PathBuf,
+    /// The shape in the file, before any [`Arrangement`].
+    stored_shape: Vec<usize>,
+    /// The shape once columns are picked, before any fold.
     shape: Vec<usize>,
+    arrangement: Arrangement,
+    /// How the program that wrote the file unfolds an array.
+    order: Order,
     precision: Precision,
     modes: Vec<Mode>,
     columns: Option<Vec<String>>,
@@ -52,7 +59,10 @@ impl ArrayFile {
         let new = |shape: Vec<usize>, precision, entries| Self {
             path: path.to_owned(),
             modes: vec![Mode::default(); shape.len()],
+            stored_shape: shape.clone(),
             shape,
+            arrangement: Arrangement::default(),
+            order: Order::RowMajor,
             precision,
             columns: None,
             notes: Vec::new(),
@@ -73,7 +83,10 @@ impl ArrayFile {
             (Format::Npz, _) => NpyReader::open(npz::open_member(source, member)?).map(on_disk),
             (Format::Mat, _) => {
                 let (x, precision) = mat::read(&source.into_bytes()?, member)?;
-                Ok(loaded(x, precision))
+                Ok(Self {
+                    order: Order::ColumnMajor,
+                    ..loaded(x, precision)
+                })
             }
             (_, Some(name)) => Err(ErrorKind::NotAnArchive { name: name.into() }.into()),
             (Format::Npy, None) => NpyReader::open(source).map(on_disk),
@@ -91,7 +104,8 @@ impl ArrayFile {
 
     /// The size of each mode. A CSV file is rows by columns, unless it is in long format.
     pub fn shape(&self) -> &[usize] {
-        &self.shape
+        let fold = self.arrangement.fold.as_ref();
+        fold.map_or(&self.shape, |fold| &fold.shape)
     }
 
     /// `Single` for a file of 32-bit or 16-bit floats, and `Double` for any other.
@@ -99,7 +113,7 @@ impl ArrayFile {
         self.precision
     }
 
-    /// The names in a CSV header, one for each column that is read.
+    /// The names in a CSV header, one for each column that is read, even if the rows are folded.
     pub fn columns(&self) -> Option<&[String]> {
         self.columns.as_deref()
     }
@@ -114,6 +128,77 @@ impl ArrayFile {
         &self.notes
     }
 
+    /// Gives each row of the file the shape `shape`, whether it is read whole or in batches. Only
+    /// mode 0 keeps its name and labels.
+    ///
+    /// Without an `order`, the rows of a MATLAB file fold as its `reshape` folds them, and all others
+    /// as NumPy's does.
+    ///
+    /// ```
+    /// use polyad_io::{ArrayFile, Order, ReadOptions};
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("unfolded.csv");
+    /// std::fs::write(&path, "a,b,c,d\n1.5,2.5,3.5,4.5\n")?;
+    /// let file = ArrayFile::open(&path, &ReadOptions::default())?;
+    /// let x = file.fold_rows(&[2, 2], Some(Order::ColumnMajor))?.read::<f64>()?;
+    /// assert_eq!(x.shape(), [1, 2, 2]);
+    /// assert_eq!(x.as_slice(), [1.5, 3.5, 2.5, 4.5]);
+    /// # Ok::<(), polyad_io::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`ErrorKind::WrongRowShape`] unless `shape` has as many entries as a row.
+    pub fn fold_rows(mut self, shape: &[usize], order: Option<Order>) -> Result<Self> {
+        let rows = self.shape.first().copied().unwrap_or(1);
+        let fold = Fold {
+            shape: [&[rows], shape].concat(),
+            order: order.unwrap_or(self.order),
+        };
+        self.modes.truncate(1);
+        self.modes.resize(fold.shape.len(), Mode::default());
+        self.arrangement.fold = Some(fold);
+        self.checked_fold()
+    }
+
+    /// Keeps the indices `columns` of mode 1, in that order. They count the columns as they are
+    /// before any [fold](Self::fold_rows).
+    ///
+    /// # Errors
+    /// [`ErrorKind::WrongRowShape`] if the columns no longer fit the fold.
+    ///
+    /// # Panics
+    /// If there is no mode 1, or an index is out of range.
+    pub fn take_columns(mut self, columns: &[usize]) -> Result<Self> {
+        assert!(columns.iter().all(|&column| column < self.shape[1]));
+        let earlier = self.arrangement.columns.take();
+        let stored = |&column: &usize| earlier.as_ref().map_or(column, |taken| taken[column]);
+        self.arrangement.columns = Some(columns.iter().map(stored).collect());
+        self.shape[1] = columns.len();
+        if let Some(names) = &mut self.columns {
+            *names = Vec::from_iter(columns.iter().map(|&column| names[column].clone()));
+        }
+        if let Some(labels) = self.modes.get_mut(1).and_then(|mode| mode.labels.as_mut()) {
+            *labels = labels.select(columns);
+        }
+        self.checked_fold()
+    }
+
+    fn checked_fold(self) -> Result<Self> {
+        let check = |fold: &Fold| {
+            let width = count_entries(self.shape.get(1..).unwrap_or_default())?;
+            let shape = fold.shape[1..].to_vec();
+            if count_entries(&shape)? != width {
+                return Err(Error::from(ErrorKind::WrongRowShape { width, shape }));
+            }
+            Ok(())
+        };
+        match self.arrangement.fold.iter().try_for_each(check) {
+            Ok(()) => Ok(self),
+            Err(error) => Err(error.in_file(&self.path)),
+        }
+    }
+
     /// The array, less any rows that were already taken as batches.
     ///
     /// # Errors
@@ -121,7 +206,8 @@ impl ArrayFile {
     pub fn read<T: Real>(mut self) -> Result<Tensor<T>> {
         let as_loaded = T::PRECISION == Precision::Double && self.next_row == 0;
         if as_loaded && let Entries::Loaded(values) = self.entries {
-            return Ok(Tensor::from_vec(&self.shape, bytemuck::cast_vec(values))?);
+            let stored = Tensor::from_vec(&self.stored_shape, bytemuck::cast_vec(values))?;
+            return self.arrangement.apply(stored);
         }
         let rest = self.next_batch(usize::MAX)?;
         rest.ok_or_else(|| Error::from(ErrorKind::Exhausted).in_file(&self.path))
@@ -148,16 +234,17 @@ impl ArrayFile {
         if rows == 0 {
             return Ok(None);
         }
-        let mut shape = self.shape.clone();
+        let mut shape = self.stored_shape.clone();
         if let Some(size) = shape.first_mut() {
             *size = rows;
         }
         let len = memory::checked_len::<T>(&shape)?;
         let start = self.next_row * (len / rows);
-        let values = self.entries.read(&self.shape, start..start + len);
+        let values = self.entries.read(&self.stored_shape, start..start + len);
         let values = values.inspect_err(|_| self.entries = Entries::Lost)?;
         self.next_row += rows;
-        Ok(Some(Tensor::from_vec(&shape, values)?))
+        let stored = Tensor::from_vec(&shape, values)?;
+        self.arrangement.apply(stored).map(Some)
     }
 }
 
@@ -182,7 +269,7 @@ impl fmt::Debug for ArrayFile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ArrayFile")
             .field("path", &self.path)
-            .field("shape", &self.shape)
+            .field("shape", &self.shape())
             .field("precision", &self.precision)
             .finish_non_exhaustive()
     }

@@ -6,6 +6,7 @@ mod file;
 mod format;
 mod member;
 pub(crate) mod mode;
+mod rows;
 pub(crate) mod save;
 
 pub use calendar::{Calendar, Step, in_date_order};
@@ -13,4 +14,5 @@ pub use dates::DateOrder;
 pub use file::ArrayFile;
 pub(crate) use member::choose_member;
 pub use mode::{Labels, Mode};
+pub use rows::Order;
 pub use save::{check_array_path, save_array, save_bundle, save_labelled, save_table};

@@ -12,6 +12,7 @@ mod npy;
 mod npz;
 #[cfg(feature = "plot")]
 mod plot;
+mod rows;
 mod save;
 #[cfg(feature = "automata")]
 mod sequences;
