@@ -1,5 +1,7 @@
 //! The range of an axis, and where a value lies on it.
 
+use serde::Serialize;
+
 use super::ticks::{self, Tick};
 
 /// The share of the data's range that is left free at each end.
@@ -7,7 +9,8 @@ const MARGIN: f64 = 0.04;
 /// Linear values are divided by this, so that no range with its margins overflows.
 const HEADROOM: f64 = 4.0;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub(super) enum Scale {
     Linear,
     Log,

@@ -23,6 +23,8 @@ pub(super) enum Anchor {
     End,
     /// Centred, and reading upwards.
     Upright,
+    /// Below the point, and reading upwards to it.
+    Hanging,
 }
 
 pub(super) struct Canvas<'a> {
@@ -83,6 +85,7 @@ impl Canvas<'_> {
             Anchor::Middle => (HPos::Center, FontTransform::None),
             Anchor::End => (HPos::Right, FontTransform::None),
             Anchor::Upright => (HPos::Center, FontTransform::Rotate270),
+            Anchor::Hanging => (HPos::Right, FontTransform::Rotate270),
         };
         let font = ("sans-serif", size * UNITS * FONT_SCALE).into_font();
         let style = font.transform(turn).color(&INK);

@@ -4,6 +4,7 @@ use plotters::style::RGBColor;
 
 use super::axis::Axis;
 use super::canvas::{Anchor, Canvas, Drawn, Point, shorten, text_width};
+use super::labels::{self, Setting};
 use super::legend::{self, Legend};
 use super::{Chart, Series, palette};
 
@@ -25,6 +26,7 @@ pub(super) struct Figure<'a> {
     chart: &'a Chart,
     x: Axis,
     y: Axis,
+    setting: Setting,
     legend: Legend<'a>,
     left: f64,
     bottom: f64,
@@ -33,15 +35,33 @@ pub(super) struct Figure<'a> {
 impl<'a> Figure<'a> {
     pub(super) fn new(chart: &'a Chart) -> Self {
         let shown = points(chart).filter(|&point| shows(chart, point));
-        let x = Axis::new(chart.x_scale, shown.clone().map(|(x, _)| x));
+        // Each label stands in the middle of a unit of its own.
+        let count = chart.x_ticks.len();
+        let ends = (count > 0)
+            .then_some([-0.5, count as f64 - 0.5])
+            .into_iter()
+            .flatten();
+        let mut x = Axis::new(chart.x_scale, shown.clone().map(|(x, _)| x).chain(ends));
         let y = Axis::new(chart.y_scale, shown.map(|(_, y)| y));
         let legend = Legend::new(&chart.series);
         let widths = y
             .ticks
             .iter()
             .map(|tick| text_width(&tick.label, TICK_FONT));
+        let left = 36.0 + widths.fold(18.0, f64::max);
+        let mut setting = Setting {
+            font: TICK_FONT,
+            rotated: None,
+        };
+        if count > 0 {
+            let place = |value| x.place(value, left, RIGHT);
+            let pitch = place(1.0) - place(0.0);
+            let overhang = WIDTH - place(count as f64 - 1.0);
+            (x.ticks, setting) = labels::lay_out(&chart.x_ticks, pitch, overhang, TICK_FONT);
+        }
         Self {
-            left: 36.0 + widths.fold(18.0, f64::max),
+            left,
+            setting,
             bottom: HEIGHT - PADDING - legend.height().min(legend::ROW_HEIGHT) - BELOW,
             chart,
             x,
@@ -51,14 +71,19 @@ impl<'a> Figure<'a> {
     }
 
     pub(super) fn height(&self) -> f64 {
-        self.bottom + BELOW + self.legend.height() + PADDING
+        self.legend_top() + self.legend.height() + PADDING
+    }
+
+    fn legend_top(&self) -> f64 {
+        let beyond_one_line = |length: f64| (length - TICK_FONT).max(0.0).ceil();
+        self.bottom + BELOW + self.setting.rotated.map_or(0.0, beyond_one_line)
     }
 
     pub(super) fn draw(&self, canvas: &Canvas<'_>) -> Drawn {
         self.draw_axes(canvas)?;
         self.draw_series(canvas)?;
         self.draw_labels(canvas)?;
-        self.legend.draw(canvas, self.bottom + BELOW)
+        self.legend.draw(canvas, self.legend_top())
     }
 
     fn draw_axes(&self, canvas: &Canvas<'_>) -> Drawn {
@@ -68,7 +93,10 @@ impl<'a> Figure<'a> {
             let x = self.x.place(tick.value, left, RIGHT);
             canvas.line(&[(x, TOP), (x, bottom)], GRID, 1.0)?;
             let reach = text_width(&tick.label, TICK_FONT) / 2.0;
-            if x - reach >= free_from && x + reach <= WIDTH {
+            if self.setting.rotated.is_some() {
+                let point = (x, bottom + PADDING);
+                canvas.text(&tick.label, point, self.setting.font, Anchor::Hanging)?;
+            } else if x - reach >= free_from && x + reach <= WIDTH {
                 canvas.text(&tick.label, (x, bottom + 12.0), TICK_FONT, Anchor::Middle)?;
                 free_from = x + reach + PADDING;
             }
@@ -108,7 +136,7 @@ impl<'a> Figure<'a> {
         canvas.text(&title, (WIDTH / 2.0, 16.0), TITLE_FONT, Anchor::Middle)?;
 
         let label = shorten(&chart.x_label, LABEL_FONT, RIGHT - self.left);
-        let point = ((self.left + RIGHT) / 2.0, self.bottom + 30.0);
+        let point = ((self.left + RIGHT) / 2.0, self.legend_top() - LABEL_FONT);
         canvas.text(&label, point, LABEL_FONT, Anchor::Middle)?;
 
         let label = shorten(&chart.y_label, LABEL_FONT, self.bottom + TOP);

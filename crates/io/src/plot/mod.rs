@@ -16,16 +16,21 @@
 mod axis;
 mod canvas;
 mod figure;
+mod labels;
 mod legend;
 mod palette;
 mod ticks;
+
+use serde::Serialize;
 
 use crate::{ErrorKind, Result};
 use axis::Scale;
 use figure::Figure;
 
 /// One line of a [`Chart`].
-#[derive(Debug, Clone)]
+///
+/// It is serialised as `name`, `points` (pairs of x and y), `markers` and `dashed`.
+#[derive(Debug, Clone, Serialize)]
 pub struct Series {
     name: String,
     points: Vec<(f64, f64)>,
@@ -61,14 +66,19 @@ impl Series {
     }
 }
 
-/// A line chart of 480 by 320 pixels, taller if its legend needs more than one row.
-#[derive(Debug, Clone)]
+/// A line chart of 480 by 320 pixels, taller if its legend needs more than one row or its
+/// ticks are rotated.
+///
+/// It is serialised, for another library to draw, as `title`, `x_label`, `y_label`, `x_scale` and
+/// `y_scale` (`"linear"` or `"log"`), `x_ticks` (empty on an axis of numbers) and `series`.
+#[derive(Debug, Clone, Serialize)]
 pub struct Chart {
     title: String,
     x_label: String,
     y_label: String,
     x_scale: Scale,
     y_scale: Scale,
+    x_ticks: Vec<String>,
     series: Vec<Series>,
 }
 
@@ -81,6 +91,7 @@ impl Chart {
             y_label: String::new(),
             x_scale: Scale::Linear,
             y_scale: Scale::Linear,
+            x_ticks: Vec::new(),
             series: Vec::new(),
         }
     }
@@ -99,10 +110,25 @@ impl Chart {
         self
     }
 
-    /// Makes the horizontal axis logarithmic.
+    /// Labels the horizontal axis: the points at `x = i` belong to label `i`, counted from 0.
+    ///
+    /// Up to 40 labels are all shown, rotated if need be. More are thinned evenly, and long ones
+    /// are shortened. With no labels, the axis shows numbers.
+    #[must_use]
+    pub fn x_ticks(mut self, labels: Vec<String>) -> Self {
+        if !labels.is_empty() {
+            self.x_scale = Scale::Linear;
+        }
+        self.x_ticks = labels;
+        self
+    }
+
+    /// Makes the horizontal axis logarithmic, unless it has [labels](Self::x_ticks).
     #[must_use]
     pub fn log_x(mut self) -> Self {
-        self.x_scale = Scale::Log;
+        if self.x_ticks.is_empty() {
+            self.x_scale = Scale::Log;
+        }
         self
     }
 

@@ -49,6 +49,76 @@ fn points_that_a_log_axis_cannot_show_are_counted() {
     assert!(texts(&chart).contains(&"2 points are off the scale".to_owned()));
 }
 
+fn labelled(labels: &[String]) -> Chart {
+    let points = (0..labels.len()).map(|i| (i as f64, 0.25 + i as f64 * 1e-3));
+    Chart::new("")
+        .x_ticks(labels.to_vec())
+        .series(Series::line("", points).markers())
+}
+
+fn names(stem: &str, count: usize) -> Vec<String> {
+    (0..count).map(|i| format!("{stem}{i}")).collect()
+}
+
+#[test]
+fn up_to_forty_labels_are_all_shown_and_more_are_thinned_evenly() {
+    for stem in ["s", "sample ", "sample of May "] {
+        for count in (1..=41).chain([100, 5000]) {
+            let labels = names(stem, count);
+            let mut shown = texts(&labelled(&labels));
+            shown.retain(|text| text.starts_with('s'));
+            if count <= 40 {
+                assert_eq!(shown, labels);
+            } else {
+                let stride = labels.iter().position(|label| *label == shown[1]).unwrap();
+                assert!((6..=40).contains(&shown.len()));
+                assert!(
+                    shown
+                        .iter()
+                        .zip(labels.iter().step_by(stride))
+                        .all(|(a, b)| a == b)
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_point_shares_its_place_with_its_label() {
+    let svg = labelled(&names("s", 3)).log_x().to_svg().unwrap();
+    let places = |tag: &str| {
+        let after = svg.split(tag).skip(1).take(3);
+        Vec::from_iter(after.map(|after| after.split('"').next().unwrap()))
+    };
+    assert_eq!(places("<circle cx=\"").len(), 3);
+    assert_eq!(places("<circle cx=\""), places("<text x=\""));
+}
+
+#[test]
+fn long_labels_are_shortened_and_stay_text() {
+    let shown = texts(&labelled(&["<b>".to_owned(), "long ".repeat(100)]));
+    assert_eq!(shown[0], "&lt;b&gt;");
+    assert!(shown[1].ends_with('…') && shown[1].len() < 40);
+}
+
+#[test]
+fn a_chart_is_serialised_whole() {
+    let series = Series::line("one", [(0.0, 2.0), (1.0, f64::NAN)]).dashed();
+    let chart = Chart::new("t")
+        .x_label("x")
+        .log_y()
+        .x_ticks(names("s", 2))
+        .series(series);
+    let expected = serde_json::json!({
+        "title": "t", "x_label": "x", "y_label": "",
+        "x_scale": "linear", "y_scale": "log", "x_ticks": ["s0", "s1"],
+        "series": [
+            {"name": "one", "points": [[0.0, 2.0], [1.0, null]], "markers": false, "dashed": true},
+        ],
+    });
+    assert_eq!(serde_json::to_value(chart).unwrap(), expected);
+}
+
 #[test]
 fn a_grid_is_one_picture() {
     let svg = plot::grid(&vec![Chart::new("empty"); 3], 2).unwrap();
