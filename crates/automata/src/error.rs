@@ -126,23 +126,7 @@ impl From<polyad_decomp::Error> for Error {
     }
 }
 
-/// Checks that a parameter is finite and meets its condition.
-pub(crate) fn check_parameter(
-    name: &'static str,
-    value: f64,
-    valid: bool,
-    allowed: &'static str,
-) -> Result<()> {
-    if valid && value.is_finite() {
-        Ok(())
-    } else {
-        Err(Error::InvalidParameter {
-            name,
-            value,
-            allowed,
-        })
-    }
-}
+polyad_tensor_core::define_check_parameter!(Error);
 
 pub(crate) fn check_symbols(string: &[u32], alphabet_size: usize) -> Result<()> {
     match string

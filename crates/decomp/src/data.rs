@@ -112,11 +112,17 @@ impl<'a, T: Real> Data<'a, T> {
         self.observed.map_or(self.x.len(), count)
     }
 
-    /// The slices without an observed entry, which is an error if they all are.
-    pub(crate) fn empty_slices(&self) -> Result<Vec<EmptySlice>> {
+    /// Checks that some entry is observed.
+    pub(crate) fn check_observed(&self) -> Result<()> {
         if self.readings() == 0 {
             return Err(Error::EmptySlice { mode: 0, index: 0 });
         }
+        Ok(())
+    }
+
+    /// The slices without an observed entry, which is an error if they all are.
+    pub(crate) fn empty_slices(&self) -> Result<Vec<EmptySlice>> {
+        self.check_observed()?;
         Ok(empty_slices(self.x.shape(), self.observed))
     }
 

@@ -102,23 +102,7 @@ pub(crate) fn check_rank(mode: usize, rank: usize, size: usize) -> Result<()> {
     }
 }
 
-/// Checks that a parameter is finite and meets its condition.
-pub(crate) fn check_parameter(
-    name: &'static str,
-    value: f64,
-    valid: bool,
-    allowed: &'static str,
-) -> Result<()> {
-    if valid && value.is_finite() {
-        Ok(())
-    } else {
-        Err(Error::InvalidParameter {
-            name,
-            value,
-            allowed,
-        })
-    }
-}
+polyad_tensor_core::define_check_parameter!(Error);
 
 pub(crate) fn check_tolerance(tolerance: f64) -> Result<()> {
     check_parameter(

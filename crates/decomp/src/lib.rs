@@ -60,3 +60,8 @@ pub use symmetric::{
 };
 pub use train::{TensorTrain, TensorTrainFit, TensorTrainParams};
 pub use tucker::{Tucker, TuckerFit, TuckerParams, TuckerStart};
+
+// What is hidden serves Polyad's other crates, which depend on exactly this version, and may
+// change.
+#[doc(hidden)]
+pub use operator::Lanczos;

@@ -111,23 +111,7 @@ impl From<polyad_decomp::Error> for Error {
     }
 }
 
-/// Checks that a parameter is finite and meets its condition.
-pub(crate) fn check_parameter(
-    name: &'static str,
-    value: f64,
-    valid: bool,
-    allowed: &'static str,
-) -> Result<()> {
-    if valid && value.is_finite() {
-        Ok(())
-    } else {
-        Err(Error::InvalidParameter {
-            name,
-            value,
-            allowed,
-        })
-    }
-}
+polyad_tensor_core::define_check_parameter!(Error);
 
 pub(crate) fn check_positive(name: &'static str, count: usize) -> Result<()> {
     check_parameter(name, count as f64, count > 0, "at least 1")

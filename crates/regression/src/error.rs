@@ -86,6 +86,9 @@ pub enum Error {
     )]
     TooManyFolds { parts: usize, samples: usize },
 
+    #[error("fold {fold} {reason}")]
+    InvalidSplit { fold: usize, reason: String },
+
     #[error(
         "{} {} folds were asked for, but the statistics keep {} {} ones; leave the folds out, or \
          sum the samples up again in those that are wanted",
@@ -144,20 +147,4 @@ impl From<polyad_decomp::Error> for Error {
     }
 }
 
-/// Checks that a parameter is finite and meets its condition.
-pub(crate) fn check_parameter(
-    name: &'static str,
-    value: f64,
-    valid: bool,
-    allowed: &'static str,
-) -> Result<()> {
-    if valid && value.is_finite() {
-        Ok(())
-    } else {
-        Err(Error::InvalidParameter {
-            name,
-            value,
-            allowed,
-        })
-    }
-}
+polyad_tensor_core::define_check_parameter!(Error);

@@ -26,7 +26,7 @@ pub struct Fit<M = Regressor> {
     pub subspaces: Option<Subspaces>,
     /// The table of cross-validation, if anything was left to it.
     pub search: Option<Search>,
-    /// The folds that it used: blocked, shuffled or forward.
+    /// The folds that it used: blocked, shuffled, forward or given.
     pub folds: Option<Folds>,
     /// Whether the inputs were scaled to unit variance. The ridge and the kernel then refer to the
     /// scaled inputs.
@@ -105,7 +105,7 @@ pub(crate) fn fit<T: Real>(
     let (choice, search) = match settings.given() {
         Some(choice) => (choice, None),
         None => {
-            let splits = Splits::new(&settings, &training, gaps.as_ref())?;
+            let splits = Splits::new(&settings, &training, gaps.as_ref(), count)?;
             let search = Scales::of(&training)?.choose(&mut settings, |settings| match &gaps {
                 Some(gaps) => gaps.search(settings, &training, &splits),
                 None => search(settings, &training, &splits),

@@ -54,6 +54,6 @@ pub use kernel::Kernel;
 pub use model::{Method, Regressor, Score};
 pub use params::{Holrr, Params, Ridge, Rrr, Subspaces};
 pub use polyad_tensor_core as tensor_core;
-pub use search::{Folds, Search, Trial};
+pub use search::{Folds, Search, Split, Trial};
 pub use series::{Forecaster, Lagged};
 pub use statistics::{Pass, Statistics, Stream};

@@ -26,6 +26,7 @@
 //! `faer-0_24` and `ndarray-0_17` add `From` and `TryFrom` conversions that do not copy.
 
 mod error;
+mod hold_out;
 mod interop;
 mod kernel;
 pub mod linalg;
@@ -37,6 +38,7 @@ mod observer;
 mod ops;
 #[doc(hidden)]
 pub mod parallel;
+mod parameter;
 pub mod passes;
 mod random;
 mod real;
@@ -60,4 +62,4 @@ pub use tensor::{MAX_ORDER, Tensor, TensorCow, TensorRef, Unfolding};
 // What is hidden serves Polyad's other crates, which depend on exactly this version, and may
 // change.
 #[doc(hidden)]
-pub use {error::ShapeDisplay, ops::Scaled};
+pub use {error::ShapeDisplay, hold_out::HoldOut, ops::Scaled};

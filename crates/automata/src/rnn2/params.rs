@@ -1,7 +1,9 @@
 use std::collections::BTreeMap;
 
 use polyad_optim::{Lbfgs, Minimum};
-use polyad_tensor_core::{Matrix, Observer, Random, Stop, Tensor, memory, mode_product, vector};
+use polyad_tensor_core::{
+    HoldOut, Matrix, Observer, Random, Stop, Tensor, memory, mode_product, vector,
+};
 
 use super::examples::Examples;
 use super::hankel::{MAX_DENSE, Sample};
@@ -174,10 +176,9 @@ impl Rnn2Params {
                 "choosing the rank takes at least ten sequences; give the rank",
             ));
         }
-        let (train, held_out) = (
-            examples.filter(|index| index % 5 != 4),
-            examples.filter(|index| index % 5 == 4),
-        );
+        let split = HoldOut::periodic(0..examples.list.len(), 5);
+        let train = examples.filter(|index| split.rest.binary_search(&index).is_ok());
+        let held_out = examples.filter(|index| split.held_out.binary_search(&index).is_ok());
         let (mut candidates, mut best) = (Vec::<(usize, f64)>::new(), 0);
         for rank in RANKS {
             let model = self.learn(&train, rank)?.model;

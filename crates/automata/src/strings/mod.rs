@@ -13,6 +13,7 @@ mod open;
 mod sample;
 mod spectral;
 mod stochastic;
+mod unigram;
 mod wa;
 
 pub use backoff::Backoff;
@@ -27,4 +28,5 @@ pub use spectral::{HankelCounts, SpectralParams, SpectralPlan, Statistic, WaFit}
 pub(crate) use spectral::{Joint, best_rank};
 pub(crate) use stochastic::Component;
 pub use stochastic::{Repair, StochasticWa};
+pub use unigram::Unigram;
 pub use wa::Wa;

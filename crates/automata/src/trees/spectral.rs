@@ -1,6 +1,6 @@
 //! Spectral learning of a tree automaton.
 
-use polyad_tensor_core::{Matrix, Observer, Random, Tensor, vector};
+use polyad_tensor_core::{HoldOut, Matrix, Observer, Random, Tensor, vector};
 
 use super::counts::Event;
 use super::features::{Cooccurrence, Numbering, add_outer};
@@ -83,13 +83,12 @@ impl WtaParams {
     /// # Errors
     /// No trees; a symbol outside the alphabet; a rank of 0, or above that of the Hankel matrix.
     pub fn fit(&self, alphabet_size: usize, trees: &[Tree]) -> Result<WtaFit> {
-        let mut order = Vec::from_iter(trees);
-        Random::new(self.seed).shuffle(&mut order);
-        let (held_out, rest) = order.split_at(if self.rank.is_none() {
+        let count = if self.rank.is_none() {
             trees.len() / 10
         } else {
             0
-        });
+        };
+        let HoldOut { held_out, rest } = HoldOut::random(trees, count, &mut Random::new(self.seed));
         let mut counts = TreeCounts::new(alphabet_size);
         for (done, tree) in rest.iter().enumerate() {
             if done % 4096 == 0 {
@@ -104,9 +103,13 @@ impl WtaParams {
         // The automaton of a lower rank is the leading part of that of a higher one.
         let widest = self.fit_counts(&counts)?.model;
         let judges = Vec::from_iter(
-            if held_out.is_empty() { rest } else { held_out }
-                .iter()
-                .map(|&tree| tree.clone()),
+            if held_out.is_empty() {
+                &rest
+            } else {
+                &held_out
+            }
+            .iter()
+            .map(|&tree| tree.clone()),
         );
         let mut candidates = Vec::new();
         for (done, rank) in RANKS

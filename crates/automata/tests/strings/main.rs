@@ -10,3 +10,4 @@ mod metrics;
 mod ngram;
 mod records;
 mod spectral;
+mod unigram;

@@ -161,7 +161,7 @@ impl<T: Real> Cp<T> {
         let weights: Vec<f64> = vector::cast(&self.weights);
         let unit = weights.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
         let pairs = (0..self.rank()).flat_map(|r| (0..self.rank()).map(move |s| (r, s)));
-        let cosines = self.cosines(self);
+        let cosines = self.cosines(self, None);
         unit * pairs
             .map(|(r, s)| weights[r] / unit * cosines[r][s] * (weights[s] / unit))
             .sum::<f64>()
@@ -213,6 +213,22 @@ impl<T: Real> Cp<T> {
     ) -> Result<Matrix<T>> {
         check_shape(&self.shape(), x.shape(), Some(mode))?;
         solve::scores(self, x, Some(observed), mode)
+    }
+
+    /// The slices along `mode` that have these `scores`, one row for each: the inverse of
+    /// [`transform`](Self::transform) on what the model can represent.
+    ///
+    /// # Errors
+    /// No such mode; no rows, or not one column for each component; a score that is not finite.
+    pub fn inverse_transform(&self, scores: MatrixRef<'_, T>, mode: usize) -> Result<Tensor<T>> {
+        check_shape(&self.shape(), &self.shape(), Some(mode))?;
+        check_shape(&[scores.rows(), self.rank()], &scores.shape(), Some(0))?;
+        scores.as_tensor()?.check_finite()?;
+        let mut weighted = scores.try_to_matrix()?;
+        weighted.scale_columns(&self.weights);
+        let mut factors = Vec::from_iter(self.factors.iter().map(Matrix::view));
+        factors[mode] = weighted.view();
+        Ok(expand(&factors)?.into_finite()?)
     }
 
     /// The same model in another precision.
@@ -272,11 +288,12 @@ impl<T: Real> Cp<T> {
         }
     }
 
-    /// For each pair of components, the product over the modes of their cosines.
-    fn cosines(&self, other: &Self) -> Vec<Vec<f64>> {
+    /// For each pair of components, the product of their cosines in all modes but `skipped`.
+    fn cosines(&self, other: &Self, skipped: Option<usize>) -> Vec<Vec<f64>> {
         let mut products = vec![vec![1.0; other.rank()]; self.rank()];
-        for (a, b) in self.factors.iter().zip(&other.factors) {
-            let (a, b) = (a.t().to_matrix(), b.t().to_matrix());
+        for mode in (0..self.factors.len()).filter(|&mode| Some(mode) != skipped) {
+            let a = self.factors[mode].t().to_matrix();
+            let b = other.factors[mode].t().to_matrix();
             for (row, a) in products.iter_mut().zip(a.iter_rows()) {
                 row.iter_mut()
                     .zip(b.iter_rows())

@@ -1,7 +1,8 @@
 use polyad_tensor_core::linalg::{self, Eigen};
 use polyad_tensor_core::{Matrix, MatrixRef, Observer, Random, Real, Stop, vector};
 
-use super::{LinearOperator, checked_image};
+use super::lanczos::Ritz;
+use super::{Lanczos, LinearOperator, checked_image};
 use crate::Result;
 use crate::error::{check_rank, check_tolerance};
 use crate::sign::fix_signs;
@@ -112,24 +113,43 @@ impl TruncatedEigen {
         }
         check_rank(0, self.rank, size)?;
         check_tolerance(self.tolerance)?;
-        let (width, mut random) = ((self.rank + OVERSAMPLING).min(size), Random::new(self.seed));
-        let mut space = Space {
-            size,
-            basis: Vec::new(),
-            images: Vec::new(),
-        };
-        let (mut block, mut steps) = (random.normal_matrix(width, size)?, 0);
+        let width = (self.rank + OVERSAMPLING).min(size);
+        let mut random = Random::new(self.seed);
+        let start = random.normal_matrix(width, size)?;
+        let mut lanczos = Lanczos::new(start.view(), random)?;
+        // The image of each vector of the basis, row by row.
+        let mut images: Vec<f64> = Vec::new();
+        let mut steps = 0;
         loop {
-            for _ in 0..CYCLE {
-                if space.len() < size {
-                    block = space.extend(block, operator, &mut random)?;
-                    steps += 1;
+            for product in 1..=CYCLE {
+                let block = lanczos.block();
+                let image = checked_image(operator.apply(block.cast().view()), size, block)?;
+                let rows = image.t().to_matrix();
+                lanczos.record(rows.view())?;
+                images.extend(rows.as_slice());
+                steps += 1;
+                if product == CYCLE || lanczos.is_complete() {
+                    break;
                 }
+                lanczos.extend(rows.view())?;
             }
-            let (values, largest) = space.restart(self.select, 2 * width, T::EPSILON)?;
-            block = space.residuals(&values[..width])?;
+            let Ritz {
+                values,
+                rotation,
+                largest,
+            } = lanczos.restart(self.select, 2 * width)?;
+            let kept = rotation
+                .view()
+                .matmul(MatrixRef::new(rotation.cols(), size, &images)?)?;
+            check_symmetric(lanczos.record(kept.view())?, T::EPSILON.sqrt() * largest)?;
+            let mut residuals = lanczos.basis()?.row_range(0..width).to_matrix();
+            for (i, residual) in residuals.iter_rows_mut().enumerate() {
+                vector::scale(residual, -values[i]);
+                vector::add_scaled(residual, 1.0, kept.row(i));
+            }
+            images = kept.into_vec();
             let residual = |i| {
-                MatrixRef::from_row(block.row(i))
+                MatrixRef::from_row(residuals.row(i))
                     .as_tensor()
                     .map_or(0.0, |row| row.norm())
             };
@@ -137,11 +157,10 @@ impl TruncatedEigen {
                 (0..self.rank).map(residual).fold(0.0, f64::max) / largest.max(f64::MIN_POSITIVE);
             self.observer
                 .report("Lanczos", steps, self.max_steps, Some(error))?;
-            let converged = error <= self.tolerance.max(20.0 * T::EPSILON) || space.len() == size;
+            let converged = error <= self.tolerance.max(20.0 * T::EPSILON) || lanczos.is_complete();
             if converged || steps >= self.max_steps {
                 // Each restart adds its rounding to the basis.
-                let mut vectors =
-                    linalg::qr(space.rows(&space.basis)?.row_range(0..self.rank).t())?.q;
+                let mut vectors = linalg::qr(lanczos.basis()?.row_range(0..self.rank).t())?.q;
                 fix_signs(&mut vectors);
                 let stop = if converged {
                     Stop::Converged
@@ -155,113 +174,19 @@ impl TruncatedEigen {
                     stop,
                 });
             }
+            lanczos.extend(residuals.view())?;
         }
     }
 }
 
-/// Orthonormal vectors and their images under the operator, row by row.
-struct Space {
-    size: usize,
-    basis: Vec<f64>,
-    images: Vec<f64>,
-}
-
-impl Space {
-    fn len(&self) -> usize {
-        self.basis.len() / self.size
+/// Checks the operator's matrix within a basis, whose rounding stays below `tolerance`.
+fn check_symmetric(projected: &Matrix, tolerance: f64) -> Result<()> {
+    let entries = projected.view().as_tensor()?;
+    let asymmetry = polyad_tensor_core::distance(entries, projected.t().as_tensor()?)?;
+    if asymmetry > tolerance * (projected.rows() as f64).sqrt() {
+        return Err(crate::Error::Unsupported(
+            "eigenpairs need a symmetric operator",
+        ));
     }
-
-    fn rows<'a>(&self, entries: &'a [f64]) -> Result<MatrixRef<'a>> {
-        Ok(MatrixRef::new(
-            entries.len() / self.size,
-            self.size,
-            entries,
-        )?)
-    }
-
-    /// Adds what the rows of `block` have beyond the space, and returns the images of that.
-    fn extend<T: Real>(
-        &mut self,
-        block: Matrix,
-        operator: &impl LinearOperator<T>,
-        random: &mut Random,
-    ) -> Result<Matrix> {
-        let count = block.rows().min(self.size - self.len());
-        let mut block = block.view().row_range(0..count).to_matrix();
-        let largest = block
-            .as_slice()
-            .iter()
-            .fold(f64::MIN_POSITIVE, |largest, entry| largest.max(entry.abs()));
-        // A trace of noise supplies directions once the space is invariant and the block has none.
-        block
-            .as_mut_slice()
-            .iter_mut()
-            .for_each(|entry| *entry = *entry / largest + 1e-15 * (random.uniform() - 0.5));
-        // A round leaves the rows orthogonal to the space only if it barely shortens them.
-        for round in 0..4 {
-            let basis = self.rows(&self.basis)?;
-            let overlaps = block.view().matmul(basis.t())?;
-            block.view_mut().add_product(-1.0, overlaps.view(), basis);
-            let qr = linalg::qr(block.t())?;
-            block = qr.q.t().to_matrix();
-            if round > 0 && qr.r.diagonal().iter().all(|length| length.abs() > 0.7) {
-                break;
-            }
-        }
-        let columns = block.t().to_matrix();
-        let images = checked_image(operator.apply(columns.cast().view()), self.size, &columns)?
-            .t()
-            .to_matrix();
-        self.basis.extend(block.as_slice());
-        self.images.extend(images.as_slice());
-        Ok(images)
-    }
-
-    /// Shrinks the space to its `count` leading Ritz vectors. Returns their values, and the largest
-    /// magnitude of any.
-    fn restart(&mut self, select: Select, count: usize, epsilon: f64) -> Result<(Vec<f64>, f64)> {
-        let (basis, images) = (self.rows(&self.basis)?, self.rows(&self.images)?);
-        let projected = basis.matmul(images.t())?;
-        let (entries, mirrored) = (projected.view().as_tensor()?, projected.t().as_tensor()?);
-        if polyad_tensor_core::distance(entries, mirrored)? > epsilon.sqrt() * entries.norm() {
-            return Err(crate::Error::Unsupported(
-                "eigenpairs need a symmetric operator",
-            ));
-        }
-        let Eigen {
-            values, vectors, ..
-        } = linalg::symmetric_eigen(projected.view())?;
-        let mut order: Vec<usize> = (0..values.len()).collect();
-        if select == Select::LargestMagnitude {
-            order.sort_by(|&a, &b| values[b].abs().total_cmp(&values[a].abs()));
-        }
-        order.truncate(count);
-        let rotation = Matrix::from_fn(order.len(), values.len(), |i, j| vectors[[j, order[i]]])?;
-        (self.basis, self.images) = (
-            rotation.view().matmul(basis)?.into_vec(),
-            rotation.view().matmul(images)?.into_vec(),
-        );
-        Ok((
-            order.iter().map(|&i| values[i]).collect(),
-            values
-                .iter()
-                .fold(0.0, |largest, value| value.abs().max(largest)),
-        ))
-    }
-
-    /// `A·v − λ·v` for the first vectors of the space.
-    fn residuals(&self, values: &[f64]) -> Result<Matrix> {
-        let mut residuals = self
-            .rows(&self.images)?
-            .row_range(0..values.len())
-            .to_matrix();
-        for ((residual, v), value) in residuals
-            .iter_rows_mut()
-            .zip(self.basis.chunks_exact(self.size))
-            .zip(values)
-        {
-            vector::add_scaled(residual, -value, v);
-        }
-        Ok(residuals)
-    }
+    Ok(())
 }

@@ -1,11 +1,13 @@
 //! Leading singular vectors and eigenvectors of matrices that are known only by their products.
 
 mod eigen;
+mod lanczos;
 mod svd;
 
 use polyad_tensor_core::{self as tensor_core, Matrix, MatrixRef, Real};
 
 pub use eigen::{EigenFit, Select, TruncatedEigen};
+pub use lanczos::Lanczos;
 pub use svd::TruncatedSvd;
 
 use crate::{Error, Result};

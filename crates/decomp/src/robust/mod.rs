@@ -191,7 +191,7 @@ impl RobustPca {
         // In `f32`, scaling by a fill value near the largest number would flush the data to zero.
         let x = x.to_tensor()?.into_cast::<f64>();
         with_data(x.view(), mask, |data| {
-            data.empty_slices()?;
+            data.check_observed()?;
             fit(&Cauchy {
                 entries: &Entries::new::<T>(data, self.tolerance, self.seed)?,
                 observer: &self.observer,

@@ -34,7 +34,7 @@ pub(super) fn decompose(
                 .saturating_add(1),
         )?;
         normalize_columns(&mut starts);
-        let (values, _) = deflated.iterate(
+        let (values, trial_steps) = deflated.iterate(
             &mut starts,
             TRIAL_STEPS.min(params.max_steps),
             tolerance.max(1e-4),
@@ -46,7 +46,7 @@ pub(super) fn decompose(
         let mut vector = starts.view().columns(best..best + 1).to_matrix();
         let (value, taken) = deflated.iterate(&mut vector, params.max_steps, tolerance)?;
         converged &= taken < params.max_steps;
-        steps += taken;
+        steps += trial_steps + taken;
         deflated.weights.extend(value);
         deflated.rows.extend(vector.as_slice());
     }

@@ -193,6 +193,22 @@ impl<T: Real> Tucker<T> {
         })
     }
 
+    /// The slices along `mode` that have these `coordinates`: the inverse of
+    /// [`transform`](Self::transform) on what the model can represent.
+    ///
+    /// # Errors
+    /// A size that differs from the model's rank in another mode; an entry that is not finite.
+    pub fn inverse_transform(
+        &self,
+        coordinates: TensorRef<'_, T>,
+        mode: usize,
+    ) -> Result<Tensor<T>> {
+        check_shape(self.ranks(), coordinates.shape(), Some(mode))?;
+        coordinates.check_finite()?;
+        let others = Vec::from_iter(present(&self.factors).filter(|&(other, _)| other != mode));
+        Ok(mode_products(coordinates, &others)?.into_finite()?)
+    }
+
     /// The same model in another precision.
     ///
     /// # Errors

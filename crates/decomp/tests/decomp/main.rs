@@ -5,6 +5,7 @@ mod cases;
 mod cp;
 mod divergence;
 mod gaps;
+mod inverse;
 mod operator;
 mod rank;
 mod robust;

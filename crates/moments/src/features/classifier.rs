@@ -6,7 +6,7 @@ use super::search::Judge;
 use crate::error::check_model;
 use crate::score::Inputs;
 use crate::{
-    ClassScore, GaussianMixture, Head, LinearClassifier, LinearClassifierParams, Result,
+    ClassScore, GaussianMixture, Head, LinearClassifier, LinearClassifierParams, Reported, Result,
     ScoreFunction, SteinFeatures, SteinFeaturesParams, samples,
 };
 
@@ -117,7 +117,7 @@ impl SteinClassifierParams {
     /// # Errors
     /// Those of [`SteinFeaturesParams::fit`] and [`LinearClassifierParams::fit`].
     pub fn fit(&self, x: MatrixRef<'_>, classes: &[u32]) -> Result<SteinClassifier> {
-        self.solve(Inputs { x, unlabeled: None }, classes)
+        Ok(self.fit_reported(x, classes, None)?.model)
     }
 
     /// The same, with more samples for the whitening, the score function and the mixture.
@@ -130,16 +130,20 @@ impl SteinClassifierParams {
         classes: &[u32],
         unlabeled: MatrixRef<'_>,
     ) -> Result<SteinClassifier> {
-        self.solve(
-            Inputs {
-                x,
-                unlabeled: Some(unlabeled),
-            },
-            classes,
-        )
+        Ok(self.fit_reported(x, classes, Some(unlabeled))?.model)
     }
 
-    fn solve(&self, inputs: Inputs<'_>, classes: &[u32]) -> Result<SteinClassifier> {
+    /// Either of those, with the steps of the head's L-BFGS. The ridge head takes none.
+    ///
+    /// # Errors
+    /// As [`fit`](Self::fit).
+    pub fn fit_reported(
+        &self,
+        x: MatrixRef<'_>,
+        classes: &[u32],
+        unlabeled: Option<MatrixRef<'_>>,
+    ) -> Result<Reported<SteinClassifier>> {
+        let inputs = Inputs { x, unlabeled };
         self.head.check()?;
         let observer = &self.features.observer;
         let mut params = self.features.clone();
@@ -151,7 +155,8 @@ impl SteinClassifierParams {
             sees_input: true,
             is_kept: true,
         };
-        let (features, chosen_ridge) = params.solve(inputs, classes.into(), &judge)?;
+        let (found, chosen_ridge) = params.solve(inputs, classes.into(), &judge)?;
+        let features = found.model;
         let params = GaussianMixture::params(self.posteriors)
             .ridge(MIXTURE_RIDGE)
             .restarts(0)
@@ -168,11 +173,11 @@ impl SteinClassifierParams {
             features: &|rows| expand(&features, mixture.as_ref(), inputs.x.row_range(rows)),
             labels: classes.into(),
         })?;
-        Ok(SteinClassifier {
+        Ok(head.map(|head| SteinClassifier {
             features,
             mixture,
             head,
-        })
+        }))
     }
 }
 

@@ -1,6 +1,7 @@
 //! The directions of features, and their offsets.
 
 use std::collections::BTreeSet;
+use std::sync::Mutex;
 
 use polyad_decomp::{SymmetricCp, SymmetricMethod, symmetrize};
 use polyad_tensor_core::linalg::{Cholesky, symmetric_eigen};
@@ -10,7 +11,7 @@ use rayon::prelude::*;
 use crate::error::check_supported;
 use crate::linear::orient;
 use crate::score::Space;
-use crate::{CrossMoments, Directions, Error, Labels, Projection, Result, SteinMoment};
+use crate::{CrossMoments, Directions, Error, Labels, Projection, Reported, Result, SteinMoment};
 
 /// A unit vector and its offset.
 pub(super) type Direction = (Vec<f64>, f64);
@@ -30,6 +31,7 @@ pub(super) fn present(y: Labels<'_>) -> Result<Vec<usize>> {
     })
 }
 
+/// The power iterations of order 3 are counted into `report`.
 pub(super) fn find(
     kind: Directions,
     count: usize,
@@ -37,6 +39,7 @@ pub(super) fn find(
     x: MatrixRef<'_>,
     y: Labels<'_>,
     present: &[usize],
+    report: &Mutex<Reported<()>>,
 ) -> Result<Vec<Direction>> {
     let is_classes = matches!(y, Labels::Classes(_));
     match kind {
@@ -92,13 +95,15 @@ pub(super) fn find(
                         .restarts(7)
                         .max_steps(50)
                         .tolerance(1e-4);
-                    params
+                    let fit = params
                         .seed(space.seed)
                         .observer(space.observer.clone())
-                        .fit(symmetrize(slice)?.view())?
-                        .model
-                        .vectors()
-                        .clone()
+                        .fit(symmetrize(slice)?.view())?;
+                    report
+                        .lock()
+                        .expect("counting cannot panic")
+                        .include(fit.steps, fit.stop);
+                    fit.model.vectors().clone()
                 };
                 let center =
                     Vec::from_iter(mean.iter().zip(firsts.row(output)).map(|(mean, first)| {

@@ -1,13 +1,15 @@
 //! Features for a settled number and shrinkage.
 
+use std::sync::Mutex;
+
 use polyad_tensor_core::{Matrix, vector};
 
 use super::directions::{self, Classes, Direction};
 use super::whitening::{Axes, Shrunken};
 use crate::score::{Inputs, Space};
 use crate::{
-    CrossMoments, Directions, Labels, Moments, Nonlinearity, Projection, Result, ScoreModel,
-    SteinFeatures, SteinFeaturesParams,
+    CrossMoments, Directions, Labels, Moments, Nonlinearity, Projection, Reported, Result,
+    ScoreModel, SteinFeatures, SteinFeaturesParams,
 };
 
 /// The most dimensions that an exact whitening keeps unless more are asked for or needed, and the
@@ -127,7 +129,15 @@ impl SteinFeaturesParams {
         count: Count,
         shrinkage: f64,
         axes: impl FnOnce() -> Result<A>,
-    ) -> Result<SteinFeatures> {
+    ) -> Result<Reported<SteinFeatures>> {
+        let report = Mutex::new(Reported::direct(()));
+        let reported = |features| {
+            report
+                .lock()
+                .expect("counting cannot panic")
+                .clone()
+                .map(|()| features)
+        };
         y.check_varied()?;
         let present = directions::present(y)?;
         let is_classes = matches!(y, Labels::Classes(_));
@@ -136,9 +146,19 @@ impl SteinFeaturesParams {
         if shrinkage == 0.0 {
             let kept = Some(sizes.supported(DIMENSIONS));
             let space = Space::new(&self.score, kept, inputs, self.seed, &self.observer)?;
-            return sizes.assemble(space.whitening.clone(), 0.0, space.dimension(), |count| {
-                directions::find(self.directions, count, &space, inputs.x, y, &present)
-            });
+            return sizes
+                .assemble(space.whitening.clone(), 0.0, space.dimension(), |count| {
+                    directions::find(
+                        self.directions,
+                        count,
+                        &space,
+                        inputs.x,
+                        y,
+                        &present,
+                        &report,
+                    )
+                })
+                .map(reported);
         }
 
         self.observer.report("whitening", 0, 1, None)?;
@@ -148,9 +168,17 @@ impl SteinFeaturesParams {
             let mut sums = CrossMoments::projected(2, whitening.leading(kept)?)?;
             sums.update(inputs.x, y)?;
             let moments = Classes::new(&sums, None)?.shrunken(&whitening.variances);
-            return sizes.assemble(whitening.map, shrinkage, kept, |count| {
-                directions::of_classes(self.directions, count, &moments, &present, &self.observer)
-            });
+            return sizes
+                .assemble(whitening.map, shrinkage, kept, |count| {
+                    directions::of_classes(
+                        self.directions,
+                        count,
+                        &moments,
+                        &present,
+                        &self.observer,
+                    )
+                })
+                .map(Reported::direct);
         }
 
         // Other moments need an exact whitening, which the leading coordinates get for themselves.
@@ -173,16 +201,19 @@ impl SteinFeaturesParams {
             self.seed,
             &self.observer,
         )?;
-        sizes.assemble(whitening.map, shrinkage, kept, |count| {
-            let found = directions::find(self.directions, count, &space, x, y, &present)?;
-            let pull_back = |(direction, offset): Direction| {
-                let mut direction = space.whitening.matrix().view().matvec(&direction)?;
-                let length = vector::norm(&direction);
-                vector::scale(&mut direction, length.recip());
-                Ok((direction, offset / length))
-            };
-            found.into_iter().map(pull_back).collect()
-        })
+        sizes
+            .assemble(whitening.map, shrinkage, kept, |count| {
+                let found =
+                    directions::find(self.directions, count, &space, x, y, &present, &report)?;
+                let pull_back = |(direction, offset): Direction| {
+                    let mut direction = space.whitening.matrix().view().matvec(&direction)?;
+                    let length = vector::norm(&direction);
+                    vector::scale(&mut direction, length.recip());
+                    Ok((direction, offset / length))
+                };
+                found.into_iter().map(pull_back).collect()
+            })
+            .map(reported)
     }
 
     /// The features of the classes that are `present` in `sums`.

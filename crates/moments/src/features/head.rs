@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::softmax;
 use super::summary::Summary;
 use crate::error::{check_model, check_parameter};
-use crate::{Labels, Result, samples};
+use crate::{Labels, Reported, Result, samples};
 
 /// How a linear classifier is fitted.
 // Model files hold the variants by their places.
@@ -124,6 +124,18 @@ impl LinearClassifierParams {
     /// One class only; equal samples; sizes that disagree; an entry that is not finite; a ridge
     /// that is not positive.
     pub fn fit(&self, x: MatrixRef<'_>, classes: &[u32]) -> Result<LinearClassifier> {
+        Ok(self.fit_reported(x, classes)?.model)
+    }
+
+    /// The same, with the steps of L-BFGS. The ridge head takes none.
+    ///
+    /// # Errors
+    /// As [`fit`](Self::fit).
+    pub fn fit_reported(
+        &self,
+        x: MatrixRef<'_>,
+        classes: &[u32],
+    ) -> Result<Reported<LinearClassifier>> {
         samples::check(x)?;
         Labels::Classes(classes)
             .check(x.rows())
@@ -140,19 +152,23 @@ impl LinearClassifierParams {
         })
     }
 
-    pub(super) fn solve(&self, training: &Training<'_>) -> Result<LinearClassifier> {
+    pub(super) fn solve(&self, training: &Training<'_>) -> Result<Reported<LinearClassifier>> {
         self.check()?;
         let summary = Summary::of(training, &self.observer)?;
         let count = training.labels.count();
         let (Head::Softmax, Labels::Classes(classes)) = (self.head, training.labels) else {
-            return match self.ridge {
-                Some(ridge) => LinearClassifier::regression(&summary, ridge),
-                None => Ok(self.regress(&summary, count)?.0),
-            };
+            return Ok(Reported::direct(match self.ridge {
+                Some(ridge) => LinearClassifier::regression(&summary, ridge)?,
+                None => self.regress(&summary, count)?.0,
+            }));
         };
         let ridge = self.ridge.unwrap_or((60.0 / count as f64).min(0.1));
         let penalty = ridge * summary.unit()?;
-        let (weights, biases) = softmax::fit(
+        let Reported {
+            model: (weights, biases),
+            steps,
+            stop,
+        } = softmax::fit(
             training,
             classes,
             &summary,
@@ -160,7 +176,8 @@ impl LinearClassifierParams {
             self.max_steps,
             &self.observer,
         )?;
-        LinearClassifier::new(Head::Softmax, weights, biases, ridge, &summary)
+        let model = LinearClassifier::new(Head::Softmax, weights, biases, ridge, &summary)?;
+        Ok(Reported { model, steps, stop })
     }
 
     /// The ridge head of `count` samples, and their mean leverage.

@@ -7,8 +7,8 @@ use super::whitening::Axes;
 use crate::error::{check_parameter, check_positive};
 use crate::score::Inputs;
 use crate::{
-    CrossMoments, Error, Head, Labels, LinearClassifier, Nonlinearity, Result, ScoreModel,
-    SteinFeatures, samples,
+    CrossMoments, Error, Head, Labels, LinearClassifier, Nonlinearity, Reported, Result,
+    ScoreModel, SteinFeatures, samples,
 };
 
 /// Where the directions of features come from.
@@ -120,7 +120,7 @@ impl SteinFeaturesParams {
     /// no more samples than dimensions, without shrinkage; pairs without classes; a score model
     /// that the directions do not use; sizes that disagree; a number that is not finite.
     pub fn fit<'a>(&self, x: MatrixRef<'_>, y: impl Into<Labels<'a>>) -> Result<SteinFeatures> {
-        self.fit_inputs(Inputs { x, unlabeled: None }, y.into())
+        Ok(self.fit_reported(x, y, None)?.model)
     }
 
     /// The same, with more samples for the whitening and the score function.
@@ -133,16 +133,22 @@ impl SteinFeaturesParams {
         y: impl Into<Labels<'a>>,
         unlabeled: MatrixRef<'_>,
     ) -> Result<SteinFeatures> {
-        self.fit_inputs(
-            Inputs {
-                x,
-                unlabeled: Some(unlabeled),
-            },
-            y.into(),
-        )
+        Ok(self.fit_reported(x, y, Some(unlabeled))?.model)
     }
 
-    fn fit_inputs(&self, inputs: Inputs<'_>, y: Labels<'_>) -> Result<SteinFeatures> {
+    /// Either of those, with the most power steps that directions of order 3 took. Other directions
+    /// take none.
+    ///
+    /// # Errors
+    /// As [`fit`](Self::fit).
+    pub fn fit_reported<'a>(
+        &self,
+        x: MatrixRef<'_>,
+        y: impl Into<Labels<'a>>,
+        unlabeled: Option<MatrixRef<'_>>,
+    ) -> Result<Reported<SteinFeatures>> {
+        let inputs = Inputs { x, unlabeled };
+        let y = y.into();
         Ok(self.solve(inputs, y, &self.judge(y))?.0)
     }
 
@@ -152,7 +158,7 @@ impl SteinFeaturesParams {
         inputs: Inputs<'_>,
         y: Labels<'_>,
         judge: &Judge,
-    ) -> Result<(SteinFeatures, Option<f64>)> {
+    ) -> Result<(Reported<SteinFeatures>, Option<f64>)> {
         let x = inputs.x;
         self.check(x.cols())?;
         samples::check(x)?;
@@ -168,8 +174,9 @@ impl SteinFeaturesParams {
             shrinkage,
             ridge,
         } = self.choose(sample, x.shape(), inputs.unlabeled, judge)?;
-        let features = self.extract(inputs, y, count, shrinkage, || Axes::of_samples(inputs))?;
-        Ok((self.complete(features)?, ridge))
+        let fit = self.extract(inputs, y, count, shrinkage, || Axes::of_samples(inputs))?;
+        let model = self.complete(fit.model)?;
+        Ok((Reported { model, ..fit }, ridge))
     }
 
     /// Fits samples with classes that were summed up to order 2, which takes `classes·d²` numbers.

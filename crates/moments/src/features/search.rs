@@ -166,10 +166,12 @@ impl Judge {
                 head.ridge(RIDGE_STEP.powi(candidate.ridge_power) / fold.training.x.rows() as f64);
         }
         let training = design(&fold.training)?;
-        let model = head.solve(&Training {
-            features: &|rows| Ok(training.view().row_range(rows).try_to_matrix()?),
-            labels: fold.training.labels(),
-        });
+        let model = head
+            .solve(&Training {
+                features: &|rows| Ok(training.view().row_range(rows).try_to_matrix()?),
+                labels: fold.training.labels(),
+            })
+            .map(|fit| fit.model);
         let held_out = design(&fold.held_out)?;
         let predictions = match model {
             Err(Error::Constant { .. }) => return Ok(vec![f64::INFINITY; held_out.rows()]),
@@ -232,7 +234,9 @@ impl<'a> Search<'a> {
                     let axes = fold.axes.get_or_init(|| Axes::of_samples(inputs));
                     axes.as_ref().map_err(Error::clone)
                 };
-                params.extract(inputs, fold.training.labels(), count, shrinkage, axes)
+                params
+                    .extract(inputs, fold.training.labels(), count, shrinkage, axes)
+                    .map(|fit| fit.model)
             };
             match self
                 .folds

@@ -6,7 +6,7 @@ use polyad_tensor_core::{self as tensor_core, Matrix, MatrixRef, Observer, Preci
 
 use super::head::Training;
 use super::summary::Summary;
-use crate::{Error, Result, samples};
+use crate::{Error, Reported, Result, samples};
 
 /// About the mean of `p·(1 − p)` at a good fit. Times the features' covariance, it stands in for
 /// the Hessian.
@@ -20,7 +20,7 @@ pub(super) fn fit(
     ridge: f64,
     max_steps: usize,
     observer: &Observer,
-) -> Result<(Matrix, Vec<f64>)> {
+) -> Result<Reported<(Matrix, Vec<f64>)>> {
     let (size, classes) = (summary.mean.len(), summary.shares.len());
     let mut hessian = samples::mapped(summary.covariance.clone(), |entry| CURVATURE * entry);
     hessian.add_diagonal(ridge);
@@ -45,14 +45,18 @@ pub(super) fn fit(
     let start = std::iter::repeat_n(0.0, size * classes)
         .chain(summary.shares.iter().map(|share| share.max(1e-12).ln()))
         .collect();
-    let mut point = Lbfgs::default()
+    let minimum = Lbfgs::default()
         .max_steps(max_steps)
         .tolerance(1e-5)
         .observer(observer.clone())
-        .minimize_preconditioned(function, precondition, start)?
-        .point;
+        .minimize_preconditioned(function, precondition, start)?;
+    let mut point = minimum.point;
     let biases = point.split_off(size * classes);
-    Ok((Matrix::from_vec(size, classes, point)?, biases))
+    Ok(Reported {
+        model: (Matrix::from_vec(size, classes, point)?, biases),
+        steps: minimum.steps,
+        stop: minimum.stop,
+    })
 }
 
 /// The mean cross-entropy plus `½·ridge·‖weights‖²`, and its gradient.

@@ -1,4 +1,4 @@
-use polyad_tensor_core::{Matrix, MatrixRef, Observer, TensorRef, linalg, mode_products};
+use polyad_tensor_core::{Matrix, MatrixRef, Observer, Stop, TensorRef, linalg, mode_products};
 
 use super::whitening::Whitening;
 use crate::error::check_positive;
@@ -37,6 +37,10 @@ pub struct Components {
     pub weights: Vec<f64>,
     /// A row `a` for each.
     pub vectors: Matrix,
+    /// The steps of the third moment's decomposition.
+    pub steps: usize,
+    /// Why they stopped. Two components of positive weight have a closed form.
+    pub stop: Stop,
 }
 
 impl Components {
@@ -56,6 +60,7 @@ impl Components {
         Ok(Self {
             weights: order.iter().map(|&c| found.weights[c]).collect(),
             vectors: samples::take(found.vectors.view(), &order)?,
+            ..found
         })
     }
 }

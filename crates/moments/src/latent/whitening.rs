@@ -6,7 +6,7 @@ use polyad_tensor_core::{Matrix, Observer, Tensor, vector};
 
 use crate::error::check_supported;
 use crate::linear::solve;
-use crate::{Components, Result, samples};
+use crate::{Components, Reported, Result, samples};
 
 /// An eigenvalue below this share of the largest is rounding error.
 const NEGLIGIBLE: f64 = 1e-11;
@@ -70,22 +70,30 @@ impl Whitening {
             symmetrize(cube.view())?,
             self.signs.iter().all(|&sign| sign > 0.0),
         );
-        let found = if rank == 2 && is_positive {
-            rotate(&cube)?
+        let Reported {
+            model: found,
+            steps,
+            stop,
+        } = if rank == 2 && is_positive {
+            Reported::direct(rotate(&cube)?)
         } else {
             let method = if is_positive {
                 SymmetricMethod::Power
             } else {
                 SymmetricMethod::LeastSquares
             };
-            SymmetricCp::params(rank)
+            let fit = SymmetricCp::params(rank)
                 .method(method)
                 .restarts(19)
                 .max_steps(200)
                 .seed(seed)
                 .observer(observer.clone())
-                .fit(cube.view())?
-                .model
+                .fit(cube.view())?;
+            Reported {
+                model: fit.model,
+                steps: fit.steps,
+                stop: fit.stop,
+            }
         };
         // With `Wᵀa = length·v`, the whitened `M₂` holds `w·length²` of each `v⊗v`, and `M₃` holds
         // `w·length³`.
@@ -120,6 +128,8 @@ impl Whitening {
         let mut vectors = v.t().matmul(self.inverse.t())?;
         vectors.scale_rows(&lengths);
         Ok(Components {
+            steps,
+            stop,
             weights: shares
                 .iter()
                 .zip(&lengths)

@@ -1,7 +1,7 @@
 use polyad_tensor_core::{Matrix, MatrixRef, record};
 
 use super::{graded, orient};
-use crate::error::{check_model, check_positive, check_supported};
+use crate::error::{check_model, check_parameter, check_positive, check_supported};
 use crate::{Error, Moments, Projection, Result, samples};
 
 /// Principal components: the orthonormal directions of greatest variance. Variances divide by
@@ -49,6 +49,7 @@ record!(
 #[must_use]
 pub struct PcaParams {
     rank: Option<usize>,
+    variance_share: Option<f64>,
     whiten: bool,
 }
 
@@ -58,6 +59,17 @@ impl PcaParams {
     pub fn rank(self, rank: usize) -> Self {
         Self {
             rank: Some(rank),
+            variance_share: None,
+            ..self
+        }
+    }
+
+    /// In place of a rank, the fewest components that keep more than this `share` of the variance.
+    /// It is above 0, and 1 keeps all.
+    pub fn variance_share(self, share: f64) -> Self {
+        Self {
+            rank: None,
+            variance_share: Some(share),
             ..self
         }
     }
@@ -71,7 +83,7 @@ impl PcaParams {
     ///
     /// # Errors
     /// No samples, or equal ones; an entry that is not finite; a rank of 0, or above that of the
-    /// data.
+    /// data; a share of variance out of range.
     pub fn fit(&self, x: MatrixRef<'_>) -> Result<Pca> {
         self.conclude(self.leading(x)?)
     }
@@ -129,7 +141,22 @@ impl PcaParams {
             .iter()
             .take(self.rank.unwrap_or(usize::MAX))
             .take_while(|&&value| value.is_normal() && value > 0.0);
-        let variances = Vec::from_iter(kept.map(|value| unbias * value));
+        let mut variances = Vec::from_iter(kept.map(|value| unbias * value));
+        if let Some(share) = self.variance_share {
+            let is_share = share > 0.0 && share <= 1.0;
+            check_parameter(
+                "the share of variance",
+                share,
+                is_share,
+                "above 0 and at most 1",
+            )?;
+            let mut sum = 0.0;
+            let last = variances.iter().position(|variance| {
+                sum += variance;
+                share < 1.0 && sum > share * unbias * total
+            });
+            variances.truncate(last.map_or(usize::MAX, |last| last + 1));
+        }
         if variances.is_empty() {
             return Err(Error::Constant { what: "samples" });
         }

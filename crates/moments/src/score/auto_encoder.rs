@@ -1,9 +1,9 @@
 use polyad_optim::{Adam, Weights};
-use polyad_tensor_core::{Matrix, MatrixRef, Observer, Random, vector};
+use polyad_tensor_core::{Matrix, MatrixRef, Observer, Random, Stop, vector};
 
 use super::energy::{LOG_COSH, derivative};
 use crate::error::{check_parameter, check_positive};
-use crate::{Energy, Error, Gaussian, Moments, Result, samples};
+use crate::{Energy, Error, Gaussian, Moments, Reported, Result, samples};
 
 /// Half a batch: each sample is seen with some noise and with its negative, which cancels most of
 /// the gradient's variance.
@@ -85,6 +85,14 @@ impl AutoEncoder {
     /// # Errors
     /// Equal samples; an entry that is not finite; a parameter out of range.
     pub fn fit(&self, x: MatrixRef<'_>) -> Result<Energy> {
+        Ok(self.fit_reported(x)?.model)
+    }
+
+    /// The same, with the steps of Adam. Its rate falls to 0 at the limit, so it takes them all.
+    ///
+    /// # Errors
+    /// As [`fit`](Self::fit).
+    pub fn fit_reported(&self, x: MatrixRef<'_>) -> Result<Reported<Energy>> {
         check_positive("the number of units", self.units)?;
         let (moments, size) = (Moments::of(2, x)?, x.cols());
         let scale = (moments.covariance()?.diagonal().iter().sum::<f64>() / size as f64).sqrt();
@@ -132,7 +140,7 @@ impl AutoEncoder {
             adam.step(&mut weights, &mut gradient);
         }
         let [w, b, a, quadratic, c] = weights;
-        Energy {
+        let energy = Energy {
             center: gaussian.mean().to_vec(),
             quadratic: Matrix::from_fn(size, size, |i, j| {
                 (quadratic[[i, j]] + quadratic[[j, i]]) / (2.0 * scale * scale)
@@ -143,8 +151,16 @@ impl AutoEncoder {
             weights: a.into_vec(),
             powers: vec![LOG_COSH; self.units],
             noise,
-        }
-        .checked()
+        };
+        Ok(Reported {
+            model: energy.checked()?,
+            steps: self.max_steps,
+            stop: if self.max_steps == 0 {
+                Stop::Direct
+            } else {
+                Stop::Limit
+            },
+        })
     }
 }
 

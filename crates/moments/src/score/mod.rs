@@ -3,6 +3,7 @@
 mod auto_encoder;
 mod energy;
 mod gaussian;
+mod independent;
 mod matching;
 mod mixture;
 mod space;
@@ -11,6 +12,7 @@ pub use auto_encoder::AutoEncoder;
 pub use energy::Energy;
 pub(crate) use gaussian::claimed;
 pub use gaussian::{Gaussian, GaussianParams};
+pub use independent::IndependentGaussian;
 pub use matching::{ScoreMatching, match_scores};
 use polyad_tensor_core::{Matrix, MatrixRef, Random, Tensor, vector};
 pub use space::ScoreModel;

@@ -191,3 +191,24 @@ fn a_huge_component_may_be_spread_over_all_columns() {
         }
     }
 }
+
+#[test]
+fn a_share_of_variance_keeps_the_fewest_components_that_exceed_it() {
+    // Tall and wide samples, whose variances are 16, 4 and 1 parts in 21.
+    for columns in [3, 9] {
+        let entry = |i: usize, j| f64::from(i / 2 == j) * [4.0, -4.0, 2.0, -2.0, 1.0, -1.0][i];
+        let x = Matrix::from_fn(6, columns, entry).unwrap();
+        let rank = |share| {
+            Pca::params()
+                .variance_share(share)
+                .fit(x.view())
+                .ok()
+                .map(|pca| pca.rank())
+        };
+        assert_eq!(
+            [0.1, 0.76, 0.77, 0.95, 0.96, 1.0].map(rank),
+            [1, 1, 2, 2, 3, 3].map(Some)
+        );
+        assert_eq!([0.0, 1.5, f64::NAN].map(rank), [None; 3]);
+    }
+}

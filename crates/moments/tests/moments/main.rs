@@ -3,10 +3,12 @@
 mod bad_input;
 mod cases;
 mod features;
+mod independent;
 mod linear;
 mod patches;
 mod planted;
 mod records;
+mod reports;
 mod scores;
 mod stein;
 mod stein_defaults;

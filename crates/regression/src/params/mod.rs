@@ -9,7 +9,7 @@ use polyad_tensor_core::Observer;
 
 pub(crate) use settings::{Choice, LONG_MODE, Settings};
 
-use crate::{Folds, Kernel, Method};
+use crate::{Folds, Kernel, Method, Split};
 
 /// Ridge regression: every response is fitted on its own.
 ///
@@ -162,6 +162,17 @@ impl<E> Params<E> {
     /// or one for each sample if there are fewer.
     pub fn folds(mut self, folds: Folds) -> Self {
         self.settings.folds = Some(folds);
+        self.settings.splits = None;
+        self
+    }
+
+    /// In place of a kind of [`folds`](Self::folds), exactly these. They need not cover the samples
+    /// nor be disjoint, and the error is the mean over all their test entries together. In a series
+    /// the samples are the windows. A fit from statistics has no samples to name, and refuses them.
+    pub fn splits(mut self, splits: impl IntoIterator<Item = Split>) -> Self {
+        let splits = Vec::from_iter(splits);
+        self.settings.folds = Some(Folds::Given(splits.len()));
+        self.settings.splits = Some(splits.into());
         self
     }
 

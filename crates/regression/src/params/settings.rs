@@ -1,9 +1,11 @@
 //! The parameters as the solvers see them.
 
+use std::sync::Arc;
+
 use polyad_tensor_core::Observer;
 
 use crate::error::check_parameter;
-use crate::{Error, Folds, Kernel, Method, Result, Subspaces};
+use crate::{Error, Folds, Kernel, Method, Result, Split, Subspaces};
 
 /// Beyond this size, a response mode's Gram matrix is avoided.
 pub(crate) const LONG_MODE: usize = 1024;
@@ -24,6 +26,8 @@ pub(crate) struct Settings {
     pub nystrom: Option<usize>,
     pub missing: bool,
     pub folds: Option<Folds>,
+    /// The samples of folds that are given.
+    pub splits: Option<Arc<[Split]>>,
     /// Whether the samples are known to be in time order.
     pub is_series: bool,
     pub ridge_grid: Option<Vec<f64>>,
@@ -56,6 +60,7 @@ impl Settings {
             nystrom: None,
             missing: false,
             folds: None,
+            splits: None,
             is_series: false,
             ridge_grid: None,
             seed: 0,

@@ -1,6 +1,6 @@
 use polyad_tensor_core::{Random, Real};
 
-use super::{Copies, Survey};
+use super::{Copies, Split, Survey};
 use crate::error::check_parameter;
 use crate::gaps::Gaps;
 use crate::params::Settings;
@@ -25,19 +25,17 @@ pub enum Folds {
     /// Shuffled if the rows were sorted, by an input, by a response or into groups; blocked if they
     /// are in time order or in none. [`Fit::folds`](crate::Fit::folds) tells which.
     Automatic(usize),
+    /// Those that [`Params::splits`](crate::Params::splits) lists, wherever they put copies.
+    Given(usize),
 }
 
 /// The samples of each part.
 pub(crate) struct Splits {
     pub parts: Vec<Vec<usize>>,
+    /// In place of parts, the caller's folds, unless each is predicted from all the others.
+    pub irregular: Option<Vec<Split>>,
     /// Never automatic.
     pub folds: Folds,
-}
-
-/// The samples of one fold, rising.
-pub(crate) struct Split {
-    pub train: Vec<usize>,
-    pub test: Vec<usize>,
 }
 
 impl Folds {
@@ -46,7 +44,8 @@ impl Folds {
         let (Self::Blocked(count)
         | Self::Shuffled(count)
         | Self::Forward(count)
-        | Self::Automatic(count)) = self;
+        | Self::Automatic(count)
+        | Self::Given(count)) = self;
         count
     }
 
@@ -57,6 +56,7 @@ impl Folds {
             Self::Shuffled(_) => "shuffled",
             Self::Forward(_) => "forward",
             Self::Automatic(_) => "auto",
+            Self::Given(_) => "given",
         }
     }
 
@@ -77,7 +77,7 @@ impl Folds {
         check_parameter(
             "the number of folds",
             self.count() as f64,
-            self.parts() >= 2,
+            self.parts() >= 2 || self == Self::Given(1),
             "at least 2, or 1 forward in time",
         )
     }
@@ -88,8 +88,12 @@ impl Splits {
         settings: &Settings,
         training: &Training<'_, T>,
         gaps: Option<&Gaps<T>>,
+        count: usize,
     ) -> Result<Self> {
         let rows = training.rows();
+        if let Some(given) = &settings.splits {
+            return Self::given(given, rows, count);
+        }
         let survey = Survey::of(training)?;
         let is_many = rows.len() > Copies::limit(training.inputs());
         let copies = match gaps {
@@ -104,6 +108,11 @@ impl Splits {
                 Folds::Shuffled(count)
             }
             Folds::Automatic(count) => Folds::Blocked(count),
+            Folds::Given(_) => {
+                return Err(Error::Unsupported(
+                    "given folds need their samples; list them with `splits`",
+                ));
+            }
             given => given,
         };
         if folds.parts() > kinds {
@@ -129,10 +138,41 @@ impl Splits {
                 .map_or(sample, |copies| copies.kind_of[sample]);
             parts[part_of[kind]].push(row);
         }
-        Ok(Self { parts, folds })
+        Ok(Self {
+            parts,
+            irregular: None,
+            folds,
+        })
     }
 
+    /// The caller's folds of `count` samples, of which only `rows` have any weight.
+    fn given(given: &[Split], rows: &[usize], count: usize) -> Result<Self> {
+        let checked = |(fold, split): (usize, &Split)| split.within(rows, count, fold);
+        let splits = given
+            .iter()
+            .enumerate()
+            .map(checked)
+            .collect::<Result<Vec<_>>>()?;
+        let mut this = Self {
+            parts: splits.iter().map(|split| split.test.clone()).collect(),
+            irregular: None,
+            folds: Folds::Given(splits.len()),
+        };
+        // Where the parts say it all, each sample is summed once instead of once for each fold.
+        if !this.of_parts().eq(splits.iter().cloned()) {
+            this.parts.clear();
+            this.irregular = Some(splits);
+        }
+        Ok(this)
+    }
+
+    /// The folds, each with its samples rising.
     pub(crate) fn iter(&self) -> impl Iterator<Item = Split> {
+        self.of_parts()
+            .chain(self.irregular.iter().flatten().cloned())
+    }
+
+    fn of_parts(&self) -> impl Iterator<Item = Split> {
         (usize::from(self.folds.is_forward())..self.parts.len()).map(|held_out| {
             let after = if self.folds.is_forward() {
                 &[]

@@ -6,6 +6,7 @@ mod folds;
 mod grid;
 mod order;
 mod scaling;
+mod split;
 mod survey;
 
 use polyad_tensor_core::{Real, Tensor};
@@ -14,9 +15,10 @@ use rayon::prelude::*;
 pub(crate) use copies::{Copies, count_distinct};
 pub(crate) use fold::Fold;
 pub use folds::Folds;
-pub(crate) use folds::{DEFAULT_FOLDS, Split, Splits};
+pub(crate) use folds::{DEFAULT_FOLDS, Splits};
 pub(crate) use grid::explore;
 pub(crate) use scaling::Scales;
+pub use split::Split;
 pub(crate) use survey::Survey;
 
 use crate::params::{Choice, Settings};
@@ -178,10 +180,17 @@ pub(crate) fn of_samples<T: Real>(
         |kernel| match Summable::new(settings, kernel, training)? {
             Some(summable) => {
                 let grams = settings.needed_grams(training.response_shape());
+                let sums = |rows: &[usize]| summable.sums(&training.subset(rows), &grams);
+                if let Some(irregular) = &splits.irregular {
+                    let fold = |Split { train, test }: &Split| {
+                        Fold::of_sums(settings, &summable, sums(train)?, &sums(test)?)
+                    };
+                    return irregular.par_iter().map(fold).collect();
+                }
                 let parts = splits
                     .parts
                     .iter()
-                    .map(|rows| summable.sums(&training.subset(rows), &grams))
+                    .map(|rows| sums(rows))
                     .collect::<Result<Vec<_>>>()?;
                 of_parts(
                     settings,

@@ -39,6 +39,7 @@ impl<T: Real> Seasonal<'_, T> {
         let folds: Vec<Split> = splits.iter().collect();
         search::explore(settings, search::width_unit(settings, windows)?, |kernel| {
             if kernel == Kernel::Linear
+                && splits.irregular.is_none()
                 && periods >= ENOUGH_PERIODS
                 && let Some(summable) = Summable::new(settings, kernel, windows)?
             {

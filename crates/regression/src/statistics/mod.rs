@@ -110,6 +110,12 @@ impl<E> Params<E> {
         );
         let (choice, search) = match settings.given() {
             Some(choice) => (choice, None),
+            None if settings.splits.is_some() => {
+                return Err(Error::Unsupported(
+                    "statistics do not keep the samples that given folds name; fit the samples, \
+                     or name a kind of folds",
+                ));
+            }
             None if statistics.parts.len() < 2 => {
                 return Err(Error::Unsupported(
                     "these statistics have samples in only one fold, so they cannot \

@@ -70,7 +70,7 @@ impl<E> Params<E> {
             mode: match self.settings.folds {
                 _ if statistics.folds == 1 => Mode::Shuffled,
                 Some(Folds::Shuffled(_)) => Mode::Shuffled,
-                Some(Folds::Blocked(_) | Folds::Forward(_)) => Mode::Blocked,
+                Some(Folds::Blocked(_) | Folds::Forward(_) | Folds::Given(_)) => Mode::Blocked,
                 Some(Folds::Automatic(_)) | None => Mode::Both,
             },
             count: 0,

@@ -9,4 +9,5 @@ mod linear;
 mod scales;
 mod search;
 mod series;
+mod splits;
 mod statistics;

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod cases;
+mod hold_out;
 mod interop;
 mod linalg;
 mod network;

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use polyad_optim::Adam;
 use polyad_tensor_core::network::Search;
-use polyad_tensor_core::{Matrix, Observer, Random, Stop, parallel, vector};
+use polyad_tensor_core::{HoldOut, Matrix, Observer, Random, Stop, parallel, vector};
 
 use super::potentials::{Potentials, Prepared, are_small};
 use super::{GraphClassifier, GraphScore, row_len};
@@ -146,14 +146,13 @@ impl GraphClassifierParams {
         graphs: &[LabeledGraph],
         classes: &[i64],
     ) -> Result<Vec<(usize, GraphScore)>> {
-        let mut order = Vec::from_iter(0..graphs.len());
-        Random::stream(self.seed, 2).shuffle(&mut order);
-        order.sort_by_key(|&graph| classes[graph]);
-        let ranked = order
-            .chunk_by(|&a, &b| classes[a] == classes[b])
-            .flat_map(|class| (1..).zip(class));
-        let (held_out, rest): (Vec<(usize, &usize)>, _) =
-            ranked.partition(|(rank, _)| rank % HELD_OUT == 0);
+        let mut random = Random::stream(self.seed, 2);
+        let HoldOut { held_out, rest } = HoldOut::stratified(
+            0..graphs.len(),
+            HELD_OUT,
+            |&graph| classes[graph],
+            &mut random,
+        );
         let mut candidates = Vec::new();
         for states in CANDIDATES.into_iter().filter(|_| !held_out.is_empty()) {
             // A search for one use tells soon enough whether the graphs are too wide.
@@ -170,11 +169,8 @@ impl GraphClassifierParams {
             {
                 break;
             }
-            let pick = |part: &[(usize, &usize)]| {
-                Vec::from_iter(
-                    part.iter()
-                        .map(|&(_, &graph)| (&prepared[graph], classes[graph])),
-                )
+            let pick = |part: &[usize]| {
+                Vec::from_iter(part.iter().map(|&graph| (&prepared[graph], classes[graph])))
             };
             self.train(&mut model, pick(&rest))?;
             candidates.push((states, score(&model, &pick(&held_out))?));

@@ -1,6 +1,6 @@
 //! Fitting a grammar, and choosing its number of states.
 
-use polyad_tensor_core::{Observer, Random};
+use polyad_tensor_core::{HoldOut, Observer, Random};
 
 use super::Grammar;
 use super::corpus::Corpus;
@@ -71,15 +71,15 @@ impl GrammarParams {
     /// No trees; no states; weights too large for memory.
     pub fn fit(&self, trees: &[SyntaxTree]) -> Result<GrammarFit> {
         let all = Vec::from_iter(trees);
-        let (mut short, long): (Vec<_>, Vec<_>) = all
+        let (short, long): (Vec<&SyntaxTree>, Vec<_>) = all
             .iter()
             .partition(|tree| tree.words().count() <= HELD_OUT_LENGTH);
-        Random::new(self.seed).shuffle(&mut short);
-        let (held_out, rest): (&[&SyntaxTree], _) = short.split_at(HELD_OUT.min(short.len() / 10));
+        let count = HELD_OUT.min(short.len() / 10);
+        let HoldOut { held_out, rest } = HoldOut::random(short, count, &mut Random::new(self.seed));
         let (states, candidates) = if self.states.is_some() || held_out.is_empty() {
             (self.states.unwrap_or(1), Vec::new())
         } else {
-            let fit = self.choose(&[rest, &long].concat(), held_out)?;
+            let fit = self.choose(&[rest, long].concat(), &held_out)?;
             (fit.states, fit.candidates)
         };
         Ok(GrammarFit {

@@ -23,7 +23,7 @@ pub struct Divergence {
 impl<T: Real> Cp<T> {
     /// The pair of large components that cancel the most, if any do.
     pub fn divergence(&self) -> Option<Divergence> {
-        let (cosines, norm) = (self.cosines(self), self.norm());
+        let (cosines, norm) = (self.cosines(self, None), self.norm());
         let large = || (0..self.rank()).filter(|&r| self.weights[r].to_f64() > norm);
         let pairs = large().flat_map(|r| large().filter(move |&s| s > r).map(move |s| [r, s]));
         pairs
@@ -44,9 +44,9 @@ impl<T: Real> Cp<T> {
     pub fn factor_match(&self, other: &Self) -> Result<f64> {
         check_shape(&self.shape(), &other.shape(), None)?;
         let mut scores = if self.rank() <= other.rank() {
-            self.cosines(other)
+            self.cosines(other, None)
         } else {
-            other.cosines(self)
+            other.cosines(self, None)
         };
         scores
             .iter_mut()

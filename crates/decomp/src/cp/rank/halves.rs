@@ -1,6 +1,6 @@
 //! Split-half analysis: components that are real show in each half of the data.
 
-use polyad_tensor_core::{Matrix, Random, Real, Tensor};
+use polyad_tensor_core::{HoldOut, Matrix, Random, Real, Tensor};
 
 use crate::cp::solve;
 use crate::data::Data;
@@ -34,12 +34,11 @@ pub(super) fn agreeing_rank<T: Real>(
     if shape[mode] < 2 {
         return Ok(1);
     }
-    let mut order: Vec<usize> = (0..shape[mode]).collect();
-    Random::stream(params.seed, u64::MAX - 2).shuffle(&mut order);
-    let (first, second) = order.split_at(order.len() / 2);
+    let mut random = Random::stream(params.seed, u64::MAX - 2);
+    let split = HoldOut::random(0..shape[mode], shape[mode] / 2, &mut random);
     let halves = [
-        Half::new(data, mode, first)?,
-        Half::new(data, mode, second)?,
+        Half::new(data, mode, &split.held_out)?,
+        Half::new(data, mode, &split.rest)?,
     ];
     if halves.iter().any(|half| half.x.view().norm() == 0.0) {
         return Ok(1);
@@ -48,7 +47,7 @@ pub(super) fn agreeing_rank<T: Real>(
     for candidate in &candidates[1..] {
         let refit = |half: &Half<T>| half.refit(params, &candidate.fit.model, mode, data.scale);
         let (first, second) = rayon::join(|| refit(&halves[0]), || refit(&halves[1]));
-        let agreement = least_match(&first?, &second?, mode)?;
+        let agreement = least_match(&first?, &second?, mode);
         let rank = candidate.fit.model.rank();
         if agreement >= AGREEMENT {
             agreeing = rank;
@@ -98,16 +97,10 @@ impl<T: Real> Half<T> {
 
 /// The least, over the components of `a`, of the best product of absolute cosines with one of `b`
 /// in the modes other than `split`.
-fn least_match<T: Real>(a: &Cp<T>, b: &Cp<T>, split: usize) -> Result<f64> {
-    let mut products = Matrix::from_fn(a.rank(), b.rank(), |_, _| 1.0)?;
-    for mode in (0..a.factors().len()).filter(|&mode| mode != split) {
-        let cosines = a.factors()[mode].t().matmul(b.factors()[mode].view())?;
-        for (product, cosine) in products.as_mut_slice().iter_mut().zip(cosines.as_slice()) {
-            *product *= cosine.to_f64().abs();
-        }
-    }
-    let best = products
-        .iter_rows()
-        .map(|row| row.iter().copied().fold(0.0, f64::max));
-    Ok(best.fold(1.0, f64::min))
+fn least_match<T: Real>(a: &Cp<T>, b: &Cp<T>, split: usize) -> f64 {
+    let best = |row: &Vec<f64>| row.iter().map(|product| product.abs()).fold(0.0, f64::max);
+    a.cosines(b, Some(split))
+        .iter()
+        .map(best)
+        .fold(1.0, f64::min)
 }

@@ -35,9 +35,9 @@ pub(super) fn descend<T: Real>(
     Ok(Run {
         factors,
         loss,
-        penalty: problem.penalty,
         sweeps: run.sweeps + minimum.steps,
         stop: minimum.stop,
+        ..run
     })
 }
 

@@ -2,7 +2,6 @@
 
 mod counts;
 mod infer;
-mod krylov;
 mod params;
 mod plan;
 mod terms;

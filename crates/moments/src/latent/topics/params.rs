@@ -1,4 +1,4 @@
-use polyad_tensor_core::Observer;
+use polyad_tensor_core::{Observer, Stop};
 
 use crate::latent::run;
 use crate::{Counts, Result, Start, Topics};
@@ -31,6 +31,8 @@ pub struct TopicsFit {
     pub from_moments: usize,
     /// The steps of EM.
     pub steps: usize,
+    /// Why they stopped. The default steps are a polish, and seldom reach convergence.
+    pub stop: Stop,
 }
 
 impl Topics {
@@ -62,7 +64,7 @@ impl TopicsParams {
         Self { start, ..self }
     }
 
-    /// Its steps. With 0, the result is the start. Default: 10.
+    /// Its most steps. With 0, the result is the start. Default: 10.
     pub fn max_steps(self, max_steps: usize) -> Self {
         Self { max_steps, ..self }
     }

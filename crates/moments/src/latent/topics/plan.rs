@@ -1,10 +1,10 @@
 //! A topic model as passes over the documents: words, pairs, triples, and then EM (Anandkumar et
 //! al., 2012).
 
+use polyad_decomp::Lanczos;
 use polyad_tensor_core::passes::{Plan, Step};
-use polyad_tensor_core::{Matrix, MatrixRef, Random, Tensor, memory, vector};
+use polyad_tensor_core::{Matrix, MatrixRef, Random, Stop, Tensor, memory, vector};
 
-use super::krylov::Krylov;
 use super::words::{WordSums, Words};
 use crate::error::{check_parameter, check_positive, check_supported};
 use crate::latent::SPARE;
@@ -15,6 +15,8 @@ use crate::{Error, LatentSums, Result, Start, Topics, TopicsFit, TopicsParams, s
 
 /// The products with the second moment.
 const PRODUCTS: usize = 6;
+/// EM has converged once a step moves less than this much probability in every topic.
+const TOLERANCE: f64 = 1e-9;
 /// The share of the background in the topics that EM starts from, without which it could not raise
 /// a word from 0.
 const BLUR: f64 = 0.1;
@@ -53,7 +55,7 @@ pub struct TopicsPlan {
 #[derive(Debug, Clone)]
 enum Stage {
     Words,
-    Pairs(Box<Krylov>),
+    Pairs(Box<Lanczos>),
     Triples(Whitening),
     Em(Topics, usize),
 }
@@ -111,12 +113,10 @@ impl TopicsPlan {
         memory::checked_len::<[f64; 16]>(&[size.max(topics * topics), topics + SPARE])?;
         self.words = Words::new(&means, sums.total(), topics);
         if self.params.start == Start::Moments && topics > 1 {
+            let mut random = Random::new(self.params.seed);
+            let start = random.normal_matrix(size, (topics + SPARE).min(size))?;
             return Ok(Step::Again(Self {
-                stage: Stage::Pairs(Box::new(Krylov::new(
-                    size,
-                    (topics + SPARE).min(size),
-                    self.params.seed,
-                )?)),
+                stage: Stage::Pairs(Box::new(Lanczos::new(start.t(), random)?)),
                 ..self
             }));
         }
@@ -125,10 +125,10 @@ impl TopicsPlan {
 
     fn after_pairs(
         mut self,
-        mut krylov: Box<Krylov>,
+        mut lanczos: Box<Lanczos>,
         sums: &LatentSums,
     ) -> Result<Step<Self, TopicsFit>> {
-        let block = self.scaled(krylov.block());
+        let block = self.scaled(lanczos.block());
         let ([mut image], along) = (
             sums.means([block.shape()])?,
             block.t().matvec(&self.words.mean)?,
@@ -137,13 +137,16 @@ impl TopicsPlan {
             vector::add_scaled(row, -self.words.self_pairs[word], block.row(word));
             vector::add_scaled(row, -self.excess() * self.words.mean[word], &along);
         }
-        if krylov.extend(self.scaled(&image), PRODUCTS)? {
+        let image = self.scaled(&image);
+        lanczos.record(image.t())?;
+        if lanczos.recorded() < PRODUCTS && !lanczos.is_complete() {
+            lanczos.extend(image.t())?;
             return Ok(Step::Again(Self {
-                stage: Stage::Pairs(krylov),
+                stage: Stage::Pairs(lanczos),
                 ..self
             }));
         }
-        let eigen = krylov.eigen(self.params.topics + SPARE)?;
+        let eigen = lanczos.eigen(self.params.topics + SPARE)?;
         let may_guess = self.params.max_steps > 0 && !self.params.needs_moments;
         let mut whitening = match Whitening::new(&eigen, self.params.topics, false) {
             Err(Error::TooManyComponents { most: 0 | 1, .. }) if may_guess => {
@@ -227,16 +230,26 @@ impl TopicsPlan {
         } else {
             model.blurred(BLUR)
         };
-        self.proceed(start, 0)
+        self.proceed(start, 0, false)
     }
 
-    fn proceed(self, model: Topics, steps: usize) -> Result<Step<Self, TopicsFit>> {
-        Ok(if steps == self.params.max_steps {
+    fn proceed(
+        self,
+        model: Topics,
+        steps: usize,
+        is_settled: bool,
+    ) -> Result<Step<Self, TopicsFit>> {
+        Ok(if is_settled || steps == self.params.max_steps {
             Step::Done(TopicsFit {
                 model: model.reordered(&samples::falling(&model.weights))?,
                 spectrum: self.spectrum,
                 from_moments: self.from_moments,
                 steps,
+                stop: match steps {
+                    0 => Stop::Direct,
+                    _ if is_settled => Stop::Converged,
+                    _ => Stop::Limit,
+                },
             })
         } else {
             Step::Again(Self {
@@ -254,7 +267,7 @@ impl Plan for TopicsPlan {
     fn start(&self) -> LatentSums {
         LatentSums::new(match &self.stage {
             Stage::Words => Task::Words,
-            Stage::Pairs(krylov) => Task::WordPairs(self.scaled(krylov.block())),
+            Stage::Pairs(lanczos) => Task::WordPairs(self.scaled(lanczos.block())),
             Stage::Triples(whitening) => Task::WordTriples(whitening.map.clone()),
             Stage::Em(model, _) => Task::TopicsEm(model.clone(), self.words.most_repeats.clone()),
         })
@@ -264,7 +277,7 @@ impl Plan for TopicsPlan {
         sums.check_task(&self.start().task)?;
         match std::mem::replace(&mut self.stage, Stage::Words) {
             Stage::Words => self.after_words(&sums),
-            Stage::Pairs(krylov) => self.after_pairs(krylov, &sums),
+            Stage::Pairs(lanczos) => self.after_pairs(lanczos, &sums),
             Stage::Triples(whitening) => self.after_triples(&whitening, &sums),
             Stage::Em(model, steps) => {
                 let [expected, shares] =
@@ -283,6 +296,14 @@ impl Plan for TopicsPlan {
                         .map(|share| share * sums.total() + PSEUDO_COUNT)
                         .collect(),
                 );
+                let mut change = words.clone();
+                change.add_scaled(-1.0, &model.words);
+                let moved = samples::column_sums(&samples::mapped(change, f64::abs));
+                let shifts = weights
+                    .iter()
+                    .zip(&model.weights)
+                    .map(|(new, old)| (new - old).abs());
+                let is_settled = shifts.chain(moved).all(|moved| moved < TOLERANCE);
                 self.proceed(
                     Topics {
                         words,
@@ -290,6 +311,7 @@ impl Plan for TopicsPlan {
                         ..model
                     },
                     steps + 1,
+                    is_settled,
                 )
             }
         }

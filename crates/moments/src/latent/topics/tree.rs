@@ -3,7 +3,7 @@
 use polyad_tensor_core::{Matrix, Observer, record};
 
 use crate::error::{check_model, check_parameter};
-use crate::{Counts, Error, Result, Topics, TopicsParams};
+use crate::{Counts, Error, Reported, Result, Topics, TopicsParams};
 
 const MAX_DEPTH: usize = 16;
 
@@ -104,6 +104,14 @@ impl TopicTreeParams {
     /// # Errors
     /// A depth that is not from 1 to 16; no document of three tokens.
     pub fn fit(&self, counts: &Counts) -> Result<TopicTree> {
+        Ok(self.fit_reported(counts)?.model)
+    }
+
+    /// The same, with the most steps of EM that a split took. It has converged if every split has.
+    ///
+    /// # Errors
+    /// As [`fit`](Self::fit).
+    pub fn fit_reported(&self, counts: &Counts) -> Result<Reported<TopicTree>> {
         check_parameter(
             "the depth",
             self.depth as f64,
@@ -127,13 +135,18 @@ impl TopicTreeParams {
             Vec::new(),
             Vec::new(),
         );
+        let mut report = Reported::direct(());
         while let Some((path, documents)) = open.pop() {
             let sides = match (path.len() < self.depth)
                 .then(|| params(2, self.max_steps).fit(&documents))
                 .transpose()
             {
-                Err(Error::TooManyComponents { .. }) => None,
-                fit => fit?.map(|fit| fit.model.predict(&documents)).transpose()?,
+                Ok(None) | Err(Error::TooManyComponents { .. }) => None,
+                Err(error) => return Err(error),
+                Ok(Some(fit)) => {
+                    report.include(fit.steps, fit.stop);
+                    Some(fit.model.predict(&documents)?)
+                }
             };
             let has_moments = |side: &Counts| {
                 (0..side.len()).any(|index| side.length(index) >= 3 && side.weight(index) > 0.0)
@@ -166,9 +179,7 @@ impl TopicTreeParams {
             weights: crate::samples::normalized(weights),
             ..params(1, 0).fit(counts)?.model
         };
-        Ok(TopicTree {
-            leaves: leaves.checked()?,
-            paths,
-        })
+        let leaves = leaves.checked()?;
+        Ok(report.map(|()| TopicTree { leaves, paths }))
     }
 }
