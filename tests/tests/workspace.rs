@@ -48,12 +48,13 @@ fn a_kept_file_of_every_kind_gives_the_outputs_it_was_written_with() -> Result<(
 
 #[test]
 fn dependencies_point_down_the_layers() -> Result<()> {
-    const LAYERS: [&[&str]; 7] = [
+    const LAYERS: [&[&str]; 8] = [
         &["tensor-core"],
         &["optim"],
         &["decomp"],
         &["regression", "automata", "moments"],
         &["io"],
+        &["catalog"],
         &["cli", "python", "benches", "tests"],
         &["fuzz"],
     ];

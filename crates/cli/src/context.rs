@@ -1,18 +1,14 @@
 //! The flags that every command takes.
 
 use std::num::NonZeroUsize;
-use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use clap::{Args, ValueEnum};
-use polyad_io::{ArrayFile, Order, ReadOptions};
+use polyad_catalog::{Call, Face, Optionally, Reading};
+use polyad_io::{Order, ReadOptions};
 use polyad_tensor_core::supervision::Supervisor;
 use polyad_tensor_core::{Precision, memory};
-
-use crate::args::Optionally;
-use crate::arrays::Input;
-use crate::terminal::printable;
 
 #[derive(Args)]
 #[command(next_help_heading = "Everywhere")]
@@ -93,45 +89,28 @@ impl Context {
             .map_err(|error| anyhow!("cannot start threads ({error}); --threads can ask for fewer"))
     }
 
-    /// Opens an array, and tells on standard error what of the file is not part of it.
-    pub(crate) fn open(&self, path: &Path) -> Result<Input> {
-        let file = ArrayFile::open(path, &self.csv.options())?;
-        file.notes()
-            .iter()
-            .for_each(|note| eprintln!("note: {}: {}", path.display(), printable(note, &[])));
-        Ok(Input::new(path, file))
-    }
-
-    /// Opens the array that `--shape` applies to.
-    pub(crate) fn open_shaped(&self, path: &Path) -> Result<Input> {
-        let input = self.open(path)?;
-        let Some(shape) = &self.shape else {
-            return Ok(input);
-        };
-        let order = self.order.as_deref().map(|order| match order {
-            "f" => Order::ColumnMajor,
-            _ => Order::RowMajor,
-        });
-        input.with_row_shape(&Vec::from_iter(shape.iter().map(|size| size.get())), order)
-    }
-
-    /// Whether `--precision` was given.
-    pub(crate) fn has_precision(&self) -> bool {
-        self.precision.is_some()
-    }
-
-    /// Single only if every input is, unless `--precision` says otherwise.
-    pub(crate) fn precision(&self, inputs: &[&Input]) -> Precision {
-        match self.precision {
-            Some(PrecisionArg::F32) => Precision::Single,
-            None if inputs
-                .iter()
-                .all(|input| input.precision() == Precision::Single) =>
-            {
-                Precision::Single
-            }
-            _ => Precision::Double,
+    /// How input files are read.
+    pub(crate) fn reading(&self) -> Reading {
+        let sizes = |shape: &Vec<NonZeroUsize>| shape.iter().map(|size| size.get()).collect();
+        Reading {
+            options: self.csv.options(),
+            row_shape: self.shape.as_ref().map(sizes),
+            order: match self.order.as_deref() {
+                Some("c") => Some(Order::RowMajor),
+                Some("f") => Some(Order::ColumnMajor),
+                _ => None,
+            },
         }
+    }
+
+    /// A call without parameters or inputs.
+    pub(crate) fn call(&self) -> Call<'static> {
+        let mut call = Call::new(Face::Command);
+        call.forced_precision = self.precision.map(|precision| match precision {
+            PrecisionArg::F32 => Precision::Single,
+            PrecisionArg::F64 => Precision::Double,
+        });
+        call
     }
 }
 
@@ -155,20 +134,3 @@ impl CsvArgs {
             )
     }
 }
-
-/// Evaluates `$body` with `$t` as the scalar type of `$precision`.
-macro_rules! in_precision {
-    ($precision:expr, $t:ident => $body:expr) => {
-        match $precision {
-            polyad_tensor_core::Precision::Single => {
-                type $t = f32;
-                $body
-            }
-            polyad_tensor_core::Precision::Double => {
-                type $t = f64;
-                $body
-            }
-        }
-    };
-}
-pub(crate) use in_precision;

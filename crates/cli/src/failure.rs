@@ -3,15 +3,10 @@
 use std::io::{self, Write};
 use std::process::{self, ExitCode};
 
-use polyad_io::ErrorKind;
+use polyad_catalog::is_usage;
 use polyad_tensor_core::memory::Shortfall;
 
 use crate::terminal::printable;
-
-/// A command line that could not work on any data.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub(crate) struct Usage(pub String);
 
 pub(crate) fn exit(error: &anyhow::Error) -> ExitCode {
     // The reader of a pipe has all that it wanted.
@@ -31,29 +26,4 @@ pub(crate) fn out_of_memory(bytes: usize) -> bool {
     let mut stderr = io::stderr().lock();
     let _ = writeln!(stderr, "error: a step needs {}", Shortfall(bytes as f64));
     process::exit(1)
-}
-
-fn is_usage(error: &anyhow::Error) -> bool {
-    use polyad_automata::Error as Automata;
-    use polyad_decomp::Error as Decomp;
-    use polyad_moments::Error as Moments;
-    use polyad_regression::Error as Regression;
-    error.is::<Usage>()
-        || matches!(
-            error.downcast_ref().map(polyad_io::Error::kind),
-            Some(ErrorKind::RepeatedOutput)
-        )
-        || matches!(error.downcast_ref(), Some(Moments::InvalidParameter { .. }))
-        || matches!(
-            error.downcast_ref(),
-            Some(Regression::InvalidParameter { .. } | Regression::ZeroRank { .. })
-        )
-        || matches!(
-            error.downcast_ref(),
-            Some(Decomp::InvalidParameter { .. } | Decomp::ZeroRank)
-        )
-        || matches!(
-            error.downcast_ref(),
-            Some(Automata::InvalidParameter { .. })
-        )
 }

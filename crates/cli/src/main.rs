@@ -1,29 +1,21 @@
-//! The `polyad` command. It parses, calls the libraries and prints; `docs/cli.md` is its manual.
+//! The `polyad` command. It parses, calls the catalog and prints; `docs/cli.md` is its manual.
 
 mod args;
-mod arrays;
-mod automata;
-mod circles;
-mod commands;
 mod context;
-mod decomp;
+mod export;
 mod failure;
-mod graphs;
-mod model;
-mod moments;
-mod pictures;
+mod fit;
+mod flags;
+mod output;
 mod progress;
-mod regression;
 mod report;
-mod rnn2;
-mod statistics;
-mod targets;
 mod terminal;
-mod trees;
+mod verbs;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use anyhow::Result;
+use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use polyad_tensor_core::memory::Allocator;
 use polyad_tensor_core::supervision;
 
@@ -33,13 +25,20 @@ static ALLOCATOR: Allocator = Allocator {
 };
 
 fn main() -> ExitCode {
-    let args::Cli { command, context } = args::Cli::parse();
+    let command = args::Cli::command().subcommands(flags::commands());
+    let matches = command.get_matches();
     polyad_io::ledger::start();
-    match context
-        .start_threads()
-        .and_then(|()| supervision::catch(|| commands::run(command, &context))?)
-    {
+    match run(&matches) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => failure::exit(&error),
     }
+}
+
+fn run(matches: &ArgMatches) -> Result<()> {
+    let context = context::Context::from_arg_matches(matches)?;
+    context.start_threads()?;
+    supervision::catch(|| match flags::request(matches, &context)? {
+        Some(request) => fit::run(request, &context),
+        None => verbs::run(args::Command::from_arg_matches(matches)?, &context),
+    })?
 }

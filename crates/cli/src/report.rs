@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use polyad_io::Metadata;
+use polyad_catalog::Report;
 use polyad_tensor_core::ShapeDisplay;
 use serde_json::Value;
 
@@ -12,68 +12,30 @@ use crate::terminal;
 /// Longer lists are cut in the text form.
 const LISTED: usize = 12;
 
-#[derive(Default)]
-#[must_use]
-pub(crate) struct Report {
-    /// The key, the value, and the value as text.
-    entries: Vec<(String, Value, String)>,
+/// Prints `report` on standard output.
+pub(crate) fn print(report: &Report, json: bool) -> Result<()> {
+    Ok(terminal::report(|out| write(report, out, json))?)
 }
 
-impl Report {
-    pub(crate) fn put(mut self, key: &str, value: impl Into<Value>) -> Self {
-        let value = value.into();
-        let text = text(&value);
-        self.entries.push((key.to_owned(), value, text));
-        self
+fn write(report: &Report, out: &mut dyn Write, json: bool) -> io::Result<()> {
+    if json {
+        return writeln!(out, "{}", Value::from(report.clone()));
     }
-
-    pub(crate) fn shape(mut self, key: &str, shape: &[usize]) -> Self {
-        self.entries.push((
-            key.to_owned(),
-            shape.into(),
-            ShapeDisplay(shape).to_string(),
-        ));
-        self
+    let shown = || report.iter().filter(|(_, value)| !value.is_null());
+    let width = shown().map(|(key, _)| key.len()).max().unwrap_or(0);
+    for (key, value) in shown() {
+        let text = match serde_json::from_value::<Vec<usize>>(value.clone()) {
+            Ok(shape) if key.ends_with("shape") => ShapeDisplay(&shape).to_string(),
+            _ => text(value),
+        };
+        let indented = text.replace('\n', &format!("\n{:width$}  ", ""));
+        writeln!(
+            out,
+            "{:width$}  {indented}",
+            printable(key).replace('_', " ")
+        )?;
     }
-
-    pub(crate) fn join(mut self, other: Self) -> Self {
-        self.entries.extend(other.entries);
-        self
-    }
-
-    pub(crate) fn to_json(&self) -> Metadata {
-        self.entries
-            .iter()
-            .map(|(key, value, _)| (key.clone(), value.clone()))
-            .collect()
-    }
-
-    pub(crate) fn print(&self, json: bool) -> Result<()> {
-        Ok(terminal::report(|out| self.write(out, json))?)
-    }
-
-    fn write(&self, out: &mut dyn Write, json: bool) -> io::Result<()> {
-        if json {
-            return writeln!(out, "{}", Value::Object(self.to_json()));
-        }
-        let shown = || self.entries.iter().filter(|(_, value, _)| !value.is_null());
-        let width = shown().map(|(key, ..)| key.len()).max().unwrap_or(0);
-        for (key, _, text) in shown() {
-            let indented = text.replace('\n', &format!("\n{:width$}  ", ""));
-            writeln!(out, "{:width$}  {indented}", key.replace('_', " "))?;
-        }
-        Ok(())
-    }
-}
-
-impl From<&Metadata> for Report {
-    fn from(metadata: &Metadata) -> Self {
-        metadata
-            .iter()
-            .fold(Self::default(), |report, (key, value)| {
-                report.put(&printable(key), value.clone())
-            })
-    }
+    Ok(())
 }
 
 fn text(value: &Value) -> String {
@@ -119,7 +81,7 @@ fn table(items: &[Value]) -> String {
     let width = |column: usize| {
         rows.iter()
             .filter_map(|row| row.get(column))
-            .map(String::len)
+            .map(|cell| cell.chars().count())
             .max()
             .unwrap_or(0)
     };

@@ -1,4 +1,4 @@
-//! Between Python and a request: arrays in, values and errors out, and progress meanwhile.
+//! Between Python and a request: arrays in, values out, and progress meanwhile.
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
@@ -7,13 +7,12 @@ use std::sync::{Arc, Mutex};
 use anyhow::Result;
 use numpy::{PyArray1, PyArrayMethods, PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use polyad_tensor_core::{Observer, Progress};
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList};
 
-use crate::Native;
 use crate::crew::Crew;
-use crate::request::{Array, Entries, Request, WrongType};
+use crate::parts::{Array, Entries, Parts};
 use crate::value::Value;
 
 /// An array that NumPy will not change while it is held.
@@ -22,7 +21,6 @@ enum Held<'py> {
     Double(PyReadonlyArrayDyn<'py, f64>),
     Single(PyReadonlyArrayDyn<'py, f32>),
     Whole(PyReadonlyArrayDyn<'py, i64>),
-    Flags(PyReadonlyArrayDyn<'py, bool>),
     Bytes(Bound<'py, PyBytes>),
 }
 
@@ -44,11 +42,6 @@ impl Held<'_> {
                 array.is_c_contiguous(),
                 Entries::Whole(array.as_slice()?),
             ),
-            Self::Flags(array) => (
-                array.shape(),
-                array.is_c_contiguous(),
-                Entries::Flags(array.as_slice()?),
-            ),
             Self::Bytes(bytes) => (&[][..], true, Entries::Bytes(bytes.as_bytes())),
         };
         if is_row_major {
@@ -62,8 +55,12 @@ impl Held<'_> {
     }
 }
 
+/// The fields of one input as JSON, and its arrays.
+pub(crate) type Parcel<'py> = (String, Bound<'py, PyDict>);
+
 /// Arrays that a thread can read after the call that lent them has returned.
 struct Loan {
+    fields: String,
     arrays: HashMap<String, Array<'static>>,
     /// The objects that own the entries.
     lenders: Py<PyList>,
@@ -71,37 +68,44 @@ struct Loan {
 
 impl Loan {
     #[allow(unsafe_code, reason = "no lifetime says that Python counts references")]
-    fn new(arrays: &Bound<'_, PyDict>) -> PyResult<Self> {
+    fn new((fields, arrays): Parcel<'_>) -> PyResult<Self> {
         let mut lent = HashMap::new();
-        for (name, array) in arrays {
+        for (name, array) in &arrays {
             let held = array.extract::<Held<'_>>()?;
             // SAFETY: `lenders` refers to the array, and NumPy neither frees nor moves the entries
-            // of an array that is referred to. They leave the loan only within `with`.
+            // of an array that is referred to. They leave the loan only within `with_all`.
             let array = unsafe { std::mem::transmute::<Array<'_>, Array<'static>>(held.lend()?) };
             lent.insert(name.extract()?, array);
         }
         Ok(Self {
+            fields,
             arrays: lent,
             lenders: arrays.values().unbind(),
         })
     }
 
-    fn with<R>(self, read: impl FnOnce(HashMap<String, Array<'_>>) -> R) -> R {
-        let result = read(self.arrays);
-        drop(self.lenders);
-        result
+    fn with_all<R>(loans: Vec<Self>, read: impl FnOnce(&[Parts<'_>]) -> Result<R>) -> Result<R> {
+        let mut lenders = Vec::new();
+        let mut parts = Vec::new();
+        for loan in loans {
+            lenders.push(loan.lenders);
+            parts.push(Parts::new(&loan.fields, loan.arrays)?);
+        }
+        read(&parts)
     }
 }
 
-/// Has a [`Crew`] answer the request of these `params` and `arrays`.
+/// Has a [`Crew`] do `work` on the `parcels`, and shows its progress if it is to be `verbose`.
 pub(crate) fn serve<'py>(
-    params: String,
-    arrays: &Bound<'py, PyDict>,
+    py: Python<'py>,
+    parcels: Vec<Parcel<'py>>,
     verbose: bool,
-    work: impl FnOnce(&Request<'_>) -> Result<Value> + Send + 'static,
+    work: impl FnOnce(&[Parts<'_>], Observer) -> Result<Value> + Send + 'static,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let py = arrays.py();
-    let loan = Loan::new(arrays)?;
+    let loans = parcels
+        .into_iter()
+        .map(Loan::new)
+        .collect::<PyResult<Vec<_>>>()?;
     let crew = Crew::hire(py)?;
     let supervisor = crew.supervisor();
     let latest = Arc::new(Mutex::new(None::<Progress>));
@@ -120,12 +124,12 @@ pub(crate) fn serve<'py>(
         let progress = latest.lock().ok().and_then(|mut slot| slot.take());
         progress.map_or(Ok(()), |progress| show(py, &progress))
     };
-    let answer = move || loan.with(|arrays| work(&Request::new(&params, arrays, observer)?));
+    let answer = move || Loan::with_all(loans, |parts| work(parts, observer));
     to_python(py, crew.run(py, show_latest, answer)?)
 }
 
 fn show(py: Python<'_>, progress: &Progress) -> PyResult<()> {
-    py.import("polyad._base")?
+    py.import("polyad._calls")?
         .call_method1(
             "show_progress",
             (
@@ -136,25 +140,6 @@ fn show(py: Python<'_>, progress: &Progress) -> PyResult<()> {
             ),
         )
         .map(drop)
-}
-
-pub(crate) fn raise(error: anyhow::Error) -> PyErr {
-    match error
-        .downcast_ref::<polyad_io::Error>()
-        .map(polyad_io::Error::kind)
-    {
-        Some(polyad_io::ErrorKind::Io(cause)) => {
-            std::io::Error::new(cause.kind(), error.to_string()).into()
-        }
-        _ if error.is::<WrongType>() => PyTypeError::new_err(error.to_string()),
-        _ => PyValueError::new_err(format!("{error:#}")),
-    }
-}
-
-pub(crate) fn out_of_memory(py: Python<'_>, error: anyhow::Error) -> PyErr {
-    py.import("polyad._base")
-        .and_then(|base| base.call_method1("NotEnoughMemory", (format!("{error:#}"),)))
-        .map_or_else(|failure| failure, PyErr::from_value)
 }
 
 /// A copy of `bytes`, or a `MemoryError`.
@@ -170,10 +155,8 @@ pub(crate) fn to_python(py: Python<'_>, value: Value) -> PyResult<Bound<'_, PyAn
         Value::Json(text) => py
             .import("json")?
             .call_method1("loads", (to_bytes(py, text.as_bytes())?,))?,
-        Value::Number(number) => number.into_pyobject(py)?.into_any(),
         Value::Double(shape, entries) => PyArray1::from_vec(py, entries).reshape(shape)?.into_any(),
         Value::Single(shape, entries) => PyArray1::from_vec(py, entries).reshape(shape)?.into_any(),
-        Value::Whole(entries) => PyArray1::from_vec(py, entries).into_any(),
         Value::Bytes(bytes) => to_bytes(py, &bytes)?.into_any(),
         Value::List(items) => PyList::new(
             py,
@@ -190,6 +173,6 @@ pub(crate) fn to_python(py: Python<'_>, value: Value) -> PyResult<Bound<'_, PyAn
                 .try_for_each(|(key, value)| dict.set_item(key, to_python(py, value)?))?;
             dict.into_any()
         }
-        Value::Object(object) => Bound::new(py, Native(object.into()))?.into_any(),
+        Value::Object(make) => make(py)?,
     })
 }

@@ -17,7 +17,7 @@ use polyad_tensor_core::supervision::{self, Supervisor};
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::bridge::{out_of_memory, raise};
+use crate::errors::{out_of_memory, raise};
 
 /// How often the waiting thread looks for a signal and for progress.
 const POLL: Duration = Duration::from_millis(50);

@@ -1,143 +1,121 @@
-//! The native half of the Python package.
+//! The native half of the Python package: a thin layer over the catalog.
 //!
-//! Every request is a name, parameters as JSON, and borrowed arrays. It runs without the
-//! interpreter, and answers with a [`Value`]. The modules that serve requests know
-//! nothing of Python.
+//! A request is parameters as JSON, and inputs whose arrays are on loan. It runs without the
+//! interpreter, and answers with a [`Value`].
 
-mod automata;
 mod bridge;
 mod crew;
-mod decomp;
-mod latent;
-mod mixture;
-mod object;
+mod datasets;
+mod errors;
+mod native;
+mod parts;
 mod passes;
-mod patches;
-mod regression;
-mod request;
-mod stein;
-mod structured;
 mod tensors;
 mod value;
 
-use std::path::PathBuf;
-use std::sync::Arc;
-
-use polyad_io::ModelFile;
+use polyad_catalog::{Estimator, Fitted, Flag, Param, Type, in_precision, pair_rows, registry};
+use polyad_io::Mode;
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::{PyBytes, PyDict};
+use serde_json::json;
 
-use crate::bridge::{raise, serve, to_bytes, to_python};
-use crate::object::Object;
+use crate::bridge::{Parcel, serve};
 use crate::value::Value;
 
-/// A fitted model, or the plan of a pass.
-#[pyclass(frozen, module = "polyad._polyad")]
-struct Native(Arc<dyn Object>);
-
-impl Native {
-    fn encode(&self, py: Python<'_>, metadata: &str) -> PyResult<Vec<u8>> {
-        let object = self.0.clone();
-        let metadata = metadata.to_owned();
-        crew::run(py, move || {
-            object.to_bytes(&serde_json::from_str(&metadata)?)
-        })
-    }
-}
-
-#[pymethods]
-impl Native {
-    fn call<'py>(
-        &self,
-        name: String,
-        params: String,
-        arrays: &Bound<'py, PyDict>,
-        verbose: bool,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        let object = self.0.clone();
-        serve(params, arrays, verbose, move |request| {
-            object.call(&name, request)
-        })
-    }
-
-    /// The model file, with this `metadata` as JSON.
-    fn to_bytes<'py>(&self, py: Python<'py>, metadata: &str) -> PyResult<Bound<'py, PyBytes>> {
-        to_bytes(py, &self.encode(py, metadata)?)
-    }
-
-    fn save(&self, py: Python<'_>, path: PathBuf, metadata: &str) -> PyResult<()> {
-        let bytes = self.encode(py, metadata)?;
-        // Not by a crew, which could be left behind and replace the file after the call has failed.
-        py.detach(|| polyad_io::write_atomically(&path, |file| file.write_all(&bytes)))
-            .map_err(|error| raise(error.into()))
-    }
-
-    fn __reduce__<'py>(
-        &self,
-        py: Python<'py>,
-    ) -> PyResult<(Bound<'py, PyAny>, (Bound<'py, PyBytes>,))> {
-        Ok((
-            py.import("polyad._polyad")?.getattr("from_bytes")?,
-            (self.to_bytes(py, "{}")?,),
-        ))
-    }
-}
-
-/// Fits a model, starts a plan, or computes a product.
+/// The tables of all estimators, as JSON.
 #[pyfunction]
-fn run<'py>(
+fn estimators() -> String {
+    let param = |param: &Param| {
+        let kind = match param.kind {
+            Type::Switch => "bool".to_owned(),
+            Type::Count | Type::Positive => "int".to_owned(),
+            Type::Number => "float".to_owned(),
+            Type::Counts => "int or sequence of int".to_owned(),
+            Type::Numbers => "sequence of float".to_owned(),
+            Type::Mode => "int or str".to_owned(),
+            Type::Modes => "sequence of int or str".to_owned(),
+            Type::Choice(choices) => format!("{{\"{}\"}}", choices.words().join("\", \"")),
+            Type::Other(kind) => kind.to_owned(),
+        };
+        let flag = match param.flag {
+            Flag::Own(flag) | Flag::Global(flag) => Some(flag),
+            Flag::None => None,
+        };
+        json!({
+            "name": param.name, "kind": kind, "flag": flag, "help": param.help,
+            "default": param.signature_default(), "unset": param.unset,
+        })
+    };
+    let table = |estimator: &&Estimator| {
+        let params = Vec::from_iter(estimator.params().into_iter().map(param));
+        let table = json!({
+            "class": estimator.class, "command": estimator.command,
+            "params": params, "attributes": estimator.attributes.concat(),
+        });
+        (estimator.name.to_owned(), table)
+    };
+    serde_json::Value::Object(registry::ESTIMATORS.iter().map(table).collect()).to_string()
+}
+
+/// Fits the estimator `name`, and gives the state of its model.
+#[pyfunction]
+fn fit<'py>(
+    py: Python<'py>,
     name: String,
     params: String,
-    arrays: &Bound<'py, PyDict>,
+    inputs: Vec<Parcel<'py>>,
     verbose: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let families = [
-        tensors::run,
-        decomp::run,
-        regression::run,
-        automata::run,
-        structured::run,
-        stein::run,
-        patches::run,
-        latent::run,
-        passes::run,
-    ];
-    serve(params, arrays, verbose, move |request| {
-        families
-            .iter()
-            .find_map(|family| family(&name, request).transpose())
-            .unwrap_or_else(|| Err(anyhow::anyhow!("there is no method {name}")))
+    serve(py, inputs, verbose, move |inputs, observer| {
+        let call = datasets::call(&params, inputs, observer)?;
+        let (fitted, outputs) = Fitted::fit(registry::find(&name)?, call)?;
+        native::state(fitted, outputs)
     })
 }
 
-/// The model of a file, its kind, and its metadata.
+/// Computes a product of the `operands`, or makes a decomposition of them.
 #[pyfunction]
-fn load(py: Python<'_>, path: PathBuf) -> PyResult<(Native, String, Bound<'_, PyAny>)> {
-    let (model, kind, metadata) = crew::run(py, move || {
-        let file = ModelFile::open(path)?;
-        Ok((
-            object::load(&file)?,
-            file.kind().to_owned(),
-            Value::json(file.metadata()),
-        ))
-    })?;
-    Ok((Native(model.into()), kind, to_python(py, metadata)?))
+fn compute<'py>(
+    py: Python<'py>,
+    name: String,
+    operands: Parcel<'py>,
+) -> PyResult<Bound<'py, PyAny>> {
+    serve(
+        py,
+        vec![operands],
+        false,
+        move |parts, _| -> anyhow::Result<Value> {
+            in_precision!(parts[0].precision("x0"), T => tensors::compute::<T>(&name, &parts[0]))
+        },
+    )
 }
 
+/// For each sample of `X`, its row in `y`, unless they are paired by place. `samples` is the mode 0
+/// of both, as JSON.
 #[pyfunction]
-fn from_bytes(py: Python<'_>, bytes: PyBackedBytes) -> PyResult<Native> {
-    let model = crew::run(py, move || {
-        object::load(&ModelFile::from_bytes(bytes.to_vec())?)
-    })?;
-    Ok(Native(model.into()))
+fn pair(py: Python<'_>, samples: String) -> PyResult<Option<Vec<usize>>> {
+    crew::run(py, move || {
+        let [x, y]: [Mode; 2] = serde_json::from_str(&samples)?;
+        pair_rows("X", x.labels.as_ref(), "y", y.labels.as_ref())
+    })
 }
 
 #[pymodule]
 fn _polyad(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
-    module.add_class::<Native>()?;
-    module.add_function(wrap_pyfunction!(run, module)?)?;
-    module.add_function(wrap_pyfunction!(load, module)?)?;
-    module.add_function(wrap_pyfunction!(from_bytes, module)?)
+    module.add_class::<native::Native>()?;
+    module.add_class::<passes::Plan>()?;
+    let functions = [
+        wrap_pyfunction!(estimators, module)?,
+        wrap_pyfunction!(fit, module)?,
+        wrap_pyfunction!(compute, module)?,
+        wrap_pyfunction!(pair, module)?,
+        wrap_pyfunction!(native::load, module)?,
+        wrap_pyfunction!(native::from_bytes, module)?,
+        wrap_pyfunction!(passes::plan, module)?,
+        wrap_pyfunction!(passes::update, module)?,
+        wrap_pyfunction!(passes::merge, module)?,
+    ];
+    functions
+        .into_iter()
+        .try_for_each(|function| module.add_function(function))
 }

@@ -22,6 +22,8 @@ def _loaded(x: Any) -> Any:
         return x
     if _is_dask_array(x):
         x = x.compute()
+    if isinstance(getattr(x, "values", None), np.ma.MaskedArray):
+        return x.values
     is_table = hasattr(x, "columns") or hasattr(x, "iloc")
     return np.asanyarray(x) if hasattr(x, "__array__") and not is_table else x
 
@@ -92,10 +94,8 @@ def bounds(items: Iterable[Sized]) -> Array:
     return np.cumsum([0, *map(len, items)], dtype=np.int64)
 
 
-def mask_of(mask: ArrayLike | None, x: Array) -> Array | None:
+def mask_of(mask: ArrayLike, x: Array) -> Array:
     """The flags of the observed entries of `x`. A flag that is itself masked is false."""
-    if mask is None:
-        return None
     flags = np.ma.asarray(_loaded(mask)).filled(0)
     if flags.shape != x.shape:
         raise ValueError(f"the mask has shape {flags.shape}, but X has shape {x.shape}")
@@ -116,7 +116,3 @@ def documents(x: Any) -> dict[str, Any]:
         "counts": floats(rows.data, np.float64),
         "vocabulary_size": rows.shape[1],
     }
-
-
-def numbered(prefix: str, arrays: Iterable[ArrayLike], dtype: DTypeLike) -> dict[str, Array]:
-    return {f"{prefix}{index}": floats(array, dtype) for index, array in enumerate(arrays)}

@@ -1,204 +1,224 @@
-"""What all estimators share: calls into Rust, fitted attributes, and model files."""
+"""What all estimators share: fits and verbs through the catalog, names, and model files."""
 
 from __future__ import annotations
 
 import inspect
-import json
-import sys
 from os import PathLike
-from typing import Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import (
-    BaseEstimator,
-    ClassifierMixin,
-    ClassNamePrefixFeaturesOutMixin,
-    RegressorMixin,
-    TransformerMixin,
-)
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from . import _polyad
-from ._arrays import Array, complete, floats, masked_as_nan
+from . import _polyad, _views
+from ._arrays import complete, masked_as_nan
+from ._calls import Data, array, parcels, progress, to_json
+from ._docstrings import TABLES, documented
 from ._isolation import isolate_methods, of_one_model
+from ._modes import Mode, modes_of
 
 Self = TypeVar("Self", bound="Estimator")
-# The key in a model file's metadata of the estimator that saved it.
-ORIGIN = "python"
 
 
-class NotEnoughMemory(MemoryError, ValueError):
-    """The process has no room for a step of the work, which may be the fault of a parameter."""
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.random.RandomState):
-        return int(value.randint(2**31))
-    if isinstance(value, np.ndarray | np.generic):
-        return complete(value, "a parameter or a graph").tolist()
-    if isinstance(value, range):
-        return list(value)
-    raise TypeError(f"{value!r} is not a number, a string or a list of them")
-
-
-def send(target: _polyad.Native | None, name: str, params: dict[str, Any], /, **inputs: Any) -> Any:
-    """Runs `name` in Rust. Arrays and bytes among the `inputs` are lent; the rest join `params`."""
-    lent = {key: value for key, value in inputs.items() if isinstance(value, np.ndarray | bytes)}
-    text = json.dumps(params | {key: inputs[key] for key in inputs.keys() - lent}, default=_plain)
-    verbose = bool(params.get("verbose"))
-    try:
-        return (_polyad.run if target is None else target.call)(name, text, lent, verbose)
-    finally:
-        if verbose:
-            print(file=sys.stderr)
-
-
-def show_progress(stage: str, step: int, total: int, error: float | None) -> None:
-    """Rust calls this a few times a second."""
-    line = f"{stage}: {step}/{total}" + ("" if error is None else f", error {error:.6g}")
-    print(f"\r{line:<60}", end="", file=sys.stderr, flush=True)
+def _attribute(row: dict[str, Any], report: dict[str, Any], arrays: dict[str, Any]) -> Any:
+    """The value of the fitted attribute that `row` of the catalog describes."""
+    origin, key = row["origin"]["from"], row["origin"]["key"]
+    if origin == "numbered":
+        return [values for name, values in arrays.items() if name.rstrip("0123456789") == key]
+    value = (report if origin == "key" else arrays).get(key)
+    if value is None:
+        return None
+    if row["kind"].startswith("ndarray"):
+        return np.asarray(value).T if origin == "transposed" else np.asarray(value)
+    return value.item() if isinstance(value, np.ndarray) else value
 
 
 class Estimator(BaseEstimator):
-    """An estimator whose model lives in Rust. What Rust tells of it are its fitted attributes.
+    """An estimator whose model lives in Rust, and whose tables are the catalog's.
 
     A fit that fails or is interrupted changes nothing, and threads may share an estimator.
     """
 
-    # Its fit in Rust, and the kinds of model files that it opens.
-    _method: ClassVar[str]
-    _kinds: ClassVar[tuple[str, ...]] = ()
-    _by_kind: ClassVar[dict[str, type[Estimator]]] = {}
-    _by_name: ClassVar[dict[str, type[Estimator]]] = {}
+    # Its name in the catalog.
+    _name: ClassVar[str]
+    # Whether its model has a row for each sample, and so remembers their labels.
+    _keeps_samples: ClassVar[bool] = False
+    _by_class: ClassVar[dict[str, type[Estimator]]] = {}
 
     _native: _polyad.Native
-    _metadata: dict[str, Any]
-    # The fitted attributes that came with `_native`.
-    _adopted: tuple[str, ...] = ()
+    _schema: dict[str, Any]
+    mode_names_: list[str | None]
+    mode_labels_: list[Any]
+    report_: dict[str, Any]
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         if cls.__module__.startswith(f"{__package__}."):
             isolate_methods(cls)
-        Estimator._by_name.setdefault(cls.__name__, cls)
-        for kind in cls._kinds:
-            Estimator._by_kind.setdefault(kind, cls)
+            if "_name" in vars(cls):
+                Estimator._by_class[cls.__name__] = cls
+                attributes = TABLES[cls._name]["attributes"]
+                cls.__doc__ = documented(cls.__doc__ or "", cls._parameter_table(), attributes)
+
+    @classmethod
+    def _parameter_table(cls) -> list[dict[str, Any]]:
+        return TABLES[cls._name]["params"]
+
+    @classmethod
+    def _with_params(cls: type[Self], name: str, params: dict[str, Any]) -> Self:
+        """The estimator that the catalog's estimator `name` with these `params` stands for."""
+        defaults = inspect.signature(cls).parameters
+        is_default = {key: to_json(params[key]) == to_json(defaults[key].default) for key in params}
+        return cls(**{key: value for key, value in params.items() if not is_default[key]})
 
     def _params(self) -> dict[str, Any]:
-        return self.get_params()
+        """The parameters as the catalog takes them. A subclass may have others of its own."""
+        params = {row["name"]: getattr(self, row["name"]) for row in self._parameter_table()}
+        return params | ({"verbose": bool(params["verbose"])} if "verbose" in params else {})
 
-    def _refuse_unused(self, reason: str, *names: str) -> None:
-        """Refuses any of these parameters that was set, since `reason` leaves it without effect."""
-        defaults = inspect.signature(type(self)).parameters
-        for name in defaults.keys() & names:
-            if not np.array_equal(getattr(self, name), defaults[name].default):
-                raise ValueError(f"{name} has no effect with {reason}; leave it out")
+    def _fit(self: Self, **inputs: Any) -> Self:
+        params = self._params()
+        sent = parcels(inputs, self._keeps_samples)
+        with progress(params) as verbose:
+            return self._adopt(_polyad.fit(self._name, to_json(params), sent, verbose))
 
-    def _fit(self: Self, metadata: dict[str, Any] | None = None, /, **inputs: Any) -> Self:
-        return self._adopt(send(None, self._method, self._params(), **inputs), metadata or {})
-
-    def _adopt(self: Self, fit: dict[str, Any], metadata: dict[str, Any]) -> Self:
-        for name in self._adopted:
-            self.__dict__.pop(name, None)
-        self._native = fit["model"]
-        self._metadata = metadata
-        found = fit["found"] | send(self._native, "attributes", {})
-        self._adopted = tuple(f"{name}_" for name in found)
-        for name, value in found.items():
-            setattr(self, f"{name}_", value)
+    def _adopt(self: Self, state: dict[str, Any]) -> Self:
+        self._native = state["model"]
+        self._schema = state["schema"]
+        self.report_ = state["report"]
+        modes = [Mode.from_json(mode) for mode in self._schema["modes"]]
+        self.mode_names_ = [mode.name for mode in modes]
+        self.mode_labels_ = [mode.labels for mode in modes]
+        self.__dict__.pop("feature_names_in_", None)
+        if len(modes) == 2 and modes[1].labels is not None:
+            self.n_features_in_ = len(modes[1].labels)
+            if modes[1].labels.dtype == object:
+                self.feature_names_in_ = modes[1].labels
+        arrays = {item["name"]: item["values"] for item in state["arrays"]}
+        for row in TABLES[self._schema["estimator"]]["attributes"]:
+            if row["origin"]["from"] != "python":
+                setattr(self, row["name"], _attribute(row, self.report_, arrays))
         return self
 
-    def _call(self, name: str, /, **inputs: Any) -> Any:
-        check_is_fitted(self)
-        return send(self._native, name, {}, **inputs)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Release 1 pickled a model's names apart from it.
+        metadata = state.pop("_metadata", None)
+        super().__setstate__(state)
+        if metadata is not None:
+            if "feature_names_in_" in state:
+                metadata["input_columns"] = state["feature_names_in_"]
+            metadata["python"] = {"estimator": type(self).__name__, "params": self._params()}
+            self._adopt(self._native.under(to_json(metadata)))
+            vars(self).update((name, state[name]) for name in state["_adopted"] if name in state)
+
+    if TYPE_CHECKING:
+        # The fitted attributes come from the catalog's table.
+        def __getattr__(self, name: str) -> Any: ...
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_native")
 
-    def _checked(self, X: ArrayLike, *, reset: bool = False, **options: Any) -> Any:
-        """`X` after scikit-learn's checks of its width and its column names.
+    def _ask(self, verb: str, options: dict[str, Any] | None = None, /, **inputs: Any) -> Any:
+        """The catalog's answer to `verb`. For an array it is its `values` and its `modes`."""
+        check_is_fitted(self)
+        sent = parcels(inputs, self._keeps_samples)
+        return self._native.answer(verb, to_json(options or {}), sent)
 
-        Masked entries become NaN where `ensure_all_finite` lets that pass, and are refused if not.
+    def _predicted(self, verb: str, options: dict[str, Any] | None = None, /, **inputs: Any) -> Any:
+        """The array that answers `verb`, in the form that `set_output` chose for predictions."""
+        answer = self._ask(verb, options, **inputs)
+        form = getattr(self, "_sklearn_output_config", {}).get("predict", "default")
+        if form == "default":
+            return answer["values"]
+        wrap = _views.frame if form == "pandas" else _views.data_array
+        return wrap(answer["values"], self._modes_of(answer, inputs.get("X")))
+
+    @staticmethod
+    def _modes_of(answer: dict[str, Any], x: Data | None) -> list[Mode]:
+        """The modes of an `answer`, with the labels of the samples of `x` that Rust did not see."""
+        rows, *later = _views.modes_in(answer)
+        samples = Mode() if x is None else x.samples
+        is_by_sample = samples.labels is not None and len(samples.labels) == len(answer["values"])
+        return [samples if is_by_sample and rows.name == samples.name else rows, *later]
+
+    def _array(
+        self, X: ArrayLike, *, reset: bool = False, takes_gaps: bool = False, **options: Any
+    ) -> Data:
+        """`X` after scikit-learn's checks, which take the `options`, in f32 if it is f32.
+
+        Masked entries become NaN if the estimator `takes_gaps`, and are refused if not. Later data
+        with labels is left to the catalog, which aligns it.
         """
         if not reset:
             check_is_fitted(self)
-        takes_gaps = options.get("ensure_all_finite", True) is not True
-        X = masked_as_nan(X) if takes_gaps else complete(X, "X")
-        if "y" in options:
-            options["y"] = (
-                masked_as_nan(options["y"]) if takes_gaps else complete(options["y"], "y")
-            )
-        return validate_data(self, X, reset=reset, **options)
+        values = masked_as_nan(X) if takes_gaps else complete(X, "X")
+        options = {"allow_nd": True, "ensure_all_finite": not takes_gaps} | options
+        if not reset and any(mode.name or mode.labels is not None for mode in modes_of(X)[1:]):
+            return array(check_array(values, estimator=self, input_name="X", **options), like=X)
+        return array(validate_data(self, values, reset=reset, **options), like=X)
 
-    def _rows(self, X: ArrayLike, *, reset: bool = False) -> Array:
-        """Samples of any order in f64. A fit needs two."""
-        x = self._checked(X, reset=reset, allow_nd=True, ensure_min_samples=1 + reset)
-        return floats(x, np.float64)
+    def _rows(self, X: ArrayLike, *, reset: bool = False) -> Data:
+        """Complete samples of any order. A fit needs two."""
+        return self._array(X, reset=reset, ensure_min_samples=1 + reset)
+
+    @of_one_model
+    def set_output(self: Self, *, transform: str | None = None, predict: str | None = None) -> Self:
+        """Chooses the type of what the estimator returns, which is an array by default.
+
+        Parameters
+        ----------
+        transform : {"default", "pandas", "polars"}, optional
+            The type for `transform` and `fit_transform`, as in scikit-learn.
+        predict : {"default", "pandas", "xarray"}, optional
+            The type for predictions and reconstructions, which then carry their labels.
+        """
+        if predict not in (None, "default", "pandas", "xarray"):
+            raise ValueError(f'predict is {predict!r}, but must be "default", "pandas" or "xarray"')
+        chosen = {"transform": transform, "predict": predict}
+        given = {method: form for method, form in chosen.items() if form is not None}
+        self._sklearn_output_config: dict[str, str] = (
+            getattr(self, "_sklearn_output_config", {}) | given
+        )
+        return self
+
+    @of_one_model
+    def to_xarray(self, dense: bool = False) -> Any:
+        """The arrays that `polyad export` writes, as an `xarray.Dataset` with the modes' labels.
+
+        With `dense`, it also has those that are too large to give unasked, such as coefficients.
+        """
+        check_is_fitted(self)
+        arrays = self._native.arrays(dense)
+        return _views.dataset(
+            [(item["name"], item["values"], _views.modes_in(item)) for item in arrays]
+        )
+
+    @of_one_model
+    def plot(self) -> Any:
+        """A matplotlib figure of the model's spectra, and of its factors against their labels."""
+        check_is_fitted(self)
+        return _views.figure(self._native.charts())
 
     @of_one_model
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a model file, which `polyad.load` and the `polyad` command open."""
         check_is_fitted(self)
-        params = {
-            name: value
-            for name, value in self.get_params(deep=False).items()
-            if not isinstance(value, Estimator)
-        }
-        origin = {"estimator": type(self).__name__, "params": params}
-        names = getattr(self, "feature_names_in_", None)
-        columns = {} if names is None else {"input_columns": names}
-        self._native.save(
-            path, json.dumps(self._metadata | columns | {ORIGIN: origin}, default=_plain)
-        )
+        self._native.save(path)
 
 
-class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
-    """An estimator that maps rows to `n_components_` numbers."""
-
-    n_components_: int
-
-    @property
-    def _n_features_out(self) -> int:
-        return self.n_components_
-
-    def transform(self, X: ArrayLike) -> Array:
-        """The `n_components_` numbers of each sample."""
-        return self._call("transform", x=self._rows(X))
+def model_data(model: Any) -> Data:
+    """A fitted `model` as the input of another fit."""
+    if not isinstance(model, Estimator):
+        raise TypeError(f"expected a fitted estimator of polyad, not {model!r}")
+    check_is_fitted(model)
+    return Data("model", {"file": model._native.to_bytes()})
 
 
-class Predictor(RegressorMixin, Estimator):
-    """An estimator of numbers, which takes no gaps."""
-
-    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The R² of the predictions."""
-        return super().score(X, complete(y, "y"), complete(sample_weight, "sample_weight"))
-
-
-class Classifier(ClassifierMixin, Estimator):
-    """An estimator of classes, which takes no gaps."""
-
-    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The share of the predictions that are right."""
-        return super().score(X, complete(y, "y"), complete(sample_weight, "sample_weight"))
-
-
-def load(path: str | PathLike[str]) -> Estimator:
+def load(path: str | PathLike[str]) -> Any:
     """Opens a model file from `save` or from the `polyad` command, as a fitted estimator."""
-    native, kind, metadata = _polyad.load(path)
-    origin, attributes = metadata.pop(ORIGIN, {}), send(native, "attributes", {})
-    saved = Estimator._by_name.get(origin.get("estimator"))
-    kinds = Estimator._by_kind
-    cls = (
-        saved
-        if saved and kind in saved._kinds
-        else kinds.get(attributes.get("method"), kinds[kind])
-    )
-    # A file of the command has no parameters but those that its model shows.
-    shown = {name: value for name, value in attributes.items() if not isinstance(value, np.ndarray)}
-    params = origin.get("params") or shown
-    estimator = cls(**{name: params[name] for name in cls._get_param_names() if name in params})
-    if "input_columns" in metadata:
-        estimator.feature_names_in_ = np.array(metadata["input_columns"], dtype=object)
-        estimator.n_features_in_ = len(metadata["input_columns"])
-    return estimator._adopt({"model": native, "found": {}}, metadata)
+    state = _polyad.load(path)
+    name = state["schema"]["estimator"]
+    cls = Estimator._by_class[TABLES[name]["class"]]
+    return cls._with_params(name, state["schema"]["params"])._adopt(state)

@@ -2,277 +2,323 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ._arrays import Array, complete, floats, has_masked, mask_of, numbered
-from ._base import Estimator, send
+from ._arrays import Array, complete, has_masked, mask_of
+from ._base import Estimator, model_data
+from ._calls import Data, array
+from ._roles import Transformer
+from ._tensors import compute
+
+__all__ = ["CP", "RobustPCA", "SymmetricCP", "TensorTrain", "Tucker"]
 
 Self = TypeVar("Self", bound="Decomposition")
 
 
-def _widest(arrays: Sequence[ArrayLike]) -> Any:
-    """The precision that rounds none of `arrays`."""
-    return np.result_type(*(floats(array) for array in arrays))
-
-
 class Decomposition(Estimator):
-    def _tensor(self, X: ArrayLike, has_gaps: bool, *, reset: bool = False) -> Array:
-        # Rust finds a NaN in the pass that it makes anyway, and says where it is.
-        is_table = np.ndim(X) < 3 if hasattr(X, "ndim") else True
-        if not (reset or is_table):
-            return floats(X)
-        finite = is_table and not has_gaps
-        return floats(self._checked(X, reset=reset, allow_nd=True, ensure_all_finite=finite))
+    _keeps_samples = True
+
+    def _tensor(self, X: ArrayLike, mask: ArrayLike | None = None, *, reset: bool = False) -> Data:
+        takes_gaps = hasattr(self, "missing")
+        if not takes_gaps:
+            complete(X, "X")
+        # In a tensor, Rust finds a NaN in the pass that it makes anyway, and says where it is.
+        is_table = getattr(X, "ndim", 2) < 3
+        if reset or is_table:
+            expects_gaps = getattr(self, "missing", False) or mask is not None or has_masked(X)
+            finite = is_table and not expects_gaps
+            data = self._array(X, reset=reset, takes_gaps=True, ensure_all_finite=finite)
+        else:
+            data = array(X)
+        return self._masked(data, X, mask)
+
+    def _masked(self, data: Data, X: Any, mask: Any) -> Data:
+        """`data` with a gap wherever `mask` is false."""
+        if mask is None:
+            return data
+        if type(mask) is type(X) and hasattr(mask, "reindex_like"):
+            mask = (mask.transpose(*X.dims) if hasattr(X, "dims") else mask).reindex_like(X)
+        values = data.arrays["values"]
+        observed = mask_of(mask, values)
+        if not (getattr(self, "missing", False) or data.fields["has_gaps"]):
+            for index in np.argwhere(np.isnan(values) & observed)[:1].tolist():
+                raise ValueError(f"the entry at {index} is NaN, but the mask says it is observed")
+        holed = {"values": np.where(observed, values, np.nan)}
+        return replace(data, arrays=holed, fields=data.fields | {"has_gaps": True})
 
     def fit(self: Self, X: ArrayLike, y: None = None) -> Self:
         """Decomposes `X`, in f32 if it is f32. `y` is ignored."""
-        return self._fit(x0=self._tensor(complete(X, "X"), False, reset=True))
+        return self._fit(X=self._tensor(X, reset=True))
 
-    def reconstruct(self) -> Array:
+    def reconstruct(self) -> Any:
         """The dense tensor of the model."""
-        return self._call("reconstruct")
+        return self._predicted("reconstruct")
+
+    def evaluate(self, X: ArrayLike) -> dict[str, Any]:
+        """The errors of the model's tensor on the entries of `X` that are not gaps or NaN.
+
+        The keys are those of `polyad score`. `X` has the shape or the labels of the training data.
+        """
+        check_is_fitted(self)
+        data = array(X)
+        return self._ask("score", {"missing": data.fields["has_gaps"]}, X=data)
+
+    def score(self, X: ArrayLike, y: None = None) -> float:
+        """The share of the sum of squares of `X` that the model's tensor explains; 1 is best."""
+        return 1 - self.evaluate(X)["error"] ** 2
 
     @classmethod
-    def _of(cls: type[Self], **parts: Array) -> Self:
-        fitted = cls()._adopt(send(None, f"{cls._method}_of", {}, **parts), {})
-        names = {"rank", "ranks"} & fitted.get_params().keys()
-        return fitted.set_params(**{name: getattr(fitted, f"{name}_") for name in names})
+    def _of(cls: type[Self], parts: Sequence[ArrayLike]) -> Self:
+        state = compute(cls._name, parts)
+        ranks = {key: value for key, value in state["schema"]["params"].items() if "rank" in key}
+        return cls(**ranks)._adopt(state)
 
 
-class WithGaps(Decomposition):
-    """A decomposition that fits around gaps: masked entries, and with `missing` also NaN."""
+class Factored(Transformer, Decomposition):
+    """A decomposition that fits around gaps, and gives coordinates to new slices."""
 
-    missing: bool
-
-    def fit(self, X: ArrayLike, y: None = None) -> Any:
-        """Decomposes `X`, in f32 if it is f32. `y` is ignored."""
-        missing = self.missing or has_masked(X)
-        return self._fit(x0=self._tensor(X, missing, reset=True), missing=missing)
-
-
-class Factored(TransformerMixin, WithGaps):
     factors_: list[Array]
 
-    def fit(self, X: ArrayLike, y: None = None, *, mask: ArrayLike | None = None) -> Any:
+    def fit(self: Self, X: ArrayLike, y: None = None, *, mask: ArrayLike | None = None) -> Self:
         """Decomposes `X`, in f32 if it is f32. `mask` is true where an entry is observed."""
-        missing = self.missing or has_masked(X)
-        x = self._tensor(X, missing or mask is not None, reset=True)
-        return self._fit(x0=x, mask=mask_of(mask, x), missing=missing)
+        return self._fit(X=self._tensor(X, mask, reset=True))
 
-    def transform(self, X: ArrayLike, mode: int = 0, *, mask: ArrayLike | None = None) -> Array:
+    def transform(self, X: ArrayLike, mode: int | str = 0, *, mask: ArrayLike | None = None) -> Any:
         """The coordinates of new slices along `mode`. Gaps are given and treated as in `fit`."""
-        check_is_fitted(self)
-        missing = self.missing or has_masked(X)
-        x = self._tensor(X, missing or mask is not None) if mode == 0 else floats(X)
-        observed = mask_of(mask, x)
-        if missing:
-            observed = ~np.isnan(x) if observed is None else observed & ~np.isnan(x)
-        x = floats(x, _widest([x, self.factors_[0]]))
-        return self._call("transform", x=x, mask=observed, mode=mode)
+        data = self._tensor(X, mask) if mode == 0 else self._masked(array(X), X, mask)
+        return self._transformed(data, {"mode": mode, "missing": getattr(self, "missing", False)})
 
     def fit_transform(
-        self, X: ArrayLike, y: None = None, *, mask: ArrayLike | None = None
-    ) -> Array:
+        self, X: ArrayLike, y: None = None, *, mask: ArrayLike | None = None, **start: Any
+    ) -> Any:
         """Decomposes `X`, and gives the coordinates of its slices along mode 0."""
-        return self.fit(X, mask=mask).transform(X, mask=mask)
+        return self.fit(X, mask=mask, **start).transform(X, mask=mask)
+
+    def inverse_transform(self, X: ArrayLike, mode: int | str = 0) -> Any:
+        """The slices along `mode` that have the coordinates `X`."""
+        return self._predicted(
+            "inverse_transform", {"mode": mode}, X=array(complete(X, "X"), like=X)
+        )
 
 
+class Components(Factored):
+    rank_: int
+    weights_: Array
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.rank_
+
+
+@dataclass(eq=False, repr=False)
 class Tucker(Factored):
-    """`X = core_ x factors_[0] x factors_[1] ...`, with orthonormal factors.
+    """A tensor as a small core, multiplied in each mode by a factor with orthonormal columns.
 
-    The ranks are `ranks`, or small ones that meet the relative `max_error`, or else those above the
-    noise. `max_iter=0` skips HOOI. Modes that are `uncompressed` get the identity for a factor, and
-    with `missing` NaN is a gap, as masked entries are.
+    The ranks are those given, or small ones that meet a bound on the relative error, or else those
+    that stand above the noise.
 
-    Fitted: `core_`, `factors_`, `ranks_`, `error_`, `n_iter_`, `stop_`, and `empty_slices_`, the
-    mode and index of each slice that has no reading and so got the mean row.
+    Examples
+    --------
+    >>> x = np.einsum("i,j,k->ijk", [1.0, 2, 3], [1.0, -1], [2.0, 0, 1, 5])
+    >>> model = polyad.Tucker(max_error=1e-6).fit(x)
+    >>> model.ranks_, np.allclose(model.reconstruct(), x)
+    ([1, 1, 1], True)
     """
 
-    _method, _kinds = "tucker", ("tucker",)
+    _name = "tucker"
 
-    def __init__(
-        self,
-        ranks: Sequence[int] | None = None,
-        max_error: float | None = None,
-        max_iter: int | None = None,
-        random_state: int | None = 0,
-        *,
-        tol: float = 1e-6,
-        uncompressed: Sequence[int] = (),
-        missing: bool = False,
-        verbose: bool = False,
-    ) -> None:
-        self.ranks = ranks
-        self.max_error = max_error
-        self.max_iter = max_iter
-        self.random_state = random_state
-        self.tol = tol
-        self.uncompressed = uncompressed
-        self.missing = missing
-        self.verbose = verbose
+    ranks: int | Sequence[int] | None = None
+    max_error: float | None = None
+    max_iter: int | None = None
+    random_state: int | None = 0
+    _: KW_ONLY
+    tol: float = 1e-6
+    uncompressed: Sequence[int | str] = ()
+    init: str = "auto"
+    missing: bool = False
+    verbose: bool = False
+
+    @property
+    def _n_features_out(self) -> int:
+        return math.prod(self.ranks_[1:])
 
     def to_tensorly(self) -> Any:
         """The same model as a `TuckerTensor`."""
         from tensorly.tucker_tensor import TuckerTensor
 
-        parts = self._call("attributes")
-        return TuckerTensor((parts["core"], parts["factors"]))
+        check_is_fitted(self)
+        return TuckerTensor((self.core_.copy(), [factor.copy() for factor in self.factors_]))
 
     @classmethod
     def from_tensorly(cls, tucker: Any) -> Tucker:
         """The model of a pair `(core, factors)`, whose factors are made orthonormal."""
         core, factors = tucker
-        dtype = _widest([core, *factors])
-        return cls._of(x0=floats(core, dtype), **numbered("factor", factors, dtype))
+        return cls._of([core, *factors])
 
 
-class CP(Factored):
-    """`X` as a sum of `rank` outer products of unit columns.
+@dataclass(eq=False, repr=False)
+class CP(Components):
+    """A tensor as a sum of outer products of unit vectors, also known as PARAFAC.
 
-    Without a `rank`, it is the number of components that the data supports, up to `max_rank`.
-    `init` is "auto", "random", "svd" or "gevd"; with "random" and `tol=0` the fit is plain ALS for
-    exactly `max_iter` sweeps. With `missing` NaN is a gap, as masked entries are. `alpha` is a
-    ridge, which takes the place of the shrinkage that is otherwise learnt.
+    Without a rank, it has as many components as the data supports.
 
-    Fitted: `rank_`, `weights_`, `factors_`, `error_`, `n_iter_` and `stop_`. For a chosen rank,
-    `rank_reason_` names the evidence and `candidates_` has the figures of each rank tried.
-    `empty_slices_` has the mode and index of each slice that has no reading and so got the mean
-    row. `penalty_` is positive if components had to be kept from growing without bound, and
-    `diverging_` tells that two of them still cancel.
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"NO2": [1.0, 2, 3], "O3": [2.0, 4, 6]}, ["Oslo", "Alta", "Bodø"])
+    >>> model = polyad.CP(1).fit(table)
+    >>> list(model.mode_labels_[1]), round(model.score(table[["O3", "NO2"]]), 6)
+    (['NO2', 'O3'], 1.0)
     """
 
-    _method, _kinds = "cp", ("cp",)
+    _name = "cp"
 
-    def __init__(
+    rank: int | None = None
+    init: str = "auto"
+    max_iter: int = 2000
+    tol: float = 1e-9
+    nonnegative: bool = False
+    random_state: int | None = 0
+    _: KW_ONLY
+    nonnegative_modes: Sequence[int | str] | None = None
+    max_rank: int = 30
+    alpha: float = 0.0
+    n_restarts: int | None = None
+    solver: str = "auto"
+    missing: bool = False
+    verbose: bool = False
+
+    def fit(
         self,
-        rank: int | None = None,
-        init: str = "auto",
-        max_iter: int = 2000,
-        tol: float = 1e-9,
-        nonnegative: bool = False,
-        random_state: int | None = 0,
+        X: ArrayLike,
+        y: None = None,
         *,
-        max_rank: int = 30,
-        alpha: float = 0.0,
-        n_restarts: int | None = None,
-        missing: bool = False,
-        verbose: bool = False,
-    ) -> None:
-        self.rank = rank
-        self.init = init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.nonnegative = nonnegative
-        self.random_state = random_state
-        self.max_rank = max_rank
-        self.alpha = alpha
-        self.n_restarts = n_restarts
-        self.missing = missing
-        self.verbose = verbose
+        mask: ArrayLike | None = None,
+        warm_start: CP | None = None,
+        fixed: Mapping[int | str, ArrayLike] | None = None,
+    ) -> CP:
+        """Decomposes `X`, in f32 if it is f32.
+
+        Parameters
+        ----------
+        X : array-like
+            The tensor. The labels of a data frame or of an xarray array are remembered.
+        y : None
+            It is ignored.
+        mask : array-like of bool, optional
+            True where an entry is observed.
+        warm_start : CP, optional
+            A fitted model of the same rank to start from.
+        fixed : dict, optional
+            For each mode, by its name or its place, a matrix at which its factor is held.
+        """
+        start = None if warm_start is None else model_data(warm_start)
+        factors = {
+            mode: array(complete(rows, "fixed"), like=rows) for mode, rows in (fixed or {}).items()
+        }
+        return self._fit(X=self._tensor(X, mask, reset=True), warm_start=start, fixed=factors)
+
+    @property
+    def diverging_(self) -> bool:
+        return bool(self.report_.get("diverging"))
 
     def to_tensorly(self) -> Any:
         """The same model as a `CPTensor`."""
         from tensorly.cp_tensor import CPTensor
 
-        parts = self._call("attributes")
-        return CPTensor((parts["weights"], parts["factors"]))
+        check_is_fitted(self)
+        return CPTensor((self.weights_.copy(), [factor.copy() for factor in self.factors_]))
 
     @classmethod
     def from_tensorly(cls, cp: Any) -> CP:
         """The model of a pair `(weights, factors)`."""
         weights, factors = cp
-        dtype = _widest(factors if weights is None else [weights, *factors])
-        weights = np.ones(np.shape(factors[0])[1]) if weights is None else weights
-        return cls._of(x0=floats(weights, dtype), **numbered("factor", factors, dtype))
+        ones = np.ones(np.shape(factors[0])[1], np.float32)
+        return cls._of([ones if weights is None else weights, *factors])
 
 
+@dataclass(eq=False, repr=False)
 class TensorTrain(Decomposition):
-    """`X` as a chain of three-way cores, by TT-SVD. The ranks are found as for `Tucker`.
+    """A tensor as a chain of three-way cores, by TT-SVD. The ranks are found as for `Tucker`.
 
-    Fitted: `cores_`, `ranks_`, `error_`.
+    Examples
+    --------
+    >>> x = np.add.outer(np.add.outer(np.arange(4.0), np.arange(5)), np.arange(6))
+    >>> [core.shape for core in polyad.TensorTrain(max_error=1e-8).fit(x).cores_]
+    [(1, 4, 2), (2, 5, 2), (2, 6, 1)]
     """
 
-    _method, _kinds = "tt", ("tensor-train",)
+    _name = "tt"
 
-    def __init__(
-        self,
-        ranks: Sequence[int] | None = None,
-        max_error: float | None = None,
-        *,
-        verbose: bool = False,
-    ) -> None:
-        self.ranks = ranks
-        self.max_error = max_error
-        self.verbose = verbose
+    ranks: int | Sequence[int] | None = None
+    max_error: float | None = None
+    _: KW_ONLY
+    verbose: bool = False
 
     def to_tensorly(self) -> Any:
         """The same model as a `TTTensor`."""
         from tensorly.tt_tensor import TTTensor
 
-        return TTTensor(self._call("attributes")["cores"])
+        check_is_fitted(self)
+        return TTTensor([core.copy() for core in self.cores_])
 
     @classmethod
     def from_tensorly(cls, train: Any) -> TensorTrain:
         """The model of a list of cores."""
-        return cls._of(**numbered("x", list(train), _widest(list(train))))
+        return cls._of(list(train))
 
 
+@dataclass(eq=False, repr=False)
 class SymmetricCP(Decomposition):
-    """A symmetric `X` as a sum of powers of vectors, by "least_squares", "power" or "subspace".
+    """A symmetric tensor, such as a moment, as a weighted sum of powers of unit vectors.
 
-    Fitted: `weights_`, `vectors_`, `error_`, `n_iter_`, `stop_`.
+    Examples
+    --------
+    >>> v = np.array([0.6, 0.8])
+    >>> model = polyad.SymmetricCP(1).fit(5 * np.einsum("i,j,k->ijk", v, v, v))
+    >>> model.weights_.round(6), model.vectors_.round(6).ravel()
+    (array([5.]), array([0.6, 0.8]))
     """
 
-    _method, _kinds = "symmetric", ("symmetric-cp",)
+    _name = "symmetric"
 
-    def __init__(
-        self,
-        rank: int = 1,
-        *,
-        method: str = "least_squares",
-        max_iter: int = 2000,
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.rank = rank
-        self.method = method
-        self.max_iter = max_iter
-        self.random_state = random_state
-        self.verbose = verbose
+    rank: int = 1
+    _: KW_ONLY
+    method: str = "least_squares"
+    symmetrize: bool = False
+    n_restarts: int | None = None
+    max_iter: int = 2000
+    random_state: int | None = 0
+    verbose: bool = False
 
 
-class RobustPCA(WithGaps):
-    """A matrix or tensor as a CP model of `rank`, plus sparse outliers and noise.
+@dataclass(eq=False, repr=False)
+class RobustPCA(Components):
+    """A matrix or a tensor as a CP model, plus sparse outliers and noise.
 
-    Without a `rank`, it is the number of components that the data supports, up to `max_rank`. With
-    `missing` NaN is a gap, as masked entries are.
+    Without a rank, it has as many components as the data supports.
 
-    Fitted: `rank_`, `weights_`, `factors_`, `outliers_`, `noise_`, `error_`, `n_iter_`, `stop_`,
-    and `rank_reason_`, `candidates_` and `empty_slices_` as for `CP`. The model file holds the part
-    of low rank only.
+    Examples
+    --------
+    >>> x = np.outer(np.arange(1.0, 21), np.arange(1.0, 11))
+    >>> x[3, 4] += 500
+    >>> np.argwhere(abs(polyad.RobustPCA(1).fit(x).outliers_) > 1)
+    array([[3, 4]])
     """
 
-    _method, _kinds = "robust_pca", ("cp",)
+    _name = "robust-pca"
 
-    def __init__(
-        self,
-        rank: int | None = None,
-        *,
-        max_rank: int = 30,
-        max_iter: int = 500,
-        missing: bool = False,
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.rank = rank
-        self.max_rank = max_rank
-        self.max_iter = max_iter
-        self.missing = missing
-        self.random_state = random_state
-        self.verbose = verbose
+    rank: int | None = None
+    _: KW_ONLY
+    max_rank: int = 30
+    max_iter: int = 500
+    missing: bool = False
+    random_state: int | None = 0
+    verbose: bool = False

@@ -1,0 +1,82 @@
+//! The charts that most models draw.
+
+use anyhow::Result;
+use polyad_io::Labels;
+use polyad_io::plot::{Chart, Series};
+use serde_json::Value;
+
+use crate::data::Array;
+use crate::report::Report;
+
+/// More lines than this in one chart cannot be told apart.
+const PLOTTED_COMPONENTS: usize = 6;
+/// A mode with at most this many indices has each of them marked.
+const MARKED_INDICES: usize = 40;
+
+/// The leading components of `array` against the labels of its mode, if it is a factor.
+pub(crate) fn of_factor(array: Array<'_>) -> Result<Option<Chart>> {
+    let Some(component_mode) = array.component_mode else {
+        return Ok(None);
+    };
+    let factor = array.read::<f64>()?;
+    let mode = &factor.modes[1 - component_mode];
+    let columns = if component_mode == 1 {
+        factor.rows()?
+    } else {
+        factor.rows()?.t()
+    };
+    let mut chart = Chart::new(factor.name.replace('_', " "));
+    chart = chart.x_label(mode.name.as_deref().unwrap_or("index"));
+    let mut places = Vec::from_iter((0..columns.rows()).map(|index| index as f64));
+    let is_monotonic = |places: &[f64]| places.is_sorted() || places.iter().rev().is_sorted();
+    let numbers = match &mode.labels {
+        Some(Labels::Numbers(numbers)) => Some(numbers.clone()),
+        Some(Labels::Integers(integers)) => Some(integers.iter().map(|&n| n as f64).collect()),
+        _ => None,
+    };
+    match (
+        numbers.filter(|numbers| is_monotonic(numbers)),
+        &mode.labels,
+    ) {
+        (Some(numbers), _) => places = numbers,
+        (None, Some(labels)) => chart = chart.x_ticks(labels.to_strings()),
+        (None, None) => {}
+    }
+    for component in 0..columns.cols().min(PLOTTED_COMPONENTS) {
+        let points = places.iter().copied().zip(columns.column(component));
+        let line = Series::line(component.to_string(), points);
+        chart = chart.series(if places.len() <= MARKED_INDICES {
+            line.markers()
+        } else {
+            line
+        });
+    }
+    Ok(Some(chart))
+}
+
+/// Named lists of falling values, on a logarithmic scale.
+pub(crate) fn spectra(title: &str, lists: impl IntoIterator<Item = (String, Vec<f64>)>) -> Chart {
+    let line = |(name, values): (String, Vec<f64>)| {
+        Series::line(name, (0..).map(f64::from).zip(values)).markers()
+    };
+    let chart = Chart::new(title).x_label("component").log_y();
+    lists.into_iter().map(line).fold(chart, Chart::series)
+}
+
+/// One list of falling values, on a logarithmic scale.
+pub(crate) fn spectrum(title: &str, values: impl Into<Vec<f64>>) -> Chart {
+    spectra(title, [(String::new(), values.into())])
+}
+
+/// The figure `y` against the figure `x` of the `candidates` in a report, if it has any.
+pub(crate) fn of_search(title: &str, report: &Report, x: &str, y: &str) -> Option<Chart> {
+    let point = |candidate: &Value| Some((candidate[x].as_f64()?, candidate[y].as_f64()?));
+    let candidates = report.get("candidates")?.as_array()?;
+    let mut points = Vec::from_iter(candidates.iter().filter_map(point));
+    points.sort_by(|a, b| a.0.total_cmp(&b.0));
+    Some(
+        Chart::new(title)
+            .x_label(x)
+            .series(Series::line("", points).markers()),
+    )
+}

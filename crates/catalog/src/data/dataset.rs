@@ -1,0 +1,20 @@
+//! Data of any kind, in memory.
+
+use polyad_io::ModelFile;
+
+use super::array::Array;
+
+/// What a fit or a verb is given, or what a verb answers.
+pub enum Dataset<'a> {
+    /// A dense tensor.
+    Array(Array<'a>),
+
+    /// A fitted model or mergeable statistics, on which a fit builds.
+    Model(ModelFile),
+}
+
+impl<'a> From<Array<'a>> for Dataset<'a> {
+    fn from(array: Array<'a>) -> Self {
+        Self::Array(array)
+    }
+}

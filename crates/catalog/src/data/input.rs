@@ -1,0 +1,145 @@
+//! One input of a call: a file that is still to be read, or data in memory.
+//!
+//! An adapter asks an input for the kind of data that it takes, and never sees a path.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Result, bail};
+use polyad_io::{ArrayFile, ModelFile, Order, ReadOptions};
+
+use super::array::Array;
+use super::dataset::Dataset;
+use super::note::{Listener, Note};
+use crate::error::WrongType;
+
+/// How files are to be read.
+#[derive(Debug, Clone, Default)]
+pub struct Reading {
+    /// What settles a doubtful table.
+    pub options: ReadOptions,
+    /// The shape of each row of a table of responses, a series, or a tensor to decompose.
+    pub row_shape: Option<Vec<usize>>,
+    /// The order in which a row lists the entries of that shape, if not that of its file's format.
+    pub order: Option<Order>,
+}
+
+/// Data, and the port of the estimator at which it arrives.
+pub struct Input<'a> {
+    /// The name of the [`Port`](crate::Port), such as `X`.
+    pub port: String,
+    /// What tells it from the others at a port that takes `KEY=FILE`.
+    pub key: Option<String>,
+    pub(crate) listener: Listener,
+    pub(super) source: Source<'a>,
+    was_opened: AtomicBool,
+}
+
+pub(super) enum Source<'a> {
+    File(PathBuf, Reading),
+    Memory(Dataset<'a>),
+}
+
+impl<'a> Input<'a> {
+    fn new(port: &str, source: Source<'a>) -> Self {
+        Self {
+            port: port.to_owned(),
+            key: None,
+            listener: Arc::new(drop),
+            source,
+            was_opened: AtomicBool::new(false),
+        }
+    }
+
+    /// The file at `path`.
+    pub fn file(port: &str, path: &Path, reading: &Reading) -> Self {
+        Self::new(port, Source::File(path.to_owned(), reading.clone()))
+    }
+
+    /// Data in memory.
+    pub fn memory(port: &str, dataset: impl Into<Dataset<'a>>) -> Self {
+        Self::new(port, Source::Memory(dataset.into()))
+    }
+
+    /// What a message calls it.
+    pub(crate) fn name(&self) -> String {
+        match &self.source {
+            Source::File(path, _) => path.display().to_string(),
+            Source::Memory(_) => self.port.clone(),
+        }
+    }
+
+    /// Whether it is a file that can be read in batches, and more than once, as a pipe cannot.
+    pub(crate) fn can_stream(&self) -> bool {
+        let is_pipe = |path: &Path| path.metadata().is_ok_and(|file| !file.is_file());
+        matches!(&self.source, Source::File(path, _) if !is_pipe(path))
+    }
+
+    /// The input as an array.
+    pub(crate) fn array(&self) -> Result<Array<'_>> {
+        self.open(|options| options, false)
+    }
+
+    /// The input as the array that a shape for the rows applies to.
+    pub(crate) fn shaped_array(&self) -> Result<Array<'_>> {
+        self.open(|options| options, true)
+    }
+
+    fn open(
+        &self,
+        adjust: impl FnOnce(ReadOptions) -> ReadOptions,
+        is_shaped: bool,
+    ) -> Result<Array<'_>> {
+        let array = match &self.source {
+            Source::File(path, reading) => {
+                let file = ArrayFile::open(path, &adjust(reading.options.clone()))?;
+                if !self.was_opened.swap(true, Ordering::Relaxed) {
+                    file.notes().iter().for_each(|note| self.note(note));
+                }
+                Some(match reading.row_shape.as_deref().filter(|_| is_shaped) {
+                    Some(shape) => fold(file, shape, reading.order)?,
+                    None => file.into(),
+                })
+            }
+            Source::Memory(Dataset::Array(array)) => array.reborrow(),
+            Source::Memory(_) => None,
+        };
+        let mut array = array.ok_or_else(|| self.is_not("an array"))?;
+        array.listener = self.listener.clone();
+        Ok(array.named(self.name()))
+    }
+
+    /// The input as a model file.
+    pub(crate) fn model(&self) -> Result<ModelFile> {
+        match &self.source {
+            Source::File(path, _) => Ok(ModelFile::open(path)?),
+            Source::Memory(Dataset::Model(file)) => Ok(file.clone()),
+            Source::Memory(_) => bail!(self.is_not("a fitted model")),
+        }
+    }
+
+    /// The error for data in memory that is not of the `expected` kind.
+    pub(super) fn is_not(&self, expected: &str) -> WrongType {
+        WrongType(format!("{} must be {expected}", self.name()))
+    }
+
+    /// Tells the user something about this input.
+    pub(crate) fn note(&self, text: &str) {
+        (self.listener)(Note::Info(format!("{}: {text}", self.name())));
+    }
+}
+
+/// Gives each row of `file` this `shape`. A table keeps its header, by which later tables are
+/// matched to it, as long as its entries keep their order.
+fn fold(file: ArrayFile, shape: &[usize], order: Option<Order>) -> Result<Array<'static>> {
+    let table = file.modes().to_vec();
+    let has_header = matches!(&table[..], [_, columns] if columns.labels.is_some());
+    let array = Array::from(file.fold_rows(shape, order)?);
+    let keeps_header = has_header && order != Some(Order::ColumnMajor);
+    Ok(if keeps_header {
+        array.with_modes(table)
+    } else {
+        array
+    })
+}

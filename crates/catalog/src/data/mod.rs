@@ -1,0 +1,18 @@
+//! Data with its names, as the readers and Python give it and as the verbs answer.
+
+mod align;
+mod array;
+mod classes;
+mod dataset;
+mod input;
+mod note;
+mod values;
+
+pub use align::pair_rows;
+pub(crate) use align::{Alignment, match_modes, pair, place_of};
+pub use array::Array;
+pub use classes::Classes;
+pub use dataset::Dataset;
+pub use input::{Input, Reading};
+pub use note::{Listener, Note};
+pub use values::Values;

@@ -1,0 +1,332 @@
+//! CP (PARAFAC).
+
+use anyhow::{Context as _, Result};
+use polyad_decomp::{Cp, CpFit, CpParams, CpSolver, CpStart};
+use polyad_io::Mode;
+use polyad_io::plot::Chart;
+use polyad_tensor_core::{Matrix, Precision, Real, Tensor, TensorRef, vector};
+
+use super::evidence;
+use super::scores::{self, Factored};
+use super::shared::{self, COMPONENTS, ERROR, FACTORS, MISSING, TENSOR, Target};
+use crate::call::{Call, Optionally};
+use crate::data::{Alignment, Array, Dataset, Input, place_of};
+use crate::estimator::{Attribute, Estimator, Fit, Origin, Port};
+use crate::model::{Kind, Model, Verb};
+use crate::param::{Param, SEED, Type, VERBOSE};
+use crate::report::Report;
+use crate::schema::Schema;
+use crate::{charts, in_precision};
+
+pub(crate) static CP: Estimator = Estimator {
+    name: "cp",
+    command: "fit cp",
+    class: "CP",
+    about: "CP (PARAFAC) decomposition: a sum of rank-one components",
+    ports: &[TENSOR, WARM_START, FIXED],
+    params: &[evidence::RANK, PARAMS, &[MISSING, SEED, VERBOSE]],
+    attributes: &[COMPONENTS, ATTRIBUTES, evidence::OF_RANK],
+    kinds: KINDS,
+    fit,
+};
+
+pub(super) const KINDS: &[Kind] = &[Kind::of::<Cp<f64>>(), Kind::of::<Cp<f32>>()];
+
+const WARM_START: Port = Port::new("warm_start", "MODEL")
+    .flag("warm-start")
+    .requires("rank")
+    .excludes(&["init"])
+    .help("Start from this CP model.");
+
+const FIXED: Port = Port::new("fixed", "MODE=FILE")
+    .flag("fixed")
+    .repeated()
+    .requires("rank")
+    .help("Hold the factor of a mode at this matrix.");
+
+const STARTS: [(&str, CpStart); 4] = [
+    ("auto", CpStart::Auto),
+    ("random", CpStart::Random),
+    ("svd", CpStart::Svd),
+    ("gevd", CpStart::Gevd),
+];
+
+const SOLVERS: [(&str, CpSolver); 4] = [
+    ("auto", CpSolver::Auto),
+    ("als", CpSolver::Als),
+    ("extrapolated_als", CpSolver::ExtrapolatedAls),
+    ("levenberg_marquardt", CpSolver::LevenbergMarquardt),
+];
+
+const PARAMS: &[Param] = &[
+    Param::switch("nonnegative", "nonnegative").help("Keep all factors non-negative."),
+    Param::new("nonnegative_modes", "nonnegative-modes", Type::Modes)
+        .unset("none")
+        .excludes(&["nonnegative"])
+        .help("Keep the factors of these modes non-negative."),
+    Param::new("alpha", "ridge", Type::Number)
+        .default("0.0")
+        .help("The weight of a penalty on the factors, in place of the shrinkage that is learnt."),
+    Param::new("init", "start", Type::Choice(&STARTS))
+        .default("auto")
+        .help("Where to start. The automatic choice tries all the others, and keeps the best."),
+    Param::new("n_restarts", "restarts", Type::Count)
+        .unset("6 with the automatic start, else 0")
+        .help("The number of further random starts."),
+    Param::new("solver", "solver", Type::Choice(&SOLVERS))
+        .default("auto")
+        .help(
+            "How to descend. All but the automatic choice are plain least squares, and so is that \
+         from a random start with a tolerance of 0.",
+        ),
+    Param::new("max_iter", "max-sweeps", Type::Count)
+        .default("2000")
+        .help("The most sweeps from one start."),
+    Param::new("tol", "tolerance", Type::Number)
+        .default("1e-9")
+        .help("Stop once a sweep lowers the error by less than this share."),
+];
+
+const ATTRIBUTES: &[Attribute] = &[
+    FACTORS,
+    ERROR,
+    Attribute::steps("sweeps"),
+    Attribute::STOP,
+    Attribute::new(
+        "core_consistency_",
+        "float or None",
+        Origin::Key("core_consistency"),
+    )
+    .help("How nearly the data is trilinear in these factors, in per cent. Gaps leave it None."),
+    Attribute::new("agreement_", "float or None", Origin::Key("agreement"))
+        .help("How closely the best starts found the same components, from 0 to 1."),
+    Attribute::new("diverging_", "bool", Origin::Python)
+        .help("Whether two components cancel each other, so that they mean nothing apart."),
+    Attribute::new("penalty_", "float or None", Origin::Key("penalty"))
+        .help("The penalty that kept components from growing without bound, if one was needed."),
+    evidence::EMPTY_SLICES,
+];
+
+fn fit(call: &Call) -> Result<Fit> {
+    let (target, x) = Target::open(call)?;
+    let mut params = params(call, &target)?;
+    let mut precision = target.precision;
+    for input in call.all(FIXED.name) {
+        let key = input.key.as_deref().unwrap_or_default();
+        let mode = place_of(&Param::parse(key), &target.modes)?;
+        let factor = rows_like(input.array()?, &target.modes[mode])?;
+        // A fixed factor becomes part of the model, whose precision must not round it.
+        if call.precision(&[&factor]) == Precision::Double {
+            precision = Precision::Double;
+        }
+        params = params.fixed(mode, factor.read::<f64>()?.rows()?);
+    }
+    if let Some(input) = call.all(WARM_START.name).next() {
+        params = params.warm_start(&earlier_model(input, &target.modes)?);
+    }
+    in_precision!(precision, T => solve::<T>(&params, target, x, call))
+}
+
+fn params(call: &Call, target: &Target) -> Result<CpParams> {
+    let start = call.choice("init", &STARTS)?;
+    let tolerance = call.get("tol")?;
+    let solver = match call.choice("solver", &SOLVERS)? {
+        CpSolver::Auto if start == CpStart::Random && tolerance == 0.0 => CpSolver::Als,
+        solver => solver,
+    };
+    if call.is_given("nonnegative") {
+        call.refuse(&["nonnegative_modes"], "when all modes are non-negative")?;
+    }
+    if call.inputs.len() > 1 {
+        call.get::<usize>("rank")
+            .context("the fit starts from given factors")?;
+    }
+    Ok(
+        Cp::params(call.optional("rank")?.unwrap_or(call.get("max_rank")?))
+            .start(start)
+            .solver(solver)
+            .nonnegative(call.get("nonnegative")?)
+            .with(
+                call.modes("nonnegative_modes", &target.modes)?,
+                CpParams::nonnegative_modes,
+            )
+            .ridge(call.get("alpha")?)
+            .with(call.optional("n_restarts")?, CpParams::restarts)
+            .max_sweeps(call.get("max_iter")?)
+            .tolerance(tolerance)
+            .missing(target.has_gaps)
+            .seed(call.seed()?)
+            .observer(call.observer.clone()),
+    )
+}
+
+/// `factor` with its rows in the order of the labels of `mode`.
+fn rows_like<'a>(factor: Array<'a>, mode: &Mode) -> Result<Array<'a>> {
+    let rows = Mode {
+        name: mode.name.clone().filter(|_| mode.labels.is_some()),
+        labels: mode.labels.clone(),
+    };
+    factor.aligned(&[rows, Mode::default()], Alignment::default())
+}
+
+/// The model of a warm start, with its modes and their rows in the order of `modes`.
+fn earlier_model(input: &Input, modes: &[Mode]) -> Result<Cp> {
+    let file = input.model()?;
+    let model: Cp = in_precision!(file.precision(), T => file.load::<Cp<T>>()?.cast()?);
+    let own = Schema::of(&file)?.modes_of_order(model.factors().len());
+    if own.len() != modes.len() {
+        return Ok(model);
+    }
+    let order =
+        crate::data::match_modes(modes, &own, Alignment::default()).context(input.name())?;
+    let factor = |(mode, source): (&Mode, usize)| -> Result<Matrix> {
+        let factor = Array::factor(input.name(), &model.factors()[source], own[source].clone());
+        Ok(rows_like(factor, mode)?
+            .read()?
+            .into_tensor()?
+            .into_matrix())
+    };
+    let factors = modes.iter().zip(order).map(factor).collect::<Result<_>>()?;
+    Ok(Cp::new(model.weights().to_vec(), factors)?)
+}
+
+fn solve<T: Real>(params: &CpParams, target: Target, x: Array<'_>, call: &Call) -> Result<Fit> {
+    let x = x.read::<T>()?;
+    let explain = |error| shared::suggest_missing(error, call);
+    let search = (!call.is_given("rank")).then(|| params.choose_rank(x.view()));
+    let search = search.transpose().map_err(explain)?;
+    let fit = match &search {
+        Some(search) => search.fit().clone(),
+        None => params.fit(x.view()).map_err(explain)?,
+    };
+    warn(&fit, call);
+    let is_complete = !target.has_gaps || x.view().check_finite().is_ok();
+    let consistency = is_complete.then(|| fit.model.core_consistency(x.view()));
+    let report = scores::errors(fit.error, x.as_slice())
+        .put("sweeps", fit.sweeps)
+        .put("stop", fit.stop.to_string())
+        .put("core_consistency", consistency.transpose()?.flatten())
+        .put("agreement", fit.agreement)
+        .put(
+            "diverging",
+            fit.divergence.map(|pair| pair.components.to_vec()),
+        )
+        .put("penalty", (fit.penalty > 0.0).then_some(fit.penalty))
+        .join(evidence::of_empty_slices(&fit.empty_slices, &target.modes))
+        .join(evidence::of_rank(search.as_ref(), call));
+    let vanished = vanished(&fit, x.view());
+    if vanished > 0 {
+        call.warn(format!(
+            "{vanished} of the components vanished; {} is in the units of the data, and {} needs data that is",
+            call.spell("alpha"),
+            call.spell("nonnegative")
+        ));
+    }
+    Ok(target.conclude::<T>(fit.model, report))
+}
+
+fn warn<T: Real>(fit: &CpFit<T>, call: &Call) {
+    if let Some([r, s]) = fit.divergence.map(|pair| pair.components) {
+        call.warn(format!(
+            "components {r} and {s} cancel each other, so they mean nothing apart; the data has fewer components, or needs {}",
+            call.spell("nonnegative")
+        ));
+    }
+}
+
+/// The number of components that are next to nothing beside the residual.
+fn vanished<T: Real>(fit: &CpFit<T>, x: TensorRef<'_, T>) -> usize {
+    // A few entries tell the scale of the data well enough.
+    let sample = x
+        .as_slice()
+        .unwrap_or_default()
+        .iter()
+        .step_by(x.len() / 1000 + 1);
+    let size = sample.fold(0.0, |size: f64, value| size.max(value.to_f64().abs()));
+    let is_nothing = |weight: &&T| weight.to_f64() < 1e-9 * fit.error * size;
+    fit.model.weights().iter().filter(is_nothing).count()
+}
+
+impl<T: Real> Model for Cp<T> {
+    fn describe(&self, _: &Schema) -> Report {
+        let ranks = Report::of("rank", self.rank())
+            .put("weights", vector::cast::<T, f64>(self.weights()))
+            .put("nonnegative_modes", self.nonnegative_modes());
+        shared::describe::<T>("cp", &self.shape(), ranks, self.parameter_count())
+    }
+
+    fn verbs(&self) -> &'static [Verb] {
+        &[
+            Verb::Reconstruct,
+            Verb::Transform,
+            Verb::InverseTransform,
+            Verb::Score,
+        ]
+    }
+
+    fn options(&self, verb: Verb) -> &'static [&'static str] {
+        scores::options(verb)
+    }
+
+    fn arrays(&self, schema: &Schema, _: bool) -> Result<Vec<Array<'static>>> {
+        let mut arrays = vec![
+            Array::vector(self.weights())
+                .named("weights")
+                .of_components(),
+        ];
+        let modes = schema.modes_of_order(self.order());
+        for (index, (factor, mode)) in self.factors().iter().zip(modes).enumerate() {
+            arrays.push(Array::factor(format!("factor_{index}"), factor, mode));
+        }
+        Ok(arrays)
+    }
+
+    fn charts(&self, schema: &Schema) -> Result<Vec<Chart>> {
+        let weights = charts::spectrum("Weights", vector::cast(self.weights()));
+        let search = charts::of_search("Relative error", &schema.report, "rank", "error");
+        Ok([weights].into_iter().chain(search).collect())
+    }
+
+    fn answer(&self, verb: Verb, schema: &Schema, call: &Call) -> Result<Dataset<'static>> {
+        match verb {
+            Verb::Transform => Factored::transform(self, schema, call),
+            Verb::InverseTransform => Factored::inverse_transform(self, schema, call),
+            _ => Ok(shared::labelled(self.reconstruct()?, schema)),
+        }
+    }
+
+    fn score(&self, schema: &Schema, call: &Call) -> Result<Report> {
+        scores::score(self.reconstruct()?, schema, call)
+    }
+}
+
+impl<T: Real> Factored<T> for Cp<T> {
+    fn order(&self) -> usize {
+        self.factors().len()
+    }
+
+    fn slice_mode(_: usize) -> usize {
+        0
+    }
+
+    fn coordinates<U: Real>(
+        &self,
+        x: TensorRef<'_, U>,
+        observed: Option<&[bool]>,
+        mode: usize,
+    ) -> polyad_decomp::Result<Tensor<U>> {
+        let model = self.cast::<U>()?;
+        let scores = match observed {
+            Some(observed) => model.transform_masked(x, observed, mode)?,
+            None => model.transform(x, mode)?,
+        };
+        let shape = scores.shape();
+        Ok(scores.into_tensor(&shape)?)
+    }
+
+    fn slices<U: Real>(&self, scores: TensorRef<'_, U>, mode: usize) -> Result<Tensor<U>> {
+        Ok(self
+            .cast::<U>()?
+            .inverse_transform(scores.as_matrix(1)?, mode)?)
+    }
+}

@@ -1,0 +1,206 @@
+//! A decomposition on later data: its errors, and the coordinates of new slices.
+
+use anyhow::{Result, bail, ensure};
+use polyad_io::Mode;
+use polyad_tensor_core::{Precision, Real, ShapeDisplay, Tensor, TensorRef, distance, parallel};
+
+use super::shared::{MISSING, suggest_missing};
+use crate::call::Call;
+use crate::data::{Alignment, Array, Dataset, Values, place_of};
+use crate::in_precision;
+use crate::model::Verb;
+use crate::report::Report;
+use crate::schema::{Schema, of_order};
+
+/// The sums that are kept apart, so that a processor can add them at once.
+const LANES: usize = 8;
+
+/// The relative `error` of a model of `entries`, beside that of the constant that fits them best.
+pub(super) fn errors<T: Real>(error: f64, entries: &[T]) -> Report {
+    let observed = || {
+        entries
+            .iter()
+            .map(|value| value.to_f64())
+            .filter(|value| !value.is_nan())
+    };
+    let first = observed().next().unwrap_or(0.0);
+    let mut sums = Sums::of(entries, first, 1.0);
+    if !(1e-200..1e200).contains(&sums.squares) {
+        let largest = observed().fold(f64::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
+        sums = Sums::of(entries, first, largest);
+    }
+    let spread = (sums.squares - sums.sum.powi(2) / sums.count).max(0.0);
+    let mean = sums.center + sums.sum / sums.count;
+    let total = (spread + sums.count * mean.powi(2)).max(f64::MIN_POSITIVE);
+    Report::of("error", error).put("baseline_error", (spread / total).sqrt())
+}
+
+/// Sums of the entries that are not NaN, in some unit and about a center, so that nothing cancels.
+struct Sums {
+    center: f64,
+    count: f64,
+    sum: f64,
+    squares: f64,
+}
+
+impl Sums {
+    fn of<T: Real>(entries: &[T], center: f64, unit: f64) -> Self {
+        let scale = unit.recip();
+        let center = center * scale;
+        let of_piece = |piece: &[T]| {
+            let mut counts = [0.0; LANES];
+            let mut sums = [0.0; LANES];
+            let mut squares = [0.0; LANES];
+            let (runs, rest) = piece.as_chunks::<LANES>();
+            let last = std::array::from_fn(|lane| {
+                rest.get(lane).copied().unwrap_or(T::from_f64(f64::NAN))
+            });
+            for runs in [runs, &[last]] {
+                for run in runs {
+                    for lane in 0..LANES {
+                        let value = run[lane].to_f64() * scale - center;
+                        let observed = if value.is_nan() { 0.0 } else { value };
+                        counts[lane] += if value.is_nan() { 0.0 } else { 1.0 };
+                        sums[lane] += observed;
+                        squares[lane] += observed * observed;
+                    }
+                }
+            }
+            Self {
+                center,
+                count: counts.iter().sum(),
+                sum: sums.iter().sum(),
+                squares: squares.iter().sum(),
+            }
+        };
+        let merge = |a: Self, b: Self| Self {
+            center,
+            count: a.count + b.count,
+            sum: a.sum + b.sum,
+            squares: a.squares + b.squares,
+        };
+        let map = |range| {
+            parallel::vectorize(
+                #[inline(always)]
+                || of_piece(&entries[range]),
+            )
+        };
+        parallel::reduce(entries.len(), parallel::grain(1), map, merge)
+    }
+}
+
+/// The options that a decomposition takes with `verb`.
+pub(super) fn options(verb: Verb) -> &'static [&'static str] {
+    match verb {
+        Verb::Transform => &["mode", "missing"],
+        Verb::InverseTransform => &["mode"],
+        _ => &["missing"],
+    }
+}
+
+/// The precision that rounds neither a model in `T` nor `x`.
+fn shared_precision<T: Real>(x: &Array<'_>, call: &Call) -> Precision {
+    match T::PRECISION {
+        Precision::Single => call.precision(&[x]),
+        Precision::Double => Precision::Double,
+    }
+}
+
+fn takes_gaps(schema: &Schema, call: &Call) -> bool {
+    call.is_given(MISSING.name) || schema.params.get(MISSING.name) == Some(&true.into())
+}
+
+/// Compares a model's `dense` tensor with that of `call`, over its entries that are not NaN.
+pub(super) fn score<T: Real>(dense: Tensor<T>, schema: &Schema, call: &Call) -> Result<Report> {
+    let alignment = Alignment {
+        new_along: None,
+        takes_gaps: takes_gaps(schema, call),
+    };
+    let x = call
+        .only_input()?
+        .shaped_array()?
+        .aligned(&schema.modes, alignment)?;
+    in_precision!(shared_precision::<T>(&x, call), U => compare::<U>(dense.into_cast(), x.read()?))
+}
+
+fn compare<T: Real>(mut dense: Tensor<T>, x: Values<'_, T>) -> Result<Report> {
+    ensure!(
+        x.view().shape() == dense.shape(),
+        "the model has shape {}, but {} has {}",
+        ShapeDisplay(dense.shape()),
+        x.name,
+        ShapeDisplay(x.view().shape())
+    );
+    let mut zeroed = x.view().to_tensor()?;
+    let mut observed = zeroed.len();
+    for (entry, value) in zeroed.as_mut_slice().iter_mut().zip(dense.as_mut_slice()) {
+        if entry.is_nan() {
+            *entry = T::ZERO;
+            *value = T::ZERO;
+            observed -= 1;
+        }
+    }
+    zeroed.view().check_finite()?;
+    let gap = distance(zeroed.view(), dense.view())?;
+    let norm = zeroed.view().norm();
+    if observed == 0 || (norm == 0.0 && gap > 0.0) {
+        bail!(
+            "{} holds only zeros and gaps, so an error relative to it is not defined",
+            x.name
+        );
+    }
+    Ok(errors(gap / norm.max(f64::MIN_POSITIVE), x.as_slice())
+        .put("rmse", gap / (observed as f64).sqrt())
+        .put("observed", observed))
+}
+
+/// A decomposition that gives coordinates to new slices along any of its modes.
+pub(super) trait Factored<T: Real> {
+    fn order(&self) -> usize;
+
+    /// The mode of the coordinates that counts the slices, if they are new along `mode`.
+    fn slice_mode(mode: usize) -> usize;
+
+    fn coordinates<U: Real>(
+        &self,
+        x: TensorRef<'_, U>,
+        observed: Option<&[bool]>,
+        mode: usize,
+    ) -> polyad_decomp::Result<Tensor<U>>;
+
+    fn slices<U: Real>(&self, coordinates: TensorRef<'_, U>, mode: usize) -> Result<Tensor<U>>;
+
+    fn transform(&self, schema: &Schema, call: &Call) -> Result<Dataset<'static>> {
+        let mode = place_of(&call.get("mode")?, &schema.modes_of_order(self.order()))?;
+        let x = call.input("X")?.shaped_array()?;
+        let alignment = Alignment {
+            new_along: Some(mode),
+            takes_gaps: takes_gaps(schema, call),
+        };
+        let x = x.aligned(&schema.modes, alignment)?;
+        let has_gaps = alignment.takes_gaps || x.has_gaps;
+        let slices = of_order(&x.modes, self.order()).swap_remove(mode);
+        let coordinates = in_precision!(shared_precision::<T>(&x, call), U => {
+            let x = x.read::<U>()?;
+            let observed = || Vec::from_iter(x.as_slice().iter().map(|value| !value.is_nan()));
+            let found = self.coordinates(x.view(), has_gaps.then(observed).as_deref(), mode);
+            Array::from(found.map_err(|error| suggest_missing(error, call))?)
+        });
+        let mut modes = vec![Mode::default(); coordinates.shape().len()];
+        modes[Self::slice_mode(mode)] = slices;
+        Ok(coordinates.with_modes(modes).into())
+    }
+
+    fn inverse_transform(&self, schema: &Schema, call: &Call) -> Result<Dataset<'static>> {
+        let mut modes = schema.modes_of_order(self.order());
+        let mode = place_of(&call.get("mode")?, &modes)?;
+        let coordinates = call.input("X")?.shaped_array()?;
+        let given = of_order(&coordinates.modes, coordinates.shape().len());
+        let slices = given.get(Self::slice_mode(mode));
+        modes[mode].labels = slices.and_then(|slices| slices.labels.clone());
+        let dense = in_precision!(shared_precision::<T>(&coordinates, call), U => {
+            Array::from(self.slices(coordinates.read::<U>()?.view(), mode)?)
+        });
+        Ok(dense.with_modes(modes).into())
+    }
+}

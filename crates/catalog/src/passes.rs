@@ -1,0 +1,116 @@
+//! Fits that are sums over samples, with the sums as bytes, so that they can cross a cluster.
+//!
+//! A [`Plan`] starts empty sums. These take batches and merge anywhere, by the [`Passes`] of their
+//! estimator. The plan then steps to a fit, or to the plan of another pass.
+
+use std::marker::PhantomData;
+
+use anyhow::Result;
+use polyad_io::{Metadata, ModelFile, Stored, model};
+use polyad_tensor_core::Precision;
+use polyad_tensor_core::passes::Step;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::call::Call;
+use crate::estimator::{Estimator, Fit};
+
+/// The plan of an estimator, as its adapter writes it.
+pub(crate) trait Summed: Sized + Send + Sync + 'static {
+    type Sums: Serialize + DeserializeOwned;
+
+    /// The plan of the first pass. What only a pass over the data can tell, such as the number of
+    /// samples, the alphabet or the names of the modes, the face gives as `known`.
+    fn plan(call: &Call, known: &Metadata) -> Result<Self>;
+
+    fn start(&self) -> Result<Self::Sums>;
+
+    /// Adds the inputs of `batch`, whose first row is sample `first` of all.
+    fn update(sums: &mut Self::Sums, batch: &Call, first: usize) -> Result<()>;
+
+    fn merge(sums: &mut Self::Sums, other: &Self::Sums) -> Result<()>;
+
+    /// `call` has the parameters again, and any sample of the data that the face fetched.
+    fn step(&self, sums: Self::Sums, call: &Call) -> Result<Step<Self, Fit>>;
+}
+
+/// The plan of one pass, of any estimator.
+pub trait Plan: Send + Sync {
+    /// The sums of no samples.
+    fn start(&self) -> Result<Vec<u8>>;
+
+    /// Goes on from the `sums` of all samples.
+    fn step(&self, sums: &[u8], call: &Call) -> Result<Step<Box<dyn Plan>, Fit>>;
+}
+
+impl<P: Summed> Plan for P {
+    fn start(&self) -> Result<Vec<u8>> {
+        encode(Summed::start(self)?)
+    }
+
+    fn step(&self, sums: &[u8], call: &Call) -> Result<Step<Box<dyn Plan>, Fit>> {
+        Ok(match Summed::step(self, decode(sums)?, call)? {
+            Step::Again(plan) => Step::Again(Box::new(plan)),
+            Step::Done(fit) => Step::Done(fit),
+        })
+    }
+}
+
+/// What needs no plan at hand.
+pub trait Passes: Sync {
+    /// The plan of the first pass, for a settled `call`.
+    fn plan(&self, call: &Call, known: &Metadata) -> Result<Box<dyn Plan>>;
+
+    /// `sums` with the inputs of `batch` added, whose first row is sample `first` of all.
+    fn update(&self, sums: &[u8], batch: &Call, first: usize) -> Result<Vec<u8>>;
+
+    /// The union of `sums` and `others`.
+    fn merge(&self, sums: &[u8], others: &[&[u8]]) -> Result<Vec<u8>>;
+}
+
+/// The [`Passes`] of the plan `P`.
+pub(crate) struct Of<P>(pub PhantomData<P>);
+
+/// An estimator, and its passes.
+pub(crate) type Entry = (&'static Estimator, &'static dyn Passes);
+
+impl<P: Summed> Passes for Of<P> {
+    fn plan(&self, call: &Call, known: &Metadata) -> Result<Box<dyn Plan>> {
+        Ok(Box::new(P::plan(call, known)?))
+    }
+
+    fn update(&self, sums: &[u8], batch: &Call, first: usize) -> Result<Vec<u8>> {
+        let mut sums = decode(sums)?;
+        P::update(&mut sums, batch, first)?;
+        encode(sums)
+    }
+
+    fn merge(&self, sums: &[u8], others: &[&[u8]]) -> Result<Vec<u8>> {
+        let mut sums = decode(sums)?;
+        for other in others {
+            P::merge(&mut sums, &decode(other)?)?;
+        }
+        encode(sums)
+    }
+}
+
+/// Sums travel in the container of model files, which checks them.
+#[derive(Serialize, Deserialize)]
+#[serde(transparent)]
+struct Parcel<S>(S);
+
+impl<S: Serialize + DeserializeOwned> Stored for Parcel<S> {
+    const KIND: &'static str = "python-sums";
+    const VERSION: u32 = 1;
+    const PRECISION: Precision = Precision::Double;
+}
+
+fn encode<S: Serialize + DeserializeOwned>(sums: S) -> Result<Vec<u8>> {
+    Ok(model::to_bytes(&Parcel(sums), &Metadata::new())?)
+}
+
+fn decode<S: Serialize + DeserializeOwned>(bytes: &[u8]) -> Result<S> {
+    Ok(ModelFile::from_bytes(bytes.to_vec())?
+        .load::<Parcel<S>>()?
+        .0)
+}

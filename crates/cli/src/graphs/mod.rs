@@ -1,6 +1,0 @@
-//! Graph weighted models.
-
-mod classifier;
-mod gwm;
-
-pub(crate) use classifier::GwmArgs;

@@ -1,0 +1,88 @@
+//! Where an answer goes: to a file, or to standard output.
+
+mod array;
+
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+use polyad_catalog::{Dataset, Report, Verb};
+use polyad_io::{check_array_path, ledger};
+
+pub(crate) use array::save;
+
+use crate::context::Context;
+use crate::report;
+
+/// The extensions of files of trees.
+const TREES: [&str; 3] = ["ptb", "mrg", "txt"];
+
+pub(crate) struct Output<'a> {
+    /// The file, unless it is standard output.
+    path: Option<&'a Path>,
+    json: bool,
+}
+
+impl<'a> Output<'a> {
+    /// Checks, before the work is done, that `path` can take an answer to `verb`.
+    pub(crate) fn new(path: Option<&'a Path>, verb: Verb, context: &Context) -> Result<Self> {
+        if let Some(path) = path {
+            match verb {
+                Verb::Sample | Verb::Graph => {}
+                Verb::Predict if has_extension(path, &TREES) => {}
+                _ => check_array_path(path)?,
+            }
+            check_destination(path)?;
+        }
+        Ok(Self {
+            path,
+            json: context.json,
+        })
+    }
+
+    pub(crate) fn write(&self, answer: Dataset<'_>) -> Result<()> {
+        let written = match answer {
+            Dataset::Array(array) => array::write(array, self.path, self.json)?,
+            // Classes
+
+            // Strings
+
+            // Trees
+            _ => bail!("this answer has no file format"),
+        };
+        match self.path {
+            Some(path) => report::print(
+                &Report::of("output", path.display().to_string()).join(written),
+                self.json,
+            ),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Checks, before any long work, that `path` can be written, and reserves it for one output. An
+/// input that turns out to be the same file is then refused as it is opened.
+pub(crate) fn check_destination(path: &Path) -> Result<()> {
+    let folder = path
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty());
+    if let Some(folder) = folder.filter(|folder| !folder.is_dir()) {
+        bail!(
+            "cannot write {}: there is no folder {}",
+            path.display(),
+            folder.display()
+        );
+    }
+    ensure!(
+        !path.is_dir(),
+        "cannot write {}: it is a folder",
+        path.display()
+    );
+    Ok(ledger::reserve(path)?)
+}
+
+/// Whether the name of `path` ends in one of `extensions`, perhaps before `.gz`.
+pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    let name = path.to_string_lossy().to_lowercase();
+    let last = name.trim_end_matches(".gz").rsplit_once('.');
+    last.is_some_and(|(_, last)| extensions.contains(&last))
+}

@@ -1,0 +1,164 @@
+//! Runs a command on a fitted model.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, bail, ensure};
+use polyad_catalog::{Call, Fitted, Input, Param, Usage, Verb};
+use polyad_io::{ModelFile, plot, write_atomically};
+
+use crate::args::Command;
+use crate::context::Context;
+use crate::output::{Output, check_destination, has_extension};
+use crate::progress::watch;
+use crate::{export, fit, report};
+
+pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
+    let call_on = |inputs: &[PathBuf]| {
+        let ports = ["X", "y"].into_iter().cycle().zip(inputs);
+        let inputs = ports.map(|(port, path)| Input::file(port, path, &context.reading()));
+        inputs
+            .fold(context.call(), Call::with_input)
+            .with_param("random_state", context.seed)
+    };
+    let answer = |model: &Path, verb, call, output: Option<PathBuf>| {
+        let output = Output::new(output.as_deref(), verb, context)?;
+        let fitted = load(model)?;
+        output.write(watch(call, |call| fitted.answer(verb, call))?)
+    };
+    match command {
+        Command::Predict {
+            model,
+            input,
+            start,
+            next,
+            probabilities,
+            log_density,
+            output,
+        } => {
+            let verb = match next {
+                Some(_) => Verb::Next,
+                None if probabilities => Verb::Probabilities,
+                None if log_density => Verb::LogDensity,
+                None => Verb::Predict,
+            };
+            let call = call_on(&[input])
+                .with_param("start", start)
+                .with_param("count", next.map(usize::from));
+            answer(&model, verb, call, output)
+        }
+        Command::Transform {
+            model,
+            input,
+            mode,
+            missing,
+            second_view,
+            inverse,
+            output,
+        } => {
+            let verb = match (second_view, inverse) {
+                (true, _) => Verb::SecondView,
+                (_, true) => Verb::InverseTransform,
+                _ => Verb::Transform,
+            };
+            let call = call_on(&[input])
+                .with_param("mode", Param::parse(&mode))
+                .with_param("missing", missing);
+            answer(&model, verb, call, output)
+        }
+        Command::Reconstruct { model, output } => {
+            answer(&model, Verb::Reconstruct, call_on(&[]), output)
+        }
+        Command::Sample {
+            model,
+            count,
+            max_length,
+            output,
+        } => {
+            let mut call = call_on(&[]).with_param("count", count.get());
+            call.params
+                .extend(max_length.map(|most| ("max_length".to_owned(), most.get().into())));
+            answer(&model, Verb::Sample, call, output)
+        }
+        Command::Score {
+            model,
+            inputs,
+            missing,
+            start,
+        } => {
+            let call = call_on(&inputs)
+                .with_param("missing", missing)
+                .with_param("start", start);
+            let fitted = load(&model)?;
+            report::print(&watch(call, |call| fitted.score(call))?, context.json)
+        }
+        Command::Merge { stats, output } => merge(&stats, &output, context),
+        Command::Inspect { model, plot } => inspect(&model, plot.as_deref(), context),
+        Command::Export {
+            model,
+            output,
+            threshold,
+            ..
+        } if has_extension(&output, &["dot"]) => {
+            let mut call = call_on(&[]);
+            call.params
+                .extend(threshold.map(|least| ("threshold".to_owned(), least.into())));
+            answer(&model, Verb::Graph, call, Some(output))
+        }
+        Command::Export {
+            model,
+            output,
+            dense,
+            threshold,
+        } => {
+            ensure!(
+                threshold.is_none(),
+                Usage("--threshold is for a .dot file".to_owned())
+            );
+            check_destination(&output)?;
+            report::print(
+                &export::write(&load(&model)?, &output, dense)?,
+                context.json,
+            )
+        }
+    }
+}
+
+fn load(path: &Path) -> Result<Fitted> {
+    let file = ModelFile::open(path)?;
+    Fitted::load(&file).with_context(|| format!("cannot load {}", path.display()))
+}
+
+fn merge(paths: &[PathBuf], output: &Path, context: &Context) -> Result<()> {
+    check_destination(output)?;
+    let mut total = load(&paths[0])?;
+    ensure!(
+        total.verbs().is_empty(),
+        "{} holds a fitted model, and only statistics can be merged",
+        paths[0].display()
+    );
+    for path in &paths[1..] {
+        let more = ModelFile::open(path)?;
+        total
+            .merge(&more)
+            .with_context(|| format!("cannot merge {}", path.display()))?;
+    }
+    fit::finish(&total, output, context)
+}
+
+fn inspect(model: &Path, plot: Option<&Path>, context: &Context) -> Result<()> {
+    if let Some(path) = plot {
+        check_destination(path)?;
+        if !has_extension(path, &["svg"]) {
+            bail!(Usage(format!(
+                "--plot writes SVG, so {} should end in .svg",
+                path.display()
+            )));
+        }
+    }
+    let fitted = load(model)?;
+    if let Some(path) = plot {
+        let svg = plot::grid(&fitted.charts()?, 2)?;
+        write_atomically(path, |file| file.write_all(svg.as_bytes()))?;
+    }
+    report::print(&fitted.summary(), context.json)
+}

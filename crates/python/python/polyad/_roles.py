@@ -1,0 +1,79 @@
+"""The roles that scikit-learn knows: transformers, regressors and classifiers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn import get_config
+from sklearn.base import (
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    RegressorMixin,
+    TransformerMixin,
+)
+
+from . import _polyad, _views
+from ._arrays import complete
+from ._base import Estimator
+from ._calls import Data, to_json
+from ._modes import Mode, modes_of
+
+
+class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
+    """An estimator that maps each sample to `_n_features_out` numbers."""
+
+    n_components_: int
+    # scikit-learn's own would come first, and knows no `predict`.
+    set_output = Estimator.set_output
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_components_
+
+    def transform(self, X: ArrayLike) -> Any:
+        """The coordinates or features of each sample, as a row."""
+        return self._transformed(self._rows(X))
+
+    def _transformed(self, x: Data, options: dict[str, Any] | None = None) -> Any:
+        """The answer to `transform`, flat and with its rows' labels if a table was asked for."""
+        answer = self._ask("transform", options, X=x)
+        form = getattr(self, "_sklearn_output_config", {}).get(
+            "transform", get_config()["transform_output"]
+        )
+        values = answer["values"]
+        if form == "default":
+            return values
+        flat = values.reshape(len(values), -1)
+        rows = self._modes_of(answer, x)[0]
+        return _views.frame(flat, [rows, Mode()]) if form == "pandas" else flat
+
+
+class Predictor(RegressorMixin, Estimator):
+    """An estimator of numbers, which takes no gaps."""
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The R² of the predictions."""
+        y, weights = in_order_of(X, y, sample_weight)
+        return super().score(X, complete(y, "y"), complete(weights, "sample_weight"))
+
+
+class Classifier(ClassifierMixin, Estimator):
+    """An estimator of classes, which takes no gaps."""
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of the predictions that are right."""
+        y, weights = in_order_of(X, y, sample_weight)
+        return super().score(X, complete(y, "y"), complete(weights, "sample_weight"))
+
+
+def in_order_of(X: Any, *others: Any) -> list[Any]:
+    """Each of `others` with its rows paired with the samples of `X`, as a fit would pair them."""
+    samples = [mode.to_json() for mode in modes_of(X)[:1] if mode.labels is not None]
+    paired = []
+    for other in others:
+        own = [mode.to_json() for mode in modes_of(other)[:1] if mode.labels is not None]
+        rows = _polyad.pair(to_json(samples + own)) if samples and own else None
+        paired.append(other if rows is None else np.asarray(other)[rows])
+    return paired

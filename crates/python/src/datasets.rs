@@ -1,0 +1,60 @@
+//! Python's data as the catalog's, and the catalog's answers as Python's.
+
+use anyhow::{Context as _, Result, bail};
+use polyad_catalog::{Array, Call, Dataset, Face, Input, in_precision};
+use polyad_io::ModelFile;
+use polyad_tensor_core::Observer;
+
+use crate::parts::Parts;
+use crate::value::Value;
+
+/// The call with these `params`, as JSON, and these `inputs`.
+pub(crate) fn call<'a>(params: &str, inputs: &[Parts<'a>], observer: Observer) -> Result<Call<'a>> {
+    let mut call = Call::new(Face::Python);
+    call.params = serde_json::from_str(params).context("a parameter is not a finite number")?;
+    call.observer = observer;
+    for parts in inputs {
+        let port: String = parts.get("port")?;
+        let mut input = Input::memory(&port, dataset(parts).context(port.clone())?);
+        input.key = parts.get("key")?;
+        call.inputs.push(input);
+    }
+    Ok(call)
+}
+
+fn dataset<'a>(parts: &Parts<'a>) -> Result<Dataset<'a>> {
+    Ok(match parts.get::<String>("kind")?.as_str() {
+        "array" => array(parts)?.into(),
+        "model" => Dataset::Model(ModelFile::from_bytes(parts.bytes("file")?.to_vec())?),
+        // Classes
+
+        // Documents
+
+        // Strings
+
+        // Trees, graphs and pictures
+        kind => bail!("there is no data of the kind {kind:?}"),
+    })
+}
+
+fn array<'a>(parts: &Parts<'a>) -> Result<Array<'a>> {
+    let mut array = in_precision!(parts.precision("values"), T => {
+        Array::lent(parts.tensor::<T>("values")?.shape(), parts.floats::<T>("values")?)?
+    });
+    array.has_gaps = parts.get("has_gaps")?;
+    array.entry_bytes = parts.get("entry_bytes")?;
+    Ok(array.with_modes(parts.get("modes")?))
+}
+
+/// What a verb answered.
+pub(crate) fn answer(dataset: Dataset<'_>) -> Result<Value> {
+    match dataset {
+        Dataset::Array(array) => Value::array(array),
+        // Classes
+
+        // Strings
+
+        // Trees
+        _ => bail!("this answer has no form in Python"),
+    }
+}
