@@ -18,6 +18,8 @@ mod decomp {
 
 // structured: modules
 
+mod samples;
+
 // latent: modules
 
 // stein: modules
