@@ -12,6 +12,8 @@ mod decomp {
     pub(super) mod tucker;
 }
 
+mod statistics;
+
 // regression: modules
 
 // strings: modules

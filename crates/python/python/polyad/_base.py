@@ -18,6 +18,7 @@ from ._calls import Data, array, parcels, progress, to_json
 from ._docstrings import TABLES, documented
 from ._isolation import isolate_methods, of_one_model
 from ._modes import Mode, modes_of
+from ._partitions import Job
 
 Self = TypeVar("Self", bound="Estimator")
 
@@ -83,6 +84,13 @@ class Estimator(BaseEstimator):
         sent = parcels(inputs, self._keeps_samples)
         with progress(params) as verbose:
             return self._adopt(_polyad.fit(self._name, to_json(params), sent, verbose))
+
+    def _on_dask(self, X: Any, y: Any) -> Job | None:
+        """The sum that fits this estimator on a cluster, or None if the hook has itself fitted it.
+
+        A hook that takes weights has the further argument `sample_weight=None`.
+        """
+        raise TypeError(f"{type(self).__name__} is not a sum over samples, and has no fit on Dask")
 
     def _adopt(self: Self, state: dict[str, Any]) -> Self:
         self._native = state["model"]
