@@ -1,15 +1,12 @@
 """What holds for every estimator, and planted answers for those that no peer has."""
 
-import json
-import os
 import pickle
-import subprocess
-from pathlib import Path
 
 import cases
 import numpy as np
 import polyad
 import pytest
+from faces import COMMAND, command, needs_command
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -19,13 +16,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-COMMAND = Path(os.environ.get("POLYAD_COMMAND", Path(__file__).parents[3] / "target/debug/polyad"))
-needs_command = pytest.mark.skipif(not COMMAND.exists(), reason="build the command with cargo test")
 every_case = pytest.mark.parametrize("case", cases.CASES, ids=lambda case: type(case[0]).__name__)
-
-
-def command(*words):
-    return json.loads(subprocess.check_output([COMMAND, *map(str, words), "--json"]))
 
 
 def fitted(kind):
@@ -34,7 +25,7 @@ def fitted(kind):
 
 
 def test_every_estimator_has_a_case():
-    exported = {name for name in polyad.__all__ if name[0].isupper()}
+    exported = {name for name in polyad.__all__ if hasattr(getattr(polyad, name), "fit")}
     assert exported == {type(case[0]).__name__ for case in cases.CASES}
 
 

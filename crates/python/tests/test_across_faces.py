@@ -1,0 +1,152 @@
+"""Every estimator of the registry means the same to the command and to Python."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import cases
+import numpy as np
+import pandas as pd
+import polyad
+import pytest
+import xarray as xr
+from faces import command, needs_command
+from numpy.testing import assert_allclose, assert_equal
+from polyad._docstrings import TABLES
+from sklearn.base import clone
+
+
+@dataclass
+class Case:
+    """One fit, as each face spells it."""
+
+    estimator: object
+    # What follows the estimator's command. It names the files.
+    arguments: str
+    # The arguments of `fit` and of `evaluate`, each under the name of its file.
+    data: dict
+    # The command that answers, and the same answer from a fitted estimator.
+    question: str
+    answer: object
+    # The text of any file that is not the plain form of its data.
+    texts: dict = field(default_factory=dict)
+    # The answer in the JSON that the command prints.
+    printed: object = lambda output: output["rows"]
+    # Whether the model can be scored.
+    has_score: bool = True
+
+
+def labelled(x, **modes):
+    return xr.DataArray(x, modes, list(modes), name="value")
+
+
+def table(x, prefix):
+    samples = pd.Index([f"s{row}" for row in range(len(x))], name="sample")
+    x = np.reshape(x, (len(x), -1))
+    return pd.DataFrame(x, samples, [f"{prefix}{column}" for column in range(x.shape[1])])
+
+
+NOISE = 0.01 * np.random.default_rng(1).standard_normal(cases.CUBE.shape)
+CUBE = labelled(
+    cases.CUBE + NOISE, site=list("uvwxyz"), nm=np.arange(6) / 2, year=range(2001, 2007)
+)
+SYMMETRIC = labelled(cases.SYMMETRIC, a=list("pqrs"), b=list("pqrs"), c=list("pqrs"))
+
+
+def decomposition(estimator, flags, x=CUBE):
+    return Case(
+        estimator, f"x.csv {flags}", {"x.csv": x}, "reconstruct", lambda model: model.reconstruct()
+    )
+
+
+CASES = {
+    # Regression and forecasts
+    # Decompositions
+    "tucker": decomposition(polyad.Tucker([2, 2, 2], init="hosvd"), "--ranks 2,2,2 --start hosvd"),
+    "cp": decomposition(
+        polyad.CP(2, tol=1e-7, n_restarts=1), "--rank 2 --tolerance 1e-7 --restarts 1"
+    ),
+    "tt": decomposition(polyad.TensorTrain([2, 2]), "--ranks 2,2"),
+    "symmetric": decomposition(polyad.SymmetricCP(1), "--rank 1", SYMMETRIC),
+    "robust-pca": decomposition(polyad.RobustPCA(2, random_state=3), "--rank 2 --seed 3"),
+    # Strings
+    # Trees, graphs, pictures and sequences of vectors
+    # Linear maps and latent variables
+    # Score functions
+}
+
+
+def write(name, data):
+    if name.endswith(".npy"):
+        np.save(name, data)
+    elif isinstance(data, xr.DataArray):
+        data.to_dataframe().to_csv(name)
+    elif isinstance(data, pd.DataFrame | pd.Series):
+        data.to_csv(name)
+    else:
+        Path(name).write_text("".join(f"{line}\n" for line in data))
+
+
+def plain(value):
+    """Parameters as values that compare, with those of an estimator among them."""
+    if hasattr(value, "get_params"):
+        return type(value), {key: plain(item) for key, item in value.get_params(False).items()}
+    return list(value) if isinstance(value, tuple) else value
+
+
+def assert_same(found, expected):
+    if isinstance(expected, dict):
+        assert found.keys() == expected.keys()
+        for key in expected:
+            assert_same(found[key], expected[key])
+    elif isinstance(expected, np.ndarray) and expected.dtype.kind == "f":
+        assert_allclose(np.reshape(found, expected.shape), expected, rtol=1e-6, atol=1e-9)
+    elif isinstance(expected, np.ndarray):
+        assert np.ravel(found).tolist() == expected.ravel().tolist()
+    else:
+        assert found == pytest.approx(expected, rel=1e-6, abs=1e-9)
+
+
+def test_every_class_has_a_command_or_is_a_search_that_one_makes():
+    commands = {row["class"] for row in TABLES.values() if row["command"]}
+    assert {row["class"] for row in TABLES.values()} - commands <= {"HOLRRCV"}
+    assert all(row["class"] or row["command"].startswith("accumulate") for row in TABLES.values())
+
+
+@needs_command
+@pytest.mark.parametrize("name", [name for name, row in TABLES.items() if row["class"]])
+def test_a_model_is_the_same_whichever_face_fits_it_and_whichever_loads_it(
+    name, tmp_path, monkeypatch
+):
+    case = CASES[name]
+    monkeypatch.chdir(tmp_path)
+    for file, data in case.data.items():
+        if file not in case.texts:
+            write(file, data)
+    for file, text in case.texts.items():
+        Path(file).parent.mkdir(exist_ok=True)
+        Path(file).write_text(text)
+    own = clone(case.estimator).fit(*case.data.values())
+    own.save("python.polyad")
+    paths = ["python.polyad"]
+    if TABLES[name]["command"]:
+        command(*TABLES[name]["command"].split(), *case.arguments.split(), "-o", "command.polyad")
+        paths.append("command.polyad")
+
+    verb, *arguments = case.question.split()
+    names = ["params", "modes", "response_modes", "classes", "tokens", "token_counts"]
+    inspected = command("inspect", "python.polyad")
+    for path in paths:
+        loaded = polyad.load(path)
+        assert loaded._schema["estimator"] == name
+        assert plain(loaded) == plain(own)
+        assert_equal([loaded.mode_names_, loaded.mode_labels_], [own.mode_names_, own.mode_labels_])
+        assert_equal(getattr(loaded, "classes_", None), getattr(own, "classes_", None))
+        summary = command("inspect", path)
+        assert [summary.get(key) for key in names] == [inspected.get(key) for key in names]
+        assert_same(case.answer(loaded), case.answer(own))
+        assert_same(case.printed(command(verb, path, *arguments)), case.answer(own))
+        assert hasattr(own, "evaluate") == case.has_score
+        if case.has_score:
+            scores = own.evaluate(*case.data.values())
+            assert_same(loaded.evaluate(*case.data.values()), scores)
+            assert_same(command("score", path, *case.data), scores)
