@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use polyad_io::Mode;
+use polyad_io::sequences::Alphabet;
 
 use crate::call::Call;
 use crate::data::Array;
@@ -164,6 +165,14 @@ impl Attribute {
 
     pub(crate) const STOP: Self =
         Self::new("stop_", "str", Origin::Key("stop")).help("Why the fit stopped.");
+
+    /// The attributes of Python's `OnTokens`, for a model that describes its `alphabet_size`.
+    pub(crate) const ALPHABET: &[Self] = &[
+        Self::new("n_symbols_", "int", Origin::Key("alphabet_size")).help("The number of symbols."),
+        Self::new("tokens_", "list", Origin::Python).help(
+            "The token of each symbol. Where they are names, the last stands for all unseen ones.",
+        ),
+    ];
 }
 
 /// What an adapter's fit gives.
@@ -196,6 +205,12 @@ impl Fit {
     /// The same for their responses.
     pub(crate) fn with_responses(mut self, modes: &[Mode]) -> Self {
         self.schema.response_modes = without_samples(modes);
+        self
+    }
+
+    /// Remembers how the training strings or trees were spelt.
+    pub(crate) fn over(mut self, alphabet: &Alphabet) -> Self {
+        self.schema.alphabet = alphabet.into();
         self
     }
 }

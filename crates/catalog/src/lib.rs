@@ -49,4 +49,4 @@ pub use fitted::Fitted;
 pub use model::Verb;
 pub use param::{Flag, Param, Type};
 pub use report::{Report, listed_modes};
-pub use schema::Schema;
+pub use schema::{Schema, Tokens};

@@ -1,6 +1,7 @@
 //! What a model remembers beside its numbers. `docs/formats.md` lists the keys.
 
 use anyhow::{Result, ensure};
+use polyad_io::sequences::Alphabet;
 use polyad_io::{Labels, Metadata, Mode};
 use serde::{Deserialize, Serialize};
 
@@ -49,6 +50,24 @@ pub struct Tokens {
     /// The token of each symbol, unless the symbols are their own numbers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tokens: Option<Vec<String>>,
+}
+
+impl Tokens {
+    /// The alphabet of a model of `size` symbols.
+    pub fn of_size(&self, size: usize) -> Result<Alphabet> {
+        let metadata = serde_json::from_value(serde_json::to_value(self)?)?;
+        Ok(Alphabet::from_metadata(&metadata, size)?)
+    }
+}
+
+impl From<&Alphabet> for Tokens {
+    fn from(alphabet: &Alphabet) -> Self {
+        let tokens = (0..alphabet.size()).map(|symbol| alphabet.token(symbol).into_owned());
+        Self {
+            format: Some(alphabet.format().name().to_owned()),
+            tokens: alphabet.has_names().then(|| tokens.collect()),
+        }
+    }
 }
 
 /// What a baseline needs of the training data, where the model does not hold it.

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use anyhow::{Context, Result, anyhow, bail};
 use polyad_catalog::WrongType;
 use polyad_io::Metadata;
+use polyad_io::sequences::Alphabet;
 use polyad_tensor_core::{Precision, Real, TensorRef};
 use serde::de::DeserializeOwned;
 
@@ -106,6 +107,14 @@ impl<'a> Parts<'a> {
             .windows(2)
             .map(|pair| pair[0] as usize..pair[1] as usize)
             .collect())
+    }
+
+    /// The alphabet whose `fields()` Python sent.
+    pub(crate) fn alphabet(&self) -> Result<Alphabet> {
+        Ok(Alphabet::from_metadata(
+            &self.fields,
+            self.get("alphabet_size")?,
+        )?)
     }
 
     pub(crate) fn bytes(&self, name: &str) -> Result<&'a [u8]> {

@@ -17,6 +17,7 @@ mod statistics;
 // regression: modules
 
 // strings: modules
+mod targets;
 
 // structured: modules
 

@@ -1,4 +1,4 @@
-"""Tokens as symbols, with the alphabet kept in the metadata as the `polyad` command keeps it."""
+"""Tokens as symbols, numbered as the `polyad` command numbers those of a file."""
 
 from __future__ import annotations
 
@@ -70,14 +70,15 @@ class Alphabet:
         return cls(len(rising) + 1, [*rising, span])
 
     @classmethod
-    def from_metadata(cls, metadata: dict[str, Any], size: int) -> Alphabet:
-        tokens = metadata.get("tokens")
-        format = metadata.get("format", NUMBERS)
+    def from_schema(cls, schema: dict[str, Any], size: int) -> Alphabet:
+        tokens = schema.get("tokens")
+        format = schema.get("format", NUMBERS)
         return cls(size, list(map(int, tokens)) if tokens and format == NUMBERS else tokens, format)
 
-    def metadata(self) -> dict[str, Any]:
+    def fields(self) -> dict[str, Any]:
+        """The alphabet as Rust takes it, among the fields of an input."""
         names = {} if self.tokens is None else {"tokens": list(map(str, self.tokens))}
-        return {"format": self.format} | names
+        return {"format": self.format, "alphabet_size": self.size} | names
 
     def symbols(self, tokens: list[Any], is_open: bool = False) -> Array:
         """The symbol of each token. If `is_open`, an integer beyond the alphabet is `size`."""

@@ -149,7 +149,9 @@ class Estimator(BaseEstimator):
         rows, *later = _views.modes_in(answer)
         samples = Mode() if x is None else x.samples
         is_by_sample = samples.labels is not None and len(samples.labels) == len(answer["values"])
-        return [samples if is_by_sample and rows.name == samples.name else rows, *later]
+        # Only an array can have had its samples along another mode.
+        is_moved = x is not None and x.kind == "array" and rows.name != samples.name
+        return [samples if is_by_sample and not is_moved else rows, *later]
 
     def _array(
         self, X: ArrayLike, *, reset: bool = False, takes_gaps: bool = False, **options: Any

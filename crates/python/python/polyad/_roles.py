@@ -17,7 +17,7 @@ from sklearn.base import (
 from . import _polyad, _views
 from ._arrays import complete
 from ._base import Estimator
-from ._calls import Data, to_json
+from ._calls import Data, full_array, to_json
 from ._modes import Mode, modes_of
 
 
@@ -77,3 +77,8 @@ def in_order_of(X: Any, *others: Any) -> list[Any]:
         rows = _polyad.pair(to_json(samples + own)) if samples and own else None
         paired.append(other if rows is None else np.asarray(other)[rows])
     return paired
+
+
+def targets(X: Any, y: ArrayLike) -> Data:
+    """One value for each of the strings or pictures `X`, in their order."""
+    return full_array(in_order_of(X, y)[0], "y")
