@@ -1,7 +1,7 @@
 //! Python's data as the catalog's, and the catalog's answers as Python's.
 
 use anyhow::{Context as _, Result, bail};
-use polyad_catalog::{Array, Call, Dataset, Face, Input, in_precision};
+use polyad_catalog::{Array, Call, Classified, Dataset, Face, Input, in_precision};
 use polyad_io::ModelFile;
 use polyad_tensor_core::Observer;
 
@@ -26,7 +26,11 @@ fn dataset<'a>(parts: &Parts<'a>) -> Result<Dataset<'a>> {
     Ok(match parts.get::<String>("kind")?.as_str() {
         "array" => array(parts)?.into(),
         "model" => Dataset::Model(ModelFile::from_bytes(parts.bytes("file")?.to_vec())?),
-        // Classes
+        "classes" => Dataset::Classes(Classified::new(
+            parts.get("classes")?,
+            parts.indices("indices")?,
+            parts.get("modes")?,
+        )?),
 
         // Documents
 
@@ -50,7 +54,14 @@ fn array<'a>(parts: &Parts<'a>) -> Result<Array<'a>> {
 pub(crate) fn answer(dataset: Dataset<'_>) -> Result<Value> {
     match dataset {
         Dataset::Array(array) => Value::array(array),
-        // Classes
+        Dataset::Classes(found) => {
+            let indices = Vec::from_iter(found.indices.into_iter().map(f64::from));
+            Ok(Value::Map(vec![
+                ("classes", Value::json(found.classes)?),
+                ("modes", Value::json(found.modes)?),
+                ("values", Value::Double(vec![indices.len()], indices)),
+            ]))
+        }
 
         // Strings
 

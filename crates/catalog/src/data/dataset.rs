@@ -3,11 +3,14 @@
 use polyad_io::ModelFile;
 
 use super::array::Array;
+use super::classes::Classified;
 
 /// What a fit or a verb is given, or what a verb answers.
 pub enum Dataset<'a> {
     /// A dense tensor.
     Array(Array<'a>),
+    /// One class for each sample.
+    Classes(Classified),
 
     /// A fitted model or mergeable statistics, on which a fit builds.
     Model(ModelFile),

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Result, bail};
+use anyhow::{Context as _, Result, bail, ensure};
 use polyad_io::{ArrayFile, ModelFile, Order, ReadOptions};
 
 use super::array::Array;
+use super::classes::Classified;
 use super::dataset::Dataset;
 use super::note::{Listener, Note};
 use crate::error::WrongType;
@@ -108,6 +109,24 @@ impl<'a> Input<'a> {
         let mut array = array.ok_or_else(|| self.is_not("an array"))?;
         array.listener = self.listener.clone();
         Ok(array.named(self.name()))
+    }
+
+    /// The input as one class for each sample. Those of an array are whole numbers.
+    pub(crate) fn classes(&self) -> Result<Classified> {
+        if let Source::Memory(Dataset::Classes(classified)) = &self.source {
+            return Ok(classified.clone());
+        }
+        let array = self.array()?;
+        let name = self.name();
+        let columns = array.width();
+        ensure!(
+            columns == 1,
+            "{name} has {columns} columns, but each label is one class"
+        );
+        let labels = array.read::<f64>()?.finite()?;
+        let mut classified = Classified::of_numbers(labels.as_slice()).context(name)?;
+        classified.modes = labels.modes;
+        Ok(classified)
     }
 
     /// The input as a model file.

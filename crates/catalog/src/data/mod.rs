@@ -11,7 +11,7 @@ mod values;
 pub use align::pair_rows;
 pub(crate) use align::{Alignment, match_modes, pair, place_of};
 pub use array::Array;
-pub use classes::Classes;
+pub use classes::{Classes, Classified};
 pub use dataset::Dataset;
 pub use input::{Input, Reading};
 pub use note::{Listener, Note};

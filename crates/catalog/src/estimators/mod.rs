@@ -25,6 +25,8 @@ mod samples;
 
 // latent: modules
 
+mod classes;
+
 // stein: modules
 
 use polyad_tensor_core::Tensor;

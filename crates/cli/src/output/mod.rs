@@ -1,6 +1,7 @@
 //! Where an answer goes: to a file, or to standard output.
 
 mod array;
+mod classes;
 
 use std::path::Path;
 
@@ -42,7 +43,7 @@ impl<'a> Output<'a> {
     pub(crate) fn write(&self, answer: Dataset<'_>) -> Result<()> {
         let written = match answer {
             Dataset::Array(array) => array::write(array, self.path, self.json)?,
-            // Classes
+            Dataset::Classes(found) => classes::write(found, self.path, self.json)?,
 
             // Strings
 

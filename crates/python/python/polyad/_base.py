@@ -137,6 +137,8 @@ class Estimator(BaseEstimator):
     def _predicted(self, verb: str, options: dict[str, Any] | None = None, /, **inputs: Any) -> Any:
         """The array that answers `verb`, in the form that `set_output` chose for predictions."""
         answer = self._ask(verb, options, **inputs)
+        if "classes" in answer:
+            answer["values"] = np.asarray(answer["classes"])[answer["values"].astype(np.intp)]
         form = getattr(self, "_sklearn_output_config", {}).get("predict", "default")
         if form == "default":
             return answer["values"]

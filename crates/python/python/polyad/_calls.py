@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
+from sklearn.utils.validation import column_or_1d
 
-from ._arrays import complete, floats, has_masked
+from ._arrays import complete, floats, has_masked, integers
 from ._modes import Mode, modes_of
 
 
@@ -49,6 +50,13 @@ def array(x: ArrayLike, dtype: DTypeLike | None = None, *, like: Any = None) -> 
 def full_array(x: ArrayLike, what: str) -> Data:
     """`x` in f64, for an input that cannot have gaps. `what` is its name in the error."""
     return array(complete(x, what), np.float64, like=x)
+
+
+def classified(y: ArrayLike, *, like: Any = None) -> Data:
+    """One class for each sample, with the labels of `like` if `y` was converted from that."""
+    classes, indices = np.unique(column_or_1d(complete(y, "y"), warn=True), return_inverse=True)
+    modes = modes_of(y if like is None else like)
+    return Data("classes", {"indices": integers(indices, "y")}, {"classes": classes}, modes)
 
 
 def _plain(value: Any) -> Any:

@@ -15,9 +15,9 @@ from sklearn.base import (
 )
 
 from . import _polyad, _views
-from ._arrays import complete
+from ._arrays import Array, complete
 from ._base import Estimator
-from ._calls import Data, full_array, to_json
+from ._calls import Data, classified, full_array, to_json
 from ._modes import Mode, modes_of
 
 
@@ -61,6 +61,27 @@ class Predictor(RegressorMixin, Estimator):
 
 class Classifier(ClassifierMixin, Estimator):
     """An estimator of classes, which takes no gaps."""
+
+    def _samples(self, X: Any) -> Data:
+        """Later samples as an input."""
+        return self._rows(X)
+
+    @property
+    def classes_(self) -> Array:
+        """The labels of the classes, in the order of the columns of `predict_proba`."""
+        return np.asarray(self._schema.get("classes") or range(self.report_["class_count"]))
+
+    def predict(self, X: Any) -> Any:
+        """The likeliest class of each sample."""
+        return self._predicted("predict", X=self._samples(X))
+
+    def predict_proba(self, X: Any) -> Any:
+        """The probability of each of `classes_`, with a row for each sample."""
+        return self._predicted("probabilities", X=self._samples(X))
+
+    def evaluate(self, X: Any, y: ArrayLike) -> dict[str, Any]:
+        """What `polyad score` measures, beside always answering the commonest class in training."""
+        return self._ask("score", X=self._samples(X), y=classified(y))
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The share of the predictions that are right."""
