@@ -64,6 +64,10 @@ fn subcommand(method: &'static str, estimators: &[&'static Estimator]) -> Comman
     };
     let placeholders = Vec::from_iter(positional().map(|port| port.placeholder));
     let helps = Vec::from_iter(positional().map(|port| port.help));
+    let mut usage = placeholders.join(" ");
+    if positional().any(|port| port.is_repeated) {
+        usage = format!("{usage} [{usage} ...]");
+    }
     let files = Arg::new(FILES)
         .value_name(placeholders.join(" "))
         .help(helps.join(" "))
@@ -80,6 +84,10 @@ fn subcommand(method: &'static str, estimators: &[&'static Estimator]) -> Comman
         .help("The file to write.");
     let mut command = Command::new(method)
         .about(estimators[0].about)
+        .override_usage(format!(
+            "polyad {} [OPTIONS] {usage} -o FILE",
+            estimators[0].command
+        ))
         .args([files, output]);
     for arg in estimators.iter().flat_map(|estimator| args(estimator)) {
         if command

@@ -65,5 +65,5 @@ def test_the_rank_is_chosen_and_explained(cls, rank):
     model = cls(missing=True).fit(x)
     assert (model.rank_, model.rank_reason_) == (rank, "what is left is white noise")
     assert [row["rank"] for row in model.candidates_] == list(range(1, rank + 3))
-    assert model.empty_slices_ == [[1, 4]]
+    assert model.empty_slices_ == [{"mode": 1, "index": 4, "label": None}]
     assert cls(rank, missing=True).fit(x).candidates_ is None

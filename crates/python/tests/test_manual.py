@@ -3,9 +3,12 @@
 import re
 from pathlib import Path
 
+import pytest
 
-def test_the_examples_run(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[3] / "docs/python.md").read_text("utf-8")
+
+@pytest.mark.parametrize("name", ["python", "labels"])
+def test_the_examples_run(name, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[3] / f"docs/{name}.md").read_text("utf-8")
     blocks = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     monkeypatch.chdir(tmp_path)
     assert blocks

@@ -131,7 +131,10 @@ class Estimator(BaseEstimator):
     def _ask(self, verb: str, options: dict[str, Any] | None = None, /, **inputs: Any) -> Any:
         """The catalog's answer to `verb`. For an array it is its `values` and its `modes`."""
         check_is_fitted(self)
-        sent = parcels(inputs, self._keeps_samples)
+        known = [
+            mode["name"] for key in ("modes", "response_modes") for mode in self._schema[key][1:]
+        ]
+        sent = parcels(inputs, self._keeps_samples, known)
         return self._native.answer(verb, to_json(options or {}), sent)
 
     def _predicted(self, verb: str, options: dict[str, Any] | None = None, /, **inputs: Any) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -74,12 +74,13 @@ def to_json(value: Any) -> str:
 
 
 def parcels(
-    inputs: Mapping[str, Any], keeps_samples: bool = False
+    inputs: Mapping[str, Any], keeps_samples: bool = False, known: Sequence[str | None] = ()
 ) -> list[tuple[str, dict[str, Any]]]:
     """What Rust takes for `inputs`. A port has None, a `Data`, or a list or a dict of them.
 
     The labels of the samples can be many. They are left out unless the model `keeps_samples`, or
-    they differ between the inputs, which must then be paired by them.
+    they differ between the inputs, which must then be paired by them. `known` are the names of
+    a fitted model's later modes.
     """
     listed: list[tuple[str, str | None, Data]] = []
     for port, given in inputs.items():
@@ -91,11 +92,12 @@ def parcels(
             ]
     samples = [data.samples.labels for *_, data in listed if data.samples.labels is not None]
     is_paired = all(np.array_equal(labels, samples[0]) for labels in samples[1:])
+    # A first mode under one of these names is out of its place, and is not that of the samples.
+    later = {*known, *(mode.name for *_, data in listed for mode in data.modes[1:])} - {None}
     sent = []
     for port, key, data in listed:
         modes = data.modes
-        # A named mode may be in another place than the model's, and then is not that of samples.
-        if is_paired and not keeps_samples and modes and modes[0].name is None:
+        if is_paired and not keeps_samples and modes and modes[0].name not in later:
             modes = [replace(modes[0], labels=None), *modes[1:]]
         header = {
             "port": port,

@@ -13,7 +13,7 @@ from . import _polyad
 TABLES: dict[str, dict[str, Any]] = json.loads(_polyad.estimators())
 
 SHARED_ATTRIBUTES = {
-    "mode_names_ : list of str or None": "The name of each mode of the training data, if it had one.",
+    "mode_names_ : list of str or None": "The name of each mode of the training data.",
     "mode_labels_ : list of ndarray or None": (
         "The labels along each of those modes, to which later data is aligned. Only a "
         "decomposition keeps those of the samples."

@@ -29,6 +29,12 @@ def data_array(values: Array, modes: list[Mode]) -> Any:
     return dataset([("value", values, modes)])["value"] if values.ndim else xarray.DataArray(values)
 
 
+def _unnamed(array: str, place: int) -> str:
+    """The dimension of a mode without a name. A numbered factor or core has that mode's number."""
+    number = array.rpartition("_")[2]
+    return f"mode_{number}" if number.isdigit() else f"{array}_dim_{place}"
+
+
 def dataset(arrays: list[tuple[str, Array, list[Mode]]]) -> Any:
     """The named `arrays`, which share a dimension where its name, size and labels agree."""
     import xarray
@@ -41,7 +47,7 @@ def dataset(arrays: list[tuple[str, Array, list[Mode]]]) -> Any:
         dims: list[str] = []
         for place, mode in enumerate(_each_mode(values, modes)):
             size = values.shape[place]
-            dim = mode.name or f"{name}_dim_{place}"
+            dim = mode.name or _unnamed(name, place)
             while (
                 dim in taken
                 or dim in dims
