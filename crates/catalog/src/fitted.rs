@@ -74,8 +74,8 @@ impl Fitted {
             .or_else(|| fitting(&|_| true));
         schema.estimator = estimator.map(|estimator| estimator.name.to_owned());
         let table = estimator.map(Estimator::params).unwrap_or_default();
-        schema.params = migration::recover_params(file, &table, &shown);
         let model = registry::load(file, estimator)?;
+        schema.params = migration::recover_params(file, &table, &model.implied_params(), &shown);
         Ok(Self { model, schema })
     }
 

@@ -72,15 +72,24 @@ pub(crate) fn saved_by(file: &ModelFile) -> Option<&str> {
 }
 
 /// The parameters of the model in a file of version 1: those that Python saved, or else those
-/// that the `shown` figures of the model and of its fit give away.
-pub(crate) fn recover_params(file: &ModelFile, table: &[&Param], shown: &Report) -> Metadata {
+/// that are `implied` by the model, or that the `shown` figures of it and of its fit give away.
+pub(crate) fn recover_params(
+    file: &ModelFile,
+    table: &[&Param],
+    implied: &Report,
+    shown: &Report,
+) -> Metadata {
     let saved = file.metadata().get(PYTHON).map(|python| &python["params"]);
     let recover = |param: &&Param| {
         let under_flag = match param.flag {
             Flag::Own(flag) => shown.get(&flag.replace('-', "_")),
             _ => None,
         };
-        let candidates = [saved.and_then(|saved| saved.get(param.name)), under_flag];
+        let candidates = [
+            saved.and_then(|saved| saved.get(param.name)),
+            implied.get(param.name),
+            under_flag,
+        ];
         let mut candidates = candidates.into_iter().flatten();
         let value = candidates.find_map(|value| param.check(value.clone(), param.name).ok())?;
         Some((param.name.to_owned(), value))

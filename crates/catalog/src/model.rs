@@ -79,6 +79,12 @@ pub(crate) trait Model: Save + Any + Send + Sync {
     /// What `fit` and `inspect` print first, beginning with the `method`.
     fn describe(&self, schema: &Schema) -> Report;
 
+    /// For a file without parameters, those that the model gives away but does not describe under
+    /// the names of their flags.
+    fn implied_params(&self) -> Report {
+        Report::default()
+    }
+
     /// The verbs that it answers.
     fn verbs(&self) -> &'static [Verb] {
         &[]

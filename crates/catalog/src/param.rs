@@ -22,6 +22,8 @@ pub struct Param {
     pub requires: Option<&'static str>,
     /// The parameters and inputs beside which the command refuses it.
     pub excludes: &'static [&'static str],
+    /// Another spelling of one of its choices, and that choice.
+    pub alias: Option<(&'static str, &'static str)>,
     default: Option<&'static str>,
     python_default: Option<&'static str>,
 }
@@ -104,6 +106,7 @@ impl Param {
             unset: None,
             requires: None,
             excludes: &[],
+            alias: None,
             default: None,
             python_default: None,
         }
@@ -136,6 +139,11 @@ impl Param {
         self
     }
 
+    pub(crate) const fn alias(mut self, spelling: &'static str, choice: &'static str) -> Self {
+        self.alias = Some((spelling, choice));
+        self
+    }
+
     pub(crate) const fn requires(mut self, name: &'static str) -> Self {
         self.requires = Some(name);
         self
@@ -163,6 +171,9 @@ impl Param {
 
     /// `value` in its one spelling. Errors call the parameter `name`.
     pub fn check(&self, value: Value, name: &str) -> Result<Value> {
+        if let Some((_, choice)) = self.alias.filter(|(spelling, _)| value == *spelling) {
+            return Ok(choice.into());
+        }
         let is_mode = |value: &Value| value.is_i64() || value.is_string();
         let all = |is_valid: fn(&Value) -> bool| {
             let items = value.as_array();

@@ -157,7 +157,8 @@ fn of_param(param: &Param) -> Vec<Arg> {
             let words = choices
                 .words()
                 .into_iter()
-                .map(|word| word.replace('_', "-"));
+                .map(|word| word.replace('_', "-"))
+                .chain(param.alias.map(|(spelling, _)| spelling.to_owned()));
             arg.value_name("NAME")
                 .value_parser(PossibleValuesParser::new(words))
         }

@@ -158,10 +158,10 @@ class Estimator(BaseEstimator):
         is_moved = x is not None and x.kind == "array" and rows.name != samples.name
         return [samples if is_by_sample and not is_moved else rows, *later]
 
-    def _array(
+    def _checked(
         self, X: ArrayLike, *, reset: bool = False, takes_gaps: bool = False, **options: Any
-    ) -> Data:
-        """`X` after scikit-learn's checks, which take the `options`, in f32 if it is f32.
+    ) -> Any:
+        """`X` after scikit-learn's checks, which take the `options`.
 
         Masked entries become NaN if the estimator `takes_gaps`, and are refused if not. Later data
         with labels is left to the catalog, which aligns it.
@@ -171,8 +171,12 @@ class Estimator(BaseEstimator):
         values = masked_as_nan(X) if takes_gaps else complete(X, "X")
         options = {"allow_nd": True, "ensure_all_finite": not takes_gaps} | options
         if not reset and any(mode.name or mode.labels is not None for mode in modes_of(X)[1:]):
-            return array(check_array(values, estimator=self, input_name="X", **options), like=X)
-        return array(validate_data(self, values, reset=reset, **options), like=X)
+            return check_array(values, estimator=self, input_name="X", **options)
+        return validate_data(self, values, reset=reset, **options)
+
+    def _array(self, X: ArrayLike, **options: Any) -> Data:
+        """`X` as an input, after `_checked` with these `options`, in f32 if it is f32."""
+        return array(self._checked(X, **options), like=X)
 
     def _rows(self, X: ArrayLike, *, reset: bool = False) -> Data:
         """Complete samples of any order. A fit needs two."""
