@@ -1,7 +1,9 @@
 //! Python's data as the catalog's, and the catalog's answers as Python's.
 
 use anyhow::{Context as _, Result, bail};
-use polyad_catalog::{Array, Call, Classified, Dataset, Face, Input, in_precision};
+use polyad_catalog::{
+    Array, Call, Classified, Dataset, Documents, Face, Input, SparseRows, in_precision,
+};
 use polyad_io::ModelFile;
 use polyad_tensor_core::Observer;
 
@@ -32,7 +34,17 @@ fn dataset<'a>(parts: &Parts<'a>) -> Result<Dataset<'a>> {
             parts.get("modes")?,
         )?),
 
-        // Documents
+        "texts" => Dataset::Documents(Documents::Texts(parts.get("texts")?)),
+        "counts" => {
+            let columns = parts.indices("columns")?;
+            Dataset::Documents(Documents::Counted(SparseRows {
+                rows: parts.runs(columns.len())?,
+                columns,
+                counts: parts.floats("counts")?,
+                width: parts.get("width")?,
+                modes: parts.get("modes")?,
+            }))
+        }
 
         // Strings
 

@@ -2,8 +2,10 @@
 
 mod align;
 mod array;
+mod bags;
 mod classes;
 mod dataset;
+mod documents;
 mod input;
 mod note;
 mod values;
@@ -11,8 +13,10 @@ mod values;
 pub use align::pair_rows;
 pub(crate) use align::{Alignment, match_modes, pair, place_of};
 pub use array::Array;
+pub(crate) use bags::Bags;
 pub use classes::{Classes, Classified};
 pub use dataset::Dataset;
+pub use documents::{Documents, SparseRows};
 pub use input::{Input, Reading};
 pub use note::{Listener, Note};
 pub use values::Values;

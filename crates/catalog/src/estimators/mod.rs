@@ -23,17 +23,28 @@ mod targets;
 
 mod samples;
 
-// latent: modules
+mod latent {
+    pub(super) mod gmm;
+    pub(super) mod linear;
+    pub(super) mod moments;
+    mod shared;
+    pub(super) mod sources;
+    mod spread;
+    pub(super) mod topics;
+}
 
 mod classes;
 
 // stein: modules
 
+use std::marker::PhantomData;
+
+use polyad_moments::{CrossMoments, Projection, TopicsPlan};
 use polyad_tensor_core::Tensor;
 
 use crate::estimator::Estimator;
 use crate::model::Kind;
-use crate::passes::Entry;
+use crate::passes::{Entry, Of};
 
 /// Every estimator, in the order of the command's help.
 pub static ESTIMATORS: &[&Estimator] = &[
@@ -49,9 +60,18 @@ pub static ESTIMATORS: &[&Estimator] = &[
 
     // Trees, graphs, pictures and sequences of vectors
 
-    // Linear maps and latent variables
-
+    // Linear maps
+    &latent::linear::PCA,
+    &latent::moments::ACCUMULATE,
+    &latent::linear::CCA,
     // Score functions
+
+    // Latent variables. They come last, as a full mixture whose file names no estimator is a density.
+    &latent::gmm::GMM,
+    &latent::topics::LDA,
+    &latent::topics::TREE,
+    &latent::sources::ICA,
+    &latent::sources::DICTIONARY,
 ];
 
 /// The estimators that are sums over samples, and can therefore fit on a cluster.
@@ -61,7 +81,8 @@ pub(crate) static SUMMED: &[Entry] = &[
     // Strings
 
     // Latent variables
-
+    (&latent::gmm::GMM, &Of::<latent::gmm::Pass>(PhantomData)),
+    (&latent::topics::LDA, &Of::<TopicsPlan>(PhantomData)),
     // Score functions
 ];
 
@@ -74,6 +95,7 @@ pub(crate) static LIBRARY_KINDS: &[Kind] = &[
     // Graphs
 
     // Linear maps
-
+    Kind::of::<Projection>(),
+    Kind::of::<CrossMoments>(),
     // Score functions
 ];

@@ -2,8 +2,8 @@
 
 use anyhow::{Result, ensure};
 use polyad_io::Mode;
-use polyad_moments::IndependentGaussian;
-use polyad_tensor_core::{Matrix, MatrixRef};
+use polyad_moments::{GaussianMixture, IndependentGaussian, MixtureFit};
+use polyad_tensor_core::{Matrix, MatrixRef, Tensor};
 
 use crate::call::Call;
 use crate::data::{Alignment, Array, Dataset, Values, pair};
@@ -44,6 +44,10 @@ impl<'a> Samples<'a> {
 
     pub(super) fn rows(&self) -> MatrixRef<'_> {
         self.0.rows().expect("any array has rows along mode 0")
+    }
+
+    pub(super) fn iter_rows(&self) -> impl Iterator<Item = &[f64]> {
+        self.0.as_slice().chunks(self.rows().cols())
     }
 
     pub(super) fn modes(&self) -> &[Mode] {
@@ -118,4 +122,33 @@ pub(super) fn likelihoods(
     let baseline = baseline(schema).map(|baseline| baseline.log_likelihood(x, None));
     Ok(Report::of("log_likelihood", log_likelihood)
         .put("baseline_log_likelihood", baseline.transpose()?))
+}
+
+/// What the fit of a mixture left out, and the counts that it tried.
+pub(super) fn searched<Kind>(fit: &MixtureFit<Kind>) -> Report {
+    let report = Report::of("strays", fit.strays);
+    if fit.counts.is_empty() {
+        return report;
+    }
+    let trials = || fit.counts.iter();
+    report
+        .put(
+            "components_tried",
+            Vec::from_iter(trials().map(|trial| trial.components)),
+        )
+        .put("bic", Vec::from_iter(trials().map(|trial| trial.bic)))
+}
+
+/// The covariance matrices of a mixture, as one array.
+pub(super) fn covariances(mixture: &GaussianMixture, schema: &Schema) -> Result<Array<'static>> {
+    let parts = mixture.components();
+    let size = mixture.means().cols();
+    let entry = |i: &[usize]| parts[i[0]].covariance()[[i[1], i[2]]];
+    let modes = vec![
+        Mode::default(),
+        schema.features(size),
+        schema.features(size),
+    ];
+    let array = Array::from(Tensor::from_fn(&[parts.len(), size, size], entry)?);
+    Ok(array.named("covariances").with_modes(modes).of_components())
 }

@@ -35,6 +35,18 @@ fn folded(word: &str) -> String {
     word.to_lowercase().replace('’', "'").nfc().collect()
 }
 
+impl Reader {
+    /// Counts the words of `texts`, each of which is one document, even if it is blank.
+    ///
+    /// # Errors
+    /// No words.
+    pub fn read_texts(&self, texts: &[String]) -> Result<Corpus> {
+        // The full stop is no word, and keeps a blank line at the end from being trimmed.
+        let line = |text: &String| text.replace(['\n', '\r'], " ") + " .\n";
+        read(&String::from_iter(texts.iter().map(line)), self)
+    }
+}
+
 pub(super) fn read(text: &str, reader: &Reader) -> Result<Corpus> {
     let text = text.trim_end();
     let Vocabulary {

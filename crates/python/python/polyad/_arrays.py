@@ -105,14 +105,3 @@ def mask_of(mask: ArrayLike, x: Array) -> Array:
             "false or 0 where it is not; entries cannot be weighted"
         )
     return np.ascontiguousarray(flags, dtype=bool)
-
-
-def documents(x: Any) -> dict[str, Any]:
-    """The parts of a matrix of counts, which stays sparse."""
-    rows = sparse.csr_array(complete(x, "the counts"))
-    return {
-        "words": integers(rows.indices, "indices"),
-        "bounds": integers(rows.indptr, "indices"),
-        "counts": floats(rows.data, np.float64),
-        "vocabulary_size": rows.shape[1],
-    }

@@ -1,100 +1,140 @@
-"""Topics, by the method of moments."""
+"""Topics of documents, by the method of moments."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, TypeVar
 
+import numpy as np
+from scipy import sparse
 from sklearn.utils.validation import check_non_negative
 
-from ._arrays import Array, documents
-from ._base import Transformer
+from ._arrays import complete, floats, integers
+from ._calls import Data
+from ._mixture import GaussianMixture
+from ._modes import modes_of
+from ._partitions import Job, partitions
+from ._roles import Transformer
 
-Self = TypeVar("Self", bound="OnCounts")
+# Pickles of release 1 look for the mixture here.
+__all__ = ["GaussianMixture", "LatentDirichletAllocation", "TopicTree"]
+
+Self = TypeVar("Self", bound="OnDocuments")
 
 
-class OnCounts(Transformer):
-    components_: Array
+def _texts(texts: Any) -> Data:
+    return Data("texts", {}, {"texts": list(texts)}, modes_of(texts))
 
+
+def _counted(x: Any, like: Any = None) -> dict[str, Data]:
+    """The input for a matrix of counts, which stays sparse, with the labels of `like`."""
+    rows = sparse.csr_array(complete(x, "the counts"))
+    arrays = {
+        "columns": integers(rows.indices, "indices"),
+        "bounds": integers(rows.indptr, "indices"),
+        "counts": floats(rows.data, np.float64),
+    }
+    return {"X": Data("counts", arrays, {"width": rows.shape[1]}, modes_of(like))}
+
+
+class OnDocuments(Transformer):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.positive_only = True
         return tags
 
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.components_)
-
-    def _counts(self, X: Any, reset: bool = False) -> dict[str, Any]:
-        x = self._checked(X, reset=reset, accept_sparse="csr")
+    def _documents(self, X: Any, *, reset: bool = False) -> Data:
+        is_flat = isinstance(X, list | tuple) or getattr(X, "ndim", None) == 1
+        if is_flat and len(X) > 0 and all(isinstance(text, str) for text in X):
+            return _texts(X)
+        x = self._checked(X, reset=reset, accept_sparse="csr", allow_nd=False)
         check_non_negative(x, type(self).__name__)
-        return documents(x)
+        return _counted(x, X)["X"]
 
-    def fit(self: Self, X: Any, y: None = None) -> Self:
-        """Fits counts of words, a row for each document, which may be sparse or fractional."""
-        return self._fit(**self._counts(X, reset=True))
+    def fit(self: Self, X: Any, y: None = None, *, vocabulary: Iterable[str] | None = None) -> Self:
+        """Fits a list of texts, or counts with a row for each, which may be sparse or fractional.
 
-    def transform(self, X: Any) -> Array:
+        The words are the `vocabulary`, or else those of the texts or the names of the columns. Later
+        texts and data frames are counted by them. `y` is ignored.
+        """
+        words = None if vocabulary is None else _texts(vocabulary)
+        return self._fit(X=self._documents(X, reset=True), vocabulary=words)
+
+    def transform(self, X: Any) -> Any:
         """Each document's proportions of the topics, or the posterior of its single one."""
-        return self._call("transform", **self._counts(X))
+        return self._transformed(self._documents(X))
+
+    def predict(self, X: Any) -> Any:
+        """The main topic of each document."""
+        return self._predicted("predict", X=self._documents(X)).astype(np.intp)
+
+    def evaluate(self, X: Any) -> dict[str, Any]:
+        """The `perplexity`, beside that of the frequencies of the words in training."""
+        return self._ask("score", X=self._documents(X))
 
     def perplexity(self, X: Any) -> float:
         """Held-out perplexity; lower is better.
 
         Half of each document's tokens infer its topics, and the other half are scored.
         """
-        return self._call("perplexity", **self._counts(X))
+        return self.evaluate(X)["perplexity"]
 
     def score(self, X: Any, y: None = None) -> float:
         """Minus the perplexity."""
         return -self.perplexity(X)
 
 
-class LatentDirichletAllocation(OnCounts):
-    """LDA from "moments" or a "random" `init`, and then `max_iter` steps of EM.
+@dataclass(eq=False, repr=False)
+class LatentDirichletAllocation(OnDocuments):
+    """Documents as mixtures of topics, from the moments of their words and then by EM.
 
-    `concentration` is about how many topics a document has, and 0 for exactly one.
-
-    Fitted: `components_`, whose rows sum to 1, `weights_`, `spectrum_`, `n_iter_`, and
-    `n_from_moments_`, the topics that began at the moments and not at random.
+    Examples
+    --------
+    >>> texts = ["ant bee bee wasp", "ant ant wasp bee", "cod eel eel ray"] * 20
+    >>> model = polyad.LatentDirichletAllocation(2, max_share=1).fit(texts)
+    >>> model.predict(["A wasp!", "The eel and the ray"]).tolist()
+    [0, 1]
     """
 
-    _method, _kinds = "lda", ("topics",)
+    _name = "lda"
 
-    def __init__(
-        self,
-        n_components: int = 10,
-        *,
-        concentration: float = 1.0,
-        init: str = "moments",
-        max_iter: int = 10,
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.n_components = n_components
-        self.concentration = concentration
-        self.init = init
-        self.max_iter = max_iter
-        self.random_state = random_state
-        self.verbose = verbose
+    n_components: int = 10
+    _: KW_ONLY
+    concentration: float = 1.0
+    init: str = "moments"
+    max_iter: int = 10
+    min_documents: int | None = None
+    max_share: float | None = None
+    random_state: int | None = 0
+    verbose: bool = False
+
+    def _on_dask(self, X: Any, y: Any) -> Job:
+        return Job(partitions(X), _counted)
 
 
-class TopicTree(OnCounts):
-    """Single topics as the leaves of a binary tree of this `depth`.
+@dataclass(eq=False, repr=False)
+class TopicTree(OnDocuments):
+    """Single topics as the leaves of a binary tree, which splits the documents again and again.
 
-    Fitted: `components_`, `weights_`, and `paths_`, the turns to each leaf.
+    Examples
+    --------
+    >>> counts = np.array([[3, 2, 0, 0], [2, 4, 0, 0], [0, 0, 1, 4]] * 20)
+    >>> polyad.TopicTree(1).fit(counts).paths_
+    [[False], [True]]
     """
 
-    _method, _kinds = "topic_tree", ("topic-tree",)
+    _name = "topic-tree"
 
-    def __init__(
-        self,
-        depth: int = 3,
-        *,
-        max_iter: int = 5,
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.depth = depth
-        self.max_iter = max_iter
-        self.random_state = random_state
-        self.verbose = verbose
+    depth: int = 3
+    _: KW_ONLY
+    max_iter: int = 5
+    min_documents: int | None = None
+    max_share: float | None = None
+    random_state: int | None = 0
+    verbose: bool = False
+
+    @property
+    def paths_(self) -> list[list[bool]]:
+        """The turns from the root to each leaf, true for right."""
+        return [[turn == "R" for turn in path] for path in self.report_["paths"]]

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils import check_array
 
-from ._arrays import Array, doubles, floats
-from ._base import Transformer
+from ._arrays import Array, complete
+from ._calls import Data, array, full_array
+from ._roles import Transformer
+
+__all__ = ["CCA", "ICA", "PCA", "DictionaryLearning"]
 
 Self = TypeVar("Self", bound="Invertible")
 
@@ -16,122 +21,145 @@ Self = TypeVar("Self", bound="Invertible")
 class Invertible(Transformer):
     def fit(self: Self, X: ArrayLike, y: None = None) -> Self:
         """Fits the rows of `X`. `y` is ignored."""
-        return self._fit(x=self._rows(X, reset=True))
+        return self._fit(X=self._rows(X, reset=True))
 
-    def inverse_transform(self, X: ArrayLike) -> Array:
-        """The samples of these coordinates."""
-        return self._call("inverse_transform", x=doubles(X, "X"))
+    def inverse_transform(self, X: ArrayLike) -> Any:
+        """The samples that have the coordinates `X`."""
+        return self._predicted("inverse_transform", X=full_array(X, "X"))
+
+    def evaluate(self, X: ArrayLike) -> dict[str, Any]:
+        """The measures that `polyad score` prints for the rows of `X`, beside their baseline."""
+        return self._ask("score", X=self._rows(X))
 
 
+@dataclass(eq=False, repr=False)
 class PCA(Invertible):
-    """Principal components. By default, all whose variance is not zero.
+    """Principal components: the orthonormal directions of greatest variance.
 
-    Fitted: `components_`, `mean_`, `explained_variance_`, `explained_variance_ratio_`.
+    Examples
+    --------
+    >>> x = np.random.default_rng(0).normal(size=(200, 4)) * [9, 5, 0.1, 0.1]
+    >>> polyad.PCA(0.95).fit_transform(x).shape
+    (200, 2)
     """
 
-    _method, _kinds = "pca", ("pca",)
-    explained_variance_: Array
-    total_variance_: float
+    _name = "pca"
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        whiten: bool = False,
-    ) -> None:
-        self.n_components = n_components
-        self.whiten = whiten
+    n_components: int | float | None = None
+    _: KW_ONLY
+    whiten: bool = False
 
     @property
     def explained_variance_ratio_(self) -> Array:
         """Each component's share of the total variance."""
         return self.explained_variance_ / self.total_variance_
 
+    def score(self, X: ArrayLike, y: None = None) -> float:
+        """The share of the squares of `X` about the training mean that the components keep."""
+        return self.evaluate(X)["explained"]
 
+
+@dataclass(eq=False, repr=False)
 class ICA(Invertible):
     """Independent components of unit variance, from the fourth cumulant.
 
-    Fitted: `components_`, `mixing_`, `mean_`, `spectrum_`, `n_iter_`, `stop_`.
+    Examples
+    --------
+    >>> sources = np.random.default_rng(0).laplace(size=(2000, 2))
+    >>> found = polyad.ICA().fit_transform(sources @ [[1.0, 2], [3, 1]])
+    >>> bool(abs(np.corrcoef(found.T, sources.T)[0, 2:]).max() > 0.99)
+    True
     """
 
-    _method, _kinds = "ica", ("ica",)
+    _name = "ica"
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        max_iter: int = 200,
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.n_components = n_components
-        self.max_iter = max_iter
-        self.random_state = random_state
-        self.verbose = verbose
+    n_components: int | None = None
+    _: KW_ONLY
+    refine: bool = True
+    max_iter: int = 200
+    random_state: int | None = 0
+    verbose: bool = False
+
+    def score(self, X: ArrayLike, y: None = None) -> float:
+        """The mean magnitude of the excess kurtosis of the sources of `X`; 0 is Gaussian."""
+        return self.evaluate(X)["mean_kurtosis"]
 
 
+@dataclass(eq=False, repr=False)
 class DictionaryLearning(Invertible):
-    """Atoms, possibly more than columns, of which `n_nonzero_coefs` make up each sample.
+    """Atoms, possibly more than columns, of which a few make up each sample.
 
-    `init` is "random", or "moments", which compete with a start at the principal directions.
-
-    Fitted: `components_`, `error_`, `spectrum_`, `n_iter_`, `stop_`.
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.normal(size=(300, 1)) * rng.normal(size=(3, 5))[rng.integers(3, size=300)]
+    >>> polyad.DictionaryLearning(3, n_nonzero_coefs=1).fit(x).error_ < 1e-6
+    True
     """
 
-    _method, _kinds = "dictionary", ("dictionary",)
+    _name = "dictionary"
 
-    def __init__(
-        self,
-        n_components: int = 1,
-        *,
-        n_nonzero_coefs: int | None = None,
-        init: str = "moments",
-        max_iter: int = 20,
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.n_components = n_components
-        self.n_nonzero_coefs = n_nonzero_coefs
-        self.init = init
-        self.max_iter = max_iter
-        self.random_state = random_state
-        self.verbose = verbose
+    n_components: int = 1
+    _: KW_ONLY
+    n_nonzero_coefs: int | None = None
+    init: str = "moments"
+    max_iter: int = 20
+    random_state: int | None = 0
+    verbose: bool = False
+
+    def score(self, X: ArrayLike, y: None = None) -> float:
+        """The share of the sum of squares of `X` that its codes explain; 1 is best."""
+        return 1 - self.evaluate(X)["error"] ** 2
 
 
+@dataclass(eq=False, repr=False)
 class CCA(Transformer):
-    """Canonical correlation analysis, with the ridge `alpha` on each view's covariance.
+    """Canonical correlation analysis: the directions along which two views of samples agree most.
 
-    With 0, only so few samples that correlations of 1 would be certain get a ridge.
-
-    Fitted: `correlations_`, `x_rotations_`, `y_rotations_`.
+    Examples
+    --------
+    >>> x = np.random.default_rng(0).normal(size=(100, 3))
+    >>> polyad.CCA().fit(x, x[:, 0] - x[:, 2]).correlations_.round(6)
+    array([1.])
     """
 
-    _method, _kinds = "cca", ("cca",)
+    _name = "cca"
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        alpha: float = 0.0,
-    ) -> None:
-        self.n_components = n_components
-        self.alpha = alpha
+    n_components: int | None = None
+    _: KW_ONLY
+    alpha: float = 0.0
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
 
+    def _second(self, y: ArrayLike) -> Data:
+        if y is None:
+            raise ValueError("CCA requires y to be passed, but the target y is None")
+        values = check_array(complete(y, "y"), ensure_2d=False, allow_nd=True, input_name="y")
+        return array(values, like=y)
+
     def fit(self, X: ArrayLike, y: ArrayLike) -> CCA:
         """Fits the paired rows of two views."""
-        x, second = self._checked(X, y=y, reset=True, multi_output=True, ensure_min_samples=2)
-        return self._fit(x=floats(x, np.float64), y=floats(second, np.float64))
+        return self._fit(X=self._rows(X, reset=True), y=self._second(y))
 
     def transform(self, X: ArrayLike, y: ArrayLike | None = None) -> Any:
-        """The variates of `X`, or those of both views."""
-        first = self._call("transform", x=self._rows(X))
-        return first if y is None else (first, self._call("transform_y", x=doubles(y, "y")))
+        """The variates of `X`, or those of both views, in the order of the samples of `X`."""
+        x = self._rows(X)
+        first = self._transformed(x)
+        if y is None:
+            return first
+        return first, self._ask("second_view", X=x, y=self._second(y))["values"]
 
     def fit_transform(self, X: ArrayLike, y: ArrayLike) -> Any:
         """Fits both views, and gives the variates of both, as scikit-learn does."""
         return self.fit(X, y).transform(X, y)
+
+    def evaluate(self, X: ArrayLike, y: ArrayLike) -> dict[str, Any]:
+        """The `correlations` of the pairs of variates, beside that of chance."""
+        return self._ask("score", X=self._rows(X), y=self._second(y))
+
+    def score(self, X: ArrayLike, y: ArrayLike) -> float:
+        """The mean correlation of the pairs of variates."""
+        return float(np.mean(self.evaluate(X, y)["correlations"]))
