@@ -1,10 +1,12 @@
 //! Python's data as the catalog's, and the catalog's answers as Python's.
 
 use anyhow::{Context as _, Result, bail};
+use polyad_automata::Strings;
 use polyad_catalog::{
     Array, Call, Classified, Dataset, Documents, Face, Input, SparseRows, in_precision,
 };
 use polyad_io::ModelFile;
+use polyad_io::sequences::write_dot;
 use polyad_tensor_core::Observer;
 
 use crate::parts::Parts;
@@ -46,7 +48,17 @@ fn dataset<'a>(parts: &Parts<'a>) -> Result<Dataset<'a>> {
             }))
         }
 
-        // Strings
+        "strings" => {
+            let symbols = parts.indices("symbols")?;
+            let alphabet = parts.alphabet()?;
+            let size = alphabet.size() + usize::from(parts.get::<bool>("is_open")?);
+            let runs = parts.runs(symbols.len())?.into_iter();
+            Dataset::Strings(
+                Strings::from_iter(size, runs.map(|run| &symbols[run]))?,
+                alphabet,
+            )
+        }
+        "rankings" => Dataset::Rankings(parts.get("rows")?, parts.alphabet()?),
 
         // Trees, graphs and pictures
         kind => bail!("there is no data of the kind {kind:?}"),
@@ -75,7 +87,13 @@ pub(crate) fn answer(dataset: Dataset<'_>) -> Result<Value> {
             ]))
         }
 
-        // Strings
+        Dataset::Strings(strings, _) => Value::json(Vec::from_iter(strings.iter())),
+        Dataset::Rankings(rows, _) => Value::json(rows),
+        Dataset::Diagram(graph) => {
+            let mut text = Vec::new();
+            write_dot(&mut text, &graph.wa, &graph.alphabet, graph.threshold)?;
+            Value::json(String::from_utf8(text)?)
+        }
 
         // Trees
         _ => bail!("this answer has no form in Python"),

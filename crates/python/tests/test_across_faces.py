@@ -58,6 +58,12 @@ def decomposition(estimator, flags, x=CUBE):
     )
 
 
+def strings(estimator, flags, x=cases.TEXTS):
+    return Case(
+        estimator, f"x.txt {flags}", {"x.txt": x}, "predict x.txt", lambda m: m.score_samples(x)
+    )
+
+
 CASES = {
     # Regression and forecasts
     # Decompositions
@@ -69,6 +75,23 @@ CASES = {
     "symmetric": decomposition(polyad.SymmetricCP(1), "--rank 1", SYMMETRIC),
     "robust-pca": decomposition(polyad.RobustPCA(2, random_state=3), "--rank 2 --seed 3"),
     # Strings
+    "wa": strings(polyad.SpectralWA(4, n_contexts=50), "--rank 4 --contexts 50"),
+    "nlwa": strings(
+        polyad.NonlinearWA(3, max_iter=1, fine_tune=False),
+        "--states 3 --max-epochs 1 --no-fine-tune",
+    ),
+    "rnn": strings(
+        polyad.RNN(3, max_iter=1, format="words"),
+        "--states 3 --max-epochs 1 --format words",
+        [" ".join(text) for text in cases.TEXTS],
+    ),
+    "circular": Case(
+        polyad.CircularWA(1, n_restarts=2),
+        "x.txt y.npy --states 1 --restarts 2",
+        {"x.txt": ["a", "b", "ab", "aab", "bb"], "y.npy": np.array([2, 3, 6, 12, 10.0])},
+        "predict x.txt",
+        lambda model: model.predict(["a", "b", "ab", "aab", "bb"]),
+    ),
     # Trees, graphs, pictures and sequences of vectors
     # Linear maps and latent variables
     # Score functions

@@ -8,6 +8,7 @@ mod dataset;
 mod documents;
 mod input;
 mod note;
+mod strings;
 mod values;
 
 pub use align::pair_rows;
@@ -15,7 +16,7 @@ pub(crate) use align::{Alignment, match_modes, pair, place_of};
 pub use array::Array;
 pub(crate) use bags::Bags;
 pub use classes::{Classes, Classified};
-pub use dataset::Dataset;
+pub use dataset::{Dataset, Diagram};
 pub use documents::{Documents, SparseRows};
 pub use input::{Input, Reading};
 pub use note::{Listener, Note};

@@ -16,8 +16,17 @@ mod statistics;
 
 // regression: modules
 
-// strings: modules
 mod targets;
+
+mod strings {
+    pub(super) mod circular;
+    mod multitask;
+    pub(super) mod networks;
+    mod scores;
+    mod training;
+    mod verbs;
+    pub(super) mod wa;
+}
 
 // structured: modules
 
@@ -39,6 +48,7 @@ mod classes;
 
 use std::marker::PhantomData;
 
+use polyad_automata::{MultitaskWa, VectorWa};
 use polyad_moments::{CrossMoments, Projection, TopicsPlan};
 use polyad_tensor_core::Tensor;
 
@@ -57,7 +67,10 @@ pub static ESTIMATORS: &[&Estimator] = &[
     &decomp::symmetric::SYMMETRIC,
     &decomp::robust::ROBUST,
     // Strings
-
+    &strings::wa::WA,
+    &strings::networks::NLWA,
+    &strings::networks::RNN,
+    &strings::circular::CIRCULAR,
     // Trees, graphs, pictures and sequences of vectors
 
     // Linear maps
@@ -79,7 +92,7 @@ pub(crate) static SUMMED: &[Entry] = &[
     // Regression
 
     // Strings
-
+    (&strings::wa::WA, &Of::<strings::wa::Counting>(PhantomData)),
     // Latent variables
     (&latent::gmm::GMM, &Of::<latent::gmm::Pass>(PhantomData)),
     (&latent::topics::LDA, &Of::<TopicsPlan>(PhantomData)),
@@ -91,7 +104,8 @@ pub(crate) static LIBRARY_KINDS: &[Kind] = &[
     Kind::of::<Tensor<f64>>(),
     Kind::of::<Tensor<f32>>(),
     // Strings
-
+    Kind::of::<VectorWa>(),
+    Kind::of::<MultitaskWa>(),
     // Graphs
 
     // Linear maps

@@ -2,6 +2,7 @@
 
 mod array;
 mod classes;
+mod strings;
 
 use std::path::Path;
 
@@ -44,8 +45,13 @@ impl<'a> Output<'a> {
         let written = match answer {
             Dataset::Array(array) => array::write(array, self.path, self.json)?,
             Dataset::Classes(found) => classes::write(found, self.path, self.json)?,
-
-            // Strings
+            Dataset::Strings(drawn, alphabet) => {
+                strings::write(&drawn, &alphabet, self.path, self.json)?
+            }
+            Dataset::Rankings(rows, alphabet) => {
+                strings::rankings(&rows, &alphabet, self.path, self.json)?
+            }
+            Dataset::Diagram(graph) => strings::diagram(graph, self.path)?,
 
             // Trees
             _ => bail!("this answer has no file format"),

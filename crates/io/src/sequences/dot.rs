@@ -30,7 +30,11 @@ pub fn save_dot(
     Ok(left_out)
 }
 
-fn write_dot(
+/// Writes what [`save_dot`] saves, and returns the same.
+///
+/// # Errors
+/// Those of `writer`.
+pub fn write_dot(
     writer: &mut dyn Write,
     wa: &Wa,
     alphabet: &Alphabet,

@@ -32,7 +32,7 @@ use polyad_automata::Strings;
 
 pub use alphabet::{Alphabet, Encoded, Format};
 pub use answers::{Answers, read_answers, read_pautomac_solution, read_spice_targets};
-pub use dot::save_dot;
+pub use dot::{save_dot, write_dot};
 pub use target::read_pautomac_model;
 pub use write::{is_table_path, save_rankings, save_strings, write_rankings, write_strings};
 

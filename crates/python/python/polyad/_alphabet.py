@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 from ._arrays import Array, bounds
+from ._calls import Data
+from ._modes import modes_of
 from ._sequences import distinct, sequences_of
 
 # The format of the command's files of integers.
@@ -146,16 +148,16 @@ class Alphabet:
             )
         return [item.split() if isinstance(item, str) else item for item in sequences]
 
-    def encode(self, samples: Iterable[Any], is_open: bool = False) -> dict[str, Any]:
-        """What Rust takes for the sequences `samples`."""
-        sequences = sequences_of(samples)
-        if self.format == "words":
+    def encode(
+        self, samples: Iterable[Any], is_open: bool = False, format: str | None = None
+    ) -> Data:
+        """The sequences `samples` as an input. `format` is that which the fit was given."""
+        sequences = sequences_of(samples, format)
+        if self.format not in (NUMBERS, "chars"):
             sequences = self._split(sequences)
-        return {
-            "symbols": self.symbols(list(chain.from_iterable(sequences)), is_open),
-            "bounds": bounds(sequences),
-            "alphabet_size": self.size + is_open,
-        }
+        symbols = self.symbols(list(chain.from_iterable(sequences)), is_open)
+        arrays = {"symbols": symbols, "bounds": bounds(sequences)}
+        return Data("strings", arrays, self.fields() | {"is_open": is_open}, modes_of(samples)[:1])
 
     def decode(self, symbols: list[int]) -> Sequence[Any]:
         if self.tokens is None:

@@ -33,9 +33,12 @@ def listed(samples: Iterable[Any]) -> list[Any]:
     return items
 
 
-def sequences_of(samples: Iterable[Any]) -> list[Sequence[Any]]:
-    """Each sequence as a string or a list."""
-    return list(map(_sequence, listed(samples)))
+def sequences_of(samples: Iterable[Any], format: str | None = None) -> list[Sequence[Any]]:
+    """Each sequence as a string or a list. In the `format` of words, each string is split."""
+    sequences = map(_sequence, listed(samples))
+    if format == "words":
+        return [item.split() if isinstance(item, str) else item for item in sequences]
+    return list(sequences)
 
 
 def _sequence(item: Any) -> Sequence[Any]:
@@ -67,3 +70,8 @@ def survey(samples: Iterable[Any]) -> tuple[set[Any], bool]:
     """The tokens, and whether every sequence is a string of characters."""
     sequences = sequences_of(samples)
     return distinct(sequences), all(isinstance(sequence, str) for sequence in sequences)
+
+
+def join_surveys(surveys: Iterable[tuple[set[Any], bool]]) -> tuple[set[Any], bool]:
+    tokens, flags = zip(*surveys, strict=True)
+    return set().union(*tokens), all(flags)
