@@ -50,7 +50,8 @@ impl Fitted {
             outputs,
         } = fit;
         schema.estimator = Some(estimator.name.to_owned());
-        schema.params = call.params.clone();
+        let replaced = std::mem::replace(&mut schema.params, call.params.clone());
+        schema.params.extend(replaced);
         (Self { model, schema }, outputs)
     }
 

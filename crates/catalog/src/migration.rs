@@ -80,8 +80,11 @@ pub(crate) fn recover_params(
     shown: &Report,
 ) -> Metadata {
     let saved = file.metadata().get(PYTHON).map(|python| &python["params"]);
+    // A forecaster without a regressor left all that its model shows to the search.
+    let chose_all = saved.and_then(|saved| saved.get("regressor")) == Some(&Value::Null);
     let recover = |param: &&Param| {
         let under_flag = match param.flag {
+            _ if chose_all => None,
             Flag::Own(flag) => shown.get(&flag.replace('-', "_")),
             _ => None,
         };

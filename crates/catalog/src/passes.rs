@@ -25,7 +25,8 @@ pub(crate) trait Summed: Sized + Send + Sync + 'static {
 
     fn start(&self) -> Result<Self::Sums>;
 
-    /// Adds the inputs of `batch`, whose first row is sample `first` of all.
+    /// Adds the inputs of `batch`, whose first row is sample `first` of all. Its parameters are
+    /// what is known, if the face gives that again.
     fn update(sums: &mut Self::Sums, batch: &Call, first: usize) -> Result<()>;
 
     fn merge(sums: &mut Self::Sums, other: &Self::Sums) -> Result<()>;

@@ -21,6 +21,9 @@ pub struct Schema {
     pub modes: Vec<Mode>,
     /// The modes of the responses, or of a second view.
     pub response_modes: Vec<Mode>,
+    /// The first few dates of the training series' calendar, which tell its start and its step.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub calendar: Option<Labels>,
     /// The label of each class, rising.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub classes: Option<Classes>,

@@ -87,17 +87,19 @@ pub(crate) fn plan(
     })
 }
 
-/// `sums` with a batch added, whose first row is sample `first` of all.
+/// `sums` with a batch added, whose first row is sample `first` of all. What is `known` is JSON.
 #[pyfunction]
+#[pyo3(signature = (name, sums, batch, first, known = "{}".to_owned()))]
 pub(crate) fn update<'py>(
     py: Python<'py>,
     name: String,
     sums: PyBackedBytes,
     batch: Vec<Parcel<'py>>,
     first: usize,
+    known: String,
 ) -> PyResult<Bound<'py, PyAny>> {
     serve(py, batch, false, move |batch, observer| {
-        let batch = datasets::call("{}", batch, observer)?;
+        let batch = datasets::call(&known, batch, observer)?;
         passes_of(&name)?
             .update(&sums, &batch, first)
             .map(Value::Bytes)

@@ -64,8 +64,39 @@ def strings(estimator, flags, x=cases.TEXTS):
     )
 
 
+PAIR = {"x.csv": table(cases.X, "x"), "y.csv": table(cases.Y, "y")}
+MONTHS = pd.date_range("2001-01-01", periods=60, freq="MS", name="month")
+
+
+def regression(estimator, flags):
+    x = PAIR["x.csv"]
+    return Case(estimator, f"x.csv y.csv {flags}", PAIR, "predict x.csv", lambda m: m.predict(x))
+
+
+def forecast(regressor, flags):
+    series = PAIR["y.csv"][:60].set_index(MONTHS)
+    return Case(
+        polyad.Forecaster(2, 3, 12, regressor),
+        f"--series y.csv --lags 2 --horizon 3 --period 12 {flags}",
+        {"y.csv": series},
+        "predict y.csv",
+        lambda model: model.predict(series),
+    )
+
+
 CASES = {
     # Regression and forecasts
+    "ridge": regression(polyad.Ridge(0.5, "rbf", 0.1), "--ridge 0.5 --kernel rbf --gamma 0.1"),
+    "rrr": regression(
+        polyad.RRR(1, None, alphas=[0.5, 2.5], cv=3), "--rank 1 --ridges 0.5,2.5 --folds 3"
+    ),
+    "holrr": regression(
+        polyad.HOLRR([2, 2], None, fit_intercept=False), "--ranks 2,2 --no-intercept"
+    ),
+    "holrr-cv": regression(polyad.HOLRRCV(split="forward"), ""),
+    "ridge-forecaster": forecast(polyad.Ridge(0.5), "--ridge 0.5"),
+    "rrr-forecaster": forecast(polyad.RRR(1, None), "--rank 1"),
+    "holrr-forecaster": forecast(None, ""),
     # Decompositions
     "tucker": decomposition(polyad.Tucker([2, 2, 2], init="hosvd"), "--ranks 2,2,2 --start hosvd"),
     "cp": decomposition(

@@ -5,11 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import dask.array as da
 import numpy as np
+import pandas as pd
 import polyad
 import polyad.dask
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.base import clone
 from sklearn.metrics import r2_score
+from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 
 
 @pytest.fixture(params=range(3))
@@ -108,3 +111,71 @@ def test_sorted_rows_are_shuffled_and_copies_do_not_leak(rng, fit):
     y = np.tile(rng.normal(size=(50, 4)), (3, 1))
     model = fit(polyad.HOLRRCV(), x, y)
     assert model.cv_rmse_ > 0.9 * model.cv_baseline_rmse_
+
+
+def frames(rng):
+    x, y = linear(rng)
+    names = pd.Index([f"s{row}" for row in range(len(x))], name="sample")
+    return pd.DataFrame(x, names, list("abc")), pd.DataFrame(y, names, list("tuvw"))
+
+
+def test_rows_and_columns_are_matched_by_label(rng):
+    x, y = frames(rng)
+    weights = pd.Series(rng.random(len(x)), x.index)
+    plain = polyad.Ridge().fit(x.values, y.values, weights.values)
+    model = polyad.Ridge().fit(x, y[::-1], weights.sample(frac=1, random_state=0))
+    predicted = model.set_output(predict="pandas").predict(x[list("cab")])
+    expected = pd.DataFrame(plain.predict(x.values), x.index, y.columns)
+    pd.testing.assert_frame_equal(predicted, expected)
+    assert model.score(x, y.iloc[::-1, ::-1]) == pytest.approx(r2_score(y, expected))
+
+    stream = polyad.Ridge().partial_fit(x[:50], y[:50])
+    stream.partial_fit(x.iloc[50:, ::-1], y.iloc[50:, ::-1])
+    assert_allclose(stream.coef_, polyad.Ridge().fit(x, y).coef_)
+    with pytest.raises(ValueError, match='no column "t"'):
+        stream.partial_fit(x, y.rename(columns={"t": "z"}))
+
+
+@pytest.mark.parametrize("cv", [GroupKFold(3), TimeSeriesSplit(3)])
+def test_a_splitter_is_honoured_exactly_and_not_saved(rng, cv, tmp_path):
+    x, y = linear(rng)
+    groups = rng.integers(7, size=len(x)) if isinstance(cv, GroupKFold) else None
+    model = polyad.Ridge(alphas=[30.0], cv=cv, store_cv_results=True).fit(x, y, groups=groups)
+    errors = [
+        polyad.Ridge(30.0).fit(x[train], y[train]).predict(x[test]) - y[test]
+        for train, test in cv.split(x, y, groups)
+    ]
+    assert model.cv_rmse_ == pytest.approx(np.sqrt(np.mean(np.concatenate(errors) ** 2)))
+    assert model.cv_results_[0, -1] == pytest.approx(model.cv_rmse_)
+    model.save(tmp_path / "m.polyad")
+    assert polyad.load(tmp_path / "m.polyad").cv is None
+
+
+def test_weights_may_be_one_number_or_on_dask(rng):
+    x, y = linear(rng)
+    assert_allclose(polyad.Ridge(4.0).fit(x, y, 2).coef_, polyad.Ridge(2.0).fit(x, y).coef_)
+    weights = rng.random(len(x))
+    lazy = [da.from_array(array, 50) for array in (x, y, weights)]
+    spread = polyad.dask.fit(polyad.Ridge(), *lazy[:2], sample_weight=lazy[2])
+    assert_allclose(spread.coef_, polyad.Ridge().fit(x, y, weights).coef_)
+
+
+@pytest.mark.parametrize("step", ["MS", "QE", "B", "D", "W", "6h"])
+def test_dates_order_a_series_and_tell_its_phase(rng, step):
+    dates = pd.date_range("2001-01-01", periods=75, freq=step)
+    values = rng.normal(size=(73, 2)) + np.arange(73)[:, None] % 7
+    series = pd.DataFrame(values, dates[:73], ["north", "south"])
+    plain = polyad.Forecaster(2, 2, 7, polyad.Ridge()).fit(values[10:])
+    model = clone(plain).fit(series[10:][::-1]).set_output(predict="pandas")
+    for first, last in [(10, 73), (71, 73), (0, 5)]:
+        forecast = model.predict(series.iloc[first:last, ::-1])
+        assert_allclose(forecast, plain.predict(values[first:last], (first - 10) % 7))
+        assert list(forecast.index) == list(dates[last : last + 2])
+        assert list(forecast.columns) == ["north", "south"]
+    assert model.evaluate(series[30:], 20) == plain.evaluate(values[30:], 20)
+    with pytest.raises(ValueError, match="start contradicts"):
+        model.predict(series[30:], start=0)
+    with pytest.raises(ValueError, match="steps of the training series"):
+        model.predict(series[:70:5])
+    with pytest.raises(ValueError, match=f"no values for {dates[40].date()}"):
+        model.fit(series.drop(dates[40]))

@@ -34,10 +34,7 @@ ESTIMATORS = [
 WORDING = "it refuses the input, but not in scikit-learn's words"
 EXCEPTIONS = {
     "HOLRR": {"check_fit2d_1sample": WORDING},
-    "HOLRRCV": {
-        "check_fit2d_1sample": WORDING,
-        "check_sample_weight_equivalence_on_dense_data": "`cv` is a number, not a list of splits",
-    },
+    "HOLRRCV": {"check_fit2d_1sample": WORDING},
     "LatentDirichletAllocation": {"check_fit2d_1feature": WORDING},
     "TopicTree": {
         "check_fit2d_1sample": WORDING,

@@ -79,15 +79,16 @@ impl<'a> Input<'a> {
 
     /// The input as an array.
     pub(crate) fn array(&self) -> Result<Array<'_>> {
-        self.open(|options| options, false)
+        self.array_with(|options| options, false)
     }
 
     /// The input as the array that a shape for the rows applies to.
     pub(crate) fn shaped_array(&self) -> Result<Array<'_>> {
-        self.open(|options| options, true)
+        self.array_with(|options| options, true)
     }
 
-    fn open(
+    /// The input as an array, read under options that are first adjusted.
+    pub(crate) fn array_with(
         &self,
         adjust: impl FnOnce(ReadOptions) -> ReadOptions,
         is_shaped: bool,

@@ -14,7 +14,16 @@ mod decomp {
 
 mod statistics;
 
-// regression: modules
+mod regression {
+    mod findings;
+    pub(super) mod forecasters;
+    mod model;
+    mod pairs;
+    mod params;
+    pub(super) mod regressors;
+    mod series;
+    pub(super) mod sums;
+}
 
 mod targets;
 
@@ -59,7 +68,16 @@ use crate::passes::{Entry, Of};
 /// Every estimator, in the order of the command's help.
 pub static ESTIMATORS: &[&Estimator] = &[
     // Regression and forecasts
-
+    &regression::regressors::RIDGE,
+    &regression::regressors::RRR,
+    &regression::regressors::HOLRR,
+    &regression::regressors::HOLRR_CV,
+    &regression::forecasters::RIDGE,
+    &regression::forecasters::RRR,
+    &regression::forecasters::HOLRR,
+    &regression::sums::RIDGE,
+    &regression::sums::RRR,
+    &regression::sums::HOLRR,
     // Decompositions
     &decomp::tucker::TUCKER,
     &decomp::cp::CP,
@@ -90,7 +108,10 @@ pub static ESTIMATORS: &[&Estimator] = &[
 /// The estimators that are sums over samples, and can therefore fit on a cluster.
 pub(crate) static SUMMED: &[Entry] = &[
     // Regression
-
+    regression::regressors::SUMMED[0],
+    regression::regressors::SUMMED[1],
+    regression::regressors::SUMMED[2],
+    regression::regressors::SUMMED[3],
     // Strings
     (&strings::wa::WA, &Of::<strings::wa::Counting>(PhantomData)),
     // Latent variables

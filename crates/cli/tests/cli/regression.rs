@@ -36,7 +36,10 @@ fn the_command_gives_what_the_library_gives() {
         (&fit["ranks"], &fit["train_rmse"]),
         (&json!([2, 2, 2]), &json!(score.rmse))
     );
-    assert_eq!(shell.json("inspect m.polyad"), fit);
+    let mut inspected = shell.json("inspect m.polyad");
+    let params = inspected.as_object_mut().unwrap().remove("params");
+    assert_eq!(inspected, fit);
+    assert_eq!(params.unwrap()["alpha"], 0.5);
     assert_eq!(
         shell.json("score m.polyad x.npy y.npy")["r2"],
         json!(score.r2)

@@ -80,10 +80,12 @@ class Estimator(BaseEstimator):
         return params | ({"verbose": bool(params["verbose"])} if "verbose" in params else {})
 
     def _fit(self: Self, **inputs: Any) -> Self:
-        params = self._params()
+        return self._fit_as(self._name, self._params(), inputs)
+
+    def _fit_as(self: Self, name: str, params: dict[str, Any], inputs: dict[str, Any]) -> Self:
         sent = parcels(inputs, self._keeps_samples)
         with progress(params) as verbose:
-            return self._adopt(_polyad.fit(self._name, to_json(params), sent, verbose))
+            return self._adopt(_polyad.fit(name, to_json(params), sent, verbose))
 
     def _on_dask(self, X: Any, y: Any) -> Job | None:
         """The sum that fits this estimator on a cluster, or None if the hook has itself fitted it.
@@ -119,7 +121,8 @@ class Estimator(BaseEstimator):
                 metadata["input_columns"] = state["feature_names_in_"]
             metadata["python"] = {"estimator": type(self).__name__, "params": self._params()}
             self._adopt(self._native.under(to_json(metadata)))
-            vars(self).update((name, state[name]) for name in state["_adopted"] if name in state)
+            # Its model does not know what the fit found, nor any sums of `partial_fit`.
+            vars(self).update((name, state[name]) for name in state.keys() - {"_native"})
 
     if TYPE_CHECKING:
         # The fitted attributes come from the catalog's table.

@@ -1,71 +1,54 @@
-"""Regression with tensor responses."""
+"""Regression with tensor responses, and forecasts by regression on the windows of a series."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from numbers import Number
 from types import MethodType
-from typing import Any, ClassVar, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
-from sklearn.metrics import r2_score
+from sklearn.model_selection import check_cv
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
-from ._arrays import Array, complete, doubles, floats, has_masked, masked_as_nan
-from ._base import Estimator, send
+from . import _polyad, _views
+from ._arrays import Array, complete, masked_as_nan
+from ._base import Estimator
+from ._calls import Data, array, full_array, parcels, progress, to_json
+from ._modes import Mode
+from ._partitions import Job, partitions
+from ._roles import in_order_of
+
+__all__ = ["HOLRR", "HOLRRCV", "RRR", "Forecaster", "Ridge"]
 
 Self = TypeVar("Self", bound="Regressor")
-# The key in a model file's metadata of the precision in which it was fitted.
-PRECISION = "precision"
 
 
-def in_one_precision(x: ArrayLike, y: ArrayLike) -> dict[str, Any]:
-    """Inputs and responses in f32 if both are, and otherwise in f64, so that neither is rounded."""
-    inputs = floats(x)
-    responses = floats(y)
-    dtype = np.result_type(inputs, responses)
-    return {"x": floats(inputs, dtype), "y": floats(responses, dtype)}
+def _lists_folds(cv: Any) -> bool:
+    """Whether `cv` is a splitter or a list of splits, and not a number of folds."""
+    return not (cv is None or isinstance(cv, Number | str))
 
 
-def precision_of(*arrays: Any) -> dict[str, Any]:
-    """The metadata of a model of these arrays."""
-    return {PRECISION: "f32" if all(array.dtype == np.float32 for array in arrays) else "f64"}
-
-
-def _for_prediction(x: ArrayLike, metadata: dict[str, Any]) -> Array:
-    """Inputs in f32 must not round the predictions of responses that had more digits."""
-    return floats(x, None if metadata.get(PRECISION) == "f32" else np.float64)
-
-
-def _weights(sample_weight: ArrayLike | None) -> Array | None:
+def _weights(sample_weight: Any, count: int) -> Data | None:
     if sample_weight is None:
         return None
-    weights = doubles(sample_weight, "sample_weight")
-    if weights.ndim != 1:
+    is_scalar = isinstance(sample_weight, Number)
+    weights = full_array(
+        np.full(count, sample_weight) if is_scalar else sample_weight, "sample_weight"
+    )
+    if weights.arrays["values"].ndim != 1:
         raise ValueError("sample_weight must have one number for each sample")
     return weights
 
 
-def _r2_with_gaps(actual: Array, predicted: Array, weights: Array | None) -> float:
-    """The mean R² of the columns that are observed at least twice, over their observed entries."""
-    if actual.shape != predicted.shape or (weights is not None and len(weights) != len(actual)):
-        raise ValueError(f"y and sample_weight do not fit predictions of shape {predicted.shape}")
-    if np.isinf(actual).any():
-        raise ValueError("y contains infinity")
-    entry_weights = ~np.isnan(actual) * (1.0 if weights is None else weights[:, None])
-    scored = np.count_nonzero(entry_weights, axis=0) >= 2
-    if not scored.any():
-        raise ValueError("no response is observed twice, so there is no R²")
-    entry_weights = entry_weights[:, scored]
-    actual = np.nan_to_num(actual[:, scored])
-    mean = np.average(actual, axis=0, weights=entry_weights)
-    residual = np.sum(entry_weights * (actual - predicted[:, scored]) ** 2, axis=0)
-    total = np.sum(entry_weights * (actual - mean) ** 2, axis=0)
-    # As in scikit-learn, a constant response scores 1 if it is met exactly, and 0 if not.
-    unexplained = np.divide(residual, total, out=np.sign(residual), where=total > 0)
-    return float(1 - unexplained.mean())
+def _partition(x: Any, y: Any, sample_weight: Any = None) -> dict[str, Any]:
+    weights = _weights(sample_weight, len(x))
+    return {"X": array(complete(x, "X")), "y": array(complete(y, "y")), "sample_weight": weights}
 
 
 class CannotContinueError(ValueError, AttributeError):
@@ -81,18 +64,24 @@ class _WhereSumsAreKept:
     def __get__(self, regressor: Regressor | None, owner: type) -> Callable[..., Any]:
         if regressor is None:
             return self.fn
-        if regressor.kernel != "linear" or regressor.missing:
-            raise CannotContinueError("partial_fit needs the linear kernel, and takes no gaps")
         regressor._check_sums()
         return MethodType(self.fn, regressor)
 
 
+@dataclass(eq=False, repr=False)
 class Regressor(RegressorMixin, Estimator):
-    _method = "regression"
-    _estimator: ClassVar[str]
-    kernel: str
-    missing: bool
-    n_landmarks: int | None
+    _: KW_ONLY
+    degree: int = 3
+    coef0: float = 1.0
+    standardize: bool | None = None
+    n_landmarks: int | None = None
+    missing: bool = False
+    alphas: Sequence[float] | None = None
+    cv: Any = None
+    split: str = "auto"
+    store_cv_results: bool = False
+    random_state: int | None = 0
+    verbose: bool = False
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -101,39 +90,58 @@ class Regressor(RegressorMixin, Estimator):
         tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags
 
-    def _params(self) -> dict[str, Any]:
-        return self.get_params() | {"method": self._estimator}
+    def _params_on(self, X: Any, y: Any = None, groups: Any = None) -> dict[str, Any]:
+        """The parameters, with the folds that a splitter makes of these samples."""
+        if _lists_folds(self.cv):
+            y, groups = in_order_of(X, y, groups)
+            folds = check_cv(self.cv).split(X, y, groups)
+            rows = np.arange(len(X))
+            # A fold may also be two masks.
+            listed = [
+                [rows[part] if np.asarray(part).dtype == bool else part for part in fold]
+                for fold in folds
+            ]
+            return self._params() | {"cv": listed}
+        if groups is not None:
+            raise ValueError("groups need a splitter that takes them, such as cv=GroupKFold()")
+        return self._params()
 
-    def _samples(
-        self, X: ArrayLike, y: ArrayLike | None, weights: ArrayLike | None, reset: bool
-    ) -> dict[str, Any]:
+    def _samples(self, X: Any, y: Any, sample_weight: Any, reset: bool = False) -> dict[str, Any]:
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
-        x = self._checked(X, reset=reset, allow_nd=True)
+        x = self._array(X, reset=reset)
         # Rust finds a NaN among the responses, which can be large, in a pass that it makes anyway.
-        responses = check_array(
-            masked_as_nan(y),
-            ensure_2d=False,
-            allow_nd=True,
-            ensure_all_finite=False,
-            input_name="y",
-        )
-        return in_one_precision(x, responses) | {"weights": _weights(weights)}
+        unchecked = {"ensure_2d": False, "allow_nd": True, "ensure_all_finite": False}
+        responses = array(check_array(masked_as_nan(y), input_name="y", **unchecked), like=y)
+        weights = _weights(sample_weight, len(x.arrays["values"]))
+        return {"X": x, "y": responses, "sample_weight": weights}
 
-    def fit(self: Self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self: Self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+    ) -> Self:
         """Fits responses `y` of any order to inputs of any order, in f32 if both are f32.
 
-        Masked entries of `y` are gaps.
+        Masked entries of `y` are gaps. `groups` go to the splitter in `cv`.
         """
         samples = self._samples(X, y, sample_weight, reset=True)
-        missing = self.missing or has_masked(y)
-        self._fit(precision_of(samples["y"]), missing=missing, **samples)
+        return self._fit_as(self._name, self._params_on(X, y, groups), samples)
+
+    def _adopt(self: Self, state: dict[str, Any]) -> Self:
         self.__dict__.pop("_sums", None)
-        return self
+        return super()._adopt(state)
 
     def _check_sums(self) -> None:
+        if self.kernel != "linear" or self.missing or _lists_folds(self.cv):
+            raise CannotContinueError(
+                "partial_fit needs the linear kernel and a number for cv, and takes no gaps"
+            )
         attributes = self.__dict__
         if "_native" in attributes and "_sums" not in attributes:
             raise CannotContinueError(
@@ -153,240 +161,235 @@ class Regressor(RegressorMixin, Estimator):
         """
         # A fit may have ended since the method was looked up.
         self._check_sums()
+        complete(y, "y")
         is_first = not self.__sklearn_is_fitted__()
-        batch = self._samples(X, complete(y, "y"), sample_weight, reset=is_first)
+        batch = parcels(self._samples(X, y, sample_weight, reset=is_first))
+        known = to_json({"precision": "f32"} if is_first else self._schema)
         params = self._params()
-        plan = send(None, "plan_regression", {})
-        earlier = send(plan, "start", params) if is_first else self._sums
-        sums = send(None, "update", {}, sums=earlier, **batch)
-        was_single = is_first or self._metadata.get(PRECISION) == "f32"
-        metadata = precision_of(batch["y"]) if was_single else self._metadata
-        self._adopt(send(plan, "step", params, sums=sums), metadata)
+        plan = _polyad.plan(self._name, to_json(params), known)
+        sums = _polyad.update(self._name, plan.start() if is_first else self._sums, batch, 0, known)
+        with progress(params) as verbose:
+            state: Any = plan.step(sums, batch, verbose)
+        self._adopt(state)
         self._sums: bytes = sums
         return self
 
-    def predict(self, X: ArrayLike) -> Array:
+    def _on_dask(self, X: Any, y: Any, sample_weight: Any = None) -> Job:
+        if _lists_folds(self.cv):
+            raise TypeError("on Dask cv must be a number of folds")
+        has_weights = not (sample_weight is None or isinstance(sample_weight, Number))
+        parts = (
+            partitions(X, y, sample_weight)
+            if has_weights
+            else [(*part, sample_weight) for part in partitions(X, y)]
+        )
+        known = {
+            "samples": X.shape[0],
+            "precision": "f32" if X.dtype == y.dtype == np.float32 else "f64",
+        }
+        firsts = np.cumsum([0, *filter(None, X.chunks[0])])[:-1].tolist()
+        return Job(parts, _partition, known, firsts=firsts)
+
+    def predict(self, X: ArrayLike) -> Any:
         """The responses for new inputs, in f32 if these and the training samples are."""
-        x = self._checked(X, allow_nd=True)
-        return self._call("predict", x=_for_prediction(x, self._metadata))
+        return self._predicted("predict", X=self._array(X))
+
+    def evaluate(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> dict[str, Any]:
+        """The errors of the predictions, as `polyad score` gives them, without the gaps of `y`."""
+        return self._ask("score", {"missing": self.missing}, **self._samples(X, y, sample_weight))
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The mean R² of all responses. It skips the gaps that `fit` would."""
-        x = floats(self._checked(X, allow_nd=True), np.float64)
-        predicted = self._call("predict", x=x).reshape(len(x), -1)
-        actual = floats(y, np.float64).reshape(len(x), -1)
-        weights = _weights(sample_weight)
-        if (self.missing or has_masked(y)) and np.isnan(actual).any():
-            return _r2_with_gaps(actual, predicted, weights)
-        return float(r2_score(actual, predicted, sample_weight=weights))
+        """The mean R² of the responses that are observed twice or more, and NaN if none is."""
+        r2 = self.evaluate(X, y, sample_weight)["mean_r2"]
+        return math.nan if r2 is None else r2
 
     @property
     def coef_(self) -> Array:
-        """The dense coefficients, with the flattened inputs last as in scikit-learn."""
-        return np.moveaxis(self._call("coefficients"), 0, -1)
+        check_is_fitted(self)
+        return np.moveaxis(self._native.arrays(True)[-1]["values"], 0, -1)
 
 
+@dataclass(eq=False, repr=False)
 class Ridge(Regressor):
     """Ridge regression, or kernel ridge regression with a proper intercept.
 
-    `kernel` is "linear", "rbf", "poly" or "precomputed", with scikit-learn's `gamma`, `degree` and
-    `coef0`; `n_landmarks` approximates it. With `missing`, NaN in `y` is a gap. An `alpha` or an
-    RBF `gamma` of None is cross-validated. So is a `standardize` of None, where the inputs' scales
-    differ widely and no `alpha` or `gamma` is given in their units.
+    Inputs and responses may have any order. What is left as None is cross-validated.
 
-    Fitted: `coef_`, `intercept_`, `alpha_`, `gamma_`, `standardized_`; after a search `cv_rmse_`,
-    and the `split_` and `n_splits_` of its folds.
+    Examples
+    --------
+    >>> model = polyad.Ridge(0.0).fit([[0.0], [1.0], [2.0]], [1.0, 3.0, 5.0])
+    >>> model.predict([[4.0]]).round(6)
+    array([9.])
     """
 
-    _estimator, _kinds = "ridge", ("regressor", "ridge")
+    _name = "ridge"
 
-    def __init__(
-        self,
-        alpha: float | None = 1.0,
-        kernel: str = "linear",
-        gamma: float | None = None,
-        fit_intercept: bool = True,
-        *,
-        degree: int = 3,
-        coef0: float = 1.0,
-        standardize: bool | None = None,
-        n_landmarks: int | None = None,
-        missing: bool = False,
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.alpha = alpha
-        self.kernel = kernel
-        self.gamma = gamma
-        self.fit_intercept = fit_intercept
-        self.degree = degree
-        self.coef0 = coef0
-        self.standardize = standardize
-        self.n_landmarks = n_landmarks
-        self.missing = missing
-        self.random_state = random_state
-        self.verbose = verbose
+    alpha: float | None = 1.0
+    kernel: str = "linear"
+    gamma: float | None = None
+    fit_intercept: bool = True
 
 
+@dataclass(eq=False, repr=False)
 class RRR(Regressor):
-    """Reduced-rank regression: `Ridge` whose coefficients have a low `rank`, chosen if None."""
+    """Reduced-rank ridge regression, whose responses share a few functions of the inputs.
 
-    _estimator, _kinds = "rrr", ("regressor", "rrr")
-
-    def __init__(
-        self,
-        rank: int | None = None,
-        alpha: float | None = 1.0,
-        kernel: str = "linear",
-        gamma: float | None = None,
-        fit_intercept: bool = True,
-        *,
-        degree: int = 3,
-        coef0: float = 1.0,
-        standardize: bool | None = None,
-        n_landmarks: int | None = None,
-        missing: bool = False,
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.rank = rank
-        self.alpha = alpha
-        self.kernel = kernel
-        self.gamma = gamma
-        self.fit_intercept = fit_intercept
-        self.degree = degree
-        self.coef0 = coef0
-        self.standardize = standardize
-        self.n_landmarks = n_landmarks
-        self.missing = missing
-        self.random_state = random_state
-        self.verbose = verbose
-
-
-class HOLRR(Regressor):
-    """Higher-order low-rank regression: `Ridge` with low `ranks` in inputs and response modes.
-
-    Ranks of None are cross-validated. `subspaces` is "responses" or "fitted"; `refine` adds HOOI.
-
-    Fitted: as `Ridge`, and `ranks_`.
+    Examples
+    --------
+    >>> x = np.random.default_rng(0).normal(size=(40, 5))
+    >>> polyad.RRR(1).fit(x, np.outer(x[:, 0], [1, 2, 3])).ranks_
+    [1, 3]
     """
 
-    _estimator, _kinds = "holrr", ("regressor", "holrr")
+    _name = "rrr"
 
-    def __init__(
-        self,
-        ranks: Sequence[int] | None = None,
-        alpha: float | None = 1.0,
-        kernel: str = "linear",
-        gamma: float | None = None,
-        fit_intercept: bool = True,
-        *,
-        degree: int = 3,
-        coef0: float = 1.0,
-        standardize: bool | None = None,
-        n_landmarks: int | None = None,
-        missing: bool = False,
-        subspaces: str | None = None,
-        refine: bool = False,
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.ranks = ranks
-        self.alpha = alpha
-        self.kernel = kernel
-        self.gamma = gamma
-        self.fit_intercept = fit_intercept
-        self.degree = degree
-        self.coef0 = coef0
-        self.standardize = standardize
-        self.n_landmarks = n_landmarks
-        self.missing = missing
-        self.subspaces = subspaces
-        self.refine = refine
-        self.random_state = random_state
-        self.verbose = verbose
+    rank: int | None = None
+    alpha: float | None = 1.0
+    kernel: str = "linear"
+    gamma: float | None = None
+    fit_intercept: bool = True
 
 
+@dataclass(eq=False, repr=False)
+class HOLRR(Regressor):
+    """Higher-order low-rank regression: ridge regression with a low rank in every mode.
+
+    Examples
+    --------
+    >>> x = np.random.default_rng(0).normal(size=(40, 5))
+    >>> y = np.einsum("n,j,k->njk", x[:, 0], [1, 2, 3], [1, -1])
+    >>> polyad.HOLRR([1, 1, 1], alpha=1e-6).fit(x, y).score(x, y) > 0.999
+    True
+    """
+
+    _name = "holrr"
+
+    ranks: Sequence[int] | None = None
+    alpha: float | None = 1.0
+    kernel: str = "linear"
+    gamma: float | None = None
+    fit_intercept: bool = True
+    _: KW_ONLY
+    subspaces: str | None = None
+    refine: bool = False
+
+
+@dataclass(eq=False, repr=False)
 class HOLRRCV(Regressor):
     """`HOLRR` with the ranks and the ridge chosen together, from one decomposition a fold.
 
-    `alphas` replaces the default grid. `cv` is the number of folds. Their `split` is "blocked",
-    "shuffled", "forward", or "auto": shuffled if the rows were sorted, and otherwise blocked.
-
-    Fitted: as `HOLRR`.
+    Examples
+    --------
+    >>> x = np.random.default_rng(0).normal(size=(40, 5))
+    >>> y = np.einsum("n,j,k->njk", x[:, 0], [1, 2, 3], [1, -1])
+    >>> polyad.HOLRRCV().fit(x, y).ranks_
+    [1, 1, 1]
     """
 
-    _estimator, _kinds = "holrr", ("regressor",)
+    _name = "holrr-cv"
 
-    def __init__(
-        self,
-        alphas: Sequence[float] | None = None,
-        kernel: str = "linear",
-        gamma: float | None = None,
-        fit_intercept: bool = True,
-        *,
-        degree: int = 3,
-        coef0: float = 1.0,
-        standardize: bool | None = None,
-        n_landmarks: int | None = None,
-        missing: bool = False,
-        cv: int | None = None,
-        split: str = "auto",
-        refine: bool = False,
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.alphas = alphas
-        self.kernel = kernel
-        self.gamma = gamma
-        self.fit_intercept = fit_intercept
-        self.degree = degree
-        self.coef0 = coef0
-        self.standardize = standardize
-        self.n_landmarks = n_landmarks
-        self.missing = missing
-        self.cv = cv
-        self.split = split
-        self.refine = refine
-        self.random_state = random_state
-        self.verbose = verbose
-
-    def _params(self) -> dict[str, Any]:
-        return super()._params() | {"cv": self.cv or (None if self.split == "auto" else 5)}
+    alphas: Sequence[float] | None = None
+    kernel: str = "linear"
+    gamma: float | None = None
+    fit_intercept: bool = True
+    _: KW_ONLY
+    refine: bool = False
 
 
+WINDOWS = ("lags", "horizon", "period")
+# The catalog has a forecaster for each regression.
+REGRESSORS: dict[str, type[Regressor]] = {
+    "ridge-forecaster": Ridge,
+    "rrr-forecaster": RRR,
+    "holrr-forecaster": HOLRR,
+}
+# What `HOLRRCV` leaves to the search, and `HOLRR` need not.
+SEARCHED = {"ranks": None, "alpha": None, "subspaces": None}
+REGRESSOR = {
+    "name": "regressor",
+    "kind": "Ridge, RRR, HOLRR or HOLRRCV",
+    "default": None,
+    "unset": "HOLRRCV()",
+    "help": "The regression from the last steps to the next. Its samples are the windows.",
+}
+
+
+def _series(X: ArrayLike) -> Data:
+    return array(complete(X, "the series"), like=X)
+
+
+@dataclass(eq=False, repr=False)
 class Forecaster(Estimator):
     """Predicts the next `horizon` steps of a tensor series from the last `lags`.
 
-    `regressor` is one of Polyad's, by default `HOLRRCV()`. A `period` removes a seasonal mean.
+    A series with dates is put in their order, and must skip none. The dates of a later series then
+    tell its phase, and its forecasts carry theirs.
 
-    Fitted: `ranks_`, `alpha_`, `season_`, and `cv_rmse_` after a search.
+    Examples
+    --------
+    >>> model = polyad.Forecaster(2, 3, regressor=polyad.Ridge(0.0)).fit(np.arange(20.0))
+    >>> model.predict([7.0, 8.0]).round(6)
+    array([ 9., 10., 11.])
     """
 
-    _method, _kinds = "forecaster", ("forecaster",)
+    _name = "holrr-forecaster"
+    _keeps_samples = True
 
-    def __init__(
-        self,
-        lags: int = 1,
-        horizon: int = 1,
-        period: int | None = None,
-        regressor: Regressor | None = None,
-    ) -> None:
-        self.lags = lags
-        self.horizon = horizon
-        self.period = period
-        self.regressor = regressor
+    lags: int = 1
+    horizon: int = 1
+    period: int | None = None
+    regressor: Regressor | None = None
 
-    def _params(self) -> dict[str, Any]:
-        own = {"lags": self.lags, "horizon": self.horizon, "period": self.period}
-        return (self.regressor or HOLRRCV())._params() | own
+    @classmethod
+    def _parameter_table(cls) -> list[dict[str, Any]]:
+        return [*(row for row in super()._parameter_table() if row["name"] in WINDOWS), REGRESSOR]
+
+    @classmethod
+    def _with_params(cls, name: str, params: dict[str, Any]) -> Forecaster:
+        own = {key: value for key, value in params.items() if key in WINDOWS}
+        rest = {key: value for key, value in params.items() if key not in WINDOWS}
+        if REGRESSORS[name] is not HOLRR or any(rest.get(key) is not None for key in SEARCHED):
+            return cls(**own, regressor=REGRESSORS[name]._with_params(name, rest))
+        search = HOLRRCV._with_params(name, {key: rest[key] for key in rest.keys() - SEARCHED})
+        is_default = to_json(search._params()) == to_json(HOLRRCV()._params())
+        return cls(**own, regressor=None if is_default else search)
+
+    def _regressor(self) -> Regressor:
+        if not isinstance(self.regressor, Regressor | None):
+            raise TypeError(f"regressor is {self.regressor!r}, but must be {REGRESSOR['kind']}")
+        return self.regressor or HOLRRCV()
+
+    def _params(self, regressor_params: dict[str, Any] | None = None) -> dict[str, Any]:
+        regressor = self._regressor()
+        params = regressor_params or regressor._params()
+        del params["missing"]
+        searched = SEARCHED if isinstance(regressor, HOLRRCV) else {}
+        return params | searched | {key: getattr(self, key) for key in WINDOWS}
 
     def fit(self, X: ArrayLike, y: None = None) -> Forecaster:
-        """Fits every window of the series `X`, whose first mode is time."""
-        series = floats(complete(X, "the series"))
-        return self._fit(precision_of(series), x=series)
+        """Fits every window of the series `X`, whose first mode is time. `y` is ignored."""
+        series = _series(X)
+        regressor = self._regressor()
+        names = (name for name, cls in REGRESSORS.items() if isinstance(regressor, cls))
+        windows = np.arange(len(series.arrays["values"]) + 1 - self.lags - self.horizon)
+        params = self._params(regressor._params_on(windows))
+        return self._fit_as(next(names, self._name), params, {"X": series})
 
-    def predict(self, X: ArrayLike, start: int = 0) -> Array:
-        """The steps after `X`, which begins `start` steps after the training series did."""
-        check_is_fitted(self)
-        return self._call("predict", x=_for_prediction(X, self._metadata), start=start)
+    def predict(self, X: ArrayLike, start: int | None = None) -> Any:
+        """The steps after the series `X`.
+
+        A seasonal model needs to know how many steps after the training series `X` begins. Dates
+        tell that, or else `start` does, or else it is 0.
+        """
+        return self._predicted("predict", {"start": start}, X=array(X))
+
+    def evaluate(self, X: ArrayLike, start: int | None = None) -> dict[str, Any]:
+        """The errors of the forecasts for every window of `X`, as `polyad score` gives them."""
+        return self._ask("score", {"start": start}, X=_series(X))
+
+    @staticmethod
+    def _modes_of(answer: dict[str, Any], x: Data | None) -> list[Mode]:
+        # A forecast is of other steps than its input.
+        return _views.modes_in(answer)

@@ -13,6 +13,9 @@ pub struct Score {
     /// `1 − SSE/SST`, where SST is taken about the mean of each scored response: scikit-learn's
     /// variance-weighted R². For constant responses it is 1 if they are met exactly, and 0 if not.
     pub r2: f64,
+    /// The plain mean of each response's own R², as scikit-learn's `score` has it. Responses that
+    /// are observed less than twice have none, and it is NaN if all are.
+    pub mean_r2: f64,
     /// The RMSE of always predicting the mean training response.
     pub baseline_rmse: f64,
 }
@@ -80,7 +83,7 @@ impl Regressor {
                     squared += weight * error * error;
                     absolute += weight * error.abs();
                     baseline += weight * (actual - mean).powi(2);
-                    spread.add(actual, weight);
+                    spread.add(actual, error, weight);
                 }
             }
         }
@@ -91,29 +94,42 @@ impl Regressor {
                 "no response is observed, or one is infinite or too large to be squared",
             ));
         }
+        let scored = || spreads.iter().filter(|spread| spread.samples >= 2);
         Ok(Score {
             rmse: (squared / entries).sqrt(),
             mae: absolute / entries,
-            r2: if total > 0.0 {
-                1.0 - squared / total
-            } else {
-                f64::from(squared == 0.0)
-            },
+            r2: r2(squared, total),
+            mean_r2: scored()
+                .map(|spread| r2(spread.residual, spread.squares))
+                .sum::<f64>()
+                / scored().count() as f64,
             baseline_rmse: (baseline / entries).sqrt(),
         })
     }
 }
 
-/// A running mean and the sum of squares about it.
+fn r2(residual: f64, total: f64) -> f64 {
+    if total > 0.0 {
+        1.0 - residual / total
+    } else {
+        f64::from(residual == 0.0)
+    }
+}
+
+/// A running mean, the sum of squares about it, and that of the errors.
 #[derive(Clone, Default)]
 struct Spread {
+    samples: usize,
     count: f64,
     mean: f64,
     squares: f64,
+    residual: f64,
 }
 
 impl Spread {
-    fn add(&mut self, value: f64, weight: f64) {
+    fn add(&mut self, value: f64, error: f64, weight: f64) {
+        self.samples += 1;
+        self.residual += weight * error * error;
         let deviation = value - self.mean;
         self.count += weight;
         self.mean += deviation * (weight / self.count);

@@ -1,0 +1,205 @@
+//! The parameters of the regressions, and the builders that they stand for.
+
+use anyhow::{Context as _, Result, bail};
+use polyad_regression::{Folds, Holrr, Kernel, Params, Ridge, Rrr, Split, Subspaces};
+use serde_json::Value;
+
+use crate::call::{Call, Face, Optionally};
+use crate::error::WrongType;
+use crate::param::{Param, SEED, Type, VERBOSE};
+
+const DEFAULT_FOLDS: usize = 5;
+
+const KERNELS: [(&str, ()); 4] = [
+    ("linear", ()),
+    ("rbf", ()),
+    ("poly", ()),
+    ("precomputed", ()),
+];
+
+/// A kind of folds, from their number.
+type Splitter = fn(usize) -> Folds;
+
+pub(super) const SPLITS: [(&str, Splitter); 4] = [
+    ("auto", Folds::Automatic),
+    ("blocked", Folds::Blocked),
+    ("shuffled", Folds::Shuffled),
+    ("forward", Folds::Forward),
+];
+
+const SUBSPACES: [(&str, Subspaces); 2] = [
+    ("responses", Subspaces::Responses),
+    ("fitted", Subspaces::Fitted),
+];
+
+pub(super) const RANK: Param = Param::new("rank", "rank", Type::Count)
+    .unset("cross-validated")
+    .help("The rank of the coefficients, as a matrix of inputs by responses.");
+
+pub(super) const RANKS: &[Param] = &[
+    Param::new("ranks", "ranks", Type::Counts)
+        .unset("cross-validated")
+        .help("The rank of the inputs, then that of each response mode."),
+    Param::new("subspaces", "subspaces", Type::Choice(&SUBSPACES))
+        .unset("cross-validated if anything is, and else responses")
+        .help("Whether the subspaces come from the responses or from their ridge fit."),
+];
+
+pub(super) const REFINE: Param = Param::switch("refine", "refine")
+    .help("Lower the objective further by HOOI, from the fitted subspaces.");
+
+pub(super) const ALPHA: Param = Param::new("alpha", "ridge", Type::Number)
+    .unset("cross-validated")
+    .python_default("1.0")
+    .help("The weight of the penalty on the coefficients.");
+
+pub(super) const MISSING: Param = Param::switch("missing", "missing")
+    .excludes(&["statistics"])
+    .help("Treat NaN in the responses as a gap.");
+
+pub(super) const SHARED: &[Param] = &[
+    Param::new("kernel", "kernel", Type::Choice(&KERNELS))
+        .default("linear")
+        .help("The kernel between inputs. If it is precomputed, X is the kernel matrix."),
+    Param::new("gamma", "gamma", Type::Number)
+        .unset("cross-validated for rbf, and one over the number of inputs for poly")
+        .help("The scale in exp(-gamma |x-z|^2), or in (gamma x.z + coef0)^degree."),
+    Param::switch("fit_intercept", "intercept")
+        .default("true")
+        .help("Fit a constant term, which is not penalised."),
+    Param::new("degree", "degree", Type::Count)
+        .default("3")
+        .help("The degree of the polynomial kernel."),
+    Param::new("coef0", "coef0", Type::Number)
+        .default("1.0")
+        .help("The constant of the polynomial kernel."),
+    Param::new("standardize", "standardize", Type::Switch)
+        .unset("cross-validated where scales differ widely, unless a ridge or gamma is given")
+        .help("Scale each input to unit variance."),
+    Param::new("n_landmarks", "nystrom", Type::Count)
+        .unset("the exact kernel")
+        .help("Approximate the kernel through this many random samples."),
+    Param::new("alphas", "ridges", Type::Numbers)
+        .unset("a grid that follows the spectrum of the inputs")
+        .help("Cross-validate the ridge among these, in place of giving one."),
+    Param::new("cv", "folds", Type::Other("int, splitter or iterable"))
+        .unset("5")
+        .excludes(&["statistics"])
+        .help("The number of folds of a search, or the training and the test rows of each."),
+    Param::new("split", "split", Type::Choice(&SPLITS))
+        .default("auto")
+        .excludes(&["statistics"])
+        .help(
+            "How the samples are split into folds: into blocks, at random, or forward, each block \
+             being predicted from those before it. Auto shuffles only rows that were sorted.",
+        ),
+    Param::switch("store_cv_results", "").help("Keep the table of the search in `cv_results_`."),
+    SEED,
+    VERBOSE,
+];
+
+/// One of the three regressions.
+pub(super) trait Method: Sized + Send + Sync + 'static {
+    /// A builder with the parameters that only this method has.
+    fn own(call: &Call) -> Result<Params<Self>>;
+
+    /// A builder with all parameters of `call`.
+    fn builder(call: &Call) -> Result<Params<Self>> {
+        let params = Self::own(call)?
+            .kernel(kernel(call)?)
+            .intercept(call.get("fit_intercept")?)
+            .with(call.optional("standardize")?, Params::standardize)
+            .with(call.optional("n_landmarks")?, Params::nystrom)
+            .seed(call.seed()?)
+            .observer(call.observer.clone());
+        let params = match call.optional::<Vec<f64>>("alphas")? {
+            Some(grid) => {
+                if call.params.get("alpha").is_some_and(Value::is_number) {
+                    call.refuse(&["alpha"], &format!("beside {}", call.spell("alphas")))?;
+                }
+                params.ridge_grid(grid)
+            }
+            None => params.with(
+                call.params.get("alpha").and_then(Value::as_f64),
+                Params::ridge,
+            ),
+        };
+        with_folds(params, call)
+    }
+}
+
+impl Method for Ridge {
+    fn own(_: &Call) -> Result<Params<Self>> {
+        Ok(Self::params())
+    }
+}
+
+impl Method for Rrr {
+    fn own(call: &Call) -> Result<Params<Self>> {
+        Ok(Self::params().with(call.optional("rank")?, Params::rank))
+    }
+}
+
+impl Method for Holrr {
+    fn own(call: &Call) -> Result<Params<Self>> {
+        let params = Self::params().refine(call.get("refine")?);
+        // The search of all ranks has neither of these in its table.
+        if !call.params.contains_key("ranks") {
+            return Ok(params);
+        }
+        Ok(params
+            .with(call.optional::<Vec<usize>>("ranks")?, Params::ranks)
+            .with(
+                call.optional_choice("subspaces", &SUBSPACES)?,
+                Params::subspaces,
+            ))
+    }
+}
+
+fn kernel(call: &Call) -> Result<Kernel> {
+    let gamma = call.optional("gamma")?;
+    let name = call.get::<String>("kernel")?;
+    let (kernel, unused) = match name.as_str() {
+        "poly" => {
+            let degree = call.get("degree")?;
+            let coef0 = call.get("coef0")?;
+            return Ok(Kernel::Polynomial {
+                degree,
+                gamma,
+                coef0,
+            });
+        }
+        "rbf" => (Kernel::Rbf { gamma }, &["degree", "coef0"][..]),
+        "linear" => (Kernel::Linear, &["gamma", "degree", "coef0"][..]),
+        _ => (Kernel::Precomputed, &["gamma", "degree", "coef0"][..]),
+    };
+    // scikit-learn ignores them, and its grid searches rely on that.
+    if call.face == Face::Command {
+        call.refuse(unused, &format!("with --kernel {name}"))?;
+    }
+    Ok(kernel)
+}
+
+fn with_folds<E>(params: Params<E>, call: &Call) -> Result<Params<E>> {
+    let folds = call.choice("split", &SPLITS)?;
+    Ok(match &call.params["cv"] {
+        Value::Null if !call.is_given("split") => params,
+        Value::Null => params.folds(folds(DEFAULT_FOLDS)),
+        Value::Number(_) => params.folds(folds(call.get("cv")?)),
+        Value::Array(_) => {
+            call.refuse(&["split"], "on folds that are listed")?;
+            let listed = call.get::<Vec<[Vec<usize>; 2]>>("cv");
+            let listed =
+                listed.context("a fold is a list of training rows and one of test rows")?;
+            params.splits(
+                listed
+                    .into_iter()
+                    .map(|[train, test]| Split { train, test }),
+            )
+        }
+        other => bail!(WrongType(format!(
+            "{} is {other}, but must be a number of folds or a list of them",
+            call.spell("cv")
+        ))),
+    })
+}
