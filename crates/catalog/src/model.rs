@@ -25,6 +25,8 @@ pub enum Verb {
     LogDensity,
     /// The likeliest tokens after each prefix.
     Next,
+    /// The outputs after each step of each sequence.
+    EveryStep,
     /// Coordinates, features, scores or states.
     Transform,
     /// The same for the second of two views.
@@ -49,6 +51,7 @@ impl Verb {
             Self::Probabilities => "predict --probabilities",
             Self::LogDensity => "predict --log-density",
             Self::Next => "predict --next",
+            Self::EveryStep => "predict --every-step",
             Self::Transform => "transform",
             Self::SecondView => "transform --second-view",
             Self::InverseTransform => "transform --inverse",

@@ -33,12 +33,14 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
             next,
             probabilities,
             log_density,
+            every_step,
             output,
         } => {
             let verb = match next {
                 Some(_) => Verb::Next,
                 None if probabilities => Verb::Probabilities,
                 None if log_density => Verb::LogDensity,
+                None if every_step => Verb::EveryStep,
                 None => Verb::Predict,
             };
             let call = call_on(&[input])

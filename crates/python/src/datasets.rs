@@ -7,9 +7,11 @@ use polyad_catalog::{
 };
 use polyad_io::ModelFile;
 use polyad_io::sequences::write_dot;
+use polyad_io::treebank::parse_treebank;
 use polyad_tensor_core::Observer;
 
 use crate::parts::Parts;
+use crate::structured;
 use crate::value::Value;
 
 /// The call with these `params`, as JSON, and these `inputs`.
@@ -60,7 +62,11 @@ fn dataset<'a>(parts: &Parts<'a>) -> Result<Dataset<'a>> {
         }
         "rankings" => Dataset::Rankings(parts.get("rows")?, parts.alphabet()?),
 
-        // Trees, graphs and pictures
+        "ragged" => structured::ragged(parts)?,
+        "trees" => structured::trees(parts)?,
+        "treebank" => Dataset::Treebank(parse_treebank(&parts.get::<String>("text")?)?),
+        "sentences" => structured::sentences(parts)?,
+        "graphs" => structured::graphs(parts)?,
         kind => bail!("there is no data of the kind {kind:?}"),
     })
 }
@@ -95,7 +101,9 @@ pub(crate) fn answer(dataset: Dataset<'_>) -> Result<Value> {
             Value::json(String::from_utf8(text)?)
         }
 
-        // Trees
+        Dataset::Trees(trees, _) => structured::postfix(&trees),
+        Dataset::Treebank(trees) => structured::brackets(trees.into_iter().map(Some)),
+        Dataset::Sentences { parses, .. } => structured::brackets(parses),
         _ => bail!("this answer has no form in Python"),
     }
 }

@@ -10,6 +10,7 @@ mod errors;
 mod native;
 mod parts;
 mod passes;
+mod structured;
 mod tensors;
 mod value;
 

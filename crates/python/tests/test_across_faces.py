@@ -84,6 +84,27 @@ def forecast(regressor, flags):
     )
 
 
+def lines(items):
+    return "".join(f"{item}\n" for item in items)
+
+
+WALKS = labelled(
+    np.random.default_rng(2).standard_normal((60, 3, 2)),
+    walk=[f"w{row}" for row in range(60)],
+    step=[10, 20, 30],
+    axis=["north", "west"],
+)
+ENDS = WALKS.prod("step").to_pandas()
+PICTURES = np.array(cases.PICTURES[::2])
+# Those of `cases.GRAPHS`, whose vertices count from 1 across all graphs.
+TU_FILES = {
+    "tu/G_A.txt": lines(f"{3 * g + v}, {3 * g + v + 1}" for g in range(20) for v in (1, 2)),
+    "tu/G_graph_indicator.txt": lines(np.repeat(range(1, 21), 3)),
+    "tu/G_node_labels.txt": lines(label for labels, _ in cases.GRAPHS for label in labels),
+    "tu/G_edge_labels.txt": lines([0, 1] * 20),
+    "tu/G_graph_labels.txt": lines([5, -1] * 10),
+}
+
 CASES = {
     # Regression and forecasts
     "ridge": regression(polyad.Ridge(0.5, "rbf", 0.1), "--ridge 0.5 --kernel rbf --gamma 0.1"),
@@ -124,6 +145,45 @@ CASES = {
         lambda model: model.predict(["a", "b", "ab", "aab", "bb"]),
     ),
     # Trees, graphs, pictures and sequences of vectors
+    "wta": Case(
+        polyad.SpectralWTA(2),
+        "trees.txt --rank 2",
+        {"trees.txt": cases.TREES},
+        "predict trees.txt",
+        lambda model: model.log_value(cases.TREES),
+        {"trees.txt": lines(cases.TREES).replace("'", "").replace(",", "")},
+    ),
+    "grammar": Case(
+        polyad.Grammar(2),
+        "bank.ptb --states 2",
+        {"bank.ptb": cases.TREEBANK},
+        "predict tags.txt",
+        lambda model: f"(ROOT {model.predict([['NN', 'VB']])[0]})",
+        {"tags.txt": "NN VB\n"},
+        lambda output: output["parses"][0],
+    ),
+    "rnn2": Case(
+        polyad.SecondOrderRNN(2, recovery="least_squares", max_iter=50),
+        "x.csv y.csv --rank 2 --recovery least-squares --max-steps 50",
+        {"x.csv": WALKS, "y.csv": ENDS},
+        "predict x.csv",
+        lambda model: model.predict(WALKS),
+    ),
+    "picture": Case(
+        polyad.PictureRegressor(2, max_iter=20, batch_size=8, learning_rate=0.1),
+        "x.npy y.npy --states 2 --max-steps 20 --batch-size 8 --learning-rate 0.1",
+        {"x.npy": PICTURES, "y.npy": PICTURES.mean(axis=(1, 2))},
+        "predict x.npy",
+        lambda model: model.predict(list(PICTURES)),
+    ),
+    "gwm": Case(
+        polyad.GraphClassifier(2, max_iter=5),
+        "tu --states 2 --max-epochs 5",
+        {"tu/G_A.txt": cases.GRAPHS, "y.npy": [5, -1] * 10},
+        "predict tu --probabilities",
+        lambda model: model.predict_proba(cases.GRAPHS),
+        TU_FILES,
+    ),
     # Linear maps and latent variables
     # Score functions
 }

@@ -131,7 +131,15 @@ impl Array<'_> {
 /// # Errors
 /// A sample that only one of the two has, which the message names.
 pub(crate) fn pair<'a>(x: &Array<'_>, other: Array<'a>) -> Result<Array<'a>> {
-    let samples = x.modes.first().cloned().unwrap_or_default();
+    pair_with(
+        &x.name,
+        &x.modes.first().cloned().unwrap_or_default(),
+        other,
+    )
+}
+
+/// As [`pair`], for the `samples` of an input of this `name` that need not be an array.
+pub(crate) fn pair_with<'a>(name: &str, samples: &Mode, other: Array<'a>) -> Result<Array<'a>> {
     let mut order = Vec::from_iter(0..other.modes.len());
     let is_samples = |mode: &Mode| mode.name.is_some() && mode.name == samples.name;
     if let Some(place) = other.modes.iter().position(is_samples) {
@@ -140,8 +148,8 @@ pub(crate) fn pair<'a>(x: &Array<'_>, other: Array<'a>) -> Result<Array<'a>> {
     let found = order
         .first()
         .and_then(|&mode| other.modes[mode].labels.as_ref());
-    let rows = pair_rows(&x.name, samples.labels.as_ref(), &other.name, found)?;
-    let picks = rows.zip(samples.labels);
+    let rows = pair_rows(name, samples.labels.as_ref(), &other.name, found)?;
+    let picks = rows.zip(samples.labels.clone());
     let picks = picks.map(|(rows, labels)| (0, rows.into_iter().map(Some).collect(), labels));
     other.rearranged(&order, Vec::from_iter(picks))
 }

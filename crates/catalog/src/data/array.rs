@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
-use polyad_io::{ArrayFile, Mode};
+use polyad_io::{ArrayFile, Labels, Mode};
 use polyad_tensor_core::{Matrix, Precision, Real, Tensor, TensorRef, memory};
 
 use super::note::{Listener, Note};
@@ -233,6 +233,14 @@ impl From<ArrayFile> for Array<'_> {
         let shape = file.shape().to_vec();
         let modes = file.modes().to_vec();
         Self::new(&shape, Entries::File(Box::new(file))).with_modes(modes)
+    }
+}
+
+/// A mode of a model's own, such as that of its tokens.
+pub(crate) fn labelled(name: &str, labels: Labels) -> Mode {
+    Mode {
+        name: Some(name.to_owned()),
+        labels: Some(labels),
     }
 }
 

@@ -1,12 +1,13 @@
 //! Data of any kind, in memory.
 
-use polyad_automata::{Strings, Wa};
-use polyad_io::ModelFile;
+use polyad_automata::{LabeledGraph, Strings, SyntaxTree, TaggedWord, Tree, Wa};
 use polyad_io::sequences::Alphabet;
+use polyad_io::{Mode, ModelFile};
 
 use super::array::Array;
 use super::classes::Classified;
 use super::documents::Documents;
+use super::ragged::Ragged;
 use crate::report::Report;
 
 /// What a fit or a verb is given, or what a verb answers.
@@ -26,6 +27,22 @@ pub enum Dataset<'a> {
 
     /// A fitted model or mergeable statistics, on which a fit builds.
     Model(ModelFile),
+
+    /// Sequences of vectors, or pictures, that are not one array.
+    Ragged(Ragged<'a>),
+    /// Binary trees, and the tokens of their leaves.
+    Trees(Vec<Tree>, Alphabet),
+    /// Labelled trees.
+    Treebank(Vec<SyntaxTree>),
+    /// Sentences to parse, or that were parsed.
+    Sentences {
+        /// Those of each sentence.
+        words: Vec<Vec<TaggedWord>>,
+        /// In an answer, the parse of each sentence that has one.
+        parses: Vec<Option<SyntaxTree>>,
+    },
+    /// Graphs, and the mode of which they are the samples.
+    Graphs(Vec<LabeledGraph>, Mode),
 }
 
 /// A weighted automaton that is to be drawn.

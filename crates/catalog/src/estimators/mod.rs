@@ -37,7 +37,14 @@ mod strings {
     pub(super) mod wa;
 }
 
-// structured: modules
+mod structured {
+    pub(super) mod grammar;
+    pub(super) mod gwm;
+    pub(super) mod pictures;
+    mod ranked;
+    pub(super) mod rnn2;
+    pub(super) mod wta;
+}
 
 mod samples;
 
@@ -57,7 +64,7 @@ mod classes;
 
 use std::marker::PhantomData;
 
-use polyad_automata::{MultitaskWa, VectorWa};
+use polyad_automata::{Gwm, MultitaskWa, VectorWa};
 use polyad_moments::{CrossMoments, Projection, TopicsPlan};
 use polyad_tensor_core::Tensor;
 
@@ -90,7 +97,11 @@ pub static ESTIMATORS: &[&Estimator] = &[
     &strings::networks::RNN,
     &strings::circular::CIRCULAR,
     // Trees, graphs, pictures and sequences of vectors
-
+    &structured::wta::WTA,
+    &structured::grammar::GRAMMAR,
+    &structured::rnn2::RNN2,
+    &structured::pictures::PICTURE,
+    &structured::gwm::GWM,
     // Linear maps
     &latent::linear::PCA,
     &latent::moments::ACCUMULATE,
@@ -128,7 +139,7 @@ pub(crate) static LIBRARY_KINDS: &[Kind] = &[
     Kind::of::<VectorWa>(),
     Kind::of::<MultitaskWa>(),
     // Graphs
-
+    Kind::of::<Gwm>(),
     // Linear maps
     Kind::of::<Projection>(),
     Kind::of::<CrossMoments>(),

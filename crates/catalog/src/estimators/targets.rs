@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use crate::data::Input;
+use crate::data::{Array, Input};
 use crate::estimator::{Attribute, Fit, Origin};
 use crate::model::Model;
 use crate::report::Report;
@@ -13,7 +13,11 @@ pub(super) const RMSE: Attribute = Attribute::new("rmse_", "float", Origin::Key(
 
 /// The finite values of `count` samples, as one column or one row. Messages call the samples `what`.
 pub(super) fn read(input: &Input, count: usize, what: &str) -> Result<Vec<f64>> {
-    let array = input.array()?;
+    of(input.array()?, count, what)
+}
+
+/// As [`read`], from an `array` that may have been paired with the samples.
+pub(super) fn of(array: Array<'_>, count: usize, what: &str) -> Result<Vec<f64>> {
     let name = &array.name;
     let width = array.width();
     ensure!(

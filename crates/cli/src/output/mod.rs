@@ -3,6 +3,7 @@
 mod array;
 mod classes;
 mod strings;
+mod trees;
 
 use std::path::Path;
 
@@ -14,9 +15,6 @@ pub(crate) use array::save;
 
 use crate::context::Context;
 use crate::report;
-
-/// The extensions of files of trees.
-const TREES: [&str; 3] = ["ptb", "mrg", "txt"];
 
 pub(crate) struct Output<'a> {
     /// The file, unless it is standard output.
@@ -30,7 +28,7 @@ impl<'a> Output<'a> {
         if let Some(path) = path {
             match verb {
                 Verb::Sample | Verb::Graph => {}
-                Verb::Predict if has_extension(path, &TREES) => {}
+                Verb::Predict if has_extension(path, &trees::EXTENSIONS) => {}
                 _ => check_array_path(path)?,
             }
             check_destination(path)?;
@@ -52,8 +50,13 @@ impl<'a> Output<'a> {
                 strings::rankings(&rows, &alphabet, self.path, self.json)?
             }
             Dataset::Diagram(graph) => strings::diagram(graph, self.path)?,
-
-            // Trees
+            Dataset::Trees(drawn, alphabet) => {
+                trees::binary(&drawn, &alphabet, self.path, self.json)?
+            }
+            Dataset::Treebank(drawn) => trees::treebank(&drawn, self.path, self.json)?,
+            Dataset::Sentences { words, parses } => {
+                trees::parses(words, parses, self.path, self.json)?
+            }
             _ => bail!("this answer has no file format"),
         };
         match self.path {

@@ -3,70 +3,105 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ._alphabet import Alphabet
-from ._arrays import Array, bounds, doubles, floats, integers
-from ._base import Classifier, Estimator, Predictor
+from ._arrays import Array, bounds, doubles
+from ._base import Estimator
+from ._calls import Data, classified, full_array
+from ._modes import Mode, modes_of
+from ._roles import Classifier, Predictor, Transformer, in_order_of
 from ._sequences import listed
-from ._strings import OnTokens
+from ._tokens import OnTokens
+
+__all__ = ["Grammar", "GraphClassifier", "PictureRegressor", "SecondOrderRNN", "SpectralWTA"]
 
 Graph = tuple[Sequence[int], Iterable[Sequence[int]]]
 
 
-def _steps(sequences: Iterable[ArrayLike]) -> tuple[Array, Array]:
-    arrays = [doubles(steps, "a sequence") for steps in sequences]
-    return floats(np.concatenate(arrays)), bounds(arrays)
+def _sample_mode(X: Any) -> Mode:
+    return next(iter(modes_of(X)), Mode())
 
 
-class SecondOrderRNN(Predictor):
+def _vectors(X: Any, what: str) -> Data:
+    """Sequences of vectors, from one padded array or from an array or a data frame for each."""
+    if getattr(X, "ndim", 1) > 1:
+        return full_array(X, what)
+    items = list(X)
+    columns = Mode()
+    if items and all(hasattr(item, "columns") and hasattr(item, "iloc") for item in items):
+        first = items[0].columns
+        if any(set(item.columns) != set(first) for item in items):
+            raise ValueError(f"the sequences in {what} do not all have the columns {list(first)}")
+        items = [item if item.columns.equals(first) else item[first] for item in items]
+        columns = modes_of(items[0])[1]
+    steps = [doubles(item, what) for item in items]
+    arrays = {"values": doubles(np.concatenate(steps), what), "bounds": bounds(steps)}
+    return Data("ragged", arrays, modes=[_sample_mode(X), columns])
+
+
+@dataclass(eq=False, repr=False)
+class SecondOrderRNN(Transformer, Predictor):
     """A second-order RNN on sequences of vectors, by spectral learning and then L-BFGS.
 
-    A `rank` of None is chosen on held-out sequences. `activation` is "linear", "tanh", "sigmoid" or
-    "relu". Each sequence is an array of steps by entries.
+    Each sequence is an array or a data frame of steps by entries. They may also be one array of
+    sequences by steps by entries, in which NaN fills up the shorter ones.
 
-    Fitted: `initial_`, `transitions_`, `outputs_`, `rank_`, `error_`, `singular_values_`.
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = [np.c_[rng.normal(size=n), np.ones(n)] for n in rng.integers(1, 6, size=200)]
+    >>> model = polyad.SecondOrderRNN(2).fit(X, [steps[:, 0].sum() for steps in X])
+    >>> model.run(np.ones((3, 2))).round(3).ravel()
+    array([1., 2., 3.])
     """
 
-    _method, _kinds = "rnn2", ("rnn2",)
+    _name = "rnn2"
 
-    def __init__(
-        self,
-        rank: int | None = None,
-        *,
-        activation: str = "linear",
-        max_iter: int = 1000,
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.rank = rank
-        self.activation = activation
-        self.max_iter = max_iter
-        self.random_state = random_state
-        self.verbose = verbose
+    rank: int | None = None
+    _: KW_ONLY
+    activation: str = "linear"
+    recovery: str = "auto"
+    max_iter: int = 1000
+    random_state: int | None = 0
+    verbose: bool = False
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.rank_
+
+    @staticmethod
+    def _examples(X: Any, y: Any) -> dict[str, Data]:
+        y = y if hasattr(y, "ndim") else list(y)
+        if getattr(y, "ndim", 1) == 1 and np.ndim(next(iter(y), 0)):
+            y = list(in_order_of(X, y)[0])
+            if np.ndim(y[0]) == 2:
+                return {"X": _vectors(X, "X"), "y": _vectors(y, "y")}
+        return {"X": _vectors(X, "X"), "y": full_array(y, "y")}
 
     def fit(self, X: Iterable[ArrayLike], y: Any) -> SecondOrderRNN:
-        """Fits the last output of each sequence, or an array of steps by outputs for each."""
-        x, ends = _steps(X)
-        targets = list(y)
-        if not (targets and np.ndim(targets[0]) == 2):
-            return self._fit(x=x, bounds=ends, y=doubles(targets, "y"))
-        steps, own = _steps(targets)
-        if not np.array_equal(own, ends):
-            raise ValueError("the outputs must have as many steps as their sequences")
-        return self._fit({"fit": {"every_step": True}}, x=x, bounds=ends, steps=steps)
+        """Fits the last outputs of each sequence, or an array of steps by outputs for each."""
+        return self._fit(**self._examples(X, y))
 
-    def predict(self, X: Iterable[ArrayLike]) -> Array:
-        """The last outputs of each sequence."""
-        x, ends = _steps(X)
-        return self._call("predict", x=x, bounds=ends)
+    def predict(self, X: Iterable[ArrayLike]) -> Any:
+        """The outputs after the last step of each sequence, as a row."""
+        return self._predicted("predict", X=_vectors(X, "X"))
 
     def run(self, steps: ArrayLike) -> Array:
         """The outputs after each step of one sequence."""
-        return self._call("run", x=doubles(steps, "a sequence"))
+        return self._ask("every_step", X=_vectors([steps], "steps"))["values"][0]
+
+    def transform(self, X: Any) -> Any:
+        """The state after the last step of each sequence, as a row."""
+        return self._transformed(_vectors(X, "X"))
+
+    def evaluate(self, X: Iterable[ArrayLike], y: Any) -> dict[str, Any]:
+        """The squared errors of the model and of the training mean, over that of answering 0."""
+        return self._ask("score", **self._examples(X, y))
 
 
 def _postfix(tree: Any) -> list[Any]:
@@ -83,75 +118,105 @@ def _postfix(tree: Any) -> list[Any]:
     return backwards[::-1]
 
 
-def _trees(trees: list[list[Any]], alphabet: Alphabet) -> dict[str, Any]:
+def _trees(X: Iterable[Any], alphabet: Alphabet | None = None) -> Data:
+    """Binary trees over `alphabet`, or else over their own tokens."""
+    trees = list(map(_postfix, listed(X)))
     nodes = [node for tree in trees for node in tree]
+    alphabet = alphabet or Alphabet.of(set(nodes) - {None}, False)
     leaves = alphabet.symbols([node for node in nodes if node is not None])
     symbols = np.full(len(nodes), -1, np.int64)
     symbols[[node is not None for node in nodes]] = leaves
-    return {"symbols": symbols, "bounds": bounds(trees), "alphabet_size": alphabet.size}
+    arrays = {"symbols": symbols, "bounds": bounds(trees)}
+    return Data("trees", arrays, alphabet.fields(), [_sample_mode(X)])
 
 
+def _nested(postfix: list[int | None], tokens: list[Any]) -> Any:
+    """The tree of pairs that has these symbols in post-order."""
+    subtrees: list[Any] = []
+    for symbol in postfix:
+        if symbol is None:
+            subtrees[-2:] = [tuple(subtrees[-2:])]
+        else:
+            subtrees.append(tokens[symbol])
+    return subtrees[0]
+
+
+@dataclass(eq=False, repr=False)
 class SpectralWTA(OnTokens):
     """A weighted automaton on binary trees, by spectral learning.
 
     A tree is a token or a pair of trees.
 
-    Fitted: `rank_`, `root_`, `leaves_`, `singular_values_`, `tokens_`.
+    Examples
+    --------
+    >>> model = polyad.SpectralWTA().fit(["a", ("a", "b"), ("a", "b"), (("a", "b"), "b")] * 50)
+    >>> model.predict(["a", ("a", "b")]).round(2)
+    array([0.25, 0.5 ])
     """
 
-    _method, _kinds = "wta", ("wta",)
+    _name = "wta"
 
-    def __init__(
-        self,
-        rank: int | None = None,
-        *,
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.rank = rank
-        self.random_state = random_state
-        self.verbose = verbose
+    rank: int | None = None
+    _: KW_ONLY
+    random_state: int | None = 0
+    verbose: bool = False
 
     def fit(self, X: Iterable[Any], y: None = None) -> SpectralWTA:
         """Learns the distribution of the trees `X`."""
-        trees = list(map(_postfix, listed(X)))
-        alphabet = Alphabet.of({node for tree in trees for node in tree} - {None}, False)
-        return self._fit(alphabet.metadata(), **_trees(trees, alphabet))
+        return self._fit(X=_trees(X))
 
-    def predict(self, X: Iterable[Any]) -> Array:
+    def predict(self, X: Iterable[Any]) -> Any:
         """The value of each tree: about its probability, but it can be negative."""
-        return self._call("predict", **_trees(list(map(_postfix, listed(X))), self._alphabet))
+        return self._predicted("predict", X=_trees(X, self._alphabet))
+
+    def log_value(self, X: Iterable[Any]) -> Any:
+        """A row for each tree, with the sign of its value and the natural log of its magnitude."""
+        return self._predicted("log_density", X=_trees(X, self._alphabet))
+
+    def sample(
+        self, n_samples: int = 1, max_length: int = 10_000, random_state: int = 0
+    ) -> list[Any]:
+        """Draws trees of at most `max_length` leaves, in proportion to their values."""
+        options = {"count": n_samples, "max_length": max_length, "random_state": random_state}
+        tokens = self.tokens_
+        return [_nested(postfix, tokens) for postfix in self._ask("sample", options)]
+
+    def evaluate(self, X: Iterable[Any]) -> dict[str, Any]:
+        """The losses of the model and of one state, and the counts of negative and zero values."""
+        return self._ask("score", X=_trees(X, self._alphabet))
 
     def score(self, X: Iterable[Any], y: None = None) -> float:
         """Minus the squared distance from the distribution of `X`, up to a constant."""
-        return -self._call("loss", **_trees(list(map(_postfix, listed(X))), self._alphabet))
+        return -self.evaluate(X)["loss"]
 
 
+def _treebank(X: Iterable[str]) -> Data:
+    return Data("treebank", {}, {"text": X if isinstance(X, str) else "\n".join(listed(X))})
+
+
+@dataclass(eq=False, repr=False)
 class Grammar(Estimator):
-    """A grammar over tags with up to `n_states` latent states a label, and its parser.
+    """A grammar over tags with latent states for each label, and its parser.
 
-    Trees are text in Penn's brackets. `n_states=1` is the plain PCFG, and None is chosen on
-    held-out trees.
+    A treebank is text in Penn's brackets, as one string or as a string for each tree.
 
-    Fitted: `n_states_`, `tags_`, `labels_`.
+    Examples
+    --------
+    >>> model = polyad.Grammar(1).fit(["(S (NP (DT the) (NN cat)) (VP (VB sat)))"])
+    >>> model.predict([[("a", "DT"), ("dog", "NN"), ("ran", "VB")]])
+    ['(S (NP (DT a) (NN dog)) (VP (VB ran)))']
     """
 
-    _method, _kinds = "grammar", ("grammar",)
+    _name = "grammar"
 
-    def __init__(
-        self,
-        n_states: int | None = None,
-        *,
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.n_states = n_states
-        self.random_state = random_state
-        self.verbose = verbose
+    n_states: int | None = None
+    _: KW_ONLY
+    random_state: int | None = 0
+    verbose: bool = False
 
-    def fit(self, X: Iterable[str], y: None = None) -> Grammar:
-        """Reads the grammar off a treebank."""
-        return self._fit(trees=X if isinstance(X, str) else "\n".join(X))
+    def fit(self, X: Iterable[str], y: None = None, *, dev: Iterable[str] | None = None) -> Grammar:
+        """Reads the grammar off a treebank. The states are chosen on `dev`, if that is given."""
+        return self._fit(X=_treebank(X), dev=None if dev is None else _treebank(dev))
 
     def predict(self, X: Iterable[Sequence[str | tuple[str, str]]]) -> list[str | None]:
         """The parse of each sentence of tags, or of pairs `(word, tag)`; None if it has none."""
@@ -159,100 +224,107 @@ class Grammar(Estimator):
             [(item, item) if isinstance(item, str) else item for item in words]
             for words in listed(X)
         ]
-        return self._call("predict", sentences=pairs)
+        return self._ask("predict", X=Data("sentences", {}, {"sentences": pairs}))
+
+    def sample(
+        self, n_samples: int = 1, max_length: int = 10_000, random_state: int = 0
+    ) -> list[str]:
+        """Trees of at most `max_length` words from the plain PCFG. Each word is its tag."""
+        options = {"count": n_samples, "max_length": max_length, "random_state": random_state}
+        return self._ask("sample", options)
+
+    def evaluate(self, X: Iterable[str]) -> dict[str, Any]:
+        """The precision, recall and F1 of labelled brackets on a treebank, and the PCFG's F1."""
+        return self._ask("score", X=_treebank(X))
 
     def score(self, X: Iterable[str], y: None = None) -> float:
         """The F1 of labelled brackets on a treebank, in per cent."""
-        return self._call("f1", trees=X if isinstance(X, str) else "\n".join(X))
+        return self.evaluate(X)["f1"]
 
 
-def _graphs(graphs: Iterable[Graph]) -> list[Any]:
-    return [
-        (labels, [(*edge, 0) if len(edge) == 2 else edge for edge in edges])
-        for labels, edges in graphs
-    ]
-
-
+@dataclass(eq=False, repr=False)
 class GraphClassifier(Classifier):
-    """A graph weighted model for classes that are integers.
+    """A graph weighted model that classifies labelled graphs.
 
     A graph is a pair: the integer label of each vertex, and edges `(from, to)` or
     `(from, to, label)`.
 
-    Fitted: `classes_`, `n_states_`, `n_iter_`.
+    Examples
+    --------
+    >>> water, ozone = ([1, 8, 1], [(0, 1), (1, 2)]), ([8, 8, 8], [(0, 1), (1, 2)])
+    >>> model = polyad.GraphClassifier(1).fit([water, ozone] * 5, ["liquid", "gas"] * 5)
+    >>> model.predict([([8, 8], [(0, 1)]), water]).tolist()
+    ['gas', 'liquid']
     """
 
-    _method, _kinds = "gwm", ("graph-classifier",)
-    classes_: Array
+    _name = "gwm"
 
-    def __init__(
-        self,
-        n_states: int | None = None,
-        *,
-        max_iter: int | None = None,
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.n_states = n_states
-        self.max_iter = max_iter
-        self.random_state = random_state
-        self.verbose = verbose
+    n_states: int | None = None
+    _: KW_ONLY
+    max_iter: int | None = None
+    random_state: int | None = 0
+    verbose: bool = False
+
+    @property
+    def classes_(self) -> Array:
+        """The labels of the classes, in the order of the columns of `predict_proba`."""
+        return np.asarray(self.report_["classes"])
+
+    def _samples(self, X: Iterable[Graph]) -> Data:
+        graphs = [
+            (labels, [(*edge, 0) if len(edge) == 2 else edge for edge in edges])
+            for labels, edges in X
+        ]
+        return Data("graphs", {}, {"graphs": graphs}, [_sample_mode(X)])
 
     def fit(self, X: Iterable[Graph], y: ArrayLike) -> GraphClassifier:
-        """Fits one class for each graph."""
-        return self._fit(graphs=_graphs(X), y=integers(y, "the classes"))
-
-    def predict_proba(self, X: Iterable[Graph]) -> Array:
-        """The probability of each of `classes_`."""
-        return self._call("predict_proba", graphs=_graphs(X))
-
-    def predict(self, X: Iterable[Graph]) -> Array:
-        """The likeliest class of each graph."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
+        """Fits one class for each graph. Classes are numbers or names."""
+        return self._fit(X=self._samples(X), y=classified(y))
 
 
+def _pictures(X: Any) -> Data:
+    if getattr(X, "ndim", 1) == 3:
+        return full_array(X, "the pictures")
+    pictures = [doubles(picture, "the pictures") for picture in X]
+    if any(picture.ndim != 2 for picture in pictures):
+        raise ValueError("a picture must have two modes")
+    cells = [picture.ravel() for picture in pictures]
+    arrays = {"values": np.concatenate(cells), "bounds": bounds(cells)}
+    return Data("ragged", arrays, {"heights": list(map(len, pictures))}, [_sample_mode(X), Mode()])
+
+
+@dataclass(eq=False, repr=False)
 class PictureRegressor(Predictor):
     """A function of pictures of any size, which are matrices of integers.
 
-    Fitted: `tiles_`, `borders_`, `rmse_`, `n_iter_`.
+    The distinct integers of the training pictures are the colours. The values should be of order 1.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).integers(2, size=(40, 2, 2))
+    >>> model = polyad.PictureRegressor(1, max_iter=500).fit(X, 0.5 ** X.sum(axis=(1, 2)))
+    >>> model.predict([[[1, 0, 1]]]).round(2)
+    array([0.25])
     """
 
-    _method, _kinds = "picture", ("picture",)
+    _name = "picture"
 
-    def __init__(
-        self,
-        n_states: int = 4,
-        *,
-        max_iter: int = 2000,
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.n_states = n_states
-        self.max_iter = max_iter
-        self.random_state = random_state
-        self.verbose = verbose
-
-    @staticmethod
-    def _cells(X: Iterable[ArrayLike], palette: Any) -> tuple[list[int], dict[str, Array]]:
-        pictures = [integers(picture, "the cells") for picture in X]
-        if any(picture.ndim != 2 for picture in pictures):
-            raise ValueError("a picture must have two modes")
-        rows = [picture.ravel() for picture in pictures]
-        cells = np.concatenate(rows)
-        palette = np.unique(cells) if palette is None else np.asarray(palette)
-        if unseen := set(np.setdiff1d(cells, palette).tolist()):
-            raise ValueError(f"the colours {sorted(unseen)} were not in the training pictures")
-        heights = integers([len(picture) for picture in pictures], "heights")
-        colours = integers(np.searchsorted(palette, cells), "colours")
-        return palette.tolist(), {"cells": colours, "heights": heights, "bounds": bounds(rows)}
+    n_states: int = 4
+    _: KW_ONLY
+    max_iter: int = 2000
+    batch_size: int = 32
+    learning_rate: float = 0.01
+    random_state: int | None = 0
+    verbose: bool = False
 
     def fit(self, X: Iterable[ArrayLike], y: ArrayLike) -> PictureRegressor:
         """Fits one value for each picture."""
-        palette, cells = self._cells(X, None)
-        return self._fit({"palette": palette}, **cells, y=doubles(y, "y"))
+        return self._fit(X=_pictures(X), y=full_array(y, "y"))
 
-    def predict(self, X: Iterable[ArrayLike]) -> Array:
+    def predict(self, X: Iterable[ArrayLike]) -> Any:
         """The value of each picture."""
-        colours = range(len(self._call("attributes")["tiles"]))
-        return self._call("predict", **self._cells(X, self._metadata.get("palette", colours))[1])
+        return self._predicted("predict", X=_pictures(X))
+
+    def evaluate(self, X: Iterable[ArrayLike], y: ArrayLike) -> dict[str, Any]:
+        """The root mean squared error of the model, and that of the mean training value."""
+        return self._ask("score", X=_pictures(X), y=full_array(y, "y"))
