@@ -105,6 +105,23 @@ TU_FILES = {
     "tu/G_graph_labels.txt": lines([5, -1] * 10),
 }
 
+
+def unlabelled(estimator, flags, x, verb="transform", method="transform"):
+    """A fit of a table, or of texts."""
+    file = "x.txt" if isinstance(x, list) else "x.csv"
+    return Case(
+        estimator,
+        f"{file} {flags}",
+        {file: x},
+        f"{verb} {file}",
+        lambda model: getattr(model, method)(x),
+    )
+
+
+SPIKY = table(cases.SPIKY[:300] + 0.01 * cases.X[:300], "x")
+PROSE = ["ant bee bee wasp", "ant ant wasp bee", "cod eel eel ray"] * 20
+
+
 CASES = {
     # Regression and forecasts
     "ridge": regression(polyad.Ridge(0.5, "rbf", 0.1), "--ridge 0.5 --kernel rbf --gamma 0.1"),
@@ -185,6 +202,35 @@ CASES = {
         TU_FILES,
     ),
     # Linear maps and latent variables
+    "pca": unlabelled(polyad.PCA(0.9, whiten=True), "--rank 0.9 --whiten", SPIKY),
+    "cca": Case(
+        polyad.CCA(1, alpha=0.5),
+        "x.csv y.csv --rank 1 --ridge 0.5",
+        {"x.csv": SPIKY, "y.csv": table(cases.Y[:300, 0], "y")},
+        "transform x.csv",
+        lambda model: model.transform(SPIKY),
+    ),
+    "ica": unlabelled(polyad.ICA(3, refine=False), "--rank 3 --no-refine", SPIKY),
+    "dictionary": unlabelled(
+        polyad.DictionaryLearning(4, n_nonzero_coefs=2), "--atoms 4 --sparsity 2", SPIKY
+    ),
+    "gmm": unlabelled(
+        polyad.GaussianMixture(3, "full", init_params="kmeans", n_restarts=1),
+        "--components 3 --covariance full --start k-means --restarts 1",
+        table(cases.CLUSTERS[:300], "x"),
+        "predict",
+        "predict",
+    ),
+    "lda": unlabelled(
+        polyad.LatentDirichletAllocation(2, max_share=0.9), "--topics 2 --max-share 0.9", PROSE
+    ),
+    "topic-tree": unlabelled(
+        polyad.TopicTree(1, min_documents=3),
+        "--depth 1 --min-documents 3",
+        PROSE,
+        "predict",
+        "predict",
+    ),
     # Score functions
 }
 

@@ -39,7 +39,7 @@ EXCEPTIONS = {
     "TopicTree": {
         "check_fit2d_1sample": WORDING,
         "check_fit2d_1feature": WORDING,
-        "check_transformer_n_iter": "each split has steps of its own, so there is no one count",
+        "check_transformer_n_iter": "the documents of the check have no split, and so no step",
     },
     "Tucker": {"check_transformer_n_iter": "a start that is exact needs no sweep"},
 }
