@@ -151,6 +151,7 @@ impl Fitted {
         for array in self.arrays(false)? {
             charts.extend(charts::of_factor(array)?);
         }
+        ensure!(!charts.is_empty(), "this model has nothing to plot");
         Ok(charts)
     }
 
