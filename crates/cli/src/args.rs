@@ -35,9 +35,12 @@ pub(crate) enum Command {
         /// probabilities
         #[arg(long, value_name = "K", conflicts_with = "start")]
         next: Option<NonZeroUsize>,
-        /// Give the probability of each class, or of each component of a Gaussian mixture
+        /// Give the probability of each class, or of each component of a mixture
         #[arg(long, conflicts_with_all = ["start", "next"])]
         probabilities: bool,
+        /// For a mixture of regressions: the labels of the inputs, which its probabilities need
+        #[arg(long, value_name = "FILE", requires = "probabilities")]
+        labels: Option<PathBuf>,
         /// Give the natural log of a density at each sample
         #[arg(long, conflicts_with_all = ["start", "next", "probabilities"])]
         log_density: bool,

@@ -337,9 +337,11 @@ fn value_of(param: &Param, name: &str, matches: &ArgMatches) -> Option<Value> {
         let is_off = is_given(matches, &format!("no-{name}"));
         return (is_off || is_given(matches, name)).then_some(Value::Bool(!is_off));
     }
+    let is_open_count = matches!(param.kind, Type::Count) && param.unset.is_some();
     // Rust reads numbers that JSON does not, such as `.5`.
     let parse = |text: &String| match (Param::parse(text), text.parse::<f64>()) {
         (Value::String(_), Ok(number)) if number.is_finite() => number.into(),
+        (Value::String(word), _) if word == "auto" && is_open_count => Value::Null,
         (Value::Null, _) => text.as_str().into(),
         (value, _) => value,
     };

@@ -32,6 +32,7 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
             start,
             next,
             probabilities,
+            labels,
             log_density,
             every_step,
             output,
@@ -43,7 +44,7 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
                 None if every_step => Verb::EveryStep,
                 None => Verb::Predict,
             };
-            let call = call_on(&[input])
+            let call = call_on(&Vec::from_iter([input].into_iter().chain(labels)))
                 .with_param("start", start)
                 .with_param("count", next.map(usize::from));
             answer(&model, verb, call, output)

@@ -100,6 +100,12 @@ fn pair(py: Python<'_>, samples: String) -> PyResult<Option<Vec<usize>>> {
     })
 }
 
+/// The rows of a large array that a fit on a cluster fetches, to choose what was left open.
+#[pyfunction]
+fn search_rows(rows: usize, columns: usize, seed: u64) -> Vec<usize> {
+    polyad_catalog::search_rows(rows, columns, seed)
+}
+
 #[pymodule]
 fn _polyad(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
@@ -110,6 +116,7 @@ fn _polyad(module: &Bound<'_, PyModule>) -> PyResult<()> {
         wrap_pyfunction!(fit, module)?,
         wrap_pyfunction!(compute, module)?,
         wrap_pyfunction!(pair, module)?,
+        wrap_pyfunction!(search_rows, module)?,
         wrap_pyfunction!(native::load, module)?,
         wrap_pyfunction!(native::from_bytes, module)?,
         wrap_pyfunction!(passes::plan, module)?,

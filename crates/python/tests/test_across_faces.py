@@ -122,6 +122,22 @@ SPIKY = table(cases.SPIKY[:300] + 0.01 * cases.X[:300], "x")
 PROSE = ["ant bee bee wasp", "ant ant wasp bee", "cod eel eel ray"] * 20
 
 
+INPUTS = PAIR["x.csv"]
+BENT = pd.Series(cases.BENT, INPUTS.index, name="y")[::-1].to_frame()
+PETS = pd.Series(np.array(["cat", "dog"])[cases.CLASSES], INPUTS.index, name="pet")[::-1].to_frame()
+
+
+def supervised(estimator, flags, y, verb):
+    return Case(
+        estimator,
+        f"x.csv y.csv {flags}",
+        {"x.csv": INPUTS, "y.csv": y},
+        f"{verb} x.csv",
+        lambda model: getattr(model, verb)(INPUTS),
+        has_score=verb == "predict",
+    )
+
+
 CASES = {
     # Regression and forecasts
     "ridge": regression(polyad.Ridge(0.5, "rbf", 0.1), "--ridge 0.5 --kernel rbf --gamma 0.1"),
@@ -232,6 +248,41 @@ CASES = {
         "predict",
     ),
     # Score functions
+    "score": Case(
+        polyad.ScoreFunction("mixture", n_score_components=2, alpha=0.1),
+        "x.csv --model mixture --components 2 --ridge 0.1",
+        {"x.csv": INPUTS},
+        "transform x.csv",
+        lambda model: model.transform(INPUTS),
+    ),
+    "stein-classifier": supervised(polyad.SteinClassifier(4), "--features 4", PETS, "predict"),
+    "stein-features": supervised(
+        polyad.SteinFeatures(2, nonlinearity="relu"),
+        "--values --features 2 --nonlinearity relu",
+        BENT,
+        "transform",
+    ),
+    "patch-classifier": supervised(
+        polyad.PatchClassifier(n_filters=3), "--patch auto --filters 3", PETS, "predict"
+    ),
+    "patch-features": supervised(
+        polyad.PatchFeatures(2, as_classes=True),
+        "--patch 2 --values --as-classes",
+        PETS,
+        "transform",
+    ),
+    "network": supervised(
+        polyad.TwoLayerNetwork(1, activation="relu", bias=False),
+        "--units 1 --activation relu --no-bias",
+        BENT,
+        "predict",
+    ),
+    "subspace": supervised(
+        polyad.SteinSubspace(1, order=2), "--rank 1 --order 2", BENT, "transform"
+    ),
+    "glm-mixture": supervised(
+        polyad.GLMMixture(2, tol=1e-4), "--components 2 --tolerance 1e-4", BENT, "predict"
+    ),
 }
 
 

@@ -112,6 +112,11 @@ impl<'a> Input<'a> {
         Ok(array.named(self.name()))
     }
 
+    /// Whether it says that it holds classes, as a file cannot.
+    pub(crate) fn is_classes(&self) -> bool {
+        matches!(self.source, Source::Memory(Dataset::Classes(_)))
+    }
+
     /// The input as one class for each sample. Those of an array are whole numbers.
     pub(crate) fn classes(&self) -> Result<Classified> {
         if let Source::Memory(Dataset::Classes(classified)) = &self.source {

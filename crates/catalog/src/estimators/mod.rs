@@ -60,12 +60,24 @@ mod latent {
 
 mod classes;
 
-// stein: modules
+mod stein {
+    pub(super) mod classifier;
+    mod density;
+    pub(super) mod features;
+    pub(super) mod glm;
+    mod labelled;
+    pub(super) mod network;
+    pub(super) mod patches;
+    mod planted;
+    pub(super) mod score;
+    pub(super) mod subspace;
+}
+pub use stein::features::search_rows;
 
 use std::marker::PhantomData;
 
 use polyad_automata::{Gwm, MultitaskWa, VectorWa};
-use polyad_moments::{CrossMoments, Projection, TopicsPlan};
+use polyad_moments::{CrossMoments, LinearClassifier, Projection, TopicsPlan};
 use polyad_tensor_core::Tensor;
 
 use crate::estimator::Estimator;
@@ -106,8 +118,15 @@ pub static ESTIMATORS: &[&Estimator] = &[
     &latent::linear::PCA,
     &latent::moments::ACCUMULATE,
     &latent::linear::CCA,
-    // Score functions
-
+    // Score functions. Of those that share `fit stein`, each is the one only if none before it is.
+    &stein::score::SCORE,
+    &stein::classifier::CLASSIFIER,
+    &stein::features::FEATURES,
+    &stein::patches::CLASSIFIER,
+    &stein::patches::FEATURES,
+    &stein::network::NETWORK,
+    &stein::subspace::SUBSPACE,
+    &stein::glm::GLM_MIXTURE,
     // Latent variables. They come last, as a full mixture whose file names no estimator is a density.
     &latent::gmm::GMM,
     &latent::topics::LDA,
@@ -129,6 +148,10 @@ pub(crate) static SUMMED: &[Entry] = &[
     (&latent::gmm::GMM, &Of::<latent::gmm::Pass>(PhantomData)),
     (&latent::topics::LDA, &Of::<TopicsPlan>(PhantomData)),
     // Score functions
+    (
+        &stein::features::FEATURES,
+        &Of::<stein::features::OnePass>(PhantomData),
+    ),
 ];
 
 /// The kinds of model that only the library fits.
@@ -144,4 +167,5 @@ pub(crate) static LIBRARY_KINDS: &[Kind] = &[
     Kind::of::<Projection>(),
     Kind::of::<CrossMoments>(),
     // Score functions
+    Kind::of::<LinearClassifier>(),
 ];

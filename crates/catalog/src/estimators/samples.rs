@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use polyad_io::Mode;
 use polyad_moments::{GaussianMixture, IndependentGaussian, MixtureFit};
-use polyad_tensor_core::{Matrix, MatrixRef, Tensor};
+use polyad_tensor_core::{Matrix, MatrixRef, Tensor, TensorRef};
 
 use crate::call::Call;
 use crate::data::{Alignment, Array, Dataset, Values, pair};
@@ -48,6 +48,11 @@ impl<'a> Samples<'a> {
 
     pub(super) fn iter_rows(&self) -> impl Iterator<Item = &[f64]> {
         self.0.as_slice().chunks(self.rows().cols())
+    }
+
+    /// The samples in their own shape.
+    pub(super) fn tensor(&self) -> TensorRef<'_> {
+        self.0.view()
     }
 
     pub(super) fn modes(&self) -> &[Mode] {

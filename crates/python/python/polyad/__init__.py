@@ -5,13 +5,26 @@ runs in Rust without the GIL, Ctrl-C stops it, and `verbose=True` shows its prog
 """
 
 # ruff: noqa: F403
-from . import _decomp, _latent, _linear, _regression, _strings, _structured, _tables, _tensors
+from . import (
+    _decomp,
+    _latent,
+    _linear,
+    _patches,
+    _regression,
+    _stein,
+    _strings,
+    _structured,
+    _tables,
+    _tensors,
+)
 from ._base import load
 from ._decomp import *
 from ._latent import *
 from ._linear import *
+from ._patches import *
 from ._polyad import __version__
 from ._regression import *
+from ._stein import *
 from ._strings import *
 from ._structured import *
 from ._tables import *
@@ -24,5 +37,7 @@ __all__ += _linear.__all__
 __all__ += _regression.__all__
 __all__ += _strings.__all__
 __all__ += _structured.__all__
+__all__ += _patches.__all__
+__all__ += _stein.__all__
 __all__ += _tables.__all__
 __all__ += _tensors.__all__

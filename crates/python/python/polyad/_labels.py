@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
+import json
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
 
-from ._arrays import Array, floats, integers
-from ._base import Classifier, Estimator
+from . import _polyad
+from ._arrays import Array, complete
+from ._calls import Data, array, classified, to_json
+from ._partitions import fetch
+from ._roles import Classifier, Transformer
 
 
-def _classes(y: Array) -> tuple[Array, dict[str, Array]]:
-    classes, indices = np.unique(y, return_inverse=True)
-    return classes, {"classes": integers(indices, "classes")}
-
-
-class Labelled(Estimator):
+class Labelled(Transformer):
     """Its labels are numbers."""
 
     _has_vector_labels = False
@@ -27,21 +28,14 @@ class Labelled(Estimator):
         tags.target_tags.required = True
         return tags
 
-    def _labels(self, y: Array) -> tuple[dict[str, Any], dict[str, Array]]:
-        """The metadata of the labels, and their array."""
-        return {}, {"y": floats(y, np.float64)}
+    def _labels(self, checked: Array, y: ArrayLike) -> Data:
+        """`y` as an input, given what scikit-learn's checks made of it."""
+        return array(checked, np.float64, like=y)
 
-    def _labelled(
-        self, X: ArrayLike, y: ArrayLike
-    ) -> tuple[Array, dict[str, Any], dict[str, Array]]:
-        """The checked samples of a fit, the metadata of their labels, and the labels' array."""
-        options = {
-            "allow_nd": True,
-            "ensure_min_samples": 2,
-            "multi_output": self._has_vector_labels,
-        }
-        x, labels = self._checked(X, y=y, reset=True, **options)
-        return x, *self._labels(labels)
+    def _labelled(self, X: ArrayLike, y: ArrayLike) -> dict[str, Data]:
+        """The checked samples and labels of a fit, by their ports."""
+        checked = validate_data(self, y=complete(y, "y"), multi_output=self._has_vector_labels)
+        return {"X": self._rows(X, reset=True), "y": self._labels(checked, y)}
 
 
 class LabelledByEither(Labelled):
@@ -49,33 +43,22 @@ class LabelledByEither(Labelled):
 
     _has_vector_labels = True
 
-    def _labels(self, y: Array) -> tuple[dict[str, Any], dict[str, Array]]:
-        is_numbers = y.dtype.kind == "f" or y.ndim > 1
-        return super()._labels(y) if is_numbers else ({}, _classes(y)[1])
+    def _takes_for_numbers(self, y: Any) -> bool:
+        return not self.as_classes and (y.dtype.kind == "f" or y.ndim > 1)
+
+    def _labels(self, checked: Array, y: ArrayLike) -> Data:
+        is_numbers = self._takes_for_numbers(checked)
+        return super()._labels(checked, y) if is_numbers else classified(checked, like=y)
+
+    def _search_sample(self, X: Any, y: Any) -> tuple[Any, ...]:
+        """The rows of two Dask arrays that a search on one machine would look at."""
+        seed = json.loads(to_json(self.random_state)) or 0
+        return fetch(_polyad.search_rows(X.shape[0], math.prod(X.shape[1:]), seed), X, y)
 
 
 class LabelledByClasses(Classifier, Labelled):
     """Its labels are classes, which it predicts."""
 
-    n_classes_: int
-
-    def _labels(self, y: Array) -> tuple[dict[str, Any], dict[str, Array]]:
-        check_classification_targets(y)
-        classes, arrays = _classes(y)
-        # The command knows classes as integers only, and sees any others as their places.
-        return {"classes" if classes.dtype.kind in "iu" else "class_names": classes}, arrays
-
-    @property
-    def classes_(self) -> Array:
-        """The labels, in the order of `predict_proba`."""
-        places = np.arange(self.n_classes_)
-        return np.asarray(self._metadata.get("classes", self._metadata.get("class_names", places)))
-
-    def predict_proba(self, X: ArrayLike) -> Array:
-        """The probability of each class. With `head="ridge"` they can leave [0, 1]."""
-        return self._call("predict_proba", x=self._rows(X))
-
-    def predict(self, X: ArrayLike) -> Array:
-        """The likeliest class of each sample."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
+    def _labels(self, checked: Array, y: ArrayLike) -> Data:
+        check_classification_targets(checked)
+        return classified(checked, like=y)

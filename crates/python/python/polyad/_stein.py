@@ -1,290 +1,284 @@
-"""Score functions, and the estimators built on their cross-moments with labels.
-
-`score_model` is "gaussian", "mixture" (of `n_score_components`), "score_matching" or
-"auto_encoder". `n_dimensions` keeps so many principal components. `fit` takes more inputs as
-`X_unlabeled`.
-"""
+"""Score functions, and the estimators built on their cross-moments with labels."""
 
 from __future__ import annotations
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import DensityMixin, TransformerMixin
+from sklearn.base import DensityMixin
 
-from ._arrays import Array, doubles, floats
-from ._base import Estimator, Predictor, Transformer
+from ._arrays import Array, complete, integers
+from ._base import Estimator, model_data
+from ._calls import Data, full_array
 from ._labels import Labelled, LabelledByClasses, LabelledByEither
+from ._partitions import Job, partitions
+from ._roles import Predictor, Transformer
+
+__all__ = [
+    "GLMMixture",
+    "ScoreFunction",
+    "SteinClassifier",
+    "SteinFeatures",
+    "SteinSubspace",
+    "TwoLayerNetwork",
+]
 
 Self = TypeVar("Self", bound="Supervised")
 
 
-def _check_score_model(estimator: Any) -> None:
-    if estimator.score_model != "mixture":
-        estimator._refuse_unused(f"score_model={estimator.score_model!r}", "n_score_components")
-
-
-class ScoreFunction(TransformerMixin, DensityMixin, Estimator):
+@dataclass(eq=False, repr=False)
+class ScoreFunction(DensityMixin, Transformer):
     """A density, whose `transform` is its score `-∇ log p`.
 
-    `alpha` is the ridge of any model but the auto-encoder, and 0 leaves each its own. `n_units` is
-    the terms of the last two models, and `noise` the deviation by which an auto-encoder smooths.
+    An `alpha` of 0 leaves each model its own ridge.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(3, 0.5, size=(5000, 2))
+    >>> polyad.ScoreFunction().fit(X).transform([[3.5, 2.5]]).round()
+    array([[ 2., -2.]])
     """
 
-    _method, _kinds = "score", ("gaussian", "energy", "gaussian-mixture")
+    _name = "score"
 
-    def __init__(
-        self,
-        score_model: str = "gaussian",
-        *,
-        n_score_components: int = 1,
-        alpha: float = 0.0,
-        n_units: int | None = None,
-        noise: float | None = None,
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.score_model = score_model
-        self.n_score_components = n_score_components
-        self.alpha = alpha
-        self.n_units = n_units
-        self.noise = noise
-        self.random_state = random_state
-        self.verbose = verbose
+    score_model: str = "gaussian"
+    _: KW_ONLY
+    n_score_components: int | None = 1
+    n_restarts: int | None = None
+    alpha: float = 0.0
+    n_units: int | None = None
+    degree: int = 2
+    noise: float | None = None
+    max_iter: int | None = None
+    random_state: int | None = 0
+    verbose: bool = False
 
+    # The catalog has None for a ridge that is left to the model, and for a count without a mixture.
     def _params(self) -> dict[str, Any]:
-        _check_score_model(self)
-        unused = {
-            "gaussian": ("n_units", "noise"),
-            "mixture": ("n_units", "noise"),
-            "score_matching": ("noise",),
-            "auto_encoder": ("alpha",),
-        }
-        self._refuse_unused(f"score_model={self.score_model!r}", *unused.get(self.score_model, ()))
-        return self.get_params() | {"alpha": self.alpha or None}
+        has_count = self.score_model == "mixture" or self.n_score_components != 1
+        count = self.n_score_components if has_count else None
+        return super()._params() | {"alpha": self.alpha or None, "n_score_components": count}
+
+    @classmethod
+    def _with_params(cls, name: str, params: dict[str, Any]) -> ScoreFunction:
+        count = {} if params.get("score_model") == "mixture" else {"n_score_components": 1}
+        return super()._with_params(name, params | count | {"alpha": params.get("alpha") or 0.0})
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.report_["inputs"]
+
+    @property
+    def n_iter_(self) -> int:
+        """The number of steps that the fit took. A direct solution is one."""
+        return self.report_.get("steps", 1)
 
     def fit(self, X: ArrayLike, y: None = None) -> ScoreFunction:
-        """Learns the density of the rows of `X`."""
-        return self._fit(x=self._rows(X, reset=True))
+        """Learns the density of the rows of `X`. `y` is ignored."""
+        return self._fit(X=self._rows(X, reset=True))
 
-    def transform(self, X: ArrayLike) -> Array:
-        """The score at each row."""
-        return self._call("transform", x=self._rows(X))
-
-    def score_samples(self, X: ArrayLike) -> Array:
+    def score_samples(self, X: ArrayLike) -> Any:
         """`log p` at each row; for score matching and the auto-encoder, up to a constant."""
-        return self._call("score_samples", x=self._rows(X))
+        return self._predicted("log_density", X=self._rows(X))
 
     def score(self, X: ArrayLike, y: None = None) -> float:
         """The mean of `score_samples`."""
         return float(self.score_samples(X).mean())
 
+    def evaluate(self, X: ArrayLike) -> dict[str, Any]:
+        """What `polyad score` measures, beside an independent Gaussian for each training column."""
+        return self._ask("score", X=self._rows(X))
 
+    def posteriors(self, X: ArrayLike) -> Any:
+        """For a mixture, the probability that each row came from each component."""
+        return self._predicted("probabilities", X=self._rows(X))
+
+    def sample(self, n_samples: int = 1) -> Any:
+        """New rows from a Gaussian or a mixture, drawn with `random_state`."""
+        return self._predicted("sample", {"count": n_samples, "random_state": self.random_state})
+
+
+@dataclass(eq=False, repr=False)
 class Supervised(Labelled):
-    def _params(self) -> dict[str, Any]:
-        _check_score_model(self)
-        return self.get_params()
+    _: KW_ONLY
+    score_model: str = "gaussian"
+    n_score_components: int = 1
+    n_dimensions: int | None = None
+    random_state: int | None = 0
+    verbose: bool = False
 
     def fit(
-        self: Self, X: ArrayLike, y: ArrayLike, *, X_unlabeled: ArrayLike | None = None
+        self: Self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        X_unlabeled: ArrayLike | None = None,
+        score_function: Estimator | None = None,
     ) -> Self:
-        """Fits labelled samples. The whitening and the score function also see `X_unlabeled`."""
-        x, metadata, arrays = self._labelled(X, y)
-        unlabeled = None if X_unlabeled is None else doubles(X_unlabeled, "X_unlabeled")
-        return self._fit(metadata, x=floats(x, np.float64), unlabeled=unlabeled, **arrays)
+        """Fits labelled samples. The whitening and the score function also see `X_unlabeled`.
+
+        A fitted `ScoreFunction` or `GaussianMixture` may be given as the `score_function`, which
+        is then not learnt. The columns of `X` are matched to its own by name.
+        """
+        more = None if X_unlabeled is None else full_array(X_unlabeled, "X_unlabeled")
+        given = None if score_function is None else model_data(score_function)
+        return self._fit(**self._labelled(X, y), X_unlabeled=more, score_function=given)
 
 
-class Directed(LabelledByEither, Supervised, Transformer):
-    pass
+@dataclass(eq=False, repr=False)
+class Featured(Supervised):
+    n_components: int | None = None
+    _: KW_ONLY
+    directions: str = "second_order"
+    nonlinearity: str = "root"
+    shrinkage: float | None = None
 
 
-class SteinFeatures(Directed):
+def _partition(classes: Array, x: Any, y: Any) -> dict[str, Data]:
+    indices = {"indices": integers(np.searchsorted(classes, y), "y")}
+    return {"X": full_array(x, "X"), "y": Data("classes", indices, {"classes": classes})}
+
+
+@dataclass(eq=False, repr=False)
+class SteinFeatures(LabelledByEither, Featured):
     """Features along the directions in which the label's derivatives are large.
 
-    Labels that are floats are numbers, and any others are classes. `directions` is "second_order",
-    "third_order", "pairs" or "random"; `nonlinearity` is "root", "split", "absolute", "square",
-    "relu" or "tanh". Pair and random directions use no `score_model`.
+    Labels that are floats are numbers, and any others are classes.
 
-    With no `n_components`, cross-validation chooses the number of features, and the whitened input
-    follows them as the last `n_linear_` columns. It also chooses `shrinkage`, which runs from 0,
-    an exact whitening of the leading principal components, to 1, which only standardises the
-    columns. With `n_dimensions`, the default is 0.
-
-    Fitted: `components_`, the directions as weights on the centred input; `n_components_`,
-    `n_linear_`, `n_dimensions_`, `shrinkage_`.
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(2000, 3))
+    >>> abs(polyad.SteinFeatures(1).fit(X, X[:, 1] ** 2).components_).round()
+    array([[0., 1., 0.]])
     """
 
-    _method, _kinds = "stein_features", ("stein-features",)
+    _name = "stein-features"
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        directions: str = "second_order",
-        nonlinearity: str = "root",
-        score_model: str = "gaussian",
-        n_score_components: int = 1,
-        n_dimensions: int | None = None,
-        shrinkage: float | None = None,
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.n_components = n_components
-        self.directions = directions
-        self.nonlinearity = nonlinearity
-        self.score_model = score_model
-        self.n_score_components = n_score_components
-        self.n_dimensions = n_dimensions
-        self.shrinkage = shrinkage
-        self.random_state = random_state
-        self.verbose = verbose
+    _: KW_ONLY
+    as_classes: bool = False
+
+    def _on_dask(self, X: Any, y: Any) -> Job:
+        import dask.array
+
+        parts = partitions(X, y)
+        if self._takes_for_numbers(y):
+            raise TypeError("on Dask the labels must be classes, not floats")
+        classes = dask.array.unique(y.map_blocks(complete, "y", dtype=y.dtype)).compute()
+        is_open = self.n_components is None or self.shrinkage is self.n_dimensions is None
+        sample = _partition(classes, *self._search_sample(X, y)) if is_open else {}
+        return Job([(classes, *part) for part in parts], _partition, sample=sample)
 
 
-class SteinSubspace(Directed):
+@dataclass(eq=False, repr=False)
+class SteinClassifier(LabelledByClasses, Featured):
+    """A linear classifier on `SteinFeatures`, on the whitened input, and on a mixture's posteriors.
+
+    Cross-validation chooses `n_components`, `shrinkage` and `alpha` unless they are given. Where
+    features do not help, none is used, which leaves logistic regression on standardised columns.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(400, 2))
+    >>> y = np.where(X[:, 0] * X[:, 1] > 0, "same", "unlike")
+    >>> polyad.SteinClassifier(4).fit(X, y).predict([[1, 1], [1, -1]]).tolist()
+    ['same', 'unlike']
+    """
+
+    _name = "stein-classifier"
+
+    _: KW_ONLY
+    head: str = "softmax"
+    alpha: float | None = None
+    n_posteriors: int = 0
+    max_iter: int = 30
+
+
+@dataclass(eq=False, repr=False)
+class SteinSubspace(LabelledByEither, Supervised):
     """The directions on which the labels depend, such as a deep network's first layer.
 
-    Linear discriminants, or the least-squares slopes, lead unless higher moments predict better.
+    Labels that are floats are numbers, and any others are classes. Linear discriminants, or the
+    least-squares slopes, lead unless higher moments predict better.
 
-    Fitted: `components_`, and `strengths_`, of which one below 1 may be noise.
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(2000, 3))
+    >>> abs(polyad.SteinSubspace(1).fit(X, np.cos(X[:, 2])).components_).round()
+    array([[0., 0., 1.]])
     """
 
-    _method, _kinds = "subspace", ("subspace",)
+    _name = "subspace"
 
-    def __init__(
-        self,
-        n_components: int = 1,
-        *,
-        score_model: str = "gaussian",
-        n_score_components: int = 1,
-        n_dimensions: int | None = None,
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.n_components = n_components
-        self.score_model = score_model
-        self.n_score_components = n_score_components
-        self.n_dimensions = n_dimensions
-        self.random_state = random_state
-        self.verbose = verbose
-
-
-class SteinClassifier(LabelledByClasses, Supervised):
-    """A "softmax" or "ridge" `head` on `SteinFeatures`, and on `n_posteriors` of a mixture.
-
-    The head also sees the whitened input. Cross-validation chooses `n_components`, `shrinkage` and
-    the head's ridge `alpha` unless they are given. Where features do not help, none is used, which
-    leaves logistic regression on the standardised columns.
-
-    Fitted: `classes_`, `alpha_`, and the attributes of `SteinFeatures`.
-    """
-
-    _method, _kinds = "stein_classifier", ("stein-classifier",)
-
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        directions: str = "second_order",
-        nonlinearity: str = "root",
-        head: str = "softmax",
-        alpha: float | None = None,
-        n_posteriors: int = 0,
-        score_model: str = "gaussian",
-        n_score_components: int = 1,
-        n_dimensions: int | None = None,
-        shrinkage: float | None = None,
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.n_components = n_components
-        self.directions = directions
-        self.nonlinearity = nonlinearity
-        self.head = head
-        self.alpha = alpha
-        self.n_posteriors = n_posteriors
-        self.score_model = score_model
-        self.n_score_components = n_score_components
-        self.n_dimensions = n_dimensions
-        self.shrinkage = shrinkage
-        self.random_state = random_state
-        self.verbose = verbose
+    n_components: int = 1
+    _: KW_ONLY
+    order: int = 3
+    as_classes: bool = False
 
 
 class Planted(Predictor, Supervised):
-    def predict(self, X: ArrayLike) -> Array:
+    def predict(self, X: ArrayLike) -> Any:
         """The mean label of each sample."""
-        return self._call("predict", x=self._rows(X))
+        return self._predicted("predict", X=self._rows(X))
+
+    def evaluate(self, X: ArrayLike, y: ArrayLike) -> dict[str, Any]:
+        """What `polyad score` measures, beside a model of the training labels alone."""
+        return self._ask("score", X=self._rows(X), y=full_array(y, "y"))
 
 
+@dataclass(eq=False, repr=False)
 class TwoLayerNetwork(Planted):
-    """A network of "tanh", "sigmoid" or "relu" units, from "moments" or a "random" `init`.
+    """A network with one hidden layer, whose values `transform` gives.
 
-    Moments that are in doubt compete with a linear start and random ones.
-
-    Fitted: `weights_`, `biases_`, `output_weights_`, `intercept_`, `strengths_`, `n_iter_`,
-    `stop_`.
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(1000, 3))
+    >>> abs(polyad.TwoLayerNetwork(1).fit(X, np.tanh(2 * X[:, 0])).weights_).round(1)
+    array([[2., 0., 0.]])
     """
 
-    _method, _kinds = "network", ("network",)
+    _name = "network"
 
-    def __init__(
-        self,
-        n_units: int = 1,
-        *,
-        activation: str = "tanh",
-        bias: bool = True,
-        init: str = "moments",
-        max_iter: int = 200,
-        score_model: str = "gaussian",
-        n_score_components: int = 1,
-        n_dimensions: int | None = None,
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.n_units = n_units
-        self.activation = activation
-        self.bias = bias
-        self.init = init
-        self.max_iter = max_iter
-        self.score_model = score_model
-        self.n_score_components = n_score_components
-        self.n_dimensions = n_dimensions
-        self.random_state = random_state
-        self.verbose = verbose
+    n_units: int = 1
+    _: KW_ONLY
+    activation: str = "tanh"
+    bias: bool = True
+    init: str = "moments"
+    max_iter: int = 200
+    tol: float = 5e-5
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_units_
 
 
+@dataclass(eq=False, repr=False)
 class GLMMixture(Planted):
-    """A mixture of "linear" regressions or "logistic" classifiers. `init` is as for networks.
+    """A mixture of regressions or classifiers. `transform` gives each component's mean label.
 
-    Fitted: `weights_`, `coef_`, `intercept_`, `deviations_`, `strengths_`, `n_iter_`, `stop_`.
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(2000, 3))
+    >>> y = np.where(np.arange(2000) % 4, X[:, 0], X[:, 1]) + 0.1 * X[:, 2][::-1]
+    >>> polyad.GLMMixture(2).fit(X, y).weights_.round(2)
+    array([0.75, 0.25])
     """
 
-    _method, _kinds = "glm_mixture", ("glm-mixture",)
+    _name = "glm-mixture"
 
-    def __init__(
-        self,
-        n_components: int = 1,
-        *,
-        link: str = "linear",
-        init: str = "moments",
-        max_iter: int = 300,
-        score_model: str = "gaussian",
-        n_score_components: int = 1,
-        n_dimensions: int | None = None,
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.n_components = n_components
-        self.link = link
-        self.init = init
-        self.max_iter = max_iter
-        self.score_model = score_model
-        self.n_score_components = n_score_components
-        self.n_dimensions = n_dimensions
-        self.random_state = random_state
-        self.verbose = verbose
+    n_components: int = 1
+    _: KW_ONLY
+    link: str = "linear"
+    init: str = "moments"
+    max_iter: int = 300
+    tol: float = 1e-7
 
-    def posteriors(self, X: ArrayLike, y: ArrayLike) -> Array:
+    @property
+    def deviations_(self) -> Array:
+        """The deviation of each regression's noise. Logistic components have none."""
+        return np.asarray(self.report_["deviations"] or [])
+
+    def posteriors(self, X: ArrayLike, y: ArrayLike) -> Any:
         """The probability that each labelled sample came from each component."""
-        return self._call("posteriors", x=self._rows(X), y=doubles(y, "y"))
+        return self._predicted("probabilities", X=self._rows(X), y=full_array(y, "y"))
