@@ -90,11 +90,11 @@ def lines(items):
 
 WALKS = labelled(
     np.random.default_rng(2).standard_normal((60, 3, 2)),
-    walk=[f"w{row}" for row in range(60)],
+    walk=[f"w{row:02}" for row in range(60)],
     step=[10, 20, 30],
     axis=["north", "west"],
 )
-ENDS = WALKS.prod("step").to_pandas()
+ENDS = WALKS.prod("step").to_pandas().rename_axis(columns=None)
 PICTURES = np.array(cases.PICTURES[::2])
 # Those of `cases.GRAPHS`, whose vertices count from 1 across all graphs.
 TU_FILES = {
@@ -191,9 +191,9 @@ CASES = {
         "bank.ptb --states 2",
         {"bank.ptb": cases.TREEBANK},
         "predict tags.txt",
-        lambda model: f"(ROOT {model.predict([['NN', 'VB']])[0]})",
-        {"tags.txt": "NN VB\n"},
-        lambda output: output["parses"][0],
+        lambda model: np.array([f"(ROOT {tree})" for tree in model.predict([["NN", "VB", "NN"]])]),
+        {"tags.txt": "NN VB NN\n"},
+        lambda output: output["parses"],
     ),
     "rnn2": Case(
         polyad.SecondOrderRNN(2, recovery="least_squares", max_iter=50),

@@ -149,9 +149,9 @@ class SpectralWTA(OnTokens):
 
     Examples
     --------
-    >>> model = polyad.SpectralWTA().fit(["a", ("a", "b"), ("a", "b"), (("a", "b"), "b")] * 50)
+    >>> model = polyad.SpectralWTA().fit(["a", ("a", "b"), ("a", "b"), ("a", "b")] * 50)
     >>> model.predict(["a", ("a", "b")]).round(2)
-    array([0.25, 0.5 ])
+    array([0.25, 0.75])
     """
 
     _name = "wta"

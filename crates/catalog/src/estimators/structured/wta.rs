@@ -33,7 +33,7 @@ const RANK: Param = Param::new("rank", "rank", Type::Positive)
     .help("The number of states.");
 
 const ATTRIBUTES: &[Attribute] = &[
-    Attribute::new("rank_", "int", Origin::Key("rank")).help("The number of states."),
+    Attribute::new("rank_", "int", Origin::Key("states")).help("The number of states."),
     Attribute::new("root_", "ndarray", Origin::Array("root"))
         .help("The weight of each state at the root."),
     Attribute::new("leaves_", "ndarray", Origin::Array("leaves"))
@@ -118,7 +118,10 @@ impl Model for Wta {
         Report::of("method", "wta")
             .put("alphabet_size", self.alphabet_size())
             .put("states", self.states())
-            .put("rank", self.states())
+    }
+
+    fn implied_params(&self) -> Report {
+        Report::of("rank", self.states())
     }
 
     fn verbs(&self) -> &'static [Verb] {
