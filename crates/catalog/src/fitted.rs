@@ -121,6 +121,7 @@ impl Fitted {
             ("format", json!(schema.alphabet.format)),
             ("tokens", json!(schema.alphabet.tokens)),
             ("token_counts", json!(schema.baseline.token_counts)),
+            ("mean_value", json!(schema.baseline.mean_value)),
             ("params", json!(schema.params)),
         ];
         let names = names

@@ -27,6 +27,7 @@ def test_sequences_and_their_outputs_are_matched_by_label(summing):
     swapped = FRAMES.map(lambda steps: steps[["one", "u"]] if len(steps) > 1 else steps)[::-1]
     pd.testing.assert_frame_equal(summing.predict(swapped), TOTALS[::-1], atol=1e-6)
     assert summing.evaluate(swapped, TOTALS[["twice", "sum"]])["error"] < 1e-12
+    assert summing.score(swapped, TOTALS[["twice", "sum"]]) == pytest.approx(1)
     running = FRAMES.map(lambda steps: np.outer(steps.u.cumsum(), [1, 2]))
     assert summing.evaluate(swapped, running)["error"] < 1e-12
     with pytest.raises(ValueError, match='"u".*"v"'):
@@ -82,6 +83,12 @@ def test_graphs_keep_the_names_of_their_classes(classes, tmp_path):
     scores = model.evaluate(graphs, y[::-1])
     assert scores["accuracy"] == 1 and scores["baseline_accuracy"] == 6 / 11
     assert model.evaluate(graphs, ["other"] * 11)["accuracy"] == 0
+
+
+@pytest.mark.parametrize("y, cause", [([0.5, 1.5], "continuous"), (["wet"] * 2, "of class wet")])
+def test_graphs_need_two_classes(y, cause):
+    with pytest.raises(ValueError, match=cause):
+        polyad.GraphClassifier(1).fit([([1], []), ([2], [])], y)
 
 
 def test_pictures_are_paired_with_their_values_by_label():

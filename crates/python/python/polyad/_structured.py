@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
 
 from ._alphabet import Alphabet
 from ._arrays import Array, bounds, doubles
@@ -42,6 +44,17 @@ def _vectors(X: Any, what: str) -> Data:
     steps = [doubles(item, what) for item in items]
     arrays = {"values": doubles(np.concatenate(steps), what), "bounds": bounds(steps)}
     return Data("ragged", arrays, modes=[_sample_mode(X), columns])
+
+
+def _with_columns(table: Any, labels: Any) -> Any:
+    """The columns of `table` that have these `labels`, if it has any labels for them."""
+    columns = modes_of(table)[1:]
+    if labels is None or len(columns) != 1 or columns[0].labels is None:
+        return table
+    own = Mode.from_json(columns[0].to_json()).labels.tolist()
+    if lacking := [label for label in labels.tolist() if label not in own]:
+        raise ValueError(f"y has no column {lacking[0]!r}, which the model was fitted on")
+    return getattr(table, "iloc", table)[:, [own.index(label) for label in labels.tolist()]]
 
 
 @dataclass(eq=False, repr=False)
@@ -102,6 +115,13 @@ class SecondOrderRNN(Transformer, Predictor):
     def evaluate(self, X: Iterable[ArrayLike], y: Any) -> dict[str, Any]:
         """The squared errors of the model and of the training mean, over that of answering 0."""
         return self._ask("score", **self._examples(X, y))
+
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """The R² of the last outputs. The columns of `y` are matched to them by their labels."""
+        check_is_fitted(self)
+        for outputs in self._schema["response_modes"][1:][-1:]:
+            y = _with_columns(y, Mode.from_json(outputs).labels)
+        return super().score(X, y, sample_weight)
 
 
 def _postfix(tree: Any) -> list[Any]:
@@ -279,7 +299,9 @@ class GraphClassifier(Classifier):
 
     def fit(self, X: Iterable[Graph], y: ArrayLike) -> GraphClassifier:
         """Fits one class for each graph. Classes are numbers or names."""
-        return self._fit(X=self._samples(X), y=classified(y))
+        classes = classified(y)
+        check_classification_targets(y)
+        return self._fit(X=self._samples(X), y=classes)
 
 
 def _pictures(X: Any) -> Data:

@@ -70,6 +70,9 @@ fn classes_of(x: &Graphs, call: &Call) -> Result<Classified> {
 fn fit(call: &Call) -> Result<Fit> {
     let x = call.input("X")?.graphs()?;
     let y = classes_of(&x, call)?;
+    if let [only] = &y.classes.names()[..] {
+        bail!("every graph is of class {only}; a classifier needs two classes or more");
+    }
     // The model holds integers as they are, and other classes by their places.
     let code = |&place: &u32| match &y.classes {
         Classes::Integers(classes) => classes[place as usize],
