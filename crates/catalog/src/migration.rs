@@ -23,6 +23,13 @@ const COLUMNS: [(&str, &str); 4] = [
     ("response_columns", "response_modes"),
 ];
 
+/// The flags that version 1 reported under another key. It reported a `format`, given or not.
+const REPORTED: [(&str, Option<&str>); 3] = [
+    ("refine", Some("refined")),
+    ("fine-tune", Some("fine_tuned")),
+    ("format", None),
+];
+
 impl Schema {
     /// The schema of `file`. That of version 1 lacks the estimator and its parameters.
     pub(crate) fn of(file: &ModelFile) -> Result<Self> {
@@ -85,7 +92,7 @@ pub(crate) fn recover_params(
     let recover = |param: &&Param| {
         let under_flag = match param.flag {
             _ if chose_all => None,
-            Flag::Own(flag) => shown.get(&flag.replace('-', "_")),
+            Flag::Own(flag) => given(param, flag, shown),
             _ => None,
         };
         let candidates = [
@@ -98,4 +105,16 @@ pub(crate) fn recover_params(
         Some((param.name.to_owned(), value))
     };
     table.iter().filter_map(recover).collect()
+}
+
+/// The value that was given to the `flag` of `param`, if the `shown` figures tell it.
+fn given<'a>(param: &Param, flag: &str, shown: &'a Report) -> Option<&'a Value> {
+    let key = match REPORTED.iter().find(|(other, _)| *other == flag) {
+        Some(&(_, key)) => key?.to_owned(),
+        None => flag.replace('-', "_"),
+    };
+    // What the fit searched for was left unset.
+    let was_tried = |candidates: &Value| candidates[0].get(&key).is_some();
+    let was_chosen = param.unset.is_some() && shown.get("candidates").is_some_and(was_tried);
+    shown.get(&key).filter(|_| !was_chosen)
 }

@@ -113,3 +113,60 @@ def test_input_of_another_kind_is_converted_or_refused(make):
 def test_a_fit_refuses_input_of_the_wrong_kind(given):
     with pytest.raises(TypeError):
         polyad.SpectralWA().fit(given)
+
+
+def test_the_likeliest_tokens_are_those_of_the_distribution_and_can_be_scored():
+    model = polyad.SpectralWA().fit(SENTENCES)
+    prefixes = [["the"], ["the", "dog", "sat"]]
+    tokens = [*model.tokens_, None]
+    rankings = model.predict_next(prefixes, 2)
+    for ranking, row in zip(rankings, model.predict_proba(prefixes), strict=True):
+        assert_allclose(list(ranking.values()), np.sort(row)[:-3:-1])
+        assert_allclose(list(ranking.values()), [row[tokens.index(token)] for token in ranking])
+    assert next(iter(rankings[1])) is None
+    assert model.evaluate(prefixes, rankings)["ndcg_at_5"] == pytest.approx(1)
+    assert model.evaluate(prefixes, [{"unheard": 1.0}] * 2)["ndcg_at_5"] == 0
+    own = np.exp(model.score_samples(SENTENCES[:3]))
+    assert model.evaluate(SENTENCES[:3], own)["pautomac_excess_percent"] == pytest.approx(0)
+
+
+def test_the_baseline_is_of_the_training_tokens_also_on_dask():
+    texts = ["aab", "a"] * 4
+    with dask.config.set(scheduler="synchronous"):
+        spread = polyad.dask.fit(polyad.SpectralWA(2), dask.bag.from_sequence(texts, 3))
+    # With one added to each count, "a", "b", the unseen and the end have 13, 5, 1 and 9.
+    for model in (spread, polyad.SpectralWA(2).fit(texts), polyad.RNN(2, max_iter=1).fit(texts)):
+        assert_allclose(model.evaluate(["b"])["baseline_perplexity"], 28 / np.sqrt(5 * 9))
+
+
+def test_related_tasks_share_the_states_and_the_graph_names_the_tokens():
+    texts = ["ab", "abab"] * 10
+    joint = polyad.SpectralWA(3).fit(texts, related=[["a", "aba"] * 10])
+    assert joint.report_["related"] == 1
+    assert joint.score(texts) != polyad.SpectralWA(3).fit(texts).score(texts)
+    assert '[label="b : ' in joint.to_dot() and " -> " not in joint.to_dot(1e99)
+    with pytest.raises(ValueError, match="refin"):
+        polyad.SpectralWA(3, True).fit(texts, related=[texts])
+
+
+def test_a_format_is_kept_for_later_sequences_and_a_wrong_one_is_refused():
+    model = polyad.SpectralWA(format="words").fit(map(" ".join, SENTENCES))
+    assert_allclose(model.score_samples(["the"]), model.score_samples([["the"]]))
+    assert model.score(SENTENCES) == polyad.SpectralWA().fit(SENTENCES).score(SENTENCES)
+    with pytest.raises(ValueError, match="format"):
+        polyad.SpectralWA(format="chars").fit(walks(0))
+
+
+@pytest.mark.parametrize("name", [None, "id"])
+def test_values_are_paired_with_sequences_by_label_and_answers_keep_the_labels(name):
+    words = pd.Series(["a", "b", "ab", "aab"], pd.Index(list("wxyz"), name=name))
+    values = pd.Series([2.0, 3, 6, 12], words.index)
+    model = polyad.CircularWA(1).fit(words, values[::-1]).set_output(predict="pandas")
+    assert model.evaluate(words, values[::-1])["rmse"] < 1e-6
+    assert_allclose(model.predict(words[::-1])[values.index], values, atol=1e-6)
+    assert model.to_xarray()["transitions"].sel(token="b").item() == pytest.approx(3)
+
+    model = polyad.SpectralWA(2).fit(words).set_output(predict="pandas", transform="pandas")
+    assert model.predict_proba(words).columns.tolist() == [*model.tokens_, "</s>"]
+    for answer in (model.predict_proba, model.score_samples, model.transform):
+        assert answer(words).index.equals(words.index)

@@ -82,7 +82,7 @@ fn every_kind_answers_every_command() {
             exported[first].as_array().unwrap().len()
         );
     }
-    shell.fails("export m -o m.dot", 1, "no graph");
+    shell.fails("export m -o m.dot", 1, "does not apply");
 }
 
 #[test]
@@ -191,6 +191,24 @@ fn numbers_are_names_and_an_unseen_one_is_unlikely() {
         shell.json("predict m prefix --next 1")["tokens"][0][0],
         65000
     );
+}
+
+#[test]
+fn all_next_tokens_are_listed_over_an_alphabet_of_a_given_size() {
+    let shell = alternating();
+    assert_eq!(
+        shell.json("fit wa train --symbols 4 -o m")["alphabet_size"],
+        4
+    );
+    let table = shell.json("predict m test --probabilities");
+    assert_eq!(
+        table["modes"][1]["labels"],
+        json!(["0", "1", "2", "3", "-1"])
+    );
+    let empty = table["rows"][0][4].as_f64().unwrap();
+    let logs = column(&shell.run("predict m test --log-density"));
+    assert!((logs[0] - empty.ln()).abs() < 1e-12);
+    shell.fails("fit wa train --symbols 1 -o m", 1, "symbol 1");
 }
 
 #[test]

@@ -56,7 +56,7 @@ const PARAMS: &[Param] = &[
         .help("Go on from the spectral solution to raise the likelihood by EM."),
     Param::switch("backoff", "backoff")
         .default("true")
-        .help("Share each prediction with a Kneser-Ney n-gram, as far as that helps the held-out tokens."),
+        .help("Share predictions with a Kneser-Ney n-gram that is chosen along with the rank."),
     Param::new("statistic", "statistic", Type::Choice(&STATISTICS))
         .default("marked")
         .help("What the Hankel matrix counts. Marked substrings tell the start and the end of a string."),
