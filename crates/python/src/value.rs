@@ -34,8 +34,8 @@ impl Value {
         let modes = Self::json(&array.modes)?;
         let shape = array.shape().to_vec();
         let values = match array.precision() {
-            Precision::Single => Self::Single(shape, array.read()?.into_tensor()?.into_vec()),
-            Precision::Double => Self::Double(shape, array.read()?.into_tensor()?.into_vec()),
+            Precision::Single => Self::Single(shape, array.read()?.into_vec()),
+            Precision::Double => Self::Double(shape, array.read()?.into_vec()),
         };
         Ok(Self::Map(vec![
             ("name", name),

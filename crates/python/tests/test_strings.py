@@ -170,3 +170,9 @@ def test_values_are_paired_with_sequences_by_label_and_answers_keep_the_labels(n
     assert model.predict_proba(words).columns.tolist() == [*model.tokens_, "</s>"]
     for answer in (model.predict_proba, model.score_samples, model.transform):
         assert answer(words).index.equals(words.index)
+
+
+def test_no_sequences_get_no_answers():
+    model = polyad.SpectralWA(2).fit(SENTENCES)
+    assert model.score_samples([]).shape == (0,)
+    assert model.predict_proba([]).shape == (0, len(model.tokens_) + 1)

@@ -38,6 +38,11 @@ impl<T: Real> Values<'_, T> {
         Ok(self)
     }
 
+    /// The entries, copied if they were lent. Unlike a tensor, an answer may have none.
+    pub fn into_vec(self) -> Vec<T> {
+        self.entries.into_owned()
+    }
+
     /// The tensor, copied if it was lent.
     pub fn into_tensor(self) -> Result<Tensor<T>> {
         Ok(match self.entries {

@@ -29,7 +29,7 @@ pub(super) fn of(array: Array<'_>, count: usize, what: &str) -> Result<Vec<f64>>
         found == count,
         "{name}: there are {found} values for {count} {what}"
     );
-    Ok(array.read()?.finite()?.into_tensor()?.into_vec())
+    Ok(array.read()?.finite()?.into_vec())
 }
 
 /// The fit of a `model` with this `rmse` on the training `values`, whose mean it keeps. The errors
