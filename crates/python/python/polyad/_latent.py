@@ -55,8 +55,8 @@ class OnDocuments(Transformer):
     def fit(self: Self, X: Any, y: None = None, *, vocabulary: Iterable[str] | None = None) -> Self:
         """Fits a list of texts, or counts with a row for each, which may be sparse or fractional.
 
-        The words are the `vocabulary`, or else those of the texts or the names of the columns. Later
-        texts and data frames are counted by them. `y` is ignored.
+        The words are the `vocabulary`, or else those of the texts or the names of the columns.
+        Later texts and data frames are counted by them. `y` is ignored.
         """
         words = None if vocabulary is None else _texts(vocabulary)
         return self._fit(X=self._documents(X, reset=True), vocabulary=words)

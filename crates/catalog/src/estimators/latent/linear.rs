@@ -58,17 +58,19 @@ fn fit_pca(call: &Call) -> Result<Fit> {
         let report = Report::of("samples", count).join(explained(&model, kept));
         Fit::new(model, report)
     };
+    let is_python = call.face == Face::Python;
     let mut arrays = moments::open_all(call)?;
     // Samples keep small components that their covariance rounds away, and few samples are smaller
     // than it.
     let is_small = |x: &Array<'_>| x.rows() < x.width().max(HELD_ENTRIES / x.width().max(1));
     let (moments, modes) = match statistics::merged::<Moments>(call)? {
         Some((moments, names)) => (moments, names.modes),
-        None if arrays.len() == 1 && (is_small(&arrays[0]) || call.face == Face::Python) => {
-            let x = Samples::of(arrays.remove(0), &[])?;
-            return Ok(
-                conclude(params.fit(x.rows())?, x.rows().rows() as u64).of_samples(x.modes())
-            );
+        None if arrays.len() == 1 && (is_small(&arrays[0]) || is_python) => {
+            let x = arrays.remove(0).read()?;
+            // Python has looked for NaN, and another pass would show in so quick a fit.
+            let x = if is_python { x } else { x.finite()? };
+            let rows = x.rows()?;
+            return Ok(conclude(params.fit(rows)?, rows.rows() as u64).of_samples(&x.modes));
         }
         None => moments::accumulate(arrays, call)?,
     };
