@@ -175,7 +175,11 @@ impl Fitted {
 
     fn admit(&self, verb: Verb, call: &mut Call) -> Result<()> {
         if !self.verbs().contains(&verb) {
-            let commands = Vec::from_iter(self.verbs().iter().map(|verb| verb.command()));
+            let mut commands = Vec::from_iter(self.verbs().iter().map(|verb| verb.command()));
+            let is_summed = |one: &Estimator| one.command.starts_with("accumulate");
+            if self.estimator().is_some_and(is_summed) {
+                commands.extend(["merge", "fit --from-stats"]);
+            }
             bail!(
                 "`{}` does not apply to this kind of model, which is for `{}`",
                 verb.command(),

@@ -1,11 +1,11 @@
 //! The parameters of the regressions, and the builders that they stand for.
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result, bail, ensure};
 use polyad_regression::{Folds, Holrr, Kernel, Params, Ridge, Rrr, Split, Subspaces};
 use serde_json::Value;
 
 use crate::call::{Call, Face, Optionally};
-use crate::error::WrongType;
+use crate::error::{Usage, WrongType};
 use crate::param::{Param, SEED, Type, VERBOSE};
 
 const DEFAULT_FOLDS: usize = 5;
@@ -159,25 +159,27 @@ impl Method for Holrr {
 fn kernel(call: &Call) -> Result<Kernel> {
     let gamma = call.optional("gamma")?;
     let name = call.get::<String>("kernel")?;
-    let (kernel, unused) = match name.as_str() {
-        "poly" => {
-            let degree = call.get("degree")?;
-            let coef0 = call.get("coef0")?;
-            return Ok(Kernel::Polynomial {
-                degree,
-                gamma,
-                coef0,
-            });
-        }
-        "rbf" => (Kernel::Rbf { gamma }, &["degree", "coef0"][..]),
-        "linear" => (Kernel::Linear, &["gamma", "degree", "coef0"][..]),
-        _ => (Kernel::Precomputed, &["gamma", "degree", "coef0"][..]),
-    };
-    // scikit-learn ignores them, and its grid searches rely on that.
-    if call.face == Face::Command {
-        call.refuse(unused, &format!("with --kernel {name}"))?;
+    // scikit-learn ignores what a kernel does not have, and its grid searches rely on that.
+    if call.face == Face::Command && name != "poly" {
+        ensure!(
+            !call.is_given("degree") && !call.is_given("coef0"),
+            Usage("--degree and --coef0 need --kernel poly".into())
+        );
+        ensure!(
+            gamma.is_none() || name == "rbf",
+            Usage("--gamma needs --kernel rbf or poly".into())
+        );
     }
-    Ok(kernel)
+    Ok(match name.as_str() {
+        "linear" => Kernel::Linear,
+        "rbf" => Kernel::Rbf { gamma },
+        "poly" => Kernel::Polynomial {
+            degree: call.get("degree")?,
+            gamma,
+            coef0: call.get("coef0")?,
+        },
+        _ => Kernel::Precomputed,
+    })
 }
 
 fn with_folds<E>(params: Params<E>, call: &Call) -> Result<Params<E>> {
