@@ -152,7 +152,8 @@ class SpectralWA(SequenceModel):
         if not isinstance(X, dask.bag.Bag):
             raise TypeError("the sequences must be a Dask bag")
         bag = X.map_partitions(sequences_of, self.format)
-        alphabet = Alphabet.of(*bag.reduction(survey, join_surveys).compute(), self.n_symbols)
+        tokens, is_text = bag.reduction(survey, join_surveys).compute()
+        alphabet = Alphabet.of(tokens, is_text, self.n_symbols)
         shared = dask.delayed(alphabet, traverse=False)
         return Job([(part, shared) for part in bag.to_delayed()], _batch, alphabet.fields())
 
