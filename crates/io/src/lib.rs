@@ -48,6 +48,7 @@ pub mod plot;
 pub mod sequences;
 mod source;
 mod text;
+mod text_column;
 #[cfg(feature = "automata")]
 pub mod treebank;
 #[cfg(feature = "automata")]
@@ -62,3 +63,4 @@ pub use draft::hold_signals;
 pub use error::{Error, ErrorKind, Result};
 pub use model::{Metadata, ModelFile, Stored};
 pub use npy::write_npy;
+pub use text_column::{TextColumn, read_text_column};

@@ -48,7 +48,8 @@ def test_every_fitted_attribute_is_documented_and_every_documented_one_exists(ca
     fitted = {name for name in dir(model) if re.fullmatch(r"[a-z]\w*[a-z]_", name)}
     documented = section(type(model), "Attributes")
     assert fitted <= documented
-    assert documented - fitted <= {"n_features_in_", "feature_names_in_"}
+    optional = re.findall(r"^(\w+) : .*, optional$", type(model).__doc__, re.MULTILINE)
+    assert documented - fitted <= {"n_features_in_", "feature_names_in_", *optional}
 
 
 @pytest.mark.parametrize("name", DOCUMENTED)

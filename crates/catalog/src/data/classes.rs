@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Context as _, Result, bail, ensure};
-use polyad_io::{Labels, Mode};
+use polyad_io::{Labels, Mode, TextColumn};
 use serde::{Deserialize, Serialize};
 
 use super::align::pair_rows;
@@ -97,6 +97,20 @@ impl Classified {
             &labels.collect::<Result<Vec<_>>>()?,
             Classes::Integers,
         ))
+    }
+
+    /// The classes in a `column` of a file, which are flags if each is true or false.
+    pub(super) fn of_names(column: TextColumn) -> Self {
+        let flags = column
+            .cells
+            .iter()
+            .map(|cell| cell.to_lowercase().parse().ok());
+        let mut classified = match flags.collect::<Option<Vec<bool>>>() {
+            Some(flags) => Self::of(&flags, Classes::Flags),
+            None => Self::of(&column.cells, Classes::Text),
+        };
+        classified.modes = column.modes;
+        classified
     }
 
     /// These classes, from the input `name`, in the order of the `samples` of the input `x`.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context as _, Result, bail, ensure};
-use polyad_io::{ArrayFile, ModelFile, Order, ReadOptions};
+use polyad_io::{ArrayFile, ModelFile, Order, ReadOptions, read_text_column};
 
 use super::array::Array;
 use super::classes::Classified;
@@ -121,6 +121,16 @@ impl<'a> Input<'a> {
     pub(crate) fn classes(&self) -> Result<Classified> {
         if let Source::Memory(Dataset::Classes(classified)) = &self.source {
             return Ok(classified.clone());
+        }
+        // A pipe can be read only once, and is taken for an array.
+        if let Source::File(path, reading) = &self.source
+            && self.can_stream()
+            && let Some(column) = read_text_column(path, &reading.options)?
+        {
+            if let Some(header) = &column.modes[1].labels {
+                self.note(&format!("the header is {:?}", header.to_strings().concat()));
+            }
+            return Ok(Classified::of_names(column));
         }
         let array = self.array()?;
         let name = self.name();

@@ -365,7 +365,7 @@ fn bad_data_exits_with_1_and_bad_usage_with_2() {
         ("pca x.npy --rank 0", 2, "rank"),
         ("cca x.npy twins.csv", 1, "500"),
         ("score twins.csv --ridge 1e-300", 1, "singular"),
-        ("score x.npy --noise 1", 2, "--noise does not apply"),
+        ("score x.npy --noise 1", 2, "--noise has no effect"),
         (
             "score x.npy --model score-matching --units 18446744073709551615",
             1,
@@ -388,7 +388,7 @@ fn bad_data_exits_with_1_and_bad_usage_with_2() {
         (
             "stein x.npy y.npy --values --patch 2 --directions third-order",
             2,
-            "or random",
+            "one of",
         ),
         ("stein x.npy y.npy --values --features 0", 2, "is 0"),
         (

@@ -9,7 +9,7 @@
 pub struct ReadOptions {
     pub(super) delimiter: Option<u8>,
     pub(super) decimal_comma: Option<bool>,
-    pub(super) header: Option<bool>,
+    pub(crate) header: Option<bool>,
     pub(super) index_columns: Option<usize>,
     pub(super) skip_rows: Option<usize>,
     pub(super) long: Option<bool>,

@@ -54,7 +54,7 @@ def full_array(x: ArrayLike, what: str) -> Data:
 
 def classified(y: ArrayLike, *, like: Any = None) -> Data:
     """One class for each sample, with the labels of `like` if `y` was converted from that."""
-    classes, indices = np.unique(column_or_1d(complete(y, "y"), warn=True), return_inverse=True)
+    classes, indices = np.unique(column_or_1d(complete(y, "y")), return_inverse=True)
     modes = modes_of(y if like is None else like)
     return Data("classes", {"indices": integers(indices, "y")}, {"classes": classes}, modes)
 

@@ -32,7 +32,7 @@ Self = TypeVar("Self", bound="Supervised")
 class ScoreFunction(DensityMixin, Transformer):
     """A density, whose `transform` is its score `-∇ log p`.
 
-    An `alpha` of 0 leaves each model its own ridge.
+    An `alpha` of 0 leaves each model its own ridge. A model has only the attributes of its kind.
 
     Examples
     --------
@@ -65,6 +65,13 @@ class ScoreFunction(DensityMixin, Transformer):
     def _with_params(cls, name: str, params: dict[str, Any]) -> ScoreFunction:
         count = {} if params.get("score_model") == "mixture" else {"n_score_components": 1}
         return super()._with_params(name, params | count | {"alpha": params.get("alpha") or 0.0})
+
+    def _adopt(self, state: dict[str, Any]) -> ScoreFunction:
+        super()._adopt(state)
+        for name in [name for name, value in vars(self).items() if value is None]:
+            if name.endswith("_"):
+                delattr(self, name)
+        return self
 
     @property
     def _n_features_out(self) -> int:

@@ -48,8 +48,9 @@ const FILTERS: [(&str, Directions); 2] = [DIRECTIONS[0], DIRECTIONS[3]];
 
 const PARAMS: &[Param] = &[
     Param::new("patch_size", "patch", Type::Count)
-        .unset("`auto`, about a quarter of each side, from 3 to 7 for images and to 25 for signals")
-        .help("Take the samples as images or signals, and learn filters on patches with this side."),
+        .unset("about a quarter of each side, from 3 to 7 for images and to 25 for signals")
+        .help("The side of the patches of images or signals on which filters are learnt. The command \
+             takes patches only if it is given a side, or `auto`."),
     Param::new("n_filters", "filters", Type::Count)
         .unset("32, or as many as differ")
         .requires("patch_size")

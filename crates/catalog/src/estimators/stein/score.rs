@@ -76,26 +76,26 @@ const PARAMS: &[Param] = &[
 ];
 
 const ATTRIBUTES: &[Attribute] = &[
-    Attribute::new("mean_", "ndarray or None", Origin::Array("mean")).help("A Gaussian's mean."),
+    Attribute::new("mean_", "ndarray, optional", Origin::Array("mean")).help("A Gaussian's mean."),
     Attribute::new(
         "covariance_",
-        "ndarray or None",
+        "ndarray, optional",
         Origin::Array("covariance"),
     )
     .help("A Gaussian's covariance matrix."),
-    Attribute::new("n_components_", "int or None", Origin::Key("components"))
+    Attribute::new("n_components_", "int, optional", Origin::Key("components"))
         .help("The number of a mixture's Gaussians."),
-    Attribute::new("weights_", "ndarray or None", Origin::Key("weights"))
+    Attribute::new("weights_", "ndarray, optional", Origin::Key("weights"))
         .help("The share of each of them."),
-    Attribute::new("means_", "ndarray or None", Origin::Array("means"))
+    Attribute::new("means_", "ndarray, optional", Origin::Array("means"))
         .help("The mean of each, as a row."),
     Attribute::new(
         "covariances_",
-        "ndarray or None",
+        "ndarray, optional",
         Origin::Array("covariances"),
     )
     .help("The covariance matrix of each."),
-    Attribute::new("noise_", "float or None", Origin::Key("noise"))
+    Attribute::new("noise_", "float, optional", Origin::Key("noise"))
         .help("The deviation of an auto-encoder's noise."),
     Attribute::new("n_iter_", "int", Origin::Python)
         .help("The number of steps that the fit took. A direct solution is one."),

@@ -1,0 +1,97 @@
+//! A column of names, such as the class of each sample, which no array can hold.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use crate::{ErrorKind, Labels, Mode, ReadOptions, Result, text};
+
+/// What programs write for a missing number, in lower case.
+const GAPS: [&str; 8] = ["", "na", "nan", "n/a", "null", "?", "-", "."];
+
+/// One name for each sample.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct TextColumn {
+    /// The name in each row.
+    pub cells: Vec<String>,
+    /// The mode of the samples and that of the one column, with the labels that the file has.
+    pub modes: Vec<Mode>,
+}
+
+/// Reads a file of one column of names, perhaps after a column that labels the samples. `None` if
+/// the file is anything else, such as numbers or no file at all: [`ArrayFile`](crate::ArrayFile)
+/// then reads it, or says what is wrong.
+///
+/// Unless `options` say, the first row is a header if no later row has its name.
+///
+/// # Errors
+/// [`ErrorKind::BadLabels`] for a row without a name.
+pub fn read_text_column(path: &Path, options: &ReadOptions) -> Result<Option<TextColumn>> {
+    let Ok(Some(mut rows)) = text::parse(path, |text| Ok(rows(text))) else {
+        return Ok(None);
+    };
+    let mut cells = Vec::from_iter(rows.iter_mut().filter_map(Vec::pop));
+    let has_header = options.header.unwrap_or(!cells[1..].contains(&cells[0]));
+    let header = has_header.then(|| cells.remove(0));
+    let mut samples = Vec::from_iter(rows.into_iter().flatten());
+    let name = (has_header && !samples.is_empty()).then(|| samples.remove(0));
+    if !are_names(&cells) {
+        return Ok(None);
+    }
+    if let Some(row) = cells.iter().position(String::is_empty) {
+        let cause = format!("sample {row} has an empty cell");
+        return Err(crate::Error::from(ErrorKind::BadLabels { cause }).in_file(path));
+    }
+    let samples = Mode {
+        name: name.filter(|name| !name.is_empty()),
+        labels: (!samples.is_empty()).then(|| Labels::parse(samples)),
+    };
+    let column = Mode {
+        name: None,
+        labels: header.map(|header| Labels::Text(vec![header])),
+    };
+    let modes = vec![samples, column];
+    Ok(Some(TextColumn { cells, modes }))
+}
+
+/// The rows of `text`, if all have two cells or all have one.
+fn rows(text: &str) -> Option<Vec<Vec<String>>> {
+    let lines = Vec::from_iter(text::filled_lines(text).map(|line| line.text)).join("\n");
+    let split = |(delimiter, width): (u8, usize)| {
+        let mut builder = csv::ReaderBuilder::new();
+        builder.has_headers(false).delimiter(delimiter);
+        let records = builder.from_reader(lines.as_bytes()).into_records();
+        let rows = records.map(|record| Some(Vec::from_iter(record.ok()?.iter().map(unguarded))));
+        let rows: Vec<_> = rows.collect::<Option<_>>()?;
+        (rows.first()?.len() == width).then_some(rows)
+    };
+    [(b'\t', 2), (b';', 2), (b',', 2), (b',', 1)]
+        .into_iter()
+        .find_map(split)
+}
+
+/// `cell` without the apostrophe that keeps a spreadsheet from running it as a formula.
+fn unguarded(cell: &str) -> String {
+    let is_formula = |rest: &&str| {
+        rest.trim_start_matches('\'')
+            .starts_with(['=', '+', '-', '@'])
+    };
+    cell.strip_prefix('\'')
+        .filter(is_formula)
+        .unwrap_or(cell)
+        .trim()
+        .to_owned()
+}
+
+/// Among numbers, a word that occurs once is more likely a slip than a name.
+fn are_names(cells: &[String]) -> bool {
+    let is_number = |cell: &str| {
+        let mut parts = cell
+            .split([',', ';', ' ', '\t'])
+            .filter(|part| !part.is_empty());
+        parts.all(|part| part.parse::<f64>().is_ok()) || GAPS.contains(&&*cell.to_lowercase())
+    };
+    let words = Vec::from_iter(cells.iter().filter(|cell| !is_number(cell)));
+    let distinct = HashSet::<_>::from_iter(&words).len();
+    distinct > 0 && (words.len() == cells.len() || distinct < words.len())
+}
