@@ -11,13 +11,16 @@ use tempfile::TempDir;
 pub type Target = fn(&[u8]) -> bool;
 
 /// Each target, under the name of its folder in `fuzz/inputs`.
-pub const TARGETS: [(&str, Target); 10] = [
+pub const TARGETS: [(&str, Target); 13] = [
     ("npy", |bytes| bytes.starts_with(b"\x93") && array(bytes)),
     ("npz", |bytes| bytes.starts_with(b"PK") && array(bytes)),
     ("idx", |bytes| {
         matches!(bytes, [0 | 0x1f, ..]) && array(bytes)
     }),
     ("mat", |bytes| bytes.starts_with(b"MATLAB") && array(bytes)),
+    ("mat4", |bytes| bytes.get(3) == Some(&0) && array(bytes)),
+    ("octave", |bytes| bytes.starts_with(b"#") && array(bytes)),
+    ("listing", listing),
     ("csv", csv),
     ("strings", strings),
     ("trees", trees),
@@ -44,7 +47,16 @@ fn file(bytes: &[u8]) -> (TempDir, PathBuf) {
 
 /// Reads the array whole and in batches, which must agree.
 fn read(path: &Path, options: &ReadOptions) -> polyad_io::Result<()> {
-    let whole = ArrayFile::open(path, options)?.read::<f32>()?;
+    let file = ArrayFile::open(path, options)?;
+    // A sparse file may rightly stand for more zeros than a fuzzer has time for.
+    let len = file
+        .shape()
+        .iter()
+        .fold(1usize, |len, &size| len.saturating_mul(size));
+    if file.sparse().is_some() && len > 1 << 20 {
+        return Ok(());
+    }
+    let whole = file.read::<f32>()?;
     let (mut file, mut entries) = (ArrayFile::open(path, options)?, Vec::new());
     let rows = whole.shape().first().map_or(1, |rows| rows.div_ceil(3));
     while let Some(batch) = file
@@ -67,6 +79,15 @@ fn array(bytes: &[u8]) -> bool {
     [path.clone(), path.with_file_name("input:x")]
         .iter()
         .any(|path| read(path, &ReadOptions::default()).is_ok())
+}
+
+/// Under this name, any text that begins with an index is read as coordinates.
+fn listing(bytes: &[u8]) -> bool {
+    let (_folder, path) = file(bytes);
+    let named = path.with_extension("tns");
+    std::fs::rename(path, &named).expect("a temporary file");
+    let options = ReadOptions::default().absent_as_gaps(bytes.len().is_multiple_of(2));
+    read(&named, &options).is_ok()
 }
 
 fn csv(bytes: &[u8]) -> bool {

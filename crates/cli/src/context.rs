@@ -102,6 +102,10 @@ impl Context {
         Ok(Input::new(path, file))
     }
 
+    pub(crate) fn read_options(&self) -> ReadOptions {
+        self.csv.options()
+    }
+
     /// Opens the array that `--shape` applies to.
     pub(crate) fn open_shaped(&self, path: &Path) -> Result<Input> {
         let input = self.open(path)?;

@@ -15,6 +15,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let mut file = ArrayFile::open(path, &ReadOptions::default())?;
     println!("shape {:?}, in {}", file.shape(), file.precision());
+    for (index, mode) in file.modes().iter().enumerate() {
+        let name = mode.name.as_deref().unwrap_or("without a name");
+        let labels = mode.labels.as_ref().map(|labels| labels.to_strings());
+        match labels.as_deref() {
+            Some([first, .., last]) => println!("mode {index}: {name}, from {first} to {last}"),
+            _ => println!("mode {index}: {name}"),
+        }
+    }
     file.notes()
         .iter()
         .for_each(|note| println!("note: {note}"));

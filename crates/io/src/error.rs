@@ -67,7 +67,9 @@ pub enum ErrorKind {
     #[error(transparent)]
     Moments(#[from] polyad_moments::Error),
 
-    #[error("this is {found}; arrays are read from .npy, .npz, MATLAB v5 .mat, IDX and CSV files")]
+    #[error(
+        "this is {found}; arrays are read from NumPy, MATLAB, NetCDF, HDF5, Matrix Market, .tns, IDX and CSV files"
+    )]
     UnknownFormat { found: &'static str },
 
     #[error("the name does not say which format to write; end it in {expected}")]
@@ -92,6 +94,9 @@ pub enum ErrorKind {
     #[error("{part} is damaged: {cause}")]
     Damaged { part: &'static str, cause: String },
 
+    #[error("{part} is damaged, or uses a feature that cannot be read: {cause}")]
+    Unreadable { part: &'static str, cause: String },
+
     #[error("cannot read {found}; {remedy}")]
     Unsupported { found: String, remedy: &'static str },
 
@@ -107,7 +112,7 @@ pub enum ErrorKind {
     #[error("there is no array {name:?}; the file holds {}", .names.join(", "))]
     NoSuchArray { name: String, names: Vec<String> },
 
-    #[error("only .npz and .mat files hold named arrays; leave out `:{name}`")]
+    #[error("this format holds no named arrays; leave out `:{name}`")]
     NotAnArchive { name: String },
 
     #[error("the name {name:?} is used twice; each array and metadata key needs its own")]

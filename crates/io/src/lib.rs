@@ -1,6 +1,6 @@
 //! Polyad's files: arrays, fitted models and charts.
 //!
-//! [`ArrayFile`] reads NumPy, MATLAB, IDX and CSV files, and [`save_array`] writes them. [`model`]
+//! [`ArrayFile`] reads NumPy, MATLAB, NetCDF, sparse and CSV files, and [`save_array`] writes them. [`model`]
 //! is the container for fitted models. Every save is [atomic](write_atomically).
 //!
 //! ```
@@ -20,6 +20,7 @@
 //! ```
 //!
 //! # Features
+//! `hdf5` reads NetCDF, HDF5 and MATLAB v7.3, and `compression` reads bzip2, xz and Zstandard.
 //! `plot` adds the module of that name, which draws line charts as SVG. `decomp`, `moments` and
 //! `regression` let model files hold the types of those crates, and `moments` adds the module
 //! `documents`. So does `automata`, which also
@@ -28,11 +29,15 @@
 mod array;
 mod atomic;
 mod binary;
+mod compression;
+mod coordinates;
 mod csv;
 #[cfg(feature = "moments")]
 pub mod documents;
 mod draft;
 mod error;
+#[cfg(feature = "hdf5")]
+mod hdf5;
 mod idx;
 mod json;
 #[doc(hidden)]
@@ -40,6 +45,8 @@ pub mod ledger;
 mod limits;
 mod mat;
 pub mod model;
+#[cfg(feature = "hdf5")]
+mod netcdf;
 mod npy;
 mod npz;
 #[cfg(feature = "plot")]
@@ -47,6 +54,7 @@ pub mod plot;
 #[cfg(feature = "automata")]
 pub mod sequences;
 mod source;
+mod sparse;
 mod text;
 #[cfg(feature = "automata")]
 pub mod treebank;
@@ -62,3 +70,4 @@ pub use draft::hold_signals;
 pub use error::{Error, ErrorKind, Result};
 pub use model::{Metadata, ModelFile, Stored};
 pub use npy::write_npy;
+pub use sparse::Sparse;

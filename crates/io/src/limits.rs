@@ -1,18 +1,40 @@
-//! How much text is taken in. `docs/formats.md` lists every limit.
+//! How much is taken in. `docs/formats.md` lists every limit.
 
 use std::io::Read;
 
-use polyad_tensor_core::memory;
+use polyad_tensor_core::{ShapeDisplay, memory};
 
+use crate::binary::count_entries;
 use crate::source::{Source, grow};
 use crate::{Error, ErrorKind, Result};
 
 const MAX_LINE: usize = 64 << 20;
-/// Gzipped text may unpack to this size, or to so many times its own.
-const FREE_INFLATION: usize = 256 << 20;
+/// Compressed text may unpack to this size, or to so many times its own.
+pub(crate) const FREE_INFLATION: usize = 256 << 20;
 const TEXT_INFLATION: usize = 200;
 /// Parsing takes several times the size of the text.
 const MEMORY_SHARE: usize = 8;
+
+/// A file that does not store every entry may stand for this many, and for so many more by each
+/// entry or byte that it has.
+const FREE_ENTRIES: usize = 1 << 26;
+const ENTRIES_PER_STORED: usize = 10_000;
+
+/// Refuses to fill an array of `shape` from a file of far fewer `stored` entries or bytes.
+pub(crate) fn check_unlisted(shape: &[usize], stored: usize) -> Result<()> {
+    let limit = stored
+        .saturating_mul(ENTRIES_PER_STORED)
+        .saturating_add(FREE_ENTRIES);
+    if count_entries(shape)? <= limit {
+        return Ok(());
+    }
+    let found = format!(
+        "an array of shape {} in full from a file that stores so few of its entries",
+        ShapeDisplay(shape)
+    );
+    let remedy = "check its sizes and its largest indices, or leave out the empty slices";
+    Err(ErrorKind::Unsupported { found, remedy }.into())
+}
 
 /// All of a text, refused as soon as it passes a limit.
 pub(crate) fn read_text(mut source: Source) -> Result<Vec<u8>> {
@@ -58,7 +80,7 @@ pub(crate) fn read_text(mut source: Source) -> Result<Vec<u8>> {
             .map_or(line_start, |end| done + end + 1);
         if bytes.len() > unpacked {
             return Err(beyond(
-                "gzipped text",
+                "compressed text",
                 unpacked,
                 "if it is meant to be so large, unpack it first",
             ));

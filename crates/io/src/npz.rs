@@ -10,15 +10,36 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use crate::array::choose_member;
-use crate::source::{Inflating, MAX_INFLATION, Source};
+use crate::source::{Inflating, MAX_INFLATION, ReadSeek, Source, read_all};
 use crate::{Error, ErrorKind, Result, write_npy};
 
 /// How every zip archive begins, with or without members.
 pub(crate) const MAGIC: [&[u8]; 2] = [b"PK\x03\x04", b"PK\x05\x06"];
 
+/// A zip archive whose list of members has been read.
+pub(crate) struct Archive(ZipArchive<Box<dyn ReadSeek>>);
+
+impl Archive {
+    pub(crate) fn open(source: Source) -> Result<Self> {
+        ZipArchive::new(source.into_seekable()?)
+            .map(Self)
+            .map_err(damaged)
+    }
+
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.0.index_for_name(&format!("{name}.npy")).is_some()
+    }
+
+    /// The `.npy` bytes of the array `name`.
+    pub(crate) fn bytes(&mut self, name: &str) -> Result<Vec<u8>> {
+        let member = self.0.by_name(&format!("{name}.npy")).map_err(damaged)?;
+        let limit = member.size().saturating_add(1);
+        read_all(Inflating(member), limit)
+    }
+}
+
 /// The `.npy` bytes of the array `name`, or of the only one.
-pub(crate) fn open_member(source: Source, name: Option<&str>) -> Result<Source> {
-    let mut archive = ZipArchive::new(source.into_seekable()?).map_err(damaged)?;
+pub(crate) fn open_member(Archive(mut archive): Archive, name: Option<&str>) -> Result<Source> {
     let (indices, names): (Vec<usize>, Vec<String>) = (0..archive.len())
         .filter_map(|i| {
             Some((

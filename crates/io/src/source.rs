@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::path::Path;
 
-use flate2::read::MultiGzDecoder;
 use polyad_tensor_core::memory;
 
 use crate::{ErrorKind, Result, ledger};
@@ -22,7 +21,7 @@ pub(crate) enum Source {
     Stream {
         reader: Box<dyn Read + Send>,
         limit: u64,
-        /// The size of the gzip file that they come from.
+        /// The size of the compressed file that they come from.
         packed_len: Option<u64>,
     },
 }
@@ -70,19 +69,6 @@ impl Source {
             }
         }
         Ok(start)
-    }
-
-    /// The content if this is a gzip file, and the same bytes if not.
-    pub(crate) fn gunzip(mut self) -> Result<Self> {
-        if self.peek(2)? != [0x1f, 0x8b] {
-            return Ok(self);
-        }
-        let len = self.limit();
-        Ok(Self::Stream {
-            reader: Box::new(Inflating(MultiGzDecoder::new(self))),
-            limit: len.saturating_mul(MAX_INFLATION),
-            packed_len: Some(len),
-        })
     }
 
     pub(crate) fn packed_len(&self) -> Option<u64> {

@@ -13,7 +13,7 @@ use crate::{Error, ErrorKind, Result};
 
 /// Hands the text of a file to `parser`, and names the file in any error.
 pub(crate) fn parse<T>(path: &Path, parser: impl FnOnce(&str) -> Result<T>) -> Result<T> {
-    let read = || parser(&decode(read_text(Source::open(path)?.gunzip()?)?)?);
+    let read = || parser(&decode(read_text(Source::open(path)?.decompress()?)?)?);
     read().map_err(|error| error.in_file(path))
 }
 

@@ -9,6 +9,9 @@
 //! | `NAME_node_labels.txt` | vertex | its label; otherwise 0 |
 //! | `NAME_edge_labels.txt` | line of `NAME_A.txt` | its label; otherwise 0 |
 //! | `NAME_graph_labels.txt` | graph | its class |
+//!
+//! Several labels of a vertex or an edge, each from 0 to 999, become one in which each has three
+//! digits: `2, 7` is 2007.
 
 use std::collections::hash_map::{Entry, HashMap};
 use std::fs;
@@ -198,8 +201,12 @@ impl Set {
     /// One label for each of `count` `things`, if the file is there.
     fn labels(&self, end: &str, count: usize, things: &str) -> Result<Option<Vec<i64>>> {
         let parser = |text: &str| {
+            let first = filled_lines(text).next().filter(|_| end != CLASSES);
+            let width = first
+                .and_then(all_integers)
+                .map_or(1, |labels| labels.len());
             let labels = filled_lines(text)
-                .map(|line| Ok(integers::<1>(line, "one integer label")?[0]))
+                .map(|line| label(line, width))
                 .collect::<Result<Vec<_>>>()?;
             if labels.len() == count {
                 return Ok(labels);
@@ -264,7 +271,31 @@ fn ends(line: Line<'_>, owners: &[usize]) -> Result<[usize; 2]> {
     Ok([a.min(b), a.max(b)])
 }
 
+/// The `width` labels on `line` as one, which does not depend on the rest of the data set.
+fn label(line: Line<'_>, width: usize) -> Result<i64> {
+    if width <= 1 {
+        return Ok(integers::<1>(line, "one integer label")?[0]);
+    }
+    let append = |joint: i64, &label: &i64| {
+        let shifted = joint
+            .checked_mul(1000)
+            .filter(|_| (0..1000).contains(&label));
+        shifted?.checked_add(label)
+    };
+    let labels = all_integers(line).filter(|labels| labels.len() == width);
+    let expected = format!("{width} labels from 0 to 999, as on the first line, and at most 6");
+    labels
+        .and_then(|labels| labels.iter().try_fold(0, append))
+        .ok_or_else(|| line.unexpected(line.text, &expected))
+}
+
 fn integers<const N: usize>(line: Line<'_>, expected: &str) -> Result<[i64; N]> {
+    all_integers(line)
+        .and_then(|numbers| numbers.try_into().ok())
+        .ok_or_else(|| line.unexpected(line.text, expected))
+}
+
+fn all_integers(line: Line<'_>) -> Option<Vec<i64>> {
     // NumPy's `savetxt` writes integers as `1.000e+00`.
     let integer = |field: &str| {
         field.parse().ok().or_else(|| {
@@ -276,8 +307,5 @@ fn integers<const N: usize>(line: Line<'_>, expected: &str) -> Result<[i64; N]> 
         .text
         .split(|c: char| matches!(c, ',' | ';' | '"') || c.is_whitespace())
         .filter(|field| !field.is_empty());
-    let numbers: Option<Vec<i64>> = fields.map(integer).collect();
-    numbers
-        .and_then(|numbers| numbers.try_into().ok())
-        .ok_or_else(|| line.unexpected(line.text, expected))
+    fields.map(integer).collect()
 }

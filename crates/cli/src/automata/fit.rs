@@ -35,8 +35,16 @@ struct Files {
 }
 
 pub(crate) fn format() -> impl TypedValueParser<Value = Format> {
-    PossibleValuesParser::new([Format::Pautomac, Format::Words, Format::Chars].map(Format::name))
-        .try_map(|name| Format::from_name(&name).ok_or("unknown format"))
+    PossibleValuesParser::new(
+        [
+            Format::Pautomac,
+            Format::Words,
+            Format::Chars,
+            Format::Commas,
+        ]
+        .map(Format::name),
+    )
+    .try_map(|name| Format::from_name(&name).ok_or("unknown format"))
 }
 
 impl Files {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Result, bail};
 use clap::Args;
 use polyad_io::Metadata;
 use polyad_io::documents::{Reader, read_vocabulary};
@@ -28,8 +28,7 @@ choices!(StartArg => Start { Moments, Random });
 
 #[derive(Args)]
 pub(crate) struct LdaArgs {
-    /// A UCI or Matrix Market file of counts, text with one document a line, or a .npy, .npz or
-    /// .mat array
+    /// Counts in any array file or in LDA-C, or text with one document a line
     documents: PathBuf,
     /// The number of topics
     #[arg(long, required_unless_present = "depth")]
@@ -66,6 +65,8 @@ pub(crate) struct LdaArgs {
 struct Documents {
     counts: Counts,
     words: Option<Vec<String>>,
+    is_text: bool,
+    first_word: usize,
     left_out: Report,
 }
 
@@ -75,34 +76,16 @@ fn read(
     words: Option<Vec<String>>,
     context: &Context,
 ) -> Result<Documents> {
-    let name = path
-        .file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_lowercase();
-    if [".npy", ".npz", ".mat"]
-        .iter()
-        .any(|ending| name.contains(ending))
-    {
-        let counts = Counts::from_dense(samples::read(context.open(path)?)?.view())
-            .with_context(|| path.display().to_string())?;
-        if let Some(words) = words
-            .as_ref()
-            .filter(|words| words.len() != counts.vocabulary_size())
-        {
-            bail!(polyad_moments::Error::VocabularyMismatch {
-                expected: words.len(),
-                found: counts.vocabulary_size()
-            });
-        }
-        return Ok(Documents {
-            counts,
-            words,
-            left_out: Report::default(),
-        });
-    }
     let has_vocabulary = words.is_some();
+    let reader = reader.options(context.read_options());
     let corpus = reader.with(words, Reader::vocabulary).read(path)?;
+    for note in &corpus.notes {
+        eprintln!(
+            "note: {}: {}",
+            path.display(),
+            crate::terminal::printable(note, &[])
+        );
+    }
     if has_vocabulary && corpus.skipped > 0 {
         eprintln!(
             "note: {}: {} tokens are not in the vocabulary, and are skipped",
@@ -110,7 +93,7 @@ fn read(
             corpus.skipped
         );
     }
-    let left_out = if corpus.words.is_some() && !has_vocabulary {
+    let left_out = if corpus.is_text && !has_vocabulary {
         Report::default()
             .put("common_words_left_out", corpus.too_common.len())
             .put("common_words", corpus.too_common)
@@ -121,15 +104,18 @@ fn read(
     Ok(Documents {
         counts: corpus.counts,
         words: corpus.words,
+        is_text: corpus.is_text,
+        first_word: corpus.first_word,
         left_out,
     })
 }
 
-fn read_again(path: &Path, call: &Call) -> Result<Counts> {
+fn read_again(path: &Path, model: &Topics, call: &Call) -> Result<Counts> {
     let known = columns(call.metadata, WORDS);
     let has_words = known.is_some();
-    let documents = read(path, Reader::default(), known, call.context)?;
-    if documents.words.is_some() && !has_words {
+    let reader = Reader::default().vocabulary_size(model.background().len());
+    let documents = read(path, reader, known, call.context)?;
+    if documents.is_text && !has_words {
         bail!(
             "{}: this is text, but the model has no words to read it by; fit it with --vocabulary",
             path.display()
@@ -147,8 +133,17 @@ fn perplexities(model: &Topics, counts: &Counts) -> Result<Report> {
 }
 
 /// Each topic's name, weight and likeliest words.
-fn listing(model: &Topics, words: Option<&[String]>, name: impl Fn(usize) -> String) -> Vec<Value> {
-    let spell = |word: u32| words.map_or(word.to_string(), |words| words[word as usize].clone());
+fn listing(
+    model: &Topics,
+    words: Option<&[String]>,
+    first_word: usize,
+    name: impl Fn(usize) -> String,
+) -> Vec<Value> {
+    let spell = |word: u32| {
+        words.map_or((word as usize + first_word).to_string(), |words| {
+            words[word as usize].clone()
+        })
+    };
     let topic = |(topic, weight)| {
         let words = Vec::from_iter(model.top_words(topic, LISTED_WORDS).into_iter().map(spell));
         json!({ "topic": name(topic), "weight": weight, "words": words })
@@ -165,7 +160,9 @@ impl LdaArgs {
         let Documents {
             counts,
             words,
+            first_word,
             left_out,
+            ..
         } = read(
             &self.documents,
             reader,
@@ -198,9 +195,10 @@ impl LdaArgs {
                     }))
                 )
             };
-            let found = perplexities(tree.leaves(), &counts)?
-                .join(short)
-                .put("top_words", listing(tree.leaves(), words.as_deref(), path));
+            let found = perplexities(tree.leaves(), &counts)?.join(short).put(
+                "top_words",
+                listing(tree.leaves(), words.as_deref(), first_word, path),
+            );
             return finish(&tree, found, metadata, &self.output, context);
         }
         let params = Topics::params(self.topics.unwrap_or_default())
@@ -218,7 +216,9 @@ impl LdaArgs {
             &fit.model,
             found.put(
                 "top_words",
-                listing(&fit.model, words.as_deref(), |topic| topic.to_string()),
+                listing(&fit.model, words.as_deref(), first_word, |topic| {
+                    topic.to_string()
+                }),
             ),
             metadata,
             &self.output,
@@ -266,7 +266,7 @@ macro_rules! model {
 
             fn predict(&self, input: &Path, _: usize, output: &Output, call: &Call) -> Result<()> {
                 samples::write_labels(
-                    Topics::predict($topics(self), &read_again(input, call)?)?
+                    Topics::predict($topics(self), &read_again(input, $topics(self), call)?)?
                         .into_iter()
                         .map(f64::from)
                         .collect(),
@@ -277,7 +277,10 @@ macro_rules! model {
 
             fn transform(&self, slices: &Slices, output: &Output, call: &Call) -> Result<()> {
                 samples::write(
-                    Topics::transform($topics(self), &read_again(samples::whole(slices)?, call)?)?,
+                    Topics::transform(
+                        $topics(self),
+                        &read_again(samples::whole(slices)?, $topics(self), call)?,
+                    )?,
                     None,
                     output,
                 )
@@ -285,7 +288,7 @@ macro_rules! model {
 
             fn score(&self, inputs: &[PathBuf], reading: Reading, call: &Call) -> Result<Report> {
                 let [documents] = samples::scored(inputs, reading, "one file")?;
-                perplexities($topics(self), &read_again(documents, call)?)
+                perplexities($topics(self), &read_again(documents, $topics(self), call)?)
             }
         }
     };

@@ -5,15 +5,19 @@ use std::path::{Path, PathBuf};
 use polyad_tensor_core::{Precision, Real, Tensor, memory};
 
 use super::format::Format;
+use super::loaded::{Content, Loaded};
 use super::member::split_member;
 use super::rows::{Arrangement, Fold, Order};
 use crate::binary::{count_entries, narrow, overflow};
-use crate::limits::read_text;
+use crate::coordinates::Values;
+use crate::limits::{check_unlisted, read_text};
 use crate::npy::NpyReader;
 use crate::source::Source;
-use crate::{Error, ErrorKind, Mode, ReadOptions, Result, csv, idx, mat, npz};
+use crate::sparse::scipy;
+use crate::{Error, ErrorKind, Mode, ReadOptions, Result, Sparse, csv, idx, mat, npz, text};
 
-/// An array in a `.npy`, `.npz`, MATLAB v5, IDX or CSV file, gzipped or not.
+/// An array in a NumPy, MATLAB, Octave, NetCDF, HDF5, Matrix Market, `.tns`, IDX or CSV file,
+/// compressed or not.
 ///
 /// Read it whole with [`read`](Self::read), or along mode 0 with [`next_batch`](Self::next_batch).
 /// NaN and infinity are passed through.
@@ -24,8 +28,7 @@ pub struct ArrayFile {
     /// The shape once columns are picked, before any fold.
     shape: Vec<usize>,
     arrangement: Arrangement,
-    /// How the program that wrote the file unfolds an array.
-    order: Order,
+    format: Format,
     precision: Precision,
     modes: Vec<Mode>,
     columns: Option<Vec<String>>,
@@ -37,6 +40,10 @@ pub struct ArrayFile {
 enum Entries {
     OnDisk(NpyReader),
     Loaded(Vec<f64>),
+    Sparse {
+        listed: Sparse,
+        absent: f64,
+    },
     /// A failed read leaves a stream at an unknown place.
     Lost,
 }
@@ -44,9 +51,9 @@ enum Entries {
 impl ArrayFile {
     /// Opens the array at `path`, whose format is told by its content.
     ///
-    /// `data.npz:name` and `data.mat:name` choose one array of several. `options` apply to CSV
-    /// only. CSV and MATLAB files are read here, and of a NumPy or IDX file only the header, unless
-    /// it is in Fortran order and cannot be read by seeking.
+    /// `data.npz:name`, `data.nc:name` and `data.mat:name.field` choose one array of several. Of a
+    /// NumPy or IDX file only the header is read here, unless it is in Fortran order and cannot be
+    /// read by seeking.
     ///
     /// # Errors
     /// A missing, foreign, damaged or ambiguous file, or entries that are not real numbers.
@@ -56,49 +63,125 @@ impl ArrayFile {
     }
 
     fn open_any(path: &Path, options: &ReadOptions) -> Result<Self> {
-        let new = |shape: Vec<usize>, precision, entries| Self {
+        let (file, member) = split_member(path);
+        let mut source = Source::open(file)?.decompress()?;
+        let format = Format::detect(&mut source, file)?;
+        let mut opened = Self::from_source(source, format, file, member, options)?;
+        opened.path = path.to_owned();
+        Ok(opened)
+    }
+
+    /// The array `member` in `source`, which is the content of the file at `path`.
+    pub(crate) fn from_source(
+        source: Source,
+        format: Format,
+        path: &Path,
+        member: Option<&str>,
+        options: &ReadOptions,
+    ) -> Result<Self> {
+        let on_disk = |reader: NpyReader| {
+            let shape = reader.header.shape.clone();
+            let precision = reader.header.element.precision();
+            Self::new(path, format, shape, precision, Entries::OnDisk(reader))
+        };
+        let text = |source| text::decode(read_text(source)?);
+        let loaded = match (format, member) {
+            (Format::Npz, _) => {
+                let mut archive = npz::Archive::open(source)?;
+                if member.is_some() || !scipy::recognises(&archive) {
+                    return NpyReader::open(npz::open_member(archive, member)?).map(on_disk);
+                }
+                scipy::read(&mut archive)?
+            }
+            (Format::Mat, _) => mat::read(source, path, member)?,
+            (Format::Octave, _) => mat::octave::read(&text(source)?, member)?,
+            #[cfg(feature = "hdf5")]
+            (Format::NetCdf, _) => crate::netcdf::read(source, path, member)?,
+            #[cfg(not(feature = "hdf5"))]
+            (Format::NetCdf, _) => {
+                let found = "a NetCDF or HDF5 file".into();
+                let remedy = "turn on the feature `hdf5` of polyad-io";
+                return Err(ErrorKind::Unsupported { found, remedy }.into());
+            }
+            (_, Some(name)) => return Err(ErrorKind::NotAnArchive { name: name.into() }.into()),
+            (Format::Npy, None) => return NpyReader::open(source).map(on_disk),
+            (Format::Idx, None) => return idx::open(source).map(on_disk),
+            (Format::Listing(listing), None) => listing.read(&text(source)?, Values::Any)?,
+            (Format::Csv, None) => {
+                let table = csv::read(read_text(source)?, options)?;
+                let loaded = Loaded {
+                    content: Content::Dense(table.values),
+                    precision: Precision::Double,
+                    modes: table.modes,
+                    notes: table.notes,
+                };
+                return Ok(Self {
+                    columns: table.columns,
+                    ..Self::from_loaded(loaded, format, path, options)?
+                });
+            }
+        };
+        Self::from_loaded(loaded, format, path, options)
+    }
+
+    pub(crate) fn from_loaded(
+        loaded: Loaded,
+        format: Format,
+        path: &Path,
+        options: &ReadOptions,
+    ) -> Result<Self> {
+        let shape = loaded.content.shape().to_vec();
+        let mut notes = loaded.notes;
+        let entries = match loaded.content {
+            Content::Dense(x) => Entries::Loaded(x.into_vec()),
+            Content::Sparse(listed) => {
+                let found = format!(
+                    "{} entries that have the indices of earlier ones",
+                    listed.repeats()
+                );
+                match (listed.repeats(), options.absent_as_gaps) {
+                    (0, _) => {}
+                    (_, false) => notes.push(format!("added up {found}")),
+                    (_, true) => {
+                        let remedy =
+                            "counts add up, but readings among gaps do not, so keep one of each";
+                        return Err(ErrorKind::Unsupported { found, remedy }.into());
+                    }
+                }
+                let absent = if options.absent_as_gaps {
+                    f64::NAN
+                } else {
+                    0.0
+                };
+                Entries::Sparse { listed, absent }
+            }
+        };
+        Ok(Self {
+            modes: loaded.modes,
+            notes,
+            ..Self::new(path, format, shape, loaded.precision, entries)
+        })
+    }
+
+    fn new(
+        path: &Path,
+        format: Format,
+        shape: Vec<usize>,
+        precision: Precision,
+        entries: Entries,
+    ) -> Self {
+        Self {
             path: path.to_owned(),
             modes: vec![Mode::default(); shape.len()],
             stored_shape: shape.clone(),
             shape,
             arrangement: Arrangement::default(),
-            order: Order::RowMajor,
+            format,
             precision,
             columns: None,
             notes: Vec::new(),
             entries,
             next_row: 0,
-        };
-        let on_disk = |reader: NpyReader| {
-            let (shape, element) = (reader.header.shape.clone(), reader.header.element);
-            new(shape, element.precision(), Entries::OnDisk(reader))
-        };
-        let loaded = |x: Tensor<f64>, precision| {
-            new(x.shape().to_vec(), precision, Entries::Loaded(x.into_vec()))
-        };
-
-        let (file, member) = split_member(path);
-        let mut source = Source::open(file)?.gunzip()?;
-        match (Format::detect(&mut source)?, member) {
-            (Format::Npz, _) => NpyReader::open(npz::open_member(source, member)?).map(on_disk),
-            (Format::Mat, _) => {
-                let (x, precision) = mat::read(&source.into_bytes()?, member)?;
-                Ok(Self {
-                    order: Order::ColumnMajor,
-                    ..loaded(x, precision)
-                })
-            }
-            (_, Some(name)) => Err(ErrorKind::NotAnArchive { name: name.into() }.into()),
-            (Format::Npy, None) => NpyReader::open(source).map(on_disk),
-            (Format::Idx, None) => idx::open(source).map(on_disk),
-            (Format::Csv, None) => {
-                let table = csv::read(read_text(source)?, options)?;
-                let mut file = loaded(table.values, Precision::Double);
-                file.notes = table.notes;
-                file.modes = table.modes;
-                file.columns = table.columns;
-                Ok(file)
-            }
         }
     }
 
@@ -123,9 +206,39 @@ impl ArrayFile {
         &self.modes
     }
 
-    /// What was skipped or assumed in a CSV file, in words for the user.
+    /// What was skipped or assumed, in words for the user.
     pub fn notes(&self) -> &[String] {
         &self.notes
+    }
+
+    /// The entries that a sparse file lists, unless its rows have been rearranged.
+    ///
+    /// They take memory only for their number, where [`read`](Self::read) needs it for the shape.
+    pub fn sparse(&self) -> Option<&Sparse> {
+        match (&self.entries, &self.arrangement) {
+            (
+                Entries::Sparse { listed, .. },
+                Arrangement {
+                    columns: None,
+                    fold: None,
+                },
+            ) => Some(listed),
+            _ => None,
+        }
+    }
+
+    /// The number that the file's format gives to the first index of a mode: 1 for MATLAB, Matrix
+    /// Market and `.tns`, and 0 for the others.
+    pub fn first_index(&self) -> usize {
+        usize::from(matches!(
+            self.format,
+            Format::Mat | Format::Octave | Format::Listing(_)
+        ))
+    }
+
+    #[cfg(feature = "moments")]
+    pub(crate) fn is_table(&self) -> bool {
+        matches!(self.format, Format::Csv)
     }
 
     /// Gives each row of the file the shape `shape`, whether it is read whole or in batches. Only
@@ -153,7 +266,10 @@ impl ArrayFile {
         let rows = self.shape.first().copied().unwrap_or(1);
         let fold = Fold {
             shape: [&[rows], shape].concat(),
-            order: order.unwrap_or(self.order),
+            order: order.unwrap_or(match self.format {
+                Format::Mat | Format::Octave => Order::ColumnMajor,
+                _ => Order::RowMajor,
+            }),
         };
         self.modes.truncate(1);
         self.modes.resize(fold.shape.len(), Mode::default());
@@ -238,6 +354,9 @@ impl ArrayFile {
         if let Some(size) = shape.first_mut() {
             *size = rows;
         }
+        if let Entries::Sparse { listed, .. } = &self.entries {
+            check_unlisted(listed.shape(), listed.values().len())?;
+        }
         let len = memory::checked_len::<T>(&shape)?;
         let start = self.next_row * (len / rows);
         let values = self.entries.read(&self.stored_shape, start..start + len);
@@ -260,6 +379,7 @@ impl Entries {
                 }
                 Ok(out)
             }
+            Self::Sparse { listed, absent } => listed.dense(positions, *absent),
             Self::Lost => Err(ErrorKind::Exhausted.into()),
         }
     }

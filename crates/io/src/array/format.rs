@@ -1,14 +1,14 @@
 //! Telling a file's format from its first bytes.
 
+use std::path::Path;
+
+use crate::coordinates::Listing;
 use crate::source::Source;
 use crate::{ErrorKind, Result, idx, mat, model, npy, npz, text};
 
 /// Formats that people may expect to work, so that the error can name them.
-const FOREIGN: [(&[u8], &str); 10] = [
+const FOREIGN: [(&[u8], &str); 7] = [
     (model::MAGIC, "a Polyad model"),
-    (b"\x89HDF", "an HDF5 file"),
-    (b"CDF\x01", "a NetCDF file"),
-    (b"CDF\x02", "a NetCDF file"),
     (b"PAR1\x15", "a Parquet file"),
     (b"\xd0\xcf\x11\xe0", "an Excel workbook"),
     (b"\x80\x04\x95", "a Python pickle"),
@@ -17,17 +17,23 @@ const FOREIGN: [(&[u8], &str); 10] = [
     (b"%PDF-", "a PDF document"),
 ];
 
+/// The first lines of a text, after its comments, lie within this many bytes.
+const HEAD_LEN: u64 = 1 << 16;
+
 #[derive(Clone, Copy)]
-pub(super) enum Format {
+pub(crate) enum Format {
     Npy,
     Npz,
     Mat,
+    Octave,
+    NetCdf,
+    Listing(Listing),
     Idx,
     Csv,
 }
 
 impl Format {
-    pub(super) fn detect(source: &mut Source) -> Result<Self> {
+    pub(crate) fn detect(source: &mut Source, path: &Path) -> Result<Self> {
         let start = source.peek(mat::HEADER_LEN as u64)?;
         let foreign = FOREIGN.iter().find(|(magic, _)| start.starts_with(magic));
         let found = match foreign {
@@ -39,9 +45,31 @@ impl Format {
             }
             None if idx::recognises(&start) => return Ok(Self::Idx),
             None if mat::recognises(&start) => return Ok(Self::Mat),
-            None if text::recognises(&start) => return Ok(Self::Csv),
+            None if is_netcdf(&source.peek(HEAD_LEN)?) => return Ok(Self::NetCdf),
+            None if text::recognises(&start) => {
+                return Ok(Self::of_text(&source.peek(HEAD_LEN)?, path));
+            }
             None => "a binary file of an unknown kind",
         };
         Err(ErrorKind::UnknownFormat { found }.into())
     }
+
+    fn of_text(head: &[u8], path: &Path) -> Self {
+        // The marks of these formats are ASCII, so a character that is cut in two does no harm.
+        let (text, ..) = encoding_rs::UTF_8.decode(head);
+        if mat::octave::recognises(&text) {
+            return Self::Octave;
+        }
+        Listing::detect(&text, path).map_or(Self::Csv, Self::Listing)
+    }
+}
+
+/// Whether `head` begins a NetCDF or an HDF5 file, which may follow a block of its writer's own.
+fn is_netcdf(head: &[u8]) -> bool {
+    let has_signature = |at: usize| {
+        head.get(at..)
+            .is_some_and(|rest| rest.starts_with(b"\x89HDF"))
+    };
+    matches!(head, [b'C', b'D', b'F', 1 | 2 | 5, ..])
+        || [0, 512, 1024, 2048, 4096].into_iter().any(has_signature)
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::{ErrorKind, Result};
 
 /// The file and the member that `path` names. A file with the whole name comes first.
-pub(super) fn split_member(path: &Path) -> (&Path, Option<&str>) {
+pub(crate) fn split_member(path: &Path) -> (&Path, Option<&str>) {
     let text = path.to_str().filter(|_| !path.exists()).unwrap_or_default();
     text.rmatch_indices(':')
         .map(|(colon, _)| (Path::new(&text[..colon]), Some(&text[colon + 1..])))

@@ -4,6 +4,7 @@ mod calendar;
 pub(crate) mod dates;
 mod file;
 mod format;
+mod loaded;
 mod member;
 pub(crate) mod mode;
 mod rows;
@@ -12,7 +13,12 @@ pub(crate) mod save;
 pub use calendar::{Calendar, Step, in_date_order};
 pub use dates::DateOrder;
 pub use file::ArrayFile;
+#[cfg(feature = "moments")]
+pub(crate) use format::Format;
+pub(crate) use loaded::{Content, Loaded, numeric_labels};
 pub(crate) use member::choose_member;
+#[cfg(feature = "moments")]
+pub(crate) use member::split_member;
 pub use mode::{Labels, Mode};
 pub use rows::Order;
 pub use save::{check_array_path, save_array, save_bundle, save_labelled, save_table};

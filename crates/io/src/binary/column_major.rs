@@ -1,10 +1,10 @@
 //! Reading Fortran order into row-major memory, without a second copy of the array.
 
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{Cursor, Read, Seek, SeekFrom};
 
-use polyad_tensor_core::Real;
+use polyad_tensor_core::{Real, Tensor};
 
-use super::{Element, overflow};
+use super::{ByteOrder, Element, Number, overflow};
 use crate::Result;
 use crate::source::fill;
 
@@ -51,6 +51,33 @@ pub(crate) fn read_column_major<T: Real>(
         }
     }
     Ok(())
+}
+
+/// The array of `shape` whose entries are packed in `bytes`, first index fastest.
+pub(crate) fn decode_column_major(
+    bytes: &[u8],
+    element: Element,
+    shape: &[usize],
+) -> Result<Tensor> {
+    let mut x = Tensor::zeros(shape)?;
+    read_column_major(
+        &mut Cursor::new(bytes),
+        0,
+        element,
+        shape,
+        0,
+        x.as_mut_slice(),
+    )?;
+    Ok(x)
+}
+
+/// The array of `shape` with these `entries`, first index fastest.
+pub(crate) fn from_column_major(shape: &[usize], entries: &[f64]) -> Result<Tensor> {
+    let element = Element {
+        number: Number::F64,
+        order: ByteOrder::NATIVE,
+    };
+    decode_column_major(bytemuck::cast_slice(entries), element, shape)
 }
 
 /// The row-major position of each entry of `shape`, in column-major order.

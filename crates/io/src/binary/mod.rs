@@ -6,7 +6,7 @@ mod float;
 
 use polyad_tensor_core::{self as core, MAX_ORDER, Real};
 
-pub(crate) use column_major::read_column_major;
+pub(crate) use column_major::{decode_column_major, from_column_major, read_column_major};
 pub(crate) use element::{ByteOrder, Element, Number};
 
 use crate::{Error, ErrorKind, Result};

@@ -1,4 +1,4 @@
-/// How to read a CSV file. Whatever is left unset is detected.
+/// How to read a file. Whatever is left unset is detected.
 ///
 /// ```
 /// let options = polyad_io::ReadOptions::default()
@@ -13,6 +13,7 @@ pub struct ReadOptions {
     pub(super) index_columns: Option<usize>,
     pub(super) skip_rows: Option<usize>,
     pub(super) long: Option<bool>,
+    pub(crate) absent_as_gaps: bool,
 }
 
 impl ReadOptions {
@@ -49,6 +50,13 @@ impl ReadOptions {
     #[must_use]
     pub fn long(mut self, long: bool) -> Self {
         self.long = Some(long);
+        self
+    }
+
+    /// Whether an entry that a sparse file does not list is a gap (`--missing`), and not 0.
+    #[must_use]
+    pub fn absent_as_gaps(mut self, absent_as_gaps: bool) -> Self {
+        self.absent_as_gaps = absent_as_gaps;
         self
     }
 

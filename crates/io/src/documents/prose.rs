@@ -68,10 +68,10 @@ pub(super) fn read(text: &str, reader: &Reader) -> Result<Corpus> {
         counts.push(known)?;
     }
     Ok(Corpus {
-        counts,
-        words: Some(words),
+        is_text: true,
         skipped,
         too_common,
         too_rare,
+        ..Corpus::new(counts, Some(words))
     })
 }

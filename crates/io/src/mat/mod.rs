@@ -1,25 +1,28 @@
-//! MATLAB's version 5 `.mat` format, which `save -v6` and `save -v7` write.
+//! The files of MATLAB and Octave.
+//!
+//! Each version (`v4`, `v5`, `v73` and `octave`'s text) lists its variables as `value`s, which are
+//! read only when asked. `choose` finds the one that is meant, `stack` reads it, and `labels` names
+//! its modes.
 
-mod element;
-mod matrix;
+mod choose;
+mod labels;
+pub(crate) mod octave;
 mod stack;
+mod v4;
+mod v5;
+#[cfg(feature = "hdf5")]
+mod v73;
+mod value;
 
-use std::borrow::Cow;
+use std::path::Path;
 
-use flate2::read::ZlibDecoder;
-use polyad_tensor_core::{Precision, Tensor};
-
-use crate::array::choose_member;
+use crate::array::Loaded;
 use crate::binary::ByteOrder;
-use crate::source::{Inflating, read_all};
+use crate::source::Source;
 use crate::{Error, ErrorKind, Result};
-use element::{COMPRESSED, Elements, MATRIX, TAG_LEN};
-use matrix::Matrix;
 
-/// The bytes before the first variable.
+/// The bytes before the first variable, from version 5 on.
 pub(crate) const HEADER_LEN: usize = 128;
-/// A variable's class, shape and name lie within this many bytes.
-const PREVIEW_LEN: u64 = 1024;
 
 /// Whether a file that begins with `start` is MATLAB's. The opening text is free, so the version
 /// and the byte-order mark after it also count.
@@ -29,58 +32,31 @@ pub(crate) fn recognises(start: &[u8]) -> bool {
             start.get(124..HEADER_LEN),
             Some([0, 1 | 2, b'I', b'M'] | [1 | 2, 0, b'M', b'I'])
         )
+        || v4::recognises(start)
 }
 
-/// The variable `name`, or the only one, and the precision of its class.
-pub(crate) fn read(file: &[u8], name: Option<&str>) -> Result<(Tensor<f64>, Precision)> {
-    let order = byte_order(file)?;
-    let mut elements = Elements::new(&file[HEADER_LEN..], order);
-    let (mut variables, mut names) = (Vec::new(), Vec::new());
-    while !elements.is_empty() {
-        let (kind, bytes) = elements.next()?;
-        let name = Matrix::parse(&unpack(kind, bytes, PREVIEW_LEN)?, order)?.name;
-        // MATLAB keeps the insides of objects in a variable without a name.
-        if !name.is_empty() {
-            variables.push((kind, bytes));
-            names.push(name);
+/// The array that `name` stands for in the file at `path`, or else the one that the file is about.
+#[cfg_attr(not(feature = "hdf5"), expect(unused_variables))]
+pub(crate) fn read(mut source: Source, path: &Path, name: Option<&str>) -> Result<Loaded> {
+    let start = source.peek(HEADER_LEN as u64)?;
+    let variables = match start.get(124..) {
+        _ if v4::recognises(&start) => v4::variables(source.into_bytes()?.into())?,
+        Some([0, 1, b'I', b'M']) => v5::variables(source.into_bytes()?.into(), ByteOrder::Little)?,
+        Some([1, 0, b'M', b'I']) => v5::variables(source.into_bytes()?.into(), ByteOrder::Big)?,
+        #[cfg(feature = "hdf5")]
+        Some([0, 2, b'I', b'M'] | [2, 0, b'M', b'I']) => return v73::read(source, path, name),
+        #[cfg(not(feature = "hdf5"))]
+        Some([0, 2, b'I', b'M'] | [2, 0, b'M', b'I']) => {
+            let remedy = "save it with '-v7', or turn on the feature `hdf5` of polyad-io";
+            return Err(unsupported("a MATLAB v7.3 file", remedy));
         }
-    }
-    let (kind, bytes) = variables[choose_member(names, name)?];
-    stack::read(Matrix::parse(
-        &unpack(kind, bytes, u32::MAX.into())?,
-        order,
-    )?)
-}
-
-fn byte_order(file: &[u8]) -> Result<ByteOrder> {
-    match file.get(124..HEADER_LEN) {
-        Some([0, 1, b'I', b'M']) => Ok(ByteOrder::Little),
-        Some([1, 0, b'M', b'I']) => Ok(ByteOrder::Big),
-        Some([0, 2, b'I', b'M'] | [2, 0, b'M', b'I']) => Err(unsupported(
-            "a MATLAB v7.3 file, which is HDF5",
-            "save it again with `save(..., '-v7')`",
-        )),
-        Some(_) => Err(damaged("its header has no known version")),
-        None => Err(ErrorKind::Truncated {
-            part: "the MATLAB header",
+        Some([_, _, _, _]) => return Err(damaged("its header has no known version")),
+        _ => {
+            let part = "the MATLAB header";
+            return Err(ErrorKind::Truncated { part }.into());
         }
-        .into()),
-    }
-}
-
-/// The content of a variable. A compressed one is inflated up to `limit` bytes.
-fn unpack(kind: u32, bytes: &[u8], limit: u64) -> Result<Cow<'_, [u8]>> {
-    match kind {
-        MATRIX => Ok(bytes.into()),
-        COMPRESSED => {
-            let mut content = read_all(Inflating(ZlibDecoder::new(bytes)), limit)?;
-            content.drain(..TAG_LEN.min(content.len()));
-            Ok(content.into())
-        }
-        _ => Err(damaged(format!(
-            "an element of type {kind} stands for a variable"
-        ))),
-    }
+    };
+    choose::read(variables, name)
 }
 
 fn damaged(cause: impl Into<String>) -> Error {

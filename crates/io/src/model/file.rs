@@ -95,7 +95,7 @@ impl ModelFile {
 
 /// Looks at the start first, so that a large data file given by mistake is not loaded.
 fn read(path: &Path) -> Result<Vec<u8>> {
-    let mut source = Source::open(path)?.gunzip()?;
+    let mut source = Source::open(path)?.decompress()?;
     if source.peek(MAGIC.len() as u64)? != MAGIC {
         return Err(ErrorKind::NotAModel.into());
     }

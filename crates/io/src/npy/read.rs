@@ -33,7 +33,18 @@ impl NpyReader {
     /// The reader of the entries that follow the first `start` bytes, which `source` has given up.
     pub(crate) fn after_header(source: Source, header: Header, start: u64) -> Result<Self> {
         let available = source.limit().saturating_sub(start);
-        let needed = check_backed(&header, available)?;
+        let needed = check_backed(&header, available);
+        let needed = needed.map_err(|error| match (error.kind(), source.packed_len()) {
+            (ErrorKind::MissingEntries { shape, needed, .. }, Some(_)) => {
+                let shape = polyad_tensor_core::ShapeDisplay(shape);
+                let found = format!(
+                    "shape {shape}, which needs {needed} bytes, where a compressed file of this size holds at most {available}"
+                );
+                let remedy = "the file is cut short or damaged, or else unpack it first";
+                ErrorKind::Unsupported { found, remedy }.into()
+            }
+            _ => error,
+        })?;
         if matches!(source, Source::Seekable { .. }) && available > needed {
             return Err(trailing_bytes());
         }

@@ -7,7 +7,7 @@ use std::path::Path;
 use polyad_automata::Strings;
 use serde_json::Value;
 
-use super::{counted, plain};
+use super::{counted, plain, records};
 use crate::text;
 use crate::{ErrorKind, Metadata, Result};
 
@@ -24,21 +24,24 @@ pub enum Format {
     Words,
     /// Every Unicode scalar value is a token, but for white space at the end of a line.
     Chars,
+    /// Tokens between commas or semicolons, without the white space and the quotes around them.
+    Commas,
 }
 
 impl Format {
-    /// `pautomac`, `words` or `chars`.
+    /// `pautomac`, `words`, `chars` or `commas`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Pautomac => "pautomac",
             Self::Words => "words",
             Self::Chars => "chars",
+            Self::Commas => "commas",
         }
     }
 
     /// The format that has this [`name`](Self::name).
     pub fn from_name(name: &str) -> Option<Self> {
-        [Self::Pautomac, Self::Words, Self::Chars]
+        [Self::Pautomac, Self::Words, Self::Chars, Self::Commas]
             .into_iter()
             .find(|format| format.name() == name)
     }
@@ -194,6 +197,8 @@ impl Alphabet {
             if self.is_numeric() {
                 return counted::encode(text, self, size);
             }
+            let letters = records::to_lines(text).filter(|_| !self.symbols().contains_key(">"));
+            let text = letters.as_deref().unwrap_or(text);
             let encoded = plain::encode(text, self)?;
             plain::check_kind(text, self, &encoded).map(|()| encoded)
         })

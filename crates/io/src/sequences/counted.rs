@@ -46,6 +46,15 @@ pub(super) fn recognises(text: &str) -> bool {
     }
 }
 
+/// Whether every line of `text` is a string, as in the file of one prefix that SPiCe hands out.
+fn lacks_header(text: &str) -> bool {
+    let mut lines = filled_lines(text);
+    // `1 5` is a header if anything follows it.
+    let first = lines.next();
+    first.is_some_and(|first| header(first).is_none() || lines.next().is_none())
+        && filled_lines(text).all(begins_with_its_length)
+}
+
 /// The header, the number of strings and the size of the alphabet.
 fn declaration(text: &str) -> Result<(Line<'_>, usize, usize)> {
     let first = filled_lines(text).next().ok_or(ErrorKind::NoSequences)?;
@@ -65,10 +74,12 @@ fn for_each_string(
     text: &str,
     mut visit: impl FnMut(Line<'_>, &[u64]) -> Result<()>,
 ) -> Result<()> {
-    let (first, count, declared) = declaration(text)?;
+    let declaration = (!lacks_header(text))
+        .then(|| declaration(text))
+        .transpose()?;
     let mut string = Vec::new();
     let mut found = 0;
-    for line in filled_lines(text).skip(1) {
+    for line in filled_lines(text).skip(usize::from(declaration.is_some())) {
         let mut fields = line.text.split_whitespace();
         let length: usize = line.whole(fields.next().unwrap_or_default(), "a length")?;
         string.clear();
@@ -81,13 +92,17 @@ fn for_each_string(
                 string.len()
             )));
         }
-        if let Some(&symbol) = string.iter().find(|&&symbol| symbol >= declared as u64) {
+        if let Some((_, _, declared)) = declaration
+            && let Some(&symbol) = string.iter().find(|&&symbol| symbol >= declared as u64)
+        {
             return Err(line.error(outside(symbol, declared)));
         }
         visit(line, &string)?;
         found += 1;
     }
-    first.check_count(count, found, "strings")?;
+    if let Some((first, count, _)) = declaration {
+        first.check_count(count, found, "strings")?;
+    }
     if found == 0 {
         return Err(ErrorKind::NoSequences.into());
     }
@@ -151,7 +166,7 @@ pub(super) fn is_faultless(text: &str) -> bool {
         has_symbols |= !string.is_empty();
         Ok(())
     });
-    checked.is_ok() && has_symbols
+    checked.is_ok() && has_symbols && !lacks_header(text)
 }
 
 /// Adds what to do if the file was wrongly taken for this format.

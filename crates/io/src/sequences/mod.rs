@@ -21,6 +21,7 @@ mod answers;
 mod counted;
 mod dot;
 mod plain;
+mod records;
 mod target;
 
 mod write;
@@ -52,6 +53,7 @@ pub fn read_strings(path: impl AsRef<Path>) -> Result<Strings> {
 }
 
 /// Reads strings to learn from, and their alphabet. Without a `format`, the content decides. The
+/// sequences of a FASTA or FASTQ file are characters. The
 /// numbers of a PAutomaC file that uses under a quarter of a large alphabet are only names.
 ///
 /// # Errors
@@ -61,9 +63,15 @@ pub fn read_sequences(
     format: Option<Format>,
 ) -> Result<(Strings, Alphabet)> {
     text::parse(path.as_ref(), |text| {
+        let letters =
+            records::to_lines(text).filter(|_| matches!(format, None | Some(Format::Chars)));
+        let format = letters.as_ref().map_or(format, |_| Some(Format::Chars));
+        let text = letters.as_deref().unwrap_or(text);
         let alphabet = match format {
             None if !counted::recognises(text) => plain::alphabet(text, plain::detect(text))?,
-            Some(format @ (Format::Words | Format::Chars)) => plain::alphabet(text, format)?,
+            Some(format @ (Format::Words | Format::Chars | Format::Commas)) => {
+                plain::alphabet(text, format)?
+            }
             None | Some(Format::Pautomac) => {
                 let read = counted::alphabet(text).and_then(|alphabet| {
                     let encoded = counted::encode(text, &alphabet, alphabet.size())?;

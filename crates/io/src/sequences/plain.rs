@@ -1,6 +1,6 @@
 //! Text with one sequence a line.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use polyad_automata::Strings;
 
@@ -10,15 +10,51 @@ use crate::{ErrorKind, Result};
 
 /// So many tokens, of which training saw under a tenth, are no sample of its kind.
 const FEWEST_TO_DOUBT: usize = 20;
+/// The tokens of about so many lines are counted to tell the format.
+const SAMPLE: usize = 10_000;
+const COMMAS: [char; 2] = [',', ';'];
 
-/// Characters if hardly a line has two words, as in a list of names or of DNA reads.
+/// How many tokens a text has in one format, and how many different ones.
+struct Census {
+    tokens: usize,
+    distinct: usize,
+}
+
+impl Census {
+    fn of(lines: &[&str], format: Format) -> Self {
+        let mut tokens = 0;
+        let mut distinct = HashSet::new();
+        for line in lines {
+            for_each_token(line, format, |token| {
+                tokens += 1;
+                distinct.insert(token);
+            });
+        }
+        let distinct = distinct.len();
+        Self { tokens, distinct }
+    }
+}
+
+/// Commas if they part tokens that recur more than the words do, which the clauses of prose do not.
+/// Characters if few lines have two words, as in a list of names or of DNA reads.
 pub(super) fn detect(text: &str) -> Format {
-    let with_more_words_than = |count: usize| {
-        lines(text)
-            .filter(|line| line.split_whitespace().nth(count).is_some())
-            .count()
+    let lines = Vec::from_iter(lines(text).map(str::trim).filter(|line| !line.is_empty()));
+    let sample = Vec::from_iter(lines.iter().copied().step_by(lines.len() / SAMPLE + 1));
+    let count = |test: fn(&&&str) -> bool| lines.iter().filter(test).count();
+    let with_spaces = count(|line| line.contains(char::is_whitespace));
+    let words = Census::of(&sample, Format::Words);
+    if 5 * count(|line| line.trim_end_matches(COMMAS).contains(COMMAS)) >= lines.len().max(1) {
+        let fields = Census::of(&sample, Format::Commas);
+        if with_spaces == 0 || fields.distinct * words.tokens < words.distinct * fields.tokens {
+            return Format::Commas;
+        }
+    }
+    // Symbols that are words recur, and are fewer than the letters that spell them.
+    let are_spelt = || {
+        2 * words.distinct > words.tokens
+            || words.distinct > Census::of(&sample, Format::Chars).distinct
     };
-    if 20 * with_more_words_than(1) < with_more_words_than(0) {
+    if 20 * with_spaces < lines.len() || (3 * with_spaces < lines.len() && are_spelt()) {
         Format::Chars
     } else {
         Format::Words
@@ -28,6 +64,13 @@ pub(super) fn detect(text: &str) -> Format {
 fn for_each_token<'a>(line: &'a str, format: Format, visit: impl FnMut(&'a str)) {
     match format {
         Format::Chars => line.trim_end().split_inclusive(|_| true).for_each(visit),
+        Format::Commas => {
+            let fields = line
+                .split(COMMAS)
+                .map(|field| field.trim().trim_matches('"'));
+            // A spreadsheet pads short rows with empty fields.
+            fields.filter(|field| !field.is_empty()).for_each(visit);
+        }
         Format::Words | Format::Pautomac => line.split_whitespace().for_each(visit),
     }
 }
@@ -86,7 +129,7 @@ pub(super) fn check_kind(text: &str, alphabet: &Alphabet, encoded: &Encoded) -> 
             "a file of words",
             "the model reads characters and never saw a space; join the characters of each line",
         )
-    } else if !is_chars
+    } else if alphabet.format() == Format::Words
         && detect(text) == Format::Chars
         && 2 * encoded.unseen > tokens
         && text.split_whitespace().all(is_spelt_with_tokens)
@@ -99,6 +142,15 @@ pub(super) fn check_kind(text: &str, alphabet: &Alphabet, encoded: &Encoded) -> 
         (
             "text of which training saw hardly a token",
             "spell and separate the tokens as in the training file",
+        )
+    } else if !is_known(",")
+        && alphabet.format() != Format::Commas
+        && detect(text) == Format::Commas
+        && 4 * encoded.unseen > tokens
+    {
+        (
+            "a file of tokens between commas",
+            "separate the tokens as in the training file",
         )
     } else {
         return Ok(());

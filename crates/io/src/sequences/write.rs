@@ -30,7 +30,8 @@ pub fn write_strings(writer: impl Write, strings: &Strings, alphabet: &Alphabet)
         }
         for (place, &symbol) in string.iter().enumerate() {
             let gap = match (alphabet.format(), place) {
-                (Format::Chars, _) | (Format::Words, 0) => "",
+                (Format::Chars, _) | (Format::Words | Format::Commas, 0) => "",
+                (Format::Commas, _) => ",",
                 _ => " ",
             };
             write!(writer, "{gap}{}", alphabet.token(symbol as usize))?;

@@ -84,3 +84,76 @@ fn limits_that_leave_no_word_say_so() {
         "2 are in nearly every document",
     );
 }
+
+/// The count of each word in each document.
+fn rows(corpus: &Corpus) -> Vec<Vec<(u32, u32)>> {
+    let documents = 0..corpus.counts.len();
+    documents
+        .map(|index| corpus.counts.get(index).to_vec())
+        .collect()
+}
+
+#[test]
+fn counts_are_the_same_in_every_format_and_never_prose() {
+    let expected = [
+        vec![(0, 2), (3, 1)],
+        vec![(1, 5), (2, 1)],
+        vec![(0, 1), (3, 3)],
+    ];
+    let entries = "1 1 2\n1 4 1\n2 2 5\n2 3 1\n3 1 1\n3 4 3\n";
+    let market = format!("%%MatrixMarket matrix coordinate integer general\n3 4 6\n{entries}");
+    let words = Some(["ant", "bee", "cat", "dog"].map(String::from).to_vec());
+    for (text, first_word, words) in [
+        ("2,0,0,1\n0,5,1,0\n1,0,0,3\n", 0, &None),
+        ("2 0 0 1\n0 5 1 0\n1 0 0 3\n", 0, &None),
+        ("ant,bee,cat,dog\n2,0,0,1\n0,5,1,0\n1,0,0,3\n", 0, &words),
+        (
+            "title;ant;bee;cat;dog\nOn ants;2;;;1\nBees;;5;1;\nDogs;1;;;3\n",
+            0,
+            &words,
+        ),
+        ("2 0:2 3:1\n2 2:1 1:5\n2 0:1 3:3\n", 0, &None),
+        (&market, 1, &None),
+        (&format!("3\n4\n6\n{entries}"), 1, &None),
+        (
+            "doc,word,n\na,ant,2\na,dog,1\nb,bee,5\nb,cat,1\nc,ant,1\nc,dog,3\n",
+            0,
+            &words,
+        ),
+    ] {
+        let corpus = read(text, Reader::default()).unwrap();
+        assert_eq!(rows(&corpus), expected, "{text}");
+        assert_eq!(
+            (corpus.is_text, corpus.first_word, &corpus.words),
+            (false, first_word, words)
+        );
+    }
+    for prose in [
+        "1,a fine film\n2,a poor film\n3,no film\n",
+        "12 7 7\n3 12 9 9 4 1\n7\n5 3\n",
+    ] {
+        assert!(read(prose, Reader::default()).unwrap().is_text, "{prose}");
+    }
+}
+
+#[test]
+fn later_counts_are_read_by_the_vocabulary() {
+    let reader = Reader::default().vocabulary(["ant", "bee", "cat"].map(String::from).to_vec());
+    let corpus = read("cat,eel,ant\n1,2,3\n4,0,0\n", reader.clone()).unwrap();
+    assert_eq!(rows(&corpus), [vec![(0, 3), (2, 1)], vec![(2, 4)]]);
+    assert_eq!(corpus.skipped, 2);
+    let short = read("1 0:2\n0\n", Reader::default().vocabulary_size(9)).unwrap();
+    assert_eq!((short.counts.len(), short.counts.vocabulary_size()), (2, 9));
+    for (text, cause) in [
+        ("1 0:2\n1 3:1\n", "line 2: word 3 is outside"),
+        ("1 0:2\n2 1:1\n", "line 2: a line of LDA-C"),
+        ("1 0:2\n1 1:-1\n", "line 2: expected a count"),
+        ("2\n3\n1\n1 1 -4\n", "line 4: expected a count"),
+        (
+            "999999999\n3\n1\n1 1 4\n",
+            "far more than the file can hold",
+        ),
+    ] {
+        assert_refused(read(text, reader.clone()), cause);
+    }
+}

@@ -63,3 +63,27 @@ pub(crate) fn assert_refused<T: Debug>(result: Result<T>, words: &str) {
         "{message:?} does not say {words:?}"
     );
 }
+
+/// The bytes of a file that `files/make.py` wrote.
+pub(crate) fn kept(name: &str) -> Vec<u8> {
+    std::fs::read(format!("{}/tests/files/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+pub(crate) fn open_member(bytes: &[u8], name: &str) -> Result<ArrayFile> {
+    open_with(bytes, &format!(":{name}"), &ReadOptions::default())
+}
+
+/// Each mode as its name and its labels, such as `site: Ayr Ely`.
+pub(crate) fn spelt_modes(file: &ArrayFile) -> Vec<String> {
+    let spell = |mode: &polyad_io::Mode| {
+        let labels = mode.labels.iter().flat_map(|labels| labels.to_strings());
+        let name = mode.name.iter().map(|name| format!("{name}:"));
+        Vec::from_iter(name.chain(labels)).join(" ")
+    };
+    file.modes().iter().map(spell).collect()
+}
+
+/// The matrix that the kept sparse files hold.
+pub(crate) fn sparse_matrix() -> Tensor {
+    Tensor::from_vec(&[2, 4], vec![0.0, 1.0, 0.0, 0.0, 4.0, 0.0, 0.0, 7.0]).unwrap()
+}

@@ -1,5 +1,7 @@
 //! Files built byte by byte, and what the readers and writers make of them.
 
+#[cfg(feature = "compression")]
+mod compression;
 mod csv;
 #[cfg(feature = "moments")]
 mod documents;
@@ -7,7 +9,10 @@ mod fixture;
 mod idx;
 mod long;
 mod mat;
+mod mat_values;
 mod model;
+#[cfg(feature = "hdf5")]
+mod netcdf;
 mod npy;
 mod npz;
 #[cfg(feature = "plot")]
@@ -16,5 +21,6 @@ mod rows;
 mod save;
 #[cfg(feature = "automata")]
 mod sequences;
+mod sparse;
 #[cfg(feature = "automata")]
 mod tu;

@@ -122,7 +122,7 @@ fn a_cell_vector_is_stacked() {
 }
 
 #[test]
-fn what_is_not_a_dense_real_array_is_refused() {
+fn what_is_not_a_real_array_is_refused() {
     let check = |flags, shape: &[usize], content: &[u8], words| {
         assert_refused(
             read(&LITTLE.file(&LITTLE.matrix("x", flags, shape, content))),
@@ -134,9 +134,8 @@ fn what_is_not_a_dense_real_array_is_refused() {
     let deep = (0..50).fold(one.clone(), |inner, _| {
         LITTLE.matrix("", CELL, &[1, 1], &inner)
     });
-    check(5, &[2, 2], &[], "sparse");
     check(0x800 | DOUBLE, &[1, 1], &[], "complex");
-    check(2, &[1, 1], &[], "struct");
+    check(16, &[1, 1], &[], "object");
     check(4, &[1, 1], &[], "text");
     check(DOUBLE, &[0, 0], &[], "empty");
     check(
@@ -156,7 +155,7 @@ fn what_is_not_a_dense_real_array_is_refused() {
     check(CELL, &[1, 1], &deep, "nested");
 
     let hdf5 = format!("{:124}\0\x02IM", "MATLAB 7.3 MAT-file");
-    assert_refused(read(hdf5.as_bytes()), "'-v7'");
+    assert_refused(read(hdf5.as_bytes()), "v7.3");
 }
 
 #[test]
@@ -198,4 +197,15 @@ fn the_climate_series_convert_to_the_bytes_that_numpy_wrote() {
     let mut bytes = Vec::new();
     write_npy(&mut bytes, series.view().permute(&[2, 0, 1]).unwrap()).unwrap();
     assert!(bytes == std::fs::read(folder.join("climateP17.npy")).unwrap());
+}
+
+#[test]
+#[ignore = "needs the amino acids in POLYAD_DATA"]
+fn the_amino_acids_need_no_name_and_come_with_their_wavelengths() {
+    let path = PathBuf::from(std::env::var_os("POLYAD_DATA").unwrap()).join("amino/claus.mat");
+    let file = ArrayFile::open(path, &ReadOptions::default()).unwrap();
+    assert_eq!(file.shape(), [5, 201, 61]);
+    let emission = polyad_io::Labels::Integers((250..=450).collect());
+    assert_eq!(file.modes()[1].labels, Some(emission));
+    assert_eq!(file.modes()[2].name.as_deref(), Some("ExAx"));
 }

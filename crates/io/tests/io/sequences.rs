@@ -248,3 +248,73 @@ fn tokens_stay_text_in_graphs_and_tables() {
         r#""'=1+1",0.5,"""];\N&lt;",0.25,"</s>",0.25"#
     );
 }
+
+#[test]
+fn records_commas_and_names_are_told_from_words() {
+    let names = "ann\nbo\nmary ann\nzoe\nli\n";
+    for (text, format, expected) in [
+        (
+            ">a 1\nAC\ngt\n\n>b\n>c\nT-\n",
+            Format::Chars,
+            &["A|C|G|T", "", "T|-"][..],
+        ),
+        (
+            "@a\nAC\n+\n@#\n@b\nG\n+b\n#\n",
+            Format::Chars,
+            &["A|C", "G"],
+        ),
+        ("a,b,,\nb,,,\n", Format::Commas, &["a|b", "b"]),
+        (
+            "log in, buy\nbuy, log in, log in\nbuy\n",
+            Format::Commas,
+            &["log in|buy", "buy|log in|log in", "buy"],
+        ),
+        (
+            names,
+            Format::Chars,
+            &["a|n|n", "b|o", "m|a|r|y| |a|n|n", "z|o|e", "l|i"],
+        ),
+        (
+            "go\ngo\ngo stop\nstop\ngo\n",
+            Format::Words,
+            &["go", "go", "go|stop", "stop", "go"],
+        ),
+        (
+            "no, it is\nit is, no\n",
+            Format::Commas,
+            &["no|it is", "it is|no"],
+        ),
+        (
+            "well, it is so\nso it is, it is\n",
+            Format::Words,
+            &["well,|it|is|so", "so|it|is,|it|is"],
+        ),
+        (
+            "> you said\nI did not\n",
+            Format::Words,
+            &[">|you|said", "I|did|not"],
+        ),
+    ] {
+        let found = read(text).unwrap();
+        assert_eq!(spelt(&found), expected);
+        assert_eq!(found.1.format(), format, "{text}");
+        let again = found.1.read(Folder::new().file(text)).unwrap();
+        assert_eq!(again.strings, found.0);
+    }
+}
+
+#[test]
+fn later_prefixes_need_no_header() {
+    for (text, first) in [
+        ("3 1 2 0\n", &[1, 2, 0][..]),
+        ("1 2", &[2]),
+        ("0\n", &[]),
+        ("1 3\n1 2\n", &[2]),
+    ] {
+        let strings = Alphabet::numeric(3)
+            .read(Folder::new().file(text))
+            .unwrap()
+            .strings;
+        assert_eq!((strings.len(), strings.get(0)), (1, first));
+    }
+}

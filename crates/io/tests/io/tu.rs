@@ -113,3 +113,18 @@ fn a_bad_set_is_refused_with_its_file_and_line() {
     );
     assert_refused(read("", &[("T_A.txt", None)]), "TU data set");
 }
+
+#[test]
+fn several_labels_of_a_vertex_become_one() -> Result<()> {
+    let labels = |text: &[u8]| read("", &[("T_node_labels.txt", Some(text))]);
+    let data = labels(b"2, 7\n7, 2\n0, 1\n1, 0\n0, 1\n")?;
+    assert_eq!(
+        data.graphs[0],
+        LabeledGraph::new(vec![2007, 7002], [([0, 1], 1)])?
+    );
+    assert_refused(
+        labels(b"2, 7\n7\n0, 1\n1, 0\n0, 1\n"),
+        "line 2: expected 2 labels",
+    );
+    Ok(())
+}

@@ -148,7 +148,7 @@ class Alphabet:
     def encode(self, samples: Iterable[Any], is_open: bool = False) -> dict[str, Any]:
         """What Rust takes for the sequences `samples`."""
         sequences = sequences_of(samples)
-        if self.format == "words":
+        if self.format in ("words", "commas"):
             sequences = self._split(sequences)
         return {
             "symbols": self.symbols(list(chain.from_iterable(sequences)), is_open),

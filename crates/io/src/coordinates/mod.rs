@@ -1,0 +1,51 @@
+//! Text that lists the entries of an array: `.tns`, Tensor Toolbox's form, Matrix Market and UCI's
+//! bags of words.
+
+mod entries;
+mod market;
+mod tns;
+mod toolbox;
+
+use std::path::Path;
+
+pub(crate) use entries::{Entries, Values, numbers};
+
+use crate::Result;
+use crate::array::Loaded;
+use crate::text::{filled_lines, lines};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Listing {
+    Market,
+    Uci,
+    Toolbox,
+    Tns,
+}
+
+impl Listing {
+    /// The format of a file that begins with `start`. Only a `.tns` file without a header needs its
+    /// name to be told from a table.
+    pub(crate) fn detect(start: &str, path: &Path) -> Option<Self> {
+        let first = lines(start).find(|line| !line.trim().is_empty())?;
+        let head = Vec::from_iter(entries::filled(start).take(4));
+        if market::is_banner(first) {
+            Some(Self::Market)
+        } else if toolbox::recognises(&head) {
+            Some(Self::Toolbox)
+        } else if market::is_uci(&head) {
+            Some(Self::Uci)
+        } else {
+            tns::recognises(&head, path).then_some(Self::Tns)
+        }
+    }
+
+    pub(crate) fn read(self, text: &str, values: Values) -> Result<Loaded> {
+        let lines = entries::filled(text);
+        match self {
+            Self::Market => market::read(filled_lines(text).next(), lines, values),
+            Self::Uci => market::read_uci(lines, values),
+            Self::Toolbox => toolbox::read(lines, values),
+            Self::Tns => tns::read(lines, values),
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! Telling a table of counts from prose.
+
+use std::collections::HashSet;
+
+use crate::text::filled_lines;
+
+/// So many lines are looked at.
+const SAMPLE: usize = 200;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Table {
+    /// A row for each document, below a row of words if `has_header`.
+    Wide { has_header: bool },
+    /// Rows of a document, a word and a count.
+    Long,
+}
+
+fn is_number(cell: &str) -> bool {
+    cell.is_empty() || cell.replace(',', ".").parse::<f64>().is_ok()
+}
+
+/// The kind of table that `text` is, if three quarters of its first lines agree on one.
+pub(super) fn detect(text: &str) -> Option<Table> {
+    let lines = Vec::from_iter(filled_lines(text).take(SAMPLE));
+    [',', ';', '\t', '|', ' '].into_iter().find_map(|delimiter| {
+        let rows = Vec::from_iter(lines.iter().map(|line| {
+            let cells = line.text.split(delimiter).filter(|cell| delimiter != ' ' || !cell.is_empty());
+            Vec::from_iter(cells.map(|cell| cell.trim().trim_matches('"')))
+        }));
+        let (first, body) = rows.split_first()?;
+        let width = body.get(body.len() / 2)?.len();
+        let numbers = |row: &[&str]| row.iter().filter(|cell| is_number(cell)).count();
+        let most = |test: &dyn Fn(&[&str]) -> bool| {
+            4 * body.iter().filter(|row| test(row)).count() >= 3 * body.len()
+        };
+        // Tabs at the ends of a line are trimmed away, and a quoted title may hold a delimiter.
+        let is_even = |row: &[&str]| delimiter != ' ' || row.len() == width;
+        let is_ragged = !most(&|row| row.len().abs_diff(width) <= width / 4);
+        let has_count = |row: &[&str]| row.iter().any(|cell| !cell.is_empty() && is_number(cell));
+        if !is_ragged && most(&|row| is_even(row) && has_count(row) && numbers(row) >= 2 && 4 * numbers(row) >= 3 * (row.len() - 1)) {
+            let has_header = 2 * numbers(first) < first.len();
+            let is_triple = |row: &[&str]| row.len() == 3 && !is_number(row[1]);
+            if !most(&is_triple) {
+                return Some(Table::Wide { has_header });
+            }
+        }
+        let is_entry = |row: &[&str]| matches!(row, [_, word, count] if !word.contains(' ') && !count.is_empty() && is_number(count));
+        let documents: HashSet<_> = body.iter().map(|row| row.first()).collect();
+        let words: HashSet<_> = body.iter().map(|row| row.get(1)).collect();
+        let recurs = 2 * documents.len().min(words.len()) <= body.len();
+        (delimiter != ' ' && recurs && most(&is_entry)).then_some(Table::Long)
+    })
+}
