@@ -2,21 +2,21 @@
 
 use super::entries::{self, Entries, Values, dense, fields, next, numbers, wholes};
 use crate::array::Loaded;
-use crate::text::Line;
+use crate::text::{Line, filled_lines};
 use crate::{ErrorKind, Result};
 
 const HEADER: &str = "the Matrix Market header";
 
-pub(super) fn is_banner(line: &str) -> bool {
-    let line = line.trim_start().trim_start_matches('"');
-    let name = line.trim_start_matches('%').get(..12);
-    line.starts_with('%') && name.is_some_and(|name| name.eq_ignore_ascii_case("MatrixMarket"))
+/// The line that names the format, which something may have put a title above.
+pub(super) fn banner(text: &str) -> Option<Line<'_>> {
+    let is_banner = |line: &Line<'_>| line.text.to_ascii_lowercase().contains("%matrixmarket");
+    filled_lines(text).take(3).find(is_banner)
 }
 
 /// Whether `head` is three numbers on lines of their own, and then an entry.
 pub(super) fn is_uci(head: &[Line<'_>]) -> bool {
     let is_size = |line: &Line<'_>| wholes(*line).is_some_and(|sizes| sizes.len() == 1);
-    head.len() == 4 && head[..3].iter().all(is_size) && fields(head[3]).count() > 1
+    head.len() == 4 && head[..3].iter().all(is_size) && fields(head[3]).count() > 2
 }
 
 pub(super) fn read_uci<'a>(

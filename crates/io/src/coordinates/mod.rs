@@ -12,7 +12,7 @@ pub(crate) use entries::{Entries, Values, numbers};
 
 use crate::Result;
 use crate::array::Loaded;
-use crate::text::{filled_lines, lines};
+use crate::text::lines;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Listing {
@@ -26,23 +26,33 @@ impl Listing {
     /// The format of a file that begins with `start`. Only a `.tns` file without a header needs its
     /// name to be told from a table.
     pub(crate) fn detect(start: &str, path: &Path) -> Option<Self> {
-        let first = lines(start).find(|line| !line.trim().is_empty())?;
         let head = Vec::from_iter(entries::filled(start).take(4));
-        if market::is_banner(first) {
+        // The first rows of a table may have so many empty cells that they look like a header.
+        let is_padded = lines(start)
+            .find(|line| !line.trim().is_empty() && !line.starts_with(['#', '%']))
+            .is_some_and(|line| {
+                let mut cells = line.split([',', ';', '\t']);
+                cells.any(|cell| cell.trim().is_empty())
+            });
+        if market::banner(start).is_some() {
             Some(Self::Market)
         } else if toolbox::recognises(&head) {
             Some(Self::Toolbox)
+        } else if tns::is_named(&head, path) {
+            Some(Self::Tns)
+        } else if is_padded {
+            None
         } else if market::is_uci(&head) {
             Some(Self::Uci)
         } else {
-            tns::recognises(&head, path).then_some(Self::Tns)
+            tns::has_header(&head).then_some(Self::Tns)
         }
     }
 
     pub(crate) fn read(self, text: &str, values: Values) -> Result<Loaded> {
         let lines = entries::filled(text);
         match self {
-            Self::Market => market::read(filled_lines(text).next(), lines, values),
+            Self::Market => market::read(market::banner(text), lines, values),
             Self::Uci => market::read_uci(lines, values),
             Self::Toolbox => toolbox::read(lines, values),
             Self::Tns => tns::read(lines, values),

@@ -50,14 +50,19 @@ fn short_header(head: &[Line<'_>]) -> Option<Header> {
     })
 }
 
-pub(super) fn recognises(head: &[Line<'_>], path: &Path) -> bool {
+pub(super) fn has_header(head: &[Line<'_>]) -> bool {
+    full_header(head).is_some()
+}
+
+/// Whether the name ends in `.tns`, and the content does not belie it.
+pub(super) fn is_named(head: &[Line<'_>], path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let mut endings = name.rsplit('.');
     let is_named = endings
         .find(|ending| !["gz", "bz2", "xz", "zst", "txt"].contains(ending))
         .is_some_and(|ending| ending.eq_ignore_ascii_case("tns"));
     let begins_with_index = |line: &Line<'_>| fields(*line).next().and_then(whole).is_some();
-    full_header(head).is_some() || (is_named && head.first().is_none_or(begins_with_index))
+    is_named && head.first().is_none_or(begins_with_index)
 }
 
 pub(super) fn read<'a>(

@@ -95,14 +95,26 @@ pub(super) fn read_array(mut file: ArrayFile, reader: &Reader) -> Result<Corpus>
     }
     let width = builder.width;
     // A table leaves out the words that a document lacks, but NaN in an array is a mistake.
-    let blank = if file.is_table() { 0.0 } else { f64::NAN };
-    while let Some(batch) = file.next_batch::<f64>(BATCH_ENTRIES.div_ceil(width))? {
-        for row in batch.as_slice().chunks(width) {
-            let counts = row
-                .iter()
-                .map(|&count| if count.is_nan() { blank } else { count });
-            builder.push((0..).zip(counts))?;
+    let is_table = file.is_table();
+    let mut blanks = 0;
+    while let Some(mut batch) = file.next_batch::<f64>(BATCH_ENTRIES.div_ceil(width))? {
+        for count in batch
+            .as_mut_slice()
+            .iter_mut()
+            .filter(|count| is_table && count.is_nan())
+        {
+            *count = 0.0;
+            blanks += 1;
         }
+        for row in batch.as_slice().chunks(width) {
+            builder.push((0..).zip(row.iter().copied()))?;
+        }
+    }
+    if blanks > 0 {
+        builder
+            .corpus
+            .notes
+            .push(format!("{blanks} counts are not given, and are taken as 0"));
     }
     Ok(builder.corpus)
 }

@@ -162,3 +162,15 @@ fn a_faulty_listing_names_its_cause() {
         "indices of earlier ones",
     );
 }
+
+#[test]
+fn a_table_that_begins_with_empty_cells_is_no_listing() {
+    for text in [
+        "7,,\n8,,\n9,,\n4,5,6\n",
+        "2\t\t\n5\t6\t\n1\t2\t3\n1\t1\t3\n",
+    ] {
+        let options = ReadOptions::default().header(false);
+        let file = open_with(text.as_bytes(), "", &options).unwrap();
+        assert_eq!(file.shape(), [4, 3], "{text}");
+    }
+}
