@@ -197,7 +197,8 @@ impl Alphabet {
             if self.is_numeric() {
                 return counted::encode(text, self, size);
             }
-            let letters = records::to_lines(text).filter(|_| !self.symbols().contains_key(">"));
+            let takes_records = self.format == Format::Chars && !self.symbols().contains_key(">");
+            let letters = takes_records.then(|| records::to_lines(text)).flatten();
             let text = letters.as_deref().unwrap_or(text);
             let encoded = plain::encode(text, self)?;
             plain::check_kind(text, self, &encoded).map(|()| encoded)

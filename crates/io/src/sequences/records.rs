@@ -28,10 +28,11 @@ pub(super) fn to_lines(text: &str) -> Option<String> {
                 return None;
             }
             for line in filled().skip(1) {
-                if line.starts_with('>') {
+                // Where files were joined without a last line end, a title follows the letters.
+                let letters = line.split('>').next().unwrap_or_default();
+                sequences.extend(letters.split_whitespace());
+                if letters.len() < line.len() {
                     sequences.push('\n');
-                } else {
-                    sequences.extend(line.split_whitespace());
                 }
             }
             sequences.push('\n');
