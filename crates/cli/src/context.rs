@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use clap::{Args, ValueEnum};
-use polyad_io::{ArrayFile, Order, ReadOptions};
+use polyad_io::{ArrayFile, DateOrder, Mode, Order, ReadOptions};
 use polyad_tensor_core::supervision::Supervisor;
 use polyad_tensor_core::{Precision, memory};
 
@@ -47,7 +47,7 @@ enum PrecisionArg {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "CSV input (detected unless given)")]
+#[command(next_help_heading = "Tables (detected unless given)")]
 struct CsvArgs {
     /// The separator: one character, `tab` or `space`
     #[arg(long, global = true, value_parser = delimiter)]
@@ -67,6 +67,23 @@ struct CsvArgs {
     /// Whether a row is the indices of one entry and its value, or a row of a matrix
     #[arg(long, global = true, value_parser = ["long", "wide"])]
     layout: Option<String>,
+    /// The columns of a long table that are modes, in this order. Without --value, rows are counted
+    #[arg(long, global = true, value_delimiter = ',', value_name = "COLUMNS")]
+    modes: Vec<String>,
+    /// The column of a long table that holds the values
+    #[arg(long, global = true, value_name = "COLUMN")]
+    value: Option<String>,
+    /// Whether the day or the month comes first in a date such as 01/02/2020
+    #[arg(long, global = true, value_parser = ["dmy", "mdy"])]
+    date_order: Option<String>,
+    /// The value that stands for a gap, in a file of any format
+    #[arg(
+        long,
+        global = true,
+        value_name = "VALUE",
+        allow_negative_numbers = true
+    )]
+    missing_value: Option<f64>,
 }
 
 fn delimiter(text: &str) -> Result<u8, &'static str> {
@@ -93,11 +110,23 @@ impl Context {
             .map_err(|error| anyhow!("cannot start threads ({error}); --threads can ask for fewer"))
     }
 
-    /// Opens an array, and tells on standard error what of the file is not part of it.
+    /// Opens an array, and tells on standard error what was read and what was left out.
     pub(crate) fn open(&self, path: &Path) -> Result<Input> {
-        let file = ArrayFile::open(path, &self.csv.options())?;
-        file.notes()
+        self.open_with(path, &self.csv.options())
+    }
+
+    /// Opens an array whose rows are steps of time, and puts them in the order of their dates.
+    pub(crate) fn open_series(&self, path: &Path) -> Result<Input> {
+        self.open_with(path, &self.csv.options().series(true))
+    }
+
+    fn open_with(&self, path: &Path, options: &ReadOptions) -> Result<Input> {
+        let file = ArrayFile::open(path, options)?;
+        let is_labelled = file.modes().iter().any(|mode| *mode != Mode::default());
+        let summary = (is_labelled || !file.notes().is_empty()).then(|| file.summary());
+        summary
             .iter()
+            .chain(file.notes())
             .for_each(|note| eprintln!("note: {}: {}", path.display(), printable(note, &[])));
         Ok(Input::new(path, file))
     }
@@ -108,7 +137,10 @@ impl Context {
 
     /// Opens the array that `--shape` applies to.
     pub(crate) fn open_shaped(&self, path: &Path) -> Result<Input> {
-        let input = self.open(path)?;
+        self.shaped(self.open(path)?)
+    }
+
+    pub(crate) fn shaped(&self, input: Input) -> Result<Input> {
         let Some(shape) = &self.shape else {
             return Ok(input);
         };
@@ -141,7 +173,15 @@ impl Context {
 
 impl CsvArgs {
     fn options(&self) -> ReadOptions {
+        let date_order = self.date_order.as_deref().map(|order| match order {
+            "dmy" => DateOrder::DayFirst,
+            _ => DateOrder::MonthFirst,
+        });
         ReadOptions::default()
+            .modes(&self.modes)
+            .with(self.value.as_ref(), ReadOptions::value)
+            .with(date_order, ReadOptions::date_order)
+            .with(self.missing_value, ReadOptions::missing_value)
             .with(self.delimiter, ReadOptions::delimiter)
             .with(
                 self.decimal.as_ref().map(|mark| mark == "comma"),

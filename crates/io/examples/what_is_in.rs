@@ -1,6 +1,7 @@
 //! What is in this array file, and how much of it is missing?
 //!
-//! Without an argument, it looks at a small table in long format.
+//! Without an argument, it looks at a small table in long format. A second argument,
+//! `series`, puts the rows in the order of their dates.
 
 use polyad_io::{ArrayFile, ReadOptions};
 
@@ -13,16 +14,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .nth(1)
         .unwrap_or_else(|| sample.path().into());
 
-    let mut file = ArrayFile::open(path, &ReadOptions::default())?;
-    println!("shape {:?}, in {}", file.shape(), file.precision());
-    for (index, mode) in file.modes().iter().enumerate() {
-        let name = mode.name.as_deref().unwrap_or("without a name");
-        let labels = mode.labels.as_ref().map(|labels| labels.to_strings());
-        match labels.as_deref() {
-            Some([first, .., last]) => println!("mode {index}: {name}, from {first} to {last}"),
-            _ => println!("mode {index}: {name}"),
-        }
-    }
+    let is_series = std::env::args().nth(2).is_some_and(|word| word == "series");
+    let mut file = ArrayFile::open(path, &ReadOptions::default().series(is_series))?;
+    println!("{}, in {}", file.summary(), file.precision());
     file.notes()
         .iter()
         .for_each(|note| println!("note: {note}"));

@@ -68,7 +68,7 @@ pub enum ErrorKind {
     Moments(#[from] polyad_moments::Error),
 
     #[error(
-        "this is {found}; arrays are read from NumPy, MATLAB, NetCDF, HDF5, Matrix Market, .tns, IDX and CSV files"
+        "this is {found}; arrays are read from NumPy, MATLAB, NetCDF, HDF5, Matrix Market, .tns, IDX, CSV, .xlsx and Parquet files"
     )]
     UnknownFormat { found: &'static str },
 

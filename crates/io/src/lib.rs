@@ -21,6 +21,7 @@
 //!
 //! # Features
 //! `hdf5` reads NetCDF, HDF5 and MATLAB v7.3, and `compression` reads bzip2, xz and Zstandard.
+//! `xlsx` and `parquet` read tables in those formats.
 //! `plot` adds the module of that name, which draws line charts as SVG. `decomp`, `moments` and
 //! `regression` let model files hold the types of those crates, and `moments` adds the module
 //! `documents`. So does `automata`, which also
@@ -31,7 +32,6 @@ mod atomic;
 mod binary;
 mod compression;
 mod coordinates;
-mod csv;
 #[cfg(feature = "moments")]
 pub mod documents;
 mod draft;
@@ -55,6 +55,7 @@ pub mod plot;
 pub mod sequences;
 mod source;
 mod sparse;
+mod table;
 mod text;
 #[cfg(feature = "automata")]
 pub mod treebank;
@@ -64,10 +65,10 @@ pub mod tu;
 pub use array::{ArrayFile, Calendar, DateOrder, Labels, Mode, Order, Step, in_date_order};
 pub use array::{check_array_path, save_array, save_bundle, save_labelled, save_table};
 pub use atomic::write_atomically;
-pub use csv::{Cell, ReadOptions, write_csv, write_labelled_csv, write_table};
 #[doc(hidden)]
 pub use draft::hold_signals;
 pub use error::{Error, ErrorKind, Result};
 pub use model::{Metadata, ModelFile, Stored};
 pub use npy::write_npy;
 pub use sparse::Sparse;
+pub use table::{Cell, ReadOptions, write_csv, write_labelled_csv, write_table};

@@ -91,6 +91,19 @@ pub(crate) fn read_text(mut source: Source) -> Result<Vec<u8>> {
     }
 }
 
+/// Refuses `what`, a file of `packed` bytes, if it has unpacked to more than gzipped text may.
+#[cfg(any(feature = "parquet", feature = "xlsx"))]
+pub(crate) fn check_unpacked(what: &str, unpacked: usize, packed: usize) -> Result<()> {
+    let most = packed.saturating_mul(TEXT_INFLATION).max(FREE_INFLATION);
+    let most = most.min(memory::limit() / MEMORY_SHARE);
+    if unpacked <= most {
+        return Ok(());
+    }
+    let found = format!("{what} that unpacks to more than {} MiB", most >> 20);
+    let remedy = "split it, or save the numbers as .npy";
+    Err(ErrorKind::Unsupported { found, remedy }.into())
+}
+
 fn beyond(what: &'static str, bytes: usize, remedy: &'static str) -> Error {
     let found = format!("{what} of more than {} MiB", bytes >> 20);
     ErrorKind::Unsupported { found, remedy }.into()

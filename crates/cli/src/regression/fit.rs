@@ -135,7 +135,8 @@ impl RidgeArgs {
             self.series.horizon.unwrap_or(1),
         );
         let lagged = Lagged::new(lags, horizon).with(self.series.period, Lagged::period);
-        let (input, mut metadata) = (context.open_shaped(path)?, Metadata::new());
+        let input = context.shaped(context.open_series(path)?)?;
+        let mut metadata = Metadata::new();
         input.record_columns(&mut metadata, RESPONSE_COLUMNS);
         record_precision(&mut metadata, context.precision(&[&input]));
         in_precision!(

@@ -58,7 +58,7 @@ impl Model for Forecaster {
     fn predict(&self, input: &Path, start: usize, output: &Output, call: &Call) -> Result<()> {
         let series = call
             .context
-            .open(input)?
+            .open_series(input)?
             .matching_columns(call.metadata, RESPONSE_COLUMNS)?;
         let names = columns(call.metadata, RESPONSE_COLUMNS);
         in_precision!(
@@ -76,7 +76,7 @@ impl Model for Forecaster {
         };
         let series = call
             .context
-            .open(series)?
+            .open_series(series)?
             .matching_columns(call.metadata, RESPONSE_COLUMNS)?;
         in_precision!(
             call.context.precision(&[&series]),

@@ -121,6 +121,13 @@ fn read_all(labels: &[String], places: [usize; 3]) -> Option<Vec<DateTime>> {
 
 /// The local time and UTC. `places` are those of the year, month and day, if `label` does not tell.
 fn read_one(label: &str, places: [usize; 3]) -> Option<(DateTime, DateTime)> {
+    // ISO 8601 without an offset is the commonest, and much quicker to read.
+    if matches!(label.len(), 10 | 19)
+        && label.as_bytes()[4] == b'-'
+        && let Ok(date) = label.parse()
+    {
+        return Some((date, date));
+    }
     let hour = label.find(':').map(|colon| {
         label[..colon]
             .trim_end_matches(|c: char| c.is_ascii_digit())

@@ -8,16 +8,20 @@ use super::format::Format;
 use super::loaded::{Content, Loaded};
 use super::member::split_member;
 use super::rows::{Arrangement, Fold, Order};
+use super::{folder, summary};
 use crate::binary::{count_entries, narrow, overflow};
 use crate::coordinates::Values;
 use crate::limits::{check_unlisted, read_text};
 use crate::npy::NpyReader;
 use crate::source::Source;
 use crate::sparse::scipy;
-use crate::{Error, ErrorKind, Mode, ReadOptions, Result, Sparse, csv, idx, mat, npz, text};
+use crate::{
+    Calendar, Error, ErrorKind, Labels, Mode, ReadOptions, Result, Sparse, idx, in_date_order, mat,
+    npz, table, text,
+};
 
-/// An array in a NumPy, MATLAB, Octave, NetCDF, HDF5, Matrix Market, `.tns`, IDX or CSV file,
-/// compressed or not.
+/// An array in a NumPy, MATLAB, Octave, NetCDF, HDF5, Matrix Market, `.tns`, IDX, CSV, Excel or
+/// Parquet file, compressed or not, or in a folder or a glob of one such file a sample.
 ///
 /// Read it whole with [`read`](Self::read), or along mode 0 with [`next_batch`](Self::next_batch).
 /// NaN and infinity are passed through.
@@ -33,6 +37,8 @@ pub struct ArrayFile {
     modes: Vec<Mode>,
     columns: Option<Vec<String>>,
     notes: Vec<String>,
+    /// The entry that stands for a gap.
+    missing_value: Option<f64>,
     entries: Entries,
     next_row: usize,
 }
@@ -59,11 +65,45 @@ impl ArrayFile {
     /// A missing, foreign, damaged or ambiguous file, or entries that are not real numbers.
     pub fn open(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
         let path = path.as_ref();
-        Self::open_any(path, options).map_err(|error| error.in_file(path))
+        let file = Self::open_any(path, options).and_then(|file| file.with_gaps(options));
+        // An error in one file of a folder already names that file.
+        file.map_err(|error| match error.path() {
+            Some(_) => error,
+            None => error.in_file(path),
+        })
+    }
+
+    /// Makes gaps of the missing value, and of the dates that a series skips.
+    fn with_gaps(mut self, options: &ReadOptions) -> Result<Self> {
+        self.missing_value = options.missing_value;
+        let Entries::Loaded(values) = &mut self.entries else {
+            return Ok(self);
+        };
+        blank(values, self.missing_value, self.precision);
+        if options.series
+            && let Some(time) = self.modes.first_mut()
+        {
+            let x = Tensor::from_vec(&self.shape, std::mem::take(values))?;
+            let x = in_date_order(x, time, options.date_order)?;
+            self.shape = x.shape().to_vec();
+            self.stored_shape.clone_from(&self.shape);
+            *values = x.into_vec();
+            if let Some(dates @ Labels::Dates(_)) = &time.labels
+                && dates.len() > 1
+                && Calendar::new(dates).is_none()
+            {
+                self.notes
+                    .push("the dates have no even step, so each row is one step".into());
+            }
+        }
+        Ok(self)
     }
 
     fn open_any(path: &Path, options: &ReadOptions) -> Result<Self> {
         let (file, member) = split_member(path);
+        if let Some(files) = folder::list(file)? {
+            return Self::from_table(folder::stack(&files, options)?, path, options);
+        }
         let mut source = Source::open(file)?.decompress()?;
         let format = Format::detect(&mut source, file)?;
         let mut opened = Self::from_source(source, format, file, member, options)?;
@@ -103,25 +143,32 @@ impl ArrayFile {
                 let remedy = "turn on the feature `hdf5` of polyad-io";
                 return Err(ErrorKind::Unsupported { found, remedy }.into());
             }
+            (Format::Csv | Format::Workbook | Format::Parquet, _) => {
+                return Self::from_table(
+                    table::read(source, format, member, options)?,
+                    path,
+                    options,
+                );
+            }
             (_, Some(name)) => return Err(ErrorKind::NotAnArchive { name: name.into() }.into()),
             (Format::Npy, None) => return NpyReader::open(source).map(on_disk),
             (Format::Idx, None) => return idx::open(source).map(on_disk),
             (Format::Listing(listing), None) => listing.read(&text(source)?, Values::Any)?,
-            (Format::Csv, None) => {
-                let table = csv::read(read_text(source)?, options)?;
-                let loaded = Loaded {
-                    content: Content::Dense(table.values),
-                    precision: Precision::Double,
-                    modes: table.modes,
-                    notes: table.notes,
-                };
-                return Ok(Self {
-                    columns: table.columns,
-                    ..Self::from_loaded(loaded, format, path, options)?
-                });
-            }
         };
         Self::from_loaded(loaded, format, path, options)
+    }
+
+    fn from_table(table: table::Table, path: &Path, options: &ReadOptions) -> Result<Self> {
+        let loaded = Loaded {
+            content: table.content,
+            precision: Precision::Double,
+            modes: table.modes,
+            notes: table.notes,
+        };
+        Ok(Self {
+            columns: table.columns,
+            ..Self::from_loaded(loaded, Format::Csv, path, options)?
+        })
     }
 
     pub(crate) fn from_loaded(
@@ -180,6 +227,7 @@ impl ArrayFile {
             precision,
             columns: None,
             notes: Vec::new(),
+            missing_value: None,
             entries,
             next_row: 0,
         }
@@ -239,6 +287,15 @@ impl ArrayFile {
     #[cfg(feature = "moments")]
     pub(crate) fn is_table(&self) -> bool {
         matches!(self.format, Format::Csv)
+    }
+
+    /// What was read, in one line: the shape, the modes, and the gaps of a file that is loaded whole.
+    pub fn summary(&self) -> String {
+        let gaps = match &self.entries {
+            Entries::Loaded(values) => Some(values.iter().filter(|value| value.is_nan()).count()),
+            _ => None,
+        };
+        summary::describe(self.shape(), &self.modes, gaps)
     }
 
     /// Gives each row of the file the shape `shape`, whether it is read whole or in batches. Only
@@ -360,11 +417,23 @@ impl ArrayFile {
         let len = memory::checked_len::<T>(&shape)?;
         let start = self.next_row * (len / rows);
         let values = self.entries.read(&self.stored_shape, start..start + len);
-        let values = values.inspect_err(|_| self.entries = Entries::Lost)?;
+        let mut values = values.inspect_err(|_| self.entries = Entries::Lost)?;
+        blank(&mut values, self.missing_value, self.precision);
         self.next_row += rows;
         let stored = Tensor::from_vec(&shape, values)?;
         self.arrangement.apply(stored).map(Some)
     }
+}
+
+/// Writes NaN for `missing`, as a file of this precision stores it.
+fn blank<T: Real>(values: &mut [T], missing: Option<f64>, precision: Precision) {
+    let missing = match (missing, precision) {
+        (None, _) => return,
+        (Some(value), Precision::Single) => T::from_f64(f64::from(value as f32)),
+        (Some(value), Precision::Double) => T::from_f64(value),
+    };
+    let gaps = values.iter_mut().filter(|value| **value == missing);
+    gaps.for_each(|value| *value = T::from_f64(f64::NAN));
 }
 
 impl Entries {

@@ -7,10 +7,12 @@ use crate::source::Source;
 use crate::{ErrorKind, Result, idx, mat, model, npy, npz, text};
 
 /// Formats that people may expect to work, so that the error can name them.
-const FOREIGN: [(&[u8], &str); 7] = [
+const FOREIGN: [(&[u8], &str); 6] = [
     (model::MAGIC, "a Polyad model"),
-    (b"PAR1\x15", "a Parquet file"),
-    (b"\xd0\xcf\x11\xe0", "an Excel workbook"),
+    (
+        b"\xd0\xcf\x11\xe0",
+        "an Excel workbook in the old .xls format",
+    ),
     (b"\x80\x04\x95", "a Python pickle"),
     (b"\x80\x05\x95", "a Python pickle"),
     (b"\x89PNG", "a PNG image"),
@@ -30,6 +32,8 @@ pub(crate) enum Format {
     Listing(Listing),
     Idx,
     Csv,
+    Workbook,
+    Parquet,
 }
 
 impl Format {
@@ -40,6 +44,8 @@ impl Format {
             Some(&(_, found)) => found,
             None if start.is_empty() => return Err(ErrorKind::NoData.into()),
             None if start.iter().zip(npy::MAGIC).all(|(a, b)| a == b) => return Ok(Self::Npy),
+            None if start.starts_with(b"PAR1\x15") => return Ok(Self::Parquet),
+            None if is_workbook(&start) => return Ok(Self::Workbook),
             None if npz::MAGIC.iter().any(|magic| start.starts_with(magic)) => {
                 return Ok(Self::Npz);
             }
@@ -72,4 +78,15 @@ fn is_netcdf(head: &[u8]) -> bool {
     };
     matches!(head, [b'C', b'D', b'F', 1 | 2 | 5, ..])
         || [0, 512, 1024, 2048, 4096].into_iter().any(has_signature)
+}
+
+/// Whether `start` is that of a zip file whose first member is one of a workbook's.
+fn is_workbook(start: &[u8]) -> bool {
+    let name = start
+        .strip_prefix(b"PK\x03\x04")
+        .and_then(|rest| rest.get(26..))
+        .unwrap_or_default();
+    ["[Content_Types]", "_rels/", "docProps/", "xl/"]
+        .iter()
+        .any(|known| name.starts_with(known.as_bytes()))
 }

@@ -3,12 +3,14 @@
 mod calendar;
 pub(crate) mod dates;
 mod file;
-mod format;
-mod loaded;
+mod folder;
+pub(crate) mod format;
+pub(crate) mod loaded;
 mod member;
 pub(crate) mod mode;
 mod rows;
 pub(crate) mod save;
+mod summary;
 
 pub use calendar::{Calendar, Step, in_date_order};
 pub use dates::DateOrder;

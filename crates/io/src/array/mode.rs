@@ -75,6 +75,26 @@ impl Labels {
         numbers.map_or(Self::Text(labels), Self::Numbers)
     }
 
+    /// Sorts the labels and drops repeats. Returns the new place of each old label.
+    pub(crate) fn sort(&mut self) -> Vec<usize> {
+        let compare = |&a: &usize, &b: &usize| match &*self {
+            Self::Text(labels) | Self::Dates(labels) => labels[a].cmp(&labels[b]),
+            Self::Integers(labels) => labels[a].cmp(&labels[b]),
+            // Adding 0 makes one label of 0 and -0.
+            Self::Numbers(labels) => (labels[a] + 0.0).total_cmp(&(labels[b] + 0.0)),
+        };
+        let mut order = Vec::from_iter(0..self.len());
+        order.sort_by(compare);
+        let mut places = vec![0; order.len()];
+        let mut kept = Vec::new();
+        for same in order.chunk_by(|a, b| compare(a, b).is_eq()) {
+            same.iter().for_each(|&index| places[index] = kept.len());
+            kept.push(same[0]);
+        }
+        *self = self.select(&kept);
+        places
+    }
+
     /// The number of labels.
     pub fn len(&self) -> usize {
         match self {

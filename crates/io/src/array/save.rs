@@ -9,7 +9,7 @@ use flate2::write::GzEncoder;
 use polyad_tensor_core::{Real, TensorRef};
 
 use crate::{
-    Cell, Error, ErrorKind, Metadata, Mode, Result, csv, json, npz, write_atomically, write_npy,
+    Cell, Error, ErrorKind, Metadata, Mode, Result, json, npz, table, write_atomically, write_npy,
 };
 
 #[derive(Clone, Copy)]
@@ -32,7 +32,7 @@ pub fn save_array<T: Real>(
     x: TensorRef<'_, T>,
     columns: Option<&[String]>,
 ) -> Result<()> {
-    save_labelled(path, x, &csv::write::named_columns(columns))
+    save_labelled(path, x, &table::write::named_columns(columns))
 }
 
 /// Saves `x` as [`save_array`] does, and text as [`write_labelled_csv`](crate::write_labelled_csv)
@@ -50,7 +50,7 @@ pub fn save_labelled<T: Real>(
     save(path, |writer| match format {
         ArrayFormat::Npy => write_npy(writer, x),
         ArrayFormat::Npz => npz::write(writer, &[("arr_0".to_owned(), x)]),
-        ArrayFormat::Delimited(delimiter) => csv::write::array(writer, x, modes, delimiter),
+        ArrayFormat::Delimited(delimiter) => table::write::array(writer, x, modes, delimiter),
     })
 }
 
@@ -69,7 +69,7 @@ pub fn save_table(
         return Err(unknown_extension(path, ".csv or .tsv"));
     };
     save(path, |writer| {
-        csv::write::records(writer, header, rows, delimiter)
+        table::write::records(writer, header, rows, delimiter)
     })
 }
 

@@ -8,7 +8,7 @@ use polyad_automata::Strings;
 use super::{Alphabet, Format};
 use crate::Result;
 use crate::array::save::{extension, save, unknown_extension};
-use crate::csv::write::quoted;
+use crate::table::write::quoted;
 
 /// Writes `strings` in the format of `alphabet`.
 ///

@@ -48,22 +48,89 @@ fn labels_are_sorted_and_absent_rows_are_gaps() {
     );
 }
 
+/// A line for each entry of a 3 × 4 grid, whose value is its position and a half.
+fn grid(header: &str, line: impl Fn(&str, usize, f64) -> String) -> String {
+    let line = |at: usize| {
+        line(
+            ["Ayr", "Oban", "Tromsø"][at / 4],
+            2001 + at % 4,
+            at as f64 + 0.5,
+        ) + "\n"
+    };
+    format!("{header}\n{}", String::from_iter((0..12).map(line)))
+}
+
 #[test]
-fn a_table_that_may_be_long_names_the_flag() {
-    let text = "i,j,rain\n0,0,1.5\n0,1,2\n1,0,3\n1,1,4\n";
-    let file = open(text.as_bytes()).unwrap();
-    assert!(file.shape() == [4, 3] && file.notes()[0].contains("--layout long"));
-    let named = text.replace("rain", "value");
-    assert!(open(named.as_bytes()).unwrap().notes()[0].contains("--layout wide"));
+fn a_long_table_is_known_by_its_shape() {
+    let entries = Vec::from_iter((0..12).map(|at| f64::from(at) + 0.5));
+    let plain = grid("site,year,rain", |site, year, rain| {
+        format!("{site},{year},{rain}")
+    });
+    for text in [
+        plain.clone(),
+        plain.replacen("Oban", " Oban ", 1) + "Total,,72\n",
+        plain.replace("Tromsø", "Å").replacen('Å', "A\u{30a}", 1),
+        grid("rain,site,year", |site, year, rain| {
+            format!("{rain},{site},{year}")
+        }),
+        grid("site,rain,year,unit", |site, year, rain| {
+            format!("{site},{rain},{year},mm")
+        }),
+        grid("id,site,year,rain", |site, year, rain| {
+            format!("{},{site},{year},{rain}", rain + 0.5)
+        }),
+        grid("site,year,rain,remark", |site, year, rain| {
+            format!("{site},{year},{rain},seen {rain}")
+        }),
+    ] {
+        check(&text, &ReadOptions::default(), &[3, 4], &entries);
+    }
+    let summary = r#"read 3x4 (site: "Ayr" to "Tromsø"; year: 2001 to 2004), no gaps"#;
+    assert_eq!(open(plain.as_bytes()).unwrap().summary(), summary);
     assert_eq!(
-        open_with(named.as_bytes(), "", &long().long(false))
+        open_with(plain.as_bytes(), "", &long().long(false))
             .unwrap()
             .shape(),
-        [4, 3]
+        [12, 2]
     );
+    assert_refused(
+        open(plain.replacen("Oban", "oban", 1).as_bytes()),
+        r#"line 6: "oban" may be"#,
+    );
+}
+
+#[test]
+fn measurements_are_not_taken_for_indices() {
+    for seed in 0..20 {
+        let mut cells = Vec::from_iter((0..180).map(|at| at % (2 + seed)));
+        Random::new(seed).shuffle(&mut cells);
+        let lines = cells
+            .chunks(3)
+            .map(|row| format!("{},{},{}.5\n", row[0], row[1], row[2]));
+        let text = format!("a,b,c\n{}", String::from_iter(lines));
+        assert_eq!(open(text.as_bytes()).unwrap().shape(), [60, 3]);
+    }
     assert_eq!(
         open(b"x,y,value\n0.1,0.2,1\n0.3,0.4,2\n").unwrap().shape(),
         [2, 3]
+    );
+}
+
+#[test]
+fn columns_are_picked_and_events_counted() {
+    let log = "from,gate,to\nAyr,Gate 5,Oban\nAyr,Gate 6,Wick\n,Gate 5,Wick\nAyr,Gate 5,Oban\nMull,Gate 7,Oban\n";
+    let modes = ReadOptions::default().modes(["to", "from"]);
+    check(log, &modes, &[2, 2], &[2.0, 1.0, 1.0, 0.0]);
+    let table = "km,from,cost,to\n5,Ayr,1,Oban\n7,Mull,2,Wick\n";
+    check(
+        table,
+        &modes.clone().value("km"),
+        &[2, 2],
+        &[5.0, GAP, GAP, 7.0],
+    );
+    assert_refused(
+        open_with(table.as_bytes(), "", &modes.value("miles")),
+        r#"no column "miles""#,
     );
 }
 
@@ -76,6 +143,7 @@ fn faults_are_named_with_their_line() {
             "line 4: line 2 has the same indices",
         ),
         ("i,j,y\n0,0,1\n0,,2\n", "line 3: column 2 has no index"),
+        ("i,j,y\na,x,low\na,y,2\nb,x,3\n", "line 2, column 3"),
         ("y\n1\n2\n", "but there are 0"),
         (&scattered, "3000 rows as a dense"),
     ] {

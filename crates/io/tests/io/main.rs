@@ -3,10 +3,12 @@
 #[cfg(feature = "compression")]
 mod compression;
 mod csv;
+mod dates;
 #[cfg(feature = "moments")]
 mod documents;
 mod fixture;
 mod idx;
+mod labels;
 mod long;
 mod mat;
 mod mat_values;

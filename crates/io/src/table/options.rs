@@ -1,3 +1,5 @@
+use crate::DateOrder;
+
 /// How to read a file. Whatever is left unset is detected.
 ///
 /// ```
@@ -14,6 +16,11 @@ pub struct ReadOptions {
     pub(super) skip_rows: Option<usize>,
     pub(super) long: Option<bool>,
     pub(crate) absent_as_gaps: bool,
+    pub(super) modes: Vec<String>,
+    pub(super) value: Option<String>,
+    pub(crate) date_order: Option<DateOrder>,
+    pub(crate) missing_value: Option<f64>,
+    pub(crate) series: bool,
 }
 
 impl ReadOptions {
@@ -38,7 +45,7 @@ impl ReadOptions {
         self
     }
 
-    /// How many leading columns hold labels, and are left out (`--index-columns`).
+    /// How many leading columns hold labels, and so no data (`--index-columns`).
     #[must_use]
     pub fn index_columns(mut self, count: usize) -> Self {
         self.index_columns = Some(count);
@@ -64,6 +71,43 @@ impl ReadOptions {
     #[must_use]
     pub fn skip_rows(mut self, count: usize) -> Self {
         self.skip_rows = Some(count);
+        self
+    }
+
+    /// The columns of a long table that are modes, in this order (`--modes`). Without a
+    /// [`value`](Self::value) the rows are events, which are counted.
+    #[must_use]
+    pub fn modes(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.modes = names.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// The column of a long table that holds the values (`--value`).
+    #[must_use]
+    pub fn value(mut self, name: impl Into<String>) -> Self {
+        self.value = Some(name.into());
+        self
+    }
+
+    /// Whether `01/02/2020` is in February or in January (`--date-order`).
+    #[must_use]
+    pub fn date_order(mut self, order: DateOrder) -> Self {
+        self.date_order = Some(order);
+        self
+    }
+
+    /// The value that stands for a gap, in a file of any format (`--missing-value`).
+    #[must_use]
+    pub fn missing_value(mut self, value: f64) -> Self {
+        self.missing_value = Some(value);
+        self
+    }
+
+    /// Whether mode 0 is time, and is put [in the order of its dates](crate::in_date_order). The
+    /// dates of a long table then come first, unless [`modes`](Self::modes) are given.
+    #[must_use]
+    pub fn series(mut self, series: bool) -> Self {
+        self.series = series;
         self
     }
 }

@@ -1,5 +1,8 @@
 //! What the text of one cell means.
 
+use super::write::is_formula;
+use crate::array::mode::normalise;
+
 /// The ways to write a missing value, in any case.
 const MISSING: [&str; 8] = ["", "NA", "N/A", "#N/A", "<NA>", "NaN", "null", "None"];
 const SPREADSHEET_ERRORS: [&str; 7] = [
@@ -15,27 +18,18 @@ pub(super) enum Decimal {
     Comma,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Content {
-    /// A number, under one decimal mark or the other.
-    Number,
-    Missing,
-    Text,
+/// The value of a `cell` that is a number under one decimal mark or the other.
+pub(super) fn number(cell: &str) -> Option<f64> {
+    let value = parse(cell, Decimal::Point).or_else(|| parse(cell, Decimal::Comma));
+    value.filter(|value| !value.is_nan())
 }
 
-impl Content {
-    pub(super) fn of(cell: &str) -> Self {
-        if is_missing(cell) {
-            Self::Missing
-        } else if parse(cell, Decimal::Point)
-            .or_else(|| parse(cell, Decimal::Comma))
-            .is_some()
-        {
-            Self::Number
-        } else {
-            Self::Text
-        }
-    }
+pub(super) fn is_number(cell: &str) -> bool {
+    number(cell).is_some()
+}
+
+pub(super) fn is_text(cell: &str) -> bool {
+    parse(cell, Decimal::Point).is_none() && !is_number(cell)
 }
 
 /// The value of `cell`, which is NaN if it is missing and infinite if it overflows.
@@ -44,7 +38,7 @@ pub(super) fn parse(cell: &str, decimal: Decimal) -> Option<f64> {
         && let Ok(value) = cell.parse()
     {
         Some(value)
-    } else if is_missing(cell) {
+    } else if is_among(cell, &MISSING) {
         Some(f64::NAN)
     } else if cell.eq_ignore_ascii_case("true") {
         Some(1.0)
@@ -86,8 +80,8 @@ fn respell(cell: &str, decimal: Decimal) -> Option<String> {
         .then(|| format!("{sign}{}{}", groups.concat(), rest.replace(mark, ".")))
 }
 
-fn is_missing(cell: &str) -> bool {
-    MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word))
+pub(super) fn is_among(cell: &str, words: &[&str]) -> bool {
+    words.iter().any(|word| cell.eq_ignore_ascii_case(word))
 }
 
 pub(super) fn is_spreadsheet_error(cell: &str) -> bool {
@@ -103,7 +97,41 @@ pub(super) fn is_integer(cell: &str) -> bool {
 /// Whether text is a number in disguise, such as `12%`, `$5` or `3 kg`, and so not a label.
 pub(super) fn is_quantity(cell: &str) -> bool {
     let bare = cell
-        .trim_start_matches(|c: char| !c.is_alphanumeric())
+        .trim_start_matches(|c: char| !c.is_alphanumeric() && c != '#')
         .trim_end_matches(|c: char| !c.is_ascii_digit());
-    is_spreadsheet_error(cell) || Content::of(bare) == Content::Number
+    is_spreadsheet_error(cell) || is_number(bare)
+}
+
+/// Whether `cell` is a word or a date.
+pub(super) fn is_word(cell: &str) -> bool {
+    is_text(cell) && cell.contains(char::is_alphanumeric) && !is_quantity(cell)
+}
+
+/// Whether `cell` may label a sum of the other rows.
+pub(super) fn is_total(cell: &str) -> bool {
+    let words = ["total", "totals", "grand total", "sum", "all"];
+    is_among(cell.trim_end_matches(':'), &words)
+}
+
+/// The numbers in `cells`, if all are numbers and they only rise or only fall.
+pub(super) fn monotone<'a>(cells: impl Iterator<Item = &'a str>) -> Option<Vec<f64>> {
+    let values: Vec<f64> = cells.map(number).collect::<Option<_>>()?;
+    let is_monotone = values.is_sorted_by(|a, b| a < b) || values.is_sorted_by(|a, b| a > b);
+    (is_monotone && !values.is_empty()).then_some(values)
+}
+
+/// Whether `cells` count up in ones from 0 or 1.
+pub(super) fn counts<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> bool {
+    let from = |first: usize| {
+        (first..)
+            .zip(cells.clone())
+            .all(|(n, cell)| cell.parse() == Ok(n))
+    };
+    from(0) || from(1)
+}
+
+/// The label in `cell`, without the apostrophe that keeps a spreadsheet from running it.
+pub(super) fn label(cell: &str) -> String {
+    let unguarded = cell.strip_prefix('\'').filter(|name| is_formula(name));
+    normalise(unguarded.unwrap_or(cell))
 }

@@ -1,0 +1,184 @@
+//! A folder or a glob of one file a sample, stacked along a new mode 0.
+
+use std::collections::HashSet;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use polyad_tensor_core::{ShapeDisplay, Tensor, memory};
+
+use super::loaded::Content;
+use super::save::extension;
+use crate::table::Table;
+use crate::{ArrayFile, Error, ErrorKind, Labels, Mode, ReadOptions, Result};
+
+/// The files of a folder that are taken for samples.
+const EXTENSIONS: [&str; 10] = [
+    "csv", "tsv", "txt", "dat", "xlsx", "parquet", "npy", "npz", "mat", "nc",
+];
+
+/// The files that `path` stands for, in natural order, if it is a folder or a pattern.
+pub(super) fn list(path: &Path) -> Result<Option<Vec<PathBuf>>> {
+    let pattern = path
+        .to_str()
+        .filter(|text| text.contains(['*', '?', '[']) && !path.exists());
+    let mut files: Vec<PathBuf> = if path.is_dir() {
+        path.read_dir()?
+            .map(|entry| Ok(entry?.path()))
+            .collect::<io::Result<_>>()?
+    } else if let Some(matches) = pattern.and_then(|pattern| glob::glob(pattern).ok()) {
+        matches.collect::<Result<_, _>>().map_err(io::Error::from)?
+    } else {
+        return Ok(None);
+    };
+    files.retain(|file| {
+        let name = stem(file).to_lowercase();
+        // Excel keeps a file `~$name` beside a workbook that is open.
+        let is_aside =
+            name.starts_with(['.', '~']) || ["readme", "license"].contains(&name.as_str());
+        file.is_file()
+            && !is_aside
+            && (pattern.is_some() || EXTENSIONS.contains(&extension(file).as_str()))
+    });
+    files.sort_by(|a, b| natord::compare(&a.to_string_lossy(), &b.to_string_lossy()));
+    if files.is_empty() {
+        return Err(
+            io::Error::new(io::ErrorKind::NotFound, "no table or array is found there").into(),
+        );
+    }
+    Ok(Some(files))
+}
+
+/// The name of `file` without its extension, and without `.gz`.
+fn stem(file: &Path) -> String {
+    let stem = Path::new(file.file_stem().unwrap_or_default());
+    let is_gzipped = file.extension().is_some_and(|last| last == "gz");
+    stem.file_stem()
+        .filter(|_| is_gzipped)
+        .unwrap_or(stem.as_os_str())
+        .to_string_lossy()
+        .into()
+}
+
+/// The arrays in `files`, aligned by their labels. Where a file lacks a label, it has gaps.
+pub(super) fn stack(files: &[PathBuf], options: &ReadOptions) -> Result<Table> {
+    let options = options.clone().series(false);
+    let mut samples = Vec::new();
+    let mut notes = Vec::new();
+    for path in files {
+        let file = ArrayFile::open(path, &options)?;
+        notes.extend_from_slice(file.notes());
+        samples.push((file.modes().to_vec(), file.read::<f64>()?));
+    }
+    let mut seen = HashSet::new();
+    notes.retain(|note| seen.insert(note.clone()));
+
+    let (first_modes, first) = &samples[0];
+    let misfit = |at: usize, what: String| {
+        let cause = format!(
+            "{what} those of {}, so the two cannot be stacked",
+            files[0].display()
+        );
+        Error::from(ErrorKind::BadLabels { cause }).in_file(&files[at])
+    };
+    let other_sizes = |at: usize| {
+        misfit(
+            at,
+            format!("the sizes {} are not", ShapeDisplay(samples[at].1.shape())),
+        )
+    };
+    if let Some(at) = samples.iter().position(|(_, x)| x.order() != first.order()) {
+        return Err(other_sizes(at));
+    }
+    let mut modes = first_modes.clone();
+    let mut shape = first.shape().to_vec();
+    // For each sample and mode, where its indices go.
+    let mut places = vec![Vec::new(); files.len()];
+    for (axis, mode) in modes.iter_mut().enumerate() {
+        let labels: Option<Vec<&Labels>> = samples
+            .iter()
+            .map(|(modes, _)| modes[axis].labels.as_ref())
+            .collect();
+        let Some(labels) = labels.filter(|labels| labels.iter().any(|other| *other != labels[0]))
+        else {
+            if let Some(at) = samples
+                .iter()
+                .position(|(_, x)| x.shape()[axis] != shape[axis])
+            {
+                return Err(other_sizes(at));
+            }
+            places
+                .iter_mut()
+                .for_each(|places| places.push(Vec::from_iter(0..shape[axis])));
+            continue;
+        };
+        let mut union = Labels::parse(
+            labels
+                .iter()
+                .flat_map(|labels| labels.to_strings())
+                .collect(),
+        );
+        let all = union.sort();
+        let of_first = HashSet::<&usize>::from_iter(&all[..labels[0].len()]);
+        let mut rest = &all[..];
+        for (at, labels) in labels.iter().enumerate() {
+            let own = rest.split_off(..labels.len()).unwrap_or_default();
+            if HashSet::<&usize>::from_iter(own).len() < own.len()
+                || 2 * own.iter().filter(|place| of_first.contains(place)).count()
+                    < own.len().min(of_first.len())
+            {
+                return Err(misfit(
+                    at,
+                    format!("the labels of mode {axis} repeat, or are mostly not"),
+                ));
+            }
+            places[at].push(own.to_vec());
+        }
+        shape[axis] = union.len();
+        mode.labels = Some(union);
+    }
+
+    let len = memory::checked_len::<f64>(&shape)?;
+    let mut values = memory::zeros(&[files.len(), len])?;
+    values.fill(f64::NAN);
+    for (((_, sample), places), slice) in samples.iter().zip(&places).zip(values.chunks_mut(len)) {
+        let positions = places
+            .iter()
+            .zip(&shape)
+            .fold(vec![0], |outer, (places, size)| {
+                outer
+                    .iter()
+                    .flat_map(|outer| places.iter().map(move |place| outer * size + place))
+                    .collect()
+            });
+        positions
+            .iter()
+            .zip(sample.as_slice())
+            .for_each(|(&at, &value)| slice[at] = value);
+    }
+    // Files of one column are vectors.
+    if let [_, 1] = shape[..] {
+        shape.pop();
+        modes.pop();
+    }
+    let mut names = Vec::from_iter(files.iter().map(|file| stem(file)));
+    if HashSet::<&String>::from_iter(&names).len() < names.len() {
+        names = files
+            .iter()
+            .map(|file| file.display().to_string())
+            .collect();
+    }
+    shape.insert(0, files.len());
+    modes.insert(
+        0,
+        Mode {
+            name: Some("file".into()),
+            labels: Some(Labels::parse(names)),
+        },
+    );
+    Ok(Table {
+        content: Content::Dense(Tensor::from_vec(&shape, values)?),
+        modes,
+        columns: None,
+        notes,
+    })
+}

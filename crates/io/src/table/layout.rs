@@ -1,0 +1,282 @@
+//! Which lines and columns hold the numbers, and what they are called.
+
+use std::collections::HashSet;
+
+use super::cell::{self, is_among, is_integer, is_number};
+use super::header::Pattern;
+use super::sheet::{Row, Sheet, column};
+use super::{ReadOptions, note};
+use crate::{ErrorKind, Labels, Mode, Result};
+
+/// The layout is judged on the first rows: this many, or enough to hold this many cells.
+const HEAD_ROWS: usize = 2000;
+const HEAD_CELLS: usize = 200_000;
+/// Names of whole numbers that identify the rows, in the first column.
+const IDENTIFIERS: [&str; 9] = [
+    "#", "index", "row", "key", "no.", "sample", "subject", "patient", "run",
+];
+/// Names of numbers that place the rows, if they are in order in the first column.
+const AXES: [&str; 11] = [
+    "date",
+    "time",
+    "timestamp",
+    "year",
+    "month",
+    "week",
+    "day",
+    "step",
+    "wavelength",
+    "wavenumber",
+    "nm",
+];
+
+pub(super) struct Layout {
+    /// The first rows of data, at least one.
+    pub(super) head: Vec<Row>,
+    /// The number of columns in the file.
+    pub(super) width: usize,
+    /// The columns of data, at least one, and those of words, dates and identifiers.
+    pub(super) kept: Vec<usize>,
+    pub(super) labels: Vec<usize>,
+    /// How many leading columns are a margin or row numbers without a name, or as the options say.
+    pub(super) unnamed: usize,
+    /// The names of all columns, or none.
+    pub(super) names: Vec<String>,
+    /// The modes into which a header of several levels folds the kept columns.
+    pub(super) levels: Option<Vec<Mode>>,
+}
+
+impl Layout {
+    pub(super) fn find(
+        sheet: &Sheet,
+        options: &ReadOptions,
+        notes: &mut Vec<String>,
+    ) -> Result<Self> {
+        let mut rows = read_head(sheet);
+        let pattern = Pattern::of(&rows, sheet, options)?;
+        let top = pattern.top()?;
+        let len = pattern.len;
+        let mut head = rows.split_off(top.header.end + usize::from(top.has_name_row));
+        head.truncate(
+            head.iter()
+                .rposition(|row| row.filled() > 0)
+                .ok_or(ErrorKind::NoData)?
+                + 1,
+        );
+        let header = &rows[top.header.clone()];
+        let filled = head.iter().map(Row::filled).max().unwrap_or(0).min(len);
+
+        // `numpy.savetxt` writes its header as a comment.
+        let heading = Row::split(&sheet.heading, sheet.delimiter).filter(|row| {
+            let is_names = row.filled() == filled
+                && row.cells(0).all(cell::is_word)
+                && (filled > 1 || !row.cell(0).contains(' '));
+            rows.is_empty() && is_names && options.header != Some(false)
+        });
+        let is_taken = |line: usize| {
+            heading.is_some()
+                && sheet.comments.iter().rfind(|&&at| at < head[0].line) == Some(&line)
+        };
+        note(
+            notes,
+            "skipped a comment on line",
+            sheet.comments.iter().filter(|&&line| !is_taken(line)),
+        );
+        let titles = rows[..top.header.start]
+            .iter()
+            .filter(|row| row.filled() > 0);
+        note(notes, "skipped a title on line", titles.map(|row| row.line));
+
+        // Of several rows, the one that tells the columns apart names them; others are groups or units.
+        let tells_apart =
+            |row: &&Row| row.filled() >= filled && distinct(row.cells(0)) == row.filled();
+        let naming = header
+            .iter()
+            .find(tells_apart)
+            .or(header.last())
+            .or(heading.as_ref());
+        let mut names = Vec::from_iter(
+            naming
+                .iter()
+                .flat_map(|row| top.is_short.then_some("").into_iter().chain(row.cells(0)))
+                .map(cell::label),
+        );
+        let width = filled.max(names.len());
+        names.resize(if naming.is_some() { width } else { 0 }, String::new());
+        if top.has_name_row {
+            let name_row = &rows[top.header.end];
+            (0..name_row.filled().clamp(1, width))
+                .for_each(|at| names[at] = cell::label(name_row.cell(at)));
+        }
+
+        let is_unnamed = |at: usize| match names.get(at).map(String::as_str) {
+            Some("" | "Unnamed: 0") if at == 0 => true,
+            name => name.is_none_or(str::is_empty) && column(&head, at).all(str::is_empty),
+        };
+        let unnamed = options
+            .index_columns
+            .unwrap_or_else(|| (0..width - 1).take_while(|&at| is_unnamed(at)).count());
+        let is_label = |&at: &usize| {
+            let is_detected = || {
+                (at == 0 && (top.has_corner || top.has_name_row))
+                    || identifies(&head, &names, at, unnamed, options.series)
+            };
+            // One row is too few to tell a later column of text from a mistake.
+            let is_words = || {
+                holds_words(&head, at)
+                    && (head.len() > 1 || (0..at).all(|before| !is_number(head[0].cell(before))))
+            };
+            at < unnamed
+                || (options.index_columns.is_none() && is_detected())
+                || (options.index_columns != Some(at) && is_words())
+        };
+        let (mut labels, mut kept): (Vec<usize>, Vec<usize>) = (0..width).partition(is_label);
+        if kept.is_empty() {
+            // So a table of text is refused at its first cell, and a lone column is data.
+            kept.push(
+                labels
+                    .pop()
+                    .filter(|&last| last >= unnamed)
+                    .ok_or(ErrorKind::NoData)?,
+            );
+        }
+
+        let levels = levels(
+            header,
+            kept.iter().copied(),
+            if top.has_name_row { 1 } else { 2 },
+        )
+        .filter(|_| header.len() > 1);
+        let is_distinct = distinct(
+            kept.iter()
+                .filter_map(|&at| names.get(at).map(String::as_str)),
+        ) == kept.len();
+        if header.len() > 1 && !is_distinct {
+            let spread = Vec::from_iter(header.iter().map(|row| spread(row, kept.iter().copied())));
+            for (place, &at) in kept.iter().enumerate() {
+                names[at] = Vec::from_iter(spread.iter().map(|row| row[place].as_str())).join(" ");
+            }
+        } else if levels.is_none() {
+            let others = header
+                .iter()
+                .filter(|row| naming.is_some_and(|naming| naming.line != row.line));
+            note(
+                notes,
+                "skipped a further header on line",
+                others.map(|row| row.line),
+            );
+        }
+        Ok(Self {
+            head,
+            width,
+            kept,
+            labels,
+            unnamed,
+            names,
+            levels,
+        })
+    }
+
+    /// The name of a column, unless it has none.
+    pub(super) fn name(&self, column: usize) -> Option<&str> {
+        let name = self.names.get(column)?.as_str();
+        (!matches!(name, "" | "Unnamed: 0")).then_some(name)
+    }
+}
+
+fn read_head(sheet: &Sheet) -> Vec<Row> {
+    let mut rows = sheet.rows();
+    let mut head = Vec::new();
+    let mut cells = 0;
+    while head.len() < HEAD_ROWS
+        && (cells < HEAD_CELLS || head.len() < 40)
+        && let Some(row) = rows.next()
+    {
+        cells += row.len();
+        head.push(row.clone());
+    }
+    head
+}
+
+pub(super) fn distinct<'a>(cells: impl Iterator<Item = &'a str>) -> usize {
+    HashSet::<&str>::from_iter(cells).len()
+}
+
+/// Whether a column has more different words or dates than it has numbers.
+pub(super) fn holds_words(rows: &[Row], at: usize) -> bool {
+    distinct(column(rows, at).filter(|cell| cell::is_word(cell)))
+        > column(rows, at).filter(|cell| is_number(cell)).count()
+}
+
+/// Whether the numbers in column `at` say which row it is. `first` is the first column with a name.
+fn identifies(head: &[Row], names: &[String], at: usize, first: usize, is_series: bool) -> bool {
+    let Some(name) = names.get(at) else {
+        return false;
+    };
+    let cells = column(head, at).filter(|cell| is_number(cell));
+    let is_whole = cells.clone().all(is_integer) && cells.clone().next().is_some();
+    let mut words = name.split(|c: char| !c.is_alphanumeric());
+    let is_camel_case = ["Id", "ID"].iter().any(|id| {
+        name.strip_suffix(id)
+            .is_some_and(|stem| stem.ends_with(char::is_lowercase))
+    });
+    let is_id = is_camel_case || words.clone().any(|word| word.eq_ignore_ascii_case("id"));
+    let is_axis = words
+        .next()
+        .is_some_and(|word| is_among(word, &AXES) || (is_series && word == "t"));
+    let is_in_order = head.len() > 1 && cell::monotone(cells.clone()).is_some();
+    let is_counter = head.len() >= 10 && name.len() > 1 && cell::counts(column(head, at));
+    // R and Polyad quote labels, and no other numbers.
+    let is_quoted = at == 0
+        && head
+            .iter()
+            .all(|row| row.first_is_quoted && !row.last_is_quoted && !row.cell(0).contains(','));
+    let is_date_part =
+        is_series && at < first + 3 && is_among(name, &["date", "year", "month", "day"]);
+    (is_whole && (is_id || is_date_part))
+        || is_quoted
+        || (at == first
+            && ((is_whole && is_among(name, &IDENTIFIERS))
+                || (is_axis && is_in_order)
+                || is_counter))
+}
+
+/// The labels of `row` in `columns`, where an empty cell continues the one before, as merged ones do.
+fn spread(row: &Row, columns: impl Iterator<Item = usize>) -> Vec<String> {
+    let mut last = "";
+    let fill = |at| {
+        last = Some(row.cell(at))
+            .filter(|cell| !cell.is_empty())
+            .unwrap_or(last);
+        cell::label(last)
+    };
+    columns.map(fill).collect()
+}
+
+/// A mode for each row of a `header` whose `columns` run through all combinations of `least` or more
+/// labels a row.
+pub(super) fn levels(
+    header: &[Row],
+    columns: impl ExactSizeIterator<Item = usize> + Clone,
+    least: usize,
+) -> Option<Vec<Mode>> {
+    let mut run = columns.len();
+    let level = |row: &Row| {
+        let cells = spread(row, columns.clone());
+        let size = distinct(cells.iter().map(String::as_str));
+        run = (size >= least && run.is_multiple_of(size)).then(|| run / size)?;
+        let labels = Vec::from_iter(cells.iter().step_by(run).take(size).cloned());
+        let repeats = cells
+            .iter()
+            .enumerate()
+            .all(|(at, cell)| *cell == labels[at / run % size]);
+        let name = Some(cell::label(row.cell(0)))
+            .filter(|name| !name.is_empty() && columns.clone().next() > Some(0));
+        repeats.then(|| Mode {
+            name,
+            labels: Some(Labels::parse(labels)),
+        })
+    };
+    let modes = header.iter().map(level).collect::<Option<_>>()?;
+    (run == 1).then_some(modes)
+}

@@ -1,0 +1,467 @@
+//! Tables in long format: a column of labels for each mode, and one of values or none.
+
+use std::cmp::Reverse;
+
+use polyad_tensor_core::{MAX_ORDER, ShapeDisplay, Tensor, memory};
+use rustc_hash::FxHashMap;
+use unicode_normalization::UnicodeNormalization;
+
+use super::body::Body;
+use super::layout::distinct;
+use super::sheet::column;
+use super::{ReadOptions, Table, ambiguous, cell, note};
+use crate::array::loaded::Content;
+use crate::text::excerpt;
+use crate::{Calendar, ErrorKind, Labels, Mode, Result, Sparse};
+
+/// A table that lists fewer than one entry in so many is not taken for a tensor unasked.
+const DENSE: f64 = 20.0;
+/// A dense tensor may have so many entries, and so many more for each row.
+const FREE_ENTRIES: f64 = (1 << 26) as f64;
+const ENTRIES_PER_ROW: f64 = 1000.0;
+
+/// The entries that a long table lists, one for each row.
+pub(super) struct Coordinates {
+    axes: Vec<Axis>,
+    /// `None` if the rows are events, which are counted.
+    values: Option<Vec<f64>>,
+    lines: Vec<u32>,
+}
+
+#[derive(Default)]
+struct Axis {
+    column: usize,
+    mode: Mode,
+    /// The different cells as they first came, and for each row the place of its own: among those
+    /// until the axis is arranged, and along the mode after that.
+    cells: Vec<String>,
+    indices: Vec<u32>,
+    size: usize,
+}
+
+/// The entries, if the table is said to be long or has that shape.
+pub(super) fn read(body: &Body, notes: &mut Vec<String>) -> Result<Option<Coordinates>> {
+    let Body {
+        layout, options, ..
+    } = body;
+    let columns = layout.unnamed.min(layout.width - 1)..layout.width;
+    let named = columns.clone().rfind(|&at| {
+        layout
+            .name(at)
+            .is_some_and(|name| name.eq_ignore_ascii_case("value"))
+    });
+    let value = options
+        .value
+        .as_ref()
+        .map(|name| find_column(body, name))
+        .transpose()?;
+    let last = layout.kept[layout.kept.len() - 1];
+    // A column that is mostly empty holds remarks.
+    let is_filled = |at: usize| {
+        options.long.is_some()
+            || 2 * column(&layout.head, at)
+                .filter(|cell| cell.is_empty())
+                .count()
+                < layout.head.len()
+    };
+    let others =
+        |value: usize| Vec::from_iter(columns.clone().filter(|&at| at != value && is_filled(at)));
+
+    let mut choices = Vec::new();
+    let is_told = !options.modes.is_empty() || value.is_some() || options.long == Some(true);
+    if !options.modes.is_empty() {
+        choices.push((
+            options
+                .modes
+                .iter()
+                .map(|name| find_column(body, name))
+                .collect::<Result<_>>()?,
+            value,
+        ));
+    } else if is_told {
+        let value = value.or(named).unwrap_or(last);
+        choices.push((others(value), Some(value)));
+    } else if options.long.is_none() && layout.levels.is_none() && columns.len() <= MAX_ORDER {
+        // The values are likely the numbers that differ most, or else the last.
+        let most = layout
+            .kept
+            .iter()
+            .rev()
+            .min_by_key(|&&at| Reverse(distinct(column(&layout.head, at))));
+        for value in named.map_or([most.copied().unwrap_or(last), last], |named| [named; 2]) {
+            // Remarks may follow the values, and a row's own number may come first.
+            let all = others(value);
+            let before = all
+                .iter()
+                .copied()
+                .filter(|&at| at < value || layout.kept.contains(&at));
+            let has_row_number = layout.labels.contains(&columns.start)
+                && cell::counts(column(&layout.head, columns.start));
+            let after_first = all.iter().copied().skip(has_row_number.into());
+            for modes in [before.collect(), all.clone(), after_first.collect()] {
+                if modes.len() > 1 && !choices.contains(&(modes.clone(), Some(value))) {
+                    choices.push((modes, Some(value)));
+                }
+            }
+        }
+    }
+    let count = choices.len();
+    for (attempt, (modes, value)) in (1..).zip(choices) {
+        if !(1..=MAX_ORDER).contains(&modes.len()) {
+            let cause = format!(
+                "long format takes from 1 to {MAX_ORDER} columns of indices beside the value, but there are {}",
+                modes.len()
+            );
+            return Err(ErrorKind::BadLabels { cause }.into());
+        }
+        let Some((mut entries, unplaced)) = Coordinates::gather(body, &modes, value, is_told)?
+        else {
+            continue;
+        };
+        if is_told || entries.is_grid(body, named.is_some() && attempt == count) {
+            entries.arrange(body, is_told)?;
+            match unplaced.first() {
+                Some(&(line, at)) if value.is_some() => {
+                    return Err(ErrorKind::BadLine {
+                        line,
+                        cause: format!("column {} has no index", at + 1),
+                    }
+                    .into());
+                }
+                _ => note(
+                    notes,
+                    "skipped an event with an empty label on line",
+                    unplaced.iter().map(|(line, _)| line),
+                ),
+            }
+            let unused = columns.clone().filter(|&at| {
+                !is_told && Some(at) != value && entries.axes.iter().all(|axis| axis.column != at)
+            });
+            note(
+                notes,
+                "left out column",
+                unused.map(|at| layout.name(at).map_or((at + 1).to_string(), excerpt)),
+            );
+            if !is_told {
+                notes.push("read a long table; --layout wide reads rows by columns".into());
+            }
+            return Ok(Some(entries));
+        }
+    }
+    Ok(None)
+}
+
+/// The column of this name, in any case, or else of this number from 1.
+fn find_column(body: &Body, name: &str) -> Result<usize> {
+    let names = &body.layout.names;
+    let name = cell::label(name);
+    let exact = names.iter().position(|other| *other == name);
+    let loose = || {
+        names
+            .iter()
+            .position(|other| other.to_lowercase() == name.to_lowercase())
+    };
+    let numbered = || {
+        name.parse::<usize>()
+            .ok()?
+            .checked_sub(1)
+            .filter(|&at| at < body.layout.width)
+    };
+    exact.or_else(loose).or_else(numbered).ok_or_else(|| {
+        let known = Vec::from_iter(names.iter().take(20).map(|name| excerpt(name))).join(", ");
+        let cause = format!(
+            "there is no column {}; give its number, or one of the names [{known}]",
+            excerpt(&name)
+        );
+        ErrorKind::BadLabels { cause }.into()
+    })
+}
+
+/// The line and the column of each empty label.
+type Unplaced = Vec<(usize, usize)>;
+
+impl Coordinates {
+    /// Unless it `is_told` that the table is long, this gives up once the labels are too many for a
+    /// grid, which makes it cheap on a wide table.
+    fn gather(
+        body: &Body,
+        columns: &[usize],
+        value: Option<usize>,
+        is_told: bool,
+    ) -> Result<Option<(Self, Unplaced)>> {
+        let most_entries = if is_told {
+            f64::INFINITY
+        } else {
+            DENSE * (body.sheet.text.len() / body.layout.width) as f64
+        };
+        let axes = Vec::from_iter(columns.iter().map(|&column| Axis {
+            column,
+            ..Axis::default()
+        }));
+        let mut found = Self {
+            axes,
+            values: value.map(|_| Vec::new()),
+            lines: Vec::new(),
+        };
+        let mut seen = vec![FxHashMap::<Box<str>, u32>::default(); columns.len()];
+        let mut unplaced = Vec::new();
+        let mut is_small = true;
+        body.visit(|row| {
+            if let Some(&empty) = columns.iter().find(|&&at| row.cell(at).is_empty()) {
+                let is_data = row.filled() > 0 && !row.cells(0).any(cell::is_total);
+                unplaced.extend(is_data.then_some((row.line, empty)));
+                return Ok(true);
+            }
+            for (axis, seen) in found.axes.iter_mut().zip(&mut seen) {
+                let cell = row.cell(axis.column);
+                axis.indices.push(match seen.get(cell) {
+                    Some(&index) => index,
+                    None => {
+                        axis.cells.push(body.label(row, axis.column)?);
+                        axis.size += 1;
+                        *seen.entry(cell.into()).or_insert(axis.size as u32 - 1)
+                    }
+                });
+            }
+            if let (Some(values), Some(at)) = (&mut found.values, value) {
+                values.push(body.number(row, at)?);
+            }
+            found.lines.push(row.line as u32);
+            is_small = found.entries() <= most_entries;
+            Ok(is_small)
+        })?;
+        if is_told && found.lines.is_empty() {
+            return Err(ErrorKind::NoData.into());
+        }
+        Ok(is_small.then_some((found, unplaced)))
+    }
+
+    fn entries(&self) -> f64 {
+        self.axes.iter().map(|axis| axis.size as f64).product()
+    }
+
+    /// The row-major position of each row.
+    fn positions(&self) -> impl Iterator<Item = usize> {
+        let position = |row| {
+            self.axes
+                .iter()
+                .fold(0, |at, axis| at * axis.size + axis.indices[row] as usize)
+        };
+        (0..self.lines.len()).map(position)
+    }
+
+    /// The rows whose labels an earlier row has too.
+    fn repeats(&self) -> impl Iterator<Item = usize> {
+        let mut is_taken = vec![false; self.entries() as usize];
+        let repeat = move |(row, at): (usize, usize)| {
+            std::mem::replace(&mut is_taken[at], true).then_some(row)
+        };
+        self.positions().enumerate().filter_map(repeat)
+    }
+
+    /// Whether labels recur and fill a fair part of a tensor, and yet rows avoid each other's places,
+    /// as measurements would not.
+    fn is_grid(&self, body: &Body, has_value_column: bool) -> bool {
+        let rows = self.lines.len() as f64;
+        let entries = self.entries();
+        let largest = self.axes.iter().map(|axis| axis.size).max().unwrap_or(0) as f64;
+        if entries > DENSE * rows || largest >= rows || has_value_column {
+            return entries <= DENSE * rows && largest < rows;
+        }
+        let is_index = |axis: &Axis| {
+            axis.cells
+                .iter()
+                .all(|cell| cell::is_integer(cell) || cell::is_text(cell))
+        };
+        let has_words = self
+            .axes
+            .iter()
+            .any(|axis| body.layout.labels.contains(&axis.column));
+        let by_chance = rows - entries * (1.0 - (-rows / entries).exp());
+        // Numbers could be measurements, so they need more evidence than words.
+        let is_full = rows >= 0.75 * entries;
+        let (is_surprising, most_repeats) = match has_words {
+            true => (is_full || by_chance >= 3.0, by_chance / 4.0),
+            false => (
+                by_chance >= if is_full { 3.0 } else { 15.0 },
+                by_chance / 20.0,
+            ),
+        };
+        (!body.layout.names.is_empty() || self.axes.iter().all(is_index))
+            && 1.5 * largest <= rows
+            && is_surprising
+            && self.repeats().count() as f64 <= most_repeats
+    }
+
+    /// Types and sorts the labels of each mode.
+    fn arrange(&mut self, body: &Body, is_told: bool) -> Result<()> {
+        // A later column that never changes, such as a unit, is no mode.
+        if !is_told && self.axes.iter().filter(|axis| axis.size > 1).count() > 1 {
+            let first = self.axes[0].column;
+            self.axes
+                .retain(|axis| axis.size > 1 || axis.column == first);
+        }
+        for axis in &mut self.axes {
+            if !is_told {
+                axis.check_spelling(&self.lines)?;
+            }
+            let name = body.layout.name(axis.column).map(String::from);
+            axis.mode = body.mode(name, std::mem::take(&mut axis.cells), true)?;
+            if let Some(labels) = &mut axis.mode.labels {
+                let places = labels.sort();
+                let slots = fill_gaps(labels);
+                axis.size = labels.len();
+                axis.indices
+                    .iter_mut()
+                    .for_each(|index| *index = slots[places[*index as usize]] as u32);
+            }
+        }
+        if body.options.series && body.options.modes.is_empty() {
+            let is_year = |mode: &Mode| {
+                mode.name
+                    .as_deref()
+                    .is_some_and(|name| cell::is_among(name, &["year", "time"]))
+            };
+            self.axes.sort_by_key(|axis| {
+                (
+                    !matches!(axis.mode.labels, Some(Labels::Dates(_))),
+                    !is_year(&axis.mode),
+                )
+            });
+        }
+        Ok(())
+    }
+
+    /// Counts of events stay sparse, unless they are a series.
+    pub(super) fn into_table(self, options: &ReadOptions, notes: Vec<String>) -> Result<Table> {
+        let shape = Vec::from_iter(self.axes.iter().map(|axis| axis.size));
+        let content = if self.values.is_none() && !options.series {
+            let rows = self.lines.len();
+            let indices =
+                (0..rows).flat_map(|row| self.axes.iter().map(move |axis| axis.indices[row]));
+            let counts = Sparse::new(shape.clone(), indices.collect(), vec![1.0; rows])?;
+            // Events are meant to repeat, so the counts are listed again without that record.
+            Content::Sparse(Sparse::new(
+                shape,
+                counts.indices().into(),
+                counts.values().into(),
+            )?)
+        } else {
+            Content::Dense(self.to_dense(shape)?)
+        };
+        let modes = self.axes.into_iter().map(|axis| axis.mode).collect();
+        Ok(Table {
+            content,
+            modes,
+            columns: None,
+            notes,
+        })
+    }
+
+    /// An absent entry is a gap, or no event.
+    fn to_dense(&self, shape: Vec<usize>) -> Result<Tensor> {
+        if self.entries() > FREE_ENTRIES + ENTRIES_PER_ROW * self.lines.len() as f64 {
+            let found = format!(
+                "{} rows as a dense {} tensor",
+                self.lines.len(),
+                ShapeDisplay(&shape)
+            );
+            let remedy = "choose fewer columns of indices with --modes";
+            return Err(ErrorKind::Unsupported { found, remedy }.into());
+        }
+        let mut entries = memory::zeros(&shape)?;
+        if let Some(values) = &self.values {
+            if let Some(row) = self.repeats().next() {
+                let at = self.positions().nth(row);
+                let earlier = self.lines[self
+                    .positions()
+                    .take_while(|&other| Some(other) != at)
+                    .count()];
+                let cause = format!(
+                    "line {earlier} has the same indices; keep one of the two, or pass --layout wide"
+                );
+                return Err(ErrorKind::BadLine {
+                    line: self.lines[row] as usize,
+                    cause,
+                }
+                .into());
+            }
+            entries.fill(f64::NAN);
+            self.positions()
+                .zip(values)
+                .for_each(|(at, &value)| entries[at] = value);
+        } else {
+            self.positions().for_each(|at| entries[at] += 1.0);
+        }
+        Ok(Tensor::from_vec(&shape, entries)?)
+    }
+}
+
+impl Axis {
+    /// Refuses a rare label that differs from a common one only in case, width or a full stop.
+    fn check_spelling(&self, lines: &[u32]) -> Result<()> {
+        let mut counts = vec![0usize; self.size];
+        self.indices
+            .iter()
+            .for_each(|&index| counts[index as usize] += 1);
+        let mut commonest_first = Vec::from_iter(0..self.size);
+        commonest_first.sort_by_key(|&index| Reverse(counts[index]));
+        let mut folded = FxHashMap::default();
+        for index in commonest_first {
+            let cell = &self.cells[index];
+            let key = String::from_iter(cell.trim_end_matches('.').nfkc()).to_lowercase();
+            let usual = *folded.entry(key).or_insert(index);
+            if self.cells[usual] != *cell
+                && 2 * counts[index] < counts[usual]
+                && cell::is_text(cell)
+            {
+                let row = self
+                    .indices
+                    .iter()
+                    .take_while(|&&other| other as usize != index)
+                    .count();
+                let doubt = format!(
+                    "{} may be a label of its own, or {}",
+                    excerpt(cell),
+                    excerpt(&self.cells[usual])
+                );
+                return Err(ambiguous(
+                    lines[row] as usize,
+                    doubt,
+                    "one spelling, or --layout long to keep both",
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Adds to sorted `labels` the few that a count from 0 or 1, or a calendar, skips. Returns where the
+/// old ones went.
+fn fill_gaps(labels: &mut Labels) -> Vec<usize> {
+    let count = labels.len();
+    let spread = match &*labels {
+        Labels::Integers(numbers)
+            if (0..=1).contains(&numbers[0]) && numbers[count - 1] <= 2 * count as i64 =>
+        {
+            let places = numbers.iter().map(|number| (number - numbers[0]) as usize);
+            Some((
+                places.collect(),
+                Labels::Integers((numbers[0]..=numbers[count - 1]).collect()),
+            ))
+        }
+        Labels::Dates(dates) => Calendar::new(labels)
+            .filter(|calendar| calendar.fill() >= 0.75)
+            .and_then(|calendar| {
+                calendar.spread(&Vec::from_iter(dates.iter().flat_map(|date| date.parse())))
+            }),
+        _ => None,
+    };
+    spread.map_or_else(
+        || (0..count).collect(),
+        |(places, all)| {
+            *labels = all;
+            places
+        },
+    )
+}

@@ -1,0 +1,89 @@
+//! Tables, as people and their programs save them.
+//!
+//! Every format becomes a `sheet` of cells: text with the help of `delimiter`, and `workbook` and
+//! `parquet` through their libraries. `header` and `layout` find the table among titles and labels,
+//! `body` yields its rows and their numbers by the rules of `cell`, and `wide` or `long` arranges
+//! them.
+
+mod body;
+mod cell;
+mod delimiter;
+mod header;
+mod layout;
+mod long;
+mod options;
+#[cfg(feature = "parquet")]
+mod parquet;
+mod sheet;
+mod wide;
+#[cfg(feature = "xlsx")]
+mod workbook;
+pub(crate) mod write;
+
+pub use options::ReadOptions;
+pub use write::{Cell, write_csv, write_labelled_csv, write_table};
+
+use crate::array::format::Format;
+use crate::array::loaded::Content;
+use crate::source::Source;
+use crate::{Error, ErrorKind, Mode, Result, limits, text};
+use layout::Layout;
+use sheet::Sheet;
+
+pub(crate) struct Table {
+    pub(crate) content: Content,
+    pub(crate) modes: Vec<Mode>,
+    /// The header of a wide table, as it is spelt.
+    pub(crate) columns: Option<Vec<String>>,
+    pub(crate) notes: Vec<String>,
+}
+
+/// The table in text, in the sheet `member` of a workbook, or in a Parquet file.
+pub(crate) fn read(
+    source: Source,
+    format: Format,
+    member: Option<&str>,
+    options: &ReadOptions,
+) -> Result<Table> {
+    let sheet = match (format, member) {
+        #[cfg(feature = "xlsx")]
+        (Format::Workbook, _) => Sheet::new(
+            workbook::to_csv(source.into_bytes()?, member, options)?,
+            Some(b','),
+        ),
+        #[cfg(feature = "parquet")]
+        (Format::Parquet, None) => Sheet::new(parquet::to_csv(source.into_bytes()?)?, Some(b',')),
+        (Format::Csv, None) => Sheet::parse(text::decode(limits::read_text(source)?)?, options)?,
+        (Format::Csv | Format::Parquet, Some(name)) => {
+            return Err(ErrorKind::NotAnArchive { name: name.into() }.into());
+        }
+        _ => {
+            let found = "an Excel workbook or a Parquet file".into();
+            let remedy = "turn on the feature `xlsx` or `parquet` of polyad-io";
+            return Err(ErrorKind::Unsupported { found, remedy }.into());
+        }
+    };
+    let mut notes = Vec::new();
+    let layout = Layout::find(&sheet, options, &mut notes)?;
+    let body = body::Body::new(&sheet, &layout, options);
+    match long::read(&body, &mut notes)? {
+        Some(entries) => entries.into_table(options, notes),
+        None => wide::read(&body, notes),
+    }
+}
+
+/// Adds the note `what`, whose last word is a noun in the singular, if there are any `places`.
+fn note(notes: &mut Vec<String>, what: &str, places: impl IntoIterator<Item = impl ToString>) {
+    let mut places = places.into_iter();
+    let listed = Vec::from_iter(places.by_ref().take(5).map(|place| place.to_string()));
+    match (listed.len(), places.count()) {
+        (0, _) => {}
+        (1, _) => notes.push(format!("{what} {}", listed[0])),
+        (_, 0) => notes.push(format!("{what}s {}", listed.join(", "))),
+        (_, more) => notes.push(format!("{what}s {} and {more} more", listed.join(", "))),
+    }
+}
+
+fn ambiguous(line: usize, doubt: String, flags: &'static str) -> Error {
+    ErrorKind::Ambiguous { line, doubt, flags }.into()
+}

@@ -1,0 +1,133 @@
+//! A Parquet file of flat columns, by `parquet`.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use jiff::Timestamp;
+use parquet::basic::{Compression, LogicalType, TimeUnit};
+use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::record::Field;
+
+use super::write::quoted;
+use crate::limits::check_unpacked;
+use crate::{Error, ErrorKind, Result};
+
+/// The columns below their names, those of a pandas index first.
+pub(super) fn to_csv(bytes: Vec<u8>) -> Result<String> {
+    // The library panics at some damage, and at types that it does not know.
+    catch_unwind(AssertUnwindSafe(|| convert(bytes)))
+        .unwrap_or_else(|_| Err(damaged("its content cannot be decoded")))
+}
+
+fn convert(bytes: Vec<u8>) -> Result<String> {
+    let packed = bytes.len();
+    let reader = SerializedFileReader::new(bytes::Bytes::from(bytes)).map_err(damaged)?;
+    let file = reader.metadata().file_metadata();
+    let columns = file.schema_descr().columns();
+    let unsupported = |found: &str, remedy| {
+        Err(ErrorKind::Unsupported {
+            found: found.into(),
+            remedy,
+        }
+        .into())
+    };
+    if columns
+        .iter()
+        .any(|column| column.path().parts().len() > 1 || column.max_rep_level() > 0)
+    {
+        return unsupported("a Parquet file with lists or structs", "save flat columns");
+    }
+    for chunk in reader
+        .metadata()
+        .row_groups()
+        .iter()
+        .flat_map(|group| group.columns())
+    {
+        if !matches!(
+            chunk.compression(),
+            Compression::UNCOMPRESSED
+                | Compression::SNAPPY
+                | Compression::GZIP(_)
+                | Compression::LZ4
+                | Compression::LZ4_RAW
+        ) {
+            return unsupported(
+                "a Parquet file packed by zstd, Brotli or LZO",
+                "save it with compression=\"snappy\"",
+            );
+        }
+        check_unpacked(
+            "a Parquet file",
+            chunk.uncompressed_size().max(chunk.num_values()) as usize,
+            packed,
+        )?;
+    }
+
+    let pandas = file
+        .key_value_metadata()
+        .into_iter()
+        .flatten()
+        .find(|entry| entry.key == "pandas");
+    let pandas: Option<serde_json::Value> =
+        pandas.and_then(|entry| serde_json::from_str(entry.value.as_ref()?).ok());
+    let index = pandas
+        .as_ref()
+        .and_then(|pandas| pandas["index_columns"].as_array());
+    let is_index =
+        |at: usize| index.is_some_and(|names| names.iter().any(|name| name == columns[at].name()));
+    let mut order = Vec::from_iter(0..columns.len());
+    order.sort_by_key(|&at| !is_index(at));
+
+    let name = |&at: &usize| {
+        quoted(
+            Some(columns[at].name())
+                .filter(|name| *name != "__index_level_0__")
+                .unwrap_or(""),
+        )
+    };
+    let mut text = Vec::from_iter(order.iter().map(name)).join(",") + "\n";
+    for row in reader.get_row_iter(None).map_err(damaged)? {
+        let fields = row.map_err(damaged)?.into_columns();
+        let cell = |&at: &usize| {
+            let is_nanoseconds = matches!(columns[at].logical_type_ref(), Some(LogicalType::Timestamp(time)) if time.unit == TimeUnit::NANOS);
+            let cell = spell(&fields[at].1, is_nanoseconds);
+            // Quotes mark a label, and keep a lone empty cell from being a blank line.
+            if is_index(at)
+                || matches!(fields[at].1, Field::Str(_))
+                || (cell.is_empty() && columns.len() == 1)
+            {
+                quoted(&cell)
+            } else {
+                cell
+            }
+        };
+        text += &(Vec::from_iter(order.iter().map(cell)).join(",") + "\n");
+        check_unpacked("a Parquet file", text.len(), packed.saturating_mul(10))?;
+    }
+    Ok(text)
+}
+
+fn spell(field: &Field, is_nanoseconds: bool) -> String {
+    let time = |count: i64, nanoseconds: i128| {
+        Timestamp::from_nanosecond(i128::from(count) * nanoseconds)
+            .map_or_else(|_| "out of range".into(), |time| time.to_string())
+    };
+    match *field {
+        Field::Null => String::new(),
+        Field::Str(ref text) => text.clone(),
+        Field::Float(number) => format!("{:?}", f64::from(number)),
+        Field::Double(number) => format!("{number:?}"),
+        Field::Date(days) => time(days.into(), 86_400_000_000_000),
+        Field::TimestampMillis(count) => time(count, 1_000_000),
+        Field::TimestampMicros(count) => time(count, 1000),
+        Field::Long(count) if is_nanoseconds => time(count, 1),
+        Field::Bytes(_) => "bytes".into(),
+        _ => field.to_string(),
+    }
+}
+
+fn damaged(cause: impl ToString) -> Error {
+    Error::from(ErrorKind::Damaged {
+        part: "the Parquet file",
+        cause: cause.to_string(),
+    })
+}

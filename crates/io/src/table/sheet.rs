@@ -1,0 +1,194 @@
+//! Text split into rows of cells, without its comments.
+
+use csv::{Reader, ReaderBuilder, StringRecord};
+
+use super::{ReadOptions, cell, delimiter};
+use crate::Result;
+use crate::text::lines;
+
+pub(super) const WHITESPACE: u8 = b' ';
+
+/// Lines that end in `\n`, and what parts their cells.
+pub(super) struct Sheet {
+    pub(super) text: String,
+    /// `None` if there is one column.
+    pub(super) delimiter: Option<u8>,
+    /// The lines of the comments, and the text of the last one above all else.
+    pub(super) comments: Vec<usize>,
+    pub(super) heading: String,
+}
+
+impl Sheet {
+    pub(super) fn new(mut text: String, delimiter: Option<u8>) -> Self {
+        if delimiter == Some(WHITESPACE) {
+            let words = |line: &str| line.split_ascii_whitespace().collect::<Vec<_>>().join(" ");
+            text = text.lines().map(|line| words(line) + "\n").collect();
+        }
+        Self {
+            text,
+            delimiter,
+            comments: Vec::new(),
+            heading: String::new(),
+        }
+    }
+
+    /// Empties the lines that are skipped or comments, so that the rest keep their numbers.
+    pub(super) fn parse(text: String, options: &ReadOptions) -> Result<Self> {
+        let first = lines(&text)
+            .next()
+            .unwrap_or_default()
+            .trim_matches('"')
+            .as_bytes();
+        let declared = first
+            .get(4)
+            .filter(|_| first[..4].eq_ignore_ascii_case(b"sep="))
+            .copied();
+        let skipped = options
+            .skip_rows
+            .unwrap_or(0)
+            .max(declared.is_some().into());
+        // Where rows begin with numbers or dates, one that begins with `#` was commented out.
+        let is_figure = |c: char| c.is_ascii_digit() || "+-.".contains(c);
+        let is_labelled = !lines(&text)
+            .skip(skipped)
+            .take(2000)
+            .any(|line| line.trim_start().starts_with(is_figure));
+        let mut kept = String::with_capacity(text.len() + 1);
+        let mut comments = Vec::new();
+        let mut heading = String::new();
+        for (number, line) in (1..).zip(lines(&text)) {
+            if number > skipped && is_comment(line, is_labelled) {
+                comments.push(number);
+                if kept.len() < number {
+                    heading = line.trim_start_matches([' ', '#']).to_owned();
+                }
+            } else if number > skipped {
+                kept.push_str(line);
+            }
+            kept.push('\n');
+        }
+        drop(text);
+        let delimiter = match options.delimiter.or(declared) {
+            None => delimiter::detect(&kept, options)?,
+            given => given,
+        };
+        Ok(Self {
+            comments,
+            heading,
+            ..Self::new(kept, delimiter)
+        })
+    }
+
+    /// The rows, without the blank lines.
+    pub(super) fn rows(&self) -> Rows<'_> {
+        let reader = ReaderBuilder::new()
+            .has_headers(false)
+            .flexible(true)
+            // The text holds no zero byte, so that one parts nothing.
+            .delimiter(self.delimiter.filter(u8::is_ascii).unwrap_or(0))
+            .from_reader(self.text.as_bytes());
+        Rows {
+            reader,
+            text: self.text.as_bytes(),
+            row: Row::default(),
+        }
+    }
+}
+
+/// A row may also begin with `#N/A` or a label like `#ff0001`, and a header with a column `#`.
+fn is_comment(line: &str, is_labelled: bool) -> bool {
+    let line = line.trim_start_matches(' ');
+    if !line.starts_with('#') {
+        return false;
+    }
+    let mut cells = line.split([',', ';', '\t', '|']);
+    let first = cells.next().unwrap_or(line);
+    let mut words = line.split_whitespace().skip(1).peekable();
+    let has_numbers = cells.any(|cell| cell::is_number(cell.trim().trim_matches('"')))
+        || (words.peek().is_some() && words.all(cell::is_number));
+    let is_label = is_labelled && has_numbers && line[1..].starts_with(char::is_alphanumeric);
+    let is_name = first != line && first.bytes().all(|byte| byte == b'#');
+    !(is_label || is_name || cell::is_spreadsheet_error(first.trim_end()))
+}
+
+pub(super) struct Rows<'a> {
+    reader: Reader<&'a [u8]>,
+    text: &'a [u8],
+    row: Row,
+}
+
+impl Rows<'_> {
+    /// The next row, in a buffer that is used again.
+    pub(super) fn next(&mut self) -> Option<&Row> {
+        loop {
+            let from = self.reader.position().clone();
+            // Text from memory, in rows of any length, cannot fail.
+            self.reader
+                .read_record(&mut self.row.record)
+                .ok()?
+                .then_some(())?;
+            let raw = &self.text[from.byte() as usize..self.reader.position().byte() as usize];
+            self.row.line =
+                from.line() as usize + raw.iter().take_while(|&&byte| byte == b'\n').count();
+            let raw = raw.trim_ascii();
+            self.row.first_is_quoted = raw.starts_with(b"\"");
+            self.row.last_is_quoted = raw.ends_with(b"\"");
+            if !raw.is_empty() || self.row.len() > 1 {
+                return Some(&self.row);
+            }
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Row {
+    pub(super) line: usize,
+    pub(super) first_is_quoted: bool,
+    pub(super) last_is_quoted: bool,
+    record: StringRecord,
+}
+
+impl Row {
+    pub(super) fn split(line: &str, delimiter: Option<u8>) -> Option<Self> {
+        Sheet::new(line.to_owned(), delimiter)
+            .rows()
+            .next()
+            .cloned()
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.record.len()
+    }
+
+    pub(super) fn is_quoted(&self) -> bool {
+        self.first_is_quoted && self.last_is_quoted
+    }
+
+    /// The number of cells, without the empty ones at the end.
+    pub(super) fn filled(&self) -> usize {
+        let last = (0..self.len()).rfind(|&column| !self.cell(column).is_empty());
+        last.map_or(0, |column| column + 1)
+    }
+
+    /// The text in `column` without spaces or quotes around it, and empty past the end.
+    pub(super) fn cell(&self, column: usize) -> &str {
+        let raw = self.record.get(column).unwrap_or_default();
+        let cell = raw.trim();
+        // After a space, `csv` takes a quote for an ordinary character.
+        let unquoted = || cell.strip_prefix('"')?.strip_suffix('"');
+        raw.starts_with(' ')
+            .then(unquoted)
+            .flatten()
+            .unwrap_or(cell)
+    }
+
+    /// The filled cells from column `first` on.
+    pub(super) fn cells(&self, first: usize) -> impl Iterator<Item = &str> + Clone {
+        (first..self.filled()).map(|column| self.cell(column))
+    }
+}
+
+/// The cells of `rows` in one column.
+pub(super) fn column(rows: &[Row], column: usize) -> impl Iterator<Item = &str> + Clone {
+    rows.iter().map(move |row| row.cell(column))
+}
