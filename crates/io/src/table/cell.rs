@@ -33,6 +33,7 @@ pub(super) fn is_text(cell: &str) -> bool {
 }
 
 /// The value of `cell`, which is NaN if it is missing and infinite if it overflows.
+#[inline]
 pub(super) fn parse(cell: &str, decimal: Decimal) -> Option<f64> {
     if (decimal == Decimal::Point || !cell.contains('.'))
         && let Ok(value) = cell.parse()

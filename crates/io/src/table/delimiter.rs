@@ -25,7 +25,7 @@ pub(super) fn detect(text: &str, options: &ReadOptions) -> Result<Option<u8>> {
     {
         return Ok(Some(delimiter));
     }
-    let step = (text.bytes().filter(|&byte| byte == b'\n').count() / VOTERS).clamp(1, 1000);
+    let step = (lines.clone().take(1000 * VOTERS).count() / VOTERS).max(1);
     let voters = lines.rev().step_by(step).take(2 * VOTERS);
     let votes: Vec<Option<u8>> = voters.filter_map(|line| vote(line, options)).collect();
 

@@ -212,6 +212,7 @@ impl Coordinates {
                 unplaced.extend(is_data.then_some((row.line, empty)));
                 return Ok(true);
             }
+            let mut has_grown = false;
             for (axis, seen) in found.axes.iter_mut().zip(&mut seen) {
                 let cell = row.cell(axis.column);
                 axis.indices.push(match seen.get(cell) {
@@ -219,6 +220,7 @@ impl Coordinates {
                     None => {
                         axis.cells.push(body.label(row, axis.column)?);
                         axis.size += 1;
+                        has_grown = true;
                         *seen.entry(cell.into()).or_insert(axis.size as u32 - 1)
                     }
                 });
@@ -227,7 +229,7 @@ impl Coordinates {
                 values.push(body.number(row, at)?);
             }
             found.lines.push(row.line as u32);
-            is_small = found.entries() <= most_entries;
+            is_small = !has_grown || found.entries() <= most_entries;
             Ok(is_small)
         })?;
         if is_told && found.lines.is_empty() {

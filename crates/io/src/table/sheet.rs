@@ -47,6 +47,15 @@ impl Sheet {
             .skip_rows
             .unwrap_or(0)
             .max(declared.is_some().into());
+        let has = |byte: u8| text.as_bytes().contains(&byte);
+        if skipped == 0
+            && !has(b'#')
+            && !has(b'\r')
+            && !text.starts_with('\u{feff}')
+            && text.ends_with('\n')
+        {
+            return Self::delimited(text, None, options);
+        }
         // Where rows begin with numbers or dates, one that begins with `#` was commented out.
         let is_figure = |c: char| c.is_ascii_digit() || "+-.".contains(c);
         let is_labelled = !lines(&text)
@@ -68,15 +77,19 @@ impl Sheet {
             kept.push('\n');
         }
         drop(text);
-        let delimiter = match options.delimiter.or(declared) {
-            None => delimiter::detect(&kept, options)?,
-            given => given,
-        };
         Ok(Self {
             comments,
             heading,
-            ..Self::new(kept, delimiter)
+            ..Self::delimited(kept, declared, options)?
         })
+    }
+
+    fn delimited(text: String, declared: Option<u8>, options: &ReadOptions) -> Result<Self> {
+        let delimiter = match options.delimiter.or(declared) {
+            None => delimiter::detect(&text, options)?,
+            given => given,
+        };
+        Ok(Self::new(text, delimiter))
     }
 
     /// The rows, without the blank lines.
@@ -119,6 +132,7 @@ pub(super) struct Rows<'a> {
 
 impl Rows<'_> {
     /// The next row, in a buffer that is used again.
+    #[inline]
     pub(super) fn next(&mut self) -> Option<&Row> {
         loop {
             let from = self.reader.position().clone();
@@ -171,21 +185,29 @@ impl Row {
     }
 
     /// The text in `column` without spaces or quotes around it, and empty past the end.
+    #[inline]
     pub(super) fn cell(&self, column: usize) -> &str {
         let raw = self.record.get(column).unwrap_or_default();
-        let cell = raw.trim();
-        // After a space, `csv` takes a quote for an ordinary character.
-        let unquoted = || cell.strip_prefix('"')?.strip_suffix('"');
-        raw.starts_with(' ')
-            .then(unquoted)
-            .flatten()
-            .unwrap_or(cell)
+        let is_bare = |end: Option<&u8>| end.is_none_or(u8::is_ascii_graphic);
+        match is_bare(raw.as_bytes().first()) && is_bare(raw.as_bytes().last()) {
+            true => raw,
+            false => trim(raw),
+        }
     }
 
     /// The filled cells from column `first` on.
     pub(super) fn cells(&self, first: usize) -> impl Iterator<Item = &str> + Clone {
         (first..self.filled()).map(|column| self.cell(column))
     }
+}
+
+fn trim(raw: &str) -> &str {
+    let cell = raw.trim();
+    // After a space, `csv` takes a quote for an ordinary character.
+    let unquoted = cell
+        .strip_prefix('"')
+        .and_then(|cell| cell.strip_suffix('"'));
+    unquoted.filter(|_| raw.starts_with(' ')).unwrap_or(cell)
 }
 
 /// The cells of `rows` in one column.
