@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 use clap::{Args, ValueEnum};
 use polyad_catalog::{Call, Face, Optionally, Reading};
-use polyad_io::{Order, ReadOptions};
+use polyad_io::{DateOrder, Order, ReadOptions};
 use polyad_tensor_core::supervision::Supervisor;
 use polyad_tensor_core::{Precision, memory};
 
@@ -43,7 +43,7 @@ enum PrecisionArg {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "CSV input (detected unless given)")]
+#[command(next_help_heading = "Tables (detected unless given)")]
 struct CsvArgs {
     /// The separator: one character, `tab` or `space`
     #[arg(long, global = true, value_parser = delimiter)]
@@ -63,6 +63,23 @@ struct CsvArgs {
     /// Whether a row is the indices of one entry and its value, or a row of a matrix
     #[arg(long, global = true, value_parser = ["long", "wide"])]
     layout: Option<String>,
+    /// The columns of a long table that are modes, in this order. Without --value, rows are counted
+    #[arg(long, global = true, value_delimiter = ',', value_name = "COLUMNS")]
+    modes: Vec<String>,
+    /// The column of a long table that holds the values
+    #[arg(long, global = true, value_name = "COLUMN")]
+    value: Option<String>,
+    /// Whether the day or the month comes first in a date such as 01/02/2020
+    #[arg(long, global = true, value_parser = ["dmy", "mdy"])]
+    date_order: Option<String>,
+    /// The value that stands for a gap, in a file of any format
+    #[arg(
+        long,
+        global = true,
+        value_name = "VALUE",
+        allow_negative_numbers = true
+    )]
+    missing_value: Option<f64>,
 }
 
 fn delimiter(text: &str) -> Result<u8, &'static str> {
@@ -116,7 +133,15 @@ impl Context {
 
 impl CsvArgs {
     fn options(&self) -> ReadOptions {
+        let date_order = self.date_order.as_deref().map(|order| match order {
+            "dmy" => DateOrder::DayFirst,
+            _ => DateOrder::MonthFirst,
+        });
         ReadOptions::default()
+            .modes(&self.modes)
+            .with(self.value.as_ref(), ReadOptions::value)
+            .with(date_order, ReadOptions::date_order)
+            .with(self.missing_value, ReadOptions::missing_value)
             .with(self.delimiter, ReadOptions::delimiter)
             .with(
                 self.decimal.as_ref().map(|mark| mark == "comma"),

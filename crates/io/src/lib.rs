@@ -1,6 +1,6 @@
 //! Polyad's files: arrays, fitted models and charts.
 //!
-//! [`ArrayFile`] reads NumPy, MATLAB, IDX and CSV files, and [`save_array`] writes them. [`model`]
+//! [`ArrayFile`] reads NumPy, MATLAB, NetCDF, sparse and CSV files, and [`save_array`] writes them. [`model`]
 //! is the container for fitted models. Every save is [atomic](write_atomically).
 //!
 //! ```
@@ -20,6 +20,8 @@
 //! ```
 //!
 //! # Features
+//! `hdf5` reads NetCDF, HDF5 and MATLAB v7.3, and `compression` reads bzip2, xz and Zstandard.
+//! `xlsx` and `parquet` read tables in those formats.
 //! `plot` adds the module of that name, which draws line charts as SVG. `decomp`, `moments` and
 //! `regression` let model files hold the types of those crates, and `moments` adds the module
 //! `documents`. So does `automata`, which also
@@ -28,11 +30,14 @@
 mod array;
 mod atomic;
 mod binary;
-mod csv;
+mod compression;
+mod coordinates;
 #[cfg(feature = "moments")]
 pub mod documents;
 mod draft;
 mod error;
+#[cfg(feature = "hdf5")]
+mod hdf5;
 mod idx;
 mod json;
 #[doc(hidden)]
@@ -40,6 +45,8 @@ pub mod ledger;
 mod limits;
 mod mat;
 pub mod model;
+#[cfg(feature = "hdf5")]
+mod netcdf;
 mod npy;
 mod npz;
 #[cfg(feature = "plot")]
@@ -47,8 +54,9 @@ pub mod plot;
 #[cfg(feature = "automata")]
 pub mod sequences;
 mod source;
+mod sparse;
+mod table;
 mod text;
-mod text_column;
 #[cfg(feature = "automata")]
 pub mod treebank;
 #[cfg(feature = "automata")]
@@ -57,10 +65,11 @@ pub mod tu;
 pub use array::{ArrayFile, Calendar, DateOrder, Labels, Mode, Order, Step, in_date_order};
 pub use array::{check_array_path, save_array, save_bundle, save_labelled, save_table};
 pub use atomic::write_atomically;
-pub use csv::{Cell, ReadOptions, write_csv, write_labelled_csv, write_table};
 #[doc(hidden)]
 pub use draft::hold_signals;
 pub use error::{Error, ErrorKind, Result};
 pub use model::{Metadata, ModelFile, Stored};
 pub use npy::write_npy;
-pub use text_column::{TextColumn, read_text_column};
+pub use sparse::Sparse;
+pub use table::{Cell, ReadOptions, write_csv, write_labelled_csv, write_table};
+pub use table::{TextColumn, read_text_column};

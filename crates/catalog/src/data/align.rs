@@ -259,7 +259,7 @@ impl Matching {
     fn of(wanted: &Labels, found: &Labels, what: &str) -> Result<Option<Self>> {
         let is_text = matches!((wanted, found), (Labels::Text(_), Labels::Text(_)));
         let spell = |labels: &Labels| -> Vec<String> {
-            let texts = labels.to_strings().into_iter();
+            let texts = labels.to_keys().into_iter();
             texts
                 .map(|text| if is_text { text } else { plain(text) })
                 .collect()

@@ -232,7 +232,12 @@ impl From<ArrayFile> for Array<'_> {
     fn from(file: ArrayFile) -> Self {
         let shape = file.shape().to_vec();
         let modes = file.modes().to_vec();
-        Self::new(&shape, Entries::File(Box::new(file))).with_modes(modes)
+        let array = Self {
+            has_gaps: file.has_gaps(),
+            entry_bytes: file.entry_bytes(),
+            ..Self::new(&shape, Entries::File(Box::new(file)))
+        };
+        array.with_modes(modes)
     }
 }
 

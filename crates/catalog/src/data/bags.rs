@@ -1,7 +1,5 @@
 //! An input as bags of words. The words are the labels of mode 1.
 
-use std::path::Path;
-
 use anyhow::{Context as _, Result, bail, ensure};
 use polyad_io::documents::{Corpus, Reader, read_vocabulary};
 use polyad_io::{Labels, Mode};
@@ -18,6 +16,8 @@ pub(crate) struct Bags {
     pub modes: Vec<Mode>,
     /// What a text that chose its own words left out.
     pub left_out: Option<LeftOut>,
+    /// The number by which its file knows the first word.
+    pub first_word: usize,
 }
 
 pub(crate) struct LeftOut {
@@ -41,11 +41,15 @@ impl Bags {
             counts,
             modes,
             left_out: None,
+            first_word: 0,
         })
     }
 
-    pub(crate) fn words(&self) -> Option<Vec<String>> {
-        self.modes[1].labels.as_ref().map(Labels::to_strings)
+    /// Each word, or else its number in the file.
+    pub(crate) fn words(&self) -> Vec<String> {
+        let numbers = (self.first_word..).take(self.counts.vocabulary_size());
+        let named = self.modes[1].labels.as_ref().map(Labels::to_strings);
+        named.unwrap_or_else(|| numbers.map(|number| number.to_string()).collect())
     }
 }
 
@@ -65,7 +69,10 @@ impl Input<'_> {
             reader = reader.vocabulary(words.clone());
         }
         match &self.source {
-            Source::File(path, _) => self.read_documents(path, &reader, words),
+            Source::File(path, reading) => {
+                let corpus = reader.options(reading.options.clone()).read(path)?;
+                self.bags_of(corpus, words.is_some())
+            }
             Source::Memory(Dataset::Documents(Documents::Texts(texts))) => {
                 self.bags_of(reader.read_texts(texts)?, words.is_some())
             }
@@ -77,40 +84,23 @@ impl Input<'_> {
         }
     }
 
-    fn read_documents(
-        &self,
-        path: &Path,
-        reader: &Reader,
-        words: Option<Vec<String>>,
-    ) -> Result<Bags> {
-        let name = path
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .to_lowercase();
-        if [".npy", ".npz", ".mat"]
-            .iter()
-            .any(|ending| name.contains(ending))
-        {
-            let x = self.array()?.read::<f64>()?;
-            let counts = Counts::from_dense(x.rows()?).context(self.name())?;
-            return Bags::new(counts, Vec::new(), words);
-        }
-        self.bags_of(reader.read(path)?, words.is_some())
-    }
-
     fn bags_of(&self, corpus: Corpus, has_vocabulary: bool) -> Result<Bags> {
+        corpus.notes.iter().for_each(|note| self.note(note));
         if has_vocabulary && corpus.skipped > 0 {
             let skipped = corpus.skipped;
             self.note(&format!(
                 "{skipped} tokens are not in the vocabulary, and are skipped"
             ));
         }
-        let left_out = (corpus.words.is_some() && !has_vocabulary).then_some(LeftOut {
+        let left_out = (corpus.is_text && !has_vocabulary).then_some(LeftOut {
             common: corpus.too_common,
             rare: corpus.too_rare,
         });
-        let bags = Bags::new(corpus.counts, Vec::new(), corpus.words)?;
-        Ok(Bags { left_out, ..bags })
+        let bags = Bags::new(corpus.counts, vec![corpus.documents], corpus.words)?;
+        Ok(Bags {
+            left_out,
+            first_word: corpus.first_word,
+            ..bags
+        })
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context as _, Result, bail, ensure};
-use polyad_io::{ArrayFile, ModelFile, Order, ReadOptions, read_text_column};
+use polyad_io::{ArrayFile, Mode, ModelFile, Order, ReadOptions, read_text_column};
 
 use super::array::Array;
 use super::classes::Classified;
@@ -97,6 +97,11 @@ impl<'a> Input<'a> {
             Source::File(path, reading) => {
                 let file = ArrayFile::open(path, &adjust(reading.options.clone()))?;
                 if !self.was_opened.swap(true, Ordering::Relaxed) {
+                    // Of a bare array there is nothing to say that the user does not know.
+                    let is_named = file.modes().iter().any(|mode| *mode != Mode::default());
+                    if is_named || !file.notes().is_empty() || file.sparse().is_some() {
+                        self.note(&file.summary());
+                    }
                     file.notes().iter().for_each(|note| self.note(note));
                 }
                 Some(match reading.row_shape.as_deref().filter(|_| is_shaped) {

@@ -5,15 +5,23 @@ use std::path::{Path, PathBuf};
 use polyad_tensor_core::{Precision, Real, Tensor, memory};
 
 use super::format::Format;
+use super::loaded::{Content, Loaded};
 use super::member::split_member;
 use super::rows::{Arrangement, Fold, Order};
+use super::{folder, summary};
 use crate::binary::{count_entries, narrow, overflow};
-use crate::limits::read_text;
+use crate::coordinates::Values;
+use crate::limits::{check_unlisted, read_text};
 use crate::npy::NpyReader;
 use crate::source::Source;
-use crate::{Error, ErrorKind, Mode, ReadOptions, Result, csv, idx, mat, npz};
+use crate::sparse::scipy;
+use crate::{
+    Calendar, Error, ErrorKind, Labels, Mode, ReadOptions, Result, Sparse, idx, in_date_order, mat,
+    npz, table, text,
+};
 
-/// An array in a `.npy`, `.npz`, MATLAB v5, IDX or CSV file, gzipped or not.
+/// An array in a NumPy, MATLAB, Octave, NetCDF, HDF5, Matrix Market, `.tns`, IDX, CSV, Excel or
+/// Parquet file, compressed or not, or in a folder or a glob of one such file a sample.
 ///
 /// Read it whole with [`read`](Self::read), or along mode 0 with [`next_batch`](Self::next_batch).
 /// NaN and infinity are passed through.
@@ -24,12 +32,15 @@ pub struct ArrayFile {
     /// The shape once columns are picked, before any fold.
     shape: Vec<usize>,
     arrangement: Arrangement,
-    /// How the program that wrote the file unfolds an array.
-    order: Order,
+    format: Format,
     precision: Precision,
     modes: Vec<Mode>,
     columns: Option<Vec<String>>,
     notes: Vec<String>,
+    /// The entry that stands for a gap.
+    missing_value: Option<f64>,
+    /// Whether its format has a way of its own to say that an entry is absent.
+    marks_gaps: bool,
     entries: Entries,
     next_row: usize,
 }
@@ -37,6 +48,10 @@ pub struct ArrayFile {
 enum Entries {
     OnDisk(NpyReader),
     Loaded(Vec<f64>),
+    Sparse {
+        listed: Sparse,
+        absent: f64,
+    },
     /// A failed read leaves a stream at an unknown place.
     Lost,
 }
@@ -44,61 +59,181 @@ enum Entries {
 impl ArrayFile {
     /// Opens the array at `path`, whose format is told by its content.
     ///
-    /// `data.npz:name` and `data.mat:name` choose one array of several. `options` apply to CSV
-    /// only. CSV and MATLAB files are read here, and of a NumPy or IDX file only the header, unless
-    /// it is in Fortran order and cannot be read by seeking.
+    /// `data.npz:name`, `data.nc:name` and `data.mat:name.field` choose one array of several. Of a
+    /// NumPy or IDX file only the header is read here, unless it is in Fortran order and cannot be
+    /// read by seeking.
     ///
     /// # Errors
     /// A missing, foreign, damaged or ambiguous file, or entries that are not real numbers.
     pub fn open(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
         let path = path.as_ref();
-        Self::open_any(path, options).map_err(|error| error.in_file(path))
+        let file = Self::open_any(path, options).and_then(|file| file.with_gaps(options));
+        // An error in one file of a folder already names that file.
+        file.map_err(|error| match error.path() {
+            Some(_) => error,
+            None => error.in_file(path),
+        })
+    }
+
+    /// Makes gaps of the missing value, and of the dates that a series skips.
+    fn with_gaps(mut self, options: &ReadOptions) -> Result<Self> {
+        self.missing_value = options.missing_value;
+        let Entries::Loaded(values) = &mut self.entries else {
+            return Ok(self);
+        };
+        blank(values, self.missing_value, self.precision);
+        if options.series
+            && let Some(time) = self.modes.first_mut()
+        {
+            let x = Tensor::from_vec(&self.shape, std::mem::take(values))?;
+            let x = in_date_order(x, time, options.date_order)?;
+            self.shape = x.shape().to_vec();
+            self.stored_shape.clone_from(&self.shape);
+            *values = x.into_vec();
+            if let Some(dates @ Labels::Dates(_)) = &time.labels
+                && dates.len() > 1
+                && Calendar::new(dates).is_none()
+            {
+                self.notes
+                    .push("the dates have no even step, so each row is one step".into());
+            }
+        }
+        Ok(self)
     }
 
     fn open_any(path: &Path, options: &ReadOptions) -> Result<Self> {
-        let new = |shape: Vec<usize>, precision, entries| Self {
+        let (file, member) = split_member(path);
+        if let Some(files) = folder::list(file)? {
+            return Self::from_table(folder::stack(&files, options)?, path, options);
+        }
+        let mut source = Source::open(file)?.decompress()?;
+        let format = Format::detect(&mut source, file)?;
+        let mut opened = Self::from_source(source, format, file, member, options)?;
+        opened.path = path.to_owned();
+        Ok(opened)
+    }
+
+    /// The array `member` in `source`, which is the content of the file at `path`.
+    pub(crate) fn from_source(
+        source: Source,
+        format: Format,
+        path: &Path,
+        member: Option<&str>,
+        options: &ReadOptions,
+    ) -> Result<Self> {
+        let on_disk = |reader: NpyReader| {
+            let shape = reader.header.shape.clone();
+            let precision = reader.header.element.precision();
+            Self::new(path, format, shape, precision, Entries::OnDisk(reader))
+        };
+        let text = |source| text::decode(read_text(source)?);
+        let loaded = match (format, member) {
+            (Format::Npz, _) => {
+                let mut archive = npz::Archive::open(source)?;
+                if member.is_some() || !scipy::recognises(&archive) {
+                    return NpyReader::open(npz::open_member(archive, member)?).map(on_disk);
+                }
+                scipy::read(&mut archive)?
+            }
+            (Format::Mat, _) => mat::read(source, path, member)?,
+            (Format::Octave, _) => mat::octave::read(&text(source)?, member)?,
+            #[cfg(feature = "hdf5")]
+            (Format::NetCdf, _) => crate::netcdf::read(source, path, member)?,
+            #[cfg(not(feature = "hdf5"))]
+            (Format::NetCdf, _) => {
+                let found = "a NetCDF or HDF5 file".into();
+                let remedy = "turn on the feature `hdf5` of polyad-io";
+                return Err(ErrorKind::Unsupported { found, remedy }.into());
+            }
+            (Format::Csv | Format::Workbook | Format::Parquet, _) => {
+                return Self::from_table(
+                    table::read(source, format, member, options)?,
+                    path,
+                    options,
+                );
+            }
+            (_, Some(name)) => return Err(ErrorKind::NotAnArchive { name: name.into() }.into()),
+            (Format::Npy, None) => return NpyReader::open(source).map(on_disk),
+            (Format::Idx, None) => return idx::open(source).map(on_disk),
+            (Format::Listing(listing), None) => listing.read(&text(source)?, Values::Any)?,
+        };
+        Self::from_loaded(loaded, format, path, options)
+    }
+
+    fn from_table(table: table::Table, path: &Path, options: &ReadOptions) -> Result<Self> {
+        let loaded = Loaded {
+            content: table.content,
+            precision: Precision::Double,
+            modes: table.modes,
+            notes: table.notes,
+        };
+        Ok(Self {
+            columns: table.columns,
+            marks_gaps: table.is_long,
+            ..Self::from_loaded(loaded, Format::Csv, path, options)?
+        })
+    }
+
+    pub(crate) fn from_loaded(
+        loaded: Loaded,
+        format: Format,
+        path: &Path,
+        options: &ReadOptions,
+    ) -> Result<Self> {
+        let shape = loaded.content.shape().to_vec();
+        let mut notes = loaded.notes;
+        let entries = match loaded.content {
+            Content::Dense(x) => Entries::Loaded(x.into_vec()),
+            Content::Sparse(listed) => {
+                let found = format!(
+                    "{} entries that have the indices of earlier ones",
+                    listed.repeats()
+                );
+                match (listed.repeats(), options.absent_as_gaps) {
+                    (0, _) => {}
+                    (_, false) => notes.push(format!("added up {found}")),
+                    (_, true) => {
+                        let remedy =
+                            "counts add up, but readings among gaps do not, so keep one of each";
+                        return Err(ErrorKind::Unsupported { found, remedy }.into());
+                    }
+                }
+                let absent = if options.absent_as_gaps {
+                    f64::NAN
+                } else {
+                    0.0
+                };
+                Entries::Sparse { listed, absent }
+            }
+        };
+        Ok(Self {
+            modes: loaded.modes,
+            notes,
+            ..Self::new(path, format, shape, loaded.precision, entries)
+        })
+    }
+
+    fn new(
+        path: &Path,
+        format: Format,
+        shape: Vec<usize>,
+        precision: Precision,
+        entries: Entries,
+    ) -> Self {
+        Self {
             path: path.to_owned(),
             modes: vec![Mode::default(); shape.len()],
             stored_shape: shape.clone(),
             shape,
             arrangement: Arrangement::default(),
-            order: Order::RowMajor,
+            format,
             precision,
             columns: None,
             notes: Vec::new(),
+            missing_value: None,
+            marks_gaps: matches!(format, Format::NetCdf),
             entries,
             next_row: 0,
-        };
-        let on_disk = |reader: NpyReader| {
-            let (shape, element) = (reader.header.shape.clone(), reader.header.element);
-            new(shape, element.precision(), Entries::OnDisk(reader))
-        };
-        let loaded = |x: Tensor<f64>, precision| {
-            new(x.shape().to_vec(), precision, Entries::Loaded(x.into_vec()))
-        };
-
-        let (file, member) = split_member(path);
-        let mut source = Source::open(file)?.gunzip()?;
-        match (Format::detect(&mut source)?, member) {
-            (Format::Npz, _) => NpyReader::open(npz::open_member(source, member)?).map(on_disk),
-            (Format::Mat, _) => {
-                let (x, precision) = mat::read(&source.into_bytes()?, member)?;
-                Ok(Self {
-                    order: Order::ColumnMajor,
-                    ..loaded(x, precision)
-                })
-            }
-            (_, Some(name)) => Err(ErrorKind::NotAnArchive { name: name.into() }.into()),
-            (Format::Npy, None) => NpyReader::open(source).map(on_disk),
-            (Format::Idx, None) => idx::open(source).map(on_disk),
-            (Format::Csv, None) => {
-                let table = csv::read(read_text(source)?, options)?;
-                let mut file = loaded(table.values, Precision::Double);
-                file.notes = table.notes;
-                file.modes = table.modes;
-                file.columns = table.columns;
-                Ok(file)
-            }
         }
     }
 
@@ -113,6 +248,25 @@ impl ArrayFile {
         self.precision
     }
 
+    /// The bytes that an entry takes in a NumPy or IDX file.
+    pub fn entry_bytes(&self) -> Option<usize> {
+        match &self.entries {
+            Entries::OnDisk(reader) => Some(reader.header.element.size()),
+            _ => None,
+        }
+    }
+
+    /// Whether a NaN is known to be a gap: an entry that a long table or a sparse file does not
+    /// list, a NetCDF fill value, or the [missing value](ReadOptions::missing_value).
+    pub fn has_gaps(&self) -> bool {
+        let is_marked = match &self.entries {
+            Entries::Loaded(values) => self.marks_gaps && values.iter().any(|value| value.is_nan()),
+            Entries::Sparse { absent, .. } => absent.is_nan(),
+            _ => false,
+        };
+        is_marked || self.missing_value.is_some()
+    }
+
     /// The names in a CSV header, one for each column that is read, even if the rows are folded.
     pub fn columns(&self) -> Option<&[String]> {
         self.columns.as_deref()
@@ -123,9 +277,48 @@ impl ArrayFile {
         &self.modes
     }
 
-    /// What was skipped or assumed in a CSV file, in words for the user.
+    /// What was skipped or assumed, in words for the user.
     pub fn notes(&self) -> &[String] {
         &self.notes
+    }
+
+    /// The entries that a sparse file lists, unless its rows have been rearranged.
+    ///
+    /// They take memory only for their number, where [`read`](Self::read) needs it for the shape.
+    pub fn sparse(&self) -> Option<&Sparse> {
+        match (&self.entries, &self.arrangement) {
+            (
+                Entries::Sparse { listed, .. },
+                Arrangement {
+                    columns: None,
+                    fold: None,
+                },
+            ) => Some(listed),
+            _ => None,
+        }
+    }
+
+    /// The number that the file's format gives to the first index of a mode: 1 for MATLAB, Matrix
+    /// Market and `.tns`, and 0 for the others.
+    pub fn first_index(&self) -> usize {
+        usize::from(matches!(
+            self.format,
+            Format::Mat | Format::Octave | Format::Listing(_)
+        ))
+    }
+
+    #[cfg(feature = "moments")]
+    pub(crate) fn is_table(&self) -> bool {
+        matches!(self.format, Format::Csv)
+    }
+
+    /// What was read, in one line: the shape, the modes, and the gaps of a file that is loaded whole.
+    pub fn summary(&self) -> String {
+        let gaps = match &self.entries {
+            Entries::Loaded(values) => Some(values.iter().filter(|value| value.is_nan()).count()),
+            _ => None,
+        };
+        summary::describe(self.shape(), &self.modes, gaps)
     }
 
     /// Gives each row of the file the shape `shape`, whether it is read whole or in batches. Only
@@ -153,7 +346,10 @@ impl ArrayFile {
         let rows = self.shape.first().copied().unwrap_or(1);
         let fold = Fold {
             shape: [&[rows], shape].concat(),
-            order: order.unwrap_or(self.order),
+            order: order.unwrap_or(match self.format {
+                Format::Mat | Format::Octave => Order::ColumnMajor,
+                _ => Order::RowMajor,
+            }),
         };
         self.modes.truncate(1);
         self.modes.resize(fold.shape.len(), Mode::default());
@@ -238,14 +434,29 @@ impl ArrayFile {
         if let Some(size) = shape.first_mut() {
             *size = rows;
         }
+        if let Entries::Sparse { listed, .. } = &self.entries {
+            check_unlisted(listed.shape(), listed.values().len())?;
+        }
         let len = memory::checked_len::<T>(&shape)?;
         let start = self.next_row * (len / rows);
         let values = self.entries.read(&self.stored_shape, start..start + len);
-        let values = values.inspect_err(|_| self.entries = Entries::Lost)?;
+        let mut values = values.inspect_err(|_| self.entries = Entries::Lost)?;
+        blank(&mut values, self.missing_value, self.precision);
         self.next_row += rows;
         let stored = Tensor::from_vec(&shape, values)?;
         self.arrangement.apply(stored).map(Some)
     }
+}
+
+/// Writes NaN for `missing`, as a file of this precision stores it.
+fn blank<T: Real>(values: &mut [T], missing: Option<f64>, precision: Precision) {
+    let missing = match (missing, precision) {
+        (None, _) => return,
+        (Some(value), Precision::Single) => T::from_f64(f64::from(value as f32)),
+        (Some(value), Precision::Double) => T::from_f64(value),
+    };
+    let gaps = values.iter_mut().filter(|value| **value == missing);
+    gaps.for_each(|value| *value = T::from_f64(f64::NAN));
 }
 
 impl Entries {
@@ -260,6 +471,7 @@ impl Entries {
                 }
                 Ok(out)
             }
+            Self::Sparse { listed, absent } => listed.dense(positions, *absent),
             Self::Lost => Err(ErrorKind::Exhausted.into()),
         }
     }

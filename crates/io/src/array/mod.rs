@@ -3,16 +3,24 @@
 mod calendar;
 pub(crate) mod dates;
 mod file;
-mod format;
+mod folder;
+pub(crate) mod format;
+pub(crate) mod loaded;
 mod member;
 pub(crate) mod mode;
 mod rows;
 pub(crate) mod save;
+mod summary;
 
 pub use calendar::{Calendar, Step, in_date_order};
 pub use dates::DateOrder;
 pub use file::ArrayFile;
+#[cfg(feature = "moments")]
+pub(crate) use format::Format;
+pub(crate) use loaded::{Content, Loaded, numeric_labels};
 pub(crate) use member::choose_member;
+#[cfg(feature = "moments")]
+pub(crate) use member::split_member;
 pub use mode::{Labels, Mode};
 pub use rows::Order;
 pub use save::{check_array_path, save_array, save_bundle, save_labelled, save_table};

@@ -44,7 +44,7 @@ def modes_of(x: Any) -> list[Mode]:
 
 
 def _of_axis(axis: Any) -> Mode:
-    name = None if None in axis.names else "/".join(map(str, axis.names))
+    name = None if None in axis.names else " ".join(map(str, axis.names))
     # pandas counts from 0 where there are no labels.
     is_default = getattr(axis, "start", None) == 0 and getattr(axis, "step", None) == 1
     return Mode(name, None if is_default and name is None else axis)
@@ -75,5 +75,5 @@ def _encode(labels: Any) -> dict[str, list[Any]]:
 
 def _text(label: Any) -> str:
     if isinstance(label, tuple):
-        return "/".join(map(_text, label))
+        return " ".join(map(_text, label))
     return label.decode(errors="replace") if isinstance(label, bytes) else str(label)

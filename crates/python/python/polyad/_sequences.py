@@ -34,11 +34,17 @@ def listed(samples: Iterable[Any]) -> list[Any]:
 
 
 def sequences_of(samples: Iterable[Any], format: str | None = None) -> list[Sequence[Any]]:
-    """Each sequence as a string or a list. In the `format` of words, each string is split."""
+    """Each sequence as a string or a list. In a `format` of words or commas, strings are split."""
     sequences = map(_sequence, listed(samples))
     if format == "words":
         return [item.split() if isinstance(item, str) else item for item in sequences]
+    if format == "commas":
+        return [_between_commas(item) if isinstance(item, str) else item for item in sequences]
     return list(sequences)
+
+
+def _between_commas(text: str) -> list[str]:
+    return [token.strip() for token in text.split(",") if token.strip()]
 
 
 def _sequence(item: Any) -> Sequence[Any]:

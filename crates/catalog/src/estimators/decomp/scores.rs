@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use polyad_io::Mode;
 use polyad_tensor_core::{Precision, Real, ShapeDisplay, Tensor, TensorRef, distance, parallel};
 
-use super::shared::{MISSING, suggest_missing};
+use super::shared::{MISSING, open, suggest_missing};
 use crate::call::Call;
 use crate::data::{Alignment, Array, Dataset, Values, place_of};
 use crate::in_precision;
@@ -116,10 +116,8 @@ pub(super) fn score<T: Real>(dense: Tensor<T>, schema: &Schema, call: &Call) -> 
         new_along: None,
         takes_gaps: takes_gaps(schema, call),
     };
-    let x = call
-        .only_input()?
-        .shaped_array()?
-        .aligned(&schema.modes, alignment)?;
+    call.only_input()?;
+    let x = open(call, alignment.takes_gaps)?.aligned(&schema.modes, alignment)?;
     in_precision!(shared_precision::<T>(&x, call), U => compare::<U>(dense.into_cast(), x.read()?))
 }
 
@@ -172,7 +170,7 @@ pub(super) trait Factored<T: Real> {
 
     fn transform(&self, schema: &Schema, call: &Call) -> Result<Dataset<'static>> {
         let mode = place_of(&call.get("mode")?, &schema.modes_of_order(self.order()))?;
-        let x = call.input("X")?.shaped_array()?;
+        let x = open(call, takes_gaps(schema, call))?;
         let alignment = Alignment {
             new_along: Some(mode),
             takes_gaps: takes_gaps(schema, call),

@@ -1,7 +1,7 @@
 //! What all decompositions share: their input, their parameters, and how they are described.
 
 use anyhow::Result;
-use polyad_io::Mode;
+use polyad_io::{Mode, ReadOptions};
 use polyad_tensor_core::{Precision, Real, Tensor};
 
 use crate::call::Call;
@@ -59,7 +59,7 @@ pub(super) struct Target {
 impl Target {
     /// The tensor of `call`, in a precision in which it can be fitted to any `max_error`.
     pub(super) fn open<'a>(call: &'a Call) -> Result<(Self, Array<'a>)> {
-        let x = call.input("X")?.shaped_array()?;
+        let x = open(call, call.is_given(MISSING.name))?;
         let max_error = call
             .params
             .get(MAX_ERROR.name)
@@ -91,6 +91,13 @@ impl Target {
         fit.schema.modes = self.remembered;
         fit
     }
+}
+
+/// The tensor of `call`. If it `takes_gaps`, the entries that a sparse file leaves out are gaps, and
+/// not zeros.
+pub(super) fn open<'a>(call: &'a Call, takes_gaps: bool) -> Result<Array<'a>> {
+    let adjust = |options: ReadOptions| options.absent_as_gaps(takes_gaps);
+    call.input("X")?.array_with(adjust, true)
 }
 
 /// Points to the parameter `missing` when a NaN stops a method that has it.

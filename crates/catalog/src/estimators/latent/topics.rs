@@ -62,7 +62,7 @@ pub(crate) static LDA: Estimator = Estimator {
         let bags = training(call)?;
         let fit = params.fit(&bags.counts)?;
         let report = of_lda(&fit, call).join(of_corpus(&fit.model, &bags, call)?);
-        let listed = top_words(&fit.model, bags.words(), &[]);
+        let listed = top_words(&fit.model, Some(bags.words()), &[]);
         Ok(Fit::new(fit.model, report.put("top_words", listed)).of_samples(&bags.modes))
     },
 };
@@ -139,7 +139,8 @@ fn training(call: &Call) -> Result<Bags> {
 fn later(model: &Topics, schema: &Schema, call: &Call) -> Result<Bags> {
     let words = schema.features(model.background().len()).labels;
     let input = call.only_input()?;
-    let bags = input.documents(Reader::default(), words.as_ref().map(Labels::to_strings))?;
+    let reader = Reader::default().vocabulary_size(model.background().len());
+    let bags = input.documents(reader, words.as_ref().map(Labels::to_strings))?;
     ensure!(
         words.is_some() || bags.left_out.is_none(),
         "{}: this is text, but the model has no words to read it by; fit it with {}",
@@ -177,7 +178,7 @@ fn fit_tree(call: &Call) -> Result<Fit> {
         .join(of_corpus(leaves, &bags, call)?)
         .put(
             "top_words",
-            top_words(leaves, bags.words(), &paths(&fit.model)),
+            top_words(leaves, Some(bags.words()), &paths(&fit.model)),
         );
     Ok(Fit::new(fit.model, report).of_samples(&bags.modes))
 }

@@ -12,7 +12,9 @@ const TELLING_DATES: usize = 8;
 
 /// The `X` of `call`, with its steps aligned to the `expected` modes, if any.
 pub(super) fn open<'a>(call: &'a Call, expected: &[Mode]) -> Result<Array<'a>> {
-    let array = call.input("X")?.array_with(|options| options, true)?;
+    let array = call
+        .input("X")?
+        .array_with(|options| options.series(true), true)?;
     array.aligned(expected, Alignment::SAMPLES)
 }
 

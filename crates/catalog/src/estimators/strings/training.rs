@@ -13,10 +13,11 @@ use crate::model::Model;
 use crate::param::{Param, SEED, Type, VERBOSE};
 use crate::report::Report;
 
-const FORMATS: [(&str, Format); 3] = [
+const FORMATS: [(&str, Format); 4] = [
     ("pautomac", Format::Pautomac),
     ("words", Format::Words),
     ("chars", Format::Chars),
+    ("commas", Format::Commas),
 ];
 
 pub(super) const STRINGS: Port =
@@ -25,7 +26,7 @@ pub(super) const STRINGS: Port =
 pub(super) const COMMON: &[Param] = &[
     Param::new("format", "format", Type::Choice(&FORMATS))
         .unset("detected")
-        .help("Whether the tokens are integers, words between white space, or characters."),
+        .help("Whether the tokens are integers, words between white space, characters, or parted by commas."),
     Param::new("n_symbols", "symbols", Type::Positive)
         .unset("what the data has; integers that are negative or far apart are only names")
         .excludes(&["format"])
@@ -54,7 +55,7 @@ pub(super) fn check_format(call: &Call, alphabet: &Alphabet) -> Result<()> {
     let found = alphabet.format().name();
     let given = call.optional::<String>("format")?;
     ensure!(
-        given.is_none_or(|given| given == found),
+        given.is_none_or(|given| given == found || (given == "commas" && found == "words")),
         "the tokens are of the format {found:?}, and not of the one that was given"
     );
     Ok(())
