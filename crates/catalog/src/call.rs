@@ -29,8 +29,6 @@ pub struct Call<'a> {
     pub params: Metadata,
     /// The data.
     pub inputs: Vec<Input<'a>>,
-    /// The names of the further outputs of a fit that are wanted. Python wants all that there are.
-    pub wanted: Vec<&'static str>,
     /// The precision to compute in, if the user chose one.
     pub forced_precision: Option<Precision>,
     /// Sees the progress, and can cancel.
@@ -47,7 +45,6 @@ impl<'a> Call<'a> {
             face,
             params: Metadata::new(),
             inputs: Vec::new(),
-            wanted: Vec::new(),
             forced_precision: None,
             observer: Observer::default(),
             listener: Arc::new(drop),
@@ -184,6 +181,9 @@ impl<'a> Call<'a> {
     pub(crate) fn input(&self, port: &str) -> Result<&Input<'a>> {
         match self.all(port).collect::<Vec<_>>()[..] {
             [only] => Ok(only),
+            [] if self.face == Face::Command && port == "y" => bail!(Usage(
+                "this model takes two files: the inputs, and their responses or labels".into()
+            )),
             [] => bail!(Usage(format!("this model also needs {port}"))),
             _ => bail!(Usage(format!("this model takes only one {port}"))),
         }
@@ -207,11 +207,6 @@ impl<'a> Call<'a> {
             None if arrays.iter().all(is_single) => Precision::Single,
             None => Precision::Double,
         }
-    }
-
-    /// Whether the fit should give the further output `name`.
-    pub(crate) fn wants(&self, name: &str) -> bool {
-        self.face == Face::Python || self.wanted.contains(&name)
     }
 
     pub(crate) fn note(&self, text: String) {

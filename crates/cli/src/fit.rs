@@ -21,20 +21,15 @@ pub(crate) struct Request {
     pub further_outputs: Vec<(&'static str, PathBuf)>,
 }
 
-pub(crate) fn run(mut request: Request, context: &Context) -> Result<()> {
+pub(crate) fn run(request: Request, context: &Context) -> Result<()> {
     check_destination(&request.output)?;
-    for (name, path) in &request.further_outputs {
+    for (_, path) in &request.further_outputs {
         check_destination(path)?;
         check_array_path(path)?;
-        request.call.wanted.push(name);
     }
-    let (fitted, arrays) = watch(request.call, |call| Fitted::fit(request.estimator, call))?;
-    let mut arrays = Vec::from_iter(arrays.into_iter().map(Some));
+    let (fitted, mut arrays) = watch(request.call, |call| Fitted::fit(request.estimator, call))?;
     for (name, path) in &request.further_outputs {
-        let mut wanted = arrays
-            .iter_mut()
-            .filter_map(|slot| slot.take_if(|array| array.name == *name));
-        let Some(array) = wanted.next() else {
+        let Some(array) = arrays.extract_if(.., |array| array.name == *name).next() else {
             bail!(Usage(format!(
                 "this fit has no {name} for {}",
                 path.display()

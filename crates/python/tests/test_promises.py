@@ -30,7 +30,9 @@ def test_a_class_keeps_its_arguments_in_their_places_and_its_attributes(name):
         assert f"\n{attribute} : " in cls.__doc__
     for method, arguments in methods.items():
         now = inspect.signature(getattr(cls, method)).parameters
-        by_place = [key for key, param in now.items() if param.kind < param.KEYWORD_ONLY and key != "self"]
+        by_place = [
+            key for key, param in now.items() if param.kind < param.KEYWORD_ONLY and key != "self"
+        ]
         then = arguments.split(", ") if arguments else []
         positional = [argument for argument in then if not argument.startswith("*")]
         assert by_place[: len(positional)] == positional, method

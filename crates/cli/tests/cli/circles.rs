@@ -68,7 +68,7 @@ fn circular_strings_are_fitted_predicted_and_exported() {
         "at least 1",
     );
     shell.fails("predict m.polyad long.txt", 1, "beyond the range");
-    shell.fails("score m.polyad words.txt", 2, "also needs");
+    shell.fails("score m.polyad words.txt", 2, "two files");
 }
 
 #[test]

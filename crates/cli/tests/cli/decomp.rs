@@ -44,7 +44,9 @@ fn every_decomposition_reports_the_error_of_its_reconstruction() {
             );
         }
         assert!(fit["baseline_error"].as_f64().unwrap() > 0.5 && fit["precision"] == precision);
-        assert_eq!(shell.json("inspect m.polyad --plot m.svg"), fit);
+        let mut inspected = shell.json("inspect m.polyad --plot m.svg");
+        let params = inspected.as_object_mut().unwrap().shift_remove("params");
+        assert!(params.is_some() && inspected == fit);
         assert!(
             String::from_utf8(shell.bytes("m.svg"))
                 .unwrap()

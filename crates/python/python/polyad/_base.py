@@ -122,7 +122,7 @@ class Estimator(BaseEstimator):
             metadata["python"] = {"estimator": type(self).__name__, "params": self._params()}
             self._adopt(self._native.under(to_json(metadata)))
             # Its model does not know what the fit found, nor any sums of `partial_fit`.
-            vars(self).update((name, state[name]) for name in state.keys() - {"_native"})
+            self.__dict__.update({name: state[name] for name in state.keys() - {"_native"}})
 
     if TYPE_CHECKING:
         # The fitted attributes come from the catalog's table.

@@ -24,7 +24,7 @@ class Mode:
     @classmethod
     def from_json(cls, mode: dict[str, Any]) -> Mode:
         for kind, labels in (mode.get("labels") or {}).items():
-            dtype = {"text": object, "dates": "datetime64"}.get(kind)
+            dtype: Any = {"text": object, "dates": "datetime64"}.get(kind)
             return cls(mode.get("name"), np.array(labels, dtype=dtype))
         return cls(mode.get("name"))
 

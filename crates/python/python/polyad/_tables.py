@@ -55,10 +55,9 @@ def _codes(column: Any, name: str) -> tuple[Array, Any]:
 
     if column.isna().any():
         raise ValueError(f"row {column.index[column.isna()][0]!r} has no {name!r}")
-    is_text = pandas.api.types.infer_dtype(column) == "string"
-    if is_text:
+    if pandas.api.types.infer_dtype(column) == "string":
         column = column.str.strip().str.normalize("NFC")
-    return pandas.factorize(column, sort=not is_text)
+    return pandas.factorize(column, sort=True)
 
 
 def from_table(frame: Any, modes: Sequence[str], value: str | None = None) -> LabelledTensor:
@@ -69,8 +68,7 @@ def from_table(frame: Any, modes: Sequence[str], value: str | None = None) -> La
     frame : pandas.DataFrame
         The table. A level of its index counts as a column.
     modes : sequence of str
-        The columns that become the modes, in this order. Numbers, dates and categories are sorted,
-        and text stays in the order in which it first appears.
+        The columns that become the modes, in this order. The labels of each are sorted.
     value : str, optional
         The column of values. An entry without a row, or with NaN, is then a gap, and one with two
         rows is an error. Without it the rows are counted.
@@ -80,8 +78,8 @@ def from_table(frame: Any, modes: Sequence[str], value: str | None = None) -> La
     >>> import pandas as pd
     >>> table = pd.DataFrame({"site": ["Oslo", "Alta", "Oslo"], "year": [2020, 2020, 2021]})
     >>> polyad.from_table(table, ["site", "year"]).values
-    array([[1., 1.],
-           [1., 0.]])
+    array([[1., 0.],
+           [1., 1.]])
     """
     import pandas
 

@@ -40,19 +40,20 @@ def dataset(arrays: list[tuple[str, Array, list[Mode]]]) -> Any:
     import xarray
 
     sizes: dict[str, int] = {}
-    coords: dict[str, Array] = {}
+    coords: dict[str, Any] = {}
     variables = {}
     taken = {name for name, *_ in arrays}
     for name, values, modes in arrays:
         dims: list[str] = []
         for place, mode in enumerate(_each_mode(values, modes)):
             size = values.shape[place]
+            labels = [] if mode.labels is None else mode.labels
             dim = mode.name or _unnamed(name, place)
             while (
                 dim in taken
                 or dim in dims
                 or sizes.get(dim, size) != size
-                or (dim in sizes and not np.array_equal(coords.get(dim), mode.labels))
+                or (dim in sizes and not np.array_equal(coords.get(dim, []), labels))
             ):
                 dim += "_"
             dims.append(dim)
