@@ -29,6 +29,8 @@ pub struct Call<'a> {
     pub params: Metadata,
     /// The data.
     pub inputs: Vec<Input<'a>>,
+    /// The output ports that the command was asked to write.
+    pub wanted: Vec<&'static str>,
     /// The precision to compute in, if the user chose one.
     pub forced_precision: Option<Precision>,
     /// Sees the progress, and can cancel.
@@ -45,6 +47,7 @@ impl<'a> Call<'a> {
             face,
             params: Metadata::new(),
             inputs: Vec::new(),
+            wanted: Vec::new(),
             forced_precision: None,
             observer: Observer::default(),
             listener: Arc::new(drop),

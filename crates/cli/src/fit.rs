@@ -21,11 +21,12 @@ pub(crate) struct Request {
     pub further_outputs: Vec<(&'static str, PathBuf)>,
 }
 
-pub(crate) fn run(request: Request, context: &Context) -> Result<()> {
+pub(crate) fn run(mut request: Request, context: &Context) -> Result<()> {
     check_destination(&request.output)?;
-    for (_, path) in &request.further_outputs {
+    for (name, path) in &request.further_outputs {
         check_destination(path)?;
         check_array_path(path)?;
+        request.call.wanted.push(name);
     }
     let (fitted, mut arrays) = watch(request.call, |call| Fitted::fit(request.estimator, call))?;
     for (name, path) in &request.further_outputs {

@@ -17,8 +17,9 @@ const SINGLE_REACH: f64 = 1e-5;
 
 pub(super) const TENSOR: Port = Port::new("X", "X").help("The tensor.");
 
-pub(super) const MISSING: Param = Param::switch("missing", "missing")
-    .help("Treat NaN as a gap. Masked entries, fill values and absent rows of a long table always are.");
+pub(super) const MISSING: Param = Param::switch("missing", "missing").help(
+    "Treat NaN as a gap. Masked entries, fill values and absent rows of a long table always are.",
+);
 
 pub(super) const MAX_ERROR: Param = Param::new("max_error", "max-error", Type::Number)
     .unset("no bound")
