@@ -72,10 +72,11 @@ pub(crate) const OPTIONS: &[Param] = &[
     Param::new("mode", "mode", Type::Mode).default("0"),
     Param::new("start", "start", Type::Count).unset("0"),
     Param::switch("missing", "missing"),
+    Param::switch("new_samples", "new-samples"),
 ];
 
 /// The options that a model must list to be given them.
-pub(crate) const SPECIAL_OPTIONS: [&str; 3] = ["mode", "start", "missing"];
+pub(crate) const SPECIAL_OPTIONS: [&str; 4] = ["mode", "start", "missing", "new_samples"];
 
 /// The adapter of one type of model.
 pub(crate) trait Model: Save + Any + Send + Sync {

@@ -89,6 +89,9 @@ pub(crate) enum Command {
         /// SPiCe targets may follow
         #[arg(required = true)]
         inputs: Vec<PathBuf>,
+        /// For CP and Tucker: take the samples as new, and compare them with their projections
+        #[arg(long)]
+        new_samples: bool,
         /// Skip responses that are NaN, and take labels that the data lacks for gaps
         #[arg(long)]
         missing: bool,

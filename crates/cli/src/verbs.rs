@@ -85,10 +85,12 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
         Command::Score {
             model,
             inputs,
+            new_samples,
             missing,
             start,
         } => {
             let call = call_on(&inputs)
+                .with_param("new_samples", new_samples)
                 .with_param("missing", missing)
                 .with_param("start", start);
             let fitted = load(&model)?;

@@ -46,6 +46,14 @@ def test_the_arrays_in_xarray_multiply_out_to_the_data(model):
     assert (product.day.values == LABELS["day"]).all()
 
 
+def test_new_samples_are_scored_by_their_projections():
+    model = polyad.CP(1).fit(X[:4])
+    residual = X[4:] - model.inverse_transform(model.transform(X[4:]))
+    assert model.score(MIXED[:, 4:]) == pytest.approx(1 - (residual**2).sum() / (X[4:] ** 2).sum())
+    with pytest.raises(ValueError, match="2020-01-30"):
+        model.evaluate(X[3:])
+
+
 def test_outputs_carry_their_labels_when_asked():
     model = polyad.CP(2).set_output(transform="pandas", predict="xarray").fit(X)
     scores = model.transform(MIXED)
@@ -74,14 +82,14 @@ def test_given_factors_and_masks_are_matched_by_label():
     spoilt = X.copy()
     spoilt[0, 1, 2] = 1e6
     mask = (spoilt < 1e5).isel(gas=[3, 0, 2, 1]).transpose("nm", "day", "gas")
-    assert polyad.CP(2).fit(spoilt, mask=mask).score(X) > 0.9999
+    assert polyad.CP(2).fit(spoilt, mask=mask).evaluate(X)["error"] < 0.01
 
 
 def test_a_long_table_is_a_tensor_with_gaps_or_counts():
     rows = X.to_dataframe().reset_index().sample(frac=1, random_state=0)
     tensor = polyad.from_table(rows[5:], list(LABELS), "level")
     assert np.ma.count_masked(tensor.values) == 5
-    assert polyad.CP(2).fit(tensor).score(X) > 0.9999
+    assert polyad.CP(2).fit(tensor).evaluate(X)["error"] < 0.01
     assert polyad.from_table(rows.set_index("gas"), ["gas", "nm"]).values.tolist() == [[7] * 5] * 4
     for modes, cause in [(["day", "gas"], "more than one row"), (["site"], "'site' is not among")]:
         with pytest.raises(ValueError, match=cause):

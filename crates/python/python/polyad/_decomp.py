@@ -101,6 +101,20 @@ class Factored(Transformer, Decomposition):
         """Decomposes `X`, and gives the coordinates of its slices along mode 0."""
         return self.fit(X, mask=mask, **start).transform(X, mask=mask)
 
+    def evaluate(self, X: ArrayLike, *, new_samples: bool = False) -> dict[str, Any]:
+        """The errors of the model's tensor on the entries of `X` that are not gaps or NaN.
+
+        The keys are those of `polyad score`. `X` has the shape or the labels of the training data,
+        or it holds `new_samples`, which are compared with the nearest that the model can represent.
+        """
+        if not new_samples:
+            return super().evaluate(X)
+        return self._ask("score", {"new_samples": True}, X=self._tensor(X))
+
+    def score(self, X: ArrayLike, y: None = None) -> float:
+        """The share of the sum of squares of any samples that the factors explain; 1 is best."""
+        return 1 - self.evaluate(X, new_samples=True)["error"] ** 2
+
     def inverse_transform(self, X: ArrayLike, mode: int | str = 0) -> Any:
         """The slices along `mode` that have the coordinates `X`."""
         return self._predicted(

@@ -296,6 +296,9 @@ impl<T: Real> Model for Cp<T> {
     }
 
     fn score(&self, schema: &Schema, call: &Call) -> Result<Report> {
+        if call.is_given("new_samples") {
+            return self.score_samples(schema, call);
+        }
         scores::score(self.reconstruct()?, schema, call)
     }
 }

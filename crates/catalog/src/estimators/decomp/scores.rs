@@ -89,12 +89,12 @@ impl Sums {
     }
 }
 
-/// The options that a decomposition takes with `verb`.
+/// The options that a [`Factored`] decomposition takes with `verb`.
 pub(super) fn options(verb: Verb) -> &'static [&'static str] {
     match verb {
         Verb::Transform => &["mode", "missing"],
         Verb::InverseTransform => &["mode"],
-        _ => &["missing"],
+        _ => &["missing", "new_samples"],
     }
 }
 
@@ -106,18 +106,23 @@ fn shared_precision<T: Real>(x: &Array<'_>, call: &Call) -> Precision {
     }
 }
 
-fn takes_gaps(schema: &Schema, call: &Call) -> bool {
-    call.is_given(MISSING.name) || schema.params.get(MISSING.name) == Some(&true.into())
+/// The tensor of a verb, aligned to the model but for the mode along which it is new.
+fn later<'a>(schema: &Schema, call: &'a Call, new_along: Option<usize>) -> Result<Array<'a>> {
+    call.only_input()?;
+    let takes_gaps =
+        call.is_given(MISSING.name) || schema.params.get(MISSING.name) == Some(&true.into());
+    let alignment = Alignment {
+        new_along,
+        takes_gaps,
+    };
+    let mut x = open(call, takes_gaps)?.aligned(&schema.modes, alignment)?;
+    x.has_gaps |= takes_gaps;
+    Ok(x)
 }
 
 /// Compares a model's `dense` tensor with that of `call`, over its entries that are not NaN.
 pub(super) fn score<T: Real>(dense: Tensor<T>, schema: &Schema, call: &Call) -> Result<Report> {
-    let alignment = Alignment {
-        new_along: None,
-        takes_gaps: takes_gaps(schema, call),
-    };
-    call.only_input()?;
-    let x = open(call, alignment.takes_gaps)?.aligned(&schema.modes, alignment)?;
+    let x = later(schema, call, None)?;
     in_precision!(shared_precision::<T>(&x, call), U => compare::<U>(dense.into_cast(), x.read()?))
 }
 
@@ -168,25 +173,39 @@ pub(super) trait Factored<T: Real> {
 
     fn slices<U: Real>(&self, coordinates: TensorRef<'_, U>, mode: usize) -> Result<Tensor<U>>;
 
+    /// The coordinates of the slices `x`, from their entries that are not NaN if they have gaps.
+    fn project<U: Real>(
+        &self,
+        x: &Values<'_, U>,
+        has_gaps: bool,
+        mode: usize,
+        call: &Call,
+    ) -> Result<Tensor<U>> {
+        let observed = || Vec::from_iter(x.as_slice().iter().map(|value| !value.is_nan()));
+        let found = self.coordinates(x.view(), has_gaps.then(observed).as_deref(), mode);
+        found.map_err(|error| suggest_missing(error, call))
+    }
+
     fn transform(&self, schema: &Schema, call: &Call) -> Result<Dataset<'static>> {
         let mode = place_of(&call.get("mode")?, &schema.modes_of_order(self.order()))?;
-        let x = open(call, takes_gaps(schema, call))?;
-        let alignment = Alignment {
-            new_along: Some(mode),
-            takes_gaps: takes_gaps(schema, call),
-        };
-        let x = x.aligned(&schema.modes, alignment)?;
-        let has_gaps = alignment.takes_gaps || x.has_gaps;
+        let x = later(schema, call, Some(mode))?;
+        let has_gaps = x.has_gaps;
         let slices = of_order(&x.modes, self.order()).swap_remove(mode);
         let coordinates = in_precision!(shared_precision::<T>(&x, call), U => {
-            let x = x.read::<U>()?;
-            let observed = || Vec::from_iter(x.as_slice().iter().map(|value| !value.is_nan()));
-            let found = self.coordinates(x.view(), has_gaps.then(observed).as_deref(), mode);
-            Array::from(found.map_err(|error| suggest_missing(error, call))?)
+            Array::from(self.project::<U>(&x.read()?, has_gaps, mode, call)?)
         });
         let mut modes = vec![Mode::default(); coordinates.shape().len()];
         modes[Self::slice_mode(mode)] = slices;
         Ok(coordinates.with_modes(modes).into())
+    }
+
+    /// Compares new samples with the nearest that the model can represent.
+    fn score_samples(&self, schema: &Schema, call: &Call) -> Result<Report> {
+        let x = later(schema, call, Some(0))?;
+        in_precision!(shared_precision::<T>(&x, call), U => {
+            let x = x.read::<U>()?;
+            compare(self.slices(self.project(&x, true, 0, call)?.view(), 0)?, x)
+        })
     }
 
     fn inverse_transform(&self, schema: &Schema, call: &Call) -> Result<Dataset<'static>> {

@@ -139,8 +139,8 @@ impl<T: Real> Model for SymmetricCp<T> {
         &[Verb::Reconstruct, Verb::Score]
     }
 
-    fn options(&self, verb: Verb) -> &'static [&'static str] {
-        scores::options(verb)
+    fn options(&self, _: Verb) -> &'static [&'static str] {
+        &["missing"]
     }
 
     fn arrays(&self, schema: &Schema, _: bool) -> Result<Vec<Array<'static>>> {

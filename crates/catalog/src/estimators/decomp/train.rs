@@ -81,8 +81,8 @@ impl<T: Real> Model for TensorTrain<T> {
         &[Verb::Reconstruct, Verb::Score]
     }
 
-    fn options(&self, verb: Verb) -> &'static [&'static str] {
-        scores::options(verb)
+    fn options(&self, _: Verb) -> &'static [&'static str] {
+        &["missing"]
     }
 
     fn arrays(&self, schema: &Schema, _: bool) -> Result<Vec<Array<'static>>> {

@@ -169,6 +169,9 @@ impl<T: Real> Model for Tucker<T> {
     }
 
     fn score(&self, schema: &Schema, call: &Call) -> Result<Report> {
+        if call.is_given("new_samples") {
+            return self.score_samples(schema, call);
+        }
         scores::score(self.reconstruct()?, schema, call)
     }
 }
