@@ -71,6 +71,31 @@ pub enum Error {
     #[error("the entry at index {index:?} is {value}; only finite numbers are allowed")]
     NonFinite { index: Vec<usize>, value: f64 },
 
+    #[error("row {row} has the index {index:?}, which is out of range for shape {}; rows and indices count from 0", ShapeDisplay(.shape))]
+    EntryOutOfRange {
+        row: usize,
+        index: Vec<usize>,
+        shape: Vec<usize>,
+    },
+
+    #[error(
+        "row {row} repeats the index {index:?} of row {first}, counting from 0; only counts are summed, so give each entry once"
+    )]
+    RepeatedEntry {
+        row: usize,
+        first: usize,
+        index: Vec<usize>,
+    },
+
+    #[error(
+        "a sparse tensor holds at most {} entries, but {count} were given",
+        u32::MAX
+    )]
+    TooManyEntries { count: usize },
+
+    #[error("{found} factors were given for a tensor of order {order}; each mode needs one")]
+    FactorCount { order: usize, found: usize },
+
     #[error("the result is beyond the range of {precision}; rescale the data")]
     Overflow { precision: crate::Precision },
 

@@ -1,7 +1,9 @@
-//! Dense tensors of any order in `f32` and `f64`, and the kernels that tensor methods are made of.
+//! Dense and sparse tensors of any order in `f32` and `f64`, and the kernels that tensor methods
+//! are made of.
 //!
 //! Tensors are row-major, like NumPy's, and modes count from 0. [`Tensor`] owns its entries and
 //! [`TensorRef`] borrows them; every operation takes the borrowed form, which may be strided.
+//! [`SparseTensor`] stores only the entries that it is given.
 //!
 //! ```
 //! use polyad_tensor_core::{Matrix, Tensor, mode_gram, mode_product};
@@ -43,6 +45,7 @@ pub mod passes;
 mod random;
 mod real;
 mod record;
+mod sparse;
 #[doc(hidden)]
 pub mod supervision;
 mod tensor;
@@ -57,6 +60,7 @@ pub use ops::{
 };
 pub use random::Random;
 pub use real::{Precision, Real};
+pub use sparse::{Entry, Groups, Repeats, SparseMatrix, SparseTensor};
 pub use tensor::{MAX_ORDER, Tensor, TensorCow, TensorRef, Unfolding};
 
 // What is hidden serves Polyad's other crates, which depend on exactly this version, and may

@@ -8,8 +8,8 @@ mod view;
 use std::ops::{Index, IndexMut};
 
 pub use copy::TensorCow;
-pub(crate) use layout::Layout;
 pub use layout::MAX_ORDER;
+pub(crate) use layout::{Layout, check_shape};
 pub use unfolding::Unfolding;
 pub use view::TensorRef;
 
