@@ -27,6 +27,7 @@
 //! # Features
 //! `faer-0_24` and `ndarray-0_17` add `From` and `TryFrom` conversions that do not copy.
 
+mod compressed;
 mod error;
 mod hold_out;
 mod interop;
@@ -60,10 +61,10 @@ pub use ops::{
 };
 pub use random::Random;
 pub use real::{Precision, Real};
-pub use sparse::{Entry, Groups, Repeats, SparseMatrix, SparseTensor};
+pub use sparse::{Allotment, Entry, Groups, Repeats, SparseMatrix, SparseTensor};
 pub use tensor::{MAX_ORDER, Tensor, TensorCow, TensorRef, Unfolding};
 
 // What is hidden serves Polyad's other crates, which depend on exactly this version, and may
 // change.
 #[doc(hidden)]
-pub use {error::ShapeDisplay, hold_out::HoldOut, ops::Scaled};
+pub use {compressed::CompressedRows, error::ShapeDisplay, hold_out::HoldOut, ops::Scaled};

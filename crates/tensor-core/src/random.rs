@@ -1,7 +1,7 @@
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use rand_distr::StandardNormal;
+use rand_distr::{Binomial, StandardNormal};
 
 use crate::{Matrix, Real, Result, Tensor, linalg};
 
@@ -44,6 +44,12 @@ impl Random {
     /// A uniform draw from `0..count`. Panics if that is empty.
     pub fn below(&mut self, count: usize) -> usize {
         self.0.random_range(0..count as u64) as usize
+    }
+
+    /// The successes among so many `trials`. Panics unless `probability` is from 0 to 1.
+    pub fn binomial(&mut self, trials: u64, probability: f64) -> u64 {
+        self.0
+            .sample(Binomial::new(trials, probability).expect("a probability is from 0 to 1"))
     }
 
     /// An index, drawn in proportion to `weights`, which must not be negative; 0 if they are all 0.

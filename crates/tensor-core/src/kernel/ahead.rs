@@ -2,7 +2,8 @@
 
 use crate::{MatrixRef, Real};
 
-const LINE: usize = 64;
+/// The bytes of a cache line.
+pub(crate) const LINE: usize = 64;
 /// The most cache lines of one request.
 const BURST: usize = 16;
 
@@ -97,7 +98,7 @@ impl Ahead {
 
 /// Asks for the cache line at `address`, which need not be valid.
 #[inline(always)]
-fn prefetch(address: *const u8) {
+pub(super) fn prefetch(address: *const u8) {
     #[cfg(target_arch = "x86_64")]
     if let Some(sse) = pulp::core_arch::x86::Sse::try_new() {
         sse._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());

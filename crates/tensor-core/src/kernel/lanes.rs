@@ -9,6 +9,8 @@ pub(super) trait Lanes: Real {
     type Vector<S: Simd>: Pod;
 
     fn splat<S: Simd>(simd: S, value: Self) -> Self::Vector<S>;
+    fn plus<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>) -> Self::Vector<S>;
+    fn times<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>) -> Self::Vector<S>;
     /// `a · b + c`, fused where the machine can.
     fn mul_add<S: Simd>(
         simd: S,
@@ -41,13 +43,21 @@ pub(super) trait Lanes: Real {
 }
 
 macro_rules! lanes {
-    ($t:ty, $vector:ident, $splat:ident, $mul_add:ident, $total:ident, $load:ident, $store:ident) => {
+    ($t:ty, $vector:ident, $splat:ident, $add:ident, $mul:ident, $mul_add:ident, $total:ident, $load:ident, $store:ident) => {
         impl Lanes for $t {
             type Vector<S: Simd> = S::$vector;
 
             #[inline(always)]
             fn splat<S: Simd>(simd: S, value: Self) -> S::$vector {
                 simd.$splat(value)
+            }
+            #[inline(always)]
+            fn plus<S: Simd>(simd: S, a: S::$vector, b: S::$vector) -> S::$vector {
+                simd.$add(a, b)
+            }
+            #[inline(always)]
+            fn times<S: Simd>(simd: S, a: S::$vector, b: S::$vector) -> S::$vector {
+                simd.$mul(a, b)
             }
             #[inline(always)]
             fn mul_add<S: Simd>(
@@ -78,6 +88,8 @@ lanes!(
     f32,
     f32s,
     splat_f32s,
+    add_f32s,
+    mul_f32s,
     mul_add_e_f32s,
     reduce_sum_f32s,
     partial_load_f32s,
@@ -87,6 +99,8 @@ lanes!(
     f64,
     f64s,
     splat_f64s,
+    add_f64s,
+    mul_f64s,
     mul_add_e_f64s,
     reduce_sum_f64s,
     partial_load_f64s,

@@ -7,9 +7,11 @@ mod lanes;
 mod long;
 mod output;
 mod pack;
+pub(crate) mod sparse;
 mod streaming;
 mod tile;
 
+pub(crate) use ahead::LINE;
 pub(crate) use output::Output;
 
 use crate::MatrixRef;
@@ -60,6 +62,10 @@ pub trait Kernels: bytemuck::Pod {
     fn dot(a: &[Self], b: &[Self]) -> Self;
     #[doc(hidden)]
     fn axpy(y: &mut [Self], alpha: Self, x: &[Self]);
+    #[doc(hidden)]
+    fn sparse_mttkrp(pass: sparse::Pass<'_, Self>, body: sparse::Mttkrp<'_, Self>);
+    #[doc(hidden)]
+    fn sparse_values(pass: sparse::Pass<'_, Self>, body: sparse::Evaluate<'_, Self>);
 }
 
 macro_rules! kernels {
@@ -76,6 +82,14 @@ macro_rules! kernels {
             #[inline(never)]
             fn axpy(y: &mut [Self], alpha: Self, x: &[Self]) {
                 pulp::Arch::new().dispatch(streaming::Axpy(y, alpha, x));
+            }
+            #[inline(never)]
+            fn sparse_mttkrp(pass: sparse::Pass<'_, Self>, body: sparse::Mttkrp<'_, Self>) {
+                pulp::Arch::new().dispatch(sparse::Job(pass, body));
+            }
+            #[inline(never)]
+            fn sparse_values(pass: sparse::Pass<'_, Self>, body: sparse::Evaluate<'_, Self>) {
+                pulp::Arch::new().dispatch(sparse::Job(pass, body));
             }
         }
     };

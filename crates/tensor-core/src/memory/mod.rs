@@ -38,6 +38,14 @@ pub fn zeros<T: Real>(shape: &[usize]) -> Result<Vec<T>> {
     Ok(values)
 }
 
+/// `len` copies of `value`.
+pub(crate) fn filled<T: Clone>(len: usize, value: T) -> Result<Vec<T>> {
+    let mut items = Vec::new();
+    reserve(&mut items, len)?;
+    items.resize(len, value);
+    Ok(items)
+}
+
 /// Makes room in `buffer` for exactly `more` further entries.
 ///
 /// # Errors

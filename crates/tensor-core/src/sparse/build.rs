@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Pattern, SparseTensor, check_length, filled};
+use super::{Pattern, SparseTensor, check_length};
+use crate::memory::filled;
 use crate::tensor::check_shape;
 use crate::{Error, Real, Result, TensorRef, memory};
 

@@ -16,9 +16,9 @@ impl<T: Real> SparseTensor<T> {
     /// [`Error::NoSuchMode`], [`Error::FactorCount`], [`Error::ModeMismatch`] or
     /// [`Error::TooLarge`].
     pub fn project_others(&self, factors: &[MatrixRef<'_, T>], mode: usize) -> Result<Matrix<T>> {
-        let rows = self.factor_rows(factors, Some(mode))?;
+        let rows = self.factor_rows(factors, Some(mode), |rank| rank)?;
         let others = (0..self.order()).filter(|&other| other != mode);
-        let levels = levels(others.map(|k| (k, &*rows[k], factors[k].cols())))?;
+        let levels = levels(others.map(|k| (k, rows[k].as_slice(), factors[k].cols())))?;
         let width = levels.first().map_or(1, Level::width);
         let groups = self.groups(mode)?;
         let sums = groups.sum_rows(width, 2 * width, |ranks, first, sums| {
@@ -53,7 +53,7 @@ impl<T: Real> SparseTensor<T> {
                 },
             );
         })?;
-        self.spread(sums, mode)
+        self.spread(sums, width, mode)
     }
 
     /// The values of a Tucker model at the stored entries, by position. `factors[k]` is `Iₖ × Rₖ`,
@@ -66,7 +66,7 @@ impl<T: Real> SparseTensor<T> {
         core: TensorRef<'_, T>,
         factors: &[MatrixRef<'_, T>],
     ) -> Result<Vec<T>> {
-        let rows = self.factor_rows(factors, None)?;
+        let rows = self.factor_rows(factors, None, |rank| rank)?;
         let ranks: Vec<usize> = factors.iter().map(|factor| factor.cols()).collect();
         if core.shape() != ranks {
             return Err(Error::ShapeMismatch {
@@ -76,7 +76,7 @@ impl<T: Real> SparseTensor<T> {
             });
         }
         let core = core.to_tensor()?;
-        let levels = levels((0..self.order()).map(|k| (k, &*rows[k], ranks[k])))?;
+        let levels = levels((0..self.order()).map(|k| (k, rows[k].as_slice(), ranks[k])))?;
         let mut values = memory::zeros(&[self.entry_count()])?;
         for_rows(&mut values, 1, grain(core.len()), |run, values| {
             // At each depth, the core times the rows of the modes above it.

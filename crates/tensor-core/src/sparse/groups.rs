@@ -5,6 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::pattern::Grouping;
+use super::rows::Aligned;
 use super::{Entry, SparseTensor};
 use crate::parallel::{grain, piece_len, steps};
 use crate::supervision::checkpoint;
@@ -32,18 +33,6 @@ impl<T: Real> SparseTensor<T> {
             grouping: self.pattern.grouping(mode)?,
         })
     }
-
-    /// Moves row `place` of `rows` to the index that it stands for along `mode`.
-    pub(super) fn spread(&self, rows: Matrix<T>, mode: usize) -> Result<Matrix<T>> {
-        if rows.rows() == self.shape[mode] {
-            return Ok(rows);
-        }
-        let mut spread = Matrix::zeros(self.shape[mode], rows.cols())?;
-        for (place, &index) in self.used[mode].iter().enumerate() {
-            spread.row_mut(index).copy_from_slice(rows.row(place));
-        }
-        Ok(spread)
-    }
 }
 
 impl<'a, T: Real> Groups<'a, T> {
@@ -68,7 +57,7 @@ impl<'a, T: Real> Groups<'a, T> {
         starts[place] as usize..starts[place + 1] as usize
     }
 
-    /// A matrix with a row of `width` for each place, which is a sum over the entries there.
+    /// A row of `width` for each place, which is a sum over the entries there.
     ///
     /// `add(ranks, first, rows)` adds the entries of `ranks` in the grouped order, at `work` flops
     /// each, to `rows`, which start with that of place `first`. Threads share the entries evenly,
@@ -78,10 +67,10 @@ impl<'a, T: Real> Groups<'a, T> {
         width: usize,
         work: usize,
         add: impl Fn(Range<usize>, usize, &mut [T]) + Sync,
-    ) -> Result<Matrix<T>> {
+    ) -> Result<Aligned<T>> {
         let starts = &self.grouping.starts;
         let count = self.tensor.entry_count();
-        let mut sums = Matrix::zeros(starts.len() - 1, width)?;
+        let mut sums = Aligned::zeros(starts.len() - 1, width)?;
         let place_from = |rank: usize| starts.partition_point(|&start| (start as usize) < rank);
 
         // A piece owns the rows that start in it, and keeps aside its part of an earlier one.
@@ -108,7 +97,8 @@ impl<'a, T: Real> Groups<'a, T> {
                 }
             });
         for (piece, part) in pieces.iter().zip(parts.iter_rows()).skip(1) {
-            vector::add_scaled(sums.row_mut(place_from(piece.start) - 1), T::ONE, part);
+            let row = &mut sums.as_mut_slice()[(place_from(piece.start) - 1) * width..][..width];
+            vector::add_scaled(row, T::ONE, part);
         }
         Ok(sums)
     }

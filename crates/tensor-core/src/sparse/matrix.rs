@@ -1,17 +1,16 @@
 //! Matrices in compressed rows.
 
-use super::{SparseTensor, filled};
+use std::borrow::Cow;
+
+use super::SparseTensor;
 use crate::parallel::{for_rows, grain};
-use crate::{Error, Matrix, MatrixRef, Real, Result, vector};
+use crate::{CompressedRows, Error, Matrix, MatrixRef, Real, Result, vector};
 
 /// A sparse matrix in compressed rows.
 #[derive(Debug, Clone, PartialEq)]
 pub struct SparseMatrix<T = f64> {
     cols: usize,
-    /// Where each row starts among the entries, and where the last ends.
-    starts: Vec<usize>,
-    columns: Vec<u32>,
-    values: Vec<T>,
+    rows: CompressedRows<(u32, T)>,
 }
 
 impl<T: Real> SparseTensor<T> {
@@ -38,38 +37,37 @@ impl<T: Real> SparseTensor<T> {
 }
 
 impl<T: Real> SparseMatrix<T> {
-    /// From `(row, column, value)`, all in range. Each row keeps the order of its entries.
-    fn from_entries(
+    /// From `(row, column, value)` in any order. Each row keeps the order of its entries, and
+    /// products add those that share a column.
+    ///
+    /// # Errors
+    /// [`Error::EntryOutOfRange`] or [`Error::TooLarge`].
+    pub fn from_entries(
         rows: usize,
         cols: usize,
         entries: impl Iterator<Item = (usize, u32, T)> + Clone,
     ) -> Result<Self> {
-        // While the entries are placed, `starts[row + 1]` is where the next of `row` goes.
-        let mut starts = filled(rows.saturating_add(2), 0)?;
-        entries.clone().for_each(|(row, ..)| starts[row + 2] += 1);
-        for row in 1..starts.len() {
-            starts[row] += starts[row - 1];
+        let indices = entries.clone().map(|(i, j, _)| [i, j as usize]);
+        if let Some((row, index)) = indices
+            .enumerate()
+            .find(|&(_, [i, j])| i >= rows || j >= cols)
+        {
+            return Err(Error::EntryOutOfRange {
+                row,
+                index: index.to_vec(),
+                shape: vec![rows, cols],
+            });
         }
-        let count = starts.pop().unwrap_or(0);
-        let mut columns = filled(count, 0)?;
-        let mut values = filled(count, T::ZERO)?;
-        entries.for_each(|(row, column, value)| {
-            let slot = &mut starts[row + 1];
-            columns[*slot] = column;
-            values[*slot] = value;
-            *slot += 1;
-        });
+        let entries = entries.map(|(row, column, value)| (row, (column, value)));
         Ok(Self {
             cols,
-            starts,
-            columns,
-            values,
+            rows: CompressedRows::from_entries(rows, entries)?,
         })
     }
 
     /// The number of rows.
     pub fn rows(&self) -> usize {
-        self.starts.len() - 1
+        self.rows.rows()
     }
 
     /// The number of columns.
@@ -82,14 +80,13 @@ impl<T: Real> SparseMatrix<T> {
         [self.rows(), self.cols]
     }
 
-    /// The columns and the values of the entries of row `i`.
+    /// The column and the value of each entry of row `i`.
     ///
     /// # Panics
     /// If there is no such row.
     #[inline]
-    pub fn row(&self, i: usize) -> (&[u32], &[T]) {
-        let range = self.starts[i]..self.starts[i + 1];
-        (&self.columns[range.clone()], &self.values[range])
+    pub fn row(&self, i: usize) -> &[(u32, T)] {
+        self.rows.row(i)
     }
 
     /// `self · z`.
@@ -98,15 +95,14 @@ impl<T: Real> SparseMatrix<T> {
     /// [`Error::ShapeMismatch`] or [`Error::TooLarge`].
     pub fn matmul(&self, z: MatrixRef<'_, T>) -> Result<Matrix<T>> {
         check_product(self.shape(), z.shape())?;
-        let z = z.try_to_matrix()?;
         let width = z.cols();
+        let z = contiguous(z)?;
         let mut product = Matrix::zeros(self.rows(), width)?;
-        let work = 2 * width * self.values.len() / self.rows().max(1);
+        let work = 2 * width * self.rows.entries().len() / self.rows().max(1);
         for_rows(product.as_mut_slice(), width, grain(work), |rows, out| {
             for (i, out) in rows.zip(out.chunks_exact_mut(width)) {
-                let (columns, values) = self.row(i);
-                for (&column, &value) in columns.iter().zip(values) {
-                    vector::add_scaled(out, value, z.row(column as usize));
+                for &(column, value) in self.row(i) {
+                    vector::add_scaled(out, value, &z[column as usize * width..][..width]);
                 }
             }
         });
@@ -119,12 +115,16 @@ impl<T: Real> SparseMatrix<T> {
     /// [`Error::ShapeMismatch`] or [`Error::TooLarge`].
     pub fn transpose_matmul(&self, z: MatrixRef<'_, T>) -> Result<Matrix<T>> {
         check_product([self.cols, self.rows()], z.shape())?;
-        let z = z.try_to_matrix()?;
-        let mut product = Matrix::zeros(self.cols, z.cols())?;
+        let width = z.cols();
+        let z = contiguous(z)?;
+        let mut product = Matrix::zeros(self.cols, width)?;
         for i in 0..self.rows() {
-            let (columns, values) = self.row(i);
-            for (&column, &value) in columns.iter().zip(values) {
-                vector::add_scaled(product.row_mut(column as usize), value, z.row(i));
+            for &(column, value) in self.row(i) {
+                vector::add_scaled(
+                    product.row_mut(column as usize),
+                    value,
+                    &z[i * width..][..width],
+                );
             }
         }
         Ok(product)
@@ -139,5 +139,14 @@ fn check_product(left: [usize; 2], right: [usize; 2]) -> Result<()> {
         operation: "a matrix product",
         left: left.to_vec(),
         right: right.to_vec(),
+    })
+}
+
+/// The entries of `z` in row-major order.
+fn contiguous<T: Real>(z: MatrixRef<'_, T>) -> Result<Cow<'_, [T]>> {
+    Ok(if z.strides() == [z.cols(), 1] {
+        Cow::Borrowed(&z.data()[..z.rows() * z.cols()])
+    } else {
+        Cow::Owned(z.try_to_matrix()?.into_vec())
     })
 }

@@ -6,10 +6,12 @@ mod factors;
 mod groups;
 mod matrix;
 mod pattern;
+mod rows;
 
 use std::sync::Arc;
 
 pub use build::Repeats;
+pub use factors::Allotment;
 pub use groups::Groups;
 pub use matrix::SparseMatrix;
 use pattern::Pattern;
@@ -210,14 +212,6 @@ impl<T: Real> PartialEq for SparseTensor<T> {
             && self.pattern.places == other.pattern.places
             && self.values == other.values
     }
-}
-
-/// `len` copies of `value`, or an error if there is no room for them.
-fn filled<U: Clone>(len: usize, value: U) -> Result<Vec<U>> {
-    let mut items = Vec::new();
-    memory::reserve(&mut items, len)?;
-    items.resize(len, value);
-    Ok(items)
 }
 
 /// Checks that an array of `shape`, which may be empty, has `found` entries.

@@ -2,8 +2,8 @@
 
 use std::sync::OnceLock;
 
-use super::filled;
 use crate::Result;
+use crate::memory::filled;
 
 /// The coordinates of the entries, in row-major order.
 ///
@@ -63,9 +63,7 @@ impl Pattern {
             return Ok(grouping);
         }
         let starts = self.starts(mode)?;
-        let positions = (mode > 0)
-            .then(|| self.sort_along(mode, starts.clone(), 0..self.len() as u32))
-            .transpose()?;
+        let positions = (mode > 0).then(|| self.sorted(&[mode])).transpose()?;
         Ok(self.groupings[mode].get_or_init(|| Grouping { starts, positions }))
     }
 
@@ -75,7 +73,7 @@ impl Pattern {
         let mut positions = filled(self.len(), 0)?;
         (0..).zip(&mut positions).for_each(|(i, slot)| *slot = i);
         for &mode in modes.iter().rev() {
-            positions = self.sort_along(mode, self.starts(mode)?, positions.into_iter())?;
+            positions = self.sort_along(mode, &positions)?;
         }
         Ok(positions)
     }
@@ -91,18 +89,18 @@ impl Pattern {
         Ok(starts)
     }
 
-    /// One pass of a counting sort, given where each place starts.
-    fn sort_along(
-        &self,
-        mode: usize,
-        mut next: Vec<u32>,
-        positions: impl Iterator<Item = u32>,
-    ) -> Result<Vec<u32>> {
+    /// One pass of a counting sort.
+    fn sort_along(&self, mode: usize, positions: &[u32]) -> Result<Vec<u32>> {
+        let mut next = self.starts(mode)?;
         let mut sorted = filled(self.len(), 0)?;
-        for position in positions {
-            let slot = &mut next[self.places_of(position as usize)[mode] as usize];
-            sorted[*slot as usize] = position;
-            *slot += 1;
+        // Fetched in a loop of their own, many places are on their way from memory at once.
+        for block in positions.chunks(1024) {
+            let place = |&position: &u32| self.places_of(position as usize)[mode];
+            for (&position, place) in block.iter().zip(Vec::from_iter(block.iter().map(place))) {
+                let slot = &mut next[place as usize];
+                sorted[*slot as usize] = position;
+                *slot += 1;
+            }
         }
         Ok(sorted)
     }

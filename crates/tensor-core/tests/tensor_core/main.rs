@@ -7,5 +7,6 @@ mod interop;
 mod linalg;
 mod network;
 mod products;
+mod sparse;
 mod supervision;
 mod views;
