@@ -4,7 +4,7 @@
 use std::hash::Hash;
 
 use polyad_decomp::{LinearOperator, TruncatedSvd};
-use polyad_tensor_core::{self as tensor_core, Matrix, MatrixRef, vector};
+use polyad_tensor_core::{self as tensor_core, CompressedRows, Matrix, MatrixRef, vector};
 use rustc_hash::FxHashMap;
 
 use crate::Result;
@@ -44,23 +44,17 @@ impl<K: Clone + Eq + Hash> Numbering<K> {
 /// Indicator features on one side of a node.
 #[derive(Default)]
 struct Side {
-    features: Vec<usize>,
-    ends: Vec<usize>,
+    /// A row for each node.
+    features: CompressedRows<usize>,
     counts: Vec<f64>,
 }
 
 impl Side {
     fn push(&mut self, features: impl IntoIterator<Item = usize>, weight: f64) {
-        for feature in features {
+        self.features.push(features.into_iter().inspect(|&feature| {
             self.counts.resize(self.counts.len().max(feature + 1), 0.0);
             self.counts[feature] += weight.abs();
-            self.features.push(feature);
-        }
-        self.ends.push(self.features.len());
-    }
-
-    fn of(&self, node: usize) -> &[usize] {
-        &self.features[node.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[node]]
+        }));
     }
 
     fn scale(&self, mut rows: Matrix) -> Matrix {
@@ -74,7 +68,8 @@ impl Side {
 
     /// Adds the `rows` of the features of `node` to `sum`.
     fn gather(&self, node: usize, rows: &Matrix, sum: &mut [f64]) {
-        self.of(node)
+        self.features
+            .row(node)
             .iter()
             .for_each(|&feature| vector::add_scaled(sum, 1.0, rows.row(feature)));
     }
@@ -154,7 +149,8 @@ impl Cooccurrence {
         for (node, &weight) in self.weights.iter().enumerate() {
             sum.fill(0.0);
             from.gather(node, &z, &mut sum);
-            to.of(node)
+            to.features
+                .row(node)
                 .iter()
                 .for_each(|&feature| vector::add_scaled(out.row_mut(feature), weight, &sum));
         }

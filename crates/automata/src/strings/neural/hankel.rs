@@ -1,6 +1,6 @@
 //! The Hankel matrix of all prefixes, kept sparse, with each row scaled to conditional frequencies.
 
-use polyad_tensor_core::{Matrix, memory};
+use polyad_tensor_core::{CompressedRows, Matrix, memory};
 use rustc_hash::FxHashMap;
 
 use crate::Result;
@@ -16,9 +16,8 @@ pub(super) struct Hankel {
     columns: usize,
     /// The row of the prefix before each position.
     row_of: Vec<usize>,
-    /// Where each row starts in `entries`, and where the last ends.
-    bounds: Vec<usize>,
-    entries: Vec<(usize, f64)>,
+    /// The `(column, share)` pairs of each row.
+    entries: CompressedRows<(usize, f64)>,
 }
 
 impl Hankel {
@@ -41,18 +40,16 @@ impl Hankel {
         }
         cells.sort_unstable();
 
-        let (mut bounds, mut entries) = (vec![0], Vec::new());
+        let mut entries = CompressedRows::default();
         for row in cells.chunk_by(|a, b| a.0 == b.0) {
             let count = row.partition_point(|cell| cell.1 < singles) as f64;
             let runs = row.chunk_by(|a, b| a == b);
-            memory::grow(&mut entries, row.len())?;
-            entries.extend(runs.map(|run| (run[0].1, run.len() as f64 / count)));
-            bounds.push(entries.len());
+            entries.reserve(row.len())?;
+            entries.push(runs.map(|run| (run[0].1, run.len() as f64 / count)));
         }
         Ok(Self {
             columns: singles + long.len(),
             row_of,
-            bounds,
             entries,
         })
     }
@@ -65,8 +62,7 @@ impl Hankel {
     pub(super) fn rows(&self, positions: &[usize]) -> Result<Matrix> {
         let mut rows = Matrix::zeros(positions.len(), self.columns)?;
         for (dense, &position) in rows.iter_rows_mut().zip(positions) {
-            let row = self.row_of[position];
-            for &(column, value) in &self.entries[self.bounds[row]..self.bounds[row + 1]] {
+            for &(column, value) in self.entries.row(self.row_of[position]) {
                 dense[column] = value;
             }
         }

@@ -4,8 +4,7 @@
 //! shorter ones, `H = Lᵀ·C·R`. Products with `L` and `R` are running sums along the tries.
 
 use polyad_decomp::{LinearOperator, TruncatedSvd};
-use polyad_tensor_core::parallel::{for_rows, grain};
-use polyad_tensor_core::{self as tensor_core, Matrix, MatrixRef, Observer, vector};
+use polyad_tensor_core::{self as tensor_core, Matrix, MatrixRef, Observer, SparseMatrix, vector};
 use rayon::prelude::*;
 
 use super::basis::{Basis, END, START};
@@ -15,16 +14,37 @@ use crate::strings::stochastic::Component;
 use crate::strings::wa::RANK_TOLERANCE;
 use crate::{Repair, Result, StochasticWa, Wa};
 
-/// `(row, column, count)`, sorted.
-type Entries = [(u32, u32, f64)];
-
 pub(super) struct Hankel<'a> {
     left: Side<'a>,
     right: Side<'a>,
-    /// `C` for each symbol and, last, for the cuts.
-    blocks: Vec<Vec<(u32, u32, f64)>>,
-    transposed: Vec<(u32, u32, f64)>,
+    /// `C` for each symbol.
+    blocks: Vec<Block>,
+    /// `C` for the cuts, and its transpose.
+    cuts: SparseMatrix,
+    transposed: SparseMatrix,
     strings: f64,
+}
+
+/// The counts around one symbol, for only the left contexts that it follows.
+struct Block {
+    contexts: Vec<u32>,
+    counts: SparseMatrix,
+}
+
+impl Block {
+    /// From sorted `(left, right, count)`.
+    fn new(entries: &[(u32, u32, f64)], cols: usize) -> tensor_core::Result<Self> {
+        let runs = entries.chunk_by(|a, b| a.0 == b.0);
+        let contexts = Vec::from_iter(runs.clone().map(|run| run[0].0));
+        let entries = runs.enumerate().flat_map(|(row, run)| {
+            run.iter()
+                .map(move |&(_, right, count)| (row, right, count))
+        });
+        Ok(Self {
+            counts: SparseMatrix::from_entries(contexts.len(), cols, entries)?,
+            contexts,
+        })
+    }
 }
 
 struct Side<'a> {
@@ -79,27 +99,8 @@ impl<'a> Side<'a> {
 
     /// `H`, or its transpose, times spread columns, with one unscaled row for each of these
     /// contexts.
-    fn times(&self, entries: &Entries, z: &Matrix) -> tensor_core::Result<Matrix> {
-        let (mut product, width) = (Matrix::zeros(self.scales.len(), z.cols())?, z.cols());
-        for_rows(
-            product.as_mut_slice(),
-            width,
-            grain(entries.len() / self.scales.len() * width),
-            |rows, out| {
-                let own =
-                    &entries[entries.partition_point(|entry| (entry.0 as usize) < rows.start)..];
-                for &(row, column, count) in
-                    own.iter().take_while(|entry| (entry.0 as usize) < rows.end)
-                {
-                    vector::add_scaled(
-                        &mut out[(row as usize - rows.start) * width..][..width],
-                        count,
-                        z.row(column as usize),
-                    );
-                }
-            },
-        );
-        Ok(self.gather(product))
+    fn times(&self, counts: &SparseMatrix, z: &Matrix) -> tensor_core::Result<Matrix> {
+        Ok(self.gather(counts.matmul(z.view())?))
     }
 }
 
@@ -110,7 +111,7 @@ impl<'a> Hankel<'a> {
         alphabet_size: usize,
         strings: u64,
         smoothing: f64,
-    ) -> Self {
+    ) -> Result<Self> {
         let mut blocks = vec![Vec::new(); alphabet_size + 1];
         for (&(symbol, left, right), &count) in pairs {
             blocks[if symbol == CUT {
@@ -120,27 +121,29 @@ impl<'a> Hankel<'a> {
             }]
             .push((left, right, count as f64));
         }
-        blocks.push(
-            blocks[alphabet_size]
-                .iter()
-                .map(|&(left, right, count)| (right, left, count))
-                .collect(),
-        );
         blocks
             .par_iter_mut()
             .for_each(|block| block.sort_unstable_by_key(|entry| (entry.0, entry.1)));
-        let transposed = blocks.pop().unwrap_or_default();
-        Self {
+        let rows = basis.left.nodes.len();
+        let cols = basis.right.nodes.len();
+        let cuts = blocks.pop().unwrap_or_default();
+        let by_left = cuts
+            .iter()
+            .map(|&(left, right, count)| (left as usize, right, count));
+        let by_right = cuts
+            .iter()
+            .map(|&(left, right, count)| (right as usize, left, count));
+        Ok(Self {
             left: Side::new(&basis.left, smoothing),
             right: Side::new(&basis.right, smoothing),
-            blocks,
-            transposed,
+            blocks: blocks
+                .into_par_iter()
+                .map(|block| Block::new(&block, cols))
+                .collect::<Result<_, _>>()?,
+            cuts: SparseMatrix::from_entries(rows, cols, by_left)?,
+            transposed: SparseMatrix::from_entries(cols, rows, by_right)?,
             strings: strings as f64,
-        }
-    }
-
-    fn cuts(&self) -> &Entries {
-        &self.blocks[self.blocks.len() - 1]
+        })
     }
 
     /// The automaton of `rank` states, or of the Hankel rank if that is lower. Its leading states
@@ -165,30 +168,20 @@ impl<'a> Hankel<'a> {
         p.scale_columns(&values.iter().map(|value| value.recip()).collect::<Vec<_>>());
 
         // A[a] = Pᵀ·Hₐ·Q, over the rows that the symbol has.
-        let transition = |block: &Vec<(u32, u32, f64)>| {
-            let runs: Vec<&Entries> = block.chunk_by(|a, b| a.0 == b.0).collect();
-            let (mut before, mut after) = (
-                Matrix::zeros(runs.len(), rank)?,
-                Matrix::zeros(runs.len(), rank)?,
-            );
-            for ((run, before), after) in runs
-                .iter()
-                .zip(before.iter_rows_mut())
-                .zip(after.iter_rows_mut())
-            {
-                before.copy_from_slice(p.row(run[0].0 as usize));
-                run.iter().for_each(|&(_, right, count)| {
-                    vector::add_scaled(after, count, q.row(right as usize))
-                });
+        let transition = |block: &Block| {
+            let mut before = Matrix::zeros(block.contexts.len(), rank)?;
+            for (&context, row) in block.contexts.iter().zip(before.iter_rows_mut()) {
+                row.copy_from_slice(p.row(context as usize));
             }
-            before.t().matmul(after.view())
+            before.t().matmul(block.counts.matmul(q.view())?.view())
         };
-        let transitions = self.blocks[..self.blocks.len() - 1]
+        let transitions = self
+            .blocks
             .par_iter()
             .map(transition)
             .collect::<Result<_, _>>()?;
         let (forward, backward) = (
-            self.left.times(self.cuts(), &q)?,
+            self.left.times(&self.cuts, &q)?,
             self.right.times(&self.transposed, &p)?,
         );
         let initial = forward
@@ -220,7 +213,7 @@ impl LinearOperator for Hankel<'_> {
     }
 
     fn apply(&self, z: MatrixRef<'_>) -> tensor_core::Result<Matrix> {
-        let mut image = self.left.times(self.cuts(), &self.right.spread(z))?;
+        let mut image = self.left.times(&self.cuts, &self.right.spread(z))?;
         image.scale_rows(&self.left.scales);
         Ok(image)
     }

@@ -93,7 +93,7 @@ impl SpectralParams {
             .unwrap_or(RANKS[0][RANKS[0].len() - 1].min((MAX_WEIGHTS / symbols).isqrt()));
         let most = rank.min(basis.left.nodes.len());
         polyad_tensor_core::memory::checked_len::<[f64; 3]>(&[symbols, most, most])?;
-        let nested = Hankel::new(&basis, &all, symbols, total, self.smoothing).solve(
+        let nested = Hankel::new(&basis, &all, symbols, total, self.smoothing)?.solve(
             rank,
             self.seed,
             &self.observer,

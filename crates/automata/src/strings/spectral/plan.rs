@@ -110,7 +110,7 @@ impl SpectralParams {
             counts.alphabet_size,
             counts.strings,
             self.smoothing,
-        )
+        )?
         .solve(rank, self.seed, &self.observer)
     }
 

@@ -1,3 +1,5 @@
+use polyad_tensor_core::CompressedRows;
+
 use crate::error::{check_not_negative, check_parameter};
 use crate::{Error, Result};
 
@@ -14,11 +16,9 @@ use crate::{Error, Result};
 #[derive(Debug, Clone, PartialEq)]
 pub struct Counts {
     vocabulary_size: usize,
-    entries: Vec<(u32, u32)>,
+    documents: CompressedRows<(u32, u32)>,
     /// The [size](Term::size) of each entry, up to the last that is not 1.
     sizes: Vec<f64>,
-    /// Where each document starts, and where the last ends.
-    bounds: Vec<usize>,
     weights: Vec<f64>,
 }
 
@@ -50,9 +50,8 @@ impl Counts {
         )?;
         Ok(Self {
             vocabulary_size,
-            entries: Vec::new(),
+            documents: CompressedRows::default(),
             sizes: Vec::new(),
-            bounds: vec![0],
             weights: Vec::new(),
         })
     }
@@ -102,7 +101,7 @@ impl Counts {
                 .iter_mut()
                 .for_each(|(_, amount)| *amount = in_means(*amount));
         }
-        let start = self.entries.len();
+        let start = self.entries();
         self.push(
             amounts
                 .iter()
@@ -153,8 +152,7 @@ impl Counts {
                     .fold(0u32, |sum, entry| sum.saturating_add(entry.1)),
             )
         });
-        self.entries.extend(merged.filter(|entry| entry.1 > 0));
-        self.bounds.push(self.entries.len());
+        self.documents.push(merged.filter(|entry| entry.1 > 0));
         self.weights.push(weight);
         Ok(())
     }
@@ -177,7 +175,7 @@ impl Counts {
     /// The `(word, count)` pairs of document number `index`, by word, with a fractional count
     /// rounded up. Panics if there is none.
     pub fn get(&self, index: usize) -> &[(u32, u32)] {
-        &self.entries[self.bounds[index]..self.bounds[index + 1]]
+        self.documents.row(index)
     }
 
     /// The number of tokens in that document.
@@ -186,7 +184,10 @@ impl Counts {
     }
 
     pub(super) fn terms(&self, index: usize) -> impl ExactSizeIterator<Item = Term> {
-        let sizes = self.sizes.get(self.bounds[index]..).unwrap_or_default();
+        let sizes = self
+            .sizes
+            .get(self.documents.range(index).start..)
+            .unwrap_or_default();
         self.get(index)
             .iter()
             .enumerate()
@@ -202,25 +203,23 @@ impl Counts {
     }
 
     pub(super) fn entries(&self) -> usize {
-        self.entries.len()
+        self.documents.entries().len()
     }
 
     /// A copy of the documents whose number is to be kept.
     pub fn filter(&self, keep: impl Fn(usize) -> bool) -> Self {
         let mut kept = Self {
             vocabulary_size: self.vocabulary_size,
-            entries: Vec::new(),
+            documents: CompressedRows::default(),
             sizes: Vec::new(),
-            bounds: vec![0],
             weights: Vec::new(),
         };
         for index in (0..self.len()).filter(|&index| keep(index)) {
             if self.terms(index).any(|term| term.size != 1.0) {
-                kept.sizes.resize(kept.entries.len(), 1.0);
+                kept.sizes.resize(kept.entries(), 1.0);
                 kept.sizes.extend(self.terms(index).map(|term| term.size));
             }
-            kept.entries.extend(self.get(index));
-            kept.bounds.push(kept.entries.len());
+            kept.documents.push(self.get(index).iter().copied());
             kept.weights.push(self.weights[index]);
         }
         kept
