@@ -74,6 +74,11 @@ pub enum Error {
     )]
     NotSymmetric { asymmetry: f64 },
 
+    #[error(
+        "the entry at index {index:?} is {value}, which is not a count; a Poisson model needs whole numbers from 0 to 2^53"
+    )]
+    NotACount { index: Vec<usize>, value: f64 },
+
     #[error("{0}")]
     Unsupported(&'static str),
 

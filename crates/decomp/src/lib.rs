@@ -48,6 +48,7 @@ mod tucker;
 
 pub use basis::{ModeBasis, leading_eigen};
 pub use cp::{Cp, CpFit, CpParams, CpSolver, CpStart, Divergence, RankCandidate, RankReport};
+pub use cp::{PoissonFit, PoissonParams, PoissonRankCandidate, PoissonRankReport};
 pub use empty::EmptySlice;
 pub use error::{Error, Result};
 pub use operator::{EigenFit, LinearOperator, Select, TruncatedEigen, TruncatedSvd};

@@ -2,6 +2,7 @@
 
 mod diagnostics;
 mod params;
+mod poisson;
 mod rank;
 mod record;
 mod solve;
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use diagnostics::Divergence;
 pub use params::{CpFit, CpParams, CpSolver, CpStart};
+pub use poisson::{PoissonFit, PoissonParams, PoissonRankCandidate, PoissonRankReport};
 pub use rank::{RankCandidate, RankReport};
 pub(crate) use solve::{contract, contract_fast, damped_inverse, true_error, weighted_sweep};
 

@@ -7,6 +7,7 @@ mod divergence;
 mod gaps;
 mod inverse;
 mod operator;
+mod poisson;
 mod rank;
 mod robust;
 mod symmetric;
