@@ -18,6 +18,7 @@ import numpy as np
 from jobs import JOBS, Job
 
 THREADS, ROUNDS = 2, 2
+PEER = Path(__file__).with_name("peer.py")
 # A peer that takes longer runs once.
 SLOW = 3.0
 # How much worse an error may be. These two methods report a value instead, which must agree.
@@ -73,15 +74,16 @@ class Bench:
         self.speed_ups: dict[str, float] = {}
 
     def compare(self, job: Job, folder: Path) -> None:
+        command = [sys.executable, PEER, "Polyad"] if job.in_python else [self.ours]
         own: list[Result] = []
         others: dict[str, list[Result]] = {peer: [] for peer in job.aims}
         for _ in range(ROUNDS):
             if not own or own[0]["seconds"] < SLOW:
-                own.append(run(self.ours, folder))
+                own.append(run(*command, folder))
             for peer, results in others.items():
                 if not results or results[0]["seconds"] < SLOW:
                     python = self.pythons.get(peer, sys.executable)
-                    results.append(run(python, Path(__file__).with_name("peer.py"), peer, folder))
+                    results.append(run(python, PEER, peer, folder))
         ours = best(own)
         share = f"{job.flops / ours['seconds'] / self.peak:.0%}" if job.flops else ""
         left = [job.title, duration(ours), megabytes(ours), share]

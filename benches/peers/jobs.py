@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import gzip
 import math
 import os
@@ -33,6 +34,8 @@ class Job:
     # Those of the usual algorithm, and the factor on them when mode 0 is ten times as long.
     flops: float | None = None
     growth: float | None = None
+    # Whether our side too runs in `peer.py`, through the Python package.
+    in_python: bool = False
 
 
 def planted(rng: np.random.Generator, shape: Ranks, ranks: Ranks) -> Array:
@@ -118,6 +121,53 @@ def cp(name: str, shape: Ranks, rank: int, aims: dict[str, float]) -> Job:
     title = f"CP-ALS, {'Indian Pines' if 'pines' in name else times(shape)}, rank {rank}"
     flops, growth = 4 * SWEEPS * rank * math.prod(shape), 10 if name == "cp" else None
     return Job(name, title, arrays, {"method": "cp", "sweeps": SWEEPS}, aims, flops, growth)
+
+
+def counted(events: Any) -> Arrays:
+    """The distinct rows of `events`, and how often each occurs."""
+    shape = events.max(axis=0) + 1
+    cells, counts = np.unique(np.ravel_multi_index(events.T, shape), return_counts=True)
+    at = np.stack(np.unravel_index(cells, shape), axis=1)
+    return {"at": at.astype(np.int32), "counts": counts.astype(float)}
+
+
+def flights(order: int) -> Any:
+    """A row of indices for each flight that has a tail number."""
+    with gzip.open(DATA / "flights/flights.csv.gz", "rt") as file:
+        rows = [row for row in csv.DictReader(file) if row["tailnum"] != "NA"]
+    labels = ([row[mode] for row in rows] for mode in ("date", "tailnum", "dest", "hour")[:order])
+    return np.stack([np.unique(column, return_inverse=True)[1] for column in labels], axis=1)
+
+
+def power_law(rng: np.random.Generator, order: int, count: int) -> Any:
+    """Along each mode, the `k`th most frequent index has a share in proportion to `1/k`."""
+    sizes = (100_000, 100_000, 100_000, 1000)[:order]
+    ranks = (((size + 1.0) ** rng.random(count)).astype(int) - 1 for size in sizes)
+    modes = zip(sizes, ranks, strict=True)
+    return np.stack([rng.permutation(size)[rank] for size, rank in modes], axis=1)
+
+
+def sparse_cp(order: int, rank: int, millions: int | None) -> Job:
+    """One sweep, on so many millions of power-law events, or else on the flights."""
+
+    def arrays(rng: np.random.Generator) -> Arrays:
+        return counted(power_law(rng, order, millions * 10**6) if millions else flights(order))
+
+    name = f"sparse-{f'{millions}m' if millions else 'flights'}-{order}-{rank}"
+    what = f"{millions} million events" if millions else "flights"
+    title = f"A sweep of sparse CP-ALS, {what}, order {order}, rank {rank}"
+    options = {"method": "sparse_cp", "rank": rank, "sweeps": 3 if millions else SWEEPS}
+    return Job(name, title, arrays, options | {"per_sweep": True}, {"GenTen": 4}, in_python=True)
+
+
+def poisson() -> Job:
+    """Every fifth flight is left out, as in the experiment `flights`."""
+
+    def arrays(_: np.random.Generator) -> Arrays:
+        return counted(np.delete(flights(3), np.s_[4::5], axis=0))
+
+    options = {"method": "poisson", "shape": (365, 4043, 104), "rank": 16}
+    return Job("poisson", "Poisson CP, flights, rank 16", arrays, options, {"pyttb": 20})
 
 
 def wa(number: int, rank: int, length: int) -> Job:
@@ -214,6 +264,9 @@ JOBS = [
     cp("cp-long", (20_000, 20, 20), 16, NUMPY),
     cp("cp-small", (20,) * 3, 4, NUMPY),
     cp("cp-pines", (145, 145, 200), 16, NUMPY),
+    *(sparse_cp(order, rank, size) for size in (None, 10) for order in (3, 4) for rank in (16, 64)),
+    sparse_cp(3, 16, 1),
+    poisson(),
     Job("gmm", "30 Gaussians in 100 dimensions", clusters, {"method": "gmm"}, {"scikit-learn": 1}),
     Job("stein", "Stein classifier, MNIST", mnist, {"method": "stein"}, {"scikit-learn": 1}),
     network("ring", "a ring of 50", [(v, (v + 1) % 50) for v in range(50)], 256),

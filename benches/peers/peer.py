@@ -7,6 +7,7 @@ import json
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -91,6 +92,45 @@ def cp(peer: str, x: Array, start: Array, sweeps: int) -> Run:
     )
 
 
+def sparse_cp(peer: str, at: Any, counts: Array, rank: int, sweeps: int) -> Run:
+    """Each starts from its own random factors, so the errors are not compared."""
+    shape = tuple(int(size) for size in at.max(axis=0) + 1)
+    if peer == "Polyad":
+        import polyad
+        from scipy.sparse import coo_array
+
+        x = coo_array((counts, tuple(at.T)), shape)
+        model = polyad.CP(rank, init="random", tol=0, max_iter=sweeps)
+        return lambda: model.fit(x), lambda _: np.nan
+    import pygenten
+
+    tensor = pygenten.Sptensor(shape, at, counts)
+    return (
+        lambda: pygenten.cp_als(tensor, rank=rank, maxiters=sweeps, tol=1e-300, printitn=0),
+        lambda _: np.nan,
+    )
+
+
+def poisson(_: str, at: Any, counts: Array, shape: Ranks, rank: int) -> Run:
+    """Twenty rounds of multiplicative updates. The error is the mean of -log p of the events."""
+    import pyttb
+
+    tensor = pyttb.sptensor(at.astype(int), counts[:, None], tuple(shape))
+
+    def fit() -> Any:
+        np.random.seed(0)
+        return pyttb.cp_apr(tensor, rank, algorithm="mu", maxiters=20, printitn=0)[0]
+
+    def error(model: Any) -> float:
+        factors = model.factor_matrices
+        total = np.prod([factor.sum(axis=0) for factor in factors], axis=0) @ model.weights
+        rows = [factor[index] for factor, index in zip(factors, at.T, strict=True)]
+        shares = np.prod(rows, axis=0) @ model.weights / total
+        return float(-np.average(np.log(shares), weights=counts))
+
+    return fit, error
+
+
 def wa(_: str, problem: str, rank: int, length: int) -> Run:
     """The error is the competition's score."""
     from splearn import Spectral
@@ -156,16 +196,29 @@ def peak_bytes() -> int | None:
     return 1024 * int(status.read_text().split("VmHWM:")[1].split()[0]) if status.exists() else None
 
 
-def main(peer: str, folder: Path) -> None:
-    options = json.loads((folder / "job.json").read_text())
-    arrays = {path.stem: np.load(path) for path in folder.glob("*.npy")}
-    fit, error = globals()[options.pop("method")](peer, **arrays, **options)
+def fastest(fit: Callable[[], Any]) -> tuple[float, Any]:
+    """The least time that `fit` takes, and what it returns."""
     times: list[float] = []
     while sum(times) < SECONDS:
         start = time.perf_counter()
         model = fit()
         times.append(time.perf_counter() - start)
-    print(json.dumps({"seconds": min(times), "peak_bytes": peak_bytes(), "error": error(model)}))
+    return min(times), model
+
+
+def main(peer: str, folder: Path) -> None:
+    options = json.loads((folder / "job.json").read_text())
+    arrays = {path.stem: np.load(path) for path in folder.glob("*.npy")}
+    method = partial(globals()[options.pop("method")], peer, **arrays)
+    per_sweep = options.pop("per_sweep", False)
+    fit, error = method(**options)
+    seconds, model = fastest(fit)
+    result = {"seconds": seconds, "peak_bytes": peak_bytes(), "error": error(model)}
+    if per_sweep:
+        # A fit of one sweep has the same cost of sorting the entries and of starting.
+        first, _ = fastest(method(**options | {"sweeps": 1})[0])
+        result["seconds"] = (seconds - first) / (options["sweeps"] - 1)
+    print(json.dumps(result), flush=True)
 
 
 if __name__ == "__main__":

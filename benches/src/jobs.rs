@@ -9,7 +9,7 @@ use polyad_io::sequences::{read_pautomac_solution, read_strings};
 use polyad_io::{ArrayFile, ReadOptions};
 use polyad_moments::{Counts, SphericalMixture, SteinClassifier, SteinFeatures, Topics};
 use polyad_regression::{Holrr, Kernel};
-use polyad_tensor_core::{Matrix, Real, Tensor, TensorRef, mode_product};
+use polyad_tensor_core::{Matrix, Real, Repeats, SparseTensor, Tensor, TensorRef, mode_product};
 use serde::Deserialize;
 
 use crate::measure::Runs;
@@ -30,6 +30,10 @@ enum Job {
     },
     Cp {
         sweeps: usize,
+    },
+    Poisson {
+        shape: Vec<usize>,
+        rank: usize,
     },
     Wa {
         problem: String,
@@ -107,6 +111,16 @@ impl<'a> Folder<'a> {
                 Runs::new(|| Ok(params.fit(x.view())?), |fit| Ok(fit.error))
             }
             Job::Cp { sweeps } => self.cp::<T>(sweeps),
+            Job::Poisson { shape, rank } => {
+                let at = self.array::<f64>("at.npy")?;
+                let counts = self.array::<T>("counts.npy")?;
+                let index = |row, mode| at[[row, mode]] as usize;
+                let x = SparseTensor::from_fn(&shape, counts.as_slice(), Repeats::Sum, index)?;
+                Runs::new(
+                    || Ok(Cp::poisson(rank).fit_sparse(&x)?),
+                    |fit| Ok(-fit.log_likelihood),
+                )
+            }
             Job::Wa { problem, rank } => {
                 let (train, test) = (
                     read_strings(format!("{problem}.train"))?,

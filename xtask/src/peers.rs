@@ -60,6 +60,15 @@ pub fn run(options: &Options) -> Result<()> {
         Ok(python)
     };
     let python = environment("requirements", &[])?;
+    let has_sparse = options.names.iter().any(|name| name.starts_with("sparse-"));
+    if has_sparse || (options.names.is_empty() && !options.scaling) {
+        // Our side of these jobs is the Python package.
+        finish(
+            Command::new(&python)
+                .args(["-m", "pip", "install", "--quiet"])
+                .arg(crate::workspace().join("crates/python")),
+        )?;
+    }
     let has_strings = options.names.iter().any(|name| name.starts_with("wa-"));
     let splearn = if has_strings || (options.names.is_empty() && !options.scaling) {
         environment("requirements-splearn", &["--no-deps"])?

@@ -40,7 +40,11 @@ impl<'a> Downloader<'a> {
             (Origin::Joined(parts), None) => {
                 join(parts).and_then(|content| verified(content, &file.sha256))
             }
-            (Origin::Fetched(_) | Origin::Joined(_), Some(mirror)) => {
+            (Origin::Converted { address, convert }, None) => curl(address)
+                .and_then(convert)
+                .and_then(|content| verified(content, &file.sha256))
+                .with_context(|| address.clone()),
+            (Origin::Fetched(_) | Origin::Joined(_) | Origin::Converted { .. }, Some(mirror)) => {
                 let address = format!("{}/{set}/{}", mirror.trim_end_matches('/'), file.name);
                 first_good_copy(&[address], &file.sha256)
             }

@@ -5,6 +5,7 @@
 pub mod amino;
 pub mod ccds;
 mod download;
+pub mod flights;
 pub mod kos;
 pub mod meteo_uk;
 pub mod mnist;
@@ -28,6 +29,7 @@ pub const ALL: &[&DataSet] = &[
     &tensors::SET,
     &amino::SET,
     &parking::SET,
+    &flights::SET,
     &pautomac::SET,
     &spice::SET,
     &treebank::SET,
@@ -50,6 +52,7 @@ mod tests {
                 let is_earlier = |name: &str| files[..i].iter().any(|other| other.name == name);
                 let reachable = match &file.origin {
                     Origin::Fetched(addresses) | Origin::Joined(addresses) => !addresses.is_empty(),
+                    Origin::Converted { address, .. } => !address.is_empty(),
                     Origin::Derived { original, .. } => is_earlier(original),
                 };
                 assert!(reachable && !is_earlier(&file.name), "{}", file.name);

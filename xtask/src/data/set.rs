@@ -25,6 +25,9 @@ pub struct DataSet {
 /// Makes the content of a file from the original at a path.
 pub type Derivation = fn(&Path) -> Result<Vec<u8>>;
 
+/// Makes the content of a file from that of a download.
+pub(super) type Conversion = fn(Vec<u8>) -> Result<Vec<u8>>;
+
 /// One file of a data set.
 #[derive(Debug, Clone)]
 pub struct DataFile {
@@ -37,6 +40,10 @@ pub struct DataFile {
 pub(super) enum Origin {
     Fetched(Vec<String>),
     Joined(Vec<String>),
+    Converted {
+        address: String,
+        convert: Conversion,
+    },
     Derived {
         original: String,
         derive: Derivation,
@@ -58,6 +65,20 @@ impl DataFile {
     pub fn joined(name: &str, sha256: &str, parts: impl IntoIterator<Item = String>) -> Self {
         Self {
             origin: Origin::Joined(parts.into_iter().collect()),
+            ..Self::fetched(name, sha256, [])
+        }
+    }
+
+    /// What `convert` makes of the download from `address`, which is not kept. A mirror holds the
+    /// result.
+    pub(super) fn converted(
+        name: &str,
+        sha256: &str,
+        address: String,
+        convert: Conversion,
+    ) -> Self {
+        Self {
+            origin: Origin::Converted { address, convert },
             ..Self::fetched(name, sha256, [])
         }
     }

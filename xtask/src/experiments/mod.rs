@@ -4,6 +4,7 @@ mod ccds;
 mod cp_rank;
 mod decompositions;
 mod dictionary;
+mod flights;
 mod glm_mixture;
 mod graph_models;
 mod image_recovery;
@@ -32,6 +33,7 @@ pub const ALL: &[Experiment] = &[
     decompositions::EXPERIMENT,
     cp_rank::EXPERIMENT,
     parking::EXPERIMENT,
+    flights::EXPERIMENT,
     image_recovery::EXPERIMENT,
     regression_synthetic::EXPERIMENT,
     meteo_uk::EXPERIMENT,
