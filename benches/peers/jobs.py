@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import gzip
 import math
 import os
@@ -120,6 +121,32 @@ def cp(name: str, shape: Ranks, rank: int, aims: dict[str, float]) -> Job:
     return Job(name, title, arrays, {"method": "cp", "sweeps": SWEEPS}, aims, flops, growth)
 
 
+def counted(events: Any) -> Arrays:
+    """The distinct rows of `events`, and how often each occurs."""
+    shape = events.max(axis=0) + 1
+    cells, counts = np.unique(np.ravel_multi_index(events.T, shape), return_counts=True)
+    at = np.stack(np.unravel_index(cells, shape), axis=1)
+    return {"at": at.astype(np.int32), "counts": counts.astype(float)}
+
+
+def flights() -> Any:
+    """A row of indices for each flight that has a tail number."""
+    with gzip.open(DATA / "flights/flights.csv.gz", "rt") as file:
+        rows = [row for row in csv.DictReader(file) if row["tailnum"] != "NA"]
+    labels = ([row[mode] for row in rows] for mode in ("date", "tailnum", "dest"))
+    return np.stack([np.unique(column, return_inverse=True)[1] for column in labels], axis=1)
+
+
+def poisson() -> Job:
+    """Every fifth flight is left out, as in the experiment `flights`."""
+
+    def arrays(_: np.random.Generator) -> Arrays:
+        return counted(np.delete(flights(), np.s_[4::5], axis=0))
+
+    options = {"method": "poisson", "shape": (365, 4043, 104), "rank": 16}
+    return Job("poisson", "Poisson CP, flights, rank 16", arrays, options, {"pyttb": 20})
+
+
 def wa(number: int, rank: int, length: int) -> Job:
     """`length` is that of the peer's longest context."""
     problem = DATA / f"pautomac/{number}.pautomac"
@@ -214,6 +241,7 @@ JOBS = [
     cp("cp-long", (20_000, 20, 20), 16, NUMPY),
     cp("cp-small", (20,) * 3, 4, NUMPY),
     cp("cp-pines", (145, 145, 200), 16, NUMPY),
+    poisson(),
     Job("gmm", "30 Gaussians in 100 dimensions", clusters, {"method": "gmm"}, {"scikit-learn": 1}),
     Job("stein", "Stein classifier, MNIST", mnist, {"method": "stein"}, {"scikit-learn": 1}),
     network("ring", "a ring of 50", [(v, (v + 1) % 50) for v in range(50)], 256),

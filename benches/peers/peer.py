@@ -91,6 +91,26 @@ def cp(peer: str, x: Array, start: Array, sweeps: int) -> Run:
     )
 
 
+def poisson(_: str, at: Any, counts: Array, shape: Ranks, rank: int) -> Run:
+    """Twenty rounds of multiplicative updates. The error is the mean of -log p of the events."""
+    import pyttb
+
+    tensor = pyttb.sptensor(at.astype(int), counts[:, None], tuple(shape))
+
+    def fit() -> Any:
+        np.random.seed(0)
+        return pyttb.cp_apr(tensor, rank, algorithm="mu", maxiters=20, printitn=0)[0]
+
+    def error(model: Any) -> float:
+        factors = model.factor_matrices
+        total = np.prod([factor.sum(axis=0) for factor in factors], axis=0) @ model.weights
+        rows = [factor[index] for factor, index in zip(factors, at.T, strict=True)]
+        shares = np.prod(rows, axis=0) @ model.weights / total
+        return float(-np.average(np.log(shares), weights=counts))
+
+    return fit, error
+
+
 def wa(_: str, problem: str, rank: int, length: int) -> Run:
     """The error is the competition's score."""
     from splearn import Spectral
