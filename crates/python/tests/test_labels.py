@@ -5,7 +5,7 @@ import pandas as pd
 import polyad
 import pytest
 import xarray as xr
-from faces import command, needs_command
+from faces import command, needs_command, run
 from numpy.testing import assert_allclose
 from sklearn.pipeline import make_pipeline
 
@@ -118,3 +118,47 @@ def test_products_take_vectors_and_modes_from_the_end_or_by_name():
     assert_allclose(polyad.unfold(X.values, -1), polyad.unfold(X.values, 2))
     with pytest.raises(ValueError, match="no mode -4"):
         polyad.unfold(X, -4)
+
+
+def linear_table():
+    x = pd.DataFrame(np.random.default_rng(0).standard_normal((36, 3)))
+    return x, x @ [1.0, 2, 3]
+
+
+def test_a_shuffled_default_index_is_refused_and_default_columns_are_aligned():
+    x, y = linear_table()
+    model = polyad.Ridge(1e-9).fit(x, y)
+    assert_allclose(model.predict(x[[2, 0, 1]]), y)
+    assert_allclose(model.predict(x.set_axis(list("abc"), axis=1)), y)
+    shuffled = y.sample(frac=1, random_state=0)
+    for call in (model.fit, model.score, polyad.TwoLayerNetwork().fit):
+        with pytest.raises(ValueError, match="sort_index"):
+            call(x, shuffled)
+
+
+@needs_command
+def test_rows_with_two_levels_of_labels_are_paired_by_their_names(tmp_path):
+    rows = pd.MultiIndex.from_product([list("abcdef")] * 2, names=["site", "plot"])
+    x, y = (part.set_axis(rows) for part in linear_table())
+    x = x.add_prefix("x")
+    model = polyad.Ridge(1e-9).fit(x, y.swaplevel())
+    assert_allclose(model.coef_, [1, 2, 3])
+    assert_allclose(model.predict(x.assign(remark="none")), y)
+    files = [tmp_path / name for name in ("x.csv", "y.csv")]
+    x.to_csv(files[0])
+    y[::-1].rename("y").to_csv(files[1])
+    assert (
+        command("fit", "ridge", *files, "--ridge", 1e-9, "-o", tmp_path / "m")["train_rmse"] < 1e-6
+    )
+    y.swaplevel().rename("y").to_csv(files[1])
+    assert "one order" in run("fit", "ridge", *files, "-o", tmp_path / "m").stderr
+
+
+@pytest.mark.parametrize(
+    "model", [polyad.CP(2), polyad.Tucker(2), polyad.PCA(2), polyad.ICA(2)], ids=repr
+)
+def test_coordinates_are_inverted_by_the_names_of_their_columns(model):
+    scores = model.set_output(transform="pandas").fit_transform(linear_table()[0])
+    assert_allclose(
+        model.inverse_transform(scores.iloc[:, ::-1]), model.inverse_transform(scores.values)
+    )

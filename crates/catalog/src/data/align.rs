@@ -2,7 +2,7 @@
 //!
 //! Whatever has no name or no labels, on either side, is matched by its place.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use polyad_io::{Labels, Mode};
@@ -64,6 +64,10 @@ impl Array<'_> {
             let Some(matching) = Matching::of(labels, found, &what).context(name.clone())? else {
                 continue;
             };
+            // Columns that were only counted in training say nothing of a table with names.
+            if is_columns && counts_rows(labels) && matching.lacking.len() == labels.len() {
+                continue;
+            }
             let lacks = !matching.lacking.is_empty() && !alignment.takes_gaps;
             // A column under another name must not pass for a gap beside a further column.
             let is_spare = is_columns && matching.lacking.is_empty();
@@ -93,6 +97,36 @@ impl Array<'_> {
             picks.push((place, matching.picks, labels.clone()));
         }
         self.rearranged(&order, picks)
+    }
+
+    /// Coordinates with their columns in the order of the components, if they are labelled like
+    /// `pca1`, `pca0` or `1`, `0`.
+    pub(crate) fn by_component(self) -> Result<Self> {
+        let [
+            rows,
+            Mode {
+                labels: Some(labels),
+                ..
+            },
+        ] = &self.modes[..]
+        else {
+            return Ok(self);
+        };
+        let mut names = labels.to_keys();
+        let stem = names[0]
+            .trim_end_matches(|c: char| c.is_ascii_digit())
+            .to_owned();
+        let number = |name: &String| name.strip_prefix(&stem)?.parse::<usize>().ok();
+        if !names.iter().all(|name| number(name).is_some()) {
+            return Ok(self);
+        }
+        names.sort_by_key(number);
+        let columns = Mode {
+            name: None,
+            labels: Some(Labels::Text(names)),
+        };
+        let expected = [rows.clone(), columns];
+        self.aligned(&expected, Alignment::SAMPLES)
     }
 
     /// The array with its modes in `order`, and then these picks and labels along some of them.
@@ -130,7 +164,7 @@ impl Array<'_> {
 ///
 /// # Errors
 /// A sample that only one of the two has, which the message names.
-pub(crate) fn pair<'a>(x: &Array<'_>, other: Array<'a>) -> Result<Array<'a>> {
+pub(super) fn pair<'a>(x: &Array<'_>, other: Array<'a>) -> Result<Array<'a>> {
     pair_with(
         &x.name,
         &x.modes.first().cloned().unwrap_or_default(),
@@ -148,6 +182,17 @@ pub(crate) fn pair_with<'a>(name: &str, samples: &Mode, other: Array<'a>) -> Res
     let found = order
         .first()
         .and_then(|&mode| other.modes[mode].labels.as_ref());
+    let own_name = order
+        .first()
+        .and_then(|&mode| other.modes[mode].name.as_deref());
+    if let (Some(levels), Some(own)) = (samples.name.as_deref(), own_name) {
+        let words = |name: &'_ str| BTreeSet::from_iter(name.split(' ').map(String::from));
+        ensure!(
+            levels == own || words(levels) != words(own),
+            "the rows of {name} are labelled by {levels:?}, but those of {} by {own:?}; put these columns in one order",
+            other.name
+        );
+    }
     let rows = pair_rows(name, samples.labels.as_ref(), &other.name, found)?;
     let picks = rows.zip(samples.labels.clone());
     let picks = picks.map(|(rows, labels)| (0, rows.into_iter().map(Some).collect(), labels));

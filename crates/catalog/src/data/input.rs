@@ -7,8 +7,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context as _, Result, bail, ensure};
-use polyad_io::{ArrayFile, Mode, ModelFile, Order, ReadOptions, read_text_column};
+use polyad_io::{ArrayFile, ModelFile, Order, ReadOptions, read_text_column};
 
+use super::align::pair;
 use super::array::Array;
 use super::classes::Classified;
 use super::dataset::Dataset;
@@ -97,9 +98,8 @@ impl<'a> Input<'a> {
             Source::File(path, reading) => {
                 let file = ArrayFile::open(path, &adjust(reading.options.clone()))?;
                 if !self.was_opened.swap(true, Ordering::Relaxed) {
-                    // Of a bare array there is nothing to say that the user does not know.
-                    let is_named = file.modes().iter().any(|mode| *mode != Mode::default());
-                    if is_named || !file.notes().is_empty() || file.sparse().is_some() {
+                    // Of a NumPy file there is nothing to say that its user does not know.
+                    if file.entry_bytes().is_none() {
                         self.note(&file.summary());
                     }
                     file.notes().iter().for_each(|note| self.note(note));
@@ -115,6 +115,27 @@ impl<'a> Input<'a> {
         let mut array = array.ok_or_else(|| self.is_not("an array"))?;
         array.listener = self.listener.clone();
         Ok(array.named(self.name()))
+    }
+
+    /// The input as responses or weights, with its rows in the order of the samples of `x`.
+    pub(crate) fn paired_with(&self, x: &Array<'_>, is_shaped: bool) -> Result<Array<'_>> {
+        let mut array = self.array_with(|options| options, is_shaped)?;
+        // Two columns that label the samples and one of values look like a long table.
+        if array.rows() != x.rows()
+            && self.can_stream()
+            && let Ok(wide) = self.array_with(|options| options.long(false), is_shaped)
+            && wide.rows() == x.rows()
+            && x.modes
+                .first()
+                .is_some_and(|samples| samples.labels.is_some())
+        {
+            self.note(&format!(
+                "read by rows after all, since those are the samples of {}",
+                x.name
+            ));
+            array = wide;
+        }
+        pair(x, array)
     }
 
     /// Whether it says that it holds classes, as a file cannot.

@@ -15,7 +15,7 @@ mod trees;
 mod values;
 
 pub use align::pair_rows;
-pub(crate) use align::{Alignment, match_modes, pair, pair_with, place_of};
+pub(crate) use align::{Alignment, match_modes, pair_with, place_of};
 pub use array::Array;
 pub(crate) use array::labelled;
 pub(crate) use bags::Bags;

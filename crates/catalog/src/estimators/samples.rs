@@ -6,7 +6,7 @@ use polyad_moments::{GaussianMixture, IndependentGaussian, MixtureFit};
 use polyad_tensor_core::{Matrix, MatrixRef, Tensor, TensorRef};
 
 use crate::call::Call;
-use crate::data::{Alignment, Array, Dataset, Values, pair};
+use crate::data::{Alignment, Array, Dataset, Values};
 use crate::estimator::{Fit, Port};
 use crate::report::Report;
 use crate::schema::Schema;
@@ -38,7 +38,7 @@ impl<'a> Samples<'a> {
     pub(super) fn paired(schema: &Schema, call: &'a Call) -> Result<(Self, Self)> {
         let x = call.input("X")?.array()?;
         let x = x.aligned(&schema.modes, Alignment::SAMPLES)?;
-        let y = pair(&x, call.input("y")?.array()?)?;
+        let y = call.input("y")?.paired_with(&x, false)?;
         Ok((Self::of(x, &[])?, Self::of(y, &schema.response_modes)?))
     }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
@@ -179,7 +180,16 @@ class Estimator(BaseEstimator):
 
     def _array(self, X: ArrayLike, **options: Any) -> Data:
         """`X` as an input, after `_checked` with these `options`, in f32 if it is f32."""
-        return array(self._checked(X, **options), like=X)
+        names = None if options.get("reset") else getattr(self, "feature_names_in_", None)
+        frame: Any = X
+        if names is not None and hasattr(X, "iloc") and set(names) < set(getattr(X, "columns", ())):
+            # Further columns are left out before the checks, since they may hold anything.
+            X = frame.loc[:, frame.columns.isin(names)]
+        data = array(self._checked(X, **options), like=X)
+        if options.get("reset") and len(data.modes) == 2 and (count := data.modes[1].counted):
+            # A later frame may have these columns in another order.
+            return replace(data, modes=[data.samples, Mode(None, np.arange(count))])
+        return data
 
     def _rows(self, X: ArrayLike, *, reset: bool = False) -> Data:
         """Complete samples of any order. A fit needs two."""

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from sklearn.utils.validation import column_or_1d
 
 from ._arrays import complete, floats, has_masked, integers
-from ._modes import Mode, modes_of
+from ._modes import Mode, comparable, modes_of
 
 
 class NotEnoughMemory(MemoryError, ValueError):
@@ -90,6 +90,10 @@ def parcels(
             listed += [
                 (port, None, data) for data in (given if isinstance(given, list) else [given])
             ]
+    for place, (port, key, data) in enumerate(listed):
+        if port in ("y", "sample_weight") and data.modes and isinstance(inputs.get("X"), Data):
+            modes = [comparable(inputs["X"].samples, data.samples), *data.modes[1:]]
+            listed[place] = port, key, replace(data, modes=modes)
     samples = [data.samples.labels for *_, data in listed if data.samples.labels is not None]
     is_paired = all(np.array_equal(labels, samples[0]) for labels in samples[1:])
     # A first mode under one of these names is out of its place, and is not that of the samples.

@@ -17,6 +17,8 @@ class Mode:
 
     name: str | None = None
     labels: Any = None
+    # The length of pandas' default index, which counts from 0 where there are no labels.
+    counted: int | None = None
 
     def to_json(self) -> dict[str, Any]:
         return {"name": self.name, "labels": None if self.labels is None else _encode(self.labels)}
@@ -45,9 +47,30 @@ def modes_of(x: Any) -> list[Mode]:
 
 def _of_axis(axis: Any) -> Mode:
     name = None if None in axis.names else " ".join(map(str, axis.names))
-    # pandas counts from 0 where there are no labels.
     is_default = getattr(axis, "start", None) == 0 and getattr(axis, "step", None) == 1
-    return Mode(name, None if is_default and name is None else axis)
+    return Mode(counted=len(axis)) if is_default and name is None else Mode(name, axis)
+
+
+def comparable(first: Mode, other: Mode) -> Mode:
+    """The samples of an `other` input, with the levels of their labels in the order of `first`'s.
+
+    A default index beside the same numbers in another order is refused, since it may as well have
+    been reset as have been kept.
+    """
+    for plain, shuffled in ((first, other), (other, first)):
+        if plain.counted and shuffled.labels is not None and len(shuffled.labels) == plain.counted:
+            numbers, places = np.asarray(shuffled.labels), np.arange(plain.counted)
+            is_integer = numbers.dtype.kind in "iu"
+            if is_integer and (numbers != places).any() and (np.sort(numbers) == places).all():
+                raise ValueError(
+                    "one input has the default index, and another has the same numbers in another "
+                    "order; call sort_index() on it to pair the rows by label, or "
+                    "reset_index(drop=True) to pair them by place"
+                )
+    levels, own = (list(getattr(mode.labels, "names", [])) for mode in (first, other))
+    if levels != own and None not in levels and set(levels) == set(own):
+        return _of_axis(other.labels.reorder_levels(levels))
+    return other
 
 
 def _encode(labels: Any) -> dict[str, list[Any]]:

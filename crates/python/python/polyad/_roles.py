@@ -18,7 +18,7 @@ from . import _polyad, _views
 from ._arrays import Array, complete
 from ._base import Estimator
 from ._calls import Data, classified, full_array, to_json
-from ._modes import Mode, modes_of
+from ._modes import Mode, comparable, modes_of
 
 
 class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
@@ -91,11 +91,13 @@ class Classifier(ClassifierMixin, Estimator):
 
 def in_order_of(X: Any, *others: Any) -> list[Any]:
     """Each of `others` with its rows paired with the samples of `X`, as a fit would pair them."""
-    samples = [mode.to_json() for mode in modes_of(X)[:1] if mode.labels is not None]
+    samples = next(iter(modes_of(X)), Mode())
     paired = []
     for other in others:
-        own = [mode.to_json() for mode in modes_of(other)[:1] if mode.labels is not None]
-        rows = _polyad.pair(to_json(samples + own)) if samples and own else None
+        own = comparable(samples, next(iter(modes_of(other)), Mode()))
+        rows = None
+        if samples.labels is not None and own.labels is not None:
+            rows = _polyad.pair(to_json([samples.to_json(), own.to_json()]))
         paired.append(other if rows is None else np.asarray(other)[rows])
     return paired
 

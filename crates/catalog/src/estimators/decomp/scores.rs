@@ -127,6 +127,12 @@ pub(super) fn score<T: Real>(dense: Tensor<T>, schema: &Schema, call: &Call) -> 
 }
 
 fn compare<T: Real>(mut dense: Tensor<T>, x: Values<'_, T>) -> Result<Report> {
+    // A table without a header holds a tensor as `reconstruct` writes it, with each slice flat.
+    if matches!(&x.modes[..], [_, columns] if columns.labels.is_none())
+        && x.rows()?.shape() == dense.view().as_matrix(1)?.shape()
+    {
+        dense = dense.reshape(x.view().shape())?;
+    }
     ensure!(
         x.view().shape() == dense.shape(),
         "the model has shape {}, but {} has {}",
@@ -211,7 +217,7 @@ pub(super) trait Factored<T: Real> {
     fn inverse_transform(&self, schema: &Schema, call: &Call) -> Result<Dataset<'static>> {
         let mut modes = schema.modes_of_order(self.order());
         let mode = place_of(&call.get("mode")?, &modes)?;
-        let coordinates = call.input("X")?.shaped_array()?;
+        let coordinates = call.input("X")?.shaped_array()?.by_component()?;
         let given = of_order(&coordinates.modes, coordinates.shape().len());
         let slices = given.get(Self::slice_mode(mode));
         modes[mode].labels = slices.and_then(|slices| slices.labels.clone());

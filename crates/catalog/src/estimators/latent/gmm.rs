@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::shared::{self, ITERATION, from_array, per_component};
 use super::spread::Spread;
 use crate::call::{Call, Optionally};
-use crate::data::{Array, Dataset, pair};
+use crate::data::{Array, Dataset};
 use crate::error::Usage;
 use crate::estimator::{Attribute, Estimator, Fit, Origin, Port};
 use crate::estimators::samples::{self, SAMPLES, Samples, describe};
@@ -182,7 +182,7 @@ fn weighted<'a>(call: &'a Call) -> Result<(Samples<'a>, Vec<f64>)> {
     let x = call.input("X")?.array()?;
     let weights = match call.all(WEIGHTS.name).next() {
         Some(input) => {
-            let weights = pair(&x, input.array()?)?;
+            let weights = input.paired_with(&x, false)?;
             ensure!(
                 weights.rows() == 1 || weights.width() == 1,
                 "the weights have {} columns, but must be one number for each sample",

@@ -98,7 +98,7 @@ pub(super) fn inverse(
     call: &Call,
     reconstruct: impl FnOnce(MatrixRef<'_>) -> polyad_moments::Result<Matrix>,
 ) -> Result<Dataset<'static>> {
-    let coordinates = Samples::training(call)?;
+    let coordinates = Samples::of(call.input("X")?.array()?.by_component()?, &[])?;
     let rows = reconstruct(coordinates.rows())?;
     Ok(coordinates.answer(samples::like_training(rows, schema)))
 }

@@ -6,7 +6,7 @@ use polyad_regression::Error;
 use polyad_tensor_core::{Precision, Real, Tensor};
 
 use crate::call::Call;
-use crate::data::{Alignment, Array, Values, pair};
+use crate::data::{Alignment, Array, Values};
 use crate::error::Usage;
 use crate::estimator::Port;
 use crate::schema::{Schema, without_samples};
@@ -76,9 +76,9 @@ pub(super) fn open<'a>(call: &'a Call, names: &mut Schema) -> Result<Vec<Pair<'a
     let mut pairs = Vec::new();
     for (x, y) in call.all(INPUTS.name).zip(call.all(RESPONSES.name)) {
         let x = align(x.array()?, &mut names.modes)?;
-        let y = align(pair(&x, y.shaped_array()?)?, &mut names.response_modes)?;
+        let y = align(y.paired_with(&x, true)?, &mut names.response_modes)?;
         let weights = match weights.next() {
-            Some(input) => Some(pair(&x, input.array()?)?.read()?.as_slice().to_vec()),
+            Some(input) => Some(input.paired_with(&x, false)?.read()?.as_slice().to_vec()),
             None => None,
         };
         let samples = Pair { x, y, weights };

@@ -11,7 +11,7 @@ use polyad_tensor_core::MatrixRef;
 
 use super::score::{FAMILIES, Family};
 use crate::call::{Call, Face};
-use crate::data::{Alignment, Classified, Input, pair};
+use crate::data::{Alignment, Classified, Input};
 use crate::estimator::{Fit, Port};
 use crate::estimators::classes;
 use crate::estimators::samples::{SAMPLES, Samples};
@@ -85,7 +85,7 @@ impl<'a> Labelled<'a> {
         let y = if are_classes {
             Known::Classes(classes::paired(&x.modes, call)?)
         } else {
-            Known::Numbers(Samples::of(pair(&x, call.input("y")?.array()?)?, &[])?)
+            Known::Numbers(Samples::of(call.input("y")?.paired_with(&x, false)?, &[])?)
         };
         let x = Samples::of(x, &[])?;
         let has_labels = |modes: &[Mode]| modes.iter().skip(1).any(|mode| mode.labels.is_some());
