@@ -6,6 +6,7 @@ use std::path::Path;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::Encoding;
+use memchr::{memchr, memchr_iter};
 
 use crate::limits::read_text;
 use crate::source::Source;
@@ -36,7 +37,7 @@ pub(crate) fn decode(bytes: Vec<u8>) -> Result<String> {
             }),
         }
     })?;
-    if text.contains('\0') {
+    if memchr(0, text.as_bytes()).is_some() {
         let found = "a file with zero bytes in it, and so not text".into();
         let remedy = "a text file is expected here, and UTF-16 needs its byte-order mark";
         return Err(ErrorKind::Unsupported { found, remedy }.into());
@@ -48,8 +49,16 @@ pub(crate) fn decode(bytes: Vec<u8>) -> Result<String> {
 pub(crate) fn lines(text: &str) -> impl Iterator<Item = &str> {
     // DOS ends a file with Ctrl-Z.
     let text = text.trim_start_matches('\u{feff}').trim_end_matches('\x1a');
-    text.lines()
-        .flat_map(|line| line.trim_end_matches('\r').split('\r'))
+    split(text.strip_suffix('\n').unwrap_or(text), b'\n')
+        .filter(move |_| !text.is_empty())
+        .flat_map(|line| split(line.trim_end_matches('\r'), b'\r'))
+}
+
+/// Like `str::split` at an ASCII `mark`, and faster on short pieces.
+fn split(text: &str, mark: u8) -> impl Iterator<Item = &str> {
+    let mut start = 0;
+    let ends = memchr_iter(mark, text.as_bytes()).chain([text.len()]);
+    ends.map(move |end| &text[std::mem::replace(&mut start, end + 1)..end])
 }
 
 /// As much of `text` as a message should quote, in quotes.

@@ -66,6 +66,7 @@ impl<'a> Body<'a> {
         Ok(())
     }
 
+    #[inline]
     pub(super) fn number(&self, row: &Row, column: usize) -> Result<f64> {
         let cell = row.cell(column);
         let decimal = match self.decimal.get() {

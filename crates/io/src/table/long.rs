@@ -1,6 +1,7 @@
 //! Tables in long format: a column of labels for each mode, and one of values or none.
 
 use std::cmp::Reverse;
+use std::mem::{replace, take};
 
 use polyad_tensor_core::{MAX_ORDER, ShapeDisplay, Tensor, memory};
 use rustc_hash::FxHashMap;
@@ -177,6 +178,15 @@ fn find_column(body: &Body, name: &str) -> Result<usize> {
     })
 }
 
+/// The places of the cells that one column has had, as they are spelt.
+#[derive(Clone, Default)]
+struct Seen {
+    places: FxHashMap<Box<str>, u32>,
+    /// The last cell that repeated the one above it. Sorted rows have long runs of one label.
+    run: String,
+    run_place: u32,
+}
+
 /// The line and the column of each empty label.
 type Unplaced = Vec<(usize, usize)>;
 
@@ -203,7 +213,7 @@ impl Coordinates {
             values: value.map(|_| Vec::new()),
             lines: Vec::new(),
         };
-        let mut seen = vec![FxHashMap::<Box<str>, u32>::default(); columns.len()];
+        let mut seen = vec![Seen::default(); columns.len()];
         let mut unplaced = Vec::new();
         let mut is_small = true;
         body.visit(|row| {
@@ -215,15 +225,27 @@ impl Coordinates {
             let mut has_grown = false;
             for (axis, seen) in found.axes.iter_mut().zip(&mut seen) {
                 let cell = row.cell(axis.column);
-                axis.indices.push(match seen.get(cell) {
-                    Some(&index) => index,
+                if seen.run.len() == cell.len() && seen.run.bytes().eq(cell.bytes()) {
+                    axis.indices.push(seen.run_place);
+                    continue;
+                }
+                let place = match seen.places.get(cell) {
+                    Some(&place) => place,
                     None => {
                         axis.cells.push(body.label(row, axis.column)?);
                         axis.size += 1;
                         has_grown = true;
-                        *seen.entry(cell.into()).or_insert(axis.size as u32 - 1)
+                        *seen
+                            .places
+                            .entry(cell.into())
+                            .or_insert(axis.size as u32 - 1)
                     }
-                });
+                };
+                if axis.indices.last() == Some(&place) {
+                    cell.clone_into(&mut seen.run);
+                    seen.run_place = place;
+                }
+                axis.indices.push(place);
             }
             if let (Some(values), Some(at)) = (&mut found.values, value) {
                 values.push(body.number(row, at)?);
@@ -252,13 +274,11 @@ impl Coordinates {
         (0..self.lines.len()).map(position)
     }
 
-    /// The rows whose labels an earlier row has too.
-    fn repeats(&self) -> impl Iterator<Item = usize> {
+    /// The number of rows whose labels an earlier row has too.
+    fn repeats(&self) -> usize {
         let mut is_taken = vec![false; self.entries() as usize];
-        let repeat = move |(row, at): (usize, usize)| {
-            std::mem::replace(&mut is_taken[at], true).then_some(row)
-        };
-        self.positions().enumerate().filter_map(repeat)
+        let is_repeat = |&at: &usize| replace(&mut is_taken[at], true);
+        self.positions().filter(is_repeat).count()
     }
 
     /// Whether labels recur and fill a fair part of a tensor, and yet rows avoid each other's places,
@@ -292,7 +312,7 @@ impl Coordinates {
         (!body.layout.names.is_empty() || self.axes.iter().all(is_index))
             && 1.5 * largest <= rows
             && is_surprising
-            && self.repeats().count() as f64 <= most_repeats
+            && self.repeats() as f64 <= most_repeats
     }
 
     /// Types and sorts the labels of each mode.
@@ -308,7 +328,7 @@ impl Coordinates {
                 axis.check_spelling(&self.lines)?;
             }
             let name = body.layout.name(axis.column).map(String::from);
-            axis.mode = body.mode(name, std::mem::take(&mut axis.cells), true)?;
+            axis.mode = body.mode(name, take(&mut axis.cells), true)?;
             if let Some(labels) = &mut axis.mode.labels {
                 let places = labels.sort();
                 let slots = fill_gaps(labels);
@@ -374,25 +394,20 @@ impl Coordinates {
         }
         let mut entries = memory::zeros(&shape)?;
         if let Some(values) = &self.values {
-            if let Some(row) = self.repeats().next() {
-                let at = self.positions().nth(row);
-                let earlier = self.lines[self
-                    .positions()
-                    .take_while(|&other| Some(other) != at)
-                    .count()];
-                let cause = format!(
-                    "line {earlier} has the same indices; keep one of the two, or pass --layout wide"
-                );
-                return Err(ErrorKind::BadLine {
-                    line: self.lines[row] as usize,
-                    cause,
-                }
-                .into());
-            }
             entries.fill(f64::NAN);
-            self.positions()
-                .zip(values)
-                .for_each(|(at, &value)| entries[at] = value);
+            let mut is_taken = vec![false; entries.len()];
+            for (row, at) in self.positions().enumerate() {
+                if replace(&mut is_taken[at], true) {
+                    let first = self.positions().take_while(|&other| other != at).count();
+                    let cause = format!(
+                        "line {} has the same indices; keep one of the two, or pass --layout wide",
+                        self.lines[first]
+                    );
+                    let line = self.lines[row] as usize;
+                    return Err(ErrorKind::BadLine { line, cause }.into());
+                }
+                entries[at] = values[row];
+            }
         } else {
             self.positions().for_each(|at| entries[at] += 1.0);
         }

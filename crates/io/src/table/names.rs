@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::cell;
+use super::sheet::Sheet;
 use crate::{ErrorKind, Labels, Mode, ReadOptions, Result, text};
 
 /// One name for each sample.
@@ -25,7 +26,7 @@ pub struct TextColumn {
 /// # Errors
 /// [`ErrorKind::BadLabels`] for a row without a name.
 pub fn read_text_column(path: &Path, options: &ReadOptions) -> Result<Option<TextColumn>> {
-    let Ok(Some(mut rows)) = text::parse(path, |text| Ok(rows(text))) else {
+    let Ok(Some(mut rows)) = text::parse(path, |text| Ok(rows(text, options))) else {
         return Ok(None);
     };
     let mut cells = Vec::from_iter(rows.iter_mut().filter_map(Vec::pop));
@@ -53,19 +54,23 @@ pub fn read_text_column(path: &Path, options: &ReadOptions) -> Result<Option<Tex
 }
 
 /// The rows of `text`, if all have two cells or all have one.
-fn rows(text: &str) -> Option<Vec<Vec<String>>> {
-    let lines = Vec::from_iter(text::filled_lines(text).map(|line| line.text)).join("\n");
-    let split = |(delimiter, width): (u8, usize)| {
-        let mut builder = csv::ReaderBuilder::new();
-        builder.has_headers(false).delimiter(delimiter);
-        let records = builder.from_reader(lines.as_bytes()).into_records();
-        let rows = records.map(|record| Some(Vec::from_iter(record.ok()?.iter().map(cell::label))));
-        let rows: Vec<_> = rows.collect::<Option<_>>()?;
-        (rows.first()?.len() == width).then_some(rows)
+fn rows(text: &str, options: &ReadOptions) -> Option<Vec<Vec<String>>> {
+    // Without numbers to go by, each delimiter is tried.
+    let trials = match options.delimiter {
+        Some(given) => vec![(given, 2), (given, 1)],
+        None => vec![(b'\t', 2), (b';', 2), (b',', 2), (b',', 1)],
     };
-    [(b'\t', 2), (b';', 2), (b',', 2), (b',', 1)]
-        .into_iter()
-        .find_map(split)
+    let mut sheet = Sheet::parse(text.into(), &options.clone().delimiter(trials[0].0)).ok()?;
+    trials.into_iter().find_map(|(delimiter, width)| {
+        sheet.delimiter = Some(delimiter);
+        let mut rows = sheet.rows();
+        let mut names = Vec::new();
+        while let Some(row) = rows.next() {
+            let cells = (0..width).map(|at| cell::label(row.cell(at)));
+            names.push((row.len() == width).then(|| cells.collect())?);
+        }
+        (!names.is_empty()).then_some(names)
+    })
 }
 
 /// Among numbers, a word that occurs once is more likely a slip than a name.

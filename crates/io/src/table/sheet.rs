@@ -1,6 +1,9 @@
 //! Text split into rows of cells, without its comments.
 
-use csv::{Reader, ReaderBuilder, StringRecord};
+use std::ops::Range;
+
+use csv_core::{ReadFieldResult, Reader, ReaderBuilder, Terminator};
+use memchr::memchr2;
 
 use super::{ReadOptions, cell, delimiter};
 use crate::Result;
@@ -47,10 +50,8 @@ impl Sheet {
             .skip_rows
             .unwrap_or(0)
             .max(declared.is_some().into());
-        let has = |byte: u8| text.as_bytes().contains(&byte);
         if skipped == 0
-            && !has(b'#')
-            && !has(b'\r')
+            && memchr2(b'#', b'\r', text.as_bytes()).is_none()
             && !text.starts_with('\u{feff}')
             && text.ends_with('\n')
         {
@@ -94,15 +95,13 @@ impl Sheet {
 
     /// The rows, without the blank lines.
     pub(super) fn rows(&self) -> Rows<'_> {
-        let reader = ReaderBuilder::new()
-            .has_headers(false)
-            .flexible(true)
-            // The text holds no zero byte, so that one parts nothing.
-            .delimiter(self.delimiter.filter(u8::is_ascii).unwrap_or(0))
-            .from_reader(self.text.as_bytes());
+        // The text holds no zero byte, so that one parts nothing.
+        let delimiter = self.delimiter.filter(u8::is_ascii).unwrap_or(0);
         Rows {
-            reader,
-            text: self.text.as_bytes(),
+            rest: &self.text,
+            line: 1,
+            delimiter,
+            unquoter: None,
             row: Row::default(),
         }
     }
@@ -125,8 +124,12 @@ fn is_comment(line: &str, is_labelled: bool) -> bool {
 }
 
 pub(super) struct Rows<'a> {
-    reader: Reader<&'a [u8]>,
-    text: &'a [u8],
+    /// The text that is still to be read, and the number of its first line.
+    rest: &'a str,
+    line: usize,
+    delimiter: u8,
+    /// Made when the first quote is met.
+    unquoter: Option<Reader>,
     row: Row,
 }
 
@@ -134,23 +137,77 @@ impl Rows<'_> {
     /// The next row, in a buffer that is used again.
     #[inline]
     pub(super) fn next(&mut self) -> Option<&Row> {
-        loop {
-            let from = self.reader.position().clone();
-            // Text from memory, in rows of any length, cannot fail.
-            self.reader
-                .read_record(&mut self.row.record)
-                .ok()?
-                .then_some(())?;
-            let raw = &self.text[from.byte() as usize..self.reader.position().byte() as usize];
-            self.row.line =
-                from.line() as usize + raw.iter().take_while(|&&byte| byte == b'\n').count();
+        while !self.rest.is_empty() {
+            self.row.line = self.line;
+            let len = self.split_plain().unwrap_or_else(|| self.split_quoted());
+            let (raw, rest) = self.rest.split_at(len);
+            self.rest = rest;
             let raw = raw.trim_ascii();
-            self.row.first_is_quoted = raw.starts_with(b"\"");
-            self.row.last_is_quoted = raw.ends_with(b"\"");
+            self.row.first_is_quoted = raw.starts_with('"');
+            self.row.last_is_quoted = raw.ends_with('"');
             if !raw.is_empty() || self.row.len() > 1 {
                 return Some(&self.row);
             }
         }
+        None
+    }
+
+    /// Splits a whole line without quotes, as most are, and returns its length.
+    #[inline]
+    fn split_plain(&mut self) -> Option<usize> {
+        self.row.spans.clear();
+        let mut start = 0;
+        for (at, byte) in self.rest.bytes().enumerate() {
+            if byte == b'\n' {
+                self.row.spans.push(start..at);
+                self.row.text.clear();
+                self.row.text.push_str(&self.rest[..at]);
+                self.line += 1;
+                return Some(at + 1);
+            } else if byte == self.delimiter {
+                self.row.spans.push(start..at);
+                start = at + 1;
+            } else if byte == b'"' {
+                break;
+            }
+        }
+        None
+    }
+
+    /// Splits any row, which may run over several lines, and returns its length.
+    fn split_quoted(&mut self) -> usize {
+        let unquoter = self.unquoter.get_or_insert_with(|| {
+            let mut builder = ReaderBuilder::new();
+            builder.terminator(Terminator::Any(b'\n'));
+            builder.delimiter(self.delimiter).build()
+        });
+        unquoter.set_line(self.line as u64);
+        self.row.spans.clear();
+        let mut cells = std::mem::take(&mut self.row.text).into_bytes();
+        cells.clear();
+        let mut piece = [0; 128];
+        let mut start = 0;
+        let mut len = 0;
+        loop {
+            let (result, read, written) =
+                unquoter.read_field(&self.rest.as_bytes()[len..], &mut piece);
+            len += read;
+            cells.extend_from_slice(&piece[..written]);
+            match result {
+                ReadFieldResult::InputEmpty | ReadFieldResult::OutputFull => {}
+                ReadFieldResult::Field { record_end } => {
+                    self.row.spans.push(start..cells.len());
+                    start = cells.len();
+                    if record_end {
+                        break;
+                    }
+                }
+                ReadFieldResult::End => break,
+            }
+        }
+        self.row.text = String::from_utf8(cells).expect("only whole characters were taken out");
+        self.line = unquoter.line() as usize;
+        len
     }
 }
 
@@ -159,7 +216,9 @@ pub(super) struct Row {
     pub(super) line: usize,
     pub(super) first_is_quoted: bool,
     pub(super) last_is_quoted: bool,
-    record: StringRecord,
+    text: String,
+    /// Where each cell is in `text`.
+    spans: Vec<Range<usize>>,
 }
 
 impl Row {
@@ -171,7 +230,7 @@ impl Row {
     }
 
     pub(super) fn len(&self) -> usize {
-        self.record.len()
+        self.spans.len()
     }
 
     pub(super) fn is_quoted(&self) -> bool {
@@ -185,9 +244,12 @@ impl Row {
     }
 
     /// The text in `column` without spaces or quotes around it, and empty past the end.
-    #[inline]
+    #[inline(always)]
     pub(super) fn cell(&self, column: usize) -> &str {
-        let raw = self.record.get(column).unwrap_or_default();
+        let raw = self
+            .spans
+            .get(column)
+            .map_or("", |span| &self.text[span.clone()]);
         let is_bare = |end: Option<&u8>| end.is_none_or(u8::is_ascii_graphic);
         match is_bare(raw.as_bytes().first()) && is_bare(raw.as_bytes().last()) {
             true => raw,
@@ -203,7 +265,7 @@ impl Row {
 
 fn trim(raw: &str) -> &str {
     let cell = raw.trim();
-    // After a space, `csv` takes a quote for an ordinary character.
+    // After a space, `csv_core` takes a quote for an ordinary character.
     let unquoted = cell
         .strip_prefix('"')
         .and_then(|cell| cell.strip_suffix('"'));

@@ -1,7 +1,8 @@
 //! The names and labels of tables, in each format and in folders.
 
 use polyad_io::{
-    ArrayFile, Cell, Labels, Mode, ReadOptions, save_array, save_labelled, write_table,
+    ArrayFile, Cell, Labels, Mode, ReadOptions, read_text_column, save_array, save_labelled,
+    write_table,
 };
 use proptest::prelude::*;
 
@@ -107,6 +108,59 @@ fn workbooks_and_parquet_files_are_tables() {
     assert_refused(sheet(""), "Rain, Levels");
     assert_refused(open(&workbook[..999]), "Excel workbook is damaged");
     assert_refused(open(&parquet[..999]), "Parquet file is damaged");
+}
+
+#[test]
+fn a_column_of_names_is_split_like_any_table() {
+    let read = |text: &str, options: &ReadOptions| {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, text).unwrap();
+        read_text_column(file.path(), options).unwrap()
+    };
+    let plain = ReadOptions::default();
+    let expected = read("id,pet\na,cat\nb,dog\nc,cat\n", &plain).unwrap();
+    assert_eq!(expected.cells, ["cat", "dog", "cat"]);
+    assert_eq!(expected.modes[0].name.as_deref(), Some("id"));
+    for (text, options) in [
+        (
+            "# Pets\r\nid;pet\r\n\r\na;\"cat\"\r\nb; dog\r\nc;cat",
+            plain.clone(),
+        ),
+        (
+            "id|pet\na|cat\nb|dog\nc|cat\n",
+            plain.clone().delimiter(b'|'),
+        ),
+        (
+            "id  pet\na   cat\nb\tdog\n c cat\n",
+            plain.clone().delimiter(b' '),
+        ),
+        (
+            "Pets\nid\tpet\na\tcat\nb\tdog\nc\tcat\n",
+            plain.clone().skip_rows(1),
+        ),
+    ] {
+        assert_eq!(read(text, &options).as_ref(), Some(&expected), "{text:?}");
+    }
+    let unnamed = read("\tpet\na\tcat\nb\tdog\nc\tcat\n", &plain).unwrap();
+    assert_eq!(unnamed.cells, expected.cells);
+    let alone = read("cat, wild\ndog\ncat, wild", &plain.clone().delimiter(b';'));
+    assert_eq!(alone.unwrap().cells, ["cat, wild", "dog", "cat, wild"]);
+    for other in ["", "1\n2\n1\n", "a,b,c\nd,e,f\n"] {
+        assert_eq!(read(other, &plain), None);
+    }
+}
+
+#[test]
+fn plain_and_quoted_rows_keep_their_labels_and_lines() {
+    let long = "é".repeat(200);
+    let text = format!("n,a\nx,1.5\n\"{long}, \"\"y\"\"\nz\",2.5\n\n\"v\",3.5\nw,4.5\n");
+    let names = ["x", &format!("{long}, \"y\"\nz"), "v", "w"];
+    let expected = Labels::Text(names.map(String::from).into());
+    assert_eq!(
+        open(text.as_bytes()).unwrap().modes()[0].labels,
+        Some(expected)
+    );
+    assert_refused(open(format!("{text}u,5.5,6\n").as_bytes()), "line 8");
 }
 
 #[test]
