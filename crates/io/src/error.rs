@@ -24,6 +24,21 @@ impl Error {
         &self.kind
     }
 
+    pub(crate) fn damaged(part: &'static str, cause: impl ToString) -> Self {
+        let cause = cause.to_string();
+        ErrorKind::Damaged { part, cause }.into()
+    }
+
+    pub(crate) fn unsupported(found: impl Into<String>, remedy: &'static str) -> Self {
+        let found = found.into();
+        ErrorKind::Unsupported { found, remedy }.into()
+    }
+
+    pub(crate) fn bad_line(line: usize, cause: impl ToString) -> Self {
+        let cause = cause.to_string();
+        ErrorKind::BadLine { line, cause }.into()
+    }
+
     pub(crate) fn in_file(mut self, path: &Path) -> Self {
         self.path = Some(path.to_owned());
         self

@@ -10,7 +10,7 @@ use memchr::{memchr, memchr_iter};
 
 use crate::limits::read_text;
 use crate::source::Source;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// Hands the text of a file to `parser`, and names the file in any error.
 pub(crate) fn parse<T>(path: &Path, parser: impl FnOnce(&str) -> Result<T>) -> Result<T> {
@@ -31,16 +31,16 @@ pub(crate) fn decode(bytes: Vec<u8>) -> Result<String> {
         let guess = detector.guess(None, Utf8Detection::Deny);
         match guess.decode(error.as_bytes()) {
             (text, _, false) => Ok(text.into_owned()),
-            (_, encoding, true) => Err(ErrorKind::Damaged {
-                part: "the text",
-                cause: format!("it is cut short or not all {}", encoding.name()),
-            }),
+            (_, encoding, true) => {
+                let cause = format!("it is cut short or not all {}", encoding.name());
+                Err(Error::damaged("the text", cause))
+            }
         }
     })?;
     if memchr(0, text.as_bytes()).is_some() {
-        let found = "a file with zero bytes in it, and so not text".into();
+        let found = "a file with zero bytes in it, and so not text";
         let remedy = "a text file is expected here, and UTF-16 needs its byte-order mark";
-        return Err(ErrorKind::Unsupported { found, remedy }.into());
+        return Err(Error::unsupported(found, remedy));
     }
     Ok(text)
 }
@@ -86,8 +86,7 @@ pub(crate) fn filled_lines(text: &str) -> impl Iterator<Item = Line<'_>> {
 
 impl Line<'_> {
     pub(crate) fn error(self, cause: impl ToString) -> Error {
-        let (line, cause) = (self.number, cause.to_string());
-        ErrorKind::BadLine { line, cause }.into()
+        Error::bad_line(self.number, cause)
     }
 
     pub(crate) fn unexpected(self, found: &str, expected: &str) -> Error {

@@ -22,12 +22,9 @@ pub(super) struct Body<'a> {
 
 impl<'a> Body<'a> {
     pub(super) fn new(sheet: &'a Sheet, layout: &'a Layout, options: &'a ReadOptions) -> Self {
-        let given = options.decimal_comma.map(|comma| {
-            if comma {
-                Decimal::Comma
-            } else {
-                Decimal::Point
-            }
+        let given = options.decimal_comma.map(|is_comma| match is_comma {
+            true => Decimal::Comma,
+            false => Decimal::Point,
         });
         let decimal = given.map(OnceCell::from).unwrap_or_default();
         Self {
@@ -112,11 +109,8 @@ impl<'a> Body<'a> {
                     [None, Some(_)] => found = found.or(Some(Decimal::Comma)),
                     [Some(point), Some(comma)] if doubt.is_none() && is_doubtful(cell) => {
                         let text = format!("{} may be {point} or {comma}", excerpt(cell));
-                        doubt = Some(ambiguous(
-                            row.line,
-                            text,
-                            "--decimal point or --decimal comma",
-                        ));
+                        let flags = "--decimal point or --decimal comma";
+                        doubt = Some(ambiguous(row.line, text, flags));
                     }
                     _ => {}
                 }
@@ -132,14 +126,11 @@ impl<'a> Body<'a> {
             let cells = first.matches([',', ';', '\t', '|', ' ']).count() + 1;
             column + cells >= self.layout.width && first.ends_with(|c: char| c.is_ascii_digit())
         });
-        match swallows_rows {
-            true => Err(bad_cell(
-                row,
-                column,
-                "close the quote on the line that opens it",
-            )),
-            false => Ok(cell::label(row.cell(column))),
+        if swallows_rows {
+            let remedy = "close the quote on the line that opens it";
+            return Err(bad_cell(row, column, remedy));
         }
+        Ok(cell::label(row.cell(column)))
     }
 
     /// A mode of typed `labels`. If they are to be put in order, doubtful dates are an error.
@@ -154,22 +145,15 @@ impl<'a> Body<'a> {
             dates => dates.ok().flatten(),
         };
         // A spreadsheet counts days, and shows the count where a cell has lost its format.
-        let from_serial = |label: &String| {
-            let days = label
-                .parse()
-                .ok()
-                .filter(|days: &i32| (10_000..80_000).contains(days))?;
-            Some(civil::date(1899, 12, 30).at(0, 0, 0, 0) + Span::new().days(days))
-        };
         let is_date = name
             .as_deref()
             .is_some_and(|name| name.eq_ignore_ascii_case("date"));
-        let labels = match dates.or_else(|| {
-            labels
-                .iter()
-                .map(|label| from_serial(label).filter(|_| is_date))
-                .collect()
-        }) {
+        let from_serial = |label: &String| {
+            let days: i32 = label.parse().ok()?;
+            (is_date && (10_000..80_000).contains(&days))
+                .then(|| civil::date(1899, 12, 30).at(0, 0, 0, 0) + Span::new().days(days))
+        };
+        let labels = match dates.or_else(|| labels.iter().map(from_serial).collect()) {
             Some(dates) => dates::to_labels(&dates),
             None => Labels::parse(labels),
         };

@@ -78,12 +78,8 @@ fn check_commas(text: &str) -> Result<()> {
     let lines = (1..)
         .zip(text.lines().map(str::trim))
         .filter(|(_, line)| !line.is_empty());
-    let above = Vec::from_iter(
-        lines
-            .clone()
-            .take(100)
-            .take_while(|(_, line)| !is_number(line)),
-    );
+    let head = lines.clone().take(100);
+    let above = Vec::from_iter(head.take_while(|(_, line)| !is_number(line)));
     let mut rest = lines.skip(above.len());
     let has_names = above.last().is_some_and(|(_, line)| line.contains(','));
     if !has_names
@@ -91,11 +87,8 @@ fn check_commas(text: &str) -> Result<()> {
         && let Some((number, line)) = rest.find(|(_, line)| line.contains(','))
     {
         let doubt = format!("{} may be two numbers or one", excerpt(line));
-        return Err(ambiguous(
-            number,
-            doubt,
-            "--decimal point (two) or --decimal comma (one)",
-        ));
+        let flags = "--decimal point (two) or --decimal comma (one)";
+        return Err(ambiguous(number, doubt, flags));
     }
     Ok(())
 }

@@ -1,10 +1,9 @@
 //! Telling titles and the header from the first rows of data.
 
-use std::collections::HashSet;
 use std::ops::Range;
 
 use super::cell::{self, is_integer, is_number, is_text};
-use super::layout::{holds_words, levels};
+use super::layout::{distinct, holds_words, levels};
 use super::sheet::{Row, Sheet, WHITESPACE, column};
 use super::{ReadOptions, ambiguous};
 use crate::array::dates::is_date;
@@ -40,11 +39,8 @@ pub(super) struct Pattern<'a> {
 impl<'a> Pattern<'a> {
     /// Judged on the later rows of `head`, which are least likely to be titles.
     pub(super) fn of(head: &'a [Row], sheet: &Sheet, options: &'a ReadOptions) -> Result<Self> {
-        let mut rows = Vec::from_iter(
-            head.iter()
-                .filter(|row| row.cells(0).any(is_number))
-                .cloned(),
-        );
+        let with_numbers = head.iter().filter(|row| row.cells(0).any(is_number));
+        let mut rows = Vec::from_iter(with_numbers.cloned());
         if rows.is_empty() {
             rows.push(head.last().ok_or(ErrorKind::NoData)?.clone());
         }
@@ -100,12 +96,9 @@ impl<'a> Pattern<'a> {
                 });
             }
         }
+        let first_filled = self.head.iter().position(|row| row.filled() > 0);
         let start = match self.options.skip_rows {
-            Some(_) => self
-                .head
-                .iter()
-                .position(|row| row.filled() > 0)
-                .unwrap_or(0),
+            Some(_) => first_filled.unwrap_or(0),
             None => self.table_start(),
         };
         let row = &self.head[start];
@@ -138,10 +131,8 @@ impl<'a> Pattern<'a> {
         // Names that repeat, or leave gaps, may stand above numbers that tell the columns apart.
         let mut end = self.words_from(start + 1);
         let last = &self.head[end - 1];
-        let is_grouped =
-            HashSet::<&str>::from_iter(last.cells(labels).filter(|cell| !cell.is_empty())).len()
-                + labels
-                < self.is_words.len();
+        let names = distinct(last.cells(labels).filter(|cell| !cell.is_empty()));
+        let is_grouped = labels + names < self.is_words.len();
         if is_grouped && end + 1 < self.head.len() {
             let below = &self.head[end + 1..];
             end += usize::from(is_numeric_header(&self.head[end], below, self.labels)?);
@@ -202,26 +193,17 @@ impl<'a> Pattern<'a> {
         };
         // A padded line such as `Year,2024,,,` is no data if a header follows it.
         let is_header = |row: &Row| self.is_all_words(row) && self.spans(row);
-        let data = self
-            .head
-            .iter()
-            .position(|row| is_data(row) && row.filled() > 2.min(filled - 1));
-        let above = &self.head[..data
-            .or_else(|| self.head.iter().position(is_data))
-            .unwrap_or(0)];
+        let is_full = |row: &Row| is_data(row) && row.filled() > 2.min(filled - 1);
+        let data = self.head.iter().position(is_full);
+        let data = data.or_else(|| self.head.iter().position(is_data));
+        let above = &self.head[..data.unwrap_or(0)];
         match above.iter().rposition(is_header) {
             Some(last) if self.is_spaced || filled <= 1 => last,
             Some(last) => {
-                last - above[..last]
-                    .iter()
-                    .rev()
-                    .take_while(|row| is_header(row))
-                    .count()
+                let title = above[..last].iter().rposition(|row| !is_header(row));
+                title.map_or(0, |title| title + 1)
             }
-            None => above
-                .iter()
-                .position(|row| !self.is_title(row))
-                .unwrap_or(above.len()),
+            None => above.iter().take_while(|row| self.is_title(row)).count(),
         }
     }
 
@@ -236,18 +218,9 @@ impl<'a> Pattern<'a> {
         let has_one_number = self.is_words.iter().filter(|&&is_words| !is_words).count() == 1;
         let is_label_of_data = |at: usize| {
             let label = row.cell(at);
-            let recurs = || {
-                column(self.head, at)
-                    .filter(|&cell| cell == label)
-                    .nth(1)
-                    .is_some()
-            };
-            let is_mistake = || {
-                has_one_number
-                    && row
-                        .cells(self.labels)
-                        .any(|cell| cell.contains(char::is_numeric))
-            };
+            let recurs = || column(self.head, at).filter(|&cell| cell == label).count() > 1;
+            let has_digit = |cell: &str| cell.contains(char::is_numeric);
+            let is_mistake = || has_one_number && row.cells(self.labels).any(has_digit);
             self.is_words[at] && !label.is_empty() && (is_date(label) || recurs() || is_mistake())
         };
         self.is_broken_by(row)
@@ -292,13 +265,10 @@ impl<'a> Pattern<'a> {
         let side = column(below, 0);
         let across = cell::monotone(row.cells(1)).map_or(0, |numbers| numbers.len());
         let is_down = below.len() > 1 && cell::monotone(side.clone()).is_some();
+        if below.is_empty() || side.clone().any(str::is_empty) || row.cells(1).any(is_text) {
+            return false;
+        }
         match row.cell(0) {
-            _ if below.is_empty()
-                || side.clone().any(str::is_empty)
-                || row.cells(1).any(is_text) =>
-            {
-                false
-            }
             "" => {
                 self.labels > 0
                     || cell::counts(side.clone())
@@ -327,11 +297,8 @@ fn is_text_header(row: &Row, labels: usize) -> Result<bool> {
         at + 1,
         excerpt(row.cell(at))
     );
-    Err(ambiguous(
-        row.line,
-        doubt,
-        "--header yes or --skip-rows, or correct the cell",
-    ))
+    let flags = "--header yes or --skip-rows, or correct the cell";
+    Err(ambiguous(row.line, doubt, flags))
 }
 
 fn is_year(number: &f64) -> bool {
@@ -344,20 +311,18 @@ fn is_numeric_header(row: &Row, below: &[Row], labels: usize) -> Result<bool> {
     let is_alone_in_quotes = row.is_quoted()
         && !row.cells(0).any(|cell| cell.contains(','))
         && !below.iter().any(Row::is_quoted);
-    let Some(numbers) =
-        cell::monotone(row.cells(labels)).filter(|_| !below.is_empty() && !is_alone_in_quotes)
-    else {
-        return Ok(is_alone_in_quotes && !below.is_empty());
+    if below.is_empty() {
+        return Ok(false);
+    }
+    let in_order = |row: &Row| cell::monotone(row.cells(labels));
+    let Some(numbers) = in_order(row).filter(|_| !is_alone_in_quotes) else {
+        return Ok(is_alone_in_quotes);
     };
     let count = numbers.len();
-    let is_whole = |row: &Row| row.cells(labels).all(is_integer);
-    let is_alone_whole = is_whole(row)
-        && !below
-            .iter()
-            .any(|row| row.filled() > labels && is_whole(row));
-    let is_alone_in_order = !below
-        .iter()
-        .any(|row| cell::monotone(row.cells(labels)).is_some());
+    let is_alone = |test: &dyn Fn(&Row) -> bool| test(row) && !below.iter().any(test);
+    let is_alone_whole =
+        is_alone(&|row| row.filled() > labels && row.cells(labels).all(is_integer));
+    let is_alone_in_order = is_alone(&|row| in_order(row).is_some());
     let is_apart = below.len() > 2
         && numbers.iter().enumerate().all(|(at, &number)| {
             let values = column(below, labels + at).filter_map(cell::number);
@@ -365,16 +330,9 @@ fn is_numeric_header(row: &Row, below: &[Row], labels: usize) -> Result<bool> {
             let most = values.fold(f64::NEG_INFINITY, f64::max);
             number < 2.0 * least - most || number > 2.0 * most - least
         });
-    let is_even = |numbers: &[f64]| {
-        numbers.len() > 2
-            && numbers
-                .windows(3)
-                .all(|three| (three[0] + three[2] - 2.0 * three[1]).abs() < 1e-9)
-    };
-    let is_alone_even = is_even(&numbers)
-        && !below
-            .iter()
-            .any(|row| cell::monotone(row.cells(labels)).is_some_and(|numbers| is_even(&numbers)));
+    let is_straight = |three: &[f64]| (three[0] + three[2] - 2.0 * three[1]).abs() < 1e-9;
+    let is_even = |numbers: Vec<f64>| numbers.len() > 2 && numbers.windows(3).all(is_straight);
+    let is_alone_even = is_alone(&|row| in_order(row).is_some_and(is_even));
     let is_axis = labels > 0 || numbers[0] >= 100.0;
     let are_years = numbers.iter().all(is_year) && count + 2 * labels > 2;
     let is_from_zero = row.cell(labels) == "0" && cell::counts(row.cells(labels));

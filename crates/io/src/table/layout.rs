@@ -57,12 +57,8 @@ impl Layout {
         let top = pattern.top()?;
         let len = pattern.len;
         let mut head = rows.split_off(top.header.end + usize::from(top.has_name_row));
-        head.truncate(
-            head.iter()
-                .rposition(|row| row.filled() > 0)
-                .ok_or(ErrorKind::NoData)?
-                + 1,
-        );
+        let last = head.iter().rposition(|row| row.filled() > 0);
+        head.truncate(last.ok_or(ErrorKind::NoData)? + 1);
         let header = &rows[top.header.clone()];
         let filled = head.iter().map(Row::filled).max().unwrap_or(0).min(len);
 
@@ -77,11 +73,8 @@ impl Layout {
             heading.is_some()
                 && sheet.comments.iter().rfind(|&&at| at < head[0].line) == Some(&line)
         };
-        note(
-            notes,
-            "skipped a comment on line",
-            sheet.comments.iter().filter(|&&line| !is_taken(line)),
-        );
+        let comments = sheet.comments.iter().filter(|&&line| !is_taken(line));
+        note(notes, "skipped a comment on line", comments);
         let titles = rows[..top.header.start]
             .iter()
             .filter(|row| row.filled() > 0);
@@ -90,17 +83,11 @@ impl Layout {
         // Of several rows, the one that tells the columns apart names them; others are groups or units.
         let tells_apart =
             |row: &&Row| row.filled() >= filled && distinct(row.cells(0)) == row.filled();
-        let naming = header
-            .iter()
-            .find(tells_apart)
-            .or(header.last())
-            .or(heading.as_ref());
-        let mut names = Vec::from_iter(
-            naming
-                .iter()
-                .flat_map(|row| top.is_short.then_some("").into_iter().chain(row.cells(0)))
-                .map(cell::label),
-        );
+        let best = header.iter().find(tells_apart);
+        let naming = best.or(header.last()).or(heading.as_ref());
+        let corner = top.is_short.then_some("");
+        let cells = naming.map(|row| corner.into_iter().chain(row.cells(0)));
+        let mut names = Vec::from_iter(cells.into_iter().flatten().map(cell::label));
         let width = filled.max(names.len());
         names.resize(if naming.is_some() { width } else { 0 }, String::new());
         if top.has_name_row {
@@ -133,38 +120,23 @@ impl Layout {
         let (mut labels, mut kept): (Vec<usize>, Vec<usize>) = (0..width).partition(is_label);
         if kept.is_empty() {
             // So a table of text is refused at its first cell, and a lone column is data.
-            kept.push(
-                labels
-                    .pop()
-                    .filter(|&last| last >= unnamed)
-                    .ok_or(ErrorKind::NoData)?,
-            );
+            let last = labels.pop().filter(|&last| last >= unnamed);
+            kept.push(last.ok_or(ErrorKind::NoData)?);
         }
 
-        let levels = levels(
-            header,
-            kept.iter().copied(),
-            if top.has_name_row { 1 } else { 2 },
-        )
-        .filter(|_| header.len() > 1);
-        let is_distinct = distinct(
-            kept.iter()
-                .filter_map(|&at| names.get(at).map(String::as_str)),
-        ) == kept.len();
+        let least = if top.has_name_row { 1 } else { 2 };
+        let levels = levels(header, kept.iter().copied(), least).filter(|_| header.len() > 1);
+        let kept_names = kept.iter().filter_map(|&at| names.get(at));
+        let is_distinct = distinct(kept_names.map(String::as_str)) == kept.len();
         if header.len() > 1 && !is_distinct {
             let spread = Vec::from_iter(header.iter().map(|row| spread(row, kept.iter().copied())));
             for (place, &at) in kept.iter().enumerate() {
                 names[at] = Vec::from_iter(spread.iter().map(|row| row[place].as_str())).join(" ");
             }
         } else if levels.is_none() {
-            let others = header
-                .iter()
-                .filter(|row| naming.is_some_and(|naming| naming.line != row.line));
-            note(
-                notes,
-                "skipped a further header on line",
-                others.map(|row| row.line),
-            );
+            let lines = header.iter().map(|row| row.line);
+            let others = lines.filter(|&line| naming.is_some_and(|naming| naming.line != line));
+            note(notes, "skipped a further header on line", others);
         }
         Ok(Self {
             head,
@@ -181,6 +153,11 @@ impl Layout {
     pub(super) fn name(&self, column: usize) -> Option<&str> {
         let name = self.names.get(column)?.as_str();
         (!matches!(name, "" | "Unnamed: 0")).then_some(name)
+    }
+
+    /// Whether a column has one of these `names`, in any case.
+    pub(super) fn is_named(&self, column: usize, names: &[&str]) -> bool {
+        self.name(column).is_some_and(|name| is_among(name, names))
     }
 }
 

@@ -13,7 +13,7 @@ use super::sheet::column;
 use super::{ReadOptions, Table, ambiguous, cell, note};
 use crate::array::loaded::Content;
 use crate::text::excerpt;
-use crate::{Calendar, ErrorKind, Labels, Mode, Result, Sparse};
+use crate::{Calendar, Error, ErrorKind, Labels, Mode, Result, Sparse};
 
 /// A table that lists fewer than one entry in so many is not taken for a tensor unasked.
 const DENSE: f64 = 20.0;
@@ -46,24 +46,15 @@ pub(super) fn read(body: &Body, notes: &mut Vec<String>) -> Result<Option<Coordi
         layout, options, ..
     } = body;
     let columns = layout.unnamed.min(layout.width - 1)..layout.width;
-    let named = columns.clone().rfind(|&at| {
-        layout
-            .name(at)
-            .is_some_and(|name| name.eq_ignore_ascii_case("value"))
-    });
-    let value = options
-        .value
-        .as_ref()
-        .map(|name| find_column(body, name))
-        .transpose()?;
+    let is_value = |&at: &usize| layout.is_named(at, &["value"]);
+    let named = columns.clone().rfind(is_value);
+    let find = |name: &String| find_column(body, name);
+    let value = options.value.as_ref().map(find).transpose()?;
     let last = layout.kept[layout.kept.len() - 1];
     // A column that is mostly empty holds remarks.
     let is_filled = |at: usize| {
-        options.long.is_some()
-            || 2 * column(&layout.head, at)
-                .filter(|cell| cell.is_empty())
-                .count()
-                < layout.head.len()
+        let empty = column(&layout.head, at).filter(|cell| cell.is_empty());
+        options.long.is_some() || 2 * empty.count() < layout.head.len()
     };
     let others =
         |value: usize| Vec::from_iter(columns.clone().filter(|&at| at != value && is_filled(at)));
@@ -71,24 +62,15 @@ pub(super) fn read(body: &Body, notes: &mut Vec<String>) -> Result<Option<Coordi
     let mut choices = Vec::new();
     let is_told = !options.modes.is_empty() || value.is_some() || options.long == Some(true);
     if !options.modes.is_empty() {
-        choices.push((
-            options
-                .modes
-                .iter()
-                .map(|name| find_column(body, name))
-                .collect::<Result<_>>()?,
-            value,
-        ));
+        let modes = options.modes.iter().map(find).collect::<Result<_>>()?;
+        choices.push((modes, value));
     } else if is_told {
         let value = value.or(named).unwrap_or(last);
         choices.push((others(value), Some(value)));
     } else if options.long.is_none() && layout.levels.is_none() && columns.len() <= MAX_ORDER {
         // The values are likely the numbers that differ most, or else the last.
-        let most = layout
-            .kept
-            .iter()
-            .rev()
-            .min_by_key(|&&at| Reverse(distinct(column(&layout.head, at))));
+        let variety = |&&at: &&usize| distinct(column(&layout.head, at));
+        let most = layout.kept.iter().max_by_key(variety);
         for value in named.map_or([most.copied().unwrap_or(last), last], |named| [named; 2]) {
             // Remarks may follow the values, and a row's own number may come first.
             let all = others(value);
@@ -121,29 +103,17 @@ pub(super) fn read(body: &Body, notes: &mut Vec<String>) -> Result<Option<Coordi
         };
         if is_told || entries.is_grid(body, named.is_some() && attempt == count) {
             entries.arrange(body, is_told)?;
-            match unplaced.first() {
-                Some(&(line, at)) if value.is_some() => {
-                    return Err(ErrorKind::BadLine {
-                        line,
-                        cause: format!("column {} has no index", at + 1),
-                    }
-                    .into());
-                }
-                _ => note(
-                    notes,
-                    "skipped an event with an empty label on line",
-                    unplaced.iter().map(|(line, _)| line),
-                ),
+            if let Some(&(line, at)) = unplaced.first().filter(|_| value.is_some()) {
+                let cause = format!("column {} has no index", at + 1);
+                return Err(Error::bad_line(line, cause));
             }
-            let unused = columns.clone().filter(|&at| {
-                !is_told && Some(at) != value && entries.axes.iter().all(|axis| axis.column != at)
-            });
-            note(
-                notes,
-                "left out column",
-                unused.map(|at| layout.name(at).map_or((at + 1).to_string(), excerpt)),
-            );
+            let lines = unplaced.iter().map(|(line, _)| line);
+            note(notes, "skipped an event with an empty label on line", lines);
             if !is_told {
+                let is_mode = |at| entries.axes.iter().any(|axis| axis.column == at);
+                let unused = columns.filter(|&at| Some(at) != value && !is_mode(at));
+                let name = |at| layout.name(at).map_or((at + 1).to_string(), excerpt);
+                note(notes, "left out column", unused.map(name));
                 notes.push("read a long table; --layout wide reads rows by columns".into());
             }
             return Ok(Some(entries));
@@ -157,18 +127,10 @@ fn find_column(body: &Body, name: &str) -> Result<usize> {
     let names = &body.layout.names;
     let name = cell::label(name);
     let exact = names.iter().position(|other| *other == name);
-    let loose = || {
-        names
-            .iter()
-            .position(|other| other.to_lowercase() == name.to_lowercase())
-    };
-    let numbered = || {
-        name.parse::<usize>()
-            .ok()?
-            .checked_sub(1)
-            .filter(|&at| at < body.layout.width)
-    };
-    exact.or_else(loose).or_else(numbered).ok_or_else(|| {
+    let is_alike = |other: &String| other.to_lowercase() == name.to_lowercase();
+    let loose = names.iter().position(is_alike);
+    let numbered = (0..body.layout.width).find(|at| name.parse() == Ok(at + 1));
+    exact.or(loose).or(numbered).ok_or_else(|| {
         let known = Vec::from_iter(names.iter().take(20).map(|name| excerpt(name))).join(", ");
         let cause = format!(
             "there is no column {}; give its number, or one of the names [{known}]",
@@ -339,16 +301,10 @@ impl Coordinates {
             }
         }
         if body.options.series && body.options.modes.is_empty() {
-            let is_year = |mode: &Mode| {
-                mode.name
-                    .as_deref()
-                    .is_some_and(|name| cell::is_among(name, &["year", "time"]))
-            };
             self.axes.sort_by_key(|axis| {
-                (
-                    !matches!(axis.mode.labels, Some(Labels::Dates(_))),
-                    !is_year(&axis.mode),
-                )
+                let is_dates = matches!(axis.mode.labels, Some(Labels::Dates(_)));
+                let is_year = body.layout.is_named(axis.column, &["year", "time"]);
+                (!is_dates, !is_year)
             });
         }
         Ok(())
@@ -383,14 +339,11 @@ impl Coordinates {
 
     /// An absent entry is a gap, or no event.
     fn to_dense(&self, shape: Vec<usize>) -> Result<Tensor> {
-        if self.entries() > FREE_ENTRIES + ENTRIES_PER_ROW * self.lines.len() as f64 {
-            let found = format!(
-                "{} rows as a dense {} tensor",
-                self.lines.len(),
-                ShapeDisplay(&shape)
-            );
+        let rows = self.lines.len();
+        if self.entries() > FREE_ENTRIES + ENTRIES_PER_ROW * rows as f64 {
+            let found = format!("{rows} rows as a dense {} tensor", ShapeDisplay(&shape));
             let remedy = "choose fewer columns of indices with --modes";
-            return Err(ErrorKind::Unsupported { found, remedy }.into());
+            return Err(Error::unsupported(found, remedy));
         }
         let mut entries = memory::zeros(&shape)?;
         if let Some(values) = &self.values {
@@ -403,8 +356,7 @@ impl Coordinates {
                         "line {} has the same indices; keep one of the two, or pass --layout wide",
                         self.lines[first]
                     );
-                    let line = self.lines[row] as usize;
-                    return Err(ErrorKind::BadLine { line, cause }.into());
+                    return Err(Error::bad_line(self.lines[row] as usize, cause));
                 }
                 entries[at] = values[row];
             }
@@ -433,21 +385,12 @@ impl Axis {
                 && 2 * counts[index] < counts[usual]
                 && cell::is_text(cell)
             {
-                let row = self
-                    .indices
-                    .iter()
-                    .take_while(|&&other| other as usize != index)
-                    .count();
-                let doubt = format!(
-                    "{} may be a label of its own, or {}",
-                    excerpt(cell),
-                    excerpt(&self.cells[usual])
-                );
-                return Err(ambiguous(
-                    lines[row] as usize,
-                    doubt,
-                    "one spelling, or --layout long to keep both",
-                ));
+                let earlier = self.indices.iter().take_while(|&&at| at as usize != index);
+                let line = lines[earlier.count()] as usize;
+                let usual = excerpt(&self.cells[usual]);
+                let doubt = format!("{} may be a label of its own, or {usual}", excerpt(cell));
+                let flags = "one spelling, or --layout long to keep both";
+                return Err(ambiguous(line, doubt, flags));
             }
         }
         Ok(())
@@ -463,10 +406,8 @@ fn fill_gaps(labels: &mut Labels) -> Vec<usize> {
             if (0..=1).contains(&numbers[0]) && numbers[count - 1] <= 2 * count as i64 =>
         {
             let places = numbers.iter().map(|number| (number - numbers[0]) as usize);
-            Some((
-                places.collect(),
-                Labels::Integers((numbers[0]..=numbers[count - 1]).collect()),
-            ))
+            let all = (numbers[0]..=numbers[count - 1]).collect();
+            Some((places.collect(), Labels::Integers(all)))
         }
         Labels::Dates(dates) => Calendar::new(labels)
             .filter(|calendar| calendar.fill() >= 0.75)
@@ -475,11 +416,9 @@ fn fill_gaps(labels: &mut Labels) -> Vec<usize> {
             }),
         _ => None,
     };
-    spread.map_or_else(
-        || (0..count).collect(),
-        |(places, all)| {
-            *labels = all;
-            places
-        },
-    )
+    let Some((places, all)) = spread else {
+        return (0..count).collect();
+    };
+    *labels = all;
+    places
 }

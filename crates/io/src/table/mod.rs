@@ -51,20 +51,17 @@ pub(crate) fn read(
 ) -> Result<Table> {
     let sheet = match (format, member) {
         #[cfg(feature = "xlsx")]
-        (Format::Workbook, _) => Sheet::new(
-            workbook::to_csv(source.into_bytes()?, member, options)?,
-            Some(b','),
-        ),
+        (Format::Workbook, _) => workbook::read(source.into_bytes()?, member, options)?,
         #[cfg(feature = "parquet")]
-        (Format::Parquet, None) => Sheet::new(parquet::to_csv(source.into_bytes()?)?, Some(b',')),
+        (Format::Parquet, None) => parquet::read(source.into_bytes()?)?,
         (Format::Csv, None) => Sheet::parse(text::decode(limits::read_text(source)?)?, options)?,
         (Format::Csv | Format::Parquet, Some(name)) => {
             return Err(ErrorKind::NotAnArchive { name: name.into() }.into());
         }
         _ => {
-            let found = "an Excel workbook or a Parquet file".into();
+            let found = "an Excel workbook or a Parquet file";
             let remedy = "turn on the feature `xlsx` or `parquet` of polyad-io";
-            return Err(ErrorKind::Unsupported { found, remedy }.into());
+            return Err(Error::unsupported(found, remedy));
         }
     };
     let mut notes = Vec::new();

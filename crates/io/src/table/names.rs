@@ -1,9 +1,9 @@
 //! A column of names, such as the class of each sample, which no array can hold.
 
-use std::collections::HashSet;
 use std::path::Path;
 
 use super::cell;
+use super::layout::distinct;
 use super::sheet::Sheet;
 use crate::{ErrorKind, Labels, Mode, ReadOptions, Result, text};
 
@@ -82,6 +82,6 @@ fn are_names(cells: &[String]) -> bool {
         parts.all(|part| !cell::is_text(part)) || ["?", "-", "."].contains(&cell)
     };
     let words = Vec::from_iter(cells.iter().filter(|cell| !is_number(cell)));
-    let distinct = HashSet::<_>::from_iter(&words).len();
+    let distinct = distinct(words.iter().map(|word| word.as_str()));
     distinct > 0 && (words.len() == cells.len() || distinct < words.len())
 }

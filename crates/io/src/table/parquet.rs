@@ -3,70 +3,49 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use jiff::Timestamp;
-use parquet::basic::{Compression, LogicalType, TimeUnit};
+use parquet::basic::Compression::{GZIP, LZ4, LZ4_RAW, SNAPPY, UNCOMPRESSED};
+use parquet::basic::{LogicalType, TimeUnit};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::Field;
+use parquet::schema::types::ColumnDescPtr;
 
+use super::sheet::Sheet;
 use super::write::quoted;
 use crate::limits::check_unpacked;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// The columns below their names, those of a pandas index first.
-pub(super) fn to_csv(bytes: Vec<u8>) -> Result<String> {
+pub(super) fn read(bytes: Vec<u8>) -> Result<Sheet> {
     // The library panics at some damage, and at types that it does not know.
     catch_unwind(AssertUnwindSafe(|| convert(bytes)))
         .unwrap_or_else(|_| Err(damaged("its content cannot be decoded")))
 }
 
-fn convert(bytes: Vec<u8>) -> Result<String> {
+fn convert(bytes: Vec<u8>) -> Result<Sheet> {
     let packed = bytes.len();
     let reader = SerializedFileReader::new(bytes::Bytes::from(bytes)).map_err(damaged)?;
     let file = reader.metadata().file_metadata();
     let columns = file.schema_descr().columns();
-    let unsupported = |found: &str, remedy| {
-        Err(ErrorKind::Unsupported {
-            found: found.into(),
-            remedy,
-        }
-        .into())
-    };
-    if columns
-        .iter()
-        .any(|column| column.path().parts().len() > 1 || column.max_rep_level() > 0)
-    {
-        return unsupported("a Parquet file with lists or structs", "save flat columns");
+    let is_nested =
+        |column: &ColumnDescPtr| column.path().parts().len() > 1 || column.max_rep_level() > 0;
+    if columns.iter().any(is_nested) {
+        let found = "a Parquet file with lists or structs";
+        return Err(Error::unsupported(found, "save flat columns"));
     }
-    for chunk in reader
-        .metadata()
-        .row_groups()
-        .iter()
-        .flat_map(|group| group.columns())
-    {
-        if !matches!(
-            chunk.compression(),
-            Compression::UNCOMPRESSED
-                | Compression::SNAPPY
-                | Compression::GZIP(_)
-                | Compression::LZ4
-                | Compression::LZ4_RAW
-        ) {
-            return unsupported(
-                "a Parquet file packed by zstd, Brotli or LZO",
-                "save it with compression=\"snappy\"",
-            );
+    let groups = reader.metadata().row_groups();
+    for chunk in groups.iter().flat_map(|group| group.columns()) {
+        let codec = chunk.compression();
+        if !matches!(codec, UNCOMPRESSED | SNAPPY | GZIP(_) | LZ4 | LZ4_RAW) {
+            let found = "a Parquet file packed by zstd, Brotli or LZO";
+            let remedy = "save it with compression=\"snappy\"";
+            return Err(Error::unsupported(found, remedy));
         }
-        check_unpacked(
-            "a Parquet file",
-            chunk.uncompressed_size().max(chunk.num_values()) as usize,
-            packed,
-        )?;
+        let unpacked = chunk.uncompressed_size().max(chunk.num_values());
+        check_unpacked("a Parquet file", unpacked as usize, packed)?;
     }
 
-    let pandas = file
-        .key_value_metadata()
-        .into_iter()
-        .flatten()
-        .find(|entry| entry.key == "pandas");
+    let mut entries = file.key_value_metadata().into_iter().flatten();
+    let pandas = entries.find(|entry| entry.key == "pandas");
     let pandas: Option<serde_json::Value> =
         pandas.and_then(|entry| serde_json::from_str(entry.value.as_ref()?).ok());
     let index = pandas
@@ -77,12 +56,9 @@ fn convert(bytes: Vec<u8>) -> Result<String> {
     let mut order = Vec::from_iter(0..columns.len());
     order.sort_by_key(|&at| !is_index(at));
 
-    let name = |&at: &usize| {
-        quoted(
-            Some(columns[at].name())
-                .filter(|name| *name != "__index_level_0__")
-                .unwrap_or(""),
-        )
+    let name = |&at: &usize| match columns[at].name() {
+        "__index_level_0__" => quoted(""),
+        name => quoted(name),
     };
     let mut text = Vec::from_iter(order.iter().map(name)).join(",") + "\n";
     for row in reader.get_row_iter(None).map_err(damaged)? {
@@ -103,7 +79,7 @@ fn convert(bytes: Vec<u8>) -> Result<String> {
         text += &(Vec::from_iter(order.iter().map(cell)).join(",") + "\n");
         check_unpacked("a Parquet file", text.len(), packed.saturating_mul(10))?;
     }
-    Ok(text)
+    Ok(Sheet::new(text, Some(b',')))
 }
 
 fn spell(field: &Field, is_nanoseconds: bool) -> String {
@@ -126,8 +102,5 @@ fn spell(field: &Field, is_nanoseconds: bool) -> String {
 }
 
 fn damaged(cause: impl ToString) -> Error {
-    Error::from(ErrorKind::Damaged {
-        part: "the Parquet file",
-        cause: cause.to_string(),
-    })
+    Error::damaged("the Parquet file", cause)
 }

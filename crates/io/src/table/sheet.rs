@@ -37,19 +37,12 @@ impl Sheet {
 
     /// Empties the lines that are skipped or comments, so that the rest keep their numbers.
     pub(super) fn parse(text: String, options: &ReadOptions) -> Result<Self> {
-        let first = lines(&text)
-            .next()
-            .unwrap_or_default()
-            .trim_matches('"')
-            .as_bytes();
-        let declared = first
-            .get(4)
-            .filter(|_| first[..4].eq_ignore_ascii_case(b"sep="))
-            .copied();
-        let skipped = options
-            .skip_rows
-            .unwrap_or(0)
-            .max(declared.is_some().into());
+        let first = lines(&text).next().unwrap_or_default();
+        let declared = match first.trim_matches('"').as_bytes().split_at_checked(4) {
+            Some((key, rest)) if key.eq_ignore_ascii_case(b"sep=") => rest.first().copied(),
+            _ => None,
+        };
+        let skipped = usize::from(declared.is_some()).max(options.skip_rows.unwrap_or(0));
         if skipped == 0
             && memchr2(b'#', b'\r', text.as_bytes()).is_none()
             && !text.starts_with('\u{feff}')
@@ -223,10 +216,8 @@ pub(super) struct Row {
 
 impl Row {
     pub(super) fn split(line: &str, delimiter: Option<u8>) -> Option<Self> {
-        Sheet::new(line.to_owned(), delimiter)
-            .rows()
-            .next()
-            .cloned()
+        let sheet = Sheet::new(line.to_owned(), delimiter);
+        sheet.rows().next().cloned()
     }
 
     pub(super) fn len(&self) -> usize {

@@ -36,17 +36,16 @@ pub(super) fn read(body: &Body, mut notes: Vec<String>) -> Result<Table> {
         for &at in &layout.kept {
             values.push(body.number(row, at)?);
         }
-        let parts: Vec<String> = index
-            .iter()
-            .map(|&at| body.label(row, at))
-            .collect::<Result<_>>()?;
+        let parts = index.iter().map(|&at| body.label(row, at));
+        let parts: Vec<String> = parts.collect::<Result<_>>()?;
         labels.extend((!parts.is_empty()).then(|| parts.join(" ").trim().to_owned()));
         Ok(true)
     })?;
+    let gaps = empty.iter().filter(|&&line| line < last_line);
     note(
         &mut notes,
         "read a row of empty cells as missing values on line",
-        empty.iter().filter(|&&line| line < last_line),
+        gaps,
     );
     note(
         &mut notes,
@@ -54,20 +53,14 @@ pub(super) fn read(body: &Body, mut notes: Vec<String>) -> Result<Table> {
         blank,
     );
     let skipped = layout.labels.iter().filter(|&at| !index.contains(at));
-    note(
-        &mut notes,
-        "left out the labels in column",
-        skipped.filter_map(|&at| match layout.name(at) {
-            Some(name) => Some(format!("{} ({})", at + 1, excerpt(name))),
-            None => (at >= layout.unnamed).then(|| (at + 1).to_string()),
-        }),
-    );
+    let skipped = skipped.filter_map(|&at| match layout.name(at) {
+        Some(name) => Some(format!("{} ({})", at + 1, excerpt(name))),
+        None => (at >= layout.unnamed).then(|| (at + 1).to_string()),
+    });
+    note(&mut notes, "left out the labels in column", skipped);
 
-    let mut columns: Option<Vec<String>> = layout
-        .kept
-        .iter()
-        .map(|&at| layout.names.get(at).cloned())
-        .collect();
+    let names = layout.kept.iter().map(|&at| layout.names.get(at).cloned());
+    let mut columns: Option<Vec<String>> = names.collect();
     if labels.len() > 2
         && labels.last().is_some_and(|label| cell::is_total(label))
         && ends_in_totals(&values, width)
@@ -81,17 +74,11 @@ pub(super) fn read(body: &Body, mut notes: Vec<String>) -> Result<Table> {
             .filter(|names| width > 1 && names.last() == label.as_ref() && layout.levels.is_none())
             && values.chunks(width).all(|row| ends_in_totals(row, 1))
         {
-            values = values
-                .chunks(width)
-                .flat_map(|row| &row[..width - 1])
-                .copied()
-                .collect();
+            let rows = values.chunks(width).flat_map(|row| &row[..width - 1]);
+            values = rows.copied().collect();
             width -= 1;
-            note(
-                &mut notes,
-                "skipped the totals in column",
-                names.pop().as_deref().map(excerpt),
-            );
+            let name = names.pop().as_deref().map(excerpt);
+            note(&mut notes, "skipped the totals in column", name);
         }
     }
 
@@ -109,20 +96,13 @@ pub(super) fn read(body: &Body, mut notes: Vec<String>) -> Result<Table> {
     }];
     let mut shape = vec![values.len() / width];
     if let Some(levels) = &layout.levels {
-        shape.extend(
-            levels
-                .iter()
-                .flat_map(|level| &level.labels)
-                .map(Labels::len),
-        );
+        let labels = levels.iter().flat_map(|level| &level.labels);
+        shape.extend(labels.map(Labels::len));
         modes.extend_from_slice(levels);
     } else {
         shape.push(width);
-        modes.push(
-            columns
-                .clone()
-                .map_or(Ok(Mode::default()), |names| body.mode(None, names, false))?,
-        );
+        let mode = columns.clone().map(|names| body.mode(None, names, false));
+        modes.push(mode.transpose()?.unwrap_or_default());
     }
     values.shrink_to_fit();
     let content = Content::Dense(Tensor::from_vec(&shape, values)?);

@@ -4,17 +4,14 @@ use std::io::{self, Cursor, Read};
 
 use calamine::{DataRef, Reader, Xlsx, XlsxError};
 
+use super::sheet::Sheet;
 use super::{ReadOptions, cell};
 use crate::array::choose_member;
 use crate::limits::check_unpacked;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// The sheet named `member`, or the only one that is not empty, with a line for each of its rows.
-pub(super) fn to_csv(
-    bytes: Vec<u8>,
-    member: Option<&str>,
-    options: &ReadOptions,
-) -> Result<String> {
+pub(super) fn read(bytes: Vec<u8>, member: Option<&str>, options: &ReadOptions) -> Result<Sheet> {
     let packed = bytes.len();
     let mut archive = zip::ZipArchive::new(Cursor::new(&bytes)).map_err(damaged)?;
     let mut unpacked = 0;
@@ -36,11 +33,8 @@ pub(super) fn to_csv(
     cells.retain(|&((row, _), _)| row as usize >= options.skip_rows.unwrap_or(0));
     cells.sort_by_key(|&(place, _)| place);
 
-    let width = cells
-        .iter()
-        .map(|&((_, column), _)| column as usize + 1)
-        .max()
-        .unwrap_or(0);
+    let ends = cells.iter().map(|&((_, column), _)| column as usize + 1);
+    let width = ends.max().unwrap_or(0);
     let mut text = String::new();
     let mut line = 0;
     for row in cells.chunk_by(|(a, _), (b, _)| a.0 == b.0) {
@@ -54,7 +48,7 @@ pub(super) fn to_csv(
         text += &(filled.join(",") + "\n");
         line = number as usize + 1;
     }
-    Ok(text)
+    Ok(Sheet::new(text, Some(b',')))
 }
 
 /// A row and a column, and the cell there as CSV spells it.
@@ -100,8 +94,5 @@ fn cells(
 }
 
 fn damaged(cause: impl ToString) -> Error {
-    Error::from(ErrorKind::Damaged {
-        part: "the Excel workbook",
-        cause: cause.to_string(),
-    })
+    Error::damaged("the Excel workbook", cause)
 }

@@ -74,11 +74,8 @@ pub(crate) fn records(
 ) -> io::Result<()> {
     let mut writer = BufWriter::new(writer);
     if !header.is_empty() {
-        line(
-            &mut writer,
-            header.iter().map(|name| quoted(name.as_ref())),
-            delimiter,
-        )?;
+        let names = header.iter().map(|name| quoted(name.as_ref()));
+        line(&mut writer, names, delimiter)?;
     }
     for row in rows {
         let cells = row.into_iter().map(|cell| match cell {
@@ -104,12 +101,8 @@ pub(crate) fn array<T: Real>(
     }
     let labels = |mode: usize| modes.get(mode).and_then(|mode| mode.labels.as_ref());
     let name = |mode: usize| {
-        quoted(
-            modes
-                .get(mode)
-                .and_then(|mode| mode.name.as_deref())
-                .unwrap_or(""),
-        )
+        let name = modes.get(mode).and_then(|mode| mode.name.as_deref());
+        quoted(name.unwrap_or(""))
     };
     if let Some(mode) = (0..modes.len())
         .find(|&mode| labels(mode).is_some_and(|labels| shape.get(mode) != Some(&labels.len())))
@@ -136,11 +129,8 @@ pub(crate) fn array<T: Real>(
         line(&mut writer, corner.into_iter().chain(cells), delimiter)?;
     }
     if has_levels {
-        line(
-            &mut writer,
-            [name(0)].into_iter().chain(vec![String::new(); width]),
-            delimiter,
-        )?;
+        let cells = [name(0)].into_iter().chain(vec![String::new(); width]);
+        line(&mut writer, cells, delimiter)?;
     }
     let mut values = x.iter();
     for row in 0..shape[0] {
