@@ -66,3 +66,22 @@ fn a_newer_or_damaged_schema_is_refused() {
     assert!(message(json!({ "schema": 3, "params": {} })).contains("version 3"));
     assert!(message(json!({ "schema": 2, "modes": [{ "nmae": "x" }] })).contains("nmae"));
 }
+
+#[test]
+fn version_2_is_written_as_the_manual_describes_it() {
+    let metadata = json!({
+        "schema": 2,
+        "estimator": "robust-pca",
+        "params": { "rank": 1 },
+        "modes": [
+            { "name": "day", "labels": { "dates": ["2020-01-30", "2020-01-31", "2020-02-01"] } },
+            { "name": null, "labels": { "numbers": [0.5, 1.0] } },
+        ],
+        "response_modes": [],
+        "classes": [1.0, 2.0],
+        "fit": { "noise": 0.25 },
+    });
+    let bytes = load(metadata.clone()).unwrap().to_bytes().unwrap();
+    let written = ModelFile::from_bytes(bytes).unwrap().metadata().clone();
+    assert_eq!(Value::Object(written), metadata);
+}
