@@ -44,35 +44,36 @@ struct Sums {
 }
 
 impl Sums {
+    #[inline(always)]
+    fn of_piece<T: Real>(piece: &[T], center: f64, scale: f64) -> Self {
+        let mut counts = [0.0; LANES];
+        let mut sums = [0.0; LANES];
+        let mut squares = [0.0; LANES];
+        let (runs, rest) = piece.as_chunks::<LANES>();
+        let mut last = [T::from_f64(f64::NAN); LANES];
+        last[..rest.len()].copy_from_slice(rest);
+        for runs in [runs, &[last]] {
+            for run in runs {
+                for lane in 0..LANES {
+                    let value = run[lane].to_f64() * scale - center;
+                    let observed = if value.is_nan() { 0.0 } else { value };
+                    counts[lane] += if value.is_nan() { 0.0 } else { 1.0 };
+                    sums[lane] += observed;
+                    squares[lane] += observed * observed;
+                }
+            }
+        }
+        Self {
+            center,
+            count: counts.iter().sum(),
+            sum: sums.iter().sum(),
+            squares: squares.iter().sum(),
+        }
+    }
+
     fn of<T: Real>(entries: &[T], center: f64, unit: f64) -> Self {
         let scale = unit.recip();
         let center = center * scale;
-        let of_piece = |piece: &[T]| {
-            let mut counts = [0.0; LANES];
-            let mut sums = [0.0; LANES];
-            let mut squares = [0.0; LANES];
-            let (runs, rest) = piece.as_chunks::<LANES>();
-            let last = std::array::from_fn(|lane| {
-                rest.get(lane).copied().unwrap_or(T::from_f64(f64::NAN))
-            });
-            for runs in [runs, &[last]] {
-                for run in runs {
-                    for lane in 0..LANES {
-                        let value = run[lane].to_f64() * scale - center;
-                        let observed = if value.is_nan() { 0.0 } else { value };
-                        counts[lane] += if value.is_nan() { 0.0 } else { 1.0 };
-                        sums[lane] += observed;
-                        squares[lane] += observed * observed;
-                    }
-                }
-            }
-            Self {
-                center,
-                count: counts.iter().sum(),
-                sum: sums.iter().sum(),
-                squares: squares.iter().sum(),
-            }
-        };
         let merge = |a: Self, b: Self| Self {
             center,
             count: a.count + b.count,
@@ -82,7 +83,7 @@ impl Sums {
         let map = |range| {
             parallel::vectorize(
                 #[inline(always)]
-                || of_piece(&entries[range]),
+                || Self::of_piece(&entries[range], center, scale),
             )
         };
         parallel::reduce(entries.len(), parallel::grain(1), map, merge)
