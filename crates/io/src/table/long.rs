@@ -146,7 +146,23 @@ struct Seen {
     places: FxHashMap<Box<str>, u32>,
     /// The last cell that repeated the one above it. Sorted rows have long runs of one label.
     run: String,
-    run_place: u32,
+    run_place: Option<u32>,
+}
+
+impl Seen {
+    /// The place of `cell` unless it is new, given that of the cell `above` it.
+    #[inline]
+    fn place(&mut self, cell: &str, above: Option<&u32>) -> Option<u32> {
+        if self.run.len() == cell.len() && self.run.bytes().eq(cell.bytes()) {
+            return self.run_place;
+        }
+        let place = *self.places.get(cell)?;
+        if above == Some(&place) {
+            cell.clone_into(&mut self.run);
+            self.run_place = Some(place);
+        }
+        Some(place)
+    }
 }
 
 /// The line and the column of each empty label.
@@ -179,35 +195,25 @@ impl Coordinates {
         let mut unplaced = Vec::new();
         let mut is_small = true;
         body.visit(|row| {
-            if let Some(&empty) = columns.iter().find(|&&at| row.cell(at).is_empty()) {
-                let is_data = row.filled() > 0 && !row.cells(0).any(cell::is_total);
-                unplaced.extend(is_data.then_some((row.line, empty)));
-                return Ok(true);
-            }
             let mut has_grown = false;
             for (axis, seen) in found.axes.iter_mut().zip(&mut seen) {
                 let cell = row.cell(axis.column);
-                if seen.run.len() == cell.len() && seen.run.bytes().eq(cell.bytes()) {
-                    axis.indices.push(seen.run_place);
-                    continue;
-                }
-                let place = match seen.places.get(cell) {
-                    Some(&place) => place,
-                    None => {
-                        axis.cells.push(body.label(row, axis.column)?);
-                        axis.size += 1;
-                        has_grown = true;
-                        *seen
-                            .places
-                            .entry(cell.into())
-                            .or_insert(axis.size as u32 - 1)
+                if let Some(place) = seen.place(cell, axis.indices.last()) {
+                    axis.indices.push(place);
+                } else if let Some(&empty) = columns.iter().find(|&&at| row.cell(at).is_empty()) {
+                    let is_data = row.filled() > 0 && !row.cells(0).any(cell::is_total);
+                    unplaced.extend(is_data.then_some((row.line, empty)));
+                    for axis in &mut found.axes {
+                        axis.indices.truncate(found.lines.len());
                     }
-                };
-                if axis.indices.last() == Some(&place) {
-                    cell.clone_into(&mut seen.run);
-                    seen.run_place = place;
+                    return Ok(true);
+                } else {
+                    seen.places.insert(cell.into(), axis.size as u32);
+                    axis.indices.push(axis.size as u32);
+                    axis.cells.push(body.label(row, axis.column)?);
+                    axis.size += 1;
+                    has_grown = true;
                 }
-                axis.indices.push(place);
             }
             if let (Some(values), Some(at)) = (&mut found.values, value) {
                 values.push(body.number(row, at)?);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use csv_core::{ReadFieldResult, Reader, ReaderBuilder, Terminator};
-use memchr::memchr2;
+use memchr::{memchr_iter, memchr2};
 
 use super::{ReadOptions, cell, delimiter};
 use crate::Result;
@@ -11,7 +11,7 @@ use crate::text::lines;
 
 pub(super) const WHITESPACE: u8 = b' ';
 
-/// Lines that end in `\n`, and what parts their cells.
+/// Lines that end in `\n`, or in `\r\n` if there are no quotes, and what parts their cells.
 pub(super) struct Sheet {
     pub(super) text: String,
     /// `None` if there is one column.
@@ -36,18 +36,15 @@ impl Sheet {
     }
 
     /// Empties the lines that are skipped or comments, so that the rest keep their numbers.
-    pub(super) fn parse(text: String, options: &ReadOptions) -> Result<Self> {
+    pub(super) fn parse(mut text: String, options: &ReadOptions) -> Result<Self> {
+        text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
         let first = lines(&text).next().unwrap_or_default();
         let declared = match first.trim_matches('"').as_bytes().split_at_checked(4) {
             Some((key, rest)) if key.eq_ignore_ascii_case(b"sep=") => rest.first().copied(),
             _ => None,
         };
         let skipped = usize::from(declared.is_some()).max(options.skip_rows.unwrap_or(0));
-        if skipped == 0
-            && memchr2(b'#', b'\r', text.as_bytes()).is_none()
-            && !text.starts_with('\u{feff}')
-            && text.ends_with('\n')
-        {
+        if skipped == 0 && is_tidy(text.as_bytes()) {
             return Self::delimited(text, None, options);
         }
         // Where rows begin with numbers or dates, one that begins with `#` was commented out.
@@ -98,6 +95,13 @@ impl Sheet {
             row: Row::default(),
         }
     }
+}
+
+/// Whether `text` has no comments, and its lines end as those of a [`Sheet`] do.
+fn is_tidy(text: &[u8]) -> bool {
+    let lacks = |byte| memchr2(b'#', byte, text).is_none();
+    let is_crlf = || memchr_iter(b'\r', text).all(|at| text[at + 1] == b'\n');
+    text.ends_with(b"\n") && (lacks(b'\r') || (lacks(b'"') && is_crlf()))
 }
 
 /// A row may also begin with `#N/A` or a label like `#ff0001`, and a header with a column `#`.
@@ -152,9 +156,11 @@ impl Rows<'_> {
         let mut start = 0;
         for (at, byte) in self.rest.bytes().enumerate() {
             if byte == b'\n' {
-                self.row.spans.push(start..at);
+                let line = &self.rest[..at];
+                let line = line.strip_suffix('\r').unwrap_or(line);
+                self.row.spans.push(start.min(line.len())..line.len());
                 self.row.text.clear();
-                self.row.text.push_str(&self.rest[..at]);
+                self.row.text.push_str(line);
                 self.line += 1;
                 return Some(at + 1);
             } else if byte == self.delimiter {

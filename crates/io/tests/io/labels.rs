@@ -164,6 +164,16 @@ fn plain_and_quoted_rows_keep_their_labels_and_lines() {
 }
 
 #[test]
+fn an_event_with_an_empty_label_leaves_no_trace() {
+    let options = ReadOptions::default().modes(["who", "what"]);
+    let read = |text: &str| describe(open_with(text.as_bytes(), "", &options).unwrap());
+    assert_eq!(
+        read("who,what\r\n,z\r\na,x\r\na,x\r\na,\r\nc,\r\nb,y\r\na,y\r\n"),
+        read("who,what\na,x\na,x\nb,y\na,y\n")
+    );
+}
+
+#[test]
 fn text_in_records_stays_text() {
     let mut bytes = Vec::new();
     let row = [
