@@ -73,7 +73,10 @@ fn a_slice_without_readings_is_reported_and_transformed() {
     shell.save("holed.npy", &holed);
     for method in ["tucker", "cp", "robust-pca"] {
         let fit = shell.json(&format!("fit {method} holed.npy --missing -o m.polyad"));
-        assert_eq!(fit["empty_slices"], json!([{"mode": 1, "index": 3}]));
+        assert_eq!(
+            fit["empty_slices"],
+            json!([{"mode": 1, "index": 3, "label": null}])
+        );
         shell.run("transform m.polyad holed.npy --mode 1 --missing -o t.npy");
         shell.load("t.npy").view().check_finite().unwrap();
     }
@@ -178,7 +181,7 @@ fn single_precision_files_are_promoted_when_the_error_needs_it() {
         "rank 8 is too large for mode 2, which has size 7",
     );
     shell.fails("fit cp x.npy --rank 0 -o m.polyad", 2, "at least 1");
-    shell.fails("predict m.polyad x.npy", 1, "`reconstruct` and `score`");
+    shell.fails("predict m.polyad x.npy", 1, "`reconstruct`, `score`");
 }
 
 #[test]

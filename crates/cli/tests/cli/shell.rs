@@ -31,7 +31,8 @@ impl Shell {
     }
 
     pub(crate) fn open(&self, name: &str) -> ArrayFile {
-        ArrayFile::open(self.path(name), &ReadOptions::default()).unwrap()
+        // The table of a search lists a grid, and so has the shape of a long table.
+        ArrayFile::open(self.path(name), &ReadOptions::default().long(false)).unwrap()
     }
 
     pub(crate) fn load(&self, name: &str) -> Tensor {
