@@ -28,7 +28,8 @@ pub(crate) fn decode(bytes: Vec<u8>) -> Result<String> {
     let text = String::from_utf8(bytes).or_else(|error| {
         let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
         detector.feed(error.as_bytes(), true);
-        let guess = detector.guess(None, Utf8Detection::Deny);
+        // A few labels are too little to tell Latin alphabets apart, so the Western one is favoured.
+        let guess = detector.guess(Some(b"uk"), Utf8Detection::Deny);
         match guess.decode(error.as_bytes()) {
             (text, _, false) => Ok(text.into_owned()),
             (_, encoding, true) => {

@@ -217,8 +217,9 @@ impl Calendar {
 /// Puts a series in the order of the dates on mode 0, with a slice of NaN for each skipped date.
 ///
 /// `time` is mode 0, and gets the new labels, from which [`Calendar::new`] tells the step. Dates
-/// that are still text are read, by `order` if it is given, and so are integers in a mode named
-/// `year`. Uneven dates are only sorted. A series without dates is returned as it is.
+/// that are still text are read, by `order` if it is given, and so are integers that plainly are
+/// dates, such as `202304`. Uneven dates are only sorted. A series without dates is turned round if
+/// its labels fall, and is otherwise returned as it is.
 ///
 /// # Errors
 /// [`ErrorKind::BadLabels`] if a date is doubtful, wrong or given twice; too little memory.
@@ -228,17 +229,10 @@ pub fn in_date_order<T: Real>(
     order: Option<DateOrder>,
 ) -> Result<Tensor<T>> {
     let bad = |cause| Err(ErrorKind::BadLabels { cause }.into());
-    let is_year = time
-        .name
-        .as_ref()
-        .is_some_and(|name| name.eq_ignore_ascii_case("year"));
-    let labels = match &time.labels {
-        Some(Labels::Integers(years)) if is_year => {
-            years.iter().map(|year| format!("{year}-01")).collect()
-        }
-        Some(Labels::Dates(labels) | Labels::Text(labels)) => labels.clone(),
-        _ => return Ok(x),
+    let Some(given) = &time.labels else {
+        return Ok(x);
     };
+    let labels = given.to_strings();
     if x.shape().first() != Some(&labels.len()) {
         return bad(format!(
             "{} dates do not fit the shape {:?}",
@@ -246,8 +240,22 @@ pub fn in_date_order<T: Real>(
             x.shape()
         ));
     }
-    let Some(dates) = dates::read_strictly(&labels, order)? else {
-        return Ok(x);
+    let name = time.name.as_deref().unwrap_or_default();
+    let dates = match given {
+        Labels::Integers(numbers) => dates::from_integers(numbers, name),
+        Labels::Numbers(_) => None,
+        Labels::Dates(_) | Labels::Text(_) => dates::read_strictly(&labels, order)?,
+    };
+    let Some(dates) = dates else {
+        if !falls(given, name) {
+            return Ok(x);
+        }
+        time.labels = Some(given.select(&Vec::from_iter((0..labels.len()).rev())));
+        let rows = x.as_slice().rchunks((x.len() / labels.len()).max(1));
+        return Ok(Tensor::from_vec(
+            x.shape(),
+            rows.flatten().copied().collect(),
+        )?);
     };
     let mut sorted = dates.clone();
     sorted.sort_unstable();
@@ -276,4 +284,27 @@ pub fn in_date_order<T: Real>(
     }
     time.labels = Some(all);
     Ok(series)
+}
+
+/// Whether `labels` that are no dates put the latest first.
+fn falls(labels: &Labels, name: &str) -> bool {
+    match labels {
+        _ if labels.len() < 2 => false,
+        // pandas keeps the old row numbers of a table that was turned round to put it in order.
+        Labels::Integers(rows)
+            if name.is_empty() && rows.iter().copied().eq((0..rows.len() as i64).rev()) =>
+        {
+            false
+        }
+        Labels::Integers(numbers) => numbers.is_sorted_by(|a, b| a > b),
+        Labels::Numbers(numbers) => numbers.is_sorted_by(|a, b| a > b),
+        Labels::Text(labels) | Labels::Dates(labels) => {
+            let steps = labels.len() - 1;
+            let is_fall = |pair: &&[String]| natord::compare(&pair[0], &pair[1]).is_gt();
+            let falls = labels.windows(2).filter(is_fall).count();
+            // A clock starts again at midnight.
+            (falls == steps && labels.iter().all(|label| label.contains(char::is_numeric)))
+                || (4 * falls >= 3 * steps && labels.iter().all(|label| dates::is_clock(label)))
+        }
+    }
 }

@@ -2,6 +2,7 @@
 
 use jiff::civil::{Date, DateTime, ISOWeekDate, Time, Weekday};
 use jiff::fmt::strtime;
+use jiff::{SignedDuration, Timestamp, tz::Offset};
 
 use super::calendar::Calendar;
 use crate::text::excerpt;
@@ -35,6 +36,61 @@ const MONTHS: [&str; 12] = [
 const FILLERS: [&str; 15] = [
     "st", "nd", "rd", "th", "of", "at", "t", "m", "年", "月", "日", "tues", "thur", "thurs", "weds",
 ];
+
+/// What a column of times is called, in the first word of its name.
+const TIMES: [&str; 13] = [
+    "date",
+    "time",
+    "datetime",
+    "timestamp",
+    "ts",
+    "unix",
+    "epoch",
+    "period",
+    "year",
+    "month",
+    "hour",
+    "yyyymm",
+    "t",
+];
+/// Zones that are an hour ahead of their standard time, besides those like `EDT`.
+const SUMMER_ZONES: [&str; 5] = ["BST", "WEST", "CEST", "EEST", "MESZ"];
+
+/// Whether a column of this `name` says when.
+pub(crate) fn is_time(name: &str) -> bool {
+    let first = name.split(|c: char| !c.is_alphanumeric()).next();
+    first.is_some_and(|word| TIMES.contains(&word.to_lowercase().as_str()))
+}
+
+/// The dates that the whole `numbers` of a series plainly are: `202304`, `2020010215` and longer
+/// ones, and if their `name` says so, years and Unix seconds or milliseconds.
+pub(crate) fn from_integers(numbers: &[i64], name: &str) -> Option<Vec<DateTime>> {
+    let has_years = ["year", "date"].contains(&name.to_lowercase().as_str());
+    let width = numbers.first()?.to_string().len();
+    let packed = |number: &i64| {
+        let digits = number.to_string();
+        let is_plain = match width {
+            4 => has_years && *number < 2500,
+            6 | 10 | 12 | 14 => ("18".."22").contains(&digits.as_str()),
+            _ => false,
+        };
+        let rest = "00000101000000"
+            .get(width..)
+            .filter(|_| is_plain && digits.len() == width)?;
+        DateTime::strptime("%Y%m%d%H%M%S", digits + rest).ok()
+    };
+    let unix = |per_second: i64| {
+        let date = |&number: &i64| {
+            let is_recent = (300_000_000..4_000_000_000).contains(&(number / per_second));
+            let milliseconds =
+                (is_recent && is_time(name)).then(|| number * (1000 / per_second))?;
+            Some(Offset::UTC.to_datetime(Timestamp::from_millisecond(milliseconds).ok()?))
+        };
+        numbers.iter().map(date).collect()
+    };
+    let dates: Option<_> = numbers.iter().map(packed).collect();
+    dates.or_else(|| unix(1)).or_else(|| unix(1000))
+}
 
 /// The dates that `labels` spell, if all do. It is an error if day and month could be swapped, and
 /// neither `order` nor an even spacing decides.
@@ -97,6 +153,11 @@ pub(crate) fn is_date(label: &str) -> bool {
         .any(|places| read_one(label, places).is_some())
 }
 
+/// Whether `label` is a time of day alone.
+pub(crate) fn is_clock(label: &str) -> bool {
+    label.contains(':') && is_date(&format!("2000-01-01 {label}"))
+}
+
 pub(crate) fn to_labels(dates: &[DateTime]) -> Labels {
     let has_times = dates.iter().any(|date| date.time() != Time::MIN);
     let spell = |date: &DateTime| match has_times {
@@ -138,6 +199,12 @@ fn read_one(label: &str, places: [usize; 3]) -> Option<(DateTime, DateTime)> {
     if clock.is_empty() {
         return Some((day.into(), day.into()));
     }
+    // The name of a zone may stand for several offsets, so such times stay in its standard time.
+    let is_zone = |name: &str| {
+        (3..=4).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_uppercase())
+    };
+    let named = clock.rsplit_once(' ').filter(|(_, name)| is_zone(name));
+    let (clock, name) = named.unwrap_or((clock, ""));
     let clock = clock.replace(' ', "");
     let clock = ["Z", "UTC", "GMT"]
         .iter()
@@ -150,12 +217,13 @@ fn read_one(label: &str, places: [usize; 3]) -> Option<(DateTime, DateTime)> {
             .find_map(|format| Time::strptime(format, clock).ok())?,
     );
     if zone.is_empty() {
-        return Some((local, local));
+        let is_summer = name.ends_with("DT") || SUMMER_ZONES.contains(&name);
+        return Some((local, local - SignedDuration::from_hours(is_summer.into())));
     }
     let offset = strtime::parse("%z", format!("{:0<5}", zone.replace(':', "")))
         .ok()?
         .offset()?;
-    let utc = local.checked_sub(jiff::SignedDuration::from(offset)).ok()?;
+    let utc = local.checked_sub(SignedDuration::from(offset)).ok()?;
     Some((local, utc))
 }
 

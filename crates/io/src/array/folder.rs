@@ -4,9 +4,11 @@ use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use polyad_tensor_core::{ShapeDisplay, Tensor, memory};
+use jiff::civil::DateTime;
+use polyad_tensor_core::{Precision, ShapeDisplay, Tensor, memory};
 
-use super::loaded::Content;
+use super::dates;
+use super::loaded::{Content, numeric_labels};
 use super::save::extension;
 use crate::table::Table;
 use crate::{ArrayFile, Error, ErrorKind, Labels, Mode, ReadOptions, Result};
@@ -59,16 +61,78 @@ fn stem(file: &Path) -> String {
         .into()
 }
 
+/// The dates that name `files`, perhaps after a prefix that all share. Only a series must know
+/// which of two readings is meant.
+fn dates_of(files: &[PathBuf], options: &ReadOptions) -> Result<Option<Vec<DateTime>>> {
+    let stems = Vec::from_iter(files.iter().map(|file| stem(file)));
+    let prefix = stems[0].split(char::is_numeric).next().unwrap_or_default();
+    // Without a whole year, `run_1_2_10` is no date.
+    let has_year = |rest: &&str| {
+        rest.split(|c: char| !c.is_numeric())
+            .any(|digits| digits.len() >= 4)
+    };
+    let rests = stems
+        .iter()
+        .map(|stem| stem.strip_prefix(prefix).filter(has_year).map(String::from));
+    let rests = rests.collect::<Option<_>>().unwrap_or_default();
+    for names in [stems, rests] {
+        match dates::read(&names, options.date_order) {
+            Err(doubt) if options.series => return Err(doubt),
+            Ok(Some(dates)) if HashSet::<&DateTime>::from_iter(&dates).len() == files.len() => {
+                return Ok(Some(dates));
+            }
+            _ => {}
+        }
+    }
+    Ok(None)
+}
+
+/// Where all `samples` have two columns, and the first is the same and in order, it labels the rows.
+fn take_axis(samples: &mut [(Vec<Mode>, Tensor)]) -> Result<()> {
+    let column =
+        |x: &Tensor, at: usize| Vec::from_iter(x.as_slice().iter().skip(at).step_by(2).copied());
+    let axis = column(&samples[0].1, 0);
+    let has_axis = |(modes, x): &(Vec<Mode>, Tensor)| {
+        matches!(x.shape(), &[rows, 2] if rows > 2)
+            && modes[0].labels.is_none()
+            && column(x, 0) == axis
+    };
+    let is_in_order = axis.is_sorted_by(|a, b| a < b) || axis.is_sorted_by(|a, b| a > b);
+    if samples.len() > 1 && is_in_order && samples.iter().all(has_axis) {
+        for (modes, x) in samples {
+            let name = modes[1]
+                .labels
+                .take()
+                .map(|names| names.to_strings().remove(0));
+            let labels = numeric_labels(&axis, Precision::Double);
+            *modes = vec![Mode { name, labels }];
+            *x = Tensor::from_vec(&[axis.len()], column(x, 1))?;
+        }
+    }
+    Ok(())
+}
+
 /// The arrays in `files`, aligned by their labels. Where a file lacks a label, it has gaps.
 pub(super) fn stack(files: &[PathBuf], options: &ReadOptions) -> Result<Table> {
+    let mut files = files.to_vec();
+    let mut dates = dates_of(&files, options)?;
+    if let Some(dates) = &mut dates {
+        let mut dated = Vec::from_iter(dates.drain(..).zip(files));
+        dated.sort();
+        (*dates, files) = dated.into_iter().unzip();
+    }
+    let times = dates
+        .filter(|_| options.series)
+        .map(|dates| dates::to_labels(&dates));
     let options = options.clone().series(false);
     let mut samples = Vec::new();
     let mut notes = Vec::new();
-    for path in files {
+    for path in &files {
         let file = ArrayFile::open(path, &options)?;
         notes.extend_from_slice(file.notes());
         samples.push((file.modes().to_vec(), file.read::<f64>()?));
     }
+    take_axis(&mut samples)?;
     let mut seen = HashSet::new();
     notes.retain(|note| seen.insert(note.clone()));
 
@@ -172,7 +236,7 @@ pub(super) fn stack(files: &[PathBuf], options: &ReadOptions) -> Result<Table> {
         0,
         Mode {
             name: Some("file".into()),
-            labels: Some(Labels::parse(names)),
+            labels: times.or_else(|| Some(Labels::parse(names))),
         },
     );
     Ok(Table {

@@ -148,7 +148,9 @@ impl Reader {
     }
 
     fn read_any(&self, path: &Path) -> Result<Corpus> {
-        let options = &self.options.clone().absent_as_gaps(false);
+        let mut options = self.options.clone().absent_as_gaps(false);
+        options.documents = true;
+        let options = &options;
         let (file, member) = split_member(path);
         let mut source = Source::open(file)?.decompress()?;
         if source.peek(1)?.is_empty() {

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crate::table::names_counts;
 use crate::text::filled_lines;
 
 /// So many lines are looked at.
@@ -28,6 +29,9 @@ pub(super) fn detect(text: &str) -> Option<Table> {
             Vec::from_iter(cells.map(|cell| cell.trim().trim_matches('"')))
         }));
         let (first, body) = rows.split_first()?;
+        if delimiter != ' ' && names_counts(first) && body.iter().all(|row| row.len() >= 3 && row.iter().any(|cell| is_number(cell))) {
+            return Some(Table::Long);
+        }
         let width = body.get(body.len() / 2)?.len();
         let numbers = |row: &[&str]| row.iter().filter(|cell| is_number(cell)).count();
         let most = |test: &dyn Fn(&[&str]) -> bool| {

@@ -1,6 +1,7 @@
 //! What the text of one cell means.
 
 use super::write::is_formula;
+use crate::array::dates::is_date;
 use crate::array::mode::normalise;
 
 /// The ways to write a missing value, in any case.
@@ -105,7 +106,7 @@ pub(super) fn is_quantity(cell: &str) -> bool {
 
 /// Whether `cell` is a word or a date.
 pub(super) fn is_word(cell: &str) -> bool {
-    is_text(cell) && cell.contains(char::is_alphanumeric) && !is_quantity(cell)
+    is_text(cell) && cell.contains(char::is_alphanumeric) && (!is_quantity(cell) || is_date(cell))
 }
 
 /// Whether `cell` may label a sum of the other rows.

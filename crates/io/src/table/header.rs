@@ -342,7 +342,23 @@ fn is_numeric_header(row: &Row, below: &[Row], labels: usize) -> Result<bool> {
         || (is_from_zero && count > 1)
         || (is_axis && count > 3 && is_apart);
     let is_long_axis = count > 7 && below.len() > 2 && is_alone_in_order && is_axis;
-    if (looks_like_names && (is_alone_whole || is_apart)) || is_long_axis {
+    // Hours or doses are rounder than what is measured at them. A first state can be too, but then
+    // the time goes on from it.
+    let is_rounder = |unit: f64| {
+        let is_multiple = |number: f64| (number / unit - (number / unit).round()).abs() < 1e-9;
+        let is_round = |row: &&Row| row.cells(labels).filter_map(cell::number).all(is_multiple);
+        is_round(&row) && 10 * below.iter().filter(is_round).count() < below.len()
+    };
+    let is_scale = count > 2
+        && below.len() > 2
+        && numbers[0] < numbers[1]
+        && cell::monotone(column(below, labels)).is_none()
+        && match numbers[0] == 0.0 {
+            true => [1.0, 0.5, 0.25, 0.1].into_iter().any(is_rounder),
+            false => count > 3 && is_rounder(1.0),
+        };
+    let are_hours = is_scale && is_alone_whole && count > 3 && numbers[0] == 0.0;
+    if (looks_like_names && (is_alone_whole || is_apart)) || is_long_axis || are_hours {
         return Ok(true);
     }
     let are_lone_years = are_years && count > 2 && is_alone_in_order;
@@ -353,6 +369,7 @@ fn is_numeric_header(row: &Row, below: &[Row], labels: usize) -> Result<bool> {
     if (is_axis && is_alone_even)
         || are_lone_years
         || is_outlier
+        || is_scale
         || (is_from_zero && (count > 1 || is_alone_whole))
     {
         let shown = Vec::from_iter(row.cells(labels).take(4)).join(", ");

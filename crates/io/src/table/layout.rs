@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::cell::{self, is_among, is_integer, is_number};
+use super::cell::{self, is_among, is_number};
 use super::header::Pattern;
+use super::identifier::identifies;
 use super::sheet::{Row, Sheet, column};
 use super::{ReadOptions, note};
 use crate::{ErrorKind, Labels, Mode, Result};
@@ -11,24 +12,6 @@ use crate::{ErrorKind, Labels, Mode, Result};
 /// The layout is judged on the first rows: this many, or enough to hold this many cells.
 const HEAD_ROWS: usize = 2000;
 const HEAD_CELLS: usize = 200_000;
-/// Names of whole numbers that identify the rows, in the first column.
-const IDENTIFIERS: [&str; 9] = [
-    "#", "index", "row", "key", "no.", "sample", "subject", "patient", "run",
-];
-/// Names of numbers that place the rows, if they are in order in the first column.
-const AXES: [&str; 11] = [
-    "date",
-    "time",
-    "timestamp",
-    "year",
-    "month",
-    "week",
-    "day",
-    "step",
-    "wavelength",
-    "wavenumber",
-    "nm",
-];
 
 pub(super) struct Layout {
     /// The first rows of data, at least one.
@@ -183,39 +166,6 @@ pub(super) fn distinct<'a>(cells: impl Iterator<Item = &'a str>) -> usize {
 pub(super) fn holds_words(rows: &[Row], at: usize) -> bool {
     distinct(column(rows, at).filter(|cell| cell::is_word(cell)))
         > column(rows, at).filter(|cell| is_number(cell)).count()
-}
-
-/// Whether the numbers in column `at` say which row it is. `first` is the first column with a name.
-fn identifies(head: &[Row], names: &[String], at: usize, first: usize, is_series: bool) -> bool {
-    let Some(name) = names.get(at) else {
-        return false;
-    };
-    let cells = column(head, at).filter(|cell| is_number(cell));
-    let is_whole = cells.clone().all(is_integer) && cells.clone().next().is_some();
-    let mut words = name.split(|c: char| !c.is_alphanumeric());
-    let is_camel_case = ["Id", "ID"].iter().any(|id| {
-        name.strip_suffix(id)
-            .is_some_and(|stem| stem.ends_with(char::is_lowercase))
-    });
-    let is_id = is_camel_case || words.clone().any(|word| word.eq_ignore_ascii_case("id"));
-    let is_axis = words
-        .next()
-        .is_some_and(|word| is_among(word, &AXES) || (is_series && word == "t"));
-    let is_in_order = head.len() > 1 && cell::monotone(cells.clone()).is_some();
-    let is_counter = head.len() >= 10 && name.len() > 1 && cell::counts(column(head, at));
-    // R and Polyad quote labels, and no other numbers.
-    let is_quoted = at == 0
-        && head
-            .iter()
-            .all(|row| row.first_is_quoted && !row.last_is_quoted && !row.cell(0).contains(','));
-    let is_date_part =
-        is_series && at < first + 3 && is_among(name, &["date", "year", "month", "day"]);
-    (is_whole && (is_id || is_date_part))
-        || is_quoted
-        || (at == first
-            && ((is_whole && is_among(name, &IDENTIFIERS))
-                || (is_axis && is_in_order)
-                || is_counter))
 }
 
 /// The labels of `row` in `columns`, where an empty cell continues the one before, as merged ones do.

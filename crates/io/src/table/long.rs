@@ -4,13 +4,14 @@ use std::cmp::Reverse;
 use std::mem::{replace, take};
 
 use polyad_tensor_core::{MAX_ORDER, ShapeDisplay, Tensor, memory};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use unicode_normalization::UnicodeNormalization;
 
 use super::body::Body;
 use super::layout::distinct;
 use super::sheet::column;
-use super::{ReadOptions, Table, ambiguous, cell, note};
+use super::{DOCUMENTS, ReadOptions, Table, WORDS, ambiguous, cell, note};
+use crate::array::dates::{is_clock, is_date};
 use crate::array::loaded::Content;
 use crate::text::excerpt;
 use crate::{Calendar, Error, ErrorKind, Labels, Mode, Result, Sparse};
@@ -20,6 +21,10 @@ const DENSE: f64 = 20.0;
 /// A dense tensor may have so many entries, and so many more for each row.
 const FREE_ENTRIES: f64 = (1 << 26) as f64;
 const ENTRIES_PER_ROW: f64 = 1000.0;
+/// Names of a second measure that goes with the one before it.
+const SPREADS: [&str; 5] = ["sd", "se", "std", "sem", "error"];
+/// How programs write that an event has no label. `None` or `Na` may be one.
+const NO_LABEL: [&str; 6] = ["NA", "N/A", "#N/A", "<NA>", "NaN", "NULL"];
 
 /// The entries that a long table lists, one for each row.
 pub(super) struct Coordinates {
@@ -32,6 +37,8 @@ pub(super) struct Coordinates {
 #[derive(Default)]
 struct Axis {
     column: usize,
+    /// The column of the times of day, if they were joined to these dates.
+    clock: Option<usize>,
     mode: Mode,
     /// The different cells as they first came, and for each row the place of its own: among those
     /// until the axis is arranged, and along the mode after that.
@@ -46,7 +53,13 @@ pub(super) fn read(body: &Body, notes: &mut Vec<String>) -> Result<Option<Coordi
         layout, options, ..
     } = body;
     let columns = layout.unnamed.min(layout.width - 1)..layout.width;
-    let is_value = |&at: &usize| layout.is_named(at, &["value"]);
+    let is_value = |&at: &usize| {
+        layout.is_named(at, &["value"])
+            || (options.documents
+                && layout.width - columns.start == 3
+                && layout.kept.len() < 3
+                && layout.is_named(at, &["count", "n", "freq"]))
+    };
     let named = columns.clone().rfind(is_value);
     let find = |name: &String| find_column(body, name);
     let value = options.value.as_ref().map(find).transpose()?;
@@ -60,6 +73,9 @@ pub(super) fn read(body: &Body, notes: &mut Vec<String>) -> Result<Option<Coordi
         |value: usize| Vec::from_iter(columns.clone().filter(|&at| at != value && is_filled(at)));
 
     let mut choices = Vec::new();
+    // The first choices leave out further measures, so their labels must tell all rows apart.
+    let mut trimmed = 0;
+    let mut two_measures = None;
     let is_told = !options.modes.is_empty() || value.is_some() || options.long == Some(true);
     if !options.modes.is_empty() {
         let modes = options.modes.iter().map(find).collect::<Result<_>>()?;
@@ -68,10 +84,36 @@ pub(super) fn read(body: &Body, notes: &mut Vec<String>) -> Result<Option<Coordi
         let value = value.or(named).unwrap_or(last);
         choices.push((others(value), Some(value)));
     } else if options.long.is_none() && layout.levels.is_none() && columns.len() <= MAX_ORDER {
-        // The values are likely the numbers that differ most, or else the last.
-        let variety = |&&at: &&usize| distinct(column(&layout.head, at));
-        let most = layout.kept.iter().max_by_key(variety);
-        for value in named.map_or([most.copied().unwrap_or(last), last], |named| [named; 2]) {
+        let variety = |&at: &usize| distinct(column(&layout.head, at));
+        let mut values = Vec::from_iter(named);
+        if let Some(value) = named {
+            let is_measure = |at: usize| {
+                2 * variety(&at) > layout.head.len()
+                    && !column(&layout.head, at).all(cell::is_integer)
+            };
+            for end in [value, layout.width] {
+                let mut modes = others(value);
+                modes.retain(|&at| !layout.kept.contains(&at) || (at < end && !is_measure(at)));
+                let keys = layout
+                    .head
+                    .iter()
+                    .map(|row| Vec::from_iter(modes.iter().map(|&at| row.cell(at))));
+                if (2..others(value).len()).contains(&modes.len())
+                    && FxHashSet::from_iter(keys).len() == layout.head.len()
+                {
+                    choices.push((modes, named));
+                }
+            }
+            trimmed = choices.len();
+        } else {
+            // The values are likely the numbers that differ most, or else the last.
+            values.extend(layout.kept.iter().copied().max_by_key(variety));
+            values.push(last);
+            values.extend(layout.kept.iter().filter(|_| layout.kept.len() <= 4));
+            let spread = columns.clone().find(|&at| layout.is_named(at, &SPREADS));
+            two_measures = spread.unwrap_or(layout.width - 1).checked_sub(1);
+        }
+        for value in values {
             // Remarks may follow the values, and a row's own number may come first.
             let all = others(value);
             let before = all
@@ -97,11 +139,18 @@ pub(super) fn read(body: &Body, notes: &mut Vec<String>) -> Result<Option<Coordi
             );
             return Err(ErrorKind::BadLabels { cause }.into());
         }
+        if options.series && !is_told && modes.iter().all(|&at| is_part_of_date(body, at)) {
+            continue;
+        }
         let Some((mut entries, unplaced)) = Coordinates::gather(body, &modes, value, is_told)?
         else {
             continue;
         };
-        if is_told || entries.is_grid(body, named.is_some() && attempt == count) {
+        let is_long = || match attempt <= trimmed {
+            true => entries.is_keyed(body),
+            false => entries.is_grid(body, named.is_some() && attempt == count),
+        };
+        if is_told || is_long() {
             entries.arrange(body, is_told)?;
             if let Some(&(line, at)) = unplaced.first().filter(|_| value.is_some()) {
                 let cause = format!("column {} has no index", at + 1);
@@ -110,7 +159,12 @@ pub(super) fn read(body: &Body, notes: &mut Vec<String>) -> Result<Option<Coordi
             let lines = unplaced.iter().map(|(line, _)| line);
             note(notes, "skipped an event with an empty label on line", lines);
             if !is_told {
-                let is_mode = |at| entries.axes.iter().any(|axis| axis.column == at);
+                let is_mode = |at| {
+                    entries
+                        .axes
+                        .iter()
+                        .any(|axis| axis.column == at || axis.clock == Some(at))
+                };
                 let unused = columns.filter(|&at| Some(at) != value && !is_mode(at));
                 let name = |at| layout.name(at).map_or((at + 1).to_string(), excerpt);
                 note(notes, "left out column", unused.map(name));
@@ -119,7 +173,39 @@ pub(super) fn read(body: &Body, notes: &mut Vec<String>) -> Result<Option<Coordi
             return Ok(Some(entries));
         }
     }
+    two_measures.map_or(Ok(()), |first| check_measures(body, columns.start, first))?;
     Ok(None)
+}
+
+/// Refuses a grid of words and numbers, in the columns from `start`, that has measures in column
+/// `first` and the next. Read by rows, some of its labels would be data.
+fn check_measures(body: &Body, start: usize, first: usize) -> Result<()> {
+    let layout = body.layout;
+    let modes = Vec::from_iter(start..first);
+    let numbers = modes.iter().find(|at| layout.kept.contains(at));
+    if let Some(name) = numbers.and_then(|&at| layout.name(at))
+        && body.options.index_columns.is_none()
+        && modes.iter().any(|at| layout.labels.contains(at))
+        && [first, first + 1].iter().all(|at| layout.kept.contains(at))
+        && let Some((entries, _)) = Coordinates::gather(body, &modes, Some(first), false)?
+        && entries.entries() <= 2.0 * entries.lines.len() as f64
+        && entries.is_keyed(body)
+    {
+        let doubt = format!(
+            "{} may be data, or a mode of a long table with several measures",
+            excerpt(name)
+        );
+        let flags = "--modes and --value for one measure, or --layout wide";
+        return Err(ambiguous(layout.head[0].line, doubt, flags));
+    }
+    Ok(())
+}
+
+/// Whether a column holds dates, times of day, or the years, months or days of dates.
+fn is_part_of_date(body: &Body, at: usize) -> bool {
+    let cell = body.layout.head[0].cell(at);
+    body.layout.labels.contains(&at)
+        && (is_date(cell) || is_clock(cell) || body.layout.is_named(at, &["year", "month", "day"]))
 }
 
 /// The column of this name, in any case, or else of this number from 1.
@@ -192,6 +278,8 @@ impl Coordinates {
             lines: Vec::new(),
         };
         let mut seen = vec![Seen::default(); columns.len()];
+        let is_absent =
+            |cell: &str| cell.is_empty() || (value.is_none() && NO_LABEL.contains(&cell));
         let mut unplaced = Vec::new();
         let mut is_small = true;
         body.visit(|row| {
@@ -200,7 +288,7 @@ impl Coordinates {
                 let cell = row.cell(axis.column);
                 if let Some(place) = seen.place(cell, axis.indices.last()) {
                     axis.indices.push(place);
-                } else if let Some(&empty) = columns.iter().find(|&&at| row.cell(at).is_empty()) {
+                } else if let Some(&empty) = columns.iter().find(|&&at| is_absent(row.cell(at))) {
                     let is_data = row.filled() > 0 && !row.cells(0).any(cell::is_total);
                     unplaced.extend(is_data.then_some((row.line, empty)));
                     for axis in &mut found.axes {
@@ -283,8 +371,46 @@ impl Coordinates {
             && self.repeats() as f64 <= most_repeats
     }
 
+    /// Whether it is a grid in which no two rows have the same labels.
+    fn is_keyed(&self, body: &Body) -> bool {
+        self.is_grid(body, false) && self.repeats() == 0
+    }
+
+    /// Makes one mode of a column of dates and one of times of day.
+    fn join_clock(&mut self) {
+        let find = |test: fn(&str) -> bool| {
+            self.axes
+                .iter()
+                .position(|axis| axis.cells.iter().all(|cell| test(cell)))
+        };
+        let Some((day, clock)) = find(is_date)
+            .zip(find(is_clock))
+            .filter(|(day, clock)| day != clock)
+        else {
+            return;
+        };
+        let times = self.axes.remove(clock);
+        let axis = &mut self.axes[day - usize::from(clock < day)];
+        let days = take(&mut axis.cells);
+        let mut places = FxHashMap::default();
+        for (index, &time) in axis.indices.iter_mut().zip(&times.indices) {
+            *index = *places.entry((*index, time)).or_insert_with(|| {
+                axis.cells.push(format!(
+                    "{} {}",
+                    days[*index as usize], times.cells[time as usize]
+                ));
+                axis.cells.len() as u32 - 1
+            });
+        }
+        axis.size = axis.cells.len();
+        axis.clock = Some(times.column);
+    }
+
     /// Types and sorts the labels of each mode.
     fn arrange(&mut self, body: &Body, is_told: bool) -> Result<()> {
+        if body.options.series && body.options.modes.is_empty() {
+            self.join_clock();
+        }
         // A later column that never changes, such as a unit, is no mode.
         if !is_told && self.axes.iter().filter(|axis| axis.size > 1).count() > 1 {
             let first = self.axes[0].column;
@@ -312,6 +438,11 @@ impl Coordinates {
                 let is_year = body.layout.is_named(axis.column, &["year", "time"]);
                 (!is_dates, !is_year)
             });
+        }
+        if body.options.documents && body.options.modes.is_empty() {
+            let is_named = |axis: &Axis, names| body.layout.is_named(axis.column, names);
+            self.axes
+                .sort_by_key(|axis| (is_named(axis, &WORDS), !is_named(axis, &DOCUMENTS)));
         }
         Ok(())
     }

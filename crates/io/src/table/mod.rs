@@ -9,6 +9,7 @@ mod body;
 mod cell;
 mod delimiter;
 mod header;
+mod identifier;
 mod layout;
 mod long;
 mod names;
@@ -31,6 +32,27 @@ use crate::source::Source;
 use crate::{Error, ErrorKind, Mode, Result, limits, text};
 use layout::Layout;
 use sheet::Sheet;
+
+/// What a long table of counts calls its documents, and its words.
+const DOCUMENTS: [&str; 7] = [
+    "document",
+    "doc",
+    "doc_id",
+    "docid",
+    "document_id",
+    "book",
+    "title",
+];
+const WORDS: [&str; 8] = [
+    "term", "word", "token", "lemma", "feature", "term_id", "word_id", "wordid",
+];
+
+/// Whether `header` is that of a document, a word and a count, in any order.
+#[cfg(feature = "moments")]
+pub(crate) fn names_counts(header: &[&str]) -> bool {
+    let has = |names: &[&str]| header.iter().any(|name| cell::is_among(name, names));
+    header.len() == 3 && has(&DOCUMENTS) && has(&WORDS)
+}
 
 pub(crate) struct Table {
     pub(crate) content: Content,

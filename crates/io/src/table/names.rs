@@ -79,7 +79,8 @@ fn are_names(cells: &[String]) -> bool {
         let mut parts = cell
             .split([',', ';', ' ', '\t'])
             .filter(|part| !part.is_empty());
-        parts.all(|part| !cell::is_text(part)) || ["?", "-", "."].contains(&cell)
+        (parts.all(|part| !cell::is_text(part)) || ["?", "-", "."].contains(&cell))
+            && !cell::is_among(cell, &["true", "false"])
     };
     let words = Vec::from_iter(cells.iter().filter(|cell| !is_number(cell)));
     let distinct = distinct(words.iter().map(|word| word.as_str()));

@@ -21,6 +21,8 @@ pub struct ReadOptions {
     pub(crate) date_order: Option<DateOrder>,
     pub(crate) missing_value: Option<f64>,
     pub(crate) series: bool,
+    /// Whether the table counts the words of documents.
+    pub(crate) documents: bool,
 }
 
 impl ReadOptions {

@@ -5,7 +5,7 @@ use polyad_tensor_core::{Tensor, memory};
 use super::body::Body;
 use super::sheet::column;
 use super::{Table, cell, note};
-use crate::array::dates::is_date;
+use crate::array::dates::{is_clock, is_date};
 use crate::array::loaded::Content;
 use crate::text::excerpt;
 use crate::{Labels, Mode, Result};
@@ -133,7 +133,6 @@ fn index_columns(body: &Body) -> Vec<usize> {
     if body.options.series
         && let Some(date) = labels.clone().find(|&at| share(at, &is_date))
     {
-        let is_clock = |cell: &str| cell.contains(':') && is_date(&format!("2000-01-01 {cell}"));
         return [date]
             .into_iter()
             .chain(labels.filter(|&at| share(at, &is_clock)).take(1))

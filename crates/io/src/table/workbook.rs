@@ -2,7 +2,7 @@
 
 use std::io::{self, Cursor, Read};
 
-use calamine::{DataRef, Reader, Xlsx, XlsxError};
+use calamine::{DataRef, Dimensions, Reader, Xlsx, XlsxError};
 
 use super::sheet::Sheet;
 use super::{ReadOptions, cell};
@@ -30,6 +30,8 @@ pub(super) fn read(bytes: Vec<u8>, member: Option<&str>, options: &ReadOptions) 
     names.retain(|name| !cells(&mut book, name, 1).is_ok_and(|cells| cells.is_empty()));
     let name = &names[choose_member(names.clone(), member)?];
     let mut cells = cells(&mut book, name, usize::MAX).map_err(damaged)?;
+    let merged = book.merge_cells_by_sheet_name(name).map_err(damaged)?;
+    fill_merged(&mut cells, &merged, packed)?;
     cells.retain(|&((row, _), _)| row as usize >= options.skip_rows.unwrap_or(0));
     cells.sort_by_key(|&(place, _)| place);
 
@@ -53,6 +55,41 @@ pub(super) fn read(bytes: Vec<u8>, member: Option<&str>, options: &ReadOptions) 
 
 /// A row and a column, and the cell there as CSV spells it.
 type Placed = ((u32, u32), String);
+
+/// Gives each place in a `merged` range its first cell, unless that is a title, alone in its row.
+fn fill_merged(cells: &mut Vec<Placed>, merged: &[Dimensions], packed: usize) -> Result<()> {
+    cells.sort_by_key(|&(place, _)| place);
+    let last_row = cells.last().map_or(0, |&((row, _), _)| row);
+    let last_column = cells
+        .iter()
+        .map(|&((_, column), _)| column)
+        .max()
+        .unwrap_or(0);
+    let mut copies = Vec::new();
+    let mut bytes = 0;
+    for &Dimensions { start, end } in merged {
+        let Ok(at) = cells.binary_search_by_key(&start, |&(place, _)| place) else {
+            continue;
+        };
+        let is_beside = |other: usize| {
+            cells
+                .get(other)
+                .is_some_and(|(place, _)| place.0 == start.0)
+        };
+        if end.1 > start.1 && !is_beside(at.wrapping_sub(1)) && !is_beside(at + 1) {
+            continue;
+        }
+        for row in start.0..=end.0.min(last_row) {
+            for column in start.1..=end.1.min(last_column) {
+                bytes += size_of::<Placed>() + cells[at].1.len();
+                check_unpacked("a workbook", bytes, packed)?;
+                copies.push(((row, column), cells[at].1.clone()));
+            }
+        }
+    }
+    cells.append(&mut copies);
+    Ok(())
+}
 
 /// Up to `most` of the filled cells of a sheet.
 fn cells(

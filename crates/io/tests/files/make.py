@@ -1,7 +1,7 @@
 """Writes the files of this folder, which only other programs can write.
 
-It needs numpy, scipy, netCDF4, h5py, hdf5storage and the command `zstd`. Each array counts up in
-row-major order. The larger files are gzipped.
+It needs numpy, scipy, netCDF4, h5py, hdf5storage, pandas, openpyxl and the command `zstd`.
+Each array counts up in row-major order. The larger files are gzipped.
 """
 
 import bz2
@@ -16,6 +16,7 @@ import h5py
 import hdf5storage
 import netCDF4
 import numpy as np
+import pandas as pd
 import scipy.io
 import scipy.sparse
 
@@ -132,3 +133,11 @@ if __name__ == "__main__":
     times()
     matlab()
     others()
+
+# Merged cells, as pandas writes the levels of an index.
+levels = [["a", "b"], ["k", "l", "m"], range(2000, 2004)]
+index = pd.MultiIndex.from_product(levels, names=["site", "gas", "year"])
+entries = pd.Series(range(24), index, name="value")
+with pd.ExcelWriter("merged.xlsx") as book:
+    entries.to_excel(book, sheet_name="Down")
+    entries.unstack(["gas", "year"]).to_excel(book, sheet_name="Across")

@@ -146,3 +146,82 @@ fn doubtful_dates_are_named() {
     let wrong = "date,a\n2020-02-28,1\n2020-02-29,2\n2020-02-30,3\n";
     assert_refused(series(wrong, new()), r#""2020-02-30" stands among dates"#);
 }
+
+#[test]
+fn the_newest_row_comes_last_however_its_time_is_spelt() {
+    for (name, times, first) in [
+        ("date", "202401|202312|202311", "2023-11-01"),
+        ("period", "202401|202312|202311", "2023-11-01"),
+        ("date", "2019|2018|2017", "2017-01-01"),
+        (
+            "date",
+            "2020010300|2020010223|2020010222",
+            "2020-01-02T22:00:00",
+        ),
+        ("date", "2023 May|2023 Apr|2023 Mar", "2023-03-01"),
+        (
+            "date",
+            "2020-10-25 03:00:00 CET|2020-10-25 02:00:00 CET|2020-10-25 02:00:00 CEST",
+            "2020-10-25T01:00:00",
+        ),
+        (
+            "timestamp",
+            "1600007200|1600003600|1600000000",
+            "2020-09-13T12:26:40",
+        ),
+        (
+            "ts",
+            "1600000002000|1600000001000|1600000000000",
+            "2020-09-13T12:26:40",
+        ),
+        ("time", "19:00|10:00|9:00", "9:00"),
+        ("time", "1|0.5|0", "0"),
+        ("step", "30|20|10", "10"),
+        ("week", "w10|w9|w8", "w8"),
+    ] {
+        let rows = times
+            .split('|')
+            .zip([3, 2, 1])
+            .map(|(time, value)| format!("{time},{value}.5\n"));
+        let text = format!("{name},v\n{}", String::from_iter(rows));
+        let read = series(&text, ReadOptions::default()).unwrap();
+        assert!(
+            read.starts_with(&format!("{first} ")) && read.ends_with("[1.5, 2.5, 3.5]"),
+            "{text}{read}"
+        );
+    }
+    for text in [
+        "time,v\n23:00,1.5\n00:00,2.5\n01:00,3.5\n",
+        ",v\n2,1.5\n1,2.5\n0,3.5\n",
+    ] {
+        assert!(
+            series(text, ReadOptions::default())
+                .unwrap()
+                .ends_with("[1.5, 2.5, 3.5]")
+        );
+    }
+}
+
+#[test]
+fn the_parts_of_a_date_are_one_mode_of_a_series() {
+    let check = |header: &str, labels: &dyn Fn(usize) -> String, shape: [usize; 2]| {
+        let rows = (0..48).rev().map(|at| format!("{},{at}.5\n", labels(at)));
+        let text = format!("{header},v\n{}", String::from_iter(rows));
+        let file = open_with(text.as_bytes(), "", &ReadOptions::default().series(true)).unwrap();
+        assert_eq!(file.shape(), shape, "{header}");
+        let expected = Vec::from_iter((0..48).map(|at| f64::from(at) + 0.5));
+        assert_eq!(file.read::<f64>().unwrap().as_slice(), expected);
+    };
+    let time = |at: usize| format!("2020-03-{},{:02}:00", 13 + at / 4, at % 4 * 6);
+    check("Date,Time", &time, [48, 1]);
+    check(
+        "year,month",
+        &|at| format!("{},{}", 2000 + at / 12, 1 + at % 12),
+        [48, 1],
+    );
+    check(
+        "site,Date,Time",
+        &|at| format!("s{},{}", at % 2, time(at / 2)),
+        [24, 2],
+    );
+}

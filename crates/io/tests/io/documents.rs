@@ -157,3 +157,16 @@ fn later_counts_are_read_by_the_vocabulary() {
         assert_refused(read(text, reader.clone()), cause);
     }
 }
+
+#[test]
+fn the_header_tells_documents_from_words() {
+    for text in [
+        "term,document,count\ncat,d1,2\ndog,d1,1\nhat,d2,3\n",
+        "n,word,doc\n2,cat,7\n1,dog,7\n3,hat,9\n",
+        "word,book,n\ncat,Book One,2\ndog,Book One,1\nhat,Book Two,3\n",
+    ] {
+        let corpus = read(text, Reader::default()).unwrap();
+        assert_eq!(corpus.words.unwrap(), ["cat", "dog", "hat"], "{text}");
+        assert_eq!(corpus.counts.get(0), [(0, 2), (1, 1)]);
+    }
+}

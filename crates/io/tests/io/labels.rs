@@ -93,6 +93,62 @@ fn the_files_of_a_folder_are_aligned_by_their_labels() {
     assert_refused(open(""), "s3.csv: the labels of mode 1");
 }
 
+#[test]
+fn spectra_named_by_dates_are_in_order_and_share_an_axis() {
+    for prefix in ["", "scan_"] {
+        let folder = tempfile::tempdir().unwrap();
+        for (day, name) in ["31-01-2020", "01-02-2020", "02-02-2020"]
+            .iter()
+            .enumerate()
+        {
+            let path = folder.path().join(format!("{prefix}{name}.txt"));
+            std::fs::write(path, format!("400 {day}.25\n402 0.5\n404 0.75\n")).unwrap();
+        }
+        let file = ArrayFile::open(folder.path(), &ReadOptions::default()).unwrap();
+        let end = "; 400 to 404), no gaps [0.25, 0.5, 0.75, 1.25, 0.5, 0.75, 2.25, 0.5, 0.75]";
+        let read = describe(file);
+        assert!(read.ends_with(end), "{read}");
+    }
+}
+
+#[test]
+fn a_few_letters_of_a_legacy_encoding_are_western() {
+    for (bytes, name) in [
+        (&b"Troms\xf8"[..], "Tromsø"),
+        (b"\xa35", "£5"),
+        (
+            b"\xd2\xe5\xec\xef\xe5\xf0\xe0\xf2\xf3\xf0\xe0 \xe2\xee\xe7\xe4\xf3\xf5\xe0",
+            "Температура воздуха",
+        ),
+    ] {
+        let file = open(&[b"n,a\nOslo,1\nBergen,2\n", bytes, b",3\n"].concat()).unwrap();
+        assert_eq!(
+            file.modes()[0].labels.as_ref().unwrap().to_strings()[2],
+            name
+        );
+    }
+}
+
+#[cfg(feature = "xlsx")]
+#[test]
+fn merged_cells_are_filled() {
+    let sheet = |name| {
+        open_with(
+            include_bytes!("../files/merged.xlsx"),
+            name,
+            &ReadOptions::default(),
+        )
+        .unwrap()
+    };
+    for name in [":Down", ":Across"] {
+        assert_eq!(
+            sheet(name).read::<f64>().unwrap(),
+            counting(&[2, 3, 4]),
+            "{name}"
+        );
+    }
+}
+
 /// pandas wrote both files from one frame, with `to_excel` and `to_parquet`.
 #[cfg(all(feature = "xlsx", feature = "parquet"))]
 #[test]
@@ -145,6 +201,8 @@ fn a_column_of_names_is_split_like_any_table() {
     assert_eq!(unnamed.cells, expected.cells);
     let alone = read("cat, wild\ndog\ncat, wild", &plain.clone().delimiter(b';'));
     assert_eq!(alone.unwrap().cells, ["cat, wild", "dog", "cat, wild"]);
+    let truths = read("sick\nTrue\nFalse\nTrue\n", &plain).unwrap();
+    assert_eq!(truths.cells, ["True", "False", "True"]);
     for other in ["", "1\n2\n1\n", "a,b,c\nd,e,f\n"] {
         assert_eq!(read(other, &plain), None);
     }

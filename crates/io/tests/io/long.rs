@@ -100,6 +100,52 @@ fn a_long_table_is_known_by_its_shape() {
 }
 
 #[test]
+fn one_of_several_measures_is_the_value() {
+    let entries = Vec::from_iter((0..12).map(|at| f64::from(at) + 0.5));
+    let after = |header| {
+        grid(header, |site, year, rain| {
+            format!("{site},{year},{rain},{}", rain / 7.0)
+        })
+    };
+    let before = grid("site,year,sd,value", |site, year, rain| {
+        format!("{site},{year},{},{rain}", rain / 7.0)
+    });
+    let counted = grid("site,year,value,n", |site, year, rain| {
+        format!("{site},{year},{rain},{}", year % 2)
+    });
+    for text in [after("site,year,value,sd"), before, counted] {
+        check(&text, &ReadOptions::default(), &[3, 4], &entries);
+    }
+    let unnamed = after("site,year,rain,snow");
+    assert_refused(open(unnamed.as_bytes()), "--value");
+    let options = ReadOptions::default().modes(["site", "year"]).value("rain");
+    check(&unnamed, &options, &[3, 4], &entries);
+}
+
+#[test]
+fn whole_values_may_come_first() {
+    for seed in 0..10 {
+        let mut random = Random::new(seed);
+        let counts = Vec::from_iter((0..60).map(|_| random.below(4) as f64));
+        let rows =
+            (0..60).map(|at| format!("{},s{},g{},{}.5\n", counts[at], at / 20, at / 5 % 4, at % 5));
+        let text = format!("n,s,g,w\n{}", String::from_iter(rows));
+        check(&text, &ReadOptions::default(), &[3, 4, 5], &counts);
+    }
+}
+
+#[test]
+fn an_event_labelled_na_has_no_label() {
+    let log = b"from,to\nAyr,Oban\nNA,Wick\nMull,NA\nAyr,None\n";
+    let file = open_with(log, "", &ReadOptions::default().modes(["from", "to"])).unwrap();
+    assert_eq!(file.shape(), [1, 2]);
+    assert_eq!(
+        file.notes(),
+        ["skipped an event with an empty label on lines 3, 4"]
+    );
+}
+
+#[test]
 fn measurements_are_not_taken_for_indices() {
     for seed in 0..20 {
         let mut cells = Vec::from_iter((0..180).map(|at| at % (2 + seed)));

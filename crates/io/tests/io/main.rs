@@ -7,6 +7,7 @@ mod dates;
 #[cfg(feature = "moments")]
 mod documents;
 mod fixture;
+mod identifiers;
 mod idx;
 mod labels;
 mod long;
