@@ -176,7 +176,8 @@ fn every_format_of_documents_gives_the_same_topics() {
         ("1\n6\n2\n1 2 3\n", "2 entries are declared"),
         ("1\n6\n1\n1 7 3\n", "from 1 to 6"),
         ("1\n5\n1\n1 2 3\n", "vocabulary of 5"),
-        ("99999999999\n6\n1\n1 2 3\n", "far more"),
+        ("4000000000\n6\n1\n1 2 3\n", "far more"),
+        ("99999999999\n6\n1\n1 2 3\n", "the number of documents"),
         ("\n", "no words"),
     ] {
         shell.write("bad.txt", content);

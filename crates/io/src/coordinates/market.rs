@@ -15,7 +15,10 @@ pub(super) fn banner(text: &str) -> Option<Line<'_>> {
 
 /// Whether `head` is three numbers on lines of their own, and then an entry.
 pub(super) fn is_uci(head: &[Line<'_>]) -> bool {
-    let is_size = |line: &Line<'_>| wholes(*line).is_some_and(|sizes| sizes.len() == 1);
+    // A size that is too large must lead to an error, and not to another format.
+    let is_size = |line: &Line<'_>| {
+        wholes(*line).is_some_and(|sizes| sizes.len() == 1) || line.text.parse::<u128>().is_ok()
+    };
     head.len() == 4 && head[..3].iter().all(is_size) && fields(head[3]).count() > 2
 }
 
