@@ -1,6 +1,6 @@
 //! What a model remembers beside its numbers. `docs/formats.md` lists the keys.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use polyad_io::sequences::Alphabet;
 use polyad_io::{Labels, Metadata, Mode};
 use serde::{Deserialize, Serialize};
@@ -105,11 +105,8 @@ impl Schema {
     pub(crate) fn merge(&mut self, other: &Self) -> Result<()> {
         let is_labelled = |modes: &[Mode]| modes.iter().any(|mode| mode.labels.is_some());
         let spelt = |modes: &[Mode]| {
-            Vec::from_iter(
-                modes
-                    .iter()
-                    .map(|mode| mode.labels.as_ref().map(Labels::to_strings)),
-            )
+            let labels = modes.iter().filter_map(|mode| mode.labels.as_ref());
+            Vec::from_iter(labels.flat_map(Labels::to_keys))
         };
         for (own, theirs, what) in [
             (&mut self.modes, &other.modes, "input"),
@@ -118,10 +115,14 @@ impl Schema {
             if !is_labelled(own) {
                 own.clone_from(theirs);
             }
-            ensure!(
-                !is_labelled(theirs) || spelt(own) == spelt(theirs),
-                "its {what} columns differ from those before it"
-            );
+            let expected = spelt(own);
+            let found = spelt(theirs);
+            let clash = expected.iter().zip(&found).find(|(a, b)| a != b);
+            if let Some((expected, found)) = clash {
+                bail!(
+                    "its {what} columns differ from those before it: {found:?} is in the place of {expected:?}"
+                );
+            }
         }
         Ok(())
     }

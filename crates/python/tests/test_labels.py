@@ -162,3 +162,12 @@ def test_coordinates_are_inverted_by_the_names_of_their_columns(model):
     assert_allclose(
         model.inverse_transform(scores.iloc[:, ::-1]), model.inverse_transform(scores.values)
     )
+
+
+def test_a_column_of_dates_orders_a_series():
+    rising = pd.DataFrame(
+        {"day": pd.date_range("2020-01-01", periods=30), "level": np.arange(30.0)}
+    )
+    model = polyad.Forecaster(1, regressor=polyad.Ridge(1e-9)).fit(rising[::-1])
+    forecast = model.set_output(predict="pandas").predict(rising[::-1])
+    assert forecast.loc["2020-01-31", "level"] == pytest.approx(30)

@@ -316,7 +316,16 @@ REGRESSOR = {
 }
 
 
+def _dated(X: Any) -> Any:
+    """`X`, with the one column of dates of a data frame as its index."""
+    dates = (
+        X.select_dtypes(["datetime", "datetimetz"]).columns if hasattr(X, "select_dtypes") else []
+    )
+    return X.set_index(dates[0]) if len(dates) == 1 else X
+
+
 def _series(X: ArrayLike) -> Data:
+    X = _dated(X)
     return array(complete(X, "the series"), like=X)
 
 
@@ -383,7 +392,7 @@ class Forecaster(Estimator):
         A seasonal model needs to know how many steps after the training series `X` begins. Dates
         tell that, or else `start` does, or else it is 0.
         """
-        return self._predicted("predict", {"start": start}, X=array(X))
+        return self._predicted("predict", {"start": start}, X=array(_dated(X)))
 
     def evaluate(self, X: ArrayLike, start: int | None = None) -> dict[str, Any]:
         """The errors of the forecasts for every window of `X`, as `polyad score` gives them."""
