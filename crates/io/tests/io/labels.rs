@@ -159,6 +159,11 @@ fn workbooks_and_parquet_files_are_tables() {
     let rain = r#"read 3x2 (date: 2020-01-31 to 2020-03-31; "north" to "south"), 1 gap [1.5, -2.0, NaN, 30.0, 4.0, 6.0]"#;
     assert_eq!(describe(sheet(":Rain").unwrap()), rain);
     assert_eq!(describe(open(parquet).unwrap()), rain);
+    // The same frame with `compression="zstd"`, in two row groups and both versions of pages.
+    let first_version = include_bytes!("../files/rain-zstd-1.parquet");
+    let second_version = include_bytes!("../files/rain-zstd-2.parquet");
+    assert_eq!(describe(open(first_version).unwrap()), rain);
+    assert_eq!(describe(open(second_version).unwrap()), rain);
     let levels = r#"read 2x2x2 (lake: "x" to "y"; site: "A" to "B"; year: 1990 to 2000), no gaps"#;
     assert_eq!(sheet(":Levels").unwrap().summary(), levels);
     assert_refused(sheet(""), "Rain, Levels");

@@ -1,11 +1,14 @@
 //! A Parquet file of flat columns, by `parquet`.
 
+mod zstd;
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use jiff::Timestamp;
-use parquet::basic::Compression::{GZIP, LZ4, LZ4_RAW, SNAPPY, UNCOMPRESSED};
+use parquet::basic::Compression::{GZIP, LZ4, LZ4_RAW, SNAPPY, UNCOMPRESSED, ZSTD};
 use parquet::basic::{LogicalType, TimeUnit};
-use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::file::reader::{FileReader, RowGroupReader, SerializedFileReader};
 use parquet::record::Field;
 use parquet::schema::types::ColumnDescPtr;
 
@@ -23,7 +26,8 @@ pub(super) fn read(bytes: Vec<u8>) -> Result<Sheet> {
 
 fn convert(bytes: Vec<u8>) -> Result<Sheet> {
     let packed = bytes.len();
-    let reader = SerializedFileReader::new(bytes::Bytes::from(bytes)).map_err(damaged)?;
+    let bytes = bytes::Bytes::from(bytes);
+    let reader = SerializedFileReader::new(bytes.clone()).map_err(damaged)?;
     let file = reader.metadata().file_metadata();
     let columns = file.schema_descr().columns();
     let is_nested =
@@ -35,8 +39,11 @@ fn convert(bytes: Vec<u8>) -> Result<Sheet> {
     let groups = reader.metadata().row_groups();
     for chunk in groups.iter().flat_map(|group| group.columns()) {
         let codec = chunk.compression();
-        if !matches!(codec, UNCOMPRESSED | SNAPPY | GZIP(_) | LZ4 | LZ4_RAW) {
-            let found = "a Parquet file packed by zstd, Brotli or LZO";
+        if !matches!(
+            codec,
+            UNCOMPRESSED | SNAPPY | GZIP(_) | LZ4 | LZ4_RAW | ZSTD(_)
+        ) {
+            let found = "a Parquet file packed by Brotli or LZO";
             let remedy = "save it with compression=\"snappy\"";
             return Err(Error::unsupported(found, remedy));
         }
@@ -61,11 +68,26 @@ fn convert(bytes: Vec<u8>) -> Result<Sheet> {
         name => quoted(name),
     };
     let mut text = Vec::from_iter(order.iter().map(name)).join(",") + "\n";
-    for row in reader.get_row_iter(None).map_err(damaged)? {
+    let groups = Vec::from_iter(groups.iter().map(|metadata| zstd::Group {
+        file: Arc::new(bytes.clone()),
+        metadata,
+    }));
+    let rows = groups
+        .iter()
+        .flat_map(|group| -> Box<dyn Iterator<Item = _>> {
+            match group.get_row_iter(None) {
+                Ok(rows) => Box::new(rows),
+                Err(error) => Box::new(std::iter::once(Err(error))),
+            }
+        });
+    let is_nanoseconds = |at: usize| match columns[at].logical_type_ref() {
+        Some(LogicalType::Timestamp(time)) => time.unit == TimeUnit::NANOS,
+        _ => false,
+    };
+    for row in rows {
         let fields = row.map_err(damaged)?.into_columns();
         let cell = |&at: &usize| {
-            let is_nanoseconds = matches!(columns[at].logical_type_ref(), Some(LogicalType::Timestamp(time)) if time.unit == TimeUnit::NANOS);
-            let cell = spell(&fields[at].1, is_nanoseconds);
+            let cell = spell(&fields[at].1, is_nanoseconds(at));
             // Quotes mark a label, and keep a lone empty cell from being a blank line.
             if is_index(at)
                 || matches!(fields[at].1, Field::Str(_))
