@@ -1,6 +1,7 @@
 """Arrays on their way in, errors on their way out, and what Python can do meanwhile."""
 
 import _thread
+import signal
 import threading
 import tracemalloc
 
@@ -88,6 +89,8 @@ def test_errors_name_their_cause(call, error, message):
 
 def test_other_threads_run_during_a_fit_and_ctrl_c_stops_it():
     # The fit would never end if the timer's thread could not run, or its signal were not seen.
+    # A shell starts a background job with that signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.3, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
         LONG_FIT.fit(NOISE)
