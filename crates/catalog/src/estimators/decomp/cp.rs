@@ -256,12 +256,7 @@ impl<T: Real> Model for Cp<T> {
     }
 
     fn verbs(&self) -> &'static [Verb] {
-        &[
-            Verb::Reconstruct,
-            Verb::Transform,
-            Verb::InverseTransform,
-            Verb::Score,
-        ]
+        scores::VERBS
     }
 
     fn options(&self, verb: Verb) -> &'static [&'static str] {
@@ -288,24 +283,21 @@ impl<T: Real> Model for Cp<T> {
     }
 
     fn answer(&self, verb: Verb, schema: &Schema, call: &Call) -> Result<Dataset<'static>> {
-        match verb {
-            Verb::Transform => Factored::transform(self, schema, call),
-            Verb::InverseTransform => Factored::inverse_transform(self, schema, call),
-            _ => Ok(shared::labelled(self.reconstruct()?, schema)),
-        }
+        Factored::answer(self, verb, schema, call)
     }
 
     fn score(&self, schema: &Schema, call: &Call) -> Result<Report> {
-        if call.is_given("new_samples") {
-            return self.score_samples(schema, call);
-        }
-        scores::score(self.reconstruct()?, schema, call)
+        Factored::score(self, schema, call)
     }
 }
 
 impl<T: Real> Factored<T> for Cp<T> {
     fn order(&self) -> usize {
         self.factors().len()
+    }
+
+    fn dense(&self) -> polyad_decomp::Result<Tensor<T>> {
+        self.reconstruct()
     }
 
     fn slice_mode(_: usize) -> usize {

@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use polyad_io::Mode;
 use polyad_tensor_core::{Precision, Real, ShapeDisplay, Tensor, TensorRef, distance, parallel};
 
-use super::shared::{MISSING, open, suggest_missing};
+use super::shared::{MISSING, labelled, open, suggest_missing};
 use crate::call::Call;
 use crate::data::{Alignment, Array, Dataset, Values, place_of};
 use crate::in_precision;
@@ -90,6 +90,14 @@ impl Sums {
     }
 }
 
+/// The verbs of a [`Factored`] decomposition.
+pub(super) const VERBS: &[Verb] = &[
+    Verb::Reconstruct,
+    Verb::Transform,
+    Verb::InverseTransform,
+    Verb::Score,
+];
+
 /// The options that a [`Factored`] decomposition takes with `verb`.
 pub(super) fn options(verb: Verb) -> &'static [&'static str] {
     match verb {
@@ -168,6 +176,8 @@ fn compare<T: Real>(mut dense: Tensor<T>, x: Values<'_, T>) -> Result<Report> {
 pub(super) trait Factored<T: Real> {
     fn order(&self) -> usize;
 
+    fn dense(&self) -> polyad_decomp::Result<Tensor<T>>;
+
     /// The mode of the coordinates that counts the slices, if they are new along `mode`.
     fn slice_mode(mode: usize) -> usize;
 
@@ -179,6 +189,14 @@ pub(super) trait Factored<T: Real> {
     ) -> polyad_decomp::Result<Tensor<U>>;
 
     fn slices<U: Real>(&self, coordinates: TensorRef<'_, U>, mode: usize) -> Result<Tensor<U>>;
+
+    fn answer(&self, verb: Verb, schema: &Schema, call: &Call) -> Result<Dataset<'static>> {
+        match verb {
+            Verb::Transform => self.transform(schema, call),
+            Verb::InverseTransform => self.inverse_transform(schema, call),
+            _ => Ok(labelled(self.dense()?, schema)),
+        }
+    }
 
     /// The coordinates of the slices `x`, from their entries that are not NaN if they have gaps.
     fn project<U: Real>(
@@ -206,8 +224,12 @@ pub(super) trait Factored<T: Real> {
         Ok(coordinates.with_modes(modes).into())
     }
 
-    /// Compares new samples with the nearest that the model can represent.
-    fn score_samples(&self, schema: &Schema, call: &Call) -> Result<Report> {
+    /// Compares the data with the model's tensor, or new samples with the nearest that the model
+    /// can represent.
+    fn score(&self, schema: &Schema, call: &Call) -> Result<Report> {
+        if !call.is_given("new_samples") {
+            return score(self.dense()?, schema, call);
+        }
         let x = later(schema, call, Some(0))?;
         in_precision!(shared_precision::<T>(&x, call), U => {
             let x = x.read::<U>()?;
