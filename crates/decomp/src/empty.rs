@@ -1,6 +1,6 @@
 //! Slices in which nothing is observed. They get the mean row of their factor.
 
-use polyad_tensor_core::Real;
+use polyad_tensor_core::{Real, SparseTensor};
 
 /// A slice without any observed entry. The model holds the mean of the other slices there.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,6 +28,17 @@ pub(crate) fn empty_slices(shape: &[usize], observed: Option<&[bool]>) -> Vec<Em
             .map(move |index| EmptySlice { mode, index })
     };
     (0..shape.len()).flat_map(of_mode).collect()
+}
+
+/// The slices without a stored entry, by mode and then by index.
+pub(crate) fn unused_slices<T: Real>(x: &SparseTensor<T>) -> Vec<EmptySlice> {
+    let of_mode = |mode: usize| {
+        let mut used = x.used(mode).iter().peekable();
+        (0..x.shape()[mode])
+            .filter(move |index| used.next_if_eq(&index).is_none())
+            .map(move |index| EmptySlice { mode, index })
+    };
+    (0..x.order()).flat_map(of_mode).collect()
 }
 
 /// The rising indices of those of `slices` that lie along `mode`.

@@ -118,15 +118,16 @@ pub(crate) fn check_tolerance(tolerance: f64) -> Result<()> {
     )
 }
 
+pub(crate) fn check_mode(mode: usize, order: usize) -> Result<()> {
+    if mode < order {
+        return Ok(());
+    }
+    Err(polyad_tensor_core::Error::NoSuchMode { mode, order }.into())
+}
+
 /// Checks that a tensor has the shape of a model, but for the size of the mode `free`.
 pub(crate) fn check_shape(model: &[usize], found: &[usize], free: Option<usize>) -> Result<()> {
-    if let Some(mode) = free.filter(|&mode| mode >= model.len()) {
-        return Err(polyad_tensor_core::Error::NoSuchMode {
-            mode,
-            order: model.len(),
-        }
-        .into());
-    }
+    free.map_or(Ok(()), |mode| check_mode(mode, model.len()))?;
     if model.len() != found.len()
         || (0..model.len()).any(|mode| Some(mode) != free && model[mode] != found[mode])
     {

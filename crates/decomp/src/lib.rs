@@ -41,6 +41,7 @@ mod operator;
 mod rank;
 mod robust;
 mod sign;
+mod source;
 mod symmetric;
 mod target;
 mod train;

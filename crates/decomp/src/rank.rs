@@ -61,7 +61,7 @@ pub(crate) struct Choice {
 /// The errors of CP fits of ranks 1, 2 and so on to one tensor.
 pub(crate) struct Gains {
     shape: Vec<usize>,
-    observed: usize,
+    observed: f64,
     max_rank: usize,
     /// How far above its expectation the gain of a component of noise may lie.
     margin: f64,
@@ -74,7 +74,7 @@ pub(crate) struct Gains {
 impl Gains {
     pub(crate) fn new(
         shape: &[usize],
-        observed: usize,
+        observed: f64,
         max_rank: usize,
         margin: f64,
         exact: f64,
@@ -213,6 +213,6 @@ impl Gains {
             rank * (rows + cols - rank)
         };
         let as_tensor = rank * (1.0 + sizes().map(|size| size - 1.0).sum::<f64>());
-        self.observed as f64 - sizes().map(as_matrix).fold(as_tensor, f64::min)
+        self.observed - sizes().map(as_matrix).fold(as_tensor, f64::min)
     }
 }

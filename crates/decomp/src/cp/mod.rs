@@ -6,6 +6,7 @@ mod poisson;
 mod rank;
 mod record;
 mod solve;
+mod sparse;
 
 use std::ops::Range;
 
@@ -18,8 +19,10 @@ pub use poisson::{PoissonFit, PoissonParams, PoissonRankCandidate, PoissonRankRe
 pub use rank::{RankCandidate, RankReport};
 pub(crate) use solve::{contract, contract_fast, damped_inverse, true_error, weighted_sweep};
 
+use crate::data::{Data, Mask, with_data};
 use crate::error::check_shape;
 use crate::sign::fix_signs;
+use crate::source::Source;
 use crate::{Error, Result};
 
 /// A tensor as a sum of rank-one components: `X̂ = Σᵣ λᵣ · aᵣ ⊗ bᵣ ⊗ ⋯`.
@@ -195,8 +198,7 @@ impl<T: Real> Cp<T> {
     /// # Errors
     /// A size that differs from the model's in another mode; an entry that is not finite.
     pub fn transform(&self, x: TensorRef<'_, T>, mode: usize) -> Result<Matrix<T>> {
-        check_shape(&self.shape(), x.shape(), Some(mode))?;
-        solve::scores(self, x, None, mode)
+        self.scores(x, None, mode)
     }
 
     /// As [`transform`](Self::transform), from the entries where `observed`, in row-major order, is
@@ -213,8 +215,30 @@ impl<T: Real> Cp<T> {
         observed: &[bool],
         mode: usize,
     ) -> Result<Matrix<T>> {
+        self.scores(x, Some(observed), mode)
+    }
+
+    fn scores(
+        &self,
+        x: TensorRef<'_, T>,
+        observed: Option<&[bool]>,
+        mode: usize,
+    ) -> Result<Matrix<T>> {
         check_shape(&self.shape(), x.shape(), Some(mode))?;
-        solve::scores(self, x, Some(observed), mode)
+        let mask = Mask {
+            observed,
+            missing: false,
+        };
+        with_data(x, mask, |data| {
+            let entries = data.x.to_contiguous()?;
+            let data = Data {
+                x: entries.view(),
+                // Slices of zeros have no scale, so any will do.
+                norm: if data.norm > 0.0 { data.norm } else { 1.0 },
+                ..data
+            };
+            solve::scores(self, Source::Dense(data), mode)
+        })
     }
 
     /// The slices along `mode` that have these `scores`, one row for each: the inverse of

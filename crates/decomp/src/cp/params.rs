@@ -1,8 +1,9 @@
-use polyad_tensor_core::{Matrix, MatrixRef, Observer, Real, Stop, TensorRef};
+use polyad_tensor_core::{Matrix, MatrixRef, Observer, Real, Stop, TensorRef, memory};
 
 use super::{Divergence, solve};
 use crate::data::{Mask, with_data};
-use crate::error::{check_parameter, check_shape, check_tolerance};
+use crate::error::{check_mode, check_parameter, check_shape, check_tolerance};
+use crate::source::Source;
 use crate::{Cp, EmptySlice, Error, Result};
 
 /// Where a CP fit starts.
@@ -193,7 +194,8 @@ impl CpParams {
         Self { seed, ..self }
     }
 
-    /// Whether NaN marks a gap, instead of being an error. Default: false.
+    /// Whether NaN marks a gap, instead of being an error, and whether the absent entries of a sparse
+    /// tensor are gaps, instead of zeros. Default: false.
     pub fn missing(self, missing: bool) -> Self {
         Self { missing, ..self }
     }
@@ -230,12 +232,12 @@ impl CpParams {
         x: TensorRef<'_, T>,
         observed: Option<&[bool]>,
     ) -> Result<CpFit<T>> {
-        self.check(x)?;
+        self.check(x.shape())?;
         let mask = Mask {
             observed,
             missing: self.missing,
         };
-        with_data(x, mask, |data| solve::fit(self, data))
+        with_data(x, mask, |data| solve::fit(self, Source::Dense(data)))
     }
 
     /// Whether the fit guards against what plain least squares does in gaps and without an optimum.
@@ -243,14 +245,18 @@ impl CpParams {
         self.solver == CpSolver::Auto && self.ridge == 0.0 && !self.is_brief
     }
 
-    pub(crate) fn check<T: Real>(&self, x: TensorRef<'_, T>) -> Result<()> {
+    /// Checks that there is room for the 16 copies of the factors, or of their Gram matrices, that
+    /// the solvers may hold.
+    pub(crate) fn check_size(&self, shape: &[usize]) -> Result<()> {
+        let rows = shape.iter().sum();
+        memory::checked_len::<[f64; 16]>(&[self.rank, self.rank.max(rows)])?;
+        Ok(())
+    }
+
+    pub(crate) fn check(&self, shape: &[usize]) -> Result<()> {
         if self.rank == 0 {
             return Err(Error::ZeroRank);
         }
-        polyad_tensor_core::memory::checked_len::<[f64; 16]>(&[
-            self.rank,
-            self.rank.max(x.shape().iter().sum()),
-        ])?;
         check_tolerance(self.tolerance)?;
         check_parameter(
             "the ridge",
@@ -261,9 +267,10 @@ impl CpParams {
         self.nonnegative
             .iter()
             .flatten()
-            .try_for_each(|&mode| x.size(mode).map(drop))?;
+            .try_for_each(|&mode| check_mode(mode, shape.len()))?;
         for (mode, factor) in &self.fixed {
-            let expected = [x.size(*mode)?, self.rank];
+            check_mode(*mode, shape.len())?;
+            let expected = [shape[*mode], self.rank];
             if factor.shape() != expected {
                 return Err(Error::FactorShape {
                     mode: *mode,
@@ -277,7 +284,7 @@ impl CpParams {
                 ));
             }
         }
-        if x.order() > 0 && self.fixed.len() == x.order() {
+        if !shape.is_empty() && self.fixed.len() == shape.len() {
             return Err(Error::Unsupported(
                 "every factor is fixed; leave at least one mode free",
             ));
@@ -290,7 +297,7 @@ impl CpParams {
                 "the warm start has more components than the rank",
             ));
         }
-        check_shape(&model.shape(), x.shape(), None)
+        check_shape(&model.shape(), shape, None)
     }
 
     pub(super) fn fixed_factor(&self, mode: usize) -> Option<&Matrix> {

@@ -183,7 +183,9 @@ impl RobustPca {
                 "at this rank a matrix fits its outliers too; the rank must be well below its rows and columns",
             ));
         }
-        Cp::params(rank).check(x)?;
+        let params = Cp::params(rank);
+        params.check(x.shape())?;
+        params.check_size(x.shape())?;
         let mask = Mask {
             observed: None,
             missing: self.missing,
@@ -237,7 +239,7 @@ fn ample_rank(cauchy: &Cauchy<'_>, max_rank: usize) -> Result<usize> {
     let entries = cauchy.entries;
     let mut gains = Gains::new(
         entries.x.shape(),
-        entries.readings,
+        entries.readings as f64,
         max_rank,
         NOISE_MARGIN,
         0.0,

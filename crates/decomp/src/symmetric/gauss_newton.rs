@@ -9,6 +9,7 @@ use super::{Components, SymmetricCpParams, SymmetricOperator, column_dots};
 use crate::basis::resolution;
 use crate::convergence::Convergence;
 use crate::cp::{damped_inverse, true_error};
+use crate::source::Source;
 use crate::{Error, Result};
 
 /// Descends from `start`, whose vectors have unit length.
@@ -58,7 +59,7 @@ pub(super) fn error<T: Real>(
 ) -> Result<f64> {
     let mut factors = vec![vectors.clone(); tensor.order()];
     factors[0].scale_columns(weights);
-    true_error(tensor.0, &factors)
+    true_error(Source::Dense(tensor.0), &factors)
 }
 
 struct Objective<'a, T: Real> {

@@ -10,6 +10,7 @@ mod operator;
 mod poisson;
 mod rank;
 mod robust;
+mod sparse_cp;
 mod symmetric;
 mod train;
 mod tucker;

@@ -2,9 +2,11 @@
 
 mod assignment;
 
-use polyad_tensor_core::{Matrix, Real, TensorRef, linalg, mode_products, vector};
+use polyad_tensor_core::{Matrix, Real, TensorRef, linalg, vector};
 
+use crate::data::{Mask, with_data};
 use crate::error::check_shape;
+use crate::source::Source;
 use crate::{Cp, Result};
 
 /// Two components that are each larger than the whole tensor, and nearly cancel.
@@ -65,11 +67,23 @@ impl<T: Real> Cp<T> {
     /// A shape that differs from the model's; an entry that is not finite.
     pub fn core_consistency(&self, x: TensorRef<'_, T>) -> Result<Option<f64>> {
         check_shape(&self.shape(), x.shape(), None)?;
-        let (x, rank, order) = (polyad_tensor_core::Scaled::new(x)?, self.rank(), x.order());
+        with_data(x, Mask::NONE, |data| {
+            self.consistency_with(Source::Dense(data))
+        })
+    }
+
+    /// The core consistency on a `source` without gaps. It is also `None` if the core of a sparse
+    /// tensor would cost far more than a fit.
+    pub(super) fn consistency_with(&self, source: Source<'_, T>) -> Result<Option<f64>> {
+        let rank = self.rank();
+        let order = source.order();
+        if !source.projects_cheaply(rank) {
+            return Ok(None);
+        }
         let shares: Vec<f64> = self
             .weights
             .iter()
-            .map(|weight| (weight.to_f64() / x.scale()).powf(-1.0 / order as f64))
+            .map(|weight| (weight.to_f64() / source.scale()).powf(-1.0 / order as f64))
             .collect();
         let mut inverses = Vec::new();
         for factor in self.factors.iter().map(Matrix::cast) {
@@ -83,16 +97,9 @@ impl<T: Real> Cp<T> {
             }
             let mut inverse = linalg::pseudo_inverse(factor.view())?;
             inverse.scale_rows(&shares);
-            inverses.push(inverse.into_cast::<T>());
+            inverses.push(inverse.t().to_matrix().into_cast::<T>());
         }
-        let mut core = mode_products(
-            x.view(),
-            &inverses
-                .iter()
-                .map(Matrix::view)
-                .enumerate()
-                .collect::<Vec<_>>(),
-        )?;
+        let mut core = source.project(&inverses)?;
         (0..rank).for_each(|r| core[vec![r; order]] -= T::ONE);
         let consistency =
             100.0 * (1.0 - vector::dot(core.as_slice(), core.as_slice()) / rank as f64);

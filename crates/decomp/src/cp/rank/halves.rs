@@ -1,9 +1,10 @@
 //! Split-half analysis: components that are real show in each half of the data.
 
-use polyad_tensor_core::{HoldOut, Matrix, Random, Real, Tensor};
+use polyad_tensor_core::{HoldOut, Random, Real};
 
+use super::part::Part;
 use crate::cp::solve;
-use crate::data::Data;
+use crate::source::{Source, take_rows};
 use crate::{Cp, CpParams, CpSolver, RankCandidate, Result};
 
 /// The halves agree if each component has a partner with at least this product of cosines.
@@ -13,20 +14,20 @@ const PATIENCE: usize = 2;
 const SWEEPS: usize = 60;
 
 /// Half of the slices along one mode.
-struct Half<T: Real> {
+struct Half<'a, T: Real> {
+    /// Where each slice of the part lies in the whole.
     indices: Vec<usize>,
-    x: Tensor<T>,
-    observed: Option<Vec<bool>>,
+    part: Part<'a, T>,
 }
 
 /// The highest rank at which fits to two random halves of the longest mode find the same
 /// components in the other modes. It is at least 1.
 pub(super) fn agreeing_rank<T: Real>(
     params: &CpParams,
-    data: Data<'_, T>,
+    source: Source<'_, T>,
     candidates: &[RankCandidate<T>],
 ) -> Result<usize> {
-    let shape = data.x.shape();
+    let shape = source.shape();
     let mode = (0..shape.len())
         .rev()
         .max_by_key(|&mode| shape[mode])
@@ -37,15 +38,15 @@ pub(super) fn agreeing_rank<T: Real>(
     let mut random = Random::stream(params.seed, u64::MAX - 2);
     let split = HoldOut::random(0..shape[mode], shape[mode] / 2, &mut random);
     let halves = [
-        Half::new(data, mode, &split.held_out)?,
-        Half::new(data, mode, &split.rest)?,
+        Half::new(source, mode, &split.held_out)?,
+        Half::new(source, mode, &split.rest)?,
     ];
-    if halves.iter().any(|half| half.x.view().norm() == 0.0) {
+    if halves.iter().any(|half| half.part.source().norm() == 0.0) {
         return Ok(1);
     }
     let mut agreeing = 1;
     for candidate in &candidates[1..] {
-        let refit = |half: &Half<T>| half.refit(params, &candidate.fit.model, mode, data.scale);
+        let refit = |half: &Half<'_, T>| half.refit(params, &candidate.fit.model, mode);
         let (first, second) = rayon::join(|| refit(&halves[0]), || refit(&halves[1]));
         let agreement = least_match(&first?, &second?, mode);
         let rank = candidate.fit.model.rank();
@@ -58,40 +59,49 @@ pub(super) fn agreeing_rank<T: Real>(
     Ok(agreeing)
 }
 
-impl<T: Real> Half<T> {
-    fn new(data: Data<'_, T>, mode: usize, indices: &[usize]) -> Result<Self> {
-        let size = data.x.shape()[mode];
-        let run: usize = data.x.shape()[mode + 1..].iter().product();
-        let take = |observed: &[bool]| {
-            let blocks = observed.chunks_exact(size * run);
-            let runs =
-                blocks.flat_map(|block| indices.iter().map(|index| &block[index * run..][..run]));
-            runs.flatten().copied().collect()
-        };
-        Ok(Self {
-            indices: indices.to_vec(),
-            x: data.x.take(mode, indices)?,
-            observed: data.observed.map(take),
-        })
+impl<'a, T: Real> Half<'a, T> {
+    fn new(source: Source<'a, T>, mode: usize, indices: &[usize]) -> Result<Self> {
+        let size = source.shape()[mode];
+        match source {
+            Source::Dense(data) => {
+                let run: usize = data.x.shape()[mode + 1..].iter().product();
+                let take = |observed: &[bool]| {
+                    let blocks = observed.chunks_exact(size * run);
+                    let runs = blocks
+                        .flat_map(|block| indices.iter().map(|index| &block[index * run..][..run]));
+                    runs.flatten().copied().collect()
+                };
+                Ok(Self {
+                    indices: indices.to_vec(),
+                    part: Part::Dense {
+                        x: data.x.take(mode, indices)?,
+                        observed: data.observed.map(take),
+                        scale: data.scale,
+                    },
+                })
+            }
+            // The other slices stay, but are empty.
+            Source::Sparse(whole) => {
+                let mut is_kept = vec![false; size];
+                indices.iter().for_each(|&index| is_kept[index] = true);
+                let x = whole.x.filter(|entry| is_kept[entry.index(mode)])?;
+                Ok(Self {
+                    indices: (0..size).collect(),
+                    part: Part::Sparse { x, whole },
+                })
+            }
+        }
     }
 
     /// The fit to this half that starts from the `whole` data's.
-    fn refit(&self, params: &CpParams, whole: &Cp<T>, mode: usize, scale: f64) -> Result<Cp<T>> {
+    fn refit(&self, params: &CpParams, whole: &Cp<T>, mode: usize) -> Result<Cp<T>> {
         let mut factors = whole.factors().to_vec();
-        factors[mode] = Matrix::from_fn(self.indices.len(), whole.rank(), |i, r| {
-            whole.factors()[mode][[self.indices[i], r]]
-        })?;
+        factors[mode] = take_rows(&factors[mode], &self.indices)?;
         let start = Cp::new(whole.weights().to_vec(), factors)?;
-        let data = Data {
-            x: self.x.view(),
-            observed: self.observed.as_deref(),
-            norm: self.x.view().norm(),
-            scale,
-        };
         let params = params
             .brief(whole.rank(), Some(&start))
             .solver(CpSolver::ExtrapolatedAls);
-        Ok(solve::fit(&params.restarts(0).max_sweeps(SWEEPS), data)?.model)
+        Ok(solve::fit(&params.restarts(0).max_sweeps(SWEEPS), self.part.source())?.model)
     }
 }
 

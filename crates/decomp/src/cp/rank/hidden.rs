@@ -1,9 +1,10 @@
 //! How well each rank predicts entries that its fit never saw.
 
-use polyad_tensor_core::{Random, Real, Tensor};
+use polyad_tensor_core::{Random, Real};
 
+use super::part::Part;
 use crate::cp::solve;
-use crate::data::Data;
+use crate::source::Source;
 use crate::{Cp, CpParams, Result};
 
 /// The share of the observed entries that is hidden, and the most that are.
@@ -15,40 +16,67 @@ const TOLERANCE: f64 = 1e-4;
 
 /// Fits of rising rank to the data without some of its entries.
 pub(super) struct Blind<'a, T: Real> {
-    data: Data<'a, T>,
-    /// The data with zeros at the hidden entries too, and where it is still observed.
-    shown: Tensor<T>,
-    is_shown: Vec<bool>,
-    /// The row-major positions and the values of the hidden entries.
-    hidden: Vec<(usize, f64)>,
+    shown: Part<'a, T>,
+    hidden: Vec<Hidden>,
     last: Option<Cp<T>>,
 }
 
+struct Hidden {
+    index: Vec<usize>,
+    value: f64,
+}
+
 impl<'a, T: Real> Blind<'a, T> {
-    pub(super) fn new(data: Data<'a, T>, seed: u64) -> Result<Self> {
-        let mut shown = data.x.to_tensor()?;
-        let mut is_shown = data
-            .observed
-            .map_or_else(|| vec![true; shown.len()], <[bool]>::to_vec);
-        let mut unseen = data.readings();
+    /// Hides entries of `source`. They become gaps, or absent from a sparse tensor.
+    pub(super) fn new(source: Source<'a, T>, seed: u64) -> Result<Self> {
+        let mut unseen = source.stored().min(source.readings() as usize);
         let wanted = (HIDDEN * unseen as f64).ceil().min(MOST_HIDDEN) as usize;
-        let wanted = wanted.min(unseen.saturating_sub(1));
+        let mut wanted = wanted.min(unseen.saturating_sub(1));
         let mut random = Random::stream(seed, u64::MAX);
-        let mut hidden = Vec::with_capacity(wanted);
-        for (position, entry) in shown.as_mut_slice().iter_mut().enumerate() {
-            if !is_shown[position] {
-                continue;
-            }
-            if random.below(unseen) < wanted - hidden.len() {
-                hidden.push((position, std::mem::replace(entry, T::ZERO).to_f64()));
-                is_shown[position] = false;
-            }
+        let mut hides_next = || {
+            let hides = random.below(unseen) < wanted;
+            wanted -= usize::from(hides);
             unseen -= 1;
-        }
+            hides
+        };
+        let mut hidden = Vec::new();
+        let shown = match source {
+            Source::Dense(data) => {
+                let mut x = data.x.to_tensor()?;
+                let mut is_shown = data
+                    .observed
+                    .map_or_else(|| vec![true; x.len()], <[bool]>::to_vec);
+                for (position, entry) in x.as_mut_slice().iter_mut().enumerate() {
+                    if is_shown[position] && hides_next() {
+                        is_shown[position] = false;
+                        hidden.push(Hidden {
+                            index: data.x.index_at(position),
+                            value: std::mem::replace(entry, T::ZERO).to_f64(),
+                        });
+                    }
+                }
+                Part::Dense {
+                    x,
+                    observed: Some(is_shown),
+                    scale: data.scale,
+                }
+            }
+            Source::Sparse(whole) => {
+                let x = whole.x.filter(|entry| {
+                    let hides = hides_next();
+                    if hides {
+                        hidden.push(Hidden {
+                            index: entry.indices().collect(),
+                            value: entry.value.to_f64(),
+                        });
+                    }
+                    !hides
+                })?;
+                Part::Sparse { x, whole }
+            }
+        };
         Ok(Self {
-            data,
             shown,
-            is_shown,
             hidden,
             last: None,
         })
@@ -58,23 +86,17 @@ impl<'a, T: Real> Blind<'a, T> {
     pub(super) fn error_at(&mut self, params: &CpParams, rank: usize) -> Result<f64> {
         let params = params.brief(rank, self.last.as_ref());
         let params = params.restarts(0).max_sweeps(SWEEPS).tolerance(TOLERANCE);
-        let data = Data {
-            x: self.shown.view(),
-            observed: Some(&self.is_shown),
-            norm: self.shown.view().norm(),
-            scale: self.data.scale,
-        };
-        let model = self.last.insert(solve::fit(&params, data)?.model);
+        let source = self.shown.source();
+        let model = self.last.insert(solve::fit(&params, source)?.model);
         let mut misfit = 0.0;
         let mut squares = 0.0;
-        for &(position, value) in &self.hidden {
-            let index = self.data.x.index_at(position);
+        for Hidden { index, value } in &self.hidden {
             let term = |(r, weight): (usize, &T)| {
-                let entries = model.factors().iter().zip(&index);
+                let entries = model.factors().iter().zip(index);
                 let product: f64 = entries
                     .map(|(factor, &i)| factor[[i, r]].to_f64())
                     .product();
-                product * (weight.to_f64() / self.data.scale)
+                product * (weight.to_f64() / source.scale())
             };
             let predicted: f64 = model.weights().iter().enumerate().map(term).sum();
             misfit += (predicted - value).powi(2);

@@ -2,6 +2,7 @@
 
 mod halves;
 mod hidden;
+mod part;
 
 use polyad_tensor_core::{Real, TensorRef};
 
@@ -9,6 +10,7 @@ use self::hidden::Blind;
 use super::solve;
 use crate::data::{Data, Mask, with_data};
 use crate::rank::{Choice, Gains};
+use crate::source::Source;
 use crate::{Cp, CpFit, CpParams, CpSolver, Error, RankReason, Result};
 
 /// The gain of a component of white noise stays below this multiple of its expectation.
@@ -33,10 +35,10 @@ pub struct RankCandidate<T: Real = f64> {
     /// left that this component explains.
     pub gain: f64,
     /// The relative error on a random tenth of the entries, or on 10,000 if that is fewer, of a
-    /// brief fit that never saw them. The rank at which it is least fills gaps best.
+    /// brief fit that never saw them. The rank at which it is least fills gaps best. Of a sparse tensor, only stored entries are hidden.
     pub hidden_error: f64,
     /// The fit's [core consistency](crate::Cp::core_consistency), with any gaps filled from the
-    /// model.
+    /// model. A sparse tensor has none if it has gaps, or if its core is too costly.
     pub core_consistency: Option<f64>,
 }
 
@@ -105,25 +107,28 @@ impl CpParams {
         x: TensorRef<'_, T>,
         observed: Option<&[bool]>,
     ) -> Result<RankReport<T>> {
+        self.check_choice(x.shape())?;
+        let mask = Mask {
+            observed,
+            missing: self.missing,
+        };
+        with_data(x, mask, |data| self.choose(Source::Dense(data)))
+    }
+
+    pub(super) fn check_choice(&self, shape: &[usize]) -> Result<()> {
         if !self.fixed.is_empty() || self.warm_start.is_some() {
             return Err(Error::Unsupported(
                 "fixed factors and warm starts have a rank already",
             ));
         }
-        self.at_rank(self.rank.min(1)).check(x)?;
-        let mask = Mask {
-            observed,
-            missing: self.missing,
-        };
-        with_data(x, mask, |data| self.choose(data))
+        self.at_rank(self.rank.min(1)).check(shape)
     }
 
-    fn choose<T: Real>(&self, data: Data<'_, T>) -> Result<RankReport<T>> {
-        let mut report =
-            self.compare(data, EXACT.max(10.0 * T::EPSILON), data.observed.is_some())?;
+    pub(super) fn choose<T: Real>(&self, source: Source<'_, T>) -> Result<RankReport<T>> {
+        let mut report = self.compare(source, EXACT.max(10.0 * T::EPSILON), source.has_gaps())?;
         let chosen = &mut report.candidates[report.rank - 1];
-        chosen.fit = solve::fit(&self.at_rank(report.rank), data)?;
-        chosen.core_consistency = consistency(&chosen.fit.model, data)?;
+        chosen.fit = solve::fit(&self.at_rank(report.rank), source)?;
+        chosen.core_consistency = consistency(&chosen.fit.model, source)?;
         Ok(report)
     }
 
@@ -139,36 +144,40 @@ impl CpParams {
             observed: Some(observed),
             missing: false,
         };
-        with_data(x, mask, |data| self.compare(data, exact, false))
+        with_data(x, mask, |data| {
+            self.compare(Source::Dense(data), exact, false)
+        })
     }
 
     /// Where no rank is clear, a fit that `fills_gaps` takes the rank that predicts best.
     fn compare<T: Real>(
         &self,
-        data: Data<'_, T>,
+        source: Source<'_, T>,
         exact: f64,
         fills_gaps: bool,
     ) -> Result<RankReport<T>> {
         let mut gains = Gains::new(
-            data.x.shape(),
-            data.readings(),
+            source.shape(),
+            source.readings(),
             self.rank,
             NOISE_MARGIN,
             exact,
         );
-        let mut blind = Blind::new(data, self.seed)?;
+        let mut blind = Blind::new(source, self.seed)?;
         let mut candidates: Vec<RankCandidate<T>> = Vec::new();
         while let Some(rank) = gains.next_rank() {
             self.observer.report("ranks", rank, self.rank, None)?;
             let last = candidates.last().map(|candidate| &candidate.fit.model);
             let params = self.brief(rank, last);
-            let (fit, hidden_error) =
-                rayon::join(|| solve::fit(&params, data), || blind.error_at(self, rank));
+            let (fit, hidden_error) = rayon::join(
+                || solve::fit(&params, source),
+                || blind.error_at(self, rank),
+            );
             let fit = fit?;
             candidates.push(RankCandidate {
                 gain: gains.push(fit.error),
                 hidden_error: hidden_error?,
-                core_consistency: consistency(&fit.model, data)?,
+                core_consistency: consistency(&fit.model, source)?,
                 fit,
             });
         }
@@ -179,7 +188,7 @@ impl CpParams {
                 reason: RankReason::HiddenEntries,
             },
             None => gains.within_limit(Choice {
-                rank: halves::agreeing_rank(self, data, &candidates)?,
+                rank: halves::agreeing_rank(self, source, &candidates)?,
                 reason: RankReason::HalvesAgree,
             }),
         };
@@ -224,11 +233,20 @@ fn best_predictor<T: Real>(candidates: &[RankCandidate<T>]) -> usize {
 }
 
 /// The core consistency of `model`, which fills any gaps.
-fn consistency<T: Real>(model: &Cp<T>, data: Data<'_, T>) -> Result<Option<f64>> {
-    let model = model.rescaled(data.scale.recip())?;
-    let Some(observed) = data.observed else {
-        return model.core_consistency(data.x);
+fn consistency<T: Real>(model: &Cp<T>, source: Source<'_, T>) -> Result<Option<f64>> {
+    if !source.has_gaps() {
+        return model.consistency_with(source);
+    }
+    let Source::Dense(
+        data @ Data {
+            observed: Some(observed),
+            ..
+        },
+    ) = source
+    else {
+        return Ok(None);
     };
+    let model = model.rescaled(data.scale.recip())?;
     let mut filled = model.reconstruct()?;
     let entries = filled.as_mut_slice().iter_mut().zip(data.x.iter());
     for ((entry, reading), _) in entries.zip(observed).filter(|(_, is_seen)| **is_seen) {

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::problem::{Problem, Role, grams, hadamard};
 use super::relay::Relay;
 use super::rows::excess;
-use super::{Run, tree};
+use super::{Run, contraction};
 use crate::Result;
 
 /// The first sweeps change direction too much to be extrapolated.
@@ -30,7 +30,7 @@ pub(super) fn descend<T: Real>(
     let (mut previous, mut streak, first) = (run.factors.clone(), 0, run.sweeps);
     // Extrapolation moves every factor at once, which leaves nothing to reuse.
     let is_plain = !extrapolate && !problem.roles.contains(&Role::Fixed);
-    let mut relay = Relay::new(problem.data, run.factors[0].cols())?.filter(|_| is_plain);
+    let mut relay = Relay::new(problem.source, run.factors[0].cols())?.filter(|_| is_plain);
     if run.sweeps < max_sweeps {
         run.stop = Stop::Limit;
     }
@@ -126,7 +126,7 @@ fn sweep<T: Real>(
     };
     let flow = match relay {
         Some(relay) => relay.pass(&mut factors, visit)?,
-        None => tree::pass(problem.data, &modes, &mut factors, visit)?,
+        None => contraction::pass(problem.source, &modes, &mut factors, visit)?,
     };
     Ok(flow.is_continue().then_some((factors, loss)))
 }
@@ -141,7 +141,7 @@ pub(super) fn solve_mode<T: Real>(
     let mut solve = |mode, products, factors: &mut [Matrix]| {
         update(problem, mode, &products, factors, &gamma, true).map(|_| ControlFlow::Break(()))
     };
-    tree::pass(problem.data, &[mode], factors, &mut solve).map(drop)
+    contraction::pass(problem.source, &[mode], factors, &mut solve).map(drop)
 }
 
 /// Updates the factor of `mode`, and returns `‖X̂‖² − 2⟨X, X̂⟩` over the observed entries, plus the

@@ -7,8 +7,9 @@
 
 use polyad_tensor_core::{Matrix, Real, vector};
 
+use super::contraction::true_error;
 use super::gaps::{Gaps, sum_over_all};
-use super::problem::{Problem, true_error};
+use super::problem::Problem;
 use super::triangle;
 use crate::Result;
 
@@ -40,11 +41,11 @@ impl Anchor {
         factors: Vec<Matrix>,
         rank: usize,
     ) -> Result<Self> {
-        let x = problem.data.x;
-        let readings = gaps.readings();
-        let error = true_error(problem.data, &factors)?.max(LEAST_ERROR);
-        let parameters = rank * x.shape().iter().sum::<usize>();
-        let share = (STRENGTH * parameters as f64 / (x.len() - readings) as f64).min(1.0);
+        let source = problem.source;
+        let readings = source.readings();
+        let error = true_error(source, &factors)?.max(LEAST_ERROR);
+        let parameters = rank * source.shape().iter().sum::<usize>();
+        let share = (STRENGTH * parameters as f64 / (source.volume() - readings)).min(1.0);
 
         let moments = factors.iter().map(triangle::squares);
         let moments = moments.collect::<Result<Vec<Matrix>>>()?;
@@ -59,7 +60,7 @@ impl Anchor {
         }
         Ok(Self {
             factors,
-            precision: share * readings as f64 / (error * error),
+            precision: share * readings / (error * error),
             squares,
         })
     }

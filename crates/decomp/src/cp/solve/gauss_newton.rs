@@ -8,7 +8,7 @@ use polyad_tensor_core::{self as tensor_core, Matrix, MatrixMut, MatrixRef, Real
 
 use super::problem::{Problem, grams, hadamard, total_weight};
 use super::rows::{damped_inverse, excess};
-use super::{Run, tree};
+use super::{Run, contraction};
 use crate::{Error, Result};
 
 /// Takes Levenberg-Marquardt steps until `run` converges or has had `max_sweeps`.
@@ -80,8 +80,8 @@ impl<T: Real> Objective<'_, T> {
         };
         let (mut blocks, mut gradient, mut last_excess) =
             (Vec::new(), Vec::with_capacity(point.len()), 0.0);
-        let _ = tree::pass(
-            problem.data,
+        let _ = contraction::pass(
+            problem.source,
             &self.modes,
             &mut factors,
             &mut |mode, mut products, factors| {

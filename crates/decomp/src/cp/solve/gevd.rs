@@ -10,14 +10,39 @@ use polyad_tensor_core::{
 use super::unit_columns;
 use crate::basis::Keep;
 use crate::data::Data;
+use crate::source::Source;
 use crate::{ModeBasis, Result};
 
 /// The factors, in units of the data's norm, if the shape allows the method.
 pub(super) fn factors<T: Real>(
-    data: Data<'_, T>,
+    source: Source<'_, T>,
     rank: usize,
     seed: u64,
 ) -> Result<Option<Vec<Matrix>>> {
+    if let Source::Dense(data) = source {
+        return of_dense(data, rank, seed);
+    }
+    if rank == 1 || source.order() < 3 || !source.projects_cheaply(rank) {
+        return Ok(None);
+    }
+    // The method sees only the leading subspace of each mode, so it can work on the core.
+    let sizes = source.shape().iter().enumerate();
+    let bases = sizes.map(|(mode, &size)| Ok(source.basis(mode, rank.min(size), seed)?.vectors));
+    let bases = bases.collect::<Result<Vec<Matrix<T>>>>()?;
+    let core = source.project(&bases)?;
+    let core = Data {
+        norm: source.norm(),
+        ..Data::trusted(core.view())
+    };
+    let Some(factors) = of_dense(core, rank, seed)? else {
+        return Ok(None);
+    };
+    let pairs = bases.iter().zip(&factors);
+    let lifted = pairs.map(|(basis, factor)| basis.cast().view().matmul(factor.view()));
+    Ok(Some(lifted.collect::<Result<_, _>>()?))
+}
+
+fn of_dense<T: Real>(data: Data<'_, T>, rank: usize, seed: u64) -> Result<Option<Vec<Matrix>>> {
     let shape = data.x.shape();
     let Some(groups) = groups(shape, rank) else {
         return Ok(None);

@@ -5,12 +5,14 @@
 
 mod als;
 mod anchor;
+mod contraction;
 mod gaps;
 mod gauss_newton;
 mod gevd;
 mod prior;
 mod problem;
 mod relay;
+mod residual;
 mod restrain;
 mod rows;
 mod scores;
@@ -23,8 +25,9 @@ mod weighted;
 
 use polyad_tensor_core::{Matrix, Real, Stop, vector};
 
-pub(crate) use self::problem::true_error;
+pub(crate) use self::contraction::true_error;
 use self::problem::{Problem, Role};
+pub(super) use self::residual::squares;
 pub(crate) use self::rows::damped_inverse;
 pub(super) use self::scores::scores;
 pub(crate) use self::tree::contract_fast;
@@ -32,6 +35,7 @@ pub(crate) use self::weighted::{contract, weighted_sweep};
 use super::{CpFit, CpParams, CpSolver, CpStart, normalize_columns};
 use crate::data::Data;
 use crate::empty::{give_mean_row, indices};
+use crate::source::Source;
 use crate::{Cp, Error, Result, Tucker};
 
 /// Up to this many entries, a tensor is copied to `f64` and its starts run side by side.
@@ -67,34 +71,33 @@ impl Run {
     }
 }
 
-pub(super) fn fit<T: Real>(params: &CpParams, data: Data<'_, T>) -> Result<CpFit<T>> {
-    let roles = roles(params, data.x.order());
-    let empty_slices = data.empty_slices()?;
-    let (mut best, rivals) = if data.norm == 0.0 {
-        (Run::new(start::zero(params, data.x.shape())?), Vec::new())
-    } else if data.x.len() <= SMALL {
-        let copy = data.x.to_tensor()?.into_cast::<f64>();
-        search(
-            params,
-            Data {
+pub(super) fn fit<T: Real>(params: &CpParams, source: Source<'_, T>) -> Result<CpFit<T>> {
+    params.check_size(source.shape())?;
+    let roles = roles(params, source.order());
+    let empty_slices = source.empty_slices()?;
+    let (mut best, rivals) = match source {
+        _ if source.norm() == 0.0 => (Run::new(start::zero(params, source.shape())?), Vec::new()),
+        Source::Dense(data) if data.x.len() <= SMALL => {
+            let copy = data.x.to_tensor()?.into_cast::<f64>();
+            let data = Data {
                 x: copy.view(),
                 observed: data.observed,
                 norm: copy.view().norm(),
                 scale: data.scale,
-            },
-            &roles,
-        )?
-    } else {
-        search(
-            params,
-            Data {
-                x: data.x.to_contiguous()?.view(),
+            };
+            search(params, Source::Dense(data), &roles)?
+        }
+        Source::Dense(data) => {
+            let entries = data.x.to_contiguous()?;
+            let data = Data {
+                x: entries.view(),
                 ..data
-            },
-            &roles,
-        )?
+            };
+            search(params, Source::Dense(data), &roles)?
+        }
+        Source::Sparse(_) => search(params, source, &roles)?,
     };
-    let error = problem::true_error(data, &best.factors)?;
+    let error = true_error(source, &best.factors)?;
     let rank = params.rank;
     for (mode, factor) in best.factors.iter_mut().enumerate() {
         if roles[mode] != Role::Fixed {
@@ -107,7 +110,8 @@ pub(super) fn fit<T: Real>(params: &CpParams, data: Data<'_, T>) -> Result<CpFit
         .map(|rival| unit.factor_match(&Cp::from_columns(vec![1.0; rank], rival)?));
     let matches = matches.collect::<Result<Vec<f64>>>()?;
 
-    let mut model = Cp::<T>::from_columns(vec![data.norm * data.scale; rank], best.factors)?;
+    let mut model =
+        Cp::<T>::from_columns(vec![source.norm() * source.scale(); rank], best.factors)?;
     model.nonnegative = roles
         .iter()
         .map(|&role| role == Role::Nonnegative)
@@ -153,10 +157,10 @@ fn roles(params: &CpParams, order: usize) -> Vec<Role> {
 /// The best run, and the factors at which the other starts ended.
 fn search<T: Real>(
     params: &CpParams,
-    data: Data<'_, T>,
+    source: Source<'_, T>,
     roles: &[Role],
 ) -> Result<(Run, Vec<Vec<Matrix>>)> {
-    let mut problem = Problem::new(data, roles, params.ridge, &params.observer);
+    let mut problem = Problem::new(source, roles, params.ridge, &params.observer)?;
     if params.solver == CpSolver::LevenbergMarquardt && !problem.is_smooth() {
         return Err(Error::Unsupported(
             "Levenberg-Marquardt needs a tensor without gaps and no non-negative mode; use ALS",
@@ -166,11 +170,11 @@ fn search<T: Real>(
         Some(tucker) => {
             let core = tucker.core().cast::<f64>();
             let small = Data {
-                scale: data.scale,
+                scale: source.scale(),
                 ..Data::trusted(core.view())
             };
-            let share = small.norm / data.norm;
-            let small = Problem::new(small, roles, params.ridge, &params.observer);
+            let share = small.norm / source.norm();
+            let small = Problem::new(Source::Dense(small), roles, params.ridge, &params.observer)?;
             let params = &within(params, &tucker)?;
             let mut runs = trials::least_squares(params, &small)?;
             runs[0] = descend(
@@ -204,7 +208,10 @@ fn search<T: Real>(
 
 /// A Tucker decomposition that holds nearly all that the components can use, if it is much smaller.
 fn compress<T: Real>(params: &CpParams, problem: &Problem<'_, T>) -> Result<Option<Tucker<T>>> {
-    let x = problem.data.x;
+    // Few directions seldom hold most of a sparse tensor.
+    let Source::Dense(Data { x, .. }) = problem.source else {
+        return Ok(None);
+    };
     let ranks: Vec<usize> = x
         .shape()
         .iter()

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use polyad_tensor_core::{Matrix, Observer, Real, vector};
 
 use super::anchor::Anchor;
+use super::contraction::true_error;
 use super::gaps::Gaps;
 use super::rows::RowSolver;
 use crate::Result;
 use crate::basis::resolution;
 use crate::convergence::Convergence;
-use crate::cp::expand_part;
-use crate::data::Data;
+use crate::source::Source;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
@@ -23,8 +23,8 @@ pub(super) enum Role {
 
 #[derive(Clone)]
 pub(super) struct Problem<'a, T: Real> {
-    /// Contiguous and not zero.
-    pub data: Data<'a, T>,
+    /// Not zero, and contiguous if it is dense.
+    pub source: Source<'a, T>,
     pub gaps: Option<Arc<Gaps>>,
     pub roles: &'a [Role],
     pub ridge: f64,
@@ -37,31 +37,29 @@ pub(super) struct Problem<'a, T: Real> {
 impl<'a, T: Real> Problem<'a, T> {
     /// `ridge` is in the units of the caller's data.
     pub(super) fn new(
-        data: Data<'a, T>,
+        source: Source<'a, T>,
         roles: &'a [Role],
         ridge: f64,
         observer: &'a Observer,
-    ) -> Self {
+    ) -> Result<Self> {
         let moving = roles.iter().filter(|&&role| role != Role::Fixed).count() as f64;
         let ridge = if ridge > 0.0 {
-            (ridge.ln() + (2.0 / moving - 2.0) * (data.norm * data.scale).ln())
+            (ridge.ln() + (2.0 / moving - 2.0) * (source.norm() * source.scale()).ln())
                 .exp()
                 .min(1e30)
         } else {
             0.0
         };
-        let gaps = data
-            .observed
-            .map(|observed| Arc::new(Gaps::new(data.x.shape(), observed)));
-        Self {
-            data,
+        let gaps = Gaps::of(source)?.map(Arc::new);
+        Ok(Self {
+            source,
             gaps,
             roles,
             ridge,
             penalty: 0.0,
             anchor: None,
             observer,
-        }
+        })
     }
 
     pub(super) fn with_penalty(&self, penalty: f64) -> Self {
@@ -116,7 +114,7 @@ impl<'a, T: Real> Problem<'a, T> {
         let total = total_weight(factors);
         Ok(match 1.0 + excess {
             squared if squared > resolution::<T>() * total.max(1.0) => squared,
-            _ => true_error(self.data, factors)?.powi(2) + self.penalty * total,
+            _ => true_error(self.source, factors)?.powi(2) + self.penalty * total,
         })
     }
 
@@ -153,14 +151,6 @@ impl<'a, T: Real> Problem<'a, T> {
             factors[mode].scale_columns(&scales);
         }
     }
-}
-
-/// The relative error of `factors`, whose tensor is in units of the data's norm.
-pub(crate) fn true_error<T: Real>(data: Data<'_, T>, factors: &[Matrix]) -> Result<f64> {
-    let mut factors = factors.to_vec();
-    vector::scale(factors[0].as_mut_slice(), data.norm);
-    let factors: Vec<Matrix<T>> = factors.into_iter().map(Matrix::into_cast).collect();
-    data.error_of(|mode, range| expand_part(&factors, mode, range))
 }
 
 /// The norm of each component.

@@ -13,6 +13,7 @@ use polyad_tensor_core::{Matrix, MatrixMut, MatrixRef, Real, vector};
 use super::tree::{Visit, contract_fast, contract_slow, product};
 use crate::Result;
 use crate::data::Data;
+use crate::source::Source;
 
 /// With a shorter mode, reading the contraction again and again costs more than the saved pass.
 const SHORTEST: usize = 96;
@@ -27,7 +28,10 @@ pub(super) struct Relay<'a, T: Real> {
 
 impl<'a, T: Real> Relay<'a, T> {
     /// A relay, if it pays and its contraction is at most half as large as the tensor.
-    pub(super) fn new(data: Data<'a, T>, rank: usize) -> Result<Option<Self>> {
+    pub(super) fn new(source: Source<'a, T>, rank: usize) -> Result<Option<Self>> {
+        let Source::Dense(data) = source else {
+            return Ok(None);
+        };
         let shape = data.x.shape();
         let pays = shape.len() > 2 && shape.iter().all(|&size| size >= SHORTEST.max(2 * rank));
         let partial = Matrix::zeros(0, rank)?;

@@ -6,7 +6,8 @@
 
 use polyad_tensor_core::Real;
 
-use super::problem::{Problem, true_error, weights};
+use super::contraction::true_error;
+use super::problem::{Problem, weights};
 use super::{Run, descend};
 use crate::{Cp, CpParams, Result};
 
@@ -35,9 +36,9 @@ impl Symptoms {
     fn of<T: Real>(problem: &Problem<'_, T>, run: &Run) -> Result<Self> {
         let weights = weights(&run.factors);
         let model = Cp::<f64>::from_columns(vec![1.0; weights.len()], run.factors.clone())?;
-        let share = problem.data.readings() as f64 / problem.data.x.len() as f64;
+        let share = problem.source.readings() / problem.source.volume();
         Ok(Self {
-            error: true_error(problem.data, &run.factors)?,
+            error: true_error(problem.source, &run.factors)?,
             size: weights.into_iter().fold(0.0, f64::max) * share.sqrt(),
             has_cancelling_pair: model.divergence().is_some(),
         })
@@ -64,7 +65,7 @@ pub(super) fn restrain<T: Real>(
         return Ok(plain);
     }
     // This is the penalty of a prior under which a weight is about as large as the tensor.
-    let mut penalty = first.error.powi(2) / problem.data.x.len() as f64;
+    let mut penalty = first.error.powi(2) / problem.source.volume();
     let mut best = plain.clone();
     let mut size = first.size;
     while penalty <= LARGEST_PENALTY {

@@ -2,53 +2,41 @@
 
 use std::ops::ControlFlow;
 
-use polyad_tensor_core::{Matrix, Observer, Real, TensorRef, vector};
+use polyad_tensor_core::{Matrix, Observer, Real, vector};
 use rayon::prelude::*;
 
 use super::gaps::Gaps;
 use super::prior::{Prior, Readings};
 use super::problem::{Problem, Role, grams, hadamard};
 use super::rows::{RowSolver, excess};
-use super::{als, tree};
-use crate::data::{Data, Mask, with_data};
+use super::{als, contraction};
+use crate::source::Source;
 use crate::{Cp, Result};
 
 /// The steps of EM that learn the noise of one slice.
 const NOISE_STEPS: usize = 20;
 
-/// The rows of the factor of `mode` that best explain `x`, given the rest of `model`.
+/// The rows of the factor of `mode` that best explain `source`, given the rest of `model`.
 pub(in crate::cp) fn scores<T: Real>(
     model: &Cp<T>,
-    x: TensorRef<'_, T>,
-    observed: Option<&[bool]>,
+    source: Source<'_, T>,
     mode: usize,
 ) -> Result<Matrix<T>> {
-    let mask = Mask {
-        observed,
-        missing: false,
-    };
-    let scores = with_data(x, mask, |data| solve(&model.cast()?, data, mode))?;
+    let scores = solve(&model.cast()?, source, mode)?;
     let shape = scores.shape();
     let scores = scores.into_cast().into_tensor(&shape)?;
     Ok(scores.into_finite()?.into_matrix())
 }
 
-fn solve<T: Real>(model: &Cp, data: Data<'_, T>, mode: usize) -> Result<Matrix> {
-    let mut roles = vec![Role::Fixed; data.x.order()];
+fn solve<T: Real>(model: &Cp, source: Source<'_, T>, mode: usize) -> Result<Matrix> {
+    let mut roles = vec![Role::Fixed; source.order()];
     roles[mode] = if model.nonnegative[mode] {
         Role::Nonnegative
     } else {
         Role::Free
     };
-    let entries = data.x.to_contiguous()?;
-    let data = Data {
-        x: entries.view(),
-        // Slices of zeros have no scale, so any will do.
-        norm: if data.norm > 0.0 { data.norm } else { 1.0 },
-        ..data
-    };
     let observer = Observer::default();
-    let problem = Problem::new(data, &roles, 0.0, &observer);
+    let problem = Problem::new(source, &roles, 0.0, &observer)?;
 
     // A component of weight 0 is absent, and must not take part.
     let per_weight = |value: &dyn Fn(f64) -> f64| {
@@ -57,11 +45,11 @@ fn solve<T: Real>(model: &Cp, data: Data<'_, T>, mode: usize) -> Result<Matrix> 
     };
     let mut factors = model.factors.clone();
     factors[usize::from(mode == 0)].scale_columns(&per_weight(&|_| 1.0));
-    let new_rows = Matrix::zeros(data.x.shape()[mode], model.rank())?;
+    let new_rows = Matrix::zeros(source.shape()[mode], model.rank())?;
     let mut known_rows = std::mem::replace(&mut factors[mode], new_rows);
     als::solve_mode(&problem, &mut factors, mode)?;
 
-    let unit = data.norm * data.scale;
+    let unit = source.norm() * source.scale();
     if let Some(gaps) = &problem.gaps {
         known_rows.scale_columns(&per_weight(&|weight| (weight / unit).min(1e100)));
         shrink(&problem, gaps, &known_rows, &mut factors, mode)?;
@@ -80,31 +68,31 @@ fn shrink<T: Real>(
     factors: &mut [Matrix],
     mode: usize,
 ) -> Result<()> {
-    let data = problem.data;
+    let source = problem.source;
     let rank = known_rows.cols();
     let known_rows: Vec<&[f64]> = known_rows.iter_rows().collect();
     let prior = Prior::of(&known_rows, Matrix::zeros(rank, rank)?, true)?;
     let dense = hadamard(&grams(factors)?, &[mode]);
     let solver = problem.row_solver(mode, true);
-    let slice_len = data.x.len() / data.x.shape()[mode];
+    let slice_len = source.volume() / source.shape()[mode] as f64;
     let mut visit = |_, products: Matrix, factors: &mut [Matrix]| {
         let (before, rest) = factors.split_at_mut(mode);
         let (own, after) = rest.split_first_mut().expect("the mode has a factor");
         let others: Vec<&Matrix> = before.iter().chain(&*after).collect();
         let rows = own.as_mut_slice().par_chunks_exact_mut(rank).enumerate();
-        rows.filter(|&(index, _)| gaps.observed(mode, index) < slice_len)
+        rows.filter(|&(index, _)| (gaps.observed(mode, index) as f64) < slice_len)
             .try_for_each(|(index, row)| {
                 let readings = Readings {
                     gamma: &gaps.gamma(mode, index, &dense, &others)?,
                     products: products.row(index),
                     count: gaps.observed(mode, index),
                 };
-                let squares = (data.x.select(mode, index)?.norm() / data.norm).powi(2);
+                let squares = (source.slice_norm(mode, index)? / source.norm()).powi(2);
                 infer(row, &prior, &readings, squares, solver)
             })?;
         Ok(ControlFlow::Break(()))
     };
-    tree::pass(data, &[mode], factors, &mut visit).map(drop)
+    contraction::pass(source, &[mode], factors, &mut visit).map(drop)
 }
 
 /// Learns the noise of `readings`, whose sum of squares is `squares`, and `row` with it.

@@ -13,11 +13,12 @@ use polyad_tensor_core::{Matrix, Real, Stop, vector};
 use rayon::prelude::*;
 
 use super::anchor::Anchor;
+use super::contraction::true_error;
 use super::gaps::{Gaps, sum_over_all};
 use super::prior::{Prior, Readings};
-use super::problem::{Problem, true_error};
+use super::problem::Problem;
 use super::rows::{RowSolver, excess};
-use super::{Run, als, tree, triangle};
+use super::{Run, als, contraction, triangle};
 use crate::Result;
 
 /// A sweep that moves the free energy by fewer nats than this changes nothing that the data can
@@ -93,7 +94,7 @@ impl Belief {
     ) -> Result<Self> {
         problem.balance(&mut factors);
         let rank = factors[0].cols();
-        let error = true_error(problem.data, &factors)?;
+        let error = true_error(problem.source, &factors)?;
         Ok(Self {
             moments: factors
                 .iter()
@@ -138,7 +139,7 @@ impl Belief {
             divergence += terms.divergence;
             Ok(ControlFlow::Continue(()))
         };
-        let _ = tree::pass(problem.data, &problem.moving(), &mut factors, &mut visit)?;
+        let _ = contraction::pass(problem.source, &problem.moving(), &mut factors, &mut visit)?;
         if let Some(anchor) = &problem.anchor {
             divergence += anchor.precision * (anchor.squares + in_gaps) / 2.0;
         }

@@ -4,9 +4,8 @@ use polyad_tensor_core::{Matrix, Random, Real, vector};
 
 use super::problem::{Problem, Role};
 use super::{Run, als, gevd, unit_columns};
-use crate::basis::Keep;
 use crate::cp::{CpParams, CpStart};
-use crate::{Cp, ModeBasis, Result};
+use crate::{Cp, Result};
 
 const DEFAULT_RESTARTS: usize = 6;
 /// The most sweeps at each rank on the way up.
@@ -28,7 +27,7 @@ impl<'a, T: Real> Starts<'a, T> {
             informed: Vec::new(),
             random: params.restarts.unwrap_or(0),
         };
-        let gevd = || gevd::factors(problem.data, params.rank, params.seed);
+        let gevd = || gevd::factors(problem.source, params.rank, params.seed);
         match (&params.warm_start, params.start) {
             (Some(model), _) => starts.informed.push(starts.warm(model)?),
             (None, CpStart::Random) => starts.random = starts.random.saturating_add(1),
@@ -82,7 +81,7 @@ impl<'a, T: Real> Starts<'a, T> {
     /// Gaussian factors whose tensor has a norm of about 1.
     fn draw(&self, stream: u64) -> Result<Vec<Matrix>> {
         let (mut random, rank) = (Random::stream(self.params.seed, stream), self.params.rank);
-        let shape = self.problem.data.x.shape();
+        let shape = self.problem.source.shape();
         let length = (rank as f64).powf(-0.5 / shape.len() as f64);
         let draw = |&size: &usize| {
             Matrix::from_fn(size, rank, |_, _| {
@@ -93,19 +92,16 @@ impl<'a, T: Real> Starts<'a, T> {
     }
 
     fn svd(&self) -> Result<Vec<Matrix>> {
-        let (data, mut factors) = (self.problem.data, self.draw(0)?);
+        let source = self.problem.source;
+        let mut factors = self.draw(0)?;
         for (mode, factor) in factors.iter_mut().enumerate() {
-            let basis = ModeBasis::of(
-                data.x,
-                mode,
-                Keep::Rank(factor.cols().min(factor.rows())),
-                data.norm,
-            )?;
+            let rank = factor.cols().min(factor.rows());
+            let basis = source.basis(mode, rank, self.params.seed)?;
             // Directions that the data does not have would start their components at zero.
             let count = basis
                 .values
                 .iter()
-                .take_while(|&&value| value > 100.0 * T::EPSILON * data.norm)
+                .take_while(|&&value| value > 100.0 * T::EPSILON * source.norm())
                 .count();
             overwrite(
                 factor,
@@ -150,8 +146,9 @@ impl<'a, T: Real> Starts<'a, T> {
     }
 
     fn warm(&self, model: &Cp) -> Result<Vec<Matrix>> {
-        let (data, mut factors, first) =
-            (self.problem.data, self.draw(0)?, self.problem.moving()[0]);
+        let source = self.problem.source;
+        let mut factors = self.draw(0)?;
+        let first = self.problem.moving()[0];
         vector::scale(factors[first].as_mut_slice(), 1e-3);
         for (mode, (factor, known)) in factors.iter_mut().zip(model.factors()).enumerate() {
             let mut known = known.clone();
@@ -160,7 +157,7 @@ impl<'a, T: Real> Starts<'a, T> {
                     &model
                         .weights()
                         .iter()
-                        .map(|weight| (weight / data.scale / data.norm).min(1e30))
+                        .map(|weight| (weight / source.scale() / source.norm()).min(1e30))
                         .collect::<Vec<_>>(),
                 );
             }

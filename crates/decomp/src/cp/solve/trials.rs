@@ -66,8 +66,8 @@ pub(super) fn shrunk<T: Real>(params: &CpParams, problem: &mut Problem<'_, T>) -
     {
         return Ok(vec![Run::new(starts.factors(0)?)]);
     }
-    let rows: usize = problem.data.x.shape().iter().sum();
-    let penalized = problem.with_penalty(rows as f64 / problem.data.x.len() as f64);
+    let rows: usize = problem.source.shape().iter().sum();
+    let penalized = problem.with_penalty(rows as f64 / problem.source.volume());
     ranked(problem, starts.len(), |index| {
         let is_penalized = starts.is_random(index) && (starts.len() - index).is_multiple_of(2);
         let first = if is_penalized { &penalized } else { problem };
@@ -110,7 +110,7 @@ fn ranked<T: Real>(
     count: usize,
     trial: impl Fn(usize) -> Result<Run> + Sync,
 ) -> Result<Vec<Run>> {
-    let mut runs: Vec<Run> = if problem.data.x.len() <= SMALL {
+    let mut runs: Vec<Run> = if problem.source.stored() <= SMALL {
         (0..count)
             .into_par_iter()
             .map(&trial)

@@ -1,19 +1,14 @@
-//! The normal equations of a tensor with gaps.
-//!
-//! Row `i` of a factor has its own `Γᵢ = Σ zzᵀ` over the observed entries of slice `i`, where `z`
-//! is the entrywise product of the other factors' rows. Where fewer entries are missing than
-//! observed, the missing ones are taken off the dense `Γ` instead. Both are exact.
+//! The gaps of a dense tensor. Where fewer entries of a slice are missing than observed, the missing
+//! ones are listed, and taken off the sum over the whole slice. Both ways are exact.
 
 use polyad_tensor_core::parallel::vectorize;
-use polyad_tensor_core::{Matrix, MatrixRef, vector};
+use polyad_tensor_core::{Matrix, MatrixRef};
 
-use super::tree::khatri_rao_rows;
+use super::PANEL;
 use crate::Result;
+use crate::cp::solve::tree::khatri_rao_rows;
 
-/// The vectors `z` that are gathered for one Gram product.
-const PANEL: usize = 256;
-
-pub(super) struct Gaps {
+pub(super) struct Masked {
     /// For each mode and index.
     slices: Vec<Vec<Slice>>,
 }
@@ -26,7 +21,7 @@ struct Slice {
     columns: Vec<usize>,
 }
 
-impl Gaps {
+impl Masked {
     pub(super) fn new(shape: &[usize], observed: &[bool]) -> Self {
         let of_mode = |mode: usize| {
             let (size, inner) = (shape[mode], shape[mode + 1..].iter().product());
@@ -51,18 +46,10 @@ impl Gaps {
         }
     }
 
-    /// The number of observed entries in slice `index` of `mode`.
     pub(super) fn observed(&self, mode: usize, index: usize) -> usize {
         self.slices[mode][index].observed
     }
 
-    /// The number of observed entries.
-    pub(super) fn readings(&self) -> usize {
-        self.slices[0].iter().map(|slice| slice.observed).sum()
-    }
-
-    /// The sum over the observed entries of slice `index` of `mode` of the entrywise product of
-    /// their rows in `others`, given that sum over all entries.
     pub(super) fn sum(
         &self,
         mode: usize,
@@ -113,7 +100,6 @@ impl Gaps {
         sum
     }
 
-    /// About how many vectors `z` a slice of `mode` needs.
     pub(super) fn work(&self, mode: usize) -> usize {
         self.slices[mode]
             .iter()
@@ -122,8 +108,6 @@ impl Gaps {
             / self.slices[mode].len()
     }
 
-    /// `Γᵢ` for slice `index` of `mode`, given the `dense` one and the factors of the `other`
-    /// modes.
     pub(super) fn gamma(
         &self,
         mode: usize,
@@ -152,20 +136,4 @@ impl Gaps {
         }
         Ok(gamma)
     }
-}
-
-/// The sum of the rows of the Khatri-Rao product of `factors`.
-pub(super) fn sum_over_all(factors: &[&Matrix]) -> Vec<f64> {
-    let mut product = vec![1.0; factors[0].cols()];
-    for factor in factors {
-        let mut sum = vec![0.0; factor.cols()];
-        for row in factor.iter_rows() {
-            vector::add_scaled(&mut sum, 1.0, row);
-        }
-        product
-            .iter_mut()
-            .zip(sum)
-            .for_each(|(product, sum)| *product *= sum);
-    }
-    product
 }

@@ -1,0 +1,62 @@
+//! What CP needs of its data: the products `Mₙ = X₍ₙ₎ · (Khatri-Rao product of the other factors)`,
+//! and the error of a model. The tensor counts as having norm 1.
+
+use std::ops::ControlFlow;
+
+use polyad_tensor_core::{Matrix, Real, vector};
+
+use super::{residual, tree};
+use crate::Result;
+use crate::cp::expand_part;
+use crate::source::{Source, Sparse};
+
+pub(super) use super::tree::Visit;
+
+/// Visits each of the rising modes `wanted` in turn, with `Mₙ` for the factors as they then are.
+pub(super) fn pass<T: Real>(
+    source: Source<'_, T>,
+    wanted: &[usize],
+    factors: &mut [Matrix],
+    visit: &mut Visit<'_>,
+) -> Result<ControlFlow<()>> {
+    match source {
+        Source::Dense(data) => tree::pass(data, wanted, factors, visit),
+        Source::Sparse(data) => {
+            for &mode in wanted {
+                if visit(mode, sparse_products(data, factors, mode)?, factors)?.is_break() {
+                    return Ok(ControlFlow::Break(()));
+                }
+            }
+            Ok(ControlFlow::Continue(()))
+        }
+    }
+}
+
+fn sparse_products<T: Real>(
+    data: Sparse<'_, T>,
+    factors: &[Matrix],
+    mode: usize,
+) -> Result<Matrix> {
+    let narrow = Vec::from_iter(factors.iter().map(Matrix::cast::<T>));
+    let views = Vec::from_iter(narrow.iter().map(Matrix::view));
+    let mut products: Matrix = data.x.mttkrp(&views, mode)?.into_cast();
+    vector::scale(products.as_mut_slice(), data.norm.recip());
+    Ok(products)
+}
+
+/// The relative error of `factors` over the observed entries, free of the cancellation in
+/// `1 − 2⟨X, X̂⟩ + ‖X̂‖²`.
+pub(crate) fn true_error<T: Real>(source: Source<'_, T>, factors: &[Matrix]) -> Result<f64> {
+    let mut factors = factors.to_vec();
+    vector::scale(factors[0].as_mut_slice(), source.norm());
+    match source {
+        Source::Dense(data) => {
+            let factors: Vec<Matrix<T>> = factors.into_iter().map(Matrix::into_cast).collect();
+            data.error_of(|mode, range| expand_part(&factors, mode, range))
+        }
+        Source::Sparse(data) if data.norm > 0.0 => {
+            Ok(residual::squares(data, &factors)?.sqrt() / data.norm)
+        }
+        Source::Sparse(_) => Ok(0.0),
+    }
+}

@@ -1,0 +1,221 @@
+//! A sparse tensor as the data of a fit.
+
+use std::borrow::Cow;
+
+use polyad_tensor_core::{
+    self as tensor_core, Matrix, MatrixRef, Real, Scaled, SparseMatrix, SparseTensor, Tensor,
+    TensorRef, vector,
+};
+
+use crate::{EmptySlice, Error, LinearOperator, ModeBasis, Result, TruncatedSvd};
+
+/// A basis only starts a fit, so it is found roughly.
+const OVERSAMPLING: usize = 8;
+const POWER_ITERATIONS: usize = 1;
+/// A projection is cheap if it takes at most this many products an entry, or in all.
+const CHEAP_PER_ENTRY: f64 = 1024.0;
+const CHEAP_IN_ALL: f64 = 1e9;
+/// It must also hold at most this many numbers.
+const CHEAP_SIZE: f64 = 4e6;
+
+/// What an entry that is not stored stands for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Absent {
+    Zero,
+    Unknown,
+}
+
+/// The caller's tensor is `scale · x`.
+#[derive(Clone, Copy)]
+pub(crate) struct Sparse<'a, T: Real> {
+    pub x: &'a SparseTensor<T>,
+    pub absent: Absent,
+    pub norm: f64,
+    pub scale: f64,
+}
+
+impl<T: Real> Sparse<'_, T> {
+    /// Checks `x` and passes it to `fit`, at a safe scale.
+    pub(crate) fn with<R>(
+        x: &SparseTensor<T>,
+        absent: Absent,
+        fit: impl FnOnce(Sparse<'_, T>) -> Result<R>,
+    ) -> Result<R> {
+        if x.order() < 2 {
+            return Err(Error::OrderTooSmall {
+                order: x.order(),
+                least: 2,
+            });
+        }
+        let mut x = Cow::Borrowed(x);
+        let mut scale = 1.0;
+        if x.entry_count() > 0 {
+            let values = Scaled::new(TensorRef::new(&[x.entry_count()], x.values())?)?;
+            scale = values.scale();
+            if scale != 1.0 {
+                x = Cow::Owned(x.with_values(values.view().iter().collect())?);
+            }
+        }
+        fit(Sparse {
+            x: &x,
+            absent,
+            norm: x.norm(),
+            scale,
+        })
+    }
+
+    /// As [`with`](Self::with), without the empty slices of `x`, so that a fit costs nothing for
+    /// them. [`take_rows`] and [`spread_rows`] lead there and back.
+    pub(crate) fn with_compact<R>(
+        x: &SparseTensor<T>,
+        absent: Absent,
+        fit: impl FnOnce(Sparse<'_, T>) -> Result<R>,
+    ) -> Result<R> {
+        if (0..x.order()).all(|mode| x.used(mode).len() == x.shape()[mode]) {
+            return Self::with(x, absent, fit);
+        }
+        Self::with(&x.compact(), absent, fit)
+    }
+
+    /// The same kind of data, with the entries `x`, which are at the same scale.
+    pub(crate) fn with_entries<'b>(&self, x: &'b SparseTensor<T>) -> Sparse<'b, T> {
+        Sparse {
+            x,
+            absent: self.absent,
+            norm: x.norm(),
+            scale: self.scale,
+        }
+    }
+
+    pub(super) fn empty_slices(&self) -> Result<Vec<EmptySlice>> {
+        match self.absent {
+            Absent::Zero => Ok(Vec::new()),
+            Absent::Unknown if self.x.entry_count() == 0 => {
+                Err(Error::EmptySlice { mode: 0, index: 0 })
+            }
+            Absent::Unknown => Ok(crate::empty::unused_slices(self.x)),
+        }
+    }
+
+    pub(super) fn slice_norm(&self, mode: usize, index: usize) -> Result<f64> {
+        let entries = self.x.groups(mode)?.get(index);
+        Ok(vector::norm(&Vec::from_iter(
+            entries.map(|entry| entry.value),
+        )))
+    }
+
+    /// An unfolding may have a column for each entry, so a block of its right vectors can be `rank`
+    /// times as large as the tensor. Products with the Gram matrix need no such block.
+    pub(super) fn basis(&self, mode: usize, rank: usize, seed: u64) -> Result<ModeBasis<T>> {
+        let unfolding = self.x.unfold(mode)?;
+        let rank = rank.min(unfolding.cols());
+        let svd = TruncatedSvd::params(rank)
+            .oversampling(OVERSAMPLING)
+            .power_iterations(POWER_ITERATIONS)
+            .seed(seed)
+            .fit(&Gram::of(&unfolding)?)?;
+        let squares: f64 = svd.values.iter().sum();
+        // Squares below the rounding of the largest are noise.
+        let least = 100.0 * T::EPSILON * svd.values[0];
+        let root = |&square: &f64| if square > least { square.sqrt() } else { 0.0 };
+        Ok(ModeBasis {
+            values: svd.values.iter().map(root).collect(),
+            vectors: svd.u.into_cast(),
+            discarded: (self.norm * self.norm - squares).max(0.0),
+        })
+    }
+
+    /// The mode whose projection is left to the last, where the entries have become dense.
+    fn shortest_mode(&self) -> usize {
+        let shape = self.x.shape();
+        (0..shape.len())
+            .min_by_key(|&mode| shape[mode])
+            .unwrap_or(0)
+    }
+
+    pub(super) fn project(&self, factors: &[Matrix<T>]) -> Result<Tensor<T>> {
+        let mode = self.shortest_mode();
+        let views = Vec::from_iter(factors.iter().map(Matrix::view));
+        let others = self.x.project_others(&views, mode)?;
+        let mut ranks = Vec::from_iter(factors.iter().map(Matrix::cols));
+        ranks[..=mode].rotate_right(1);
+        let core = factors[mode].t().matmul(others.view())?;
+        let mut order = Vec::from_iter(0..ranks.len());
+        order[..=mode].rotate_left(1);
+        let core = core.into_tensor(&ranks)?;
+        Ok(core.view().permute(&order)?.to_tensor()?)
+    }
+
+    pub(super) fn projects_cheaply(&self, rank: usize) -> bool {
+        let width = (rank as f64).powi(self.x.order() as i32 - 1);
+        let rows = self.x.shape()[self.shortest_mode()].max(rank) as f64;
+        let work = width * self.x.entry_count() as f64;
+        rows * width <= CHEAP_SIZE && (width <= CHEAP_PER_ENTRY || work <= CHEAP_IN_ALL)
+    }
+}
+
+/// `A·Aᵀ`, for a sparse `A` whose columns are the rows of `fibres`.
+struct Gram<T> {
+    fibres: SparseMatrix<T>,
+}
+
+impl<T: Real> Gram<T> {
+    fn of(unfolding: &SparseMatrix<T>) -> Result<Self> {
+        let transposed = (0..unfolding.rows()).flat_map(|row| {
+            let entries = unfolding.row(row).iter();
+            entries.map(move |&(column, value)| (column as usize, row as u32, value))
+        });
+        let fibres = SparseMatrix::from_entries(unfolding.cols(), unfolding.rows(), transposed)?;
+        Ok(Self { fibres })
+    }
+}
+
+impl<T: Real> LinearOperator<T> for Gram<T> {
+    fn shape(&self) -> [usize; 2] {
+        [self.fibres.cols(); 2]
+    }
+
+    fn apply(&self, z: MatrixRef<'_, T>) -> tensor_core::Result<Matrix<T>> {
+        let z = z.try_to_matrix()?;
+        let mut image = Matrix::zeros(z.rows(), z.cols())?;
+        let mut coordinates = vec![T::ZERO; z.cols()];
+        for fibre in (0..self.fibres.rows()).map(|fibre| self.fibres.row(fibre)) {
+            coordinates.fill(T::ZERO);
+            for &(index, value) in fibre {
+                vector::add_scaled(&mut coordinates, value, z.row(index as usize));
+            }
+            for &(index, value) in fibre {
+                vector::add_scaled(image.row_mut(index as usize), value, &coordinates);
+            }
+        }
+        Ok(image)
+    }
+
+    fn apply_transpose(&self, z: MatrixRef<'_, T>) -> tensor_core::Result<Matrix<T>> {
+        self.apply(z)
+    }
+}
+
+/// The rows of `factor` at `indices`, or one row of zeros if there are none.
+pub(crate) fn take_rows<T: Real>(factor: &Matrix<T>, indices: &[usize]) -> Result<Matrix<T>> {
+    let mut taken = Matrix::zeros(indices.len().max(1), factor.cols())?;
+    for (row, &index) in taken.iter_rows_mut().zip(indices) {
+        row.copy_from_slice(factor.row(index));
+    }
+    Ok(taken)
+}
+
+/// A factor of `size` rows, which has those of `compact` at `indices` and zeros elsewhere.
+pub(crate) fn spread_rows<T: Real>(
+    compact: &Matrix<T>,
+    indices: &[usize],
+    size: usize,
+) -> Result<Matrix<T>> {
+    let mut factor = Matrix::zeros(size, compact.cols())?;
+    for (place, row) in compact.iter_rows().enumerate() {
+        // A tensor without entries keeps one slice in each mode, which is taken to be the first.
+        let index = indices.get(place).copied().unwrap_or(0);
+        factor.row_mut(index).copy_from_slice(row);
+    }
+    Ok(factor)
+}
