@@ -4,12 +4,14 @@
 mod accurate;
 mod leading;
 mod noise;
+mod subspace;
 
 use polyad_tensor_core::linalg::{self, Eigen};
 use polyad_tensor_core::{Matrix, Real, Scaled, TensorRef, mode_gram};
 
 pub use self::leading::leading_eigen;
-pub(crate) use self::noise::variance as noise_variance;
+pub(crate) use self::noise::{threshold as noise_threshold, variance as noise_variance};
+pub(crate) use self::subspace::Gram;
 use crate::Result;
 use crate::error::check_rank;
 use crate::sign::fix_signs;

@@ -98,7 +98,7 @@ fn possible_rank<T: Real>(x: TensorRef<'_, T>, mode: usize) -> Result<usize> {
 
 /// The squared singular value below which a component of a matrix of `entries` entries and `short`
 /// rows or columns does more harm than good (Gavish and Donoho, 2014).
-pub(super) fn threshold(variance: f64, short: usize, entries: usize) -> f64 {
+pub(crate) fn threshold(variance: f64, short: usize, entries: usize) -> f64 {
     let long = (entries / short) as f64;
     let aspect = short as f64 / long;
     let factor = 2.0 * (aspect + 1.0)

@@ -1,8 +1,10 @@
 //! The one seam between the solvers of CP and Tucker and the way that their data is stored.
 
+mod compress;
+pub(crate) mod projected;
 mod sparse;
 
-use polyad_tensor_core::{Matrix, Real, Tensor, mode_products};
+use polyad_tensor_core::{Matrix, Real, Tensor};
 
 pub(crate) use self::sparse::{Absent, Sparse, spread_rows, take_rows};
 use crate::basis::Keep;
@@ -100,13 +102,7 @@ impl<T: Real> Source<'_, T> {
 
     /// The tensor times the transpose of an `Iₙ × Rₙ` factor in every mode.
     pub(crate) fn project(&self, factors: &[Matrix<T>]) -> Result<Tensor<T>> {
-        match self {
-            Self::Dense(data) => {
-                let transposes = Vec::from_iter(factors.iter().map(Matrix::t).enumerate());
-                Ok(mode_products(data.x, &transposes)?)
-            }
-            Self::Sparse(data) => data.project(factors),
-        }
+        self.compress(&Vec::from_iter(factors.iter().map(|u| Some(u.view()))))
     }
 
     /// Whether a [projection](Self::project) on `rank` directions in every mode costs no more than

@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 
 use polyad_tensor_core::{
-    self as tensor_core, Matrix, MatrixRef, Real, Scaled, SparseMatrix, SparseTensor, Tensor,
-    TensorRef, vector,
+    self as tensor_core, Matrix, MatrixRef, Real, Scaled, SparseMatrix, SparseTensor, TensorRef,
+    vector,
 };
 
+use super::projected::shortest_mode;
 use crate::{EmptySlice, Error, LinearOperator, ModeBasis, Result, TruncatedSvd};
 
 /// A basis only starts a fit, so it is found roughly.
@@ -125,30 +126,9 @@ impl<T: Real> Sparse<'_, T> {
         })
     }
 
-    /// The mode whose projection is left to the last, where the entries have become dense.
-    fn shortest_mode(&self) -> usize {
-        let shape = self.x.shape();
-        (0..shape.len())
-            .min_by_key(|&mode| shape[mode])
-            .unwrap_or(0)
-    }
-
-    pub(super) fn project(&self, factors: &[Matrix<T>]) -> Result<Tensor<T>> {
-        let mode = self.shortest_mode();
-        let views = Vec::from_iter(factors.iter().map(Matrix::view));
-        let others = self.x.project_others(&views, mode)?;
-        let mut ranks = Vec::from_iter(factors.iter().map(Matrix::cols));
-        ranks[..=mode].rotate_right(1);
-        let core = factors[mode].t().matmul(others.view())?;
-        let mut order = Vec::from_iter(0..ranks.len());
-        order[..=mode].rotate_left(1);
-        let core = core.into_tensor(&ranks)?;
-        Ok(core.view().permute(&order)?.to_tensor()?)
-    }
-
     pub(super) fn projects_cheaply(&self, rank: usize) -> bool {
         let width = (rank as f64).powi(self.x.order() as i32 - 1);
-        let rows = self.x.shape()[self.shortest_mode()].max(rank) as f64;
+        let rows = self.x.shape()[shortest_mode(self.x.shape())].max(rank) as f64;
         let work = width * self.x.entry_count() as f64;
         rows * width <= CHEAP_SIZE && (width <= CHEAP_PER_ENTRY || work <= CHEAP_IN_ALL)
     }

@@ -13,6 +13,7 @@ use super::{TuckerFit, TuckerParams, TuckerStart, start};
 use crate::convergence::Convergence;
 use crate::data::Data;
 use crate::empty::{give_mean_row, indices};
+use crate::source::Source;
 use crate::{EmptySlice, Result, Tucker};
 
 /// Speed takes a few sweeps to build up, so it takes this many small changes in a row to stop.
@@ -68,7 +69,7 @@ impl<'a, T: Real> Filled<'a, T> {
         } else {
             params
         };
-        let fit = start::start(&params, Data::trusted(self.x.view()))?;
+        let fit = start::start(&params, &Source::Dense(Data::trusted(self.x.view())))?;
         Ok(TuckerFit {
             error: self.error(&fit.model)?,
             empty_slices: self.empty_slices.clone(),
@@ -96,7 +97,14 @@ impl<'a, T: Real> Filled<'a, T> {
             let mut ahead = guesses.clone();
             momentum.extrapolate(&mut ahead);
             self.fill(&ahead);
-            let sweep = fit.model.sweep(self.x.view(), self.data.norm)?;
+            let sweep = fit.model.sweep(
+                &Source::Dense(Data {
+                    x: self.x.view(),
+                    observed: None,
+                    ..self.data
+                }),
+                self.params.seed,
+            )?;
             let error = self.error(&sweep.model)?;
             let next =
                 self.in_gaps(&shrunk(&sweep.model, self.noise(&sweep, error))?.reconstruct()?);

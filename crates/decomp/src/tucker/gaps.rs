@@ -9,6 +9,7 @@ use super::fill::Filled;
 use super::{TuckerFit, TuckerParams, start};
 use crate::basis::Keep;
 use crate::data::Data;
+use crate::source::Source;
 use crate::{ModeBasis, Result};
 
 const MAX_SWEEPS: usize = 2000;
@@ -60,7 +61,7 @@ pub(super) fn fit<T: Real>(
                 (sweeps + 8 * STAGE_SWEEPS).min(max_sweeps / 2),
                 STAGE_TOLERANCE / 10.0,
             )?;
-            let wanted = start::start(params, Data::trusted(filled.view()))?.model;
+            let wanted = start::start(params, &Source::Dense(Data::trusted(filled.view())))?.model;
             open.retain(|&mode| ranks[mode] < wanted.ranks()[mode]);
             if open.is_empty()
                 && max_sweeps > 0
@@ -136,7 +137,7 @@ fn past_a_cliff<'a, T: Real>(
         if CLIFF * larger.error.powi(2) / freedom(&ranks) < variance {
             // All ranks rose together. The settled fill tells which of them were needed.
             probe.iterate(&mut larger, 10 * STAGE_SWEEPS, STAGE_TOLERANCE)?;
-            let wanted = start::start(params, Data::trusted(probe.view()))?.model;
+            let wanted = start::start(params, &Source::Dense(Data::trusted(probe.view())))?.model;
             let needed = ranks
                 .iter()
                 .zip(wanted.ranks())

@@ -1,12 +1,13 @@
 //! Higher-order orthogonal iteration: each factor in turn becomes the best for the others.
 
-use polyad_tensor_core::{Matrix, Real, Scaled, Stop, Tensor, TensorRef, mode_product};
+use polyad_tensor_core::{Matrix, Random, Real, Scaled, Stop, Tensor, TensorRef, mode_product};
 
-use super::{TuckerFit, TuckerParams, compress, present};
+use super::{TuckerFit, TuckerParams, compress, present, views};
 use crate::basis::Keep;
 use crate::convergence::Convergence;
 use crate::data::Data;
 use crate::error::check_shape;
+use crate::source::Source;
 use crate::{ModeBasis, Result, Tucker};
 
 const MAX_SWEEPS: usize = 100;
@@ -22,7 +23,7 @@ pub(super) struct Sweep<T: Real> {
 /// Improves `fit` until it converges.
 pub(super) fn iterate<T: Real>(
     params: &TuckerParams,
-    data: Data<'_, T>,
+    source: &Source<'_, T>,
     mut fit: TuckerFit<T>,
 ) -> Result<TuckerFit<T>> {
     let max_sweeps = params.max_sweeps.unwrap_or(MAX_SWEEPS);
@@ -36,8 +37,8 @@ pub(super) fn iterate<T: Real>(
         Stop::Limit
     };
     while fit.stop == Stop::Limit && fit.sweeps < max_sweeps {
-        let model = fit.model.sweep(data.x, data.norm)?.model;
-        let error = model.projection_error(data, params.max_error)?;
+        let model = fit.model.sweep(source, params.seed)?.model;
+        let error = model.projection_error(source, params.max_error)?;
         if convergence.is_reached(fit.error, error) {
             fit.stop = Stop::Converged;
         }
@@ -62,22 +63,32 @@ impl<T: Real> Tucker<T> {
     pub fn refine(&self, x: TensorRef<'_, T>) -> Result<Self> {
         check_shape(&self.shape(), x.shape(), None)?;
         let x = Scaled::new(x)?;
-        let Self { core, factors } = self.sweep(x.view(), x.norm())?.model;
+        let source = Source::Dense(Data {
+            x: x.view(),
+            observed: None,
+            norm: x.norm(),
+            scale: x.scale(),
+        });
+        let Self { core, factors } = self.sweep(&source, 0)?.model;
         Ok(Self {
             core: core.rescale(x.scale())?,
             factors,
         })
     }
 
-    pub(super) fn sweep(&self, x: TensorRef<'_, T>, norm: f64) -> Result<Sweep<T>> {
+    pub(super) fn sweep(&self, source: &Source<'_, T>, seed: u64) -> Result<Sweep<T>> {
         let modes: Vec<usize> = present(&self.factors).map(|(mode, _)| mode).collect();
         let mut updates = Updates {
             factors: self.factors.clone(),
             ranks: self.ranks(),
-            norm,
+            norm: source.norm(),
+            seed,
             discarded_variance: 0.0,
         };
-        let core = updates.update(x, &modes)?;
+        let core = match updates.update_from(source, &modes)? {
+            Some(core) => core,
+            None => source.compress(&views(&updates.factors))?,
+        };
         Ok(Sweep {
             model: Self {
                 core,
@@ -93,10 +104,41 @@ struct Updates<'a, T: Real> {
     factors: Vec<Option<Matrix<T>>>,
     ranks: &'a [usize],
     norm: f64,
+    seed: u64,
     discarded_variance: f64,
 }
 
 impl<T: Real> Updates<'_, T> {
+    /// Updates the factors of `modes`, halving them until `source`, compressed in the other modes,
+    /// can be held. Returns the core if that came with the last update.
+    fn update_from(
+        &mut self,
+        source: &Source<'_, T>,
+        modes: &[usize],
+    ) -> Result<Option<Tensor<T>>> {
+        let mut others = views(&self.factors);
+        modes.iter().for_each(|&mode| others[mode] = None);
+        if let Some(y) = source.partial(&others)? {
+            return self.update(y.view(), modes).map(Some);
+        }
+        match *modes {
+            [] => Ok(None),
+            [mode] => {
+                let keep = Keep::Rank(self.ranks[mode]);
+                let guess = self.factors[mode].as_ref().map(Matrix::view);
+                let random = Random::stream(self.seed, mode as u64);
+                let basis = source.partial_basis(&others, mode, keep, guess, random)?;
+                self.factors[mode] = Some(basis.vectors);
+                Ok(None)
+            }
+            _ => {
+                let (first, second) = modes.split_at(modes.len() / 2);
+                self.update_from(source, first)?;
+                self.update_from(source, second)
+            }
+        }
+    }
+
     /// Updates the factors of `modes`, given `y` compressed in all other modes, and returns the
     /// core.
     ///

@@ -6,6 +6,8 @@ mod gaps;
 mod hooi;
 mod params;
 mod record;
+mod sparse;
+mod spectra;
 mod start;
 
 use polyad_tensor_core::{Matrix, MatrixRef, Real, Tensor, TensorRef, mode_product, mode_products};
@@ -14,9 +16,10 @@ use serde::{Deserialize, Serialize};
 pub use params::{TuckerFit, TuckerParams, TuckerStart};
 
 use crate::basis::Keep;
-use crate::data::{Data, Mask, with_data};
+use crate::data::{Mask, with_data};
 use crate::error::check_shape;
 use crate::sign::fix_signs;
+use crate::source::Source;
 use crate::target::is_resolved;
 use crate::{Error, ModeBasis, Result};
 
@@ -236,13 +239,13 @@ impl<T: Real> Tucker<T> {
         (0..core.order()).map(norms).collect()
     }
 
-    /// The relative error of a model that is the projection of `data` on its factors.
-    fn projection_error(&self, data: Data<'_, T>, max_error: Option<f64>) -> Result<f64> {
-        let squared = 1.0 - data.relative(self.norm()).powi(2);
-        if data.norm > 0.0 && is_resolved::<T>(squared, max_error) {
+    /// The relative error of a model that is the projection of `source` on its factors.
+    fn projection_error(&self, source: &Source<'_, T>, max_error: Option<f64>) -> Result<f64> {
+        let squared = 1.0 - (self.norm() / source.norm()).powi(2);
+        if source.norm() > 0.0 && is_resolved::<T>(squared, max_error) {
             return Ok(squared.sqrt());
         }
-        data.error_of(|mode, range| {
+        let exact = source.error_by_parts(|mode, range| {
             let core = self.core.view();
             let core = if self.factors[mode].is_some() {
                 core
@@ -260,7 +263,8 @@ impl<T: Real> Tucker<T> {
                 )
             });
             Ok(mode_products(core, &factors.collect::<Vec<_>>())?)
-        })
+        })?;
+        Ok(exact.unwrap_or(squared.max(0.0).sqrt().max(least_error::<T>())))
     }
 
     /// The same tensor, with each factor rotated to the singular vectors of the core's unfolding.
@@ -286,6 +290,18 @@ fn present<T: Real>(
         .iter()
         .enumerate()
         .filter_map(|(mode, factor)| Some((mode, factor.as_ref()?.view())))
+}
+
+fn views<T: Real>(factors: &[Option<Matrix<T>>]) -> Vec<Option<MatrixRef<'_, T>>> {
+    let views = factors.iter();
+    views
+        .map(|factor| factor.as_ref().map(Matrix::view))
+        .collect()
+}
+
+/// The least relative error that a difference of squares can tell from none.
+fn least_error<T: Real>() -> f64 {
+    8.0 * T::EPSILON.sqrt()
 }
 
 /// Multiplies `x` by the transpose of each factor.

@@ -1,8 +1,9 @@
 use polyad_tensor_core::{Observer, Real, Stop, TensorRef};
 
 use super::{gaps, hooi, start};
-use crate::data::{Data, Mask, with_data};
+use crate::data::{Mask, with_data};
 use crate::error::{check_rank, check_tolerance};
+use crate::source::Source;
 use crate::target::{check_max_error, enforce};
 use crate::{EmptySlice, Error, Result, Tucker};
 
@@ -168,29 +169,30 @@ impl TuckerParams {
         x: TensorRef<'_, T>,
         observed: Option<&[bool]>,
     ) -> Result<TuckerFit<T>> {
-        self.check(x)?;
+        self.check::<T>(x.shape())?;
         let mask = Mask {
             observed,
             missing: self.missing,
         };
-        with_data(x, mask, |data| self.fit_data(data))
+        with_data(x, mask, |data| self.fit_source(&Source::Dense(data)))
     }
 
-    fn check<T: Real>(&self, x: TensorRef<'_, T>) -> Result<()> {
+    pub(super) fn check<T: Real>(&self, shape: &[usize]) -> Result<()> {
         check_tolerance(self.tolerance)?;
         check_max_error::<T>(self.max_error)?;
-        self.uncompressed
-            .iter()
-            .try_for_each(|&mode| x.size(mode).map(drop))?;
+        let order = shape.len();
+        if let Some(&mode) = self.uncompressed.iter().find(|&&mode| mode >= order) {
+            return Err(polyad_tensor_core::Error::NoSuchMode { mode, order }.into());
+        }
         match &self.ranks {
-            Some(ranks) if ranks.len() != x.order() => Err(Error::RankCount {
-                shape: x.shape().to_vec(),
-                expected: x.order(),
+            Some(ranks) if ranks.len() != order => Err(Error::RankCount {
+                shape: shape.to_vec(),
+                expected: order,
                 found: ranks.len(),
             }),
             Some(ranks) => self
-                .modes(x.order())
-                .try_for_each(|mode| check_rank(mode, ranks[mode], x.shape()[mode])),
+                .modes(order)
+                .try_for_each(|mode| check_rank(mode, ranks[mode], shape[mode])),
             None => Ok(()),
         }
     }
@@ -200,15 +202,17 @@ impl TuckerParams {
         (0..order).filter(|mode| !self.uncompressed.contains(mode))
     }
 
-    fn fit_data<T: Real>(&self, data: Data<'_, T>) -> Result<TuckerFit<T>> {
+    pub(super) fn fit_source<T: Real>(&self, source: &Source<'_, T>) -> Result<TuckerFit<T>> {
         let mut fit = enforce::<T, _>(self.max_error, |max_error| {
             let params = Self {
                 max_error,
                 ..self.clone()
             };
-            let mut fit = match data.observed {
-                Some(observed) => gaps::fit(&params, data, observed)?,
-                None => hooi::iterate(&params, data, start::start(&params, data)?)?,
+            let mut fit = match *source {
+                Source::Dense(data) if let Some(observed) = data.observed => {
+                    gaps::fit(&params, data, observed)?
+                }
+                _ => hooi::iterate(&params, source, start::start(&params, source)?)?,
             };
             let at_limit = |ranks: &Vec<usize>| {
                 self.modes(ranks.len())
@@ -220,7 +224,7 @@ impl TuckerParams {
             Ok((fit, error, capped))
         })?;
         fit.model = fit.model.canonical()?;
-        fit.model.core = fit.model.core.rescale(data.scale)?;
+        fit.model.core = fit.model.core.rescale(source.scale())?;
         Ok(fit)
     }
 }

@@ -4,9 +4,9 @@ use polyad_tensor_core::{
     Matrix, Random, Real, Stop, Tensor, TensorCow, TensorRef, mode_cross, mode_product,
 };
 
-use super::{TuckerFit, TuckerParams, TuckerStart};
+use super::{TuckerFit, TuckerParams, TuckerStart, views};
 use crate::basis::{Keep, orthonormalize, resolution};
-use crate::data::Data;
+use crate::source::Source;
 use crate::target::Budget;
 use crate::{ModeBasis, Result, Tucker};
 
@@ -14,34 +14,51 @@ use crate::{ModeBasis, Result, Tucker};
 const OVERSAMPLING: usize = 10;
 const POWER_ITERATIONS: usize = 2;
 
-pub(super) fn start<T: Real>(params: &TuckerParams, data: Data<'_, T>) -> Result<TuckerFit<T>> {
-    let modes = mode_order(params, data.x.shape());
+pub(super) fn start<T: Real>(
+    params: &TuckerParams,
+    source: &Source<'_, T>,
+) -> Result<TuckerFit<T>> {
+    let shape = source.shape();
+    let norm = source.norm();
+    let modes = mode_order(params, shape);
     let sequential = params.start != TuckerStart::Hosvd;
-    let mut budget = Budget::new(params.max_error, data.norm, modes.len())
-        .or_noise(data.x, params.ranks.is_some())?;
-    let (mut y, mut factors) = (TensorCow::Borrowed(data.x), vec![None; data.x.order()]);
+    let none = vec![None; shape.len()];
+    let mut factors = vec![None; shape.len()];
+    // What is left to compress, from when it is small enough to hold.
+    let mut held = source.partial(&none)?;
+    let mut budget = Budget::new(params.max_error, norm, modes.len());
+    if let Some(x) = &held {
+        budget = budget.or_noise(x.view(), params.ranks.is_some())?;
+    }
     for (step, &mode) in modes.iter().enumerate() {
         params.observer.report("HOSVD", step, modes.len(), None)?;
-        let size = data.x.shape()[mode];
+        let size = shape[mode];
         let keep = budget.keep::<T>(
             params.ranks.as_ref().map(|ranks| ranks[mode]),
             size,
-            [size, y.view().len() / size],
+            [size, held.as_ref().map_or(1, |y| y.view().len() / size)],
         );
+        let random = Random::stream(params.seed, mode as u64);
+        let Some(y) = held.take() else {
+            let applied = if sequential { &views(&factors) } else { &none };
+            let basis = source.partial_basis(applied, mode, keep, None, random)?;
+            budget.spend(basis.discarded);
+            factors[mode] = Some(basis.vectors);
+            if sequential {
+                held = source.partial(&views(&factors))?;
+            }
+            continue;
+        };
         let sketched = match keep {
-            Keep::Rank(rank) if is_randomized(params, y.view(), mode, rank) => randomized(
-                y.view(),
-                mode,
-                rank,
-                data.norm,
-                Random::stream(params.seed, mode as u64),
-            )?,
+            Keep::Rank(rank) if is_randomized(params, y.view(), mode, rank) => {
+                randomized(y.view(), mode, rank, norm, random)?
+            }
             _ => None,
         };
         let (factor, compressed) = match sketched {
             Some((factor, compressed)) => (factor, TensorCow::Owned(compressed)),
             None => {
-                let basis = ModeBasis::of(y.view(), mode, keep, data.norm)?;
+                let basis = ModeBasis::of(y.view(), mode, keep, norm)?;
                 budget.spend(basis.discarded);
                 let compressed = sequential
                     .then(|| mode_product(y.view(), basis.vectors.t(), mode))
@@ -49,17 +66,15 @@ pub(super) fn start<T: Real>(params: &TuckerParams, data: Data<'_, T>) -> Result
                 (basis.vectors, compressed.map_or(y, TensorCow::Owned))
             }
         };
-        (factors[mode], y) = (Some(factor), compressed);
+        factors[mode] = Some(factor);
+        held = Some(compressed);
     }
-    let model = if sequential {
-        Tucker {
-            core: y.into_tensor()?,
-            factors,
-        }
-    } else {
-        Tucker::project(data.x, factors)?
+    let core = match held {
+        Some(core) if sequential => core.into_tensor()?,
+        _ => source.compress(&views(&factors))?,
     };
-    let error = model.projection_error(data, params.max_error)?;
+    let model = Tucker { core, factors };
+    let error = model.projection_error(source, params.max_error)?;
     Ok(TuckerFit {
         model,
         error,

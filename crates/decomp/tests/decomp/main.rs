@@ -11,6 +11,7 @@ mod poisson;
 mod rank;
 mod robust;
 mod sparse_cp;
+mod sparse_tucker;
 mod symmetric;
 mod train;
 mod tucker;
