@@ -80,6 +80,9 @@ pub enum Error {
     NotACount { index: Vec<usize>, value: f64 },
 
     #[error("{0}")]
+    Slabs(String),
+
+    #[error("{0}")]
     Unsupported(&'static str),
 
     #[error("the parts do not form a {model}: {reason}")]

@@ -41,6 +41,7 @@ mod operator;
 mod rank;
 mod robust;
 mod sign;
+pub mod slabs;
 mod source;
 mod symmetric;
 mod target;

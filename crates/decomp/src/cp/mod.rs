@@ -5,6 +5,7 @@ mod params;
 mod poisson;
 mod rank;
 mod record;
+mod slabs;
 mod solve;
 mod sparse;
 
@@ -17,7 +18,9 @@ pub use diagnostics::Divergence;
 pub use params::{CpFit, CpParams, CpSolver, CpStart};
 pub use poisson::{PoissonFit, PoissonParams, PoissonRankCandidate, PoissonRankReport};
 pub use rank::{RankCandidate, RankReport};
-pub(crate) use solve::{contract, contract_fast, damped_inverse, true_error, weighted_sweep};
+pub(crate) use solve::{
+    contract, contract_fast, damped_inverse, mttkrp, true_error, weighted_sweep,
+};
 
 use crate::data::{Data, Mask, with_data};
 use crate::error::check_shape;

@@ -5,8 +5,8 @@ use std::ops::Range;
 use polyad_tensor_core::parallel::steps;
 use polyad_tensor_core::{MatrixRef, Random, Real, SparseTensor, Tensor, TensorCow, mode_products};
 
-use super::Source;
 use super::projected::{self, Factors, Unfolding, compressed_shape};
+use super::{NEEDS_ENTRIES, Source};
 use crate::basis::Keep;
 use crate::{ModeBasis, Result};
 
@@ -30,6 +30,7 @@ impl<'a, T: Real> Source<'a, T> {
                 Ok(mode_products(data.x, &Vec::from_iter(transposed))?)
             }
             Self::Sparse(sparse) => projected::compress(sparse.x, factors),
+            Self::Slabs(data) => data.compress(factors),
         }
     }
 
@@ -55,8 +56,8 @@ impl<'a, T: Real> Source<'a, T> {
         random: Random,
     ) -> Result<ModeBasis<T>> {
         match self {
-            Self::Dense(data) => {
-                ModeBasis::of(self.compress(factors)?.view(), mode, keep, data.norm)
+            Self::Dense(_) | Self::Slabs(_) => {
+                ModeBasis::of(self.compress(factors)?.view(), mode, keep, self.norm())
             }
             Self::Sparse(sparse) => {
                 let unfolding = Unfolding::new(sparse.x, factors, mode)?;
@@ -68,7 +69,7 @@ impl<'a, T: Real> Source<'a, T> {
     /// The number of fibres along `mode`, but for those of a sparse tensor that have no entry.
     pub(crate) fn fibres(&self, mode: usize) -> Result<usize> {
         match self {
-            Self::Dense(data) => Ok(data.x.len() / data.x.shape()[mode]),
+            Self::Dense(_) | Self::Slabs(_) => Ok(self.stored() / self.shape()[mode]),
             Self::Sparse(sparse) => Ok(sparse.x.unfold(mode)?.cols()),
         }
     }
@@ -82,6 +83,7 @@ impl<'a, T: Real> Source<'a, T> {
     ) -> Result<Option<f64>> {
         match self {
             Self::Dense(data) => data.error_of(part).map(Some),
+            Self::Slabs(_) => Err(NEEDS_ENTRIES),
             Self::Sparse(_) if self.norm() == 0.0 => Ok(Some(0.0)),
             Self::Sparse(sparse) => {
                 Ok(distance_by_parts(sparse.x, part)?.map(|distance| distance / self.norm()))

@@ -2,10 +2,12 @@
 
 mod compress;
 pub(crate) mod projected;
+mod slabs;
 mod sparse;
 
 use polyad_tensor_core::{Matrix, Real, Tensor};
 
+pub(crate) use self::slabs::{NEEDS_ENTRIES, Slabbed};
 pub(crate) use self::sparse::{Absent, Sparse, spread_rows, take_rows};
 use crate::basis::Keep;
 use crate::data::Data;
@@ -17,6 +19,7 @@ use crate::{EmptySlice, ModeBasis, Result};
 pub(crate) enum Source<'a, T: Real> {
     Dense(Data<'a, T>),
     Sparse(Sparse<'a, T>),
+    Slabs(Slabbed<'a, T>),
 }
 
 impl<T: Real> Source<'_, T> {
@@ -24,6 +27,7 @@ impl<T: Real> Source<'_, T> {
         match self {
             Self::Dense(data) => data.x.shape(),
             Self::Sparse(data) => data.x.shape(),
+            Self::Slabs(data) => data.reader.shape(),
         }
     }
 
@@ -36,6 +40,7 @@ impl<T: Real> Source<'_, T> {
         match self {
             Self::Dense(data) => data.norm,
             Self::Sparse(data) => data.norm,
+            Self::Slabs(data) => f64::from(data.scale > 0.0),
         }
     }
 
@@ -43,6 +48,7 @@ impl<T: Real> Source<'_, T> {
         match self {
             Self::Dense(data) => data.scale,
             Self::Sparse(data) => data.scale,
+            Self::Slabs(data) => data.scale,
         }
     }
 
@@ -56,6 +62,7 @@ impl<T: Real> Source<'_, T> {
         match self {
             Self::Dense(data) => data.x.len(),
             Self::Sparse(data) => data.x.entry_count(),
+            Self::Slabs(_) => self.volume() as usize,
         }
     }
 
@@ -64,14 +71,14 @@ impl<T: Real> Source<'_, T> {
         match self {
             Self::Dense(data) => data.readings() as f64,
             Self::Sparse(data) if data.absent == Absent::Unknown => data.x.entry_count() as f64,
-            Self::Sparse(_) => self.volume(),
+            Self::Sparse(_) | Self::Slabs(_) => self.volume(),
         }
     }
 
     pub(crate) fn has_gaps(&self) -> bool {
         match self {
             Self::Dense(data) => data.observed.is_some(),
-            Self::Sparse(_) => self.readings() < self.volume(),
+            Self::Sparse(_) | Self::Slabs(_) => self.readings() < self.volume(),
         }
     }
 
@@ -80,6 +87,7 @@ impl<T: Real> Source<'_, T> {
         match self {
             Self::Dense(data) => data.empty_slices(),
             Self::Sparse(data) => data.empty_slices(),
+            Self::Slabs(_) => Ok(Vec::new()),
         }
     }
 
@@ -88,6 +96,7 @@ impl<T: Real> Source<'_, T> {
         match self {
             Self::Dense(data) => Ok(data.x.select(mode, index)?.norm()),
             Self::Sparse(data) => data.slice_norm(mode, index),
+            Self::Slabs(_) => Err(NEEDS_ENTRIES),
         }
     }
 
@@ -97,6 +106,7 @@ impl<T: Real> Source<'_, T> {
         match self {
             Self::Dense(data) => ModeBasis::of(data.x, mode, Keep::Rank(rank), data.norm),
             Self::Sparse(data) => data.basis(mode, rank, seed),
+            Self::Slabs(data) => data.basis(mode, rank),
         }
     }
 
@@ -109,7 +119,7 @@ impl<T: Real> Source<'_, T> {
     /// some tens of passes over the data.
     pub(crate) fn projects_cheaply(&self, rank: usize) -> bool {
         match self {
-            Self::Dense(_) => true,
+            Self::Dense(_) | Self::Slabs(_) => true,
             Self::Sparse(data) => data.projects_cheaply(rank),
         }
     }

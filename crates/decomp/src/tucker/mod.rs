@@ -6,6 +6,7 @@ mod gaps;
 mod hooi;
 mod params;
 mod record;
+mod slabs;
 mod sparse;
 mod spectra;
 mod start;
@@ -305,7 +306,7 @@ fn least_error<T: Real>() -> f64 {
 }
 
 /// Multiplies `x` by the transpose of each factor.
-fn compress<'a, T: Real>(
+pub(crate) fn compress<'a, T: Real>(
     x: TensorRef<'_, T>,
     factors: impl Iterator<Item = (usize, MatrixRef<'a, T>)>,
 ) -> Result<Tensor<T>> {

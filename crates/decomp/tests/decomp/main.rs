@@ -10,6 +10,7 @@ mod operator;
 mod poisson;
 mod rank;
 mod robust;
+mod slabs;
 mod sparse_cp;
 mod sparse_tucker;
 mod symmetric;

@@ -80,6 +80,7 @@ impl<'a, T: Real> Half<'a, T> {
                     },
                 })
             }
+            Source::Slabs(_) => Err(crate::source::NEEDS_ENTRIES),
             // The other slices stay, but are empty.
             Source::Sparse(whole) => {
                 let mut is_kept = vec![false; size];

@@ -61,6 +61,7 @@ impl<'a, T: Real> Blind<'a, T> {
                     scale: data.scale,
                 }
             }
+            Source::Slabs(_) => return Err(crate::source::NEEDS_ENTRIES),
             Source::Sparse(whole) => {
                 let x = whole.x.filter(|entry| {
                     let hides = hides_next();

@@ -3,11 +3,12 @@
 
 use std::ops::ControlFlow;
 
-use polyad_tensor_core::{Matrix, Real, vector};
+use polyad_tensor_core::{Matrix, Real, TensorRef, vector};
 
 use super::{residual, tree};
 use crate::Result;
 use crate::cp::expand_part;
+use crate::data::Data;
 use crate::source::{Source, Sparse};
 
 pub(super) use super::tree::Visit;
@@ -19,17 +20,38 @@ pub(super) fn pass<T: Real>(
     factors: &mut [Matrix],
     visit: &mut Visit<'_>,
 ) -> Result<ControlFlow<()>> {
-    match source {
-        Source::Dense(data) => tree::pass(data, wanted, factors, visit),
-        Source::Sparse(data) => {
-            for &mode in wanted {
-                if visit(mode, sparse_products(data, factors, mode)?, factors)?.is_break() {
-                    return Ok(ControlFlow::Break(()));
-                }
-            }
-            Ok(ControlFlow::Continue(()))
+    for &mode in wanted {
+        let products = match source {
+            Source::Dense(data) => return tree::pass(data, wanted, factors, visit),
+            Source::Sparse(data) => sparse_products(data, factors, mode)?,
+            Source::Slabs(data) => data.mttkrp(factors, mode)?,
+        };
+        if visit(mode, products, factors)?.is_break() {
+            return Ok(ControlFlow::Break(()));
         }
     }
+    Ok(ControlFlow::Continue(()))
+}
+
+/// `Mₙ` of a contiguous tensor, at its own scale.
+pub(crate) fn mttkrp<T: Real>(
+    x: TensorRef<'_, T>,
+    mut factors: Vec<Matrix>,
+    mode: usize,
+) -> Result<Matrix> {
+    let data = Data {
+        x,
+        observed: None,
+        norm: 1.0,
+        scale: 1.0,
+    };
+    let mut found = None;
+    let mut keep = |_, products, _: &mut [Matrix]| {
+        found = Some(products);
+        Ok(ControlFlow::Break(()))
+    };
+    tree::pass(data, &[mode], &mut factors, &mut keep).map(drop)?;
+    Ok(found.expect("a pass visits the mode that is wanted"))
 }
 
 fn sparse_products<T: Real>(
@@ -57,6 +79,7 @@ pub(crate) fn true_error<T: Real>(source: Source<'_, T>, factors: &[Matrix]) -> 
         Source::Sparse(data) if data.norm > 0.0 => {
             Ok(residual::squares(data, &factors)?.sqrt() / data.norm)
         }
-        Source::Sparse(_) => Ok(0.0),
+        Source::Slabs(data) if data.scale > 0.0 => data.distance(factors),
+        Source::Sparse(_) | Source::Slabs(_) => Ok(0.0),
     }
 }

@@ -25,7 +25,7 @@ mod weighted;
 
 use polyad_tensor_core::{Matrix, Real, Stop, vector};
 
-pub(crate) use self::contraction::true_error;
+pub(crate) use self::contraction::{mttkrp, true_error};
 use self::problem::{Problem, Role};
 pub(super) use self::residual::squares;
 pub(crate) use self::rows::damped_inverse;
@@ -35,8 +35,9 @@ pub(crate) use self::weighted::{contract, weighted_sweep};
 use super::{CpFit, CpParams, CpSolver, CpStart, normalize_columns};
 use crate::data::Data;
 use crate::empty::{give_mean_row, indices};
+use crate::slabs::compress::at_stake;
 use crate::source::Source;
-use crate::{Cp, Error, Result, Tucker};
+use crate::{Cp, EmptySlice, Error, Result, Tucker};
 
 /// Up to this many entries, a tensor is copied to `f64` and its starts run side by side.
 const SMALL: usize = 1 << 17;
@@ -75,7 +76,7 @@ pub(super) fn fit<T: Real>(params: &CpParams, source: Source<'_, T>) -> Result<C
     params.check_size(source.shape())?;
     let roles = roles(params, source.order());
     let empty_slices = source.empty_slices()?;
-    let (mut best, rivals) = match source {
+    let (best, rivals) = match source {
         _ if source.norm() == 0.0 => (Run::new(start::zero(params, source.shape())?), Vec::new()),
         Source::Dense(data) if data.x.len() <= SMALL => {
             let copy = data.x.to_tensor()?.into_cast::<f64>();
@@ -95,9 +96,62 @@ pub(super) fn fit<T: Real>(params: &CpParams, source: Source<'_, T>) -> Result<C
             };
             search(params, Source::Dense(data), &roles)?
         }
-        Source::Sparse(_) => search(params, source, &roles)?,
+        Source::Sparse(_) | Source::Slabs(_) => search(params, source, &roles)?,
     };
     let error = true_error(source, &best.factors)?;
+    conclude(params, source, best, rivals, error, empty_slices)
+}
+
+/// Goes on from a `rough` fit by ALS alone, for a `source` whose passes are costly.
+pub(super) fn polish<T: Real>(
+    params: &CpParams,
+    source: Source<'_, T>,
+    rough: CpFit<T>,
+) -> Result<CpFit<T>> {
+    let roles = roles(params, source.order());
+    let problem = Problem::new(source, &roles, params.ridge, &params.observer)?;
+    let problem = problem.with_penalty(rough.penalty);
+    let mut factors = Vec::from_iter(rough.model.factors.into_iter().map(Matrix::into_cast));
+    let shares = rough
+        .model
+        .weights
+        .iter()
+        .map(|weight| weight.to_f64() / source.scale());
+    factors[problem.moving()[0]].scale_columns(&Vec::from_iter(shares));
+    problem.balance(&mut factors);
+    let is_plain = params.ridge == 0.0 && rough.penalty == 0.0;
+    let run = Run {
+        loss: if is_plain { rough.error } else { f64::INFINITY },
+        penalty: rough.penalty,
+        ..Run::new(factors)
+    };
+    let tolerance = at_stake(params.tolerance.cbrt(), rough.error);
+    let extrapolate = params.solver != CpSolver::Als;
+    let mut run = als::descend(&problem, run, extrapolate, params.max_sweeps, tolerance)?;
+    let error = match is_plain && run.sweeps > 0 {
+        true => run.loss,
+        false => true_error(source, &run.factors)?,
+    };
+    run.sweeps += rough.sweeps;
+    if rough.stop == Stop::Limit {
+        run.stop = Stop::Limit;
+    }
+    Ok(CpFit {
+        agreement: rough.agreement,
+        ..conclude(params, source, run, Vec::new(), error, Vec::new())?
+    })
+}
+
+/// The model of the `best` run, in the caller's units.
+fn conclude<T: Real>(
+    params: &CpParams,
+    source: Source<'_, T>,
+    mut best: Run,
+    rivals: Vec<Vec<Matrix>>,
+    error: f64,
+    empty_slices: Vec<EmptySlice>,
+) -> Result<CpFit<T>> {
+    let roles = roles(params, source.order());
     let rank = params.rank;
     for (mode, factor) in best.factors.iter_mut().enumerate() {
         if roles[mode] != Role::Fixed {
