@@ -1,3 +1,5 @@
+mod slabs;
+
 use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};

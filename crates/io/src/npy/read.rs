@@ -64,6 +64,20 @@ impl NpyReader {
         Ok(Self { header, body })
     }
 
+    /// The reader of the array as it lies in the file, and the permutation of that array's modes
+    /// which gives this one's. Any run of its entries can be [read](Self::read) next.
+    pub(crate) fn in_stored_order(mut self) -> Result<(Self, Vec<usize>)> {
+        let mut modes = Vec::from_iter(0..self.header.shape.len());
+        if let Body::ColumnMajor { mut reader, start } = self.body {
+            let len = reader.seek(SeekFrom::End(0))?;
+            reader.seek(SeekFrom::Start(start))?;
+            self.body = Body::RowMajor(Source::Seekable { reader, len });
+            self.header.shape.reverse();
+            modes.reverse();
+        }
+        Ok((self, modes))
+    }
+
     /// The entries at the row-major `positions`: whole slices along mode 0, following those of
     /// the last call.
     pub(crate) fn read<T: Real>(&mut self, positions: Range<usize>) -> Result<Vec<T>> {

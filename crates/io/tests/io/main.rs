@@ -24,6 +24,7 @@ mod rows;
 mod save;
 #[cfg(feature = "automata")]
 mod sequences;
+mod slabs;
 mod sparse;
 #[cfg(feature = "automata")]
 mod tu;
