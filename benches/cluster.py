@@ -41,7 +41,7 @@ def run(workers: int) -> str:
         env={"RAYON_NUM_THREADS": "1"},
     )
     with cluster, Client(cluster) as client:
-        client.run(lambda: polyad.dask.FAN_IN)
+        client.run(lambda: polyad.dask.__name__)
         start = time.perf_counter()
         model = polyad.dask.fit(polyad.HOLRR([1, 1, 1, 1]), x, y)
         seconds = time.perf_counter() - start

@@ -2,18 +2,23 @@
 //!
 //! A [`Plan`] starts empty sums. These take batches and merge anywhere, by the [`Passes`] of their
 //! estimator. The plan then steps to a fit, or to the plan of another pass.
+//!
+//! CP and Tucker instead ask for each pass over a [remote](Array::remote) array when they need it.
 
 use std::marker::PhantomData;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use polyad_decomp::slabs::{Request, Slab, Sums};
 use polyad_io::{Metadata, ModelFile, Stored, model};
-use polyad_tensor_core::Precision;
 use polyad_tensor_core::passes::Step;
+use polyad_tensor_core::{Precision, Real, SparseTensor, vector};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::call::Call;
+use crate::data::{Array, explain_nan};
 use crate::estimator::{Estimator, Fit};
+use crate::in_precision;
 
 /// The plan of an estimator, as its adapter writes it.
 pub(crate) trait Summed: Sized + Send + Sync + 'static {
@@ -110,8 +115,50 @@ fn encode<S: Serialize + DeserializeOwned>(sums: S) -> Result<Vec<u8>> {
     Ok(model::to_bytes(&Parcel(sums), &Metadata::new())?)
 }
 
-fn decode<S: Serialize + DeserializeOwned>(bytes: &[u8]) -> Result<S> {
+pub(crate) fn decode<S: Serialize + DeserializeOwned>(bytes: &[u8]) -> Result<S> {
     Ok(ModelFile::from_bytes(bytes.to_vec())?
         .load::<Parcel<S>>()?
         .0)
+}
+
+/// A request to slabs travels behind one byte, which is the size of its scalar type.
+pub(crate) fn encode_request<T: Real>(request: &Request<T>) -> Result<Vec<u8>> {
+    Ok([vec![size_of::<T>() as u8], encode(request.clone())?].concat())
+}
+
+/// One chunk of a [remote](Array::remote) array.
+pub enum Chunk<'a> {
+    /// All of its entries.
+    Dense(Array<'a>),
+    /// Those that are not zero.
+    Sparse(SparseTensor),
+}
+
+/// The answer to `request` of the `chunk` whose first entry has the index `start`.
+pub fn answer_slab(request: &[u8], chunk: Chunk<'_>, start: &[usize]) -> Result<Vec<u8>> {
+    let (precision, request) = match request {
+        [4, request @ ..] => (Precision::Single, request),
+        [8, request @ ..] => (Precision::Double, request),
+        _ => bail!("this is no request to slabs"),
+    };
+    let sums = in_precision!(precision, T => {
+        let request: Request<T> = decode(request)?;
+        match chunk {
+            Chunk::Dense(x) => request.answer(Slab::Dense(x.read()?.view()), start),
+            Chunk::Sparse(x) => {
+                let x = x.with_values(vector::cast(x.values()))?;
+                request.answer(Slab::Sparse(&x), start)
+            }
+        }
+    });
+    encode(sums.map_err(explain_nan)?)
+}
+
+/// The union of the `answers` of some slabs.
+pub fn merge_slabs(answers: &[&[u8]]) -> Result<Vec<u8>> {
+    let mut sums = Sums::default();
+    for answer in answers {
+        sums.merge(decode(answer)?)?;
+    }
+    encode(sums)
 }

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use numpy::{PyArray1, PyArrayMethods, PyReadonlyArrayDyn, PyUntypedArrayMethods};
+use polyad_catalog::Pass;
 use polyad_tensor_core::{Observer, Progress};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -13,6 +14,7 @@ use pyo3::types::{PyBytes, PyDict, PyList};
 
 use crate::crew::Crew;
 use crate::parts::{Array, Entries, Parts};
+use crate::remote::Attendant;
 use crate::value::Value;
 
 /// An array that NumPy will not change while it is held.
@@ -64,13 +66,24 @@ struct Loan {
     arrays: HashMap<String, Array<'static>>,
     /// The objects that own the entries.
     lenders: Py<PyList>,
+    pass: Option<Pass>,
 }
 
 impl Loan {
     #[allow(unsafe_code, reason = "no lifetime says that Python counts references")]
-    fn new((fields, arrays): Parcel<'_>) -> PyResult<Self> {
+    fn new<'py>(
+        (fields, arrays): Parcel<'py>,
+        attendants: &mut Vec<Attendant<'py>>,
+    ) -> PyResult<Self> {
         let mut lent = HashMap::new();
+        let mut pass = None;
         for (name, array) in &arrays {
+            if array.is_callable() {
+                let (attendant, own) = Attendant::new(array);
+                attendants.push(attendant);
+                pass = Some(own);
+                continue;
+            }
             let held = array.extract::<Held<'_>>()?;
             // SAFETY: `lenders` refers to the array, and NumPy neither frees nor moves the entries
             // of an array that is referred to. They leave the loan only within `with_all`.
@@ -81,6 +94,7 @@ impl Loan {
             fields,
             arrays: lent,
             lenders: arrays.values().unbind(),
+            pass,
         })
     }
 
@@ -89,7 +103,9 @@ impl Loan {
         let mut parts = Vec::new();
         for loan in loans {
             lenders.push(loan.lenders);
-            parts.push(Parts::new(&loan.fields, loan.arrays)?);
+            let mut lent = Parts::new(&loan.fields, loan.arrays)?;
+            lent.pass = loan.pass;
+            parts.push(lent);
         }
         read(&parts)
     }
@@ -102,9 +118,10 @@ pub(crate) fn serve<'py>(
     verbose: bool,
     work: impl FnOnce(&[Parts<'_>], Observer) -> Result<Value> + Send + 'static,
 ) -> PyResult<Bound<'py, PyAny>> {
+    let mut attendants = Vec::new();
     let loans = parcels
         .into_iter()
-        .map(Loan::new)
+        .map(|parcel| Loan::new(parcel, &mut attendants))
         .collect::<PyResult<Vec<_>>>()?;
     let crew = Crew::hire(py)?;
     let supervisor = crew.supervisor();
@@ -120,12 +137,13 @@ pub(crate) fn serve<'py>(
             ControlFlow::Continue(())
         }
     });
-    let show_latest = || {
+    let attend = || {
+        attendants.iter().try_for_each(Attendant::attend)?;
         let progress = latest.lock().ok().and_then(|mut slot| slot.take());
         progress.map_or(Ok(()), |progress| show(py, &progress))
     };
     let answer = move || Loan::with_all(loans, |parts| work(parts, observer));
-    to_python(py, crew.run(py, show_latest, answer)?)
+    to_python(py, crew.run(py, attend, answer)?)
 }
 
 fn show(py: Python<'_>, progress: &Progress) -> PyResult<()> {

@@ -2,13 +2,14 @@
 
 use anyhow::{Context as _, Result, bail};
 use polyad_automata::Strings;
+use polyad_catalog::passes::Chunk;
 use polyad_catalog::{
     Array, Call, Classified, Dataset, Documents, Face, Input, SparseRows, in_precision,
 };
 use polyad_io::ModelFile;
 use polyad_io::sequences::write_dot;
 use polyad_io::treebank::parse_treebank;
-use polyad_tensor_core::Observer;
+use polyad_tensor_core::{Observer, Precision, Repeats, SparseTensor};
 
 use crate::parts::Parts;
 use crate::structured;
@@ -30,7 +31,7 @@ pub(crate) fn call<'a>(params: &str, inputs: &[Parts<'a>], observer: Observer) -
 
 fn dataset<'a>(parts: &Parts<'a>) -> Result<Dataset<'a>> {
     Ok(match parts.get::<String>("kind")?.as_str() {
-        "array" => array(parts)?.into(),
+        "array" | "slabs" => array(parts)?.into(),
         "model" => Dataset::Model(ModelFile::from_bytes(parts.bytes("file")?.to_vec())?),
         "classes" => Dataset::Classes(Classified::new(
             parts.get("classes")?,
@@ -72,12 +73,37 @@ fn dataset<'a>(parts: &Parts<'a>) -> Result<Dataset<'a>> {
 }
 
 fn array<'a>(parts: &Parts<'a>) -> Result<Array<'a>> {
-    let mut array = in_precision!(parts.precision("values"), T => {
-        Array::lent(parts.tensor::<T>("values")?.shape(), parts.floats::<T>("values")?)?
-    });
+    let mut array = match parts.pass.clone() {
+        Some(pass) => {
+            let is_single = parts.get("is_single")?;
+            let precision = if is_single {
+                Precision::Single
+            } else {
+                Precision::Double
+            };
+            Array::remote(&parts.get::<Vec<usize>>("shape")?, precision, pass)
+        }
+        None => in_precision!(parts.precision("values"), T => {
+            Array::lent(parts.tensor::<T>("values")?.shape(), parts.floats::<T>("values")?)?
+        }),
+    };
     array.has_gaps = parts.get("has_gaps")?;
     array.entry_bytes = parts.get("entry_bytes")?;
     Ok(array.with_modes(parts.get("modes")?))
+}
+
+/// One chunk of an array that stays in Python.
+pub(crate) fn chunk<'a>(parts: &Parts<'a>) -> Result<Chunk<'a>> {
+    if parts.get::<String>("kind")? == "array" {
+        return Ok(Chunk::Dense(array(parts)?));
+    }
+    let coordinates = parts.whole("coordinates")?.iter();
+    Ok(Chunk::Sparse(SparseTensor::new(
+        &parts.get::<Vec<usize>>("shape")?,
+        &Vec::from_iter(coordinates.map(|&index| index as usize)),
+        parts.floats("values")?,
+        Repeats::Sum,
+    )?))
 }
 
 /// What a verb answered.

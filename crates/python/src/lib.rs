@@ -10,6 +10,7 @@ mod errors;
 mod native;
 mod parts;
 mod passes;
+mod remote;
 mod structured;
 mod tensors;
 mod value;
@@ -122,6 +123,9 @@ fn _polyad(module: &Bound<'_, PyModule>) -> PyResult<()> {
         wrap_pyfunction!(passes::plan, module)?,
         wrap_pyfunction!(passes::update, module)?,
         wrap_pyfunction!(passes::merge, module)?,
+        wrap_pyfunction!(passes::is_beyond_memory, module)?,
+        wrap_pyfunction!(passes::answer_slab, module)?,
+        wrap_pyfunction!(passes::merge_slabs, module)?,
     ];
     functions
         .into_iter()

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, anyhow, bail};
-use polyad_catalog::WrongType;
+use polyad_catalog::{Pass, WrongType};
 use polyad_io::Metadata;
 use polyad_io::sequences::Alphabet;
 use polyad_tensor_core::{Precision, Real, TensorRef};
@@ -25,12 +25,18 @@ pub(crate) enum Entries<'a> {
 pub(crate) struct Parts<'a> {
     fields: Metadata,
     arrays: HashMap<String, Array<'a>>,
+    /// Makes a pass over entries that stay in Python.
+    pub pass: Option<Pass>,
 }
 
 impl<'a> Parts<'a> {
     pub(crate) fn new(fields: &str, arrays: HashMap<String, Array<'a>>) -> Result<Self> {
         let fields = serde_json::from_str(fields).context("a value is not a finite number")?;
-        Ok(Self { fields, arrays })
+        Ok(Self {
+            fields,
+            arrays,
+            pass: None,
+        })
     }
 
     /// The field `name`. One that is absent is `None`.

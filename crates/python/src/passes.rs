@@ -118,3 +118,34 @@ pub(crate) fn merge(
         passes_of(&name)?.merge(&sums, &others).map(Value::Bytes)
     })
 }
+
+/// Whether an array of so many `bytes` is better read in slabs.
+#[pyfunction]
+pub(crate) fn is_beyond_memory(bytes: f64, has_gaps: bool) -> bool {
+    polyad_catalog::is_beyond_memory(bytes, has_gaps)
+}
+
+/// The answer to `request` of the `chunk` whose first entry has the index `start`.
+#[pyfunction]
+pub(crate) fn answer_slab<'py>(
+    py: Python<'py>,
+    request: PyBackedBytes,
+    chunk: Vec<Parcel<'py>>,
+    start: Vec<usize>,
+) -> PyResult<Bound<'py, PyAny>> {
+    serve(py, chunk, false, move |chunk, _| {
+        let chunk = datasets::chunk(chunk.first().context("there is no chunk")?)?;
+        passes::answer_slab(&request, chunk, &start).map(Value::Bytes)
+    })
+}
+
+#[pyfunction]
+pub(crate) fn merge_slabs(
+    py: Python<'_>,
+    answers: Vec<PyBackedBytes>,
+) -> PyResult<Bound<'_, PyAny>> {
+    serve(py, Vec::new(), false, move |_, _| {
+        let answers = Vec::from_iter(answers.iter().map(|answer| &answer[..]));
+        passes::merge_slabs(&answers).map(Value::Bytes)
+    })
+}

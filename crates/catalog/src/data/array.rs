@@ -4,12 +4,15 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, bail};
 use polyad_io::{ArrayFile, Labels, Mode};
 use polyad_tensor_core::{Matrix, Precision, Real, Tensor, TensorRef, memory};
 
 use super::note::{Listener, Note};
+use super::slabs::Pass;
 use super::values::Values;
+
+const STAYS: &str = "is read in slabs, and this needs it whole in memory, or in another order";
 
 /// An array in memory, or in a file of which only the header may have been read.
 pub struct Array<'a> {
@@ -25,18 +28,19 @@ pub struct Array<'a> {
     pub component_mode: Option<usize>,
     pub(super) listener: Listener,
     pub(super) shape: Vec<usize>,
-    entries: Entries<'a>,
+    pub(super) entries: Entries<'a>,
     rows_taken: usize,
 }
 
-enum Entries<'a> {
+pub(super) enum Entries<'a> {
     Single(Cow<'a, [f32]>),
     Double(Cow<'a, [f64]>),
     File(Box<ArrayFile>),
+    Remote(Precision, Pass),
 }
 
 impl<'a> Array<'a> {
-    fn new(shape: &[usize], entries: Entries<'a>) -> Self {
+    pub(super) fn new(shape: &[usize], entries: Entries<'a>) -> Self {
         Self {
             name: String::new(),
             modes: vec![Mode::default(); shape.len()],
@@ -151,6 +155,7 @@ impl<'a> Array<'a> {
             Entries::Single(_) => Precision::Single,
             Entries::Double(_) => Precision::Double,
             Entries::File(file) => file.precision(),
+            Entries::Remote(precision, _) => *precision,
         }
     }
 
@@ -160,6 +165,7 @@ impl<'a> Array<'a> {
             Entries::Single(entries) => convert(entries)?,
             Entries::Double(entries) => convert(entries)?,
             Entries::File(file) => Cow::Owned(file.read()?.into_vec()),
+            Entries::Remote(..) => bail!("{} {STAYS}", self.name),
         };
         Ok(Values {
             name: self.name,
@@ -183,6 +189,7 @@ impl<'a> Array<'a> {
                 let batch = batch.with_context(|| format!("{} has no more rows", self.name))?;
                 Cow::Owned(batch.into_vec())
             }
+            Entries::Remote(..) => bail!("{} {STAYS}", self.name),
         };
         Ok(Values {
             name: self.name.clone(),
@@ -201,6 +208,7 @@ impl<'a> Array<'a> {
             Entries::Single(entries) => Entries::Single(Cow::Borrowed(entries)),
             Entries::Double(entries) => Entries::Double(Cow::Borrowed(entries)),
             Entries::File(_) => return None,
+            Entries::Remote(precision, pass) => Entries::Remote(*precision, pass.clone()),
         };
         Some(Array {
             modes: self.modes.clone(),

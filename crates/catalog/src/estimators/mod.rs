@@ -6,6 +6,7 @@ mod decomp {
     pub(super) mod robust;
     mod scores;
     mod shared;
+    mod streamed;
     pub(super) mod symmetric;
     pub(super) mod tensor;
     pub(super) mod train;

@@ -3,7 +3,7 @@
 
 use polyad_tensor_core::{Random, Tensor};
 
-use crate::shell::Shell;
+use crate::shell::{Shell, assert_near};
 
 #[test]
 fn what_passes_a_limit_is_refused_under_a_memory_cap() {
@@ -78,5 +78,37 @@ fn no_cap_on_memory_makes_a_command_abort() {
             let is_refused = code == Some(1) && message.contains("the process may hold");
             assert!(is_refused, "{script}: {code:?}, {message}");
         }
+    }
+}
+
+#[test]
+fn a_file_beyond_the_cap_is_fitted_and_scored_in_slabs() {
+    let shell = Shell::new();
+    let mut random = Random::new(2);
+    let wave = |i: &[usize]| (i[0] as f64 + 0.1 * i[1] as f64 + 0.3 * i[2] as f64).sin();
+    let x = Tensor::from_fn(&[400, 160, 150], |i| wave(i) + random.uniform() - 0.5).unwrap();
+    shell.save("x.npy", &x);
+    let capped = |line: &str| {
+        let (code, message) = shell.script(&format!(
+            "ulimit -d 70000; $POLYAD {line} --threads 2 --json > out"
+        ));
+        assert!(
+            code == Some(0) && message.contains("read in slabs"),
+            "{line}: {message}"
+        );
+        serde_json::from_slice::<serde_json::Value>(&shell.bytes("out")).unwrap()
+    };
+    let error = |report: &serde_json::Value| report["error"].as_f64().unwrap();
+    for fit in ["tucker x.npy --ranks 2,2,2", "cp x.npy --rank 1"] {
+        let expected = error(&shell.json(&format!("fit {fit} -o whole.polyad")));
+        let found = error(&capped(&format!("fit {fit} -o m.polyad")));
+        assert!(
+            (found / expected - 1.0).abs() < 0.01,
+            "{found} for {expected}"
+        );
+        assert!((error(&capped("score m.polyad x.npy")) - found).abs() < 1e-9);
+        capped("transform m.polyad x.npy -o streamed.npy");
+        shell.run("transform m.polyad x.npy -o whole.npy");
+        assert_near(&shell.load("streamed.npy"), &shell.load("whole.npy"), 1e-9);
     }
 }

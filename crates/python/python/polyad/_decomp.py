@@ -15,6 +15,7 @@ from ._arrays import Array, complete, has_masked, mask_of
 from ._base import Estimator, model_data
 from ._calls import Data, array
 from ._roles import Transformer
+from ._slabs import in_slabs, is_beyond_memory
 from ._tensors import compute
 
 __all__ = ["CP", "RobustPCA", "SymmetricCP", "TensorTrain", "Tucker"]
@@ -25,7 +26,12 @@ Self = TypeVar("Self", bound="Decomposition")
 class Decomposition(Estimator):
     _keeps_samples = True
 
+    def _in_slabs(self, X: Any) -> bool:
+        return False
+
     def _tensor(self, X: ArrayLike, mask: ArrayLike | None = None, *, reset: bool = False) -> Data:
+        if mask is None and self._in_slabs(X):
+            return in_slabs(X)
         takes_gaps = hasattr(self, "missing")
         if not takes_gaps:
             complete(X, "X")
@@ -67,7 +73,7 @@ class Decomposition(Estimator):
         The keys are those of `polyad score`. `X` has the shape or the labels of the training data.
         """
         check_is_fitted(self)
-        data = array(X)
+        data = in_slabs(X) if self._in_slabs(X) else array(X)
         return self._ask("score", {"missing": data.fields["has_gaps"]}, X=data)
 
     def score(self, X: ArrayLike, y: None = None) -> float:
@@ -92,7 +98,8 @@ class Factored(Transformer, Decomposition):
 
     def transform(self, X: ArrayLike, mode: int | str = 0, *, mask: ArrayLike | None = None) -> Any:
         """The coordinates of new slices along `mode`. Gaps are given and treated as in `fit`."""
-        data = self._tensor(X, mask) if mode == 0 else self._masked(array(X), X, mask)
+        is_checked = mode == 0 or self._in_slabs(X)
+        data = self._tensor(X, mask) if is_checked else self._masked(array(X), X, mask)
         return self._transformed(data, {"mode": mode, "missing": getattr(self, "missing", False)})
 
     def fit_transform(
@@ -122,6 +129,16 @@ class Factored(Transformer, Decomposition):
         )
 
 
+class Streamed(Factored):
+    """A decomposition that reads a tensor in slabs if it is on a cluster, or too large."""
+
+    def _in_slabs(self, X: Any) -> bool:
+        return is_beyond_memory(X, self.missing)
+
+    def _on_dask(self, X: Any, y: Any) -> None:
+        self._fit(X=in_slabs(X))
+
+
 class Components(Factored):
     rank_: int
     weights_: Array
@@ -132,7 +149,7 @@ class Components(Factored):
 
 
 @dataclass(eq=False, repr=False)
-class Tucker(Factored):
+class Tucker(Streamed):
     """A tensor as a small core, multiplied in each mode by a factor with orthonormal columns.
 
     The ranks are those given, or small ones that meet a bound on the relative error, or else those
@@ -178,7 +195,7 @@ class Tucker(Factored):
 
 
 @dataclass(eq=False, repr=False)
-class CP(Components):
+class CP(Streamed, Components):
     """A tensor as a sum of outer products of unit vectors, also known as PARAFAC.
 
     Without a rank, it has as many components as the data supports.

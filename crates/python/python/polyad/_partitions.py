@@ -8,6 +8,9 @@ from typing import Any
 
 import numpy as np
 
+# The sums that one task merges.
+FAN_IN = 4
+
 
 @dataclass(frozen=True)
 class Job:
@@ -25,6 +28,24 @@ class Job:
     firsts: Sequence[int] | None = None
 
 
+def check_sizes(sizes: Sequence[float]) -> None:
+    if np.isnan(sizes).any():
+        raise ValueError(
+            "the sizes of the chunks are unknown, as they are after filtering; call "
+            "compute_chunk_sizes() on each array first"
+        )
+
+
+def merged(sums: list[Any], merge: Callable[..., bytes]) -> bytes:
+    """Computes the delayed `sums`, and merges them by a tree of tasks."""
+    import dask
+
+    while len(sums) > 1:
+        groups = [sums[at : at + FAN_IN] for at in range(0, len(sums), FAN_IN)]
+        sums = [dask.delayed(merge)(*group) for group in groups]
+    return sums[0].compute()
+
+
 def partitions(*arrays: Any) -> list[tuple[Any, ...]]:
     """The chunks of whole samples, cut alike."""
     import dask.array
@@ -32,12 +53,7 @@ def partitions(*arrays: Any) -> list[tuple[Any, ...]]:
     if not all(isinstance(array, dask.array.Array) for array in arrays):
         raise TypeError("X, and y or sample_weight where there is one, must be Dask arrays")
     # One array may be cut wherever it is; two must be cut alike.
-    sizes = [size for array in arrays for size in array.shape[len(arrays) == 1 :]]
-    if np.isnan(sizes).any():
-        raise ValueError(
-            "the sizes of the chunks are unknown, as they are after filtering; call "
-            "compute_chunk_sizes() on each array first"
-        )
+    check_sizes([size for array in arrays for size in array.shape[len(arrays) == 1 :]])
     counts = [array.shape[0] for array in arrays]
     if len(set(counts)) > 1:
         raise ValueError(f"the arrays must have equally many samples, but have {counts}")

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import dask
@@ -17,12 +18,11 @@ from . import _polyad
 from ._base import Estimator
 from ._calls import parcels, progress, to_json
 from ._isolation import all_or_nothing
+from ._partitions import merged
 
 __all__ = ["fit"]
 
 Fitted = TypeVar("Fitted", bound=Estimator)
-# The sums that one task merges.
-FAN_IN = 4
 
 
 def fit(estimator: Fitted, X: Any, y: Any = None, *, sample_weight: Any = None) -> Fitted:
@@ -36,10 +36,11 @@ def fit(estimator: Fitted, X: Any, y: Any = None, *, sample_weight: Any = None) 
     | `PatchFeatures` | an array | an array | |
     | `GaussianMixture` | an array | | |
     | `LatentDirichletAllocation` | an array of counts, whose chunks may be sparse | | |
+    | `Tucker`, `CP` | a tensor, in dense or sparse chunks along any modes | | no gaps |
 
     `sample_weight`, a Dask array with a number for each row, is for regressors and mixtures.
 
-    Mixtures and LDA take many passes, so persist their data first if it fits in the cluster.
+    Mixtures, LDA and decompositions take several passes, so persist data that fits in the cluster.
     Stein features bring up to 10,000 random samples to this process: `SteinFeatures` to choose what
     was left open, and `PatchFeatures` to learn its filters.
     """
@@ -66,10 +67,7 @@ def _fit(estimator: Fitted, X: Any, y: Any, sample_weight: Any) -> Fitted:
                 dask.delayed(_update)(name, empty, first, job.encode, *part)
                 for first, part in zip(firsts, job.parts, strict=True)
             ] or [empty]
-            while len(sums) > 1:
-                groups = [sums[at : at + FAN_IN] for at in range(0, len(sums), FAN_IN)]
-                sums = [dask.delayed(_merge)(name, *group) for group in groups]
-            state = state.step(sums[0].compute(), parcels(job.sample), verbose)
+            state = state.step(merged(sums, partial(_merge, name)), parcels(job.sample), verbose)
     if isinstance(X, dask.array.Array):
         estimator.n_features_in_ = X.shape[1]
     return estimator._adopt(state)

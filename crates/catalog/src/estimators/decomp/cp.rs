@@ -6,9 +6,9 @@ use polyad_io::Mode;
 use polyad_io::plot::Chart;
 use polyad_tensor_core::{Matrix, Precision, Real, Tensor, TensorRef, vector};
 
-use super::evidence;
 use super::scores::{self, Factored};
 use super::shared::{self, COMPONENTS, ERROR, FACTORS, MISSING, TENSOR, Target};
+use super::{evidence, streamed};
 use crate::call::{Call, Optionally};
 use crate::data::{Alignment, Array, Dataset, Input, place_of};
 use crate::estimator::{Attribute, Estimator, Fit, Origin, Port};
@@ -105,6 +105,7 @@ const ATTRIBUTES: &[Attribute] = &[
     Attribute::new("penalty_", "float or None", Origin::Key("penalty"))
         .help("The penalty that kept components from growing without bound, if one was needed."),
     evidence::EMPTY_SLICES,
+    streamed::PASSES,
 ];
 
 fn fit(call: &Call) -> Result<Fit> {
@@ -190,7 +191,10 @@ fn earlier_model(input: &Input, modes: &[Mode]) -> Result<Cp> {
     Ok(Cp::new(model.weights().to_vec(), factors)?)
 }
 
-fn solve<T: Real>(params: &CpParams, target: Target, x: Array<'_>, call: &Call) -> Result<Fit> {
+fn solve<T: Real>(params: &CpParams, target: Target, mut x: Array<'_>, call: &Call) -> Result<Fit> {
+    if let Some(slabs) = x.slabs::<T>(&call.observer) {
+        return streamed::cp(params, target, &*slabs, call);
+    }
     let x = x.read::<T>()?;
     let explain = |error| shared::suggest_missing(error, call);
     let search = (!call.is_given("rank")).then(|| params.choose_rank(x.view()));
@@ -199,19 +203,10 @@ fn solve<T: Real>(params: &CpParams, target: Target, x: Array<'_>, call: &Call) 
         Some(search) => search.fit().clone(),
         None => params.fit(x.view()).map_err(explain)?,
     };
-    warn(&fit, call);
     let is_complete = !target.has_gaps || x.view().check_finite().is_ok();
     let consistency = is_complete.then(|| fit.model.core_consistency(x.view()));
     let report = scores::errors(fit.error, x.as_slice())
-        .put("sweeps", fit.sweeps)
-        .put("stop", fit.stop.to_string())
-        .put("core_consistency", consistency.transpose()?.flatten())
-        .put("agreement", fit.agreement)
-        .put(
-            "diverging",
-            fit.divergence.map(|pair| pair.components.to_vec()),
-        )
-        .put("penalty", (fit.penalty > 0.0).then_some(fit.penalty))
+        .join(findings(&fit, consistency.transpose()?.flatten(), call))
         .join(evidence::of_empty_slices(&fit.empty_slices, &target.modes))
         .join(evidence::of_rank(search.as_ref(), call));
     let vanished = vanished(&fit, x.view());
@@ -225,13 +220,23 @@ fn solve<T: Real>(params: &CpParams, target: Target, x: Array<'_>, call: &Call) 
     Ok(target.conclude::<T>(fit.model, report))
 }
 
-fn warn<T: Real>(fit: &CpFit<T>, call: &Call) {
+/// How the fit went, with a warning if components cancel.
+pub(super) fn findings<T: Real>(fit: &CpFit<T>, consistency: Option<f64>, call: &Call) -> Report {
     if let Some([r, s]) = fit.divergence.map(|pair| pair.components) {
         call.warn(format!(
             "components {r} and {s} cancel each other, so they mean nothing apart; the data has fewer components, or needs {}",
             call.spell("nonnegative")
         ));
     }
+    Report::of("sweeps", fit.sweeps)
+        .put("stop", fit.stop.to_string())
+        .put("core_consistency", consistency)
+        .put("agreement", fit.agreement)
+        .put(
+            "diverging",
+            fit.divergence.map(|pair| pair.components.to_vec()),
+        )
+        .put("penalty", (fit.penalty > 0.0).then_some(fit.penalty))
 }
 
 /// The number of components that are next to nothing beside the residual.

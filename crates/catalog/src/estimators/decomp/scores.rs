@@ -5,8 +5,9 @@ use polyad_io::Mode;
 use polyad_tensor_core::{Precision, Real, ShapeDisplay, Tensor, TensorRef, distance, parallel};
 
 use super::shared::{MISSING, labelled, open, suggest_missing};
+use super::streamed::Streaming;
 use crate::call::Call;
-use crate::data::{Alignment, Array, Dataset, Values, place_of};
+use crate::data::{Alignment, Array, Dataset, Values, explain_nan, place_of};
 use crate::in_precision;
 use crate::model::Verb;
 use crate::report::Report;
@@ -173,7 +174,7 @@ fn compare<T: Real>(mut dense: Tensor<T>, x: Values<'_, T>) -> Result<Report> {
 }
 
 /// A decomposition that gives coordinates to new slices along any of its modes.
-pub(super) trait Factored<T: Real> {
+pub(super) trait Factored<T: Real>: Streaming {
     fn order(&self) -> usize;
 
     fn dense(&self) -> polyad_decomp::Result<Tensor<T>>;
@@ -213,11 +214,15 @@ pub(super) trait Factored<T: Real> {
 
     fn transform(&self, schema: &Schema, call: &Call) -> Result<Dataset<'static>> {
         let mode = place_of(&call.get("mode")?, &schema.modes_of_order(self.order()))?;
-        let x = later(schema, call, Some(mode))?;
+        let mut x = later(schema, call, Some(mode))?;
         let has_gaps = x.has_gaps;
         let slices = of_order(&x.modes, self.order()).swap_remove(mode);
         let coordinates = in_precision!(shared_precision::<T>(&x, call), U => {
-            Array::from(self.project::<U>(&x.read()?, has_gaps, mode, call)?)
+            let streamed = x.slabs::<U>(&call.observer).map(|slabs| self.coordinates_of(&*slabs, mode));
+            Array::from(match streamed {
+                Some(coordinates) => coordinates.map_err(explain_nan)?,
+                None => self.project::<U>(&x.read()?, has_gaps, mode, call)?,
+            })
         });
         let mut modes = vec![Mode::default(); coordinates.shape().len()];
         modes[Self::slice_mode(mode)] = slices;
@@ -227,12 +232,16 @@ pub(super) trait Factored<T: Real> {
     /// Compares the data with the model's tensor, or new samples with the nearest that the model
     /// can represent.
     fn score(&self, schema: &Schema, call: &Call) -> Result<Report> {
-        if !call.is_given("new_samples") {
-            return score(self.dense()?, schema, call);
-        }
-        let x = later(schema, call, Some(0))?;
+        let new_along = call.is_given("new_samples").then_some(0);
+        let mut x = later(schema, call, new_along)?;
         in_precision!(shared_precision::<T>(&x, call), U => {
+            if let Some(slabs) = x.slabs::<U>(&call.observer) {
+                return self.score_slabs(&*slabs, new_along);
+            }
             let x = x.read::<U>()?;
+            if new_along.is_none() {
+                return compare(self.dense()?.into_cast(), x);
+            }
             compare(self.slices(self.project(&x, true, 0, call)?.view(), 0)?, x)
         })
     }

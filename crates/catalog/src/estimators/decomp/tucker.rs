@@ -5,9 +5,9 @@ use polyad_decomp::{Tucker, TuckerParams, TuckerStart};
 use polyad_io::plot::Chart;
 use polyad_tensor_core::{Matrix, Real, Tensor, TensorRef};
 
-use super::evidence;
 use super::scores::{self, Factored};
 use super::shared::{self, ERROR, FACTORS, MAX_ERROR, MISSING, RANKS, TENSOR, Target};
+use super::{evidence, streamed};
 use crate::call::{Call, Optionally};
 use crate::data::{Array, Dataset};
 use crate::estimator::{Attribute, Estimator, Fit, Origin};
@@ -64,6 +64,7 @@ const ATTRIBUTES: &[Attribute] = &[
     Attribute::steps("sweeps"),
     Attribute::STOP,
     evidence::EMPTY_SLICES,
+    streamed::PASSES,
 ];
 
 fn fit(call: &Call) -> Result<Fit> {
@@ -91,7 +92,15 @@ fn fit(call: &Call) -> Result<Fit> {
     in_precision!(target.precision, T => solve::<T>(&params, target, x, call))
 }
 
-fn solve<T: Real>(params: &TuckerParams, target: Target, x: Array<'_>, call: &Call) -> Result<Fit> {
+fn solve<T: Real>(
+    params: &TuckerParams,
+    target: Target,
+    mut x: Array<'_>,
+    call: &Call,
+) -> Result<Fit> {
+    if let Some(slabs) = x.slabs::<T>(&call.observer) {
+        return streamed::tucker(params, target, &*slabs, call);
+    }
     let x = x.read::<T>()?;
     let fit = params
         .fit(x.view())
