@@ -4,6 +4,7 @@
 """
 
 import argparse
+import fnmatch
 import json
 import math
 import os
@@ -15,7 +16,7 @@ from typing import Any
 
 import chart
 import numpy as np
-from jobs import JOBS, Job
+from jobs import ENTRIES, JOBS, Arrays, Job
 
 THREADS, ROUNDS = 2, 2
 # A peer that takes longer runs once.
@@ -24,13 +25,15 @@ SLOW = 3.0
 SLACK, VALUES = 1e-4, ("product", "contraction")
 COLUMNS = ["Job", "Polyad", "MB", "Of peak", "Peer", "Its time", "Its MB", "Speed-up", "Aim"]
 SCALING = ["Job", "`f32`", "Two threads", "One core busy", "Tenfold: flops", "time", "memory"]
+SPARSE = ["Job", "Bytes an entry", "Copies of the factors", "Time for ten times the entries"]
 
 Result = dict[str, Any]
 
 
 def run(*command: object, threads: int = THREADS) -> Result:
     names = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "RAYON_NUM_THREADS")
-    env = os.environ | dict.fromkeys(names, str(threads)) | {"PYTHONWARNINGS": "ignore"}
+    env = os.environ | dict.fromkeys(names, str(threads))
+    env |= {"PYTHONWARNINGS": "ignore", "OMP_PROC_BIND": "false"}
     return json.loads(subprocess.check_output(list(map(str, command)), env=env).splitlines()[-1])
 
 
@@ -40,6 +43,11 @@ def save(path: Path, array: Any) -> None:
         np.save(file, array)
         file.flush()
         os.fsync(file.fileno())
+
+
+def print_head(columns: list[str]) -> None:
+    print_row(*columns)
+    print("|---" * len(columns) + "|")
 
 
 def best(results: list[Result]) -> Result:
@@ -71,11 +79,13 @@ class Bench:
         self.peak = THREADS * run(ours, "peak")["flops"]
         self.worse: list[str] = []
         self.speed_ups: dict[str, float] = {}
+        self.sparse_rows: list[list[str]] = []
 
-    def compare(self, job: Job, folder: Path) -> None:
+    def compare(self, job: Job, folder: Path) -> Result:
         own: list[Result] = []
         others: dict[str, list[Result]] = {peer: [] for peer in job.aims}
-        for _ in range(ROUNDS):
+        # The largest jobs repeat a sweep instead.
+        for _ in range(1 if job.tenth else ROUNDS):
             if not own or own[0]["seconds"] < SLOW:
                 own.append(run(self.ours, folder))
             for peer, results in others.items():
@@ -96,6 +106,19 @@ class Bench:
                 self.speed_ups[job.title] = ratio
             if not is_as_good(job, ours["error"], theirs["error"]):
                 self.worse.append(f"{job.name}: {ours['error']} against {peer}'s {theirs['error']}")
+        return ours
+
+    def shrink(self, job: Job, folder: Path, whole: Result, tenth: Arrays) -> None:
+        """With the shape and the rank fixed, what memory a fit gains is that of the entries."""
+        for key, array in tenth.items():
+            save(folder / f"{key}.npy", array)
+        small = run(self.ours, folder)
+        memory = ["", ""]
+        if whole["fit_bytes"]:
+            each = (whole["fit_bytes"] - small["fit_bytes"]) / (0.9 * ENTRIES)
+            copies = (whole["fit_bytes"] - each * ENTRIES) / (folder / "start.npy").stat().st_size
+            memory = [f"{each:.1f}", f"{copies:.1f}"]
+        self.sparse_rows.append([job.title, *memory, f"{whole['seconds'] / small['seconds']:.1f}"])
 
     def scale(self, job: Job, folder: Path) -> None:
         rounds = [
@@ -131,24 +154,37 @@ def main() -> None:
     parser.add_argument("--scaling", action="store_true")
     parser.add_argument("--chart", type=Path)
     args, known = parser.parse_args(), [job.name for job in JOBS]
-    if unknown := set(args.names) - set(known):
+    if unknown := [name for name in args.names if not fnmatch.filter(known, name)]:
         parser.error(f"there is no job {', '.join(unknown)}; the jobs are {', '.join(known)}")
+    chosen = [match for name in args.names for match in fnmatch.filter(known, name)]
     usual = [job.name for job in JOBS if not args.scaling or job.aims.get("NumPy", 0) > 1]
     bench, columns = Bench(args.ours, args.splearn), SCALING if args.scaling else COLUMNS
     print(f"The peak of {THREADS} threads is {bench.peak / 1e9:.0f} GFLOP/s.\n")
-    print_row(*columns)
-    print("|---" * len(columns) + "|")
-    for job in (job for job in JOBS if job.name in (args.names or usual)):
+    print_head(columns)
+    for job in (job for job in JOBS if job.name in (chosen or usual)):
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             try:
-                for key, array in job.arrays(np.random.default_rng(1)).items():
-                    save(folder / f"{key}.npy", array)
+                arrays = job.arrays(np.random.default_rng(1))
             except FileNotFoundError as error:
                 print(f"skipped {job.name}, whose data is missing: {error}", file=sys.stderr)
                 continue
+            tenth = job.tenth(arrays) if job.tenth else None
+            while arrays:
+                key, array = arrays.popitem()
+                save(folder / f"{key}.npy", array)
             (folder / "job.json").write_text(json.dumps(job.options))
-            (bench.scale if args.scaling else bench.compare)(job, folder)
+            if args.scaling:
+                bench.scale(job, folder)
+                continue
+            ours = bench.compare(job, folder)
+            if tenth:
+                bench.shrink(job, folder, ours, tenth)
+    if bench.sparse_rows:
+        print()
+        print_head(SPARSE)
+        for row in bench.sparse_rows:
+            print_row(*row)
     if args.chart and bench.speed_ups:
         args.chart.write_text(chart.bars("Speed-up over tuned NumPy", bench.speed_ups), "utf-8")
     if bench.worse:

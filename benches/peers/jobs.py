@@ -17,6 +17,7 @@ from tuned_numpy import Array, Ranks, expand, expand_cp, mode_order, mode_produc
 
 DATA = Path(os.environ.get("POLYAD_DATA", Path(__file__).parents[2] / "target/data")).resolve()
 SWEEPS = 30
+ENTRIES = 10_000_000
 
 Arrays = dict[str, Array]
 Edges = list[tuple[int, int]]
@@ -34,6 +35,8 @@ class Job:
     # Those of the usual algorithm, and the factor on them when mode 0 is ten times as long.
     flops: float | None = None
     growth: float | None = None
+    # A sparse job's arrays with a tenth of the entries, in the same shape.
+    tenth: Callable[[Arrays], Arrays] | None = None
 
 
 def planted(rng: np.random.Generator, shape: Ranks, ranks: Ranks) -> Array:
@@ -129,22 +132,51 @@ def counted(events: Any) -> Arrays:
     return {"at": at.astype(np.int32), "counts": counts.astype(float)}
 
 
-def flights() -> Any:
+def flights(order: int) -> Any:
     """A row of indices for each flight that has a tail number."""
     with gzip.open(DATA / "flights/flights.csv.gz", "rt") as file:
         rows = [row for row in csv.DictReader(file) if row["tailnum"] != "NA"]
-    labels = ([row[mode] for row in rows] for mode in ("date", "tailnum", "dest"))
+    labels = ([row[mode] for row in rows] for mode in ("date", "tailnum", "dest", "hour")[:order])
     return np.stack([np.unique(column, return_inverse=True)[1] for column in labels], axis=1)
+
+
+def power_law(rng: np.random.Generator, shape: Ranks) -> Arrays:
+    """`ENTRIES` counts. The `k`th most frequent index of a mode has a share like `1/k`."""
+    events = ENTRIES + ENTRIES // 4
+    ranks = (((size + 1.0) ** rng.random(events)).astype(int) - 1 for size in shape)
+    modes = zip(shape, ranks, strict=True)
+    found = counted(np.stack([rng.permutation(size)[rank] for size, rank in modes], axis=1))
+    is_kept = rng.permutation(len(found["counts"])) < ENTRIES
+    assert is_kept.sum() == ENTRIES
+    return {name: array[is_kept] for name, array in found.items()}
+
+
+def sparse_cp(source: str, order: int, rank: int) -> Job:
+    """Both start from the same factors, and so should end at the same error."""
+    is_real = source == "flights"
+    shape = ((365, 4043, 104, 20) if is_real else (100_000, 100_000, 100_000, 1000))[:order]
+
+    def arrays(rng: np.random.Generator) -> Arrays:
+        entries = counted(flights(order)) if is_real else power_law(rng, shape)
+        return entries | {"start": rng.random((sum(shape), rank))}
+
+    def tenth(whole: Arrays) -> Arrays:
+        return {name: whole[name][::10] for name in ("at", "counts")}
+
+    title = f"Sparse sweep, {'flights' if is_real else 'power law'}, order {order}, rank {rank}"
+    options = {"method": "sweep", "shape": shape, "sweeps": 10 if is_real else 3}
+    name = f"sparse-{source}-{order}-{rank}"
+    return Job(name, title, arrays, options, {"GenTen": 4}, tenth=None if is_real else tenth)
 
 
 def poisson() -> Job:
     """Every fifth flight is left out, as in the experiment `flights`."""
 
     def arrays(_: np.random.Generator) -> Arrays:
-        return counted(np.delete(flights(), np.s_[4::5], axis=0))
+        return counted(np.delete(flights(3), np.s_[4::5], axis=0))
 
     options = {"method": "poisson", "shape": (365, 4043, 104), "rank": 16}
-    return Job("poisson", "Poisson CP, flights, rank 16", arrays, options, {"pyttb": 20})
+    return Job("sparse-poisson", "Poisson CP, flights, rank 16", arrays, options, {"pyttb": 20})
 
 
 def wa(number: int, rank: int, length: int) -> Job:
@@ -241,6 +273,12 @@ JOBS = [
     cp("cp-long", (20_000, 20, 20), 16, NUMPY),
     cp("cp-small", (20,) * 3, 4, NUMPY),
     cp("cp-pines", (145, 145, 200), 16, NUMPY),
+    *(
+        sparse_cp(source, order, rank)
+        for source in ("flights", "power")
+        for order in (3, 4)
+        for rank in (16, 64)
+    ),
     poisson(),
     Job("gmm", "30 Gaussians in 100 dimensions", clusters, {"method": "gmm"}, {"scikit-learn": 1}),
     Job("stein", "Stein classifier, MNIST", mnist, {"method": "stein"}, {"scikit-learn": 1}),

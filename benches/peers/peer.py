@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import tuned_numpy as tuned
@@ -18,6 +18,13 @@ from tuned_numpy import Array, Ranks
 Run = tuple[Callable[[], Any], Callable[[Any], float]]
 # Runs are repeated until they have taken this long.
 SECONDS = 1.0
+
+
+class Sweep(NamedTuple):
+    """What a fit returns if its fastest sweep counts, rather than its whole time."""
+
+    seconds: float
+    error: float
 
 
 def rms(x: Array) -> float:
@@ -89,6 +96,23 @@ def cp(peer: str, x: Array, start: Array, sweeps: int) -> Run:
         lambda: parafac(x, rank, sweeps, init=(np.ones(rank), factors()), tol=0),
         lambda model: error(*model),
     )
+
+
+def sweep(_: str, at: Any, counts: Array, start: Array, shape: Ranks, sweeps: int) -> Run:
+    """GenTen's own clock times the sweeps of its CP-ALS. The first, which sorts, does not count."""
+    import pygenten
+
+    tensor = pygenten.Sptensor(tuple(shape), at, counts)
+    factors = np.split(start, np.cumsum(shape[:-1]))
+
+    def fit() -> Sweep:
+        init = pygenten.Ktensor(np.ones(start.shape[1]), factors)
+        *_, history = pygenten.cp_als(tensor, init=init, maxiters=sweeps, tol=1e-300, printitn=0)
+        steps = [history[i] for i in range(history.size())]
+        ends = {step.iteration: step.cum_time for step in steps}
+        return Sweep(min(ends[i + 1] - ends[i] for i in range(1, sweeps)), 1 - steps[-1].fit)
+
+    return fit, lambda result: result.error
 
 
 def poisson(_: str, at: Any, counts: Array, shape: Ranks, rank: int) -> Run:
@@ -185,7 +209,8 @@ def main(peer: str, folder: Path) -> None:
         start = time.perf_counter()
         model = fit()
         times.append(time.perf_counter() - start)
-    print(json.dumps({"seconds": min(times), "peak_bytes": peak_bytes(), "error": error(model)}))
+    seconds = model.seconds if isinstance(model, Sweep) else min(times)
+    print(json.dumps({"seconds": seconds, "peak_bytes": peak_bytes(), "error": error(model)}))
 
 
 if __name__ == "__main__":

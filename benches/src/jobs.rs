@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use polyad_automata::{Graph, SequenceModel, StochasticWa, pautomac_score};
-use polyad_decomp::{Cp, CpSolver, Tucker};
+use polyad_decomp::{Cp, CpParams, CpSolver, Tucker};
 use polyad_io::sequences::{read_pautomac_solution, read_strings};
 use polyad_io::{ArrayFile, ReadOptions};
 use polyad_moments::{Counts, SphericalMixture, SteinClassifier, SteinFeatures, Topics};
@@ -29,6 +29,10 @@ enum Job {
         hooi: bool,
     },
     Cp {
+        sweeps: usize,
+    },
+    Sweep {
+        shape: Vec<usize>,
         sweeps: usize,
     },
     Poisson {
@@ -110,12 +114,18 @@ impl<'a> Folder<'a> {
                 let params = if hooi { params } else { params.max_sweeps(0) };
                 Runs::new(|| Ok(params.fit(x.view())?), |fit| Ok(fit.error))
             }
-            Job::Cp { sweeps } => self.cp::<T>(sweeps),
+            Job::Cp { sweeps } => {
+                let x = self.data::<T>("x.npy")?;
+                let params = self.als(x.shape(), sweeps)?;
+                Runs::new(|| Ok(params.fit(x.view())?), |fit| Ok(fit.error))
+            }
+            Job::Sweep { shape, sweeps } => {
+                let x = self.sparse::<T>(&shape)?;
+                let params = self.als(&shape, sweeps)?;
+                Runs::of_sweeps(|observer| Ok(params.observer(observer).fit_sparse(&x)?.error))
+            }
             Job::Poisson { shape, rank } => {
-                let at = self.array::<f64>("at.npy")?;
-                let counts = self.array::<T>("counts.npy")?;
-                let index = |row, mode| at[[row, mode]] as usize;
-                let x = SparseTensor::from_fn(&shape, counts.as_slice(), Repeats::Sum, index)?;
+                let x = self.sparse::<T>(&shape)?;
                 Runs::new(
                     || Ok(Cp::poisson(rank).fit_sparse(&x)?),
                     |fit| Ok(-fit.log_likelihood),
@@ -171,26 +181,36 @@ impl<'a> Folder<'a> {
         }
     }
 
-    fn cp<T: Real>(&self, sweeps: usize) -> Result<Runs> {
-        let (x, start) = (
-            self.data::<T>("x.npy")?,
-            self.array::<T>("start.npy")?.into_matrix(),
-        );
+    fn sparse<T: Real>(&self, shape: &[usize]) -> Result<SparseTensor<T>> {
+        // The indices are below 2²⁴, so `f32` holds them exactly, and in the peers' four bytes.
+        let at = self.array::<f32>("at.npy")?;
+        let counts = self.array::<T>("counts.npy")?;
+        let index = |row, mode| at[[row, mode]] as usize;
+        Ok(SparseTensor::from_fn(
+            shape,
+            counts.as_slice(),
+            Repeats::Sum,
+            index,
+        )?)
+    }
+
+    /// Plain ALS from the factors in `start.npy`.
+    fn als(&self, shape: &[usize], sweeps: usize) -> Result<CpParams> {
+        let start = self.array::<f64>("start.npy")?.into_matrix();
         let (mut rest, rank, mut factors) = (start.as_slice(), start.cols(), Vec::new());
-        for (mode, &size) in x.shape().iter().enumerate() {
+        for (mode, &size) in shape.iter().enumerate() {
             let copies = if mode == 0 { self.copies } else { 1 };
             let own = rest
                 .split_off(..size / copies * rank)
                 .context("too few rows")?;
             factors.push(Matrix::from_vec(size, rank, own.repeat(copies))?);
         }
-        let start = Cp::new(vec![T::ONE; rank], factors)?;
-        let params = Cp::params(rank)
+        let start = Cp::new(vec![1.0; rank], factors)?;
+        Ok(Cp::params(rank)
             .warm_start(&start)
             .solver(CpSolver::Als)
             .max_sweeps(sweeps)
-            .tolerance(0.0);
-        Runs::new(|| Ok(params.fit(x.view())?), |fit| Ok(fit.error))
+            .tolerance(0.0))
     }
 
     /// `x` lists the edges, and the vertices' tensors follow each other in `entries`.

@@ -1,9 +1,12 @@
 //! Time, memory, and the most that one core can do.
 
 use std::hint::black_box;
+use std::ops::ControlFlow;
+use std::sync::mpsc;
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use polyad_tensor_core::Observer;
 use pulp::{Simd, WithSimd};
 use serde_json::{Value, json};
 
@@ -14,6 +17,8 @@ pub(crate) struct Runs {
     /// Rising.
     seconds: Vec<f64>,
     peak_bytes: Option<u64>,
+    /// The peak during the fit alone, with its input but without what reading that took.
+    fit_bytes: Option<u64>,
     error: f64,
 }
 
@@ -32,10 +37,37 @@ impl Runs {
                 return Ok(Self {
                     seconds,
                     peak_bytes: peak_bytes(),
+                    fit_bytes: None,
                     error: error(result)?,
                 });
             }
         }
+    }
+
+    /// The sweeps of one fit, which returns its error. The first, which sorts, does not count.
+    pub(crate) fn of_sweeps(fit: impl FnOnce(Observer) -> Result<f64>) -> Result<Self> {
+        let (clock, ends) = mpsc::channel();
+        let observer = Observer::new(move |progress| {
+            if progress.stage == "ALS" {
+                clock.send(Instant::now()).ok();
+            }
+            ControlFlow::Continue(())
+        });
+        let reading = peak_bytes();
+        // This makes Linux forget the process's peak so far.
+        let is_reset = std::fs::write("/proc/self/clear_refs", "5").is_ok();
+        let error = fit(observer)?;
+        let ends = Vec::from_iter(ends.try_iter());
+        let sweeps = ends.windows(2).map(|pair| pair[1] - pair[0]);
+        let mut seconds = Vec::from_iter(sweeps.map(|sweep| sweep.as_secs_f64()));
+        ensure!(!seconds.is_empty(), "the fit ended after one sweep");
+        seconds.sort_by(f64::total_cmp);
+        Ok(Self {
+            seconds,
+            peak_bytes: peak_bytes().max(reading),
+            fit_bytes: peak_bytes().filter(|_| is_reset),
+            error,
+        })
     }
 
     pub(crate) fn fastest(&self) -> Value {
@@ -47,7 +79,12 @@ impl Runs {
     }
 
     fn report(&self, run: usize) -> Value {
-        json!({ "seconds": self.seconds[run], "peak_bytes": self.peak_bytes, "error": self.error })
+        json!({
+            "seconds": self.seconds[run],
+            "peak_bytes": self.peak_bytes,
+            "fit_bytes": self.fit_bytes,
+            "error": self.error,
+        })
     }
 }
 

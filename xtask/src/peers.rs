@@ -9,7 +9,8 @@ use anyhow::{Context, Result, ensure};
 /// What to measure.
 #[derive(Debug, clap::Args)]
 pub struct Options {
-    /// The jobs to run [default: all whose data is in $POLYAD_DATA]
+    /// The jobs to run, by name or by a pattern such as 'sparse-*'
+    /// [default: all whose data is in $POLYAD_DATA]
     #[arg(value_name = "JOB")]
     names: Vec<String>,
 
@@ -60,7 +61,8 @@ pub fn run(options: &Options) -> Result<()> {
         Ok(python)
     };
     let python = environment("requirements", &[])?;
-    let has_strings = options.names.iter().any(|name| name.starts_with("wa-"));
+    let may_match = |name: &String| name.starts_with(['w', '*', '?', '[']);
+    let has_strings = options.names.iter().any(may_match);
     let splearn = if has_strings || (options.names.is_empty() && !options.scaling) {
         environment("requirements-splearn", &["--no-deps"])?
     } else {

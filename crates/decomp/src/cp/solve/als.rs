@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use polyad_tensor_core::parallel::grain;
-use polyad_tensor_core::{Matrix, Random, Real, Stop};
+use polyad_tensor_core::{Matrix, Random, Real, Stop, vector};
 use rayon::prelude::*;
 
 use super::problem::{Problem, Role, grams, hadamard};
@@ -27,7 +27,9 @@ pub(super) fn descend<T: Real>(
     tolerance: f64,
 ) -> Result<Run> {
     let convergence = problem.convergence(tolerance);
-    let (mut previous, mut streak, first) = (run.factors.clone(), 0, run.sweeps);
+    let first = run.sweeps;
+    let mut previous = Vec::new();
+    let mut streak = 0;
     // Extrapolation moves every factor at once, which leaves nothing to reuse.
     let is_plain = !extrapolate && !problem.roles.contains(&Role::Fixed);
     let mut relay = Relay::new(problem.source, run.factors[0].cols())?.filter(|_| is_plain);
@@ -51,7 +53,12 @@ pub(super) fn descend<T: Real>(
             Some(next) => next,
             None => {
                 streak = 0;
-                sweep(problem, run.factors.clone(), None, relay.as_mut())?
+                let factors = if extrapolate {
+                    run.factors.clone()
+                } else {
+                    std::mem::take(&mut run.factors)
+                };
+                sweep(problem, factors, None, relay.as_mut())?
                     .expect("only a sweep with a bound gives up")
             }
         };
@@ -103,19 +110,20 @@ fn sweep<T: Real>(
     let (modes, mut grams, mut loss) = (problem.moving(), grams(&factors)?, 0.0);
     let visit = &mut |mode: usize, products: Matrix, factors: &mut [Matrix]| {
         let (is_first, is_last) = (mode == modes[0], Some(&mode) == modes.last());
-        let excess = update(
-            problem,
-            mode,
-            &products,
-            factors,
-            &hadamard(&grams, &[mode]),
-            false,
-        )?;
+        let gamma = hadamard(&grams, &[mode]);
+        let with_gaps = update(problem, mode, &products, factors, &gamma, false)?;
         grams[mode] = factors[mode].view().gram()?;
-        if is_last {
-            problem.balance(factors);
-        }
         if is_last || (is_first && bound.is_some()) {
+            let excess = with_gaps.unwrap_or_else(|| {
+                let gamma = problem.penalized(gamma.clone(), &gamma);
+                vector::dot(gamma.as_slice(), grams[mode].as_slice())
+                    - 2.0 * vector::dot(products.as_slice(), factors[mode].as_slice())
+            });
+            if is_last {
+                let lengths = |&mode: &usize| grams[mode].diagonal().into_iter().map(f64::sqrt);
+                let lengths = Vec::from_iter(modes.iter().map(|mode| lengths(mode).collect()));
+                problem.balance_lengths(factors, &lengths);
+            }
             loss = problem.loss(factors, excess)?;
         }
         Ok(if is_first && bound.is_some_and(|bound| loss > bound) {
@@ -145,7 +153,7 @@ pub(super) fn solve_mode<T: Real>(
 }
 
 /// Updates the factor of `mode`, and returns `‖X̂‖² − 2⟨X, X̂⟩` over the observed entries, plus the
-/// penalty on the weights.
+/// penalty on the weights, if there are gaps. Without gaps the Gram matrices give it for less.
 fn update<T: Real>(
     problem: &Problem<'_, T>,
     mode: usize,
@@ -153,14 +161,14 @@ fn update<T: Real>(
     factors: &mut [Matrix],
     gamma: &Matrix,
     thorough: bool,
-) -> Result<f64> {
+) -> Result<Option<f64>> {
     let solver = problem.row_solver(mode, thorough);
     let (before, rest) = factors.split_at_mut(mode);
     let (factor, after) = rest.split_first_mut().expect("the mode has a factor");
     let Some(gaps) = &problem.gaps else {
         let gamma = problem.penalized(gamma.clone(), gamma);
         solver.update(factor.as_mut_slice(), &gamma, products.as_slice())?;
-        return excess(factor.as_slice(), &gamma, products.as_slice());
+        return Ok(None);
     };
     let (rank, others): (usize, Vec<&Matrix>) =
         (gamma.rows(), before.iter().chain(&*after).collect());
@@ -177,25 +185,19 @@ fn update<T: Real>(
         solver.update(row, &gamma, products.row(i))?;
         excess(row, &gamma, products.row(i))
     };
-    Ok(rows
-        .enumerate()
-        .map(update_row)
-        .collect::<Result<Vec<f64>>>()?
-        .iter()
-        .sum())
+    let excesses: Vec<f64> = rows.enumerate().map(update_row).collect::<Result<_>>()?;
+    Ok(Some(excesses.iter().sum()))
 }
 
 /// A component that is zero in one mode is absent, so its other columns can be drawn anew at no
 /// cost. The next update then has a fresh direction to bring it back in.
 fn reseed<T: Real>(problem: &Problem<'_, T>, factors: &mut [Matrix], sweep: usize) {
     let modes = problem.moving();
-    let lengths: Vec<Vec<f64>> = modes
-        .iter()
-        .map(|&mode| factors[mode].column_norms())
-        .collect();
-    for r in (0..factors[0].cols())
-        .filter(|&r| problem.ridge == 0.0 && lengths.iter().any(|lengths| lengths[r] == 0.0))
-    {
+    for r in 0..factors[0].cols() {
+        let is_zero = |&mode: &usize| factors[mode].iter_rows().all(|row| row[r] * row[r] == 0.0);
+        if problem.ridge != 0.0 || !modes.iter().any(is_zero) {
+            continue;
+        }
         let mut random = Random::stream(sweep as u64, r as u64);
         for &mode in &modes {
             // High powers favour a few entries, where a flat vector would only meet the mean

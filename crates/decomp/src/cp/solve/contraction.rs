@@ -1,6 +1,8 @@
 //! What CP needs of its data: the products `Mₙ = X₍ₙ₎ · (Khatri-Rao product of the other factors)`,
 //! and the error of a model. The tensor counts as having norm 1.
 
+use std::any::Any;
+use std::borrow::Cow;
 use std::ops::ControlFlow;
 
 use polyad_tensor_core::{Matrix, Real, TensorRef, vector};
@@ -59,8 +61,13 @@ fn sparse_products<T: Real>(
     factors: &[Matrix],
     mode: usize,
 ) -> Result<Matrix> {
-    let narrow = Vec::from_iter(factors.iter().map(Matrix::cast::<T>));
-    let views = Vec::from_iter(narrow.iter().map(Matrix::view));
+    // The factors of a sparse tensor may be as large as its entries, so `f64` ones are not copied.
+    let narrow = factors.iter().map(|factor| {
+        let same = (factor as &dyn Any).downcast_ref::<Matrix<T>>();
+        same.map_or_else(|| Cow::Owned(factor.cast()), Cow::Borrowed)
+    });
+    let narrow = Vec::from_iter(narrow);
+    let views = Vec::from_iter(narrow.iter().map(|factor| factor.view()));
     let mut products: Matrix = data.x.mttkrp(&views, mode)?.into_cast();
     vector::scale(products.as_mut_slice(), data.norm.recip());
     Ok(products)

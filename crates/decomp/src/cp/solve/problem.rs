@@ -121,6 +121,9 @@ impl<'a, T: Real> Problem<'a, T> {
     /// The root of the objective, given the `excess` of its [misfit](Self::misfit).
     pub(super) fn loss(&self, factors: &[Matrix], excess: f64) -> Result<f64> {
         let squared = self.misfit(factors, excess)?;
+        if self.ridge == 0.0 {
+            return Ok(squared.sqrt());
+        }
         let squares =
             |&mode: &usize| vector::dot(factors[mode].as_slice(), factors[mode].as_slice());
         Ok((squared + self.ridge * self.moving().iter().map(squares).sum::<f64>()).sqrt())
@@ -134,6 +137,12 @@ impl<'a, T: Real> Problem<'a, T> {
             .iter()
             .map(|&mode| factors[mode].column_norms())
             .collect();
+        self.balance_lengths(factors, &lengths);
+    }
+
+    /// As [`balance`](Self::balance), given the `lengths` of the columns of each moving factor.
+    pub(super) fn balance_lengths(&self, factors: &mut [Matrix], lengths: &[Vec<f64>]) {
+        let modes = self.moving();
         let mean = |r: usize| {
             lengths
                 .iter()
@@ -141,7 +150,7 @@ impl<'a, T: Real> Problem<'a, T> {
                 .product::<f64>()
         };
         let means: Vec<f64> = (0..factors[0].cols()).map(mean).collect();
-        for (&mode, lengths) in modes.iter().zip(&lengths) {
+        for (&mode, lengths) in modes.iter().zip(lengths) {
             // A component that has vanished keeps its other columns, from which it can return.
             let scales: Vec<f64> = means
                 .iter()

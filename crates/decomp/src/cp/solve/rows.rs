@@ -2,9 +2,15 @@
 
 use polyad_tensor_core::linalg::Cholesky;
 use polyad_tensor_core::parallel::{for_rows, grain};
-use polyad_tensor_core::{self as tensor_core, Matrix, MatrixRef, vector};
+use polyad_tensor_core::{self as tensor_core, Matrix, MatrixMut, MatrixRef, vector};
+use rayon::prelude::*;
 
 use crate::Result;
+
+/// With this many rows for each column, inverting the Cholesky factor of `Γ` pays.
+const TALL: usize = 4;
+/// The rows that are stepped at once, which stay in the cache meanwhile.
+const BLOCK: usize = 192;
 
 /// How a factor's rows are solved for.
 #[derive(Clone, Copy)]
@@ -50,6 +56,10 @@ impl RowSolver {
         // descent of exact ALS, and needs no special case for a singular Γ.
         let cholesky = damped_cholesky(&gamma, (4.0 * self.epsilon).max(1e-14 * rank as f64))?;
         for _ in 0..if self.thorough { 4 } else { 1 } {
+            if factor.len() / rank >= TALL * rank {
+                step_in_blocks(factor, &gamma, products, &cholesky)?;
+                continue;
+            }
             let mut residual = Matrix::from_vec(factor.len() / rank, rank, products.to_vec())?;
             residual.view_mut().add_product(
                 -1.0,
@@ -68,6 +78,34 @@ impl RowSolver {
         }
         Ok(())
     }
+}
+
+/// Adds `(m − a·Γ)·L⁻ᵀ·L⁻¹` to each row `a` of `factor`. The two triangles are applied in turn,
+/// since their product would have the square of their condition number.
+fn step_in_blocks(
+    factor: &mut [f64],
+    gamma: &Matrix,
+    products: &[f64],
+    cholesky: &Cholesky,
+) -> Result<()> {
+    let rank = gamma.rows();
+    let inverse = cholesky.solve_lower(Matrix::identity(rank)?);
+    let transposed = inverse.t().to_matrix();
+    let blocks = factor
+        .par_chunks_mut(BLOCK * rank)
+        .zip(products.par_chunks(BLOCK * rank));
+    let step = |(rows, products): (&mut [f64], &[f64])| {
+        let count = rows.len() / rank;
+        let mut residual = Matrix::from_vec(count, rank, products.to_vec())?;
+        let current = MatrixRef::new(count, rank, rows)?;
+        residual.view_mut().add_product(-1.0, current, gamma.view());
+        let half = residual.view().matmul(transposed.view())?;
+        MatrixMut::new(count, rank, rows)?.add_product(1.0, half.view(), inverse.view());
+        Ok(())
+    };
+    blocks
+        .with_min_len(grain(BLOCK * rank * rank))
+        .try_for_each(step)
 }
 
 /// `(gamma + damping·I)⁻¹`, which preconditions a Gauss-Newton step.
