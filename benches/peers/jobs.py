@@ -164,7 +164,7 @@ def sparse_cp(source: str, order: int, rank: int) -> Job:
         return {name: whole[name][::10] for name in ("at", "counts")}
 
     title = f"Sparse sweep, {'flights' if is_real else 'power law'}, order {order}, rank {rank}"
-    options = {"method": "sweep", "shape": shape, "sweeps": 10 if is_real else 3}
+    options = {"method": "sweep", "shape": shape, "sweeps": 5 if is_real else 3 if rank < 64 else 2}
     name = f"sparse-{source}-{order}-{rank}"
     return Job(name, title, arrays, options, {"GenTen": 4}, tenth=None if is_real else tenth)
 
