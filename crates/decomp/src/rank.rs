@@ -32,7 +32,7 @@ pub enum RankReason {
     Elbow,
     /// No rank stands out. Two halves of the data give the same components at this one.
     HalvesAgree,
-    /// No rank stands out, and the data has gaps. This one predicts hidden entries best.
+    /// No rank stands out, and the data has gaps or is sparse. This one predicts hidden entries best.
     HiddenEntries,
     /// The data has more components than the highest rank allowed.
     Limit,

@@ -121,7 +121,8 @@ impl CpParams {
         Self { solver, ..self }
     }
 
-    /// How many further random starts to try. Default: 6 with [`CpStart::Auto`], otherwise none.
+    /// How many further random starts to try. Default: 6 with [`CpStart::Auto`], or 2 for a sparse
+    /// tensor of over 50,000 entries; otherwise none.
     pub fn restarts(self, restarts: usize) -> Self {
         Self {
             restarts: Some(restarts),

@@ -13,6 +13,7 @@ use crate::{EmptySlice, Error, LinearOperator, ModeBasis, Result, TruncatedSvd};
 /// A basis only starts a fit, so it is found roughly.
 const OVERSAMPLING: usize = 8;
 const POWER_ITERATIONS: usize = 1;
+const POWER_ITERATIONS_WITH_GAPS: usize = 6;
 /// A projection is cheap if it takes at most this many products an entry, or in all.
 const CHEAP_PER_ENTRY: f64 = 1024.0;
 const CHEAP_IN_ALL: f64 = 1e9;
@@ -110,11 +111,15 @@ impl<T: Real> Sparse<'_, T> {
     pub(super) fn basis(&self, mode: usize, rank: usize, seed: u64) -> Result<ModeBasis<T>> {
         let unfolding = self.x.unfold(mode)?;
         let rank = rank.min(unfolding.cols());
+        let iterations = match self.absent {
+            Absent::Zero => POWER_ITERATIONS,
+            Absent::Unknown => POWER_ITERATIONS_WITH_GAPS,
+        };
         let svd = TruncatedSvd::params(rank)
             .oversampling(OVERSAMPLING)
-            .power_iterations(POWER_ITERATIONS)
+            .power_iterations(iterations)
             .seed(seed)
-            .fit(&Gram::of(&unfolding)?)?;
+            .fit(&Gram::of(&unfolding, self.absent)?)?;
         let squares: f64 = svd.values.iter().sum();
         // Squares below the rounding of the largest are noise.
         let least = 100.0 * T::EPSILON * svd.values[0];
@@ -135,18 +140,22 @@ impl<T: Real> Sparse<'_, T> {
 }
 
 /// `A·Aᵀ`, for a sparse `A` whose columns are the rows of `fibres`.
+///
+/// If a share `p` of the entries is known, the diagonal shrinks by `p` and the rest by `p²`. The
+/// diagonal would then hide the rest, so it is left out.
 struct Gram<T> {
     fibres: SparseMatrix<T>,
+    absent: Absent,
 }
 
 impl<T: Real> Gram<T> {
-    fn of(unfolding: &SparseMatrix<T>) -> Result<Self> {
+    fn of(unfolding: &SparseMatrix<T>, absent: Absent) -> Result<Self> {
         let transposed = (0..unfolding.rows()).flat_map(|row| {
             let entries = unfolding.row(row).iter();
             entries.map(move |&(column, value)| (column as usize, row as u32, value))
         });
         let fibres = SparseMatrix::from_entries(unfolding.cols(), unfolding.rows(), transposed)?;
-        Ok(Self { fibres })
+        Ok(Self { fibres, absent })
     }
 }
 
@@ -165,7 +174,11 @@ impl<T: Real> LinearOperator<T> for Gram<T> {
                 vector::add_scaled(&mut coordinates, value, z.row(index as usize));
             }
             for &(index, value) in fibre {
-                vector::add_scaled(image.row_mut(index as usize), value, &coordinates);
+                let row = image.row_mut(index as usize);
+                vector::add_scaled(row, value, &coordinates);
+                if self.absent == Absent::Unknown {
+                    vector::add_scaled(row, -value * value, z.row(index as usize));
+                }
             }
         }
         Ok(image)

@@ -189,6 +189,19 @@ fn a_few_readings_give_the_others() {
 }
 
 #[test]
+fn one_reading_in_a_thousand_finds_components_beside_a_level() {
+    let mut factors = planted_cp(&[300; 3], 3, 7).factors().to_vec();
+    for row in factors.iter_mut().flat_map(Matrix::iter_rows_mut) {
+        row[0] = 0.08;
+    }
+    let truth = Cp::new(vec![1.0; 3], factors).unwrap();
+    let known = readings(&truth, 27_000, 0.05, 0);
+    let params = Cp::params(3).missing(true).restarts(0).max_sweeps(40);
+    let model = params.fit_sparse(&known).unwrap().model;
+    assert!(model.factor_match(&truth).unwrap() > 0.99);
+}
+
+#[test]
 fn a_slice_without_readings_gets_the_mean_row() {
     let coordinates = [0, 0, 0, 1, 2, 0, 2, 1];
     let x = SparseTensor::new(

@@ -66,7 +66,7 @@ impl CpParams {
     ///
     /// It adds one component at a time. The rank is the one that fits exactly or leaves white
     /// noise; or else the last that gains far more than the next two; or else the highest at which
-    /// two halves of the data agree, or with gaps the one that predicts hidden entries best.
+    /// two halves of the data agree, or with gaps or sparse data the one that predicts hidden entries best.
     ///
     /// ```
     /// use polyad_decomp::tensor_core::{Random, Tensor};
@@ -183,7 +183,8 @@ impl CpParams {
         }
         let Choice { rank, reason } = match gains.choice() {
             Some(choice) => choice,
-            None if fills_gaps => Choice {
+            // The halves of sparse counts are too noisy to agree, even on real components.
+            None if fills_gaps || matches!(source, Source::Sparse(_)) => Choice {
                 rank: best_predictor(&candidates[..candidates.len().min(self.rank)]),
                 reason: RankReason::HiddenEntries,
             },

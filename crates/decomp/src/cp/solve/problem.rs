@@ -14,6 +14,9 @@ use crate::basis::resolution;
 use crate::convergence::Convergence;
 use crate::source::Source;
 
+/// Beyond this many stored entries, a sparse tensor gets fewer and shorter trials.
+const MANY_ENTRIES: usize = 50_000;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
     Free,
@@ -95,6 +98,11 @@ impl<'a, T: Real> Problem<'a, T> {
     /// Whether Gauss-Newton steps apply.
     pub(super) fn is_smooth(&self) -> bool {
         self.gaps.is_none() && !self.roles.contains(&Role::Nonnegative)
+    }
+
+    /// Whether every start costs many passes over much data, as the tensor cannot be compressed.
+    pub(super) fn has_costly_starts(&self) -> bool {
+        matches!(self.source, Source::Sparse(_)) && self.source.stored() > MANY_ENTRIES
     }
 
     pub(super) fn convergence(&self, tolerance: f64) -> Convergence {

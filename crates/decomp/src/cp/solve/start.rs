@@ -1,15 +1,21 @@
 //! The points from which a fit descends.
 
+use std::ops::Range;
+
 use polyad_tensor_core::{Matrix, Random, Real, vector};
 
 use super::problem::{Problem, Role};
 use super::{Run, als, gevd, unit_columns};
 use crate::cp::{CpParams, CpStart};
+use crate::source::{Absent, Source, Sparse};
 use crate::{Cp, Result};
 
 const DEFAULT_RESTARTS: usize = 6;
+const COSTLY_RESTARTS: usize = 2;
 /// The most sweeps at each rank on the way up.
 const GROWING_SWEEPS: usize = 25;
+/// Residuals are bounded at this multiple of their root mean square before they aim a column.
+const CLIP: f64 = 1.0;
 
 /// The informed starts, then the random ones, which are drawn when they are needed.
 pub(super) struct Starts<'a, T: Real> {
@@ -40,7 +46,11 @@ impl<'a, T: Real> Starts<'a, T> {
                 if !problem.is_smooth() && params.fixed.is_empty() && params.rank > 1 {
                     starts.informed.push(starts.grown()?);
                 }
-                starts.random = params.restarts.unwrap_or(DEFAULT_RESTARTS);
+                starts.random = params.restarts.unwrap_or(if problem.has_costly_starts() {
+                    COSTLY_RESTARTS
+                } else {
+                    DEFAULT_RESTARTS
+                });
             }
         }
         Ok(starts)
@@ -123,8 +133,14 @@ impl<'a, T: Real> Starts<'a, T> {
         self.constrain(&mut drawn);
         vector::scale(drawn[0].as_mut_slice(), 1e-6);
         loop {
-            rank += (rank / 4).max(1);
-            if rank >= self.params.rank {
+            let added = rank..self.params.rank.min(rank + (rank / 4).max(1));
+            rank = added.end;
+            if let Source::Sparse(data) = self.problem.source
+                && data.absent == Absent::Unknown
+            {
+                self.aim_at_residual(data, &mut drawn, added)?;
+            }
+            if rank == self.params.rank {
                 return Ok(drawn);
             }
             let leading = drawn
@@ -143,6 +159,51 @@ impl<'a, T: Real> Starts<'a, T> {
                 .zip(&run.factors)
                 .for_each(|(factor, fitted)| overwrite(factor, fitted));
         }
+    }
+
+    /// Turns the columns `added` towards the leading vectors of what the columns before them leave.
+    /// Among few readings, a random column would only ever find a few large ones.
+    fn aim_at_residual(
+        &self,
+        data: Sparse<'_, T>,
+        factors: &mut [Matrix],
+        added: Range<usize>,
+    ) -> Result<()> {
+        let mut residuals: Vec<f64> = vector::cast(data.x.values());
+        if added.start > 0 {
+            let fitted = Vec::from_iter(
+                factors
+                    .iter()
+                    .map(|factor| factor.view().columns(0..added.start)),
+            );
+            let entries = data.x.with_values(residuals.clone())?;
+            let values = entries.cp_values(&vec![data.norm; added.start], &fitted)?;
+            vector::add_scaled(&mut residuals, -1.0, &values);
+        }
+        // The vectors of heavy-tailed residuals would each sit on one of them.
+        let limit = CLIP * vector::norm(&residuals) / (residuals.len() as f64).sqrt();
+        if !limit.is_normal() {
+            return Ok(());
+        }
+        let clipped = residuals
+            .iter()
+            .map(|residual| T::from_f64((residual / limit).tanh()));
+        let clipped = data.x.with_values(clipped.collect())?;
+        let source = Source::Sparse(data.with_entries(&clipped));
+        for (mode, factor) in factors.iter_mut().enumerate().skip(1) {
+            let basis = source.basis(mode, added.len().min(factor.rows()), self.params.seed)?;
+            // A mode in which no two readings share a fibre tells nothing.
+            let count = basis
+                .values
+                .iter()
+                .take_while(|&&value| value > 0.0)
+                .count();
+            for (row, vectors) in factor.iter_rows_mut().zip(basis.vectors.iter_rows()) {
+                row[added.start..][..count].copy_from_slice(&vector::cast(&vectors[..count]));
+            }
+        }
+        self.constrain(factors);
+        Ok(())
     }
 
     fn warm(&self, model: &Cp) -> Result<Vec<Matrix>> {

@@ -29,7 +29,7 @@ pub(super) fn least_squares<T: Real>(
     if starts.len() == 1 {
         return Ok(vec![Run::new(starts.factors(0)?)]);
     }
-    let most = if params.is_brief {
+    let most = if params.is_brief || problem.has_costly_starts() {
         BRIEF_SWEEPS
     } else {
         SWEEPS
@@ -54,7 +54,12 @@ pub(super) fn least_squares<T: Real>(
 /// penalty, under which none runs away in a gap.
 pub(super) fn shrunk<T: Real>(params: &CpParams, problem: &mut Problem<'_, T>) -> Result<Vec<Run>> {
     let tolerance = params.tolerance.max(TOLERANCE);
-    let sweeps = SWEEPS_WITH_GAPS.min(params.max_sweeps.div_ceil(3));
+    let most = if problem.has_costly_starts() {
+        SWEEPS_WITH_GAPS / 3
+    } else {
+        SWEEPS_WITH_GAPS
+    };
+    let sweeps = most.min(params.max_sweeps.div_ceil(3));
     problem.anchor = anchor(params, problem)?.map(Arc::new);
     let problem = &*problem;
     let starts = Starts::new(params, problem)?;
