@@ -3,7 +3,7 @@
 
 use polyad_tensor_core::{Matrix, vector};
 
-use super::rows::{RowSolver, damped_cholesky};
+use super::rows::{RowSolver, damped_cholesky, quadratic, short_dot};
 use crate::Result;
 
 /// A column that is constant keeps this share of its mean square as its variance.
@@ -15,6 +15,8 @@ const LEAST_PULL: f64 = 1e-9;
 pub(super) struct Prior {
     mean: Vec<f64>,
     precision: Matrix,
+    /// The precision times the mean.
+    pull: Vec<f64>,
     /// That of the covariance.
     log_determinant: f64,
 }
@@ -57,6 +59,7 @@ impl Prior {
         }
         let inverse = Inverse::of(&covariance)?;
         Ok(Self {
+            pull: inverse.matrix.view().matvec(&mean)?,
             mean,
             precision: inverse.matrix,
             log_determinant: -inverse.log_determinant,
@@ -84,19 +87,25 @@ impl Prior {
         let mut system = readings.gamma.clone();
         system.add_scaled(noise, &self.precision);
         let mut target = readings.products.to_vec();
-        vector::add_scaled(
-            &mut target,
-            noise,
-            &self.precision.view().matvec(&self.mean)?,
-        );
-        solver.update(row, &system, &target)?;
-
+        vector::add_scaled(&mut target, noise, &self.pull);
         let inverse = Inverse::of(&system)?;
+        if solver.nonnegative || solver.thorough {
+            solver.update(row, &system, &target)?;
+        } else {
+            // The covariance needs the inverse anyway, so the step needs no factorization of its own.
+            for (slope, weights) in target.iter_mut().zip(system.iter_rows()) {
+                *slope -= short_dot(weights, row);
+            }
+            for (entry, weights) in row.iter_mut().zip(inverse.matrix.iter_rows()) {
+                *entry += short_dot(weights, &target);
+            }
+        }
+
         let mut covariance = inverse.matrix;
         vector::scale(covariance.as_mut_slice(), noise);
         let mut offset = row.to_vec();
         vector::add_scaled(&mut offset, -1.0, &self.mean);
-        let distance = vector::dot(&offset, &self.precision.view().matvec(&offset)?);
+        let distance = quadratic(&self.precision, &offset);
         let spread = vector::dot(self.precision.as_slice(), covariance.as_slice());
         let log_ratio = self.log_determinant - inverse.log_determinant - rank as f64 * noise.ln();
         Ok(Posterior {

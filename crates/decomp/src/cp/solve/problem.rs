@@ -100,8 +100,8 @@ impl<'a, T: Real> Problem<'a, T> {
         self.gaps.is_none() && !self.roles.contains(&Role::Nonnegative)
     }
 
-    /// Whether every start costs many passes over much data, as the tensor cannot be compressed.
-    pub(super) fn has_costly_starts(&self) -> bool {
+    /// Whether every sweep is a pass over much data, which cannot be compressed.
+    pub(super) fn is_costly(&self) -> bool {
         matches!(self.source, Source::Sparse(_)) && self.source.stored() > MANY_ENTRIES
     }
 

@@ -23,8 +23,23 @@ pub(super) struct RowSolver {
     pub thorough: bool,
 }
 
+/// The inner product of two rows, which are too short to repay the choice of a kernel.
+pub(super) fn short_dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+/// `aᵀΓa`.
+pub(super) fn quadratic(gamma: &Matrix, a: &[f64]) -> f64 {
+    let rows = gamma.iter_rows().zip(a);
+    rows.map(|(weights, entry)| entry * short_dot(weights, a))
+        .sum()
+}
+
 /// `Σ aᵀΓa − 2·mᵀa` over the rows `a` of `factor`.
 pub(super) fn excess(factor: &[f64], gamma: &Matrix, products: &[f64]) -> Result<f64> {
+    if factor.len() == gamma.rows() {
+        return Ok(quadratic(gamma, factor) - 2.0 * short_dot(products, factor));
+    }
     let mut image =
         MatrixRef::new(factor.len() / gamma.rows(), gamma.rows(), factor)?.matmul(gamma.view())?;
     vector::add_scaled(image.as_mut_slice(), -2.0, products);

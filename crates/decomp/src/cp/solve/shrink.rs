@@ -25,6 +25,8 @@ use crate::Result;
 /// tell. It takes several such sweeps in a row to stop, as speed builds up slowly.
 const LEAST_GAIN: f64 = 0.1;
 const CALM_SWEEPS: usize = 3;
+/// Nor does a smaller gain than this for each of many readings change a prediction.
+const LEAST_GAIN_PER_READING: f64 = 5e-5;
 
 /// Sweeps until `run` converges or has had `max_sweeps`.
 pub(super) fn descend<T: Real>(
@@ -37,8 +39,11 @@ pub(super) fn descend<T: Real>(
     if run.sweeps >= max_sweeps {
         return Ok(run);
     }
-    let least_gain = f64::from(tolerance > 0.0) * LEAST_GAIN / gaps.readings() as f64;
-    let convergence = problem.convergence(tolerance.max(least_gain));
+    let mut least_gain = LEAST_GAIN / gaps.readings() as f64;
+    if problem.is_costly() {
+        least_gain = least_gain.max(LEAST_GAIN_PER_READING);
+    }
+    let convergence = problem.convergence(tolerance.max(f64::from(tolerance > 0.0) * least_gain));
     let mut belief = Belief::around(problem, gaps, run.factors)?;
     let mut previous = belief.factors.clone();
     let mut streak = 0.0;

@@ -46,7 +46,7 @@ impl<'a, T: Real> Starts<'a, T> {
                 if !problem.is_smooth() && params.fixed.is_empty() && params.rank > 1 {
                     starts.informed.push(starts.grown()?);
                 }
-                starts.random = params.restarts.unwrap_or(if problem.has_costly_starts() {
+                starts.random = params.restarts.unwrap_or(if problem.is_costly() {
                     COSTLY_RESTARTS
                 } else {
                     DEFAULT_RESTARTS

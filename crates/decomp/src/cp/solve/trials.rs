@@ -29,7 +29,7 @@ pub(super) fn least_squares<T: Real>(
     if starts.len() == 1 {
         return Ok(vec![Run::new(starts.factors(0)?)]);
     }
-    let most = if params.is_brief || problem.has_costly_starts() {
+    let most = if params.is_brief || problem.is_costly() {
         BRIEF_SWEEPS
     } else {
         SWEEPS
@@ -54,7 +54,7 @@ pub(super) fn least_squares<T: Real>(
 /// penalty, under which none runs away in a gap.
 pub(super) fn shrunk<T: Real>(params: &CpParams, problem: &mut Problem<'_, T>) -> Result<Vec<Run>> {
     let tolerance = params.tolerance.max(TOLERANCE);
-    let most = if problem.has_costly_starts() {
+    let most = if problem.is_costly() {
         SWEEPS_WITH_GAPS / 3
     } else {
         SWEEPS_WITH_GAPS
