@@ -24,8 +24,8 @@ impl TuckerParams {
     /// use polyad_decomp::tensor_core::{Repeats, SparseTensor};
     ///
     /// // Two blocks of 3 × 3 × 3 ones among 10¹⁵ cells.
-    /// let block = |first| (0..27).flat_map(move |i| [i / 9, i / 3 % 3, i % 3].map(|i| first + i));
-    /// let at: Vec<usize> = block(0).chain(block(70_000)).collect();
+    /// let block = (0..27).flat_map(|i| [i / 9, i / 3 % 3, i % 3]);
+    /// let at: Vec<usize> = block.clone().chain(block.map(|i| i + 70_000)).collect();
     /// let x = SparseTensor::new(&[100_000; 3], &at, &[1.0f64; 54], Repeats::Refuse)?;
     ///
     /// let fit = Tucker::params().fit_sparse(&x)?;
