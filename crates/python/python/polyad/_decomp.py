@@ -29,9 +29,15 @@ class Decomposition(Estimator):
     def _in_slabs(self, X: Any) -> bool:
         return False
 
+    def _slabs(self, X: Any, *, reset: bool) -> Data:
+        data = in_slabs(X)
+        if reset and X.ndim > 1:
+            self.n_features_in_ = X.shape[1]
+        return data
+
     def _tensor(self, X: ArrayLike, mask: ArrayLike | None = None, *, reset: bool = False) -> Data:
         if mask is None and self._in_slabs(X):
-            return in_slabs(X)
+            return self._slabs(X, reset=reset)
         takes_gaps = hasattr(self, "missing")
         if not takes_gaps:
             complete(X, "X")
@@ -136,7 +142,7 @@ class Streamed(Factored):
         return is_beyond_memory(X, self.missing)
 
     def _on_dask(self, X: Any, y: Any) -> None:
-        self._fit(X=in_slabs(X))
+        self._fit(X=self._slabs(X, reset=True))
 
 
 class Components(Factored):
