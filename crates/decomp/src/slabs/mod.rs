@@ -62,6 +62,7 @@ pub trait Slabs<T: Real>: Sync {
 
 /// The entries of a tensor within a range of indices in each mode.
 #[derive(Debug, Clone, Copy)]
+#[allow(clippy::large_enum_variant, reason = "a view is passed on, not kept")]
 pub enum Slab<'a, T: Real> {
     /// All of them.
     Dense(TensorRef<'a, T>),

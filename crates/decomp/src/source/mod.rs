@@ -16,6 +16,7 @@ use crate::{EmptySlice, ModeBasis, Result};
 /// A finite tensor of order 2 or more, at a scale where squaring is safe. The caller's tensor is
 /// [`scale`](Self::scale) times this one. In every product, a gap counts as zero.
 #[derive(Clone, Copy)]
+#[allow(clippy::large_enum_variant, reason = "a view is passed on, not kept")]
 pub(crate) enum Source<'a, T: Real> {
     Dense(Data<'a, T>),
     Sparse(Sparse<'a, T>),
