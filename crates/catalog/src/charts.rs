@@ -12,6 +12,8 @@ use crate::report::Report;
 const PLOTTED_COMPONENTS: usize = 6;
 /// A mode with at most this many indices has each of them marked.
 const MARKED_INDICES: usize = 40;
+/// A line has about this many points at most.
+const PLOTTED_POINTS: usize = 4000;
 
 /// The leading components of `array` against the labels of its mode, if it is a factor.
 pub(crate) fn of_factor(array: Array<'_>) -> Result<Option<Chart>> {
@@ -44,7 +46,7 @@ pub(crate) fn of_factor(array: Array<'_>) -> Result<Option<Chart>> {
     }
     for component in 0..columns.cols().min(PLOTTED_COMPONENTS) {
         let points = places.iter().copied().zip(columns.column(component));
-        let line = Series::line(component.to_string(), points);
+        let line = Series::line(component.to_string(), thinned(points.collect()));
         chart = chart.series(if places.len() <= MARKED_INDICES {
             line.markers()
         } else {
@@ -52,6 +54,21 @@ pub(crate) fn of_factor(array: Array<'_>) -> Result<Option<Chart>> {
         });
     }
     Ok(Some(chart))
+}
+
+/// Of a very long line, the lowest and the highest point of each stretch, which draw the same.
+fn thinned(points: Vec<(f64, f64)>) -> Vec<(f64, f64)> {
+    if points.len() <= PLOTTED_POINTS {
+        return points;
+    }
+    let extremes = |stretch: &[(f64, f64)]| {
+        let by_height = |&a: &usize, &b: &usize| stretch[a].1.total_cmp(&stretch[b].1);
+        let lowest = (0..stretch.len()).min_by(by_height).unwrap_or(0);
+        let highest = (0..stretch.len()).max_by(by_height).unwrap_or(0);
+        [stretch[lowest.min(highest)], stretch[lowest.max(highest)]]
+    };
+    let stretches = points.chunks(points.len().div_ceil(PLOTTED_POINTS / 2));
+    stretches.flat_map(extremes).collect()
 }
 
 /// Named lists of falling values, on a logarithmic scale.

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use polyad_io::sequences::Alphabet;
-use polyad_io::{Labels, Metadata, Mode};
+use polyad_io::{Labels, Metadata, Mode, RowValue};
 use serde::{Deserialize, Serialize};
 
 use crate::data::Classes;
@@ -21,6 +21,12 @@ pub struct Schema {
     pub modes: Vec<Mode>,
     /// The modes of the responses, or of a second view.
     pub response_modes: Vec<Mode>,
+    /// What each row gave its entry, if a decomposition was fitted to a long table.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub row_value: Option<RowValue>,
+    /// Whether it was fitted to a `.tns` file whose indices count from 0, as later ones then do.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub counts_from_zero: bool,
     /// The first few dates of the training series' calendar, which tell its start and its step.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub calendar: Option<Labels>,
@@ -82,6 +88,9 @@ pub struct Baseline {
     /// The variance of each column.
     #[serde(rename = "baseline_variances", skip_serializing_if = "Option::is_none")]
     pub variances: Option<Vec<f64>>,
+    /// For each mode, the share of the events at each index, as runs: a length and a share.
+    #[serde(rename = "baseline_marginals", skip_serializing_if = "Option::is_none")]
+    pub marginals: Option<Vec<Vec<(usize, f64)>>>,
     /// The mean of the values of strings or pictures.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mean_value: Option<f64>,

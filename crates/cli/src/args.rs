@@ -22,11 +22,12 @@ pub(crate) struct Cli {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Predict the responses or classes of new inputs, or the natural log of each one's probability
+    /// Predict the responses or classes of new inputs, the natural log of each one's probability,
+    /// or the values of a CP or Tucker model at listed positions
     Predict {
         /// A model file
         model: PathBuf,
-        /// The inputs, the series to continue, or the strings
+        /// The inputs, the series to continue, the strings, or the positions
         input: PathBuf,
         /// For a seasonal forecaster: how many steps after the training series this one begins
         #[arg(long)]

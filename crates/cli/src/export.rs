@@ -47,39 +47,35 @@ pub(crate) fn write(fitted: &Fitted, path: &Path, dense: bool) -> Result<Report>
 
 /// A row for each entry of a factor. A mode without a name is known by its array, and an index
 /// without a label by its number.
-fn records(factor: Array<'_>) -> Result<Vec<[Cell; 4]>> {
+fn records(factor: Array<'_>) -> Result<impl Iterator<Item = [Cell; 4]>> {
     let is_transposed = factor.component_mode == Some(0);
     let factor = factor.read::<f64>()?;
     let mode = &factor.modes[usize::from(is_transposed)];
     let matrix = if is_transposed {
-        factor.rows()?.t()
+        factor.rows()?.t().to_matrix()
     } else {
-        factor.rows()?
+        factor.rows()?.to_matrix()
     };
-    let name = mode
-        .name
-        .as_deref()
-        .unwrap_or(factor.name.trim_start_matches("factor_"));
+    let name = mode.name.as_deref();
+    let name = name
+        .unwrap_or(factor.name.trim_start_matches("factor_"))
+        .to_owned();
     let labels = mode.labels.as_ref().map(cells);
-    let mut records = Vec::new();
-    for index in 0..matrix.rows() {
-        let label = labels
-            .as_ref()
-            .map_or(Cell::Integer(index as i64), |labels| labels[index].clone());
-        for component in 0..matrix.cols() {
-            let value = Cell::Number(matrix[[index, component]]);
-            records.push([
-                Cell::Text(name.to_owned()),
-                label.clone(),
-                Cell::Integer(component as i64),
-                value,
-            ]);
-        }
-    }
-    Ok(records)
+    let rank = matrix.cols();
+    let entries = matrix.into_vec().into_iter().enumerate();
+    Ok(entries.map(move |(at, value)| {
+        let index = at / rank;
+        let label = labels.as_ref().map(|labels| labels[index].clone());
+        [
+            Cell::Text(name.clone()),
+            label.unwrap_or(Cell::Integer(index as i64)),
+            Cell::Integer((at % rank) as i64),
+            Cell::Number(value),
+        ]
+    }))
 }
 
-fn cells(labels: &Labels) -> Vec<Cell> {
+pub(crate) fn cells(labels: &Labels) -> Vec<Cell> {
     match labels {
         Labels::Integers(labels) => labels.iter().copied().map(Cell::Integer).collect(),
         Labels::Numbers(labels) => labels.iter().copied().map(Cell::Number).collect(),

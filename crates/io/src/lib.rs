@@ -70,6 +70,6 @@ pub use draft::hold_signals;
 pub use error::{Error, ErrorKind, Result};
 pub use model::{Metadata, ModelFile, Stored};
 pub use npy::write_npy;
-pub use sparse::Sparse;
+pub use sparse::{Positions, Sparse};
 pub use table::{Cell, ReadOptions, write_csv, write_labelled_csv, write_table};
-pub use table::{TextColumn, read_text_column};
+pub use table::{RowValue, TextColumn, read_text_column};

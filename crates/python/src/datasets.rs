@@ -4,12 +4,12 @@ use anyhow::{Context as _, Result, bail};
 use polyad_automata::Strings;
 use polyad_catalog::passes::Chunk;
 use polyad_catalog::{
-    Array, Call, Classified, Dataset, Documents, Face, Input, SparseRows, in_precision,
+    Array, Call, Classified, Dataset, Documents, Face, Input, SparseArray, SparseRows, in_precision,
 };
 use polyad_io::ModelFile;
 use polyad_io::sequences::write_dot;
 use polyad_io::treebank::parse_treebank;
-use polyad_tensor_core::{Observer, Precision, Repeats, SparseTensor};
+use polyad_tensor_core::{Observer, Precision, Repeats, SparseTensor, vector};
 
 use crate::parts::Parts;
 use crate::structured;
@@ -32,6 +32,11 @@ pub(crate) fn call<'a>(params: &str, inputs: &[Parts<'a>], observer: Observer) -
 fn dataset<'a>(parts: &Parts<'a>) -> Result<Dataset<'a>> {
     Ok(match parts.get::<String>("kind")?.as_str() {
         "array" | "slabs" => array(parts)?.into(),
+        "sparse" => Dataset::Sparse(sparse(parts)?),
+        "positions" => Dataset::Sparse(SparseArray::positions(
+            parts.get("modes")?,
+            parts.indices("indices")?,
+        )?),
         "model" => Dataset::Model(ModelFile::from_bytes(parts.bytes("file")?.to_vec())?),
         "classes" => Dataset::Classes(Classified::new(
             parts.get("classes")?,
@@ -88,6 +93,7 @@ fn array<'a>(parts: &Parts<'a>) -> Result<Array<'a>> {
         }),
     };
     array.has_gaps = parts.get("has_gaps")?;
+    array.row_value = parts.get("row_value")?;
     array.entry_bytes = parts.get("entry_bytes")?;
     Ok(array.with_modes(parts.get("modes")?))
 }
@@ -106,10 +112,21 @@ pub(crate) fn chunk<'a>(parts: &Parts<'a>) -> Result<Chunk<'a>> {
     )?))
 }
 
+fn sparse(parts: &Parts<'_>) -> Result<SparseArray> {
+    let precision = parts.precision("values");
+    let values = in_precision!(precision, T => vector::cast::<T, f64>(parts.floats("values")?));
+    let mut sparse = SparseArray::new(parts.get("shape")?, parts.indices("indices")?, values)?;
+    sparse.precision = precision;
+    sparse.absent_are_gaps = parts.get("has_gaps")?;
+    sparse.row_value = parts.get("row_value")?;
+    Ok(sparse.with_modes(parts.get("modes")?))
+}
+
 /// What a verb answered.
 pub(crate) fn answer(dataset: Dataset<'_>) -> Result<Value> {
     match dataset {
         Dataset::Array(array) => Value::array(array),
+        Dataset::Sparse(found) => Value::array(found.to_vector()),
         Dataset::Classes(found) => {
             let indices = Vec::from_iter(found.indices.into_iter().map(f64::from));
             Ok(Value::Map(vec![

@@ -1,10 +1,10 @@
 //! A fitted model, as Python holds it.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
 use anyhow::Result;
-use polyad_catalog::{Array, Fitted, Verb};
+use polyad_catalog::{Array, Fitted, Note, Verb};
 use polyad_io::{Metadata, ModelFile};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -40,7 +40,7 @@ impl Native {
 
 #[pymethods]
 impl Native {
-    /// The answer to a `verb` with these `options`, as JSON.
+    /// The answer to a `verb` with these `options`, as JSON, and a list of warnings about it.
     fn answer<'py>(
         &self,
         py: Python<'py>,
@@ -50,11 +50,21 @@ impl Native {
     ) -> PyResult<Bound<'py, PyAny>> {
         let fitted = self.0.clone();
         serve(py, inputs, false, move |inputs, observer| {
-            let call = datasets::call(&options, inputs, observer)?;
-            match serde_json::from_value(verb.into())? {
-                Verb::Score => Value::json(fitted.score(call)?),
-                verb => datasets::answer(fitted.answer(verb, call)?),
-            }
+            let mut call = datasets::call(&options, inputs, observer)?;
+            let (sender, notes) = mpsc::channel();
+            call.listener = Arc::new(move |note| drop(sender.send(note)));
+            let answer = match serde_json::from_value(verb.into())? {
+                Verb::Score => Value::json(fitted.score(call)?)?,
+                verb => datasets::answer(fitted.answer(verb, call)?)?,
+            };
+            let warnings = notes.try_iter().filter_map(|note| match note {
+                Note::Warning(text) => Some(text),
+                Note::Info(_) => None,
+            });
+            Ok(Value::List(vec![
+                answer,
+                Value::json(Vec::from_iter(warnings))?,
+            ]))
         })
     }
 

@@ -5,11 +5,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, bail};
-use polyad_io::{ArrayFile, Labels, Mode};
+use polyad_io::{ArrayFile, Labels, Mode, RowValue};
 use polyad_tensor_core::{Matrix, Precision, Real, Tensor, TensorRef, memory};
 
 use super::note::{Listener, Note};
 use super::slabs::Pass;
+use super::sparse::{SparseArray, check_small};
 use super::values::Values;
 
 const STAYS: &str = "is read in slabs, and this needs it whole in memory, or in another order";
@@ -26,6 +27,8 @@ pub struct Array<'a> {
     pub entry_bytes: Option<usize>,
     /// For a model's factor, which of its two modes counts the components.
     pub component_mode: Option<usize>,
+    /// What each row gave its entry, if it comes from a long table.
+    pub row_value: Option<RowValue>,
     pub(super) listener: Listener,
     pub(super) shape: Vec<usize>,
     pub(super) entries: Entries<'a>,
@@ -47,6 +50,7 @@ impl<'a> Array<'a> {
             has_gaps: false,
             entry_bytes: None,
             component_mode: None,
+            row_value: None,
             listener: Arc::new(drop),
             shape: shape.to_vec(),
             entries,
@@ -105,13 +109,7 @@ impl<'a> Array<'a> {
     /// come from a model file may not.
     #[must_use]
     pub fn with_modes(mut self, modes: Vec<Mode>) -> Self {
-        let sizes = self.sizes(modes.len());
-        let fits = |(mode, &size): (&Mode, &usize)| {
-            mode.labels
-                .as_ref()
-                .is_none_or(|labels| labels.len() == size)
-        };
-        if sizes.len() == modes.len() && modes.iter().zip(&sizes).all(fits) {
+        if fit(&modes, &self.sizes(modes.len())) {
             self.modes = modes;
         }
         self
@@ -164,8 +162,14 @@ impl<'a> Array<'a> {
         let entries = match self.entries {
             Entries::Single(entries) => convert(entries)?,
             Entries::Double(entries) => convert(entries)?,
-            Entries::File(file) => Cow::Owned(file.read()?.into_vec()),
             Entries::Remote(..) => bail!("{} {STAYS}", self.name),
+            Entries::File(file) => {
+                if let Some(listed) = file.sparse() {
+                    check_small(listed.shape(), listed.values().len())
+                        .context(self.name.clone())?;
+                }
+                Cow::Owned(file.read()?.into_vec())
+            }
         };
         Ok(Values {
             name: self.name,
@@ -202,6 +206,14 @@ impl<'a> Array<'a> {
         })
     }
 
+    /// The entries that its file lists, if that is sparse.
+    pub(super) fn listed(&self) -> Result<Option<SparseArray>> {
+        match &self.entries {
+            Entries::File(file) => SparseArray::of_file(file).transpose(),
+            _ => Ok(None),
+        }
+    }
+
     /// The same array, on loan. `None` if it is still in its file.
     pub(super) fn reborrow(&self) -> Option<Array<'_>> {
         let entries = match &self.entries {
@@ -214,6 +226,7 @@ impl<'a> Array<'a> {
             modes: self.modes.clone(),
             has_gaps: self.has_gaps,
             entry_bytes: self.entry_bytes,
+            row_value: self.row_value.clone(),
             ..Array::new(&self.shape, entries)
         })
     }
@@ -243,10 +256,21 @@ impl From<ArrayFile> for Array<'_> {
         let array = Self {
             has_gaps: file.has_gaps(),
             entry_bytes: file.entry_bytes(),
+            row_value: file.row_value().cloned(),
             ..Self::new(&shape, Entries::File(Box::new(file)))
         };
         array.with_modes(modes)
     }
+}
+
+/// Whether there is one of `modes` for each of the `sizes`, with a label for each index or none.
+pub(super) fn fit(modes: &[Mode], sizes: &[usize]) -> bool {
+    let fits = |(mode, &size): (&Mode, &usize)| {
+        mode.labels
+            .as_ref()
+            .is_none_or(|labels| labels.len() == size)
+    };
+    sizes.len() == modes.len() && modes.iter().zip(sizes).all(fits)
 }
 
 /// A mode of a model's own, such as that of its tokens.

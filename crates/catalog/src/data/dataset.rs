@@ -8,12 +8,15 @@ use super::array::Array;
 use super::classes::Classified;
 use super::documents::Documents;
 use super::ragged::Ragged;
+use super::sparse::SparseArray;
 use crate::report::Report;
 
 /// What a fit or a verb is given, or what a verb answers.
 pub enum Dataset<'a> {
     /// A dense tensor.
     Array(Array<'a>),
+    /// A tensor that is given entry by entry, or a model's values at some positions.
+    Sparse(SparseArray),
     /// One class for each sample.
     Classes(Classified),
     /// Texts, or counts of their words.

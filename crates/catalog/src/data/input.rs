@@ -7,13 +7,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context as _, Result, bail, ensure};
-use polyad_io::{ArrayFile, ModelFile, Order, ReadOptions, read_text_column};
+use polyad_io::{ArrayFile, ModelFile, Order, Positions, ReadOptions, read_text_column};
 
 use super::align::pair;
 use super::array::Array;
 use super::classes::Classified;
 use super::dataset::Dataset;
 use super::note::{Listener, Note};
+use super::sparse::{AnyTensor, SparseArray};
 use crate::error::WrongType;
 
 /// How files are to be read.
@@ -115,6 +116,49 @@ impl<'a> Input<'a> {
         let mut array = array.ok_or_else(|| self.is_not("an array"))?;
         array.listener = self.listener.clone();
         Ok(array.named(self.name()))
+    }
+
+    /// The input as a tensor to decompose, which stays sparse if it is. With `absent_are_gaps`, the
+    /// entries that it does not list are unknown.
+    pub(crate) fn any_tensor(
+        &self,
+        adjust: impl FnOnce(ReadOptions) -> ReadOptions,
+        absent_are_gaps: bool,
+    ) -> Result<AnyTensor<'_>> {
+        let mut sparse = if let Source::Memory(Dataset::Sparse(sparse)) = &self.source {
+            sparse.clone()
+        } else {
+            let adjust = |options| adjust(options).absent_as_gaps(absent_are_gaps);
+            let array = self.array_with(adjust, true)?;
+            match array.listed()? {
+                Some(sparse) => sparse,
+                None => return Ok(AnyTensor::Dense(array)),
+            }
+        };
+        sparse.name = self.name();
+        sparse.absent_are_gaps |= absent_are_gaps;
+        Ok(AnyTensor::Sparse(sparse))
+    }
+
+    /// The input as a list of positions in a tensor of this `order`.
+    pub(crate) fn positions(
+        &self,
+        order: usize,
+        adjust: impl FnOnce(ReadOptions) -> ReadOptions,
+    ) -> Result<SparseArray> {
+        let mut positions = match &self.source {
+            Source::File(path, reading) => {
+                let read = Positions::read(path, order, &adjust(reading.options.clone()))?;
+                read.notes.iter().for_each(|note| self.note(note));
+                let mut positions = SparseArray::positions(read.modes, read.indices)?;
+                positions.first_index = read.first_index;
+                positions
+            }
+            Source::Memory(Dataset::Sparse(positions)) => positions.clone(),
+            Source::Memory(_) => bail!(self.is_not("a list of positions")),
+        };
+        positions.name = self.name();
+        Ok(positions)
     }
 
     /// The input as responses or weights, with its rows in the order of the samples of `x`.

@@ -3,9 +3,12 @@
 mod decomp {
     pub(super) mod cp;
     mod evidence;
+    mod later;
+    mod poisson;
     pub(super) mod robust;
     mod scores;
     mod shared;
+    mod sparse;
     mod streamed;
     pub(super) mod symmetric;
     pub(super) mod tensor;

@@ -2,6 +2,7 @@
 
 mod array;
 mod classes;
+mod entries;
 mod strings;
 mod trees;
 
@@ -42,6 +43,7 @@ impl<'a> Output<'a> {
     pub(crate) fn write(&self, answer: Dataset<'_>) -> Result<()> {
         let written = match answer {
             Dataset::Array(array) => array::write(array, self.path, self.json)?,
+            Dataset::Sparse(found) => entries::write(&found, self.path, self.json)?,
             Dataset::Classes(found) => classes::write(found, self.path, self.json)?,
             Dataset::Strings(drawn, alphabet) => {
                 strings::write(&drawn, &alphabet, self.path, self.json)?

@@ -9,7 +9,7 @@ use polyad_tensor_core::{Precision, Real, Tensor, memory};
 use super::format::Format;
 use super::loaded::{Content, Loaded};
 use super::member::split_member;
-use super::rows::{Arrangement, Fold, Order};
+use super::rows::{Fold, Order, folded};
 use super::{folder, summary};
 use crate::binary::{count_entries, narrow, overflow};
 use crate::coordinates::Values;
@@ -18,8 +18,8 @@ use crate::npy::NpyReader;
 use crate::source::Source;
 use crate::sparse::scipy;
 use crate::{
-    Calendar, Error, ErrorKind, Labels, Mode, ReadOptions, Result, Sparse, idx, in_date_order, mat,
-    npz, table, text,
+    Calendar, Error, ErrorKind, Labels, Mode, ReadOptions, Result, RowValue, Sparse, idx,
+    in_date_order, mat, npz, table, text,
 };
 
 /// An array in a NumPy, MATLAB, Octave, NetCDF, HDF5, Matrix Market, `.tns`, IDX, CSV, Excel or
@@ -29,15 +29,14 @@ use crate::{
 /// NaN and infinity are passed through.
 pub struct ArrayFile {
     path: PathBuf,
-    /// The shape in the file, before any [`Arrangement`].
-    stored_shape: Vec<usize>,
-    /// The shape once columns are picked, before any fold.
+    /// The shape in the file, before any fold.
     shape: Vec<usize>,
-    arrangement: Arrangement,
+    fold: Option<Fold>,
     format: Format,
     precision: Precision,
     modes: Vec<Mode>,
     columns: Option<Vec<String>>,
+    row_value: Option<RowValue>,
     notes: Vec<String>,
     /// The entry that stands for a gap.
     missing_value: Option<f64>,
@@ -80,6 +79,14 @@ impl ArrayFile {
     /// Makes gaps of the missing value, and of the dates that a series skips.
     fn with_gaps(mut self, options: &ReadOptions) -> Result<Self> {
         self.missing_value = options.missing_value;
+        if let Entries::Sparse { listed, absent } = &mut self.entries {
+            blank(listed.values_mut(), self.missing_value, self.precision);
+            blank(
+                std::slice::from_mut(absent),
+                self.missing_value,
+                self.precision,
+            );
+        }
         let Entries::Loaded(values) = &mut self.entries else {
             return Ok(self);
         };
@@ -90,7 +97,6 @@ impl ArrayFile {
             let x = Tensor::from_vec(&self.shape, std::mem::take(values))?;
             let x = in_date_order(x, time, options.date_order)?;
             self.shape = x.shape().to_vec();
-            self.stored_shape.clone_from(&self.shape);
             *values = x.into_vec();
             if let Some(dates @ Labels::Dates(_)) = &time.labels
                 && dates.len() > 1
@@ -157,7 +163,9 @@ impl ArrayFile {
             (_, Some(name)) => return Err(ErrorKind::NotAnArchive { name: name.into() }.into()),
             (Format::Npy, None) => return NpyReader::open(source).map(on_disk),
             (Format::Idx, None) => return idx::open(source).map(on_disk),
-            (Format::Listing(listing), None) => listing.read(&text(source)?, Values::Any)?,
+            (Format::Listing(listing), None) => {
+                listing.read(&text(source)?, Values::Any, options.from_zero)?
+            }
         };
         Self::from_loaded(loaded, format, path, options)
     }
@@ -169,10 +177,13 @@ impl ArrayFile {
             modes: table.modes,
             notes: table.notes,
         };
+        let mut options = options.clone();
+        options.absent_as_gaps |= table.marks_gaps;
         Ok(Self {
             columns: table.columns,
-            marks_gaps: table.is_long,
-            ..Self::from_loaded(loaded, Format::Csv, path, options)?
+            marks_gaps: table.marks_gaps,
+            row_value: table.row_value,
+            ..Self::from_loaded(loaded, Format::Csv, path, &options)?
         })
     }
 
@@ -187,18 +198,15 @@ impl ArrayFile {
         let entries = match loaded.content {
             Content::Dense(x) => Entries::Loaded(x.into_vec()),
             Content::Sparse(listed) => {
-                let found = format!(
-                    "{} entries that have the indices of earlier ones",
-                    listed.repeats()
-                );
-                match (listed.repeats(), options.absent_as_gaps) {
-                    (0, _) => {}
-                    (_, false) => notes.push(format!("added up {found}")),
-                    (_, true) => {
-                        let remedy =
-                            "counts add up, but readings among gaps do not, so keep one of each";
-                        return Err(ErrorKind::Unsupported { found, remedy }.into());
+                if let Some(repeats) = &listed.repeats {
+                    // In a binary file they add up by the convention of the program that wrote it.
+                    if options.absent_as_gaps || (repeats.has_lines && !repeats.are_counts) {
+                        return Err(repeats.error());
                     }
+                    let count = repeats.count;
+                    notes.push(format!(
+                        "added up {count} entries that have the indices of earlier ones"
+                    ));
                 }
                 let absent = if options.absent_as_gaps {
                     f64::NAN
@@ -225,12 +233,12 @@ impl ArrayFile {
         Self {
             path: path.to_owned(),
             modes: vec![Mode::default(); shape.len()],
-            stored_shape: shape.clone(),
             shape,
-            arrangement: Arrangement::default(),
+            fold: None,
             format,
             precision,
             columns: None,
+            row_value: None,
             notes: Vec::new(),
             missing_value: None,
             marks_gaps: matches!(format, Format::NetCdf),
@@ -241,8 +249,7 @@ impl ArrayFile {
 
     /// The size of each mode. A CSV file is rows by columns, unless it is in long format.
     pub fn shape(&self) -> &[usize] {
-        let fold = self.arrangement.fold.as_ref();
-        fold.map_or(&self.shape, |fold| &fold.shape)
+        self.fold.as_ref().map_or(&self.shape, |fold| &fold.shape)
     }
 
     /// `Single` for a file of 32-bit or 16-bit floats, and `Double` for any other.
@@ -288,16 +295,20 @@ impl ArrayFile {
     ///
     /// They take memory only for their number, where [`read`](Self::read) needs it for the shape.
     pub fn sparse(&self) -> Option<&Sparse> {
-        match (&self.entries, &self.arrangement) {
-            (
-                Entries::Sparse { listed, .. },
-                Arrangement {
-                    columns: None,
-                    fold: None,
-                },
-            ) => Some(listed),
+        match (&self.entries, &self.fold) {
+            (Entries::Sparse { listed, .. }, None) => Some(listed),
             _ => None,
         }
+    }
+
+    /// Whether the entries that a [sparse](Self::sparse) file does not list are gaps, and not zeros.
+    pub fn absent_are_gaps(&self) -> bool {
+        matches!(self.entries, Entries::Sparse { absent, .. } if absent.is_nan())
+    }
+
+    /// What each row gives its entry, if the file is a long table.
+    pub fn row_value(&self) -> Option<&RowValue> {
+        self.row_value.as_ref()
     }
 
     /// The number that the file's format gives to the first index of a mode: 1 for MATLAB, Matrix
@@ -320,7 +331,11 @@ impl ArrayFile {
             Entries::Loaded(values) => Some(values.iter().filter(|value| value.is_nan()).count()),
             _ => None,
         };
-        summary::describe(self.shape(), &self.modes, gaps)
+        let line = summary::describe(self.shape(), &self.modes, gaps);
+        match self.sparse() {
+            Some(listed) => format!("{line}, {} listed", listed.values().len()),
+            None => line,
+        }
     }
 
     /// Gives each row of the file the shape `shape`, whether it is read whole or in batches. Only
@@ -346,55 +361,21 @@ impl ArrayFile {
     /// [`ErrorKind::WrongRowShape`] unless `shape` has as many entries as a row.
     pub fn fold_rows(mut self, shape: &[usize], order: Option<Order>) -> Result<Self> {
         let rows = self.shape.first().copied().unwrap_or(1);
-        let fold = Fold {
+        let width = count_entries(self.shape.get(1..).unwrap_or_default())?;
+        if count_entries(shape).map_err(|error| error.in_file(&self.path))? != width {
+            let shape = shape.to_vec();
+            return Err(Error::from(ErrorKind::WrongRowShape { width, shape }).in_file(&self.path));
+        }
+        self.modes.truncate(1);
+        self.modes.resize(1 + shape.len(), Mode::default());
+        self.fold = Some(Fold {
             shape: [&[rows], shape].concat(),
             order: order.unwrap_or(match self.format {
                 Format::Mat | Format::Octave => Order::ColumnMajor,
                 _ => Order::RowMajor,
             }),
-        };
-        self.modes.truncate(1);
-        self.modes.resize(fold.shape.len(), Mode::default());
-        self.arrangement.fold = Some(fold);
-        self.checked_fold()
-    }
-
-    /// Keeps the indices `columns` of mode 1, in that order. They count the columns as they are
-    /// before any [fold](Self::fold_rows).
-    ///
-    /// # Errors
-    /// [`ErrorKind::WrongRowShape`] if the columns no longer fit the fold.
-    ///
-    /// # Panics
-    /// If there is no mode 1, or an index is out of range.
-    pub fn take_columns(mut self, columns: &[usize]) -> Result<Self> {
-        assert!(columns.iter().all(|&column| column < self.shape[1]));
-        let earlier = self.arrangement.columns.take();
-        let stored = |&column: &usize| earlier.as_ref().map_or(column, |taken| taken[column]);
-        self.arrangement.columns = Some(columns.iter().map(stored).collect());
-        self.shape[1] = columns.len();
-        if let Some(names) = &mut self.columns {
-            *names = Vec::from_iter(columns.iter().map(|&column| names[column].clone()));
-        }
-        if let Some(labels) = self.modes.get_mut(1).and_then(|mode| mode.labels.as_mut()) {
-            *labels = labels.select(columns);
-        }
-        self.checked_fold()
-    }
-
-    fn checked_fold(self) -> Result<Self> {
-        let check = |fold: &Fold| {
-            let width = count_entries(self.shape.get(1..).unwrap_or_default())?;
-            let shape = fold.shape[1..].to_vec();
-            if count_entries(&shape)? != width {
-                return Err(Error::from(ErrorKind::WrongRowShape { width, shape }));
-            }
-            Ok(())
-        };
-        match self.arrangement.fold.iter().try_for_each(check) {
-            Ok(()) => Ok(self),
-            Err(error) => Err(error.in_file(&self.path)),
-        }
+        });
+        Ok(self)
     }
 
     /// The array, less any rows that were already taken as batches.
@@ -404,8 +385,8 @@ impl ArrayFile {
     pub fn read<T: Real>(mut self) -> Result<Tensor<T>> {
         let as_loaded = T::PRECISION == Precision::Double && self.next_row == 0;
         if as_loaded && let Entries::Loaded(values) = self.entries {
-            let stored = Tensor::from_vec(&self.stored_shape, bytemuck::cast_vec(values))?;
-            return self.arrangement.apply(stored);
+            let stored = Tensor::from_vec(&self.shape, bytemuck::cast_vec(values))?;
+            return folded(stored, self.fold.as_ref());
         }
         let rest = self.next_batch(usize::MAX)?;
         rest.ok_or_else(|| Error::from(ErrorKind::Exhausted).in_file(&self.path))
@@ -432,7 +413,7 @@ impl ArrayFile {
         if rows == 0 {
             return Ok(None);
         }
-        let mut shape = self.stored_shape.clone();
+        let mut shape = self.shape.clone();
         if let Some(size) = shape.first_mut() {
             *size = rows;
         }
@@ -441,12 +422,12 @@ impl ArrayFile {
         }
         let len = memory::checked_len::<T>(&shape)?;
         let start = self.next_row * (len / rows);
-        let values = self.entries.read(&self.stored_shape, start..start + len);
+        let values = self.entries.read(&self.shape, start..start + len);
         let mut values = values.inspect_err(|_| self.entries = Entries::Lost)?;
         blank(&mut values, self.missing_value, self.precision);
         self.next_row += rows;
         let stored = Tensor::from_vec(&shape, values)?;
-        self.arrangement.apply(stored).map(Some)
+        folded(stored, self.fold.as_ref()).map(Some)
     }
 }
 

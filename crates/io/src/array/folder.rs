@@ -244,6 +244,7 @@ pub(super) fn stack(files: &[PathBuf], options: &ReadOptions) -> Result<Table> {
         modes,
         columns: None,
         notes,
-        is_long: false,
+        marks_gaps: false,
+        row_value: None,
     })
 }

@@ -6,7 +6,7 @@ mod file;
 mod folder;
 pub(crate) mod format;
 pub(crate) mod loaded;
-mod member;
+pub(crate) mod member;
 pub(crate) mod mode;
 mod rows;
 pub(crate) mod save;

@@ -13,35 +13,24 @@ pub enum Order {
     ColumnMajor,
 }
 
-/// What is done to the rows: columns are picked, and then folded.
-#[derive(Default)]
-pub(super) struct Arrangement {
-    pub columns: Option<Vec<usize>>,
-    pub fold: Option<Fold>,
-}
-
 pub(super) struct Fold {
     /// The shape of the whole folded array.
     pub shape: Vec<usize>,
     pub order: Order,
 }
 
-impl Arrangement {
-    pub(super) fn apply<T: Real>(&self, mut rows: Tensor<T>) -> Result<Tensor<T>> {
-        if let Some(columns) = &self.columns {
-            rows = rows.view().take(1, columns)?;
-        }
-        let Some(fold) = &self.fold else {
-            return Ok(rows);
-        };
-        let mut shape = fold.shape.clone();
-        shape[0] = rows.shape().first().copied().unwrap_or(1);
-        match fold.order {
-            Order::RowMajor => Ok(rows.reshape(&shape)?),
-            Order::ColumnMajor => {
-                shape[1..].reverse();
-                mirrored(mirrored(rows)?.reshape(&shape)?)
-            }
+/// `rows`, each in the shape of `fold` if there is one.
+pub(super) fn folded<T: Real>(rows: Tensor<T>, fold: Option<&Fold>) -> Result<Tensor<T>> {
+    let Some(fold) = fold else {
+        return Ok(rows);
+    };
+    let mut shape = fold.shape.clone();
+    shape[0] = rows.shape().first().copied().unwrap_or(1);
+    match fold.order {
+        Order::RowMajor => Ok(rows.reshape(&shape)?),
+        Order::ColumnMajor => {
+            shape[1..].reverse();
+            mirrored(mirrored(rows)?.reshape(&shape)?)
         }
     }
 }

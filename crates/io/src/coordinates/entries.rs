@@ -109,6 +109,9 @@ pub(super) fn dense(header: Line<'_>, shape: &[usize], numbers: Vec<f64>) -> Res
 pub(crate) struct Entries {
     pub indices: Vec<u32>,
     pub values: Vec<f64>,
+    pub lines: Vec<u32>,
+    /// Whether the indices count from 0, as they do if one of them is 0.
+    pub from_zero: bool,
 }
 
 impl Entries {
@@ -125,6 +128,7 @@ impl Entries {
         }
         let mut indices = Vec::new();
         let mut values = Vec::new();
+        let mut numbers = Vec::new();
         let mut found = Vec::new();
         for line in lines {
             found.clear();
@@ -148,26 +152,35 @@ impl Entries {
                 indices.push(index.ok_or_else(|| line.unexpected(field, &expected()))?);
             }
             values.push(kind.parse(line, found[order])?);
+            numbers.push(line.number as u32);
         }
-        Ok(Self { indices, values })
+        Ok(Self {
+            from_zero: indices.contains(&0),
+            indices,
+            values,
+            lines: numbers,
+        })
     }
 
     /// The index of the first slice: 1, unless the file uses 0.
     pub(super) fn first_index(&self) -> u32 {
-        u32::from(!self.indices.contains(&0))
+        u32::from(!self.from_zero)
     }
 
     pub(crate) fn into_sparse(mut self, shape: Vec<usize>) -> Result<Sparse> {
         let first = self.first_index();
         self.indices.iter_mut().for_each(|index| *index -= first);
-        Sparse::new(shape, self.indices, self.values)
+        let mut sparse = Sparse::new(shape, self.indices, self.values)?;
+        sparse.number_lines(&self.lines);
+        sparse.from_zero = self.from_zero;
+        Ok(sparse)
     }
 
     pub(super) fn into_loaded(self, shape: Vec<usize>) -> Result<Loaded> {
-        let first_index = self.first_index();
+        let has_zero = self.indices.contains(&0);
         let sparse = self.into_sparse(shape)?;
         let mut loaded = Loaded::new(Content::Sparse(sparse), Precision::Double);
-        if first_index == 0 {
+        if has_zero {
             loaded
                 .notes
                 .push("an index is 0, so all are taken to count from 0".into());

@@ -106,6 +106,7 @@ pub(super) fn read<'a>(
             if row != column {
                 entries.indices.extend([column, row]);
                 entries.values.push(mirror * entries.values[place]);
+                entries.lines.push(entries.lines[place]);
             }
         }
     }

@@ -9,6 +9,7 @@ mod toolbox;
 use std::path::Path;
 
 pub(crate) use entries::{Entries, Values, numbers};
+pub(crate) use tns::positions;
 
 use crate::Result;
 use crate::array::Loaded;
@@ -49,13 +50,13 @@ impl Listing {
         }
     }
 
-    pub(crate) fn read(self, text: &str, values: Values) -> Result<Loaded> {
+    pub(crate) fn read(self, text: &str, values: Values, from_zero: bool) -> Result<Loaded> {
         let lines = entries::filled(text);
         match self {
             Self::Market => market::read(market::banner(text), lines, values),
             Self::Uci => market::read_uci(lines, values),
             Self::Toolbox => toolbox::read(lines, values),
-            Self::Tns => tns::read(lines, values),
+            Self::Tns => tns::read(lines, values, from_zero),
         }
     }
 }

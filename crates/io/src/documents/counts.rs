@@ -90,7 +90,15 @@ pub(super) fn read_array(mut file: ArrayFile, reader: &Reader) -> Result<Corpus>
     builder.corpus.first_word = first_word;
     builder.corpus.notes = file.notes().to_vec();
     if let Some(sparse) = file.sparse() {
-        builder.push_sparse(sparse)?;
+        let mut sparse = sparse.clone();
+        if file.is_table() {
+            let blanks = sparse
+                .values_mut()
+                .iter_mut()
+                .filter(|count| count.is_nan());
+            blanks.for_each(|count| *count = 0.0);
+        }
+        builder.push_sparse(&sparse)?;
         return Ok(builder.corpus);
     }
     let width = builder.width;

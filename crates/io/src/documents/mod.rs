@@ -158,7 +158,8 @@ impl Reader {
         }
         let array = match (Format::detect(&mut source, file)?, member) {
             (format @ Format::Listing(listing), None) => {
-                let loaded = listing.read(&text::decode(read_text(source)?)?, Values::Counts)?;
+                let loaded =
+                    listing.read(&text::decode(read_text(source)?)?, Values::Counts, false)?;
                 ArrayFile::from_loaded(loaded, format, file, options)?
             }
             (Format::Csv, None) => {

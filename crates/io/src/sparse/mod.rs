@@ -1,14 +1,16 @@
 //! Arrays that files list entry by entry.
 
+mod positions;
 pub(crate) mod scipy;
 
 use std::ops::Range;
 
-use polyad_tensor_core::{Real, ShapeDisplay, memory};
+use polyad_tensor_core::{Real, ShapeDisplay, Tensor, memory};
 
 use crate::binary::{count_entries, narrow, overflow};
 use crate::limits::check_unlisted;
 use crate::{Error, ErrorKind, Result};
+pub use positions::Positions;
 
 /// The entries that a sparse file lists: their indices and their values.
 ///
@@ -31,7 +33,37 @@ pub struct Sparse {
     shape: Vec<usize>,
     indices: Vec<u32>,
     values: Vec<f64>,
-    repeats: usize,
+    pub(crate) repeats: Option<Repeats>,
+    pub(crate) from_zero: bool,
+    pub(crate) is_open: bool,
+}
+
+/// The listed entries that were added to an earlier one.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Repeats {
+    pub count: usize,
+    /// Whether every listed value is a whole number from 0.
+    pub are_counts: bool,
+    /// Whether `first` and `again` are lines of a text, and not places in the list.
+    pub has_lines: bool,
+    /// The first entry that repeats another, and that other.
+    again: usize,
+    first: usize,
+}
+
+impl Repeats {
+    pub(crate) fn error(&self) -> Error {
+        let remedy = "only counts add up, so keep one of the two";
+        if self.has_lines {
+            let cause = format!("line {} has the same indices; {remedy}", self.first);
+            return Error::bad_line(self.again, cause);
+        }
+        let found = format!(
+            "entries {} and {}, counted from 0, which have the same indices",
+            self.first, self.again
+        );
+        Error::unsupported(found, remedy)
+    }
 }
 
 impl Sparse {
@@ -53,7 +85,9 @@ impl Sparse {
             shape,
             indices,
             values,
-            repeats: 0,
+            repeats: None,
+            from_zero: false,
+            is_open: false,
         };
         if !sparse.indices.chunks(order).is_sorted_by(|a, b| a < b) {
             sparse.sort()?;
@@ -68,11 +102,24 @@ impl Sparse {
         let mut values = Vec::new();
         memory::reserve(&mut indices, self.indices.len())?;
         memory::reserve(&mut values, self.values.len())?;
+        let mut earliest: Option<[usize; 2]> = None;
         for run in places.chunk_by(|&a, &b| self.index(a) == self.index(b)) {
+            if let [first, again, ..] = *run
+                && earliest.is_none_or(|[_, other]| again < other)
+            {
+                earliest = Some([first, again]);
+            }
             indices.extend(self.index(run[0]));
             values.push(run.iter().map(|&place| self.values[place]).sum());
         }
-        self.repeats = self.values.len() - values.len();
+        let is_count = |value: &f64| *value >= 0.0 && value.fract() == 0.0;
+        self.repeats = earliest.map(|[first, again]| Repeats {
+            count: self.values.len() - values.len(),
+            are_counts: self.values.iter().all(is_count),
+            has_lines: false,
+            again,
+            first,
+        });
         self.indices = indices;
         self.values = values;
         Ok(())
@@ -144,9 +191,33 @@ impl Sparse {
         indices.zip(self.values.iter().copied())
     }
 
-    /// How many of the listed entries were added to an earlier one.
-    pub(crate) fn repeats(&self) -> usize {
-        self.repeats
+    /// Whether the file is a text whose indices count from 0, against the custom of its format.
+    pub fn counts_from_zero(&self) -> bool {
+        self.from_zero
+    }
+
+    /// Whether the file gives no sizes, so that the shape only reaches to the largest indices.
+    pub fn is_open(&self) -> bool {
+        self.is_open
+    }
+
+    /// Lets an error name repeated entries by the `lines` on which they were listed.
+    pub(crate) fn number_lines(&mut self, lines: &[u32]) {
+        if let Some(repeats) = &mut self.repeats {
+            repeats.first = lines[repeats.first] as usize;
+            repeats.again = lines[repeats.again] as usize;
+            repeats.has_lines = true;
+        }
+    }
+
+    pub(crate) fn values_mut(&mut self) -> &mut [f64] {
+        &mut self.values
+    }
+
+    /// The whole array, whose entries are `absent` unless they are listed.
+    pub(crate) fn to_dense(&self, absent: f64) -> Result<Tensor> {
+        let entries = self.dense(0..count_entries(&self.shape)?, absent)?;
+        Ok(Tensor::from_vec(&self.shape, entries)?)
     }
 
     fn index(&self, place: usize) -> &[u32] {

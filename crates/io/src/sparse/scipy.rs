@@ -113,7 +113,7 @@ fn blocks(shape: [usize; 2], starts: &[f64], columns: &[f64], data: &Member) -> 
     let numbers = Vec::from_iter((0..count).map(|number| number as f64));
     let grid = [shape[0] / height, shape[1] / width];
     let grid = Sparse::compressed(&grid, 0, starts, columns, &numbers)?;
-    if grid.repeats > 0 {
+    if grid.repeats.is_some() {
         return Err(damaged("it has a block twice"));
     }
     let mut indices = Vec::new();

@@ -22,6 +22,7 @@ mod wide;
 mod workbook;
 pub(crate) mod write;
 
+pub use long::RowValue;
 pub use names::{TextColumn, read_text_column};
 pub use options::ReadOptions;
 pub use write::{Cell, write_csv, write_labelled_csv, write_table};
@@ -29,7 +30,7 @@ pub use write::{Cell, write_csv, write_labelled_csv, write_table};
 use crate::array::format::Format;
 use crate::array::loaded::Content;
 use crate::source::Source;
-use crate::{Error, ErrorKind, Mode, Result, limits, text};
+use crate::{Error, ErrorKind, Mode, Positions, Result, limits, text};
 use layout::Layout;
 use sheet::Sheet;
 
@@ -60,8 +61,9 @@ pub(crate) struct Table {
     /// The header of a wide table, as it is spelt.
     pub(crate) columns: Option<Vec<String>>,
     pub(crate) notes: Vec<String>,
-    /// Whether it lists entries, so that those which it lacks are gaps.
-    pub(crate) is_long: bool,
+    /// Whether it lists readings, so that those which it lacks are gaps.
+    pub(crate) marks_gaps: bool,
+    pub(crate) row_value: Option<RowValue>,
 }
 
 /// The table in text, in the sheet `member` of a workbook, or in a Parquet file.
@@ -71,7 +73,41 @@ pub(crate) fn read(
     member: Option<&str>,
     options: &ReadOptions,
 ) -> Result<Table> {
-    let sheet = match (format, member) {
+    let sheet = sheet(source, format, member, options)?;
+    let mut notes = Vec::new();
+    let layout = Layout::find(&sheet, options, &mut notes)?;
+    let body = body::Body::new(&sheet, &layout, options);
+    match long::read(&body, &mut notes)? {
+        Some(entries) => entries.into_table(&body, notes),
+        None => wide::read(&body, notes),
+    }
+}
+
+/// The labels of each row of a table, in the columns that `options` give for the modes.
+pub(crate) fn positions(
+    source: Source,
+    format: Format,
+    member: Option<&str>,
+    options: &ReadOptions,
+) -> Result<Positions> {
+    let mut options = options.clone();
+    options.value = None;
+    options.positions = true;
+    let sheet = sheet(source, format, member, &options)?;
+    let mut notes = Vec::new();
+    let layout = Layout::find(&sheet, &options, &mut notes)?;
+    let body = body::Body::new(&sheet, &layout, &options);
+    let entries = long::read(&body, &mut notes)?.ok_or(ErrorKind::NoData)?;
+    Ok(entries.into_positions(notes))
+}
+
+fn sheet(
+    source: Source,
+    format: Format,
+    member: Option<&str>,
+    options: &ReadOptions,
+) -> Result<Sheet> {
+    Ok(match (format, member) {
         #[cfg(feature = "xlsx")]
         (Format::Workbook, _) => workbook::read(source.into_bytes()?, member, options)?,
         #[cfg(feature = "parquet")]
@@ -85,14 +121,7 @@ pub(crate) fn read(
             let remedy = "turn on the feature `xlsx` or `parquet` of polyad-io";
             return Err(Error::unsupported(found, remedy));
         }
-    };
-    let mut notes = Vec::new();
-    let layout = Layout::find(&sheet, options, &mut notes)?;
-    let body = body::Body::new(&sheet, &layout, options);
-    match long::read(&body, &mut notes)? {
-        Some(entries) => entries.into_table(options, notes),
-        None => wide::read(&body, notes),
-    }
+    })
 }
 
 /// Adds the note `what`, whose last word is a noun in the singular, if there are any `places`.

@@ -1,4 +1,4 @@
-use crate::DateOrder;
+use crate::{DateOrder, RowValue};
 
 /// How to read a file. Whatever is left unset is detected.
 ///
@@ -16,13 +16,19 @@ pub struct ReadOptions {
     pub(super) skip_rows: Option<usize>,
     pub(super) long: Option<bool>,
     pub(crate) absent_as_gaps: bool,
-    pub(super) modes: Vec<String>,
+    pub(crate) modes: Vec<String>,
     pub(super) value: Option<String>,
     pub(crate) date_order: Option<DateOrder>,
     pub(crate) missing_value: Option<f64>,
     pub(crate) series: bool,
     /// Whether the table counts the words of documents.
     pub(crate) documents: bool,
+    pub(super) counts: bool,
+    pub(crate) from_zero: bool,
+    pub(crate) earlier_modes: Vec<String>,
+    pub(super) earlier_value: Option<RowValue>,
+    /// Whether each row is a position that is asked about, so that none may be skipped.
+    pub(super) positions: bool,
 }
 
 impl ReadOptions {
@@ -66,6 +72,31 @@ impl ReadOptions {
     #[must_use]
     pub fn absent_as_gaps(mut self, absent_as_gaps: bool) -> Self {
         self.absent_as_gaps = absent_as_gaps;
+        self
+    }
+
+    /// Whether the values of a long table are counts. An entry without a row is then 0, and rows
+    /// with the same labels add up.
+    #[must_use]
+    pub fn counts(mut self, counts: bool) -> Self {
+        self.counts = counts;
+        self
+    }
+
+    /// Whether the indices of a `.tns` file count from 0, even if none of them is 0.
+    #[must_use]
+    pub fn from_zero(mut self, from_zero: bool) -> Self {
+        self.from_zero = from_zero;
+        self
+    }
+
+    /// Reads a table that has a column for each of the `modes` of an earlier tensor as a long
+    /// table, whose rows give their entries `value`. [`modes`](Self::modes) and
+    /// [`value`](Self::value) go before these.
+    #[must_use]
+    pub fn like(mut self, modes: Vec<String>, value: Option<RowValue>) -> Self {
+        self.earlier_modes = modes;
+        self.earlier_value = value;
         self
     }
 

@@ -109,7 +109,8 @@ pub(super) fn read(body: &Body, mut notes: Vec<String>) -> Result<Table> {
     Ok(Table {
         content,
         modes,
-        is_long: false,
+        marks_gaps: false,
+        row_value: None,
         columns: columns.filter(|_| shape.len() == 2),
         notes,
     })

@@ -182,7 +182,7 @@ fn columns_are_picked_and_events_counted() {
 
 #[test]
 fn faults_are_named_with_their_line() {
-    let scattered = String::from_iter((0..3000).map(|i| format!("{i},{i},{i},{i},0.5\n")));
+    let scattered = String::from_iter((0..=3000).map(|i| format!("{0},{0},{0},0.5\n", i % 3000)));
     for (text, cause) in [
         (
             "i,j,y\n0,0,1\n0,1,2\n0,0,3\n",
@@ -191,7 +191,7 @@ fn faults_are_named_with_their_line() {
         ("i,j,y\n0,0,1\n0,,2\n", "line 3: column 2 has no index"),
         ("i,j,y\na,x,low\na,y,2\nb,x,3\n", "line 2, column 3"),
         ("y\n1\n2\n", "but there are 0"),
-        (&scattered, "3000 rows as a dense"),
+        (&scattered, "line 3001: line 1 has the same indices"),
     ] {
         assert_refused(open_with(text.as_bytes(), "", &long()), cause);
     }

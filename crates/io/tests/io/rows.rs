@@ -35,12 +35,7 @@ fn a_fold_keeps_the_order_of_the_entries_whole_and_in_batches() {
 }
 
 #[test]
-fn columns_are_picked_before_they_are_folded() {
+fn a_fold_must_have_the_entries_of_a_row() {
     let table = || open(b"a,b,c,d\n1.5,2.5,3.5,4.5\n").unwrap();
-    let folded = || table().fold_rows(&[2, 2], None).unwrap();
-    let file = folded().take_columns(&[3, 0, 1, 2]).unwrap();
-    assert_eq!(file.columns().unwrap(), ["d", "a", "b", "c"]);
-    assert_eq!(file.read::<f64>().unwrap().as_slice(), [4.5, 1.5, 2.5, 3.5]);
-    assert_refused(folded().take_columns(&[0]), "rows have 1 entries");
     assert_refused(table().fold_rows(&[3, 2], None), "--shape 3x2");
 }

@@ -159,7 +159,7 @@ fn a_faulty_listing_names_its_cause() {
     let among_gaps = ReadOptions::default().absent_as_gaps(true);
     assert_refused(
         open_tns("1 1 2\n1 1 3\n", &among_gaps),
-        "indices of earlier ones",
+        "line 2: line 1 has the same indices",
     );
 }
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sized
 from typing import Any
 
@@ -10,6 +11,55 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from scipy import sparse
 
 Array = NDArray[Any]
+
+# A tensor that stores one entry in so many is well filled.
+FILL = 20
+# A method that needs a dense tensor may have so many entries more than a well-filled one has.
+SMALL = 2**26
+
+
+def entries_of(x: Any) -> tuple[Array, Array, bool] | None:
+    """Of a sparse array, a row of indices for each stored entry, their values, and whether the
+    others are gaps. It may be SciPy's or pydata's, also within xarray. None for any other `x`.
+    """
+    if hasattr(x, "dims") and hasattr(x, "variable"):
+        x = x.data
+    if sparse.issparse(x):
+        entries = x.tocoo()
+        coords = entries.coords if entries.ndim != 2 else (entries.row, entries.col)
+        return np.column_stack(coords), entries.data, False
+    if not (hasattr(x, "fill_value") and hasattr(x, "asformat")):
+        return None
+    if x.fill_value != 0 and not np.isnan(x.fill_value):
+        raise ValueError(
+            f"the sparse array is filled with {x.fill_value}, but its absent entries must be 0, "
+            "or NaN for gaps"
+        )
+    entries = x.asformat("coo")
+    return entries.coords.T, entries.data, bool(np.isnan(x.fill_value))
+
+
+def filled(shape: tuple[int, ...], indices: Array, values: Array, has_gaps: bool) -> Array:
+    """The dense tensor of these entries, if it is small. If it `has_gaps`, the others are masked."""
+    if math.prod(shape) > SMALL + FILL * len(values):
+        raise ValueError(
+            f"this needs a dense tensor, but a sparse one of shape {shape} with {len(values)} "
+            "entries is too large for that; CP takes it as it is, and so does Tucker if it has no gaps"
+        )
+    dense = np.zeros(shape, values.dtype if values.dtype.kind in "fc" else float)
+    np.add.at(dense, tuple(indices.T), values)
+    if not has_gaps:
+        return dense
+    gaps = np.ones(shape, bool)
+    gaps[tuple(indices.T)] = np.isnan(values)
+    dense[gaps] = np.nan
+    return np.ma.masked_array(dense, gaps) if gaps.any() else dense
+
+
+def densified(x: Any) -> Any:
+    """`x`, as a dense array if it is a small sparse one."""
+    entries = entries_of(x)
+    return x if entries is None else filled(x.shape, *entries)
 
 
 def _is_dask_array(x: Any) -> bool:
@@ -22,6 +72,9 @@ def _loaded(x: Any) -> Any:
         return x
     if _is_dask_array(x):
         x = x.compute()
+    if sparse.issparse(x):
+        return x
+    x = densified(x)
     if isinstance(getattr(x, "values", None), np.ma.MaskedArray):
         return x.values
     is_table = hasattr(x, "columns") or hasattr(x, "iloc")
@@ -68,9 +121,7 @@ def floats(x: ArrayLike, dtype: DTypeLike | None = None) -> Array:
 
     Masked entries become NaN.
     """
-    if sparse.issparse(x):
-        raise TypeError("sparse input is not supported here; convert it with .toarray()")
-    array = np.asarray(masked_as_nan(x))
+    array = np.asarray(masked_as_nan(densified(x)))
     if array.dtype.kind == "c":
         raise ValueError("Complex data not supported")
     is_single = array.dtype.kind == "f" and array.dtype.itemsize == 4
@@ -96,7 +147,7 @@ def bounds(items: Iterable[Sized]) -> Array:
 
 def mask_of(mask: ArrayLike, x: Array) -> Array:
     """The flags of the observed entries of `x`. A flag that is itself masked is false."""
-    flags = np.ma.asarray(_loaded(mask)).filled(0)
+    flags = np.ma.asarray(_loaded(densified(mask))).filled(0)
     if flags.shape != x.shape:
         raise ValueError(f"the mask has shape {flags.shape}, but X has shape {x.shape}")
     if flags.dtype != bool and (others := flags[(flags != 0) & (flags != 1)]).size:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import warnings
 from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
@@ -10,11 +11,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_array
+from sklearn.utils import check_array, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _polyad, _views
-from ._arrays import complete, masked_as_nan
+from ._arrays import complete, densified, masked_as_nan
 from ._calls import Data, array, parcels, progress, to_json
 from ._docstrings import TABLES, documented
 from ._isolation import isolate_methods, of_one_model
@@ -129,6 +130,11 @@ class Estimator(BaseEstimator):
         # The fitted attributes come from the catalog's table.
         def __getattr__(self, name: str) -> Any: ...
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_native")
 
@@ -139,7 +145,11 @@ class Estimator(BaseEstimator):
             mode["name"] for key in ("modes", "response_modes") for mode in self._schema[key][1:]
         ]
         sent = parcels(inputs, self._keeps_samples, known)
-        return self._native.answer(verb, to_json(options or {}), sent)
+        answer, remarks = self._native.answer(verb, to_json(options or {}), sent)
+        # A score tells in its own keys what it left out.
+        for remark in remarks if verb != "score" else ():
+            warnings.warn(remark, stacklevel=2)
+        return answer
 
     def _predicted(self, verb: str, options: dict[str, Any] | None = None, /, **inputs: Any) -> Any:
         """The array that answers `verb`, in the form that `set_output` chose for predictions."""
@@ -172,7 +182,9 @@ class Estimator(BaseEstimator):
         """
         if not reset:
             check_is_fitted(self)
-        values = masked_as_nan(X) if takes_gaps else complete(X, "X")
+        takes_dense = get_tags(self).input_tags.sparse and not options.get("accept_sparse")
+        values = densified(X) if takes_dense else X
+        values = masked_as_nan(values) if takes_gaps else complete(values, "X")
         options = {"allow_nd": True, "ensure_all_finite": not takes_gaps} | options
         if not reset and any(mode.name or mode.labels is not None for mode in modes_of(X)[1:]):
             return check_array(values, estimator=self, input_name="X", **options)

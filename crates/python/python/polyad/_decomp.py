@@ -9,13 +9,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
+from . import _views
 from ._arrays import Array, complete, has_masked, mask_of
 from ._base import Estimator, model_data
 from ._calls import Data, array
+from ._modes import Mode, modes_of
 from ._roles import Transformer
 from ._slabs import in_slabs, is_beyond_memory
+from ._sparse import has_column, listed, positions, row_value
 from ._tensors import compute
 
 __all__ = ["CP", "RobustPCA", "SymmetricCP", "TensorTrain", "Tucker"]
@@ -35,9 +38,23 @@ class Decomposition(Estimator):
             self.n_features_in_ = X.shape[1]
         return data
 
+    def _listed(self, X: Any, *, reset: bool = False) -> Data | None:
+        """`X` entry by entry, if it is sparse and this method can take it so."""
+        return None
+
+    def _not_whole(self, X: Any, mask: ArrayLike | None, *, reset: bool = False) -> Data | None:
+        """`X` as an input, if it is sparse or is to be read in slabs."""
+        if mask is not None:
+            return None
+        return self._slabs(X, reset=reset) if self._in_slabs(X) else self._listed(X, reset=reset)
+
+    def _later(self, X: ArrayLike, mask: ArrayLike | None = None) -> Data:
+        """Later data, which need not be samples along mode 0."""
+        return self._not_whole(X, mask) or self._masked(array(X), X, mask)
+
     def _tensor(self, X: ArrayLike, mask: ArrayLike | None = None, *, reset: bool = False) -> Data:
-        if mask is None and self._in_slabs(X):
-            return self._slabs(X, reset=reset)
+        if data := self._not_whole(X, mask, reset=reset):
+            return data
         takes_gaps = hasattr(self, "missing")
         if not takes_gaps:
             complete(X, "X")
@@ -53,6 +70,7 @@ class Decomposition(Estimator):
 
     def _masked(self, data: Data, X: Any, mask: Any) -> Data:
         """`data` with a gap wherever `mask` is false."""
+        data = replace(data, fields=data.fields | {"row_value": row_value(X)})
         if mask is None:
             return data
         if type(mask) is type(X) and hasattr(mask, "reindex_like"):
@@ -79,8 +97,7 @@ class Decomposition(Estimator):
         The keys are those of `polyad score`. `X` has the shape or the labels of the training data.
         """
         check_is_fitted(self)
-        data = in_slabs(X) if self._in_slabs(X) else array(X)
-        return self._ask("score", {"missing": data.fields["has_gaps"]}, X=data)
+        return self._ask("score", X=self._later(X))
 
     def score(self, X: ArrayLike, y: None = None) -> float:
         """The share of the sum of squares of `X` that the model's tensor explains; 1 is best."""
@@ -98,14 +115,24 @@ class Factored(Transformer, Decomposition):
 
     factors_: list[Array]
 
+    def _listed(self, X: Any, *, reset: bool = False) -> Data | None:
+        params = self._params() if reset else self._fitted_params()
+        data = listed(X, are_counts=params.get("loss") == "poisson")
+        if data and reset:
+            validate_data(self, X, skip_check_array=True)
+        return data
+
+    def _fitted_params(self) -> dict[str, Any]:
+        check_is_fitted(self)
+        return self._schema["params"]
+
     def fit(self: Self, X: ArrayLike, y: None = None, *, mask: ArrayLike | None = None) -> Self:
         """Decomposes `X`, in f32 if it is f32. `mask` is true where an entry is observed."""
         return self._fit(X=self._tensor(X, mask, reset=True))
 
     def transform(self, X: ArrayLike, mode: int | str = 0, *, mask: ArrayLike | None = None) -> Any:
         """The coordinates of new slices along `mode`. Gaps are given and treated as in `fit`."""
-        is_checked = mode == 0 or self._in_slabs(X)
-        data = self._tensor(X, mask) if is_checked else self._masked(array(X), X, mask)
+        data = self._tensor(X, mask) if mode == 0 else self._later(X, mask)
         return self._transformed(data, {"mode": mode, "missing": getattr(self, "missing", False)})
 
     def fit_transform(
@@ -127,6 +154,38 @@ class Factored(Transformer, Decomposition):
     def score(self, X: ArrayLike, y: None = None) -> float:
         """The share of the sum of squares of any samples that the factors explain; 1 is best."""
         return 1 - self.evaluate(X, new_samples=True)["error"] ** 2
+
+    def predict(self, X: Any) -> Any:
+        """The model's values at listed positions, for which nothing dense is formed.
+
+        Parameters
+        ----------
+        X : DataFrame or array of int
+            A frame with a column of labels under the name of each mode, or an array with a row of
+            indices from 0 for each position. A model of a matrix also takes samples, as
+            scikit-learn's transformers do, and gives the nearest that it can represent.
+        """
+        check_is_fitted(self)
+        names = self.mode_names_ if len(self.mode_names_) == len(self.factors_) else []
+        names = names or [None] * len(self.factors_)
+        if self._are_samples(X):
+            return self.inverse_transform(self.transform(X))
+        values = self._ask("predict", X=positions(X, names))["values"]
+        form = getattr(self, "_sklearn_output_config", {}).get("predict", "default")
+        if form == "default":
+            return values
+        wrap = _views.frame if form == "pandas" else _views.data_array
+        return wrap(values, modes_of(X)[:1] or [Mode()])
+
+    def _are_samples(self, X: Any) -> bool:
+        """Whether `X` is rows of a matrix like the training data, and not a list of positions."""
+        if len(self.factors_) != 2 or has_column(X, self.mode_names_) or isinstance(X, tuple):
+            return False
+        if self._listed(X):
+            return False
+        rows = np.asarray(X)
+        has_two_features = len(self.factors_[1]) == 2
+        return rows.shape[1:] != (2,) or (has_two_features and rows.dtype.kind not in "iu")
 
     def inverse_transform(self, X: ArrayLike, mode: int | str = 0) -> Any:
         """The slices along `mode` that have the coordinates `X`."""
@@ -204,7 +263,8 @@ class Tucker(Streamed):
 class CP(Streamed, Components):
     """A tensor as a sum of outer products of unit vectors, also known as PARAFAC.
 
-    Without a rank, it has as many components as the data supports.
+    Without a rank, it has as many components as the data supports. A sparse tensor is never made
+    dense unless it is small or well filled, and `loss="poisson"` suits counts of events.
 
     Examples
     --------
@@ -224,6 +284,7 @@ class CP(Streamed, Components):
     nonnegative: bool = False
     random_state: int | None = 0
     _: KW_ONLY
+    loss: str = "squares"
     nonnegative_modes: Sequence[int | str] | None = None
     max_rank: int = 30
     alpha: float = 0.0
@@ -246,7 +307,8 @@ class CP(Streamed, Components):
         Parameters
         ----------
         X : array-like
-            The tensor. The labels of a data frame or of an xarray array are remembered.
+            The tensor, which may be sparse: SciPy's, pydata's or that of `from_table`. The labels of
+            a table, of a data frame or of an xarray array are remembered.
         y : None
             It is ignored.
         mask : array-like of bool, optional
@@ -261,6 +323,15 @@ class CP(Streamed, Components):
             mode: array(complete(rows, "fixed"), like=rows) for mode, rows in (fixed or {}).items()
         }
         return self._fit(X=self._tensor(X, mask, reset=True), warm_start=start, fixed=factors)
+
+    def score(self, X: ArrayLike, y: None = None) -> float:
+        """The share of the sum of squares of any samples that the factors explain; 1 is best.
+
+        Under the Poisson loss it is the log-likelihood per event of later counts, as in `evaluate`.
+        """
+        if self._fitted_params().get("loss") == "poisson":
+            return self.evaluate(X)["log_likelihood"]
+        return super().score(X)
 
     @property
     def diverging_(self) -> bool:

@@ -41,7 +41,7 @@ def _counted(x: Any, like: Any = None) -> dict[str, Data]:
 class OnDocuments(Transformer):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.positive_only = True
+        tags.input_tags.positive_only = True
         return tags
 
     def _documents(self, X: Any, *, reset: bool = False) -> Data:

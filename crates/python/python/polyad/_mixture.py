@@ -57,6 +57,12 @@ class GaussianMixture(DensityMixin, Estimator):
     random_state: int | None = 0
     verbose: bool = False
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        # scikit-learn's checks take whatever has `predict_proba` and sparse input for a classifier.
+        tags.input_tags.sparse = False
+        return tags
+
     @property
     def n_components_tried_(self) -> Array:
         """The counts that were tried; none if one was given."""

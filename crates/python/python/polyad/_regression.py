@@ -95,7 +95,7 @@ class Regressor(RegressorMixin, Estimator):
         if _lists_folds(self.cv):
             y, groups = in_order_of(X, y, groups)
             folds = check_cv(self.cv).split(X, y, groups)
-            rows = np.arange(len(X))
+            rows = np.arange(X.shape[0] if hasattr(X, "shape") else len(X))
             # A fold may also be two masks.
             listed = [
                 [rows[part] if np.asarray(part).dtype == bool else part for part in fold]

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from . import _views
-from ._arrays import Array
+from ._arrays import FILL, Array, filled
 from ._modes import modes_of
 
 __all__ = ["LabelledTensor", "from_table"]
@@ -19,27 +21,48 @@ __all__ = ["LabelledTensor", "from_table"]
 class LabelledTensor:
     """A tensor with named, labelled modes, which any estimator takes in place of an array.
 
+    It keeps only the entries that its table lists, and `CP` and `Tucker` take them as they are.
+
     Attributes
     ----------
-    values : ndarray
-        The entries. Gaps are masked.
-    dims : tuple of str
-        The name of each mode.
+    indices : ndarray of shape (entries, modes)
+        The position of each listed entry.
+    data : ndarray of shape (entries,)
+        Its value.
     coords : dict of ndarray
         The labels along each mode, under its name.
+    value_name : str or None
+        The column of the values, beside which the other entries are gaps. With None the entries
+        count rows, and the others are 0.
     """
 
-    values: Array
-    dims: tuple[str, ...]
+    indices: Array
+    data: Array
     coords: dict[str, Any]
+    value_name: str | None
+
+    @property
+    def dims(self) -> tuple[str, ...]:
+        """The name of each mode."""
+        return tuple(self.coords)
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.values.shape
+        return tuple(map(len, self.coords.values()))
 
     @property
     def ndim(self) -> int:
-        return self.values.ndim
+        return len(self.coords)
+
+    @property
+    def is_filled(self) -> bool:
+        """Whether it lists so many of its entries that it is computed with as a dense tensor."""
+        return math.prod(self.shape) <= FILL * len(self.data)
+
+    @cached_property
+    def values(self) -> Array:
+        """The dense tensor, with its gaps masked. One that is too large is an error."""
+        return filled(self.shape, self.indices, self.data, self.value_name is not None)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return self.values.astype(dtype or self.values.dtype, copy=bool(copy))
@@ -49,7 +72,7 @@ class LabelledTensor:
         return _views.data_array(np.ma.filled(self.values, np.nan), modes_of(self))
 
 
-def _codes(column: Any, name: str) -> tuple[Array, Any]:
+def codes_of(column: Any, name: str) -> tuple[Array, Any]:
     """The index of each row along the mode `name`, and that mode's labels."""
     import pandas
 
@@ -58,6 +81,21 @@ def _codes(column: Any, name: str) -> tuple[Array, Any]:
     if pandas.api.types.infer_dtype(column) == "string":
         column = column.str.strip().str.normalize("NFC")
     return pandas.factorize(column, sort=True)
+
+
+def with_columns(frame: Any, wanted: list[str]) -> Any:
+    """`frame` as a table with the `wanted` columns, for which levels of its index may stand."""
+    import pandas
+
+    table = pandas.DataFrame(frame)
+    table = table.reset_index(
+        [name for name in table.index.names if name in wanted and name not in table]
+    )
+    for name in wanted:
+        if name not in table or wanted.count(name) > 1:
+            fault = "is named twice" if name in table else f"is not among {list(table.columns)}"
+            raise ValueError(f"the column {name!r} {fault}")
+    return table
 
 
 def from_table(frame: Any, modes: Sequence[str], value: str | None = None) -> LabelledTensor:
@@ -83,31 +121,23 @@ def from_table(frame: Any, modes: Sequence[str], value: str | None = None) -> La
     """
     import pandas
 
-    table = pandas.DataFrame(frame)
     names = [modes] if isinstance(modes, str) else list(modes)
-    wanted = names + ([] if value is None else [value])
-    table = table.reset_index(
-        [name for name in table.index.names if name in wanted and name not in table]
-    )
-    for name in wanted:
-        if name not in table or wanted.count(name) > 1:
-            fault = "is named twice" if name in table else f"is not among {list(table.columns)}"
-            raise ValueError(f"the column {name!r} {fault}")
+    table = with_columns(frame, names + ([] if value is None else [value]))
     if table.empty or not names:
         raise ValueError("a tensor needs at least one mode and one row")
-    codes, labels = zip(*(_codes(table[name], name) for name in names), strict=True)
-    shape = tuple(map(len, labels))
-    places = np.ravel_multi_index(codes, shape)
+    codes, labels = zip(*(codes_of(table[name], name) for name in names), strict=True)
+    indices = np.column_stack(codes)
     coords = dict(zip(map(str, names), labels, strict=True))
     if value is None:
-        counts = np.bincount(places, minlength=np.prod(shape)).astype(float)
-        return LabelledTensor(counts.reshape(shape), tuple(coords), coords)
-    if (repeated := pandas.Index(places).duplicated()).any():
-        entry = table.loc[repeated, names].iloc[0].to_dict()
-        raise ValueError(f"the entry {entry} has more than one row; add a mode, or aggregate them")
-    values = np.full(shape, np.nan, np.float32 if table[value].dtype == np.float32 else float)
-    values.flat[places] = table[value].to_numpy(values.dtype, na_value=np.nan)
-    gaps = np.isnan(values)
-    return LabelledTensor(
-        np.ma.masked_array(values, gaps) if gaps.any() else values, tuple(coords), coords
-    )
+        counts = pandas.DataFrame(indices).value_counts(sort=False)
+        indices = counts.index.to_frame().to_numpy()
+        return LabelledTensor(indices, counts.to_numpy(float), coords, None)
+    for row in np.flatnonzero(pandas.DataFrame(indices).duplicated())[:1]:
+        entry = table[names].iloc[row].to_dict()
+        raise ValueError(
+            f"row {table.index[row]}: the entry {entry} has more than one row; "
+            "add a mode, or aggregate them"
+        )
+    dtype = np.float32 if table[value].dtype == np.float32 else float
+    values = table[value].to_numpy(dtype, copy=True, na_value=np.nan)
+    return LabelledTensor(indices, values, coords, str(value))

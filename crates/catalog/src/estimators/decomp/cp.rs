@@ -1,16 +1,17 @@
 //! CP (PARAFAC).
 
 use anyhow::{Context as _, Result};
-use polyad_decomp::{Cp, CpFit, CpParams, CpSolver, CpStart};
+use polyad_decomp::{Cp, CpFit, CpParams, CpSolver, CpStart, RankReport};
 use polyad_io::Mode;
 use polyad_io::plot::Chart;
 use polyad_tensor_core::{Matrix, Precision, Real, Tensor, TensorRef, vector};
 
 use super::scores::{self, Factored};
 use super::shared::{self, COMPONENTS, ERROR, FACTORS, MISSING, TENSOR, Target};
-use super::{evidence, streamed};
+use super::sparse::OnEntries;
+use super::{evidence, poisson, sparse, streamed};
 use crate::call::{Call, Optionally};
-use crate::data::{Alignment, Array, Dataset, Input, place_of};
+use crate::data::{Alignment, AnyTensor, Array, Dataset, Input, SparseArray, place_of};
 use crate::estimator::{Attribute, Estimator, Fit, Origin, Port};
 use crate::model::{Kind, Model, Verb};
 use crate::param::{Param, SEED, Type, VERBOSE};
@@ -59,6 +60,7 @@ const SOLVERS: [(&str, CpSolver); 4] = [
 ];
 
 const PARAMS: &[Param] = &[
+    poisson::LOSS,
     Param::switch("nonnegative", "nonnegative").help("Keep all factors non-negative."),
     Param::new("nonnegative_modes", "nonnegative-modes", Type::Modes)
         .unset("none")
@@ -89,7 +91,13 @@ const PARAMS: &[Param] = &[
 
 const ATTRIBUTES: &[Attribute] = &[
     FACTORS,
-    ERROR,
+    Attribute::new("error_", "float or None", ERROR.origin).help(
+        "The norm of the residual over that of the tensor, on the observed entries. The Poisson \
+         loss leaves it None.",
+    ),
+    poisson::LOG_LIKELIHOOD,
+    Attribute::new("leading_labels_", "list of dict or None", Origin::Key("leading_labels"))
+        .help("For each component and each labelled mode, the five labels that weigh most."),
     Attribute::steps("sweeps"),
     Attribute::STOP,
     Attribute::new(
@@ -97,7 +105,7 @@ const ATTRIBUTES: &[Attribute] = &[
         "float or None",
         Origin::Key("core_consistency"),
     )
-    .help("How nearly the data is trilinear in these factors, in per cent. Gaps leave it None."),
+    .help("How nearly the data is trilinear in these factors, in per cent. Gaps and sparse data leave it None."),
     Attribute::new("agreement_", "float or None", Origin::Key("agreement"))
         .help("How closely the best starts found the same components, from 0 to 1."),
     Attribute::new("diverging_", "bool", Origin::Python)
@@ -109,7 +117,10 @@ const ATTRIBUTES: &[Attribute] = &[
 ];
 
 fn fit(call: &Call) -> Result<Fit> {
-    let (target, x) = Target::open(call)?;
+    if poisson::is_asked(call) {
+        return poisson::fit(call);
+    }
+    let (target, x) = Target::open_any(call)?;
     let mut params = params(call, &target)?;
     let mut precision = target.precision;
     for input in call.all(FIXED.name) {
@@ -191,25 +202,77 @@ fn earlier_model(input: &Input, modes: &[Mode]) -> Result<Cp> {
     Ok(Cp::new(model.weights().to_vec(), factors)?)
 }
 
-fn solve<T: Real>(params: &CpParams, target: Target, mut x: Array<'_>, call: &Call) -> Result<Fit> {
+/// A fit, and what had to be measured on its data.
+struct Solved<T: Real> {
+    fit: CpFit<T>,
+    search: Option<RankReport<T>>,
+    errors: Report,
+    consistency: Option<f64>,
+    /// About the largest magnitude of an entry.
+    size: f64,
+}
+
+impl<T: Real> Solved<T> {
+    fn dense(params: &CpParams, x: Array<'_>, has_gaps: bool, call: &Call) -> Result<Self> {
+        let x = x.read::<T>()?;
+        let explain = |error| shared::suggest_missing(error, call);
+        let search = (!call.is_given("rank")).then(|| params.choose_rank(x.view()));
+        let search = search.transpose().map_err(explain)?;
+        let fit = match &search {
+            Some(search) => search.fit().clone(),
+            None => params.fit(x.view()).map_err(explain)?,
+        };
+        let is_complete = !has_gaps || x.view().check_finite().is_ok();
+        let consistency = is_complete.then(|| fit.model.core_consistency(x.view()));
+        Ok(Self {
+            errors: scores::errors(fit.error, x.as_slice()),
+            consistency: consistency.transpose()?.flatten(),
+            size: size(x.as_slice()),
+            fit,
+            search,
+        })
+    }
+
+    fn sparse(params: &CpParams, listed: SparseArray, call: &Call) -> Result<Self> {
+        let absent_are_gaps = listed.absent_are_gaps;
+        let x = listed.tensor::<T>()?;
+        drop(listed);
+        let search = (!call.is_given("rank")).then(|| params.choose_rank_sparse(&x));
+        let search = search.transpose()?;
+        let fit = match &search {
+            Some(search) => search.fit().clone(),
+            None => params.fit_sparse(&x)?,
+        };
+        Ok(Self {
+            errors: sparse::errors(fit.error, &x, absent_are_gaps),
+            consistency: None,
+            size: size(x.values()),
+            fit,
+            search,
+        })
+    }
+}
+
+fn solve<T: Real>(
+    params: &CpParams,
+    target: Target,
+    mut x: AnyTensor<'_>,
+    call: &Call,
+) -> Result<Fit> {
     if let Some(slabs) = x.slabs::<T>(&call.observer) {
         return streamed::cp(params, target, &*slabs, call);
     }
-    let x = x.read::<T>()?;
-    let explain = |error| shared::suggest_missing(error, call);
-    let search = (!call.is_given("rank")).then(|| params.choose_rank(x.view()));
-    let search = search.transpose().map_err(explain)?;
-    let fit = match &search {
-        Some(search) => search.fit().clone(),
-        None => params.fit(x.view()).map_err(explain)?,
+    let solved = match x {
+        AnyTensor::Dense(x) => Solved::<T>::dense(params, x, target.has_gaps, call)?,
+        AnyTensor::Sparse(x) => Solved::sparse(params, x, call)?,
     };
-    let is_complete = !target.has_gaps || x.view().check_finite().is_ok();
-    let consistency = is_complete.then(|| fit.model.core_consistency(x.view()));
-    let report = scores::errors(fit.error, x.as_slice())
-        .join(findings(&fit, consistency.transpose()?.flatten(), call))
+    let fit = solved.fit;
+    let report = solved
+        .errors
+        .join(findings(&fit, solved.consistency, call))
         .join(evidence::of_empty_slices(&fit.empty_slices, &target.modes))
-        .join(evidence::of_rank(search.as_ref(), call));
-    let vanished = vanished(&fit, x.view());
+        .join(evidence::of_rank(solved.search.as_ref(), call));
+    let vanished = vanished(&fit, solved.size);
     if vanished > 0 {
         call.warn(format!(
             "{vanished} of the components vanished; {} is in the units of the data, and {} needs data that is",
@@ -239,25 +302,26 @@ pub(super) fn findings<T: Real>(fit: &CpFit<T>, consistency: Option<f64>, call: 
         .put("penalty", (fit.penalty > 0.0).then_some(fit.penalty))
 }
 
-/// The number of components that are next to nothing beside the residual.
-fn vanished<T: Real>(fit: &CpFit<T>, x: TensorRef<'_, T>) -> usize {
-    // A few entries tell the scale of the data well enough.
-    let sample = x
-        .as_slice()
-        .unwrap_or_default()
-        .iter()
-        .step_by(x.len() / 1000 + 1);
-    let size = sample.fold(0.0, |size: f64, value| size.max(value.to_f64().abs()));
+/// About the largest magnitude among `entries`. A few of them tell it well enough.
+fn size<T: Real>(entries: &[T]) -> f64 {
+    let sample = entries.iter().step_by(entries.len() / 1000 + 1);
+    sample.fold(0.0, |size: f64, value| size.max(value.to_f64().abs()))
+}
+
+/// The number of components that are next to nothing beside the residual of data of this `size`.
+fn vanished<T: Real>(fit: &CpFit<T>, size: f64) -> usize {
     let is_nothing = |weight: &&T| weight.to_f64() < 1e-9 * fit.error * size;
     fit.model.weights().iter().filter(is_nothing).count()
 }
 
 impl<T: Real> Model for Cp<T> {
-    fn describe(&self, _: &Schema) -> Report {
+    fn describe(&self, schema: &Schema) -> Report {
         let ranks = Report::of("rank", self.rank())
             .put("weights", vector::cast::<T, f64>(self.weights()))
             .put("nonnegative_modes", self.nonnegative_modes());
-        shared::describe::<T>("cp", &self.shape(), ranks, self.parameter_count())
+        shared::describe::<T>("cp", &self.shape(), ranks, self.parameter_count()).join(
+            evidence::of_leading_labels(self, &schema.modes_of_order(self.order())),
+        )
     }
 
     fn verbs(&self) -> &'static [Verb] {
@@ -283,7 +347,11 @@ impl<T: Real> Model for Cp<T> {
 
     fn charts(&self, schema: &Schema) -> Result<Vec<Chart>> {
         let weights = charts::spectrum("Weights", vector::cast(self.weights()));
-        let search = charts::of_search("Relative error", &schema.report, "rank", "error");
+        let (title, key) = match poisson::is_model(schema) {
+            true => ("Held-out log-likelihood", "held_out_log_likelihood"),
+            false => ("Relative error", "error"),
+        };
+        let search = charts::of_search(title, &schema.report, "rank", key);
         Ok([weights].into_iter().chain(search).collect())
     }
 
@@ -292,17 +360,33 @@ impl<T: Real> Model for Cp<T> {
     }
 
     fn score(&self, schema: &Schema, call: &Call) -> Result<Report> {
+        if poisson::is_model(schema) {
+            return poisson::score(&self.double()?, schema, call);
+        }
         Factored::score(self, schema, call)
     }
 }
 
 impl<T: Real> Factored<T> for Cp<T> {
-    fn order(&self) -> usize {
-        self.factors().len()
+    type Double = Cp;
+
+    fn double(&self) -> polyad_decomp::Result<Cp> {
+        self.cast()
+    }
+
+    fn sizes(&self) -> Vec<usize> {
+        self.shape()
     }
 
     fn dense(&self) -> polyad_decomp::Result<Tensor<T>> {
         self.reconstruct()
+    }
+
+    fn project_sparse(&self, x: &SparseArray, mode: usize, schema: &Schema) -> Result<Tensor> {
+        match poisson::is_model(schema) {
+            true => poisson::project(&self.double()?, x, mode),
+            false => OnEntries::project(&self.double()?, x, mode),
+        }
     }
 
     fn slice_mode(_: usize) -> usize {

@@ -1,6 +1,6 @@
 //! The choice of a CP rank, and what else a fit found out about its data.
 
-use polyad_decomp::{EmptySlice, RankCandidate, RankReason, RankReport};
+use polyad_decomp::{Cp, EmptySlice, RankCandidate, RankReason, RankReport};
 use polyad_io::Mode;
 use polyad_tensor_core::Real;
 use serde_json::{Value, json};
@@ -9,6 +9,11 @@ use crate::call::Call;
 use crate::estimator::{Attribute, Origin};
 use crate::param::{Param, Type};
 use crate::report::Report;
+
+/// A report lists so many empty slices at most, and then gives their number.
+const LISTED_SLICES: usize = 100;
+/// The labels that stand for a component along one mode.
+const LEADING_LABELS: usize = 5;
 
 pub(super) const RANK: &[Param] = &[
     Param::new("rank", "rank", Type::Count)
@@ -36,15 +41,12 @@ pub(super) const EMPTY_SLICES: Attribute = Attribute::new(
     "list of dict or None",
     Origin::Key("empty_slices"),
 )
-.help("The mode, index and label of each slice that has no reading, and so got the mean row.");
+.help("The mode, index and label of each slice that has no reading, and so got the mean row; of the first 100 if there are more.");
 
 /// Why the rank was chosen, and the figures for each candidate. Both are null for a given rank.
 pub(super) fn of_rank<T: Real>(report: Option<&RankReport<T>>, call: &Call) -> Report {
     if report.is_some_and(|report| report.reason == RankReason::Limit) {
-        call.warn(format!(
-            "the data has more components; try a higher {}",
-            call.spell("max_rank")
-        ));
+        warn_of_limit(call);
     }
     let rows = |report: &RankReport<T>| report.candidates.iter().map(row).collect::<Value>();
     Report::of(
@@ -52,6 +54,13 @@ pub(super) fn of_rank<T: Real>(report: Option<&RankReport<T>>, call: &Call) -> R
         report.map(|report| report.reason.to_string()),
     )
     .put("candidates", report.map(rows))
+}
+
+pub(super) fn warn_of_limit(call: &Call) {
+    call.warn(format!(
+        "the data has more components; try a higher {}",
+        call.spell("max_rank")
+    ));
 }
 
 fn row<T: Real>(candidate: &RankCandidate<T>) -> Value {
@@ -73,6 +82,39 @@ pub(super) fn of_empty_slices(slices: &[EmptySlice], modes: &[Mode]) -> Report {
         let label = labels.and_then(|labels| labels.select(&[slice.index]).to_strings().pop());
         json!({"mode": slice.mode, "index": slice.index, "label": label})
     };
-    let rows = (!slices.is_empty()).then(|| slices.iter().map(row).collect::<Value>());
-    Report::of("empty_slices", rows)
+    let listed = slices.iter().take(LISTED_SLICES);
+    let rows = (!slices.is_empty()).then(|| listed.map(row).collect::<Value>());
+    let count = (slices.len() > LISTED_SLICES).then_some(slices.len());
+    Report::of("empty_slices", rows).put("empty_slice_count", count)
+}
+
+/// For each component and each labelled mode, the labels with the largest entries in magnitude. It
+/// is null if no mode has labels.
+pub(super) fn of_leading_labels<T: Real>(model: &Cp<T>, modes: &[Mode]) -> Report {
+    let mut rows = Vec::new();
+    for component in 0..model.rank() {
+        for (place, (factor, mode)) in model.factors().iter().zip(modes).enumerate() {
+            let labels = mode.labels.as_ref();
+            let Some(labels) = labels.filter(|labels| labels.len() == factor.rows()) else {
+                continue;
+            };
+            let size = |index: usize| factor[[index, component]].to_f64().abs();
+            let by_size = |a: &usize, b: &usize| size(*b).total_cmp(&size(*a)).then(a.cmp(b));
+            let mut indices = Vec::from_iter(0..factor.rows());
+            if indices.len() > LEADING_LABELS {
+                indices.select_nth_unstable_by(LEADING_LABELS, by_size);
+                indices.truncate(LEADING_LABELS);
+            }
+            indices.sort_by(by_size);
+            // A label that has next to no part in the component would only mislead.
+            let least = size(indices[0]) / 100.0;
+            indices.retain(|&index| size(index) > least);
+            rows.push(json!({
+                "component": component,
+                "mode": mode.name.clone().unwrap_or(place.to_string()),
+                "labels": labels.select(&indices).to_strings(),
+            }));
+        }
+    }
+    Report::of("leading_labels", (!rows.is_empty()).then_some(rows))
 }

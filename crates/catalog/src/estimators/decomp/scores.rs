@@ -4,10 +4,14 @@ use anyhow::{Result, bail, ensure};
 use polyad_io::Mode;
 use polyad_tensor_core::{Precision, Real, ShapeDisplay, Tensor, TensorRef, distance, parallel};
 
-use super::shared::{MISSING, labelled, open, suggest_missing};
+use super::later::{self, Later};
+use super::shared::{labelled, suggest_missing};
+use super::sparse::OnEntries;
 use super::streamed::Streaming;
 use crate::call::Call;
-use crate::data::{Alignment, Array, Dataset, Values, explain_nan, place_of};
+use crate::data::{
+    AnyTensor, Array, Dataset, SparseArray, Unseen, Values, cells, explain_nan, place_of,
+};
 use crate::in_precision;
 use crate::model::Verb;
 use crate::report::Report;
@@ -18,6 +22,11 @@ const LANES: usize = 8;
 
 /// The relative `error` of a model of `entries`, beside that of the constant that fits them best.
 pub(super) fn errors<T: Real>(error: f64, entries: &[T]) -> Report {
+    errors_among_zeros(error, entries, 0.0)
+}
+
+/// As [`errors`], for data that has so many `zeros` beside the `entries`.
+pub(super) fn errors_among_zeros<T: Real>(error: f64, entries: &[T], zeros: f64) -> Report {
     let observed = || {
         entries
             .iter()
@@ -33,6 +42,7 @@ pub(super) fn errors<T: Real>(error: f64, entries: &[T]) -> Report {
     let spread = (sums.squares - sums.sum.powi(2) / sums.count).max(0.0);
     let mean = sums.center + sums.sum / sums.count;
     let total = (spread + sums.count * mean.powi(2)).max(f64::MIN_POSITIVE);
+    let spread = spread + mean.powi(2) * sums.count * (zeros / (zeros + sums.count));
     Report::of("error", error).put("baseline_error", (spread / total).sqrt())
 }
 
@@ -96,6 +106,7 @@ pub(super) const VERBS: &[Verb] = &[
     Verb::Reconstruct,
     Verb::Transform,
     Verb::InverseTransform,
+    Verb::Predict,
     Verb::Score,
 ];
 
@@ -104,6 +115,7 @@ pub(super) fn options(verb: Verb) -> &'static [&'static str] {
     match verb {
         Verb::Transform => &["mode", "missing"],
         Verb::InverseTransform => &["mode"],
+        Verb::Predict => &[],
         _ => &["missing", "new_samples"],
     }
 }
@@ -116,24 +128,24 @@ fn shared_precision<T: Real>(x: &Array<'_>, call: &Call) -> Precision {
     }
 }
 
-/// The tensor of a verb, aligned to the model but for the mode along which it is new.
-fn later<'a>(schema: &Schema, call: &'a Call, new_along: Option<usize>) -> Result<Array<'a>> {
-    call.only_input()?;
-    let takes_gaps =
-        call.is_given(MISSING.name) || schema.params.get(MISSING.name) == Some(&true.into());
-    let alignment = Alignment {
-        new_along,
-        takes_gaps,
-    };
-    let mut x = open(call, takes_gaps)?.aligned(&schema.modes, alignment)?;
-    x.has_gaps |= takes_gaps;
-    Ok(x)
-}
-
 /// Compares a model's `dense` tensor with that of `call`, over its entries that are not NaN.
 pub(super) fn score<T: Real>(dense: Tensor<T>, schema: &Schema, call: &Call) -> Result<Report> {
-    let x = later(schema, call, None)?;
+    let Later { x, unseen } = later::tensor(schema, dense.shape(), call, None)?;
+    let x = match x {
+        AnyTensor::Dense(x) => x,
+        AnyTensor::Sparse(x) => x.to_dense()?,
+    };
+    Ok(score_array(dense, x, call)?.join(of_unseen(unseen)))
+}
+
+fn score_array<T: Real>(dense: Tensor<T>, x: Array<'_>, call: &Call) -> Result<Report> {
     in_precision!(shared_precision::<T>(&x, call), U => compare::<U>(dense.into_cast(), x.read()?))
+}
+
+/// The number of entries that a score leaves out, if the model is one that does.
+fn of_unseen(unseen: Option<Unseen>) -> Report {
+    let report = |unseen: Unseen| Report::of("unseen_entries", unseen.entries);
+    unseen.map(report).unwrap_or_default()
 }
 
 fn compare<T: Real>(mut dense: Tensor<T>, x: Values<'_, T>) -> Result<Report> {
@@ -173,9 +185,30 @@ fn compare<T: Real>(mut dense: Tensor<T>, x: Values<'_, T>) -> Result<Report> {
         .put("observed", observed))
 }
 
+/// Points to `predict` when a model's dense tensor does not fit in memory.
+fn suggest_predict(error: polyad_decomp::Error) -> anyhow::Error {
+    match error {
+        polyad_decomp::Error::Tensor(polyad_tensor_core::Error::TooLarge { .. }) => {
+            anyhow::anyhow!(
+                "the dense tensor is too large: {error}; `predict` gives the values at listed positions"
+            )
+        }
+        error => error.into(),
+    }
+}
+
 /// A decomposition that gives coordinates to new slices along any of its modes.
 pub(super) trait Factored<T: Real>: Streaming {
-    fn order(&self) -> usize;
+    /// The model in the precision in which it works on sparse data.
+    type Double: OnEntries;
+
+    fn double(&self) -> polyad_decomp::Result<Self::Double>;
+
+    fn sizes(&self) -> Vec<usize>;
+
+    fn order(&self) -> usize {
+        self.sizes().len()
+    }
 
     fn dense(&self) -> polyad_decomp::Result<Tensor<T>>;
 
@@ -195,8 +228,22 @@ pub(super) trait Factored<T: Real>: Streaming {
         match verb {
             Verb::Transform => self.transform(schema, call),
             Verb::InverseTransform => self.inverse_transform(schema, call),
-            _ => Ok(labelled(self.dense()?, schema)),
+            Verb::Predict => self.predict(schema, call),
+            _ => Ok(labelled(self.dense().map_err(suggest_predict)?, schema)),
         }
+    }
+
+    /// The model's values at the positions that the input lists.
+    fn predict(&self, schema: &Schema, call: &Call) -> Result<Dataset<'static>> {
+        let asked = later::positions(schema, &self.sizes(), call)?;
+        let mut answer = asked.with_values_from(|at| self.double()?.values(at))?;
+        answer.precision = call.forced_precision.unwrap_or(T::PRECISION);
+        Ok(Dataset::Sparse(answer))
+    }
+
+    /// The coordinates of the slices of a sparse tensor.
+    fn project_sparse(&self, x: &SparseArray, mode: usize, _: &Schema) -> Result<Tensor> {
+        self.double()?.project(x, mode)
     }
 
     /// The coordinates of the slices `x`, from their entries that are not NaN if they have gaps.
@@ -214,16 +261,30 @@ pub(super) trait Factored<T: Real>: Streaming {
 
     fn transform(&self, schema: &Schema, call: &Call) -> Result<Dataset<'static>> {
         let mode = place_of(&call.get("mode")?, &schema.modes_of_order(self.order()))?;
-        let mut x = later(schema, call, Some(mode))?;
-        let has_gaps = x.has_gaps;
-        let slices = of_order(&x.modes, self.order()).swap_remove(mode);
-        let coordinates = in_precision!(shared_precision::<T>(&x, call), U => {
-            let streamed = x.slabs::<U>(&call.observer).map(|slabs| self.coordinates_of(&*slabs, mode));
-            Array::from(match streamed {
-                Some(coordinates) => coordinates.map_err(explain_nan)?,
-                None => self.project::<U>(&x.read()?, has_gaps, mode, call)?,
-            })
-        });
+        let (given, coordinates) = match later::tensor(schema, &self.sizes(), call, Some(mode))?.x {
+            AnyTensor::Dense(mut x) => {
+                let has_gaps = x.has_gaps;
+                let given = x.modes.clone();
+                in_precision!(shared_precision::<T>(&x, call), U => {
+                    let streamed = x.slabs::<U>(&call.observer).map(|slabs| self.coordinates_of(&*slabs, mode));
+                    let found = match streamed {
+                        Some(found) => found.map_err(explain_nan)?,
+                        None => self.project::<U>(&x.read()?, has_gaps, mode, call)?,
+                    };
+                    (given, Array::from(found))
+                })
+            }
+            AnyTensor::Sparse(x) => {
+                let found = self.project_sparse(&x, mode, schema)?;
+                match (T::PRECISION, call.forced_precision.unwrap_or(x.precision)) {
+                    (Precision::Single, Precision::Single) => {
+                        (x.modes, found.into_cast::<f32>().into())
+                    }
+                    _ => (x.modes, found.into()),
+                }
+            }
+        };
+        let slices = of_order(&given, self.order()).swap_remove(mode);
         let mut modes = vec![Mode::default(); coordinates.shape().len()];
         modes[Self::slice_mode(mode)] = slices;
         Ok(coordinates.with_modes(modes).into())
@@ -232,18 +293,39 @@ pub(super) trait Factored<T: Real>: Streaming {
     /// Compares the data with the model's tensor, or new samples with the nearest that the model
     /// can represent.
     fn score(&self, schema: &Schema, call: &Call) -> Result<Report> {
-        let new_along = call.is_given("new_samples").then_some(0);
-        let mut x = later(schema, call, new_along)?;
-        in_precision!(shared_precision::<T>(&x, call), U => {
-            if let Some(slabs) = x.slabs::<U>(&call.observer) {
-                return self.score_slabs(&*slabs, new_along);
+        let is_new = call.is_given("new_samples");
+        let new_along = is_new.then_some(0);
+        let Later { mut x, unseen } = later::tensor(schema, &self.sizes(), call, new_along)?;
+        if let AnyTensor::Dense(x) = &mut x {
+            in_precision!(shared_precision::<T>(x, call), U => {
+                if let Some(slabs) = x.slabs::<U>(&call.observer) {
+                    return self.score_slabs(&*slabs, new_along);
+                }
+            });
+        }
+        let report = match x {
+            AnyTensor::Sparse(x) if is_new => {
+                let model = self.double()?;
+                model.of_samples(model.project(&x, 0)?)?.measure(&x)?
             }
-            let x = x.read::<U>()?;
-            if new_along.is_none() {
-                return compare(self.dense()?.into_cast(), x);
+            AnyTensor::Sparse(x) => self.double()?.measure(&x)?,
+            AnyTensor::Dense(x) if is_new => in_precision!(shared_precision::<T>(&x, call), U => {
+                let x = x.read::<U>()?;
+                compare(self.slices(self.project(&x, true, 0, call)?.view(), 0)?, x)?
+            }),
+            AnyTensor::Dense(x) => {
+                // The model's own tensor may be vast, so it is formed only for data of its size.
+                ensure!(
+                    cells(x.shape()) == cells(&self.sizes()),
+                    "the model has shape {}, but {} has {}",
+                    ShapeDisplay(&self.sizes()),
+                    x.name,
+                    ShapeDisplay(x.shape())
+                );
+                score_array(self.dense()?, x, call)?
             }
-            compare(self.slices(self.project(&x, true, 0, call)?.view(), 0)?, x)
-        })
+        };
+        Ok(report.join(of_unseen(unseen)))
     }
 
     fn inverse_transform(&self, schema: &Schema, call: &Call) -> Result<Dataset<'static>> {

@@ -1,11 +1,11 @@
 //! What all decompositions share: their input, their parameters, and how they are described.
 
 use anyhow::Result;
-use polyad_io::{Mode, ReadOptions};
+use polyad_io::{Mode, RowValue};
 use polyad_tensor_core::{Precision, Real, Tensor};
 
 use crate::call::Call;
-use crate::data::{Array, Dataset};
+use crate::data::{AnyTensor, Array, Dataset, SparseArray, cells};
 use crate::estimator::{Attribute, Fit, Origin, Port};
 use crate::model::Model;
 use crate::param::{Param, Type};
@@ -15,10 +15,16 @@ use crate::schema::{Schema, of_order};
 /// A smaller error than this is out of the reach of `f32`, or nearly.
 const SINGLE_REACH: f64 = 1e-5;
 
+/// The key of a report that tells what the absent entries of a sparse tensor were, and its values.
+pub(super) const ABSENT: &str = "absent";
+pub(super) const GAPS: &str = "gaps";
+const ZEROS: &str = "zeros";
+
 pub(super) const TENSOR: Port = Port::new("X", "X").help("The tensor.");
 
 pub(super) const MISSING: Param = Param::switch("missing", "missing").help(
-    "Treat NaN as a gap. Masked entries, fill values and absent rows of a long table always are.",
+    "Treat NaN, and the entries that a sparse tensor does not list, as gaps. Masked entries, fill \
+     values and absent rows of a long table of values always are.",
 );
 
 pub(super) const MAX_ERROR: Param = Param::new("max_error", "max-error", Type::Number)
@@ -55,29 +61,75 @@ pub(super) struct Target {
     /// Whether NaN is a gap.
     pub has_gaps: bool,
     entry_bytes: usize,
+    row_value: Option<RowValue>,
+    counts_from_zero: bool,
+    /// What there is to say of a sparse tensor.
+    listing: Report,
 }
 
 impl Target {
-    /// The tensor of `call`, in a precision in which it can be fitted to any `max_error`.
+    /// The tensor of `call` as a dense one.
     pub(super) fn open<'a>(call: &'a Call) -> Result<(Self, Array<'a>)> {
-        let x = open(call, call.is_given(MISSING.name))?;
-        let max_error = call
-            .params
-            .get(MAX_ERROR.name)
-            .and_then(|error| error.as_f64());
-        let precision = match (call.forced_precision, max_error) {
+        match Self::open_any(call)? {
+            (target, AnyTensor::Dense(x)) => Ok((target, x)),
+            (target, AnyTensor::Sparse(x)) => Ok((target.made_dense(&x), x.to_dense()?)),
+        }
+    }
+
+    /// The tensor of `call`, which stays sparse unless a dense one serves it better.
+    pub(super) fn open_any<'a>(call: &'a Call) -> Result<(Self, AnyTensor<'a>)> {
+        let takes_gaps = call.is_given(MISSING.name);
+        match call.input("X")?.any_tensor(|options| options, takes_gaps)? {
+            AnyTensor::Dense(x) => {
+                let mut target = Self::new(&x.modes, x.shape().len(), x.precision(), call);
+                target.has_gaps = x.has_gaps || takes_gaps;
+                target.entry_bytes = x.entry_bytes.unwrap_or(target.entry_bytes);
+                target.row_value.clone_from(&x.row_value);
+                Ok((target, AnyTensor::Dense(x)))
+            }
+            AnyTensor::Sparse(x) if x.suits_dense() => {
+                let target = Self::of_sparse(&x, call).made_dense(&x);
+                Ok((target, AnyTensor::Dense(x.to_dense()?)))
+            }
+            AnyTensor::Sparse(x) => Ok((Self::of_sparse(&x, call), AnyTensor::Sparse(x))),
+        }
+    }
+
+    pub(super) fn of_sparse(x: &SparseArray, call: &Call) -> Self {
+        Self {
+            has_gaps: x.absent_are_gaps,
+            row_value: x.row_value.clone(),
+            counts_from_zero: x.counts_from_zero,
+            listing: Report::of(ABSENT, if x.absent_are_gaps { GAPS } else { ZEROS }),
+            ..Self::new(&x.modes, x.shape().len(), x.precision, call)
+        }
+    }
+
+    fn made_dense(mut self, x: &SparseArray) -> Self {
+        self.has_gaps |= x.has_gaps;
+        self
+    }
+
+    /// A tensor without gaps, in a precision in which it can be fitted to any `max_error`.
+    fn new(modes: &[Mode], order: usize, own: Precision, call: &Call) -> Self {
+        let max_error = call.params.get(MAX_ERROR.name);
+        let precision = match (
+            call.forced_precision,
+            max_error.and_then(|error| error.as_f64()),
+        ) {
             (None, Some(error)) if error < SINGLE_REACH => Precision::Double,
-            _ => call.precision(&[&x]),
+            (forced, _) => forced.unwrap_or(own),
         };
-        let own_bytes = crate::in_precision!(x.precision(), T => size_of::<T>());
-        let target = Self {
-            remembered: x.modes.clone(),
-            modes: of_order(&x.modes, x.shape().len()),
+        Self {
+            remembered: modes.to_vec(),
+            modes: of_order(modes, order),
             precision,
-            has_gaps: x.has_gaps || call.is_given(MISSING.name),
-            entry_bytes: x.entry_bytes.unwrap_or(own_bytes),
-        };
-        Ok((target, x))
+            has_gaps: false,
+            entry_bytes: crate::in_precision!(own, T => size_of::<T>()),
+            row_value: None,
+            counts_from_zero: false,
+            listing: Report::default(),
+        }
     }
 
     /// The fit of `model`, which remembers the labels of all modes. Its compression is in bytes.
@@ -88,17 +140,12 @@ impl Target {
                 in_numbers.map(|ratio| ratio * self.entry_bytes as f64 / size_of::<T>() as f64);
             report = report.put("compression", in_bytes);
         }
-        let mut fit = Fit::new(model, report);
+        let mut fit = Fit::new(model, self.listing.join(report));
+        fit.schema.row_value = self.row_value;
+        fit.schema.counts_from_zero = self.counts_from_zero;
         fit.schema.modes = self.remembered;
         fit
     }
-}
-
-/// The tensor of `call`. If it `takes_gaps`, the entries that a sparse file leaves out are gaps, and
-/// not zeros.
-pub(super) fn open<'a>(call: &'a Call, takes_gaps: bool) -> Result<Array<'a>> {
-    let adjust = |options: ReadOptions| options.absent_as_gaps(takes_gaps);
-    call.input("X")?.array_with(adjust, true)
 }
 
 /// Points to the parameter `missing` when a NaN stops a method that has it.
@@ -120,13 +167,12 @@ pub(super) fn describe<T: Real>(
     ranks: Report,
     parameters: usize,
 ) -> Report {
-    let entries: f64 = shape.iter().map(|&size| size as f64).product();
     Report::of("method", method)
         .put("precision", T::PRECISION.to_string())
         .put("shape", shape)
         .join(ranks)
         .put("parameters", parameters)
-        .put("compression", entries / parameters as f64)
+        .put("compression", cells(shape) / parameters as f64)
 }
 
 /// A model's dense tensor, under the labels of its training data.

@@ -7,9 +7,9 @@ use polyad_tensor_core::{Matrix, Real, Tensor, TensorRef};
 
 use super::scores::{self, Factored};
 use super::shared::{self, ERROR, FACTORS, MAX_ERROR, MISSING, RANKS, TENSOR, Target};
-use super::{evidence, streamed};
+use super::{evidence, sparse, streamed};
 use crate::call::{Call, Optionally};
-use crate::data::{Array, Dataset};
+use crate::data::{AnyTensor, Array, Dataset};
 use crate::estimator::{Attribute, Estimator, Fit, Origin};
 use crate::model::{Kind, Model, Verb};
 use crate::param::{Param, SEED, Type, VERBOSE};
@@ -68,7 +68,7 @@ const ATTRIBUTES: &[Attribute] = &[
 ];
 
 fn fit(call: &Call) -> Result<Fit> {
-    let (target, x) = Target::open(call)?;
+    let (target, x) = Target::open_any(call)?;
     let for_each_mode = |ranks: Vec<usize>| match ranks[..] {
         [rank] => x.shape().iter().map(|&size| rank.min(size)).collect(),
         _ => ranks,
@@ -95,17 +95,29 @@ fn fit(call: &Call) -> Result<Fit> {
 fn solve<T: Real>(
     params: &TuckerParams,
     target: Target,
-    mut x: Array<'_>,
+    mut x: AnyTensor<'_>,
     call: &Call,
 ) -> Result<Fit> {
     if let Some(slabs) = x.slabs::<T>(&call.observer) {
         return streamed::tucker(params, target, &*slabs, call);
     }
-    let x = x.read::<T>()?;
-    let fit = params
-        .fit(x.view())
-        .map_err(|error| shared::suggest_missing(error, call))?;
-    let report = scores::errors(fit.error, x.as_slice())
+    let fit_dense = |x: Array<'_>| -> Result<_> {
+        let x = x.read::<T>()?;
+        let fit = params
+            .fit(x.view())
+            .map_err(|error| shared::suggest_missing(error, call))?;
+        Ok((scores::errors(fit.error, x.as_slice()), fit))
+    };
+    let (errors, fit) = match x {
+        AnyTensor::Dense(x) => fit_dense(x)?,
+        AnyTensor::Sparse(x) if x.absent_are_gaps => fit_dense(x.to_dense()?)?,
+        AnyTensor::Sparse(x) => {
+            let x = x.tensor::<T>()?;
+            let fit = params.fit_sparse(&x)?;
+            (sparse::errors(fit.error, &x, false), fit)
+        }
+    };
+    let report = errors
         .put("sweeps", fit.sweeps)
         .put("stop", fit.stop.to_string())
         .join(evidence::of_empty_slices(&fit.empty_slices, &target.modes))
@@ -174,8 +186,14 @@ impl<T: Real> Model for Tucker<T> {
 }
 
 impl<T: Real> Factored<T> for Tucker<T> {
-    fn order(&self) -> usize {
-        self.factors().len()
+    type Double = Tucker;
+
+    fn double(&self) -> polyad_decomp::Result<Tucker> {
+        self.cast()
+    }
+
+    fn sizes(&self) -> Vec<usize> {
+        self.shape()
     }
 
     fn dense(&self) -> polyad_decomp::Result<Tensor<T>> {

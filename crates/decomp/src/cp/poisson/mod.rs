@@ -7,6 +7,7 @@ mod climb;
 mod events;
 mod mixture;
 mod rank;
+mod scores;
 
 use polyad_tensor_core::{Observer, Random, Real, SparseTensor, Stop, TensorRef, memory};
 

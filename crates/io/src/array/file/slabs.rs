@@ -45,7 +45,7 @@ impl ArrayFile {
     ) -> Result<(), E> {
         let located = |error: Error| error.in_file(&self.path);
         let mut file = self.reopened().map_err(located)?;
-        if let Some(fold) = &self.arrangement.fold {
+        if let Some(fold) = &self.fold {
             let rows = (most / fold.shape[1..].iter().product::<usize>()).max(1);
             let mut start = vec![0; fold.shape.len()];
             file = file.fold_rows(&fold.shape[1..], Some(fold.order))?;

@@ -2,6 +2,8 @@
 //!
 //! Whatever has no name or no labels, on either side, is matched by its place.
 
+mod sparse;
+
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::{Context as _, Result, bail, ensure};
@@ -9,6 +11,7 @@ use polyad_io::{Labels, Mode};
 use polyad_tensor_core::{Real, Tensor, TensorRef};
 use serde_json::Value;
 
+pub(crate) use self::sparse::Unseen;
 use super::array::Array;
 use crate::in_precision;
 
