@@ -146,6 +146,14 @@ fn an_event_labelled_na_has_no_label() {
 }
 
 #[test]
+fn a_rare_spelling_in_a_log_is_noted() {
+    let log = b"from,to\nAyr,Oban\nAyr,Wick\nayr,Oban\nAyr,Oban\n";
+    let file = open_with(log, "", &ReadOptions::default().modes(["from", "to"])).unwrap();
+    assert_eq!(file.shape(), [2, 2]);
+    assert!(file.notes()[0].starts_with(r#"line 4: "ayr" may be"#));
+}
+
+#[test]
 fn measurements_are_not_taken_for_indices() {
     for seed in 0..20 {
         let mut cells = Vec::from_iter((0..180).map(|at| at % (2 + seed)));

@@ -40,11 +40,12 @@ def entries_of(x: Any) -> tuple[Array, Array, bool] | None:
 
 
 def filled(shape: tuple[int, ...], indices: Array, values: Array, has_gaps: bool) -> Array:
-    """The dense tensor of these entries, if it is small. If it `has_gaps`, the others are masked."""
+    """The dense tensor of these entries, if it is small. With `has_gaps` the others are masked."""
     if math.prod(shape) > SMALL + FILL * len(values):
         raise ValueError(
             f"this needs a dense tensor, but a sparse one of shape {shape} with {len(values)} "
-            "entries is too large for that; CP takes it as it is, and so does Tucker if it has no gaps"
+            "entries is too large for that; CP takes it as it is, and so does Tucker if it has "
+            "no gaps"
         )
     dense = np.zeros(shape, values.dtype if values.dtype.kind in "fc" else float)
     np.add.at(dense, tuple(indices.T), values)

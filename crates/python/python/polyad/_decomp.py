@@ -307,8 +307,8 @@ class CP(Streamed, Components):
         Parameters
         ----------
         X : array-like
-            The tensor, which may be sparse: SciPy's, pydata's or that of `from_table`. The labels of
-            a table, of a data frame or of an xarray array are remembered.
+            The tensor, which may be sparse: SciPy's, pydata's or that of `from_table`. The labels
+            of a table, of a data frame or of an xarray array are remembered.
         y : None
             It is ignored.
         mask : array-like of bool, optional

@@ -5,9 +5,9 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashMap;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::table::{ambiguous, cell};
+use crate::table::cell;
 use crate::text::excerpt;
-use crate::{Calendar, Labels, Mode, Result};
+use crate::{Calendar, Labels, Mode};
 
 #[derive(Default)]
 pub(super) struct Axis {
@@ -48,8 +48,9 @@ impl Seen {
 }
 
 impl Axis {
-    /// Refuses a rare label that differs from a common one only in case, width or a full stop.
-    pub(super) fn check_spelling(&self, lines: &[u32]) -> Result<()> {
+    /// The line of a rare label that differs from a common one only in case, width or a full stop,
+    /// and that doubt in words.
+    pub(super) fn misspelling(&self, lines: &[u32]) -> Option<(usize, String)> {
         let mut counts = vec![0usize; self.size];
         self.indices
             .iter()
@@ -69,11 +70,10 @@ impl Axis {
                 let line = lines[earlier.count()] as usize;
                 let usual = excerpt(&self.cells[usual]);
                 let doubt = format!("{} may be a label of its own, or {usual}", excerpt(cell));
-                let flags = "one spelling, or --layout long to keep both";
-                return Err(ambiguous(line, doubt, flags));
+                return Some((line, doubt));
             }
         }
-        Ok(())
+        None
     }
 }
 

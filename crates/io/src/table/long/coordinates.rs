@@ -10,7 +10,7 @@ use super::axis::{Axis, Seen, fill_gaps};
 use crate::array::dates::{is_clock, is_date};
 use crate::array::loaded::Content;
 use crate::table::body::Body;
-use crate::table::{DOCUMENTS, Table, WORDS, cell};
+use crate::table::{DOCUMENTS, Table, WORDS, ambiguous, cell};
 use crate::{Error, ErrorKind, Labels, Positions, Result, Sparse};
 
 /// A table that lists fewer than one entry in so many is not taken for a tensor unasked, and stays
@@ -187,7 +187,12 @@ impl Coordinates {
     }
 
     /// Types and sorts the labels of each mode.
-    pub(super) fn arrange(&mut self, body: &Body, is_told: bool) -> Result<()> {
+    pub(super) fn arrange(
+        &mut self,
+        body: &Body,
+        is_told: bool,
+        notes: &mut Vec<String>,
+    ) -> Result<()> {
         if body.options.series && body.options.modes.is_empty() {
             self.join_clock();
         }
@@ -198,8 +203,12 @@ impl Coordinates {
                 .retain(|axis| axis.size > 1 || axis.column == first);
         }
         for axis in &mut self.axes {
-            if !is_told {
-                axis.check_spelling(&self.lines)?;
+            if let Some((line, doubt)) = axis.misspelling(&self.lines) {
+                if !is_told {
+                    let flags = "one spelling, or --layout long to keep both";
+                    return Err(ambiguous(line, doubt, flags));
+                }
+                notes.push(format!("line {line}: {doubt}; both are kept"));
             }
             let name = body.layout.name(axis.column).map(String::from);
             axis.mode = body.mode(name, take(&mut axis.cells), true)?;

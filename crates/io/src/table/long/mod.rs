@@ -151,7 +151,7 @@ pub(super) fn read(body: &Body, notes: &mut Vec<String>) -> Result<Option<Coordi
             false => entries.is_grid(body, named.is_some() && attempt == count),
         };
         if is_told || is_long() {
-            entries.arrange(body, is_told)?;
+            entries.arrange(body, is_told, notes)?;
             let needs_every_row = value.is_some() || options.positions;
             if let Some(&(line, at)) = unplaced.first().filter(|_| needs_every_row) {
                 let cause = format!("column {} has no index", at + 1);
