@@ -107,6 +107,11 @@ impl Fitted {
             .join(self.schema.report.clone())
     }
 
+    /// What the model itself adds to its report in `inspect`.
+    pub fn details(&self) -> Report {
+        self.model.details(&self.schema)
+    }
+
     /// What `inspect` prints: the report, and then whatever the model has of names and parameters.
     pub fn summary(&self) -> Report {
         let schema = &self.schema;
@@ -127,7 +132,7 @@ impl Fitted {
         let names = names
             .into_iter()
             .map(|(key, value)| (key.to_owned(), value));
-        let mut summary = self.report();
+        let mut summary = self.report().join(self.details());
         for (key, value) in names.chain(schema.other.clone()) {
             if !value.is_null() {
                 summary.0.entry(key).or_insert(value);

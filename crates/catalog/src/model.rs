@@ -83,6 +83,11 @@ pub(crate) trait Model: Save + Any + Send + Sync {
     /// What `fit` and `inspect` print first, beginning with the `method`.
     fn describe(&self, schema: &Schema) -> Report;
 
+    /// What `inspect` prints of it beyond what `fit` does.
+    fn details(&self, _schema: &Schema) -> Report {
+        Report::default()
+    }
+
     /// For a file without parameters, those that the model gives away but does not describe under
     /// the names of their flags.
     fn implied_params(&self) -> Report {

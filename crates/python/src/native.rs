@@ -26,6 +26,7 @@ pub(crate) fn state(fitted: Fitted, outputs: Vec<Array<'static>>) -> Result<Valu
     Ok(Value::Map(vec![
         ("schema", Value::json(fitted.schema())?),
         ("report", Value::json(fitted.report())?),
+        ("details", Value::json(fitted.details())?),
         ("arrays", Value::arrays(arrays)?),
         ("model", Value::object(Native(Arc::new(fitted)))),
     ]))

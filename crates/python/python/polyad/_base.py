@@ -109,9 +109,10 @@ class Estimator(BaseEstimator):
             if modes[1].labels.dtype == object:
                 self.feature_names_in_ = modes[1].labels
         arrays = {item["name"]: item["values"] for item in state["arrays"]}
+        shown = self.report_ | state["details"]
         for row in TABLES[self._schema["estimator"]]["attributes"]:
             if row["origin"]["from"] != "python":
-                setattr(self, row["name"], _attribute(row, self.report_, arrays))
+                setattr(self, row["name"], _attribute(row, shown, arrays))
         return self
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -315,13 +315,15 @@ fn vanished<T: Real>(fit: &CpFit<T>, size: f64) -> usize {
 }
 
 impl<T: Real> Model for Cp<T> {
-    fn describe(&self, schema: &Schema) -> Report {
+    fn describe(&self, _: &Schema) -> Report {
         let ranks = Report::of("rank", self.rank())
             .put("weights", vector::cast::<T, f64>(self.weights()))
             .put("nonnegative_modes", self.nonnegative_modes());
-        shared::describe::<T>("cp", &self.shape(), ranks, self.parameter_count()).join(
-            evidence::of_leading_labels(self, &schema.modes_of_order(self.order())),
-        )
+        shared::describe::<T>("cp", &self.shape(), ranks, self.parameter_count())
+    }
+
+    fn details(&self, schema: &Schema) -> Report {
+        evidence::of_leading_labels(self, &schema.modes_of_order(self.order()))
     }
 
     fn verbs(&self) -> &'static [Verb] {
