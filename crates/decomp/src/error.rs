@@ -79,6 +79,25 @@ pub enum Error {
     )]
     NotACount { index: Vec<usize>, value: f64 },
 
+    #[error("mode {mode} cannot be {constraint}: {reason}")]
+    Constraint {
+        mode: usize,
+        constraint: crate::Constraint,
+        reason: String,
+    },
+
+    #[error("mode {mode} needs {size} positions, all finite and different")]
+    Positions { mode: usize, size: usize },
+
+    #[error("the weights have shape {}, but the tensor {}; each entry needs one", ShapeDisplay(.found), ShapeDisplay(.expected))]
+    WeightsShape {
+        expected: Vec<usize>,
+        found: Vec<usize>,
+    },
+
+    #[error("the weight at index {index:?} is {weight}, but must be finite and not negative")]
+    BadWeight { index: Vec<usize>, weight: f64 },
+
     #[error("{0}")]
     Slabs(String),
 

@@ -49,7 +49,9 @@ mod train;
 mod tucker;
 
 pub use basis::{ModeBasis, leading_eigen};
-pub use cp::{Cp, CpFit, CpParams, CpSolver, CpStart, Divergence, RankCandidate, RankReport};
+pub use cp::{
+    Constraint, Cp, CpFit, CpParams, CpSolver, CpStart, Divergence, RankCandidate, RankReport,
+};
 pub use cp::{PoissonFit, PoissonParams, PoissonRankCandidate, PoissonRankReport};
 pub use empty::EmptySlice;
 pub use error::{Error, Result};

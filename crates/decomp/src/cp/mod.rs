@@ -1,5 +1,6 @@
 //! The canonical polyadic decomposition, also called PARAFAC.
 
+mod constraint;
 mod diagnostics;
 mod params;
 mod poisson;
@@ -8,12 +9,14 @@ mod record;
 mod slabs;
 mod solve;
 mod sparse;
+mod weighted;
 
 use std::ops::Range;
 
 use polyad_tensor_core::{Matrix, MatrixRef, Real, Tensor, TensorRef, khatri_rao, vector};
 use serde::{Deserialize, Serialize};
 
+pub use constraint::Constraint;
 pub use diagnostics::Divergence;
 pub use params::{CpFit, CpParams, CpSolver, CpStart};
 pub use poisson::{PoissonFit, PoissonParams, PoissonRankCandidate, PoissonRankReport};
@@ -30,7 +33,8 @@ use crate::{Error, Result};
 
 /// A tensor as a sum of rank-one components: `X̂ = Σᵣ λᵣ · aᵣ ⊗ bᵣ ⊗ ⋯`.
 ///
-/// The weights `λ` are not negative, and the columns of each factor have unit length.
+/// The weights `λ` are not negative, and the columns of each factor have unit length, unless its
+/// rows [sum to one](Constraint::Simplex).
 ///
 /// ```
 /// use polyad_decomp::{Cp, tensor_core::Random};
@@ -52,8 +56,25 @@ use crate::{Error, Result};
 pub struct Cp<T: Real = f64> {
     weights: Vec<T>,
     factors: Vec<Matrix<T>>,
-    /// The modes in which new scores are kept from going negative.
-    nonnegative: Vec<bool>,
+    forms: Vec<Form>,
+}
+
+/// What a model keeps of the constraints on a mode.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+enum Form {
+    Free,
+    /// New scores are kept from going negative.
+    Nonnegative,
+    /// The signs of the columns have a meaning, as they rise to a peak.
+    Peaked,
+    /// Rows sum to one, new ones too, and columns have any length.
+    Simplex,
+}
+
+impl Form {
+    fn is_nonnegative(self) -> bool {
+        matches!(self, Self::Nonnegative | Self::Simplex)
+    }
 }
 
 impl<T: Real> Cp<T> {
@@ -64,7 +85,7 @@ impl<T: Real> Cp<T> {
     /// [`Error::InvalidModel`] if the sizes do not agree or a number is not finite.
     pub fn new(weights: Vec<T>, factors: Vec<Matrix<T>>) -> Result<Self> {
         let model = Self {
-            nonnegative: vec![false; factors.len()],
+            forms: vec![Form::Free; factors.len()],
             weights,
             factors,
         }
@@ -103,14 +124,29 @@ impl<T: Real> Cp<T> {
             .into());
         }
         Ok(Self {
-            nonnegative: vec![false; factors.len()],
+            forms: vec![Form::Free; factors.len()],
             weights,
             factors: factors.into_iter().map(Matrix::into_cast).collect(),
         })
     }
 
+    /// `size` times the tensor of `factors`, of which those on the simplex stay as they are.
+    fn with_forms(size: f64, mut factors: Vec<Matrix>, forms: Vec<Form>) -> Result<Self> {
+        let rank = factors[0].cols();
+        let mut shares = Vec::new();
+        for mode in (0..forms.len()).filter(|&mode| forms[mode] == Form::Simplex) {
+            let stand_in = Matrix::from_vec(1, rank, vec![1.0; rank])?;
+            shares.push((mode, std::mem::replace(&mut factors[mode], stand_in)));
+        }
+        let mut model = Self::from_columns(vec![size; rank], factors)?;
+        for (mode, factor) in shares {
+            model.factors[mode] = factor.into_cast();
+        }
+        Ok(Self { forms, ..model })
+    }
+
     fn with_valid_parts(self) -> Result<Self> {
-        let reason = if self.factors.len() < 2 || self.nonnegative.len() != self.factors.len() {
+        let reason = if self.factors.len() < 2 || self.forms.len() != self.factors.len() {
             "it needs one factor for each of at least two modes"
         } else if self.rank() == 0
             || self
@@ -142,6 +178,19 @@ impl<T: Real> Cp<T> {
         &self.weights
     }
 
+    /// The norm of each component. It is its weight, unless the rows of a factor sum to one.
+    pub fn component_norms(&self) -> Vec<f64> {
+        let mut norms: Vec<f64> = vector::cast(&self.weights);
+        for mode in (0..self.factors.len()).filter(|&mode| self.forms[mode] == Form::Simplex) {
+            let lengths = self.factors[mode].column_norms();
+            norms
+                .iter_mut()
+                .zip(lengths)
+                .for_each(|(norm, length)| *norm *= length);
+        }
+        norms
+    }
+
     /// The `Iₙ × rank` factor of each mode.
     pub fn factors(&self) -> &[Matrix<T>] {
         &self.factors
@@ -150,7 +199,7 @@ impl<T: Real> Cp<T> {
     /// The modes that were fitted under the constraint of non-negativity.
     pub fn nonnegative_modes(&self) -> Vec<usize> {
         (0..self.factors.len())
-            .filter(|&mode| self.nonnegative[mode])
+            .filter(|&mode| self.forms[mode].is_nonnegative())
             .collect()
     }
 
@@ -166,7 +215,7 @@ impl<T: Real> Cp<T> {
 
     /// The Frobenius norm, without expanding.
     pub fn norm(&self) -> f64 {
-        let weights: Vec<f64> = vector::cast(&self.weights);
+        let weights = self.component_norms();
         let unit = weights.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
         let pairs = (0..self.rank()).flat_map(|r| (0..self.rank()).map(move |s| (r, s)));
         let cosines = self.cosines(self, None);
@@ -196,7 +245,7 @@ impl<T: Real> Cp<T> {
     ///
     /// The weights stay with the held factors, so a converged fit's own slices get back the rows of
     /// its factor, but for the shrinkage of a ridge, which is not applied here. Scores are not
-    /// negative if that factor was constrained.
+    /// negative, or sum to one, if the rows of that factor were constrained so.
     ///
     /// # Errors
     /// A size that differs from the model's in another mode; an entry that is not finite.
@@ -268,7 +317,7 @@ impl<T: Real> Cp<T> {
         let model = Cp {
             weights: vector::cast(&self.weights),
             factors: self.factors.iter().map(Matrix::cast).collect(),
-            nonnegative: self.nonnegative.clone(),
+            forms: self.forms.clone(),
         };
         model.with_valid_parts()
     }
@@ -300,7 +349,7 @@ impl<T: Real> Cp<T> {
             .flat_map(Matrix::iter_rows_mut)
             .for_each(reorder);
         let signed: Vec<usize> = (0..self.factors.len())
-            .filter(|&mode| !self.nonnegative[mode])
+            .filter(|&mode| self.forms[mode] == Form::Free)
             .collect();
         self.fix_signs(&signed);
         self
@@ -317,12 +366,23 @@ impl<T: Real> Cp<T> {
         }
     }
 
+    /// The columns of the factor of `mode`, as rows of unit length.
+    fn directions(&self, mode: usize) -> Matrix<T> {
+        let mut directions = self.factors[mode].t().to_matrix();
+        if self.forms[mode] == Form::Simplex {
+            directions.iter_rows_mut().for_each(|row| {
+                vector::normalize(row);
+            });
+        }
+        directions
+    }
+
     /// For each pair of components, the product of their cosines in all modes but `skipped`.
     fn cosines(&self, other: &Self, skipped: Option<usize>) -> Vec<Vec<f64>> {
         let mut products = vec![vec![1.0; other.rank()]; self.rank()];
         for mode in (0..self.factors.len()).filter(|&mode| Some(mode) != skipped) {
-            let a = self.factors[mode].t().to_matrix();
-            let b = other.factors[mode].t().to_matrix();
+            let a = self.directions(mode);
+            let b = other.directions(mode);
             for (row, a) in products.iter_mut().zip(a.iter_rows()) {
                 row.iter_mut()
                     .zip(b.iter_rows())

@@ -1,6 +1,6 @@
 use polyad_tensor_core::{Matrix, MatrixRef, Observer, Real, Stop, TensorRef, memory};
 
-use super::{Divergence, solve};
+use super::{Constraint, Divergence, solve};
 use crate::data::{Mask, with_data};
 use crate::error::{check_mode, check_parameter, check_shape, check_tolerance};
 use crate::source::Source;
@@ -53,6 +53,8 @@ pub struct CpParams {
     pub(super) fixed: Vec<(usize, Matrix)>,
     /// `None` stands for all modes.
     pub(super) nonnegative: Option<Vec<usize>>,
+    pub(super) constraints: Vec<(usize, Constraint)>,
+    pub(super) positions: Vec<(usize, Vec<f64>)>,
     pub(super) ridge: f64,
     pub(super) max_sweeps: usize,
     /// Whether the fit only has to tell the least error of its rank, roughly.
@@ -99,6 +101,8 @@ impl Cp {
             warm_start: None,
             fixed: Vec::new(),
             nonnegative: Some(Vec::new()),
+            constraints: Vec::new(),
+            positions: Vec::new(),
             ridge: 0.0,
             max_sweeps: 2000,
             is_brief: false,
@@ -133,16 +137,13 @@ impl CpParams {
     /// Starts from `model`. If it has fewer components than the rank, the rest start small and
     /// random.
     pub fn warm_start<T: Real>(self, model: &Cp<T>) -> Self {
-        let (weights, factors) = (
-            polyad_tensor_core::vector::cast(&model.weights),
-            model.factors.iter().map(Matrix::cast).collect(),
-        );
+        let model = Cp {
+            weights: polyad_tensor_core::vector::cast(&model.weights),
+            factors: model.factors.iter().map(Matrix::cast).collect(),
+            forms: model.forms.clone(),
+        };
         Self {
-            warm_start: Some(Cp {
-                weights,
-                factors,
-                nonnegative: model.nonnegative.clone(),
-            }),
+            warm_start: Some(model),
             ..self
         }
     }
@@ -290,6 +291,7 @@ impl CpParams {
                 "every factor is fixed; leave at least one mode free",
             ));
         }
+        self.check_constraints(shape)?;
         let Some(model) = &self.warm_start else {
             return Ok(());
         };

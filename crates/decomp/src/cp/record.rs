@@ -3,6 +3,7 @@
 use polyad_tensor_core::{Matrix, Real};
 use serde::{Deserialize, Serialize};
 
+use super::Form;
 use crate::{Cp, Error};
 
 #[derive(Serialize, Deserialize)]
@@ -13,16 +14,32 @@ pub(super) enum Record<T> {
         factors: Vec<Matrix<T>>,
         nonnegative: Vec<bool>,
     },
+    V2 {
+        weights: Vec<T>,
+        factors: Vec<Matrix<T>>,
+        forms: Vec<Form>,
+    },
 }
 
 impl<T: Real> From<Cp<T>> for Record<T> {
-    fn from(
-        Cp {
+    /// The first variant that can hold the model, so that older releases read what they can.
+    fn from(model: Cp<T>) -> Self {
+        let Cp {
             weights,
             factors,
-            nonnegative,
-        }: Cp<T>,
-    ) -> Self {
+            forms,
+        } = model;
+        if forms
+            .iter()
+            .any(|form| matches!(form, Form::Peaked | Form::Simplex))
+        {
+            return Self::V2 {
+                weights,
+                factors,
+                forms,
+            };
+        }
+        let nonnegative = forms.into_iter().map(Form::is_nonnegative).collect();
         Self::V1 {
             weights,
             factors,
@@ -35,34 +52,51 @@ impl<T: Real> TryFrom<Record<T>> for Cp<T> {
     type Error = Error;
 
     /// Checks the normal form instead of restoring it, which would change the last bits.
-    fn try_from(
-        Record::V1 {
-            weights,
-            factors,
-            nonnegative,
-        }: Record<T>,
-    ) -> Result<Self, Error> {
-        let model = Self {
-            weights,
-            factors,
-            nonnegative,
+    fn try_from(record: Record<T>) -> Result<Self, Error> {
+        let form = |is_nonnegative| {
+            if is_nonnegative {
+                Form::Nonnegative
+            } else {
+                Form::Free
+            }
+        };
+        let model = match record {
+            Record::V1 {
+                weights,
+                factors,
+                nonnegative,
+            } => Self {
+                weights,
+                factors,
+                forms: nonnegative.into_iter().map(form).collect(),
+            },
+            Record::V2 {
+                weights,
+                factors,
+                forms,
+            } => Self {
+                weights,
+                factors,
+                forms,
+            },
         }
         .with_valid_parts()?;
         let has_sign = |values: &[T]| values.iter().any(|&value| value < T::ZERO);
-        let unit = model
-            .factors
-            .iter()
-            .flat_map(Matrix::column_norms)
-            .all(|length| (length - 1.0).abs() < 1e-3);
-        if !unit
+        let is_one = |size: f64| (size - 1.0).abs() < 1e-3;
+        let is_normal = |(factor, form): (&Matrix<T>, &Form)| match form {
+            Form::Simplex => factor
+                .iter_rows()
+                .all(|row| is_one(row.iter().map(|share| share.to_f64()).sum())),
+            _ => factor.column_norms().into_iter().all(is_one),
+        };
+        if !model.factors.iter().zip(&model.forms).all(is_normal)
             || has_sign(&model.weights)
             || model
                 .nonnegative_modes()
                 .iter()
                 .any(|&mode| has_sign(model.factors[mode].as_slice()))
         {
-            let reason =
-                "a column is not of unit length, or an entry has the wrong sign".to_owned();
+            let reason = "a factor is not normalised, or an entry has the wrong sign".to_owned();
             return Err(Error::InvalidModel {
                 model: "CP decomposition",
                 reason,

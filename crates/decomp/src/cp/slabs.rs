@@ -15,7 +15,8 @@ impl CpParams {
     ///
     /// The tensor is compressed as for [Tucker](crate::TuckerParams::fit_slabs), and all starts run
     /// on the result, in memory. Sweeps of ALS then polish the best, at one pass for each mode. As
-    /// passes are costly, these stop once one gains less than the cube root of the tolerance.
+    /// passes are costly, these stop once one gains less than the cube root of the tolerance. A
+    /// fit under constraints other than non-negativity is not polished.
     ///
     /// # Errors
     /// As [`fit`](Self::fit), and those of the slabs.
@@ -40,7 +41,11 @@ impl CpParams {
         let reader = Reader::new(slabs)?;
         self.check_choice(slabs.shape())?;
         let compression = self.compress(&reader, None)?;
-        let free = self.clone().nonnegative(false);
+        let free = Self {
+            constraints: Vec::new(),
+            positions: Vec::new(),
+            ..self.clone().nonnegative(false)
+        };
         let mut report = free.choose_rank(compression.core.view())?;
         for candidate in &mut report.candidates {
             lift(&mut candidate.fit, &compression)?;
@@ -74,11 +79,12 @@ impl CpParams {
         reader: &Reader<'_, T>,
         compression: &Compression<T>,
     ) -> Result<CpFit<T>> {
-        // Signs and given factors belong to the rows of the tensor, which the core does not have.
+        // Constraints and given factors belong to the rows of the tensor, which the core does not have.
         let needs_rows = self
             .nonnegative
             .as_ref()
             .is_none_or(|modes| !modes.is_empty())
+            || !self.constraints.is_empty()
             || !self.fixed.is_empty()
             || self.warm_start.is_some();
         let is_whole = compression.bases.iter().all(Option::is_none);
@@ -92,8 +98,10 @@ impl CpParams {
             lift(&mut fit, compression)?;
             fit
         };
-        // Sweeps can gain only from what the compression lost.
-        if compression.lost <= (self.tolerance.cbrt() * rough.error).max(10.0 * T::EPSILON) {
+        // Sweeps can gain only from what the compression lost, and know no shapes.
+        if self.has_shaped_mode()
+            || compression.lost <= (self.tolerance.cbrt() * rough.error).max(10.0 * T::EPSILON)
+        {
             return Ok(rough);
         }
         solve::polish(

@@ -36,8 +36,8 @@ impl CpParams {
     pub fn fit_sparse<T: Real>(&self, x: &SparseTensor<T>) -> Result<CpFit<T>> {
         self.check(x.shape())?;
         let absent = self.absent();
-        // A fixed factor puts weight on empty slices too.
-        if !self.fixed.is_empty() {
+        // A fixed factor puts weight on empty slices too, and a constraint may.
+        if !self.fixed.is_empty() || self.has_shaped_mode() {
             return Sparse::with(x, absent, |data| solve::fit(self, Source::Sparse(data)));
         }
         let mut params = self.clone();
@@ -59,6 +59,9 @@ impl CpParams {
     pub fn choose_rank_sparse<T: Real>(&self, x: &SparseTensor<T>) -> Result<RankReport<T>> {
         self.check_choice(x.shape())?;
         let absent = self.absent();
+        if self.has_shaped_mode() {
+            return Sparse::with(x, absent, |data| self.choose(Source::Sparse(data)));
+        }
         let mut report = Sparse::with_compact(x, absent, |data| self.choose(Source::Sparse(data)))?;
         for candidate in &mut report.candidates {
             spread(&mut candidate.fit, x, absent)?;
@@ -94,7 +97,7 @@ fn spread<T: Real>(fit: &mut CpFit<T>, x: &SparseTensor<T>, absent: Absent) -> R
         give_mean_row(factor.as_mut_slice(), model.rank(), &empty);
     }
     let filled = Cp {
-        nonnegative: model.nonnegative.clone(),
+        forms: model.forms.clone(),
         ..Cp::from_columns(vector::cast(&model.weights), factors)?
     };
     *model = filled.canonical();

@@ -76,10 +76,17 @@ impl<T: Real> Source<'_, T> {
         }
     }
 
+    pub(crate) fn is_weighted(&self) -> bool {
+        matches!(self, Self::Sparse(data) if data.weights.is_some())
+    }
+
+    /// Whether the entries do not all count alike.
     pub(crate) fn has_gaps(&self) -> bool {
         match self {
             Self::Dense(data) => data.observed.is_some(),
-            Self::Sparse(_) | Self::Slabs(_) => self.readings() < self.volume(),
+            Self::Sparse(_) | Self::Slabs(_) => {
+                self.readings() < self.volume() || self.is_weighted()
+            }
         }
     }
 

@@ -20,6 +20,9 @@ const CHEAP_IN_ALL: f64 = 1e9;
 /// It must also hold at most this many numbers.
 const CHEAP_SIZE: f64 = 4e6;
 
+/// A positive weight counts as at least this share of the mean, so that it can be divided by.
+const LEAST_WEIGHT: f32 = 1e-30;
+
 /// What an entry that is not stored stands for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Absent {
@@ -31,6 +34,9 @@ pub(crate) enum Absent {
 #[derive(Clone, Copy)]
 pub(crate) struct Sparse<'a, T: Real> {
     pub x: &'a SparseTensor<T>,
+    /// The weight of each entry, with a mean of 1. `x` then holds the entries times their weights,
+    /// and `norm` is the root of their weighted squares.
+    pub weights: Option<&'a SparseTensor<f32>>,
     pub absent: Absent,
     pub norm: f64,
     pub scale: f64,
@@ -60,6 +66,7 @@ impl<T: Real> Sparse<'_, T> {
         }
         fit(Sparse {
             x: &x,
+            weights: None,
             absent,
             norm: x.norm(),
             scale,
@@ -79,14 +86,51 @@ impl<T: Real> Sparse<'_, T> {
         Self::with(&x.compact(), absent, fit)
     }
 
+    /// Passes to `fit` the same data with a positive weight for each entry.
+    pub(crate) fn weighted<R>(
+        &self,
+        weights: &[f64],
+        fit: impl FnOnce(Sparse<'_, T>) -> Result<R>,
+    ) -> Result<R> {
+        let largest = weights.iter().copied().fold(0.0, f64::max);
+        let mean =
+            weights.iter().map(|weight| weight / largest).sum::<f64>() / weights.len() as f64;
+        let shares = weights
+            .iter()
+            .map(|weight| ((weight / largest / mean) as f32).max(LEAST_WEIGHT));
+        let weights = self.x.with_values(shares.collect())?;
+        let pairs = self.x.values().iter().zip(weights.values());
+        let products =
+            pairs.map(|(value, &weight)| T::from_f64(value.to_f64() * f64::from(weight)));
+        fit(self.with_entries(&self.x.with_values(products.collect())?, Some(&weights)))
+    }
+
     /// The same kind of data, with the entries `x`, which are at the same scale.
-    pub(crate) fn with_entries<'b>(&self, x: &'b SparseTensor<T>) -> Sparse<'b, T> {
+    pub(crate) fn with_entries<'b>(
+        &self,
+        x: &'b SparseTensor<T>,
+        weights: Option<&'b SparseTensor<f32>>,
+    ) -> Sparse<'b, T> {
+        let weighted = |weights: &SparseTensor<f32>| {
+            let pairs = x.values().iter().zip(weights.values());
+            let squares =
+                pairs.map(|(product, &weight)| product.to_f64().powi(2) / f64::from(weight));
+            squares.sum::<f64>().sqrt()
+        };
         Sparse {
             x,
+            weights,
             absent: self.absent,
-            norm: x.norm(),
+            norm: weights.map_or_else(|| x.norm(), weighted),
             scale: self.scale,
         }
+    }
+
+    /// The weight of the entry at `position`.
+    #[inline]
+    pub(crate) fn weight(&self, position: usize) -> f64 {
+        self.weights
+            .map_or(1.0, |weights| weights.values()[position].into())
     }
 
     pub(super) fn empty_slices(&self) -> Result<Vec<EmptySlice>> {

@@ -2,6 +2,7 @@
 
 mod awkward;
 mod cases;
+mod constraints;
 mod cp;
 mod divergence;
 mod gaps;

@@ -26,7 +26,8 @@ impl<T: Real> Cp<T> {
     /// The pair of large components that cancel the most, if any do.
     pub fn divergence(&self) -> Option<Divergence> {
         let (cosines, norm) = (self.cosines(self, None), self.norm());
-        let large = || (0..self.rank()).filter(|&r| self.weights[r].to_f64() > norm);
+        let norms = self.component_norms();
+        let large = || (0..self.rank()).filter(|&r| norms[r] > norm);
         let pairs = large().flat_map(|r| large().filter(move |&s| s > r).map(move |s| [r, s]));
         pairs
             .map(|[r, s]| Divergence {

@@ -89,7 +89,7 @@ impl Mixture {
         }
         let weights = self.weights.iter().map(|weight| weight * events.total);
         let mut model = Cp::from_columns(weights.collect(), factors)?;
-        model.nonnegative.fill(true);
+        model.forms.fill(crate::cp::Form::Nonnegative);
         Ok(model.canonical())
     }
 

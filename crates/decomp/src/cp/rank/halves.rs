@@ -85,10 +85,11 @@ impl<'a, T: Real> Half<'a, T> {
             Source::Sparse(whole) => {
                 let mut is_kept = vec![false; size];
                 indices.iter().for_each(|&index| is_kept[index] = true);
-                let x = whole.x.filter(|entry| is_kept[entry.index(mode)])?;
+                let is_kept =
+                    Vec::from_iter(whole.x.entries().map(|entry| is_kept[entry.index(mode)]));
                 Ok(Self {
                     indices: (0..size).collect(),
-                    part: Part::Sparse { x, whole },
+                    part: Part::of_entries(whole, &is_kept)?,
                 })
             }
         }

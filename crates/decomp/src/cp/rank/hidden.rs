@@ -24,6 +24,7 @@ pub(super) struct Blind<'a, T: Real> {
 struct Hidden {
     index: Vec<usize>,
     value: f64,
+    weight: f64,
 }
 
 impl<'a, T: Real> Blind<'a, T> {
@@ -52,6 +53,7 @@ impl<'a, T: Real> Blind<'a, T> {
                         hidden.push(Hidden {
                             index: data.x.index_at(position),
                             value: std::mem::replace(entry, T::ZERO).to_f64(),
+                            weight: 1.0,
                         });
                     }
                 }
@@ -63,17 +65,16 @@ impl<'a, T: Real> Blind<'a, T> {
             }
             Source::Slabs(_) => return Err(crate::source::NEEDS_ENTRIES),
             Source::Sparse(whole) => {
-                let x = whole.x.filter(|entry| {
-                    let hides = hides_next();
-                    if hides {
-                        hidden.push(Hidden {
-                            index: entry.indices().collect(),
-                            value: entry.value.to_f64(),
-                        });
-                    }
-                    !hides
-                })?;
-                Part::Sparse { x, whole }
+                let is_shown = Vec::from_iter(whole.x.entries().map(|_| !hides_next()));
+                for entry in whole.x.entries().filter(|entry| !is_shown[entry.position]) {
+                    let weight = whole.weight(entry.position);
+                    hidden.push(Hidden {
+                        index: entry.indices().collect(),
+                        value: entry.value.to_f64() / weight,
+                        weight,
+                    });
+                }
+                Part::of_entries(whole, &is_shown)?
             }
         };
         Ok(Self {
@@ -91,7 +92,12 @@ impl<'a, T: Real> Blind<'a, T> {
         let model = self.last.insert(solve::fit(&params, source)?.model);
         let mut misfit = 0.0;
         let mut squares = 0.0;
-        for Hidden { index, value } in &self.hidden {
+        for Hidden {
+            index,
+            value,
+            weight,
+        } in &self.hidden
+        {
             let term = |(r, weight): (usize, &T)| {
                 let entries = model.factors().iter().zip(index);
                 let product: f64 = entries
@@ -100,8 +106,8 @@ impl<'a, T: Real> Blind<'a, T> {
                 product * (weight.to_f64() / source.scale())
             };
             let predicted: f64 = model.weights().iter().enumerate().map(term).sum();
-            misfit += (predicted - value).powi(2);
-            squares += value * value;
+            misfit += weight * (predicted - value).powi(2);
+            squares += weight * value * value;
         }
         Ok(if squares > 0.0 {
             (misfit / squares).sqrt()

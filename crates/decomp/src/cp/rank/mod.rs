@@ -11,7 +11,7 @@ use super::solve;
 use crate::data::{Data, Mask, with_data};
 use crate::rank::{Choice, Gains};
 use crate::source::Source;
-use crate::{Cp, CpFit, CpParams, CpSolver, Error, RankReason, Result};
+use crate::{Constraint, Cp, CpFit, CpParams, CpSolver, Error, RankReason, Result};
 
 /// The gain of a component of white noise stays below this multiple of its expectation.
 const NOISE_MARGIN: f64 = 1.1;
@@ -125,7 +125,11 @@ impl CpParams {
     }
 
     pub(super) fn choose<T: Real>(&self, source: Source<'_, T>) -> Result<RankReport<T>> {
-        let mut report = self.compare(source, EXACT.max(10.0 * T::EPSILON), source.has_gaps())?;
+        let orthogonal = (0..source.order()).filter(|&mode| self.has(mode, Constraint::Orthogonal));
+        let most = orthogonal.fold(self.rank, |most, mode| most.min(source.shape()[mode]));
+        let mut report =
+            self.at_rank(most)
+                .compare(source, EXACT.max(10.0 * T::EPSILON), source.has_gaps())?;
         let chosen = &mut report.candidates[report.rank - 1];
         chosen.fit = solve::fit(&self.at_rank(report.rank), source)?;
         chosen.core_consistency = consistency(&chosen.fit.model, source)?;
@@ -217,7 +221,7 @@ impl CpParams {
             restarts: Some(BRIEF_RESTARTS),
             max_sweeps: BRIEF_SWEEPS,
             tolerance: BRIEF_TOLERANCE,
-            ..self.clone()
+            ..self.relaxed()
         };
         match last {
             Some(model) => params.warm_start(model),

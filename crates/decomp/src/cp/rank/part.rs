@@ -2,6 +2,7 @@
 
 use polyad_tensor_core::{Real, SparseTensor, Tensor};
 
+use crate::Result;
 use crate::data::Data;
 use crate::source::{Source, Sparse};
 
@@ -14,11 +15,24 @@ pub(super) enum Part<'a, T: Real> {
     },
     Sparse {
         x: SparseTensor<T>,
+        weights: Option<SparseTensor<f32>>,
         whole: Sparse<'a, T>,
     },
 }
 
-impl<T: Real> Part<'_, T> {
+impl<'a, T: Real> Part<'a, T> {
+    /// The stored entries of `whole` at whose positions `is_kept` is true.
+    pub(super) fn of_entries(whole: Sparse<'a, T>, is_kept: &[bool]) -> Result<Self> {
+        let weights = whole
+            .weights
+            .map(|weights| weights.filter(|entry| is_kept[entry.position]));
+        Ok(Self::Sparse {
+            x: whole.x.filter(|entry| is_kept[entry.position])?,
+            weights: weights.transpose()?,
+            whole,
+        })
+    }
+
     pub(super) fn source(&self) -> Source<'_, T> {
         match self {
             Self::Dense { x, observed, scale } => Source::Dense(Data {
@@ -27,7 +41,9 @@ impl<T: Real> Part<'_, T> {
                 norm: x.view().norm(),
                 scale: *scale,
             }),
-            Self::Sparse { x, whole } => Source::Sparse(whole.with_entries(x)),
+            Self::Sparse { x, weights, whole } => {
+                Source::Sparse(whole.with_entries(x, weights.as_ref()))
+            }
         }
     }
 }

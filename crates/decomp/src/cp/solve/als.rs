@@ -6,9 +6,10 @@ use polyad_tensor_core::parallel::grain;
 use polyad_tensor_core::{Matrix, Random, Real, Stop, vector};
 use rayon::prelude::*;
 
+use super::constrained::System;
 use super::problem::{Problem, Role, grams, hadamard};
 use super::relay::Relay;
-use super::rows::excess;
+use super::rows::{RowSolver, excess};
 use super::{Run, contraction};
 use crate::Result;
 
@@ -46,7 +47,7 @@ pub(super) fn descend<T: Real>(
                 &previous,
                 &run.factors,
                 streak as f64 / (streak as f64 + 2.0),
-            );
+            )?;
             next = sweep(problem, ahead, Some(run.loss), None)?;
         }
         let (factors, loss) = match next {
@@ -74,13 +75,13 @@ pub(super) fn descend<T: Real>(
     Ok(run)
 }
 
-/// `current + step · (current − previous)`, cut off at zero where it must be.
+/// `current + step · (current − previous)`, brought back within the constraints.
 pub(super) fn beyond<T: Real>(
     problem: &Problem<'_, T>,
     previous: &[Matrix],
     current: &[Matrix],
     step: f64,
-) -> Vec<Matrix> {
+) -> Result<Vec<Matrix>> {
     let mut ahead = current.to_vec();
     for mode in problem.moving() {
         let floor = if problem.roles[mode] == Role::Nonnegative {
@@ -96,7 +97,10 @@ pub(super) fn beyond<T: Real>(
             *entry = (*entry + step * (*entry - previous)).max(floor)
         });
     }
-    ahead
+    if let Some(rules) = &problem.rules {
+        rules.project(&mut ahead)?;
+    }
+    Ok(ahead)
 }
 
 /// Updates each moving factor in turn, and returns them with their loss. Gives up if the loss after
@@ -121,7 +125,12 @@ fn sweep<T: Real>(
             });
             if is_last {
                 let lengths = |&mode: &usize| grams[mode].diagonal().into_iter().map(f64::sqrt);
-                let lengths = Vec::from_iter(modes.iter().map(|mode| lengths(mode).collect()));
+                let lengths = Vec::from_iter(
+                    problem
+                        .scalable()
+                        .iter()
+                        .map(|mode| lengths(mode).collect()),
+                );
                 problem.balance_lengths(factors, &lengths);
             }
             loss = problem.loss(factors, excess)?;
@@ -153,7 +162,7 @@ pub(super) fn solve_mode<T: Real>(
 }
 
 /// Updates the factor of `mode`, and returns `‖X̂‖² − 2⟨X, X̂⟩` over the observed entries, plus the
-/// penalty on the weights, if there are gaps. Without gaps the Gram matrices give it for less.
+/// penalty on the weights, if there are gaps or rules. Otherwise the Gram matrices give it for less.
 fn update<T: Real>(
     problem: &Problem<'_, T>,
     mode: usize,
@@ -163,6 +172,24 @@ fn update<T: Real>(
     thorough: bool,
 ) -> Result<Option<f64>> {
     let solver = problem.row_solver(mode, thorough);
+    if let Some(rules) = &problem.rules {
+        let system = System::of(problem, mode, products.clone(), factors, gamma)?;
+        let mut ridges = rules.ridges(factors, mode);
+        ridges.iter_mut().for_each(|ridge| *ridge += problem.ridge);
+        let ridged = system.clone().with_ridges(&ridges);
+        if rules.binds(mode) {
+            rules.improve(mode, factors, &ridged, thorough)?;
+        } else {
+            ridged.solve(
+                &mut factors[mode],
+                RowSolver {
+                    ridge: 0.0,
+                    ..solver
+                },
+            )?;
+        }
+        return Ok(Some(system.value(&factors[mode])));
+    }
     let (before, rest) = factors.split_at_mut(mode);
     let (factor, after) = rest.split_first_mut().expect("the mode has a factor");
     let Some(gaps) = &problem.gaps else {
@@ -190,8 +217,12 @@ fn update<T: Real>(
 }
 
 /// A component that is zero in one mode is absent, so its other columns can be drawn anew at no
-/// cost. The next update then has a fresh direction to bring it back in.
+/// cost. The next update then has a fresh direction to bring it back in. Random columns would
+/// break the rules, if there are any.
 fn reseed<T: Real>(problem: &Problem<'_, T>, factors: &mut [Matrix], sweep: usize) {
+    if problem.rules.is_some() {
+        return;
+    }
     let modes = problem.moving();
     for r in 0..factors[0].cols() {
         let is_zero = |&mode: &usize| factors[mode].iter_rows().all(|row| row[r] * row[r] == 0.0);

@@ -5,6 +5,7 @@
 
 mod als;
 mod anchor;
+mod constrained;
 mod contraction;
 mod gaps;
 mod gauss_newton;
@@ -25,6 +26,7 @@ mod weighted;
 
 use polyad_tensor_core::{Matrix, Real, Stop, vector};
 
+use self::constrained::Rules;
 pub(crate) use self::contraction::{mttkrp, true_error};
 use self::problem::{Problem, Role};
 pub(super) use self::residual::squares;
@@ -32,7 +34,7 @@ pub(crate) use self::rows::damped_inverse;
 pub(super) use self::scores::scores;
 pub(crate) use self::tree::contract_fast;
 pub(crate) use self::weighted::{contract, weighted_sweep};
-use super::{CpFit, CpParams, CpSolver, CpStart, normalize_columns};
+use super::{Constraint, CpFit, CpParams, CpSolver, CpStart, Form, normalize_columns};
 use crate::data::Data;
 use crate::empty::{give_mean_row, indices};
 use crate::slabs::compress::at_stake;
@@ -77,7 +79,11 @@ pub(super) fn fit<T: Real>(params: &CpParams, source: Source<'_, T>) -> Result<C
     let roles = roles(params, source.order());
     let empty_slices = source.empty_slices()?;
     let (best, rivals) = match source {
-        _ if source.norm() == 0.0 => (Run::new(start::zero(params, source.shape())?), Vec::new()),
+        _ if source.norm() == 0.0 => {
+            let mut factors = start::zero(params, source.shape())?;
+            Rules::new(params, source.shape(), &roles).project(&mut factors)?;
+            (Run::new(factors), Vec::new())
+        }
         Source::Dense(data) if data.x.len() <= SMALL => {
             let copy = data.x.to_tensor()?.into_cast::<f64>();
             let data = Data {
@@ -154,7 +160,7 @@ fn conclude<T: Real>(
     let roles = roles(params, source.order());
     let rank = params.rank;
     for (mode, factor) in best.factors.iter_mut().enumerate() {
-        if roles[mode] != Role::Fixed {
+        if roles[mode] != Role::Fixed && !params.is_shaped(mode) {
             give_mean_row(factor.as_mut_slice(), rank, &indices(&empty_slices, mode));
         }
     }
@@ -164,18 +170,20 @@ fn conclude<T: Real>(
         .map(|rival| unit.factor_match(&Cp::from_columns(vec![1.0; rank], rival)?));
     let matches = matches.collect::<Result<Vec<f64>>>()?;
 
-    let mut model =
-        Cp::<T>::from_columns(vec![source.norm() * source.scale(); rank], best.factors)?;
-    model.nonnegative = roles
-        .iter()
-        .map(|&role| role == Role::Nonnegative)
-        .collect();
+    let form = |mode: usize| match roles[mode] {
+        Role::Nonnegative if params.has(mode, Constraint::Simplex) => Form::Simplex,
+        Role::Nonnegative => Form::Nonnegative,
+        _ if params.has(mode, Constraint::Unimodal) => Form::Peaked,
+        _ => Form::Free,
+    };
+    let forms = Vec::from_iter((0..roles.len()).map(form));
+    let mut model = Cp::<T>::with_forms(source.norm() * source.scale(), best.factors, forms)?;
     if params.fixed.is_empty() {
         model = model.canonical();
     } else {
         model.fix_signs(
             &(0..roles.len())
-                .filter(|&mode| roles[mode] == Role::Free)
+                .filter(|&mode| roles[mode] == Role::Free && form(mode) == Form::Free)
                 .collect::<Vec<_>>(),
         );
     }
@@ -196,13 +204,7 @@ fn conclude<T: Real>(
 fn roles(params: &CpParams, order: usize) -> Vec<Role> {
     let role = |mode| match params.fixed_factor(mode) {
         Some(_) => Role::Fixed,
-        None if params
-            .nonnegative
-            .as_ref()
-            .is_none_or(|modes| modes.contains(&mode)) =>
-        {
-            Role::Nonnegative
-        }
+        None if params.is_nonnegative(mode) => Role::Nonnegative,
         None => Role::Free,
     };
     (0..order).map(role).collect()
@@ -256,6 +258,11 @@ fn search<T: Real>(
     )?;
     if params.is_guarded() && params.max_sweeps > 0 {
         best = restrain::restrain(params, &problem, best)?;
+    }
+    if params.has_shaped_mode() {
+        runs.insert(0, best);
+        runs = constrained::impose(params, &problem, runs)?;
+        best = runs.remove(0);
     }
     Ok((best, runs.into_iter().map(|run| run.factors).collect()))
 }

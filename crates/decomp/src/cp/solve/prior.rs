@@ -28,6 +28,12 @@ pub(super) struct Readings<'a> {
     pub count: usize,
 }
 
+pub(super) struct Joined {
+    pub system: Matrix,
+    pub target: Vec<f64>,
+    noise: f64,
+}
+
 /// How uncertain a row is, given its readings.
 pub(super) struct Posterior {
     pub covariance: Matrix,
@@ -70,17 +76,10 @@ impl Prior {
         &self.mean
     }
 
-    /// Moves `row` to its likeliest value given `readings`, whose noise has the variance `noise`.
-    pub(super) fn posterior(
-        &self,
-        row: &mut [f64],
-        readings: &Readings<'_>,
-        mut noise: f64,
-        solver: RowSolver,
-    ) -> Result<Posterior> {
-        let rank = row.len();
+    /// The readings and the prior as one least-squares problem, and the noise that it assumes.
+    pub(super) fn joined(&self, readings: &Readings<'_>, mut noise: f64) -> Joined {
+        let rank = self.mean.len();
         if readings.count < rank {
-            row.copy_from_slice(&self.mean);
             let ratios = (0..rank).map(|r| readings.gamma[[r, r]] / self.precision[[r, r]]);
             noise = noise.max(LEAST_PULL * ratios.fold(0.0, f64::max));
         }
@@ -88,17 +87,46 @@ impl Prior {
         system.add_scaled(noise, &self.precision);
         let mut target = readings.products.to_vec();
         vector::add_scaled(&mut target, noise, &self.pull);
+        Joined {
+            system,
+            target,
+            noise,
+        }
+    }
+
+    /// How uncertain `row` is given `readings`, whose noise has the variance `noise`. A `solver`
+    /// first moves it to its likeliest value.
+    pub(super) fn posterior(
+        &self,
+        row: &mut [f64],
+        readings: &Readings<'_>,
+        noise: f64,
+        solver: Option<RowSolver>,
+    ) -> Result<Posterior> {
+        let rank = row.len();
+        let Joined {
+            system,
+            mut target,
+            noise,
+        } = self.joined(readings, noise);
         let inverse = Inverse::of(&system)?;
-        if solver.nonnegative || solver.thorough {
-            solver.update(row, &system, &target)?;
-        } else {
+        if readings.count < rank && solver.is_some() {
+            row.copy_from_slice(&self.mean);
+        }
+        match solver {
+            Some(solver) if solver.nonnegative || solver.thorough => {
+                solver.update(row, &system, &target)?
+            }
             // The covariance needs the inverse anyway, so the step needs no factorization of its own.
-            for (slope, weights) in target.iter_mut().zip(system.iter_rows()) {
-                *slope -= short_dot(weights, row);
+            Some(_) => {
+                for (slope, weights) in target.iter_mut().zip(system.iter_rows()) {
+                    *slope -= short_dot(weights, row);
+                }
+                for (entry, weights) in row.iter_mut().zip(inverse.matrix.iter_rows()) {
+                    *entry += short_dot(weights, &target);
+                }
             }
-            for (entry, weights) in row.iter_mut().zip(inverse.matrix.iter_rows()) {
-                *entry += short_dot(weights, &target);
-            }
+            None => {}
         }
 
         let mut covariance = inverse.matrix;

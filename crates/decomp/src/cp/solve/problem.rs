@@ -6,6 +6,7 @@ use std::sync::Arc;
 use polyad_tensor_core::{Matrix, Observer, Real, vector};
 
 use super::anchor::Anchor;
+use super::constrained::Rules;
 use super::contraction::true_error;
 use super::gaps::Gaps;
 use super::rows::RowSolver;
@@ -34,6 +35,8 @@ pub(super) struct Problem<'a, T: Real> {
     pub penalty: f64,
     /// What the values in the gaps are pulled towards under shrinkage.
     pub anchor: Option<Arc<Anchor>>,
+    /// The constraints beyond non-negativity, once they apply.
+    pub rules: Option<Arc<Rules>>,
     pub observer: &'a Observer,
 }
 
@@ -61,6 +64,7 @@ impl<'a, T: Real> Problem<'a, T> {
             ridge,
             penalty: 0.0,
             anchor: None,
+            rules: None,
             observer,
         })
     }
@@ -97,7 +101,7 @@ impl<'a, T: Real> Problem<'a, T> {
 
     /// Whether Gauss-Newton steps apply.
     pub(super) fn is_smooth(&self) -> bool {
-        self.gaps.is_none() && !self.roles.contains(&Role::Nonnegative)
+        self.gaps.is_none() && self.rules.is_none() && !self.roles.contains(&Role::Nonnegative)
     }
 
     /// Whether every sweep is a pass over much data, which cannot be compressed.
@@ -116,14 +120,30 @@ impl<'a, T: Real> Problem<'a, T> {
             .collect()
     }
 
-    /// The squared error and the penalty on the weights, given their `excess` over 1 as a pass
+    /// The moving modes whose columns may have any length.
+    pub(super) fn scalable(&self) -> Vec<usize> {
+        let mut modes = self.moving();
+        modes.retain(|&mode| {
+            self.rules
+                .as_ref()
+                .is_none_or(|rules| rules.is_scalable(mode))
+        });
+        modes
+    }
+
+    /// The squared error and the penalties on the weights and of the rules, given their `excess` over 1 as a pass
     /// found it. Where that has cancelled against 1, the error is measured directly.
     pub(super) fn misfit(&self, factors: &[Matrix], excess: f64) -> Result<f64> {
         let total = total_weight(factors);
-        Ok(match 1.0 + excess {
-            squared if squared > resolution::<T>() * total.max(1.0) => squared,
-            _ => true_error(self.source, factors)?.powi(2) + self.penalty * total,
-        })
+        let of_rules = self
+            .rules
+            .as_ref()
+            .map_or(0.0, |rules| rules.penalty(factors));
+        Ok(of_rules
+            + match 1.0 + excess {
+                squared if squared > resolution::<T>() * total.max(1.0) => squared,
+                _ => true_error(self.source, factors)?.powi(2) + self.penalty * total,
+            })
     }
 
     /// The root of the objective, given the `excess` of its [misfit](Self::misfit).
@@ -137,10 +157,10 @@ impl<'a, T: Real> Problem<'a, T> {
         Ok((squared + self.ridge * self.moving().iter().map(squares).sum::<f64>()).sqrt())
     }
 
-    /// Gives each component the same length in all moving modes, which leaves the tensor as it is
+    /// Gives each component the same length in all scalable modes, which leaves the tensor as it is
     /// and the ridge's term least.
     pub(super) fn balance(&self, factors: &mut [Matrix]) {
-        let modes = self.moving();
+        let modes = self.scalable();
         let lengths: Vec<Vec<f64>> = modes
             .iter()
             .map(|&mode| factors[mode].column_norms())
@@ -150,7 +170,7 @@ impl<'a, T: Real> Problem<'a, T> {
 
     /// As [`balance`](Self::balance), given the `lengths` of the columns of each moving factor.
     pub(super) fn balance_lengths(&self, factors: &mut [Matrix], lengths: &[Vec<f64>]) {
-        let modes = self.moving();
+        let modes = self.scalable();
         let mean = |r: usize| {
             lengths
                 .iter()

@@ -8,7 +8,7 @@ use std::iter::Sum;
 use std::ops::{Add, Mul, Range};
 
 use polyad_tensor_core::parallel::{grain, reduce, vectorize};
-use polyad_tensor_core::{Matrix, Real, SparseTensor};
+use polyad_tensor_core::{Matrix, Real};
 
 use super::problem::{grams, hadamard};
 use crate::Result;
@@ -17,7 +17,7 @@ use crate::source::{Absent, Sparse};
 
 /// `‖X − X̂‖²` over the observed entries, for the model of `factors`.
 pub(in crate::cp) fn squares<T: Real>(data: Sparse<'_, T>, factors: &[Matrix]) -> Result<f64> {
-    let stored = on_entries::<T, f64>(data.x, factors);
+    let stored = on_entries::<T, f64>(data, factors);
     if data.absent == Absent::Unknown {
         return Ok(stored.misfit);
     }
@@ -28,7 +28,7 @@ pub(in crate::cp) fn squares<T: Real>(data: Sparse<'_, T>, factors: &[Matrix]) -
     if squares > 1e3 * resolution::<f64>() * size {
         return Ok(squares);
     }
-    let on_stored = on_entries::<T, Twofold>(data.x, factors).model;
+    let on_stored = on_entries::<T, Twofold>(data, factors).model;
     let on_absent = squared_norm(factors) + on_stored * Twofold::from(-1.0);
     Ok(stored.misfit + f64::from(on_absent).max(0.0))
 }
@@ -40,10 +40,11 @@ struct Squares<N> {
 }
 
 /// The sums of squares, with the model's values computed in `N`.
-fn on_entries<T: Real, N>(x: &SparseTensor<T>, factors: &[Matrix]) -> Squares<N>
+fn on_entries<T: Real, N>(data: Sparse<'_, T>, factors: &[Matrix]) -> Squares<N>
 where
     N: Copy + Send + From<f64> + Into<f64> + Add<Output = N> + Mul<Output = N> + Sum,
 {
+    let x = data.x;
     let rank = factors[0].cols();
     let part = |positions: Range<usize>| {
         let mut terms = vec![N::from(1.0); rank];
@@ -60,7 +61,8 @@ where
                         }
                     }
                     let value: N = terms.iter().copied().sum();
-                    misfit += (entry.value.to_f64() - value.into()).powi(2);
+                    let weight = data.weight(entry.position);
+                    misfit += (entry.value.to_f64() - weight * value.into()).powi(2) / weight;
                     model = model + value * value;
                 }
             },

@@ -1,17 +1,20 @@
 //! New slices under a fitted model.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use polyad_tensor_core::{Matrix, Observer, Real, vector};
 use rayon::prelude::*;
 
+use super::constrained::Rules;
 use super::gaps::Gaps;
 use super::prior::{Prior, Readings};
 use super::problem::{Problem, Role, grams, hadamard};
 use super::rows::{RowSolver, excess};
 use super::{als, contraction};
+use crate::cp::Form;
 use crate::source::Source;
-use crate::{Cp, Result};
+use crate::{Constraint, Cp, Result};
 
 /// The steps of EM that learn the noise of one slice.
 const NOISE_STEPS: usize = 20;
@@ -30,13 +33,16 @@ pub(in crate::cp) fn scores<T: Real>(
 
 fn solve<T: Real>(model: &Cp, source: Source<'_, T>, mode: usize) -> Result<Matrix> {
     let mut roles = vec![Role::Fixed; source.order()];
-    roles[mode] = if model.nonnegative[mode] {
+    roles[mode] = if model.forms[mode].is_nonnegative() {
         Role::Nonnegative
     } else {
         Role::Free
     };
     let observer = Observer::default();
-    let problem = Problem::new(source, &roles, 0.0, &observer)?;
+    let mut problem = Problem::new(source, &roles, 0.0, &observer)?;
+    if model.forms[mode] == Form::Simplex {
+        return shares(model, &mut problem, mode);
+    }
 
     // A component of weight 0 is absent, and must not take part.
     let per_weight = |value: &dyn Fn(f64) -> f64| {
@@ -57,6 +63,27 @@ fn solve<T: Real>(model: &Cp, source: Source<'_, T>, mode: usize) -> Result<Matr
     let mut scores = factors.swap_remove(mode);
     scores.scale_columns(&per_weight(&|weight| unit / weight));
     Ok(scores)
+}
+
+/// The best rows that sum to one. A slice without readings gets the mean row.
+fn shares<T: Real>(model: &Cp, problem: &mut Problem<'_, T>, mode: usize) -> Result<Matrix> {
+    let source = problem.source;
+    let params = Cp::params(model.rank()).constrain(mode, Constraint::Simplex);
+    problem.rules = Some(Arc::new(Rules::new(&params, source.shape(), problem.roles)));
+    let mut factors = model.factors.clone();
+    let sizes = model
+        .weights
+        .iter()
+        .map(|weight| weight / source.scale() / source.norm());
+    factors[usize::from(mode == 0)]
+        .scale_columns(&Vec::from_iter(sizes.map(|size| size.min(1e100))));
+    let known = &model.factors[mode];
+    let mean = known
+        .t()
+        .matvec(&vec![(known.rows() as f64).recip(); known.rows()])?;
+    factors[mode] = Matrix::from_fn(source.shape()[mode], model.rank(), |_, r| mean[r])?;
+    als::solve_mode(problem, &mut factors, mode)?;
+    Ok(factors.swap_remove(mode))
 }
 
 /// Moves the least-squares rows of the slices with gaps to their likeliest values, as rows of the
@@ -118,7 +145,7 @@ fn infer(
         if (noise - last_noise).abs() < 0.01 * noise {
             break;
         }
-        let posterior = prior.posterior(row, readings, noise, solver)?;
+        let posterior = prior.posterior(row, readings, noise, Some(solver))?;
         doubt = vector::dot(readings.gamma.as_slice(), posterior.covariance.as_slice());
         last_noise = noise;
     }

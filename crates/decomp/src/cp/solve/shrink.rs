@@ -15,10 +15,10 @@ use rayon::prelude::*;
 use super::anchor::Anchor;
 use super::contraction::true_error;
 use super::gaps::{Gaps, sum_over_all};
-use super::prior::{Prior, Readings};
+use super::prior::{Joined, Prior, Readings};
 use super::problem::Problem;
 use super::rows::{RowSolver, excess};
-use super::{Run, als, contraction, triangle};
+use super::{Run, als, constrained, contraction, triangle};
 use crate::Result;
 
 /// A sweep that moves the free energy by fewer nats than this changes nothing that the data can
@@ -50,7 +50,7 @@ pub(super) fn descend<T: Real>(
     let mut calm_sweeps = 0;
     run.stop = Stop::Limit;
     while run.stop == Stop::Limit && run.sweeps < max_sweeps {
-        let ahead = als::beyond(problem, &previous, &belief.factors, streak / (streak + 3.0));
+        let ahead = als::beyond(problem, &previous, &belief.factors, streak / (streak + 3.0))?;
         let next = belief.moved_to(ahead)?.sweep(problem, gaps)?;
         let error = next.error(gaps);
         run.sweeps += 1;
@@ -136,6 +136,9 @@ impl Belief {
         let mut visit = |mode: usize, products: Matrix, factors: &mut [Matrix]| {
             let mut moments = std::mem::replace(&mut self.moments[mode], Matrix::zeros(0, 0)?);
             let update = Update::new(problem, gaps, &self, factors, mode, products)?;
+            if let Some(rules) = problem.rules.as_ref().filter(|rules| rules.binds(mode)) {
+                rules.improve(mode, factors, &update.joined()?, false)?;
+            }
             let terms = update.rows(&mut factors[mode], &mut moments)?;
             self.moments[mode] = moments;
             self.uncertainty[mode] = terms.uncertainty;
@@ -188,7 +191,10 @@ struct Update<'a> {
     mode: usize,
     prior: Prior,
     noise: f64,
-    solver: RowSolver,
+    /// Without one the rows stay, as a rule has moved them all together.
+    solver: Option<RowSolver>,
+    /// What the penalties of rules in other modes add to the diagonal.
+    ridges: Vec<f64>,
     /// The share of each row with readings in a mean over them.
     share: f64,
     products: Matrix,
@@ -230,12 +236,16 @@ impl<'a> Update<'a> {
                 crossed,
             })
         };
+        let rules = problem.rules.as_deref();
         Ok(Self {
             gaps,
             mode,
             prior: Prior::of(&seen, belief.uncertainty[mode].clone(), false)?,
             noise: belief.noise,
-            solver: problem.row_solver(mode, false),
+            solver: rules
+                .is_none_or(|rules| !rules.binds(mode))
+                .then(|| problem.row_solver(mode, false)),
+            ridges: rules.map_or_else(Vec::new, |rules| rules.ridges(factors, mode)),
             share: 1.0 / seen.len() as f64,
             penalties: problem.penalties(&triangle::unpack(&dense, products.cols())?),
             products,
@@ -273,15 +283,26 @@ impl<'a> Update<'a> {
         Ok(total)
     }
 
-    /// Updates row `index` and its second `moment`, and adds its part to `terms`.
-    fn row(
-        &self,
-        index: usize,
-        row: &mut [f64],
-        moment: &mut [f64],
-        terms: &mut Terms,
-    ) -> Result<()> {
-        let rank = row.len();
+    /// The problem of all rows together, each with its prior.
+    fn joined(&self) -> Result<constrained::System> {
+        let [rows, rank] = self.products.shape();
+        let of_row = |index| {
+            Ok(self
+                .prior
+                .joined(&self.systems(index)?.readings(), self.noise))
+        };
+        let joined: Vec<Joined> = (0..rows)
+            .into_par_iter()
+            .map(of_row)
+            .collect::<Result<_>>()?;
+        Ok(constrained::System {
+            products: Matrix::from_fn(rows, rank, |index, r| joined[index].target[r])?,
+            gammas: joined.into_iter().map(|row| row.system).collect(),
+        })
+    }
+
+    fn systems(&self, index: usize) -> Result<Systems> {
+        let rank = self.products.cols();
         let observed = self.gaps.sum(self.mode, index, &self.dense, &self.moments);
         let mut gamma = triangle::unpack(&observed, rank)?;
         for (r, penalty) in self.penalties.iter().enumerate() {
@@ -292,6 +313,9 @@ impl<'a> Update<'a> {
             products: self.products.row(index).to_vec(),
         };
         let mut both = own.clone();
+        for (r, ridge) in self.ridges.iter().enumerate() {
+            both.gamma[[r, r]] += ridge;
+        }
         let mut anchored = None;
         if let Some(pull) = &self.pull {
             let crossed = Vec::from_iter(&pull.crossed);
@@ -308,18 +332,31 @@ impl<'a> Update<'a> {
             both.gamma.add_scaled(weight, &system.gamma);
             vector::add_scaled(&mut both.products, weight, &system.products);
         }
-        let readings = Readings {
-            gamma: &both.gamma,
-            products: &both.products,
+        Ok(Systems {
+            own,
+            anchored,
+            both,
             count: self.gaps.observed(self.mode, index),
-        };
+        })
+    }
+
+    /// Updates row `index` and its second `moment`, and adds its part to `terms`.
+    fn row(
+        &self,
+        index: usize,
+        row: &mut [f64],
+        moment: &mut [f64],
+        terms: &mut Terms,
+    ) -> Result<()> {
+        let systems = self.systems(index)?;
+        let readings = systems.readings();
         let posterior = self
             .prior
             .posterior(row, &readings, self.noise, self.solver)?;
         triangle::write_square(row, Some(&posterior.covariance), moment);
 
-        terms.excess += own.expected_excess(row, &posterior.covariance)?;
-        if let Some(system) = anchored {
+        terms.excess += systems.own.expected_excess(row, &posterior.covariance)?;
+        if let Some(system) = &systems.anchored {
             terms.in_gaps += system.expected_excess(row, &posterior.covariance)?;
         }
         terms.divergence += posterior.divergence;
@@ -329,6 +366,26 @@ impl<'a> Update<'a> {
                 .add_scaled(self.share, &posterior.covariance);
         }
         Ok(())
+    }
+}
+
+/// What pulls on one row.
+struct Systems {
+    own: System,
+    anchored: Option<System>,
+    /// Their weighted sum, with the ridges.
+    both: System,
+    /// The number of readings.
+    count: usize,
+}
+
+impl Systems {
+    fn readings(&self) -> Readings<'_> {
+        Readings {
+            gamma: &self.both.gamma,
+            products: &self.both.products,
+            count: self.count,
+        }
     }
 }
 

@@ -178,7 +178,9 @@ impl<'a, T: Real> Starts<'a, T> {
             );
             let entries = data.x.with_values(residuals.clone())?;
             let values = entries.cp_values(&vec![data.norm; added.start], &fitted)?;
-            vector::add_scaled(&mut residuals, -1.0, &values);
+            for (position, (residual, value)) in residuals.iter_mut().zip(values).enumerate() {
+                *residual -= data.weight(position) * value;
+            }
         }
         // The vectors of heavy-tailed residuals would each sit on one of them.
         let limit = CLIP * vector::norm(&residuals) / (residuals.len() as f64).sqrt();
@@ -189,7 +191,7 @@ impl<'a, T: Real> Starts<'a, T> {
             .iter()
             .map(|residual| T::from_f64((residual / limit).tanh()));
         let clipped = data.x.with_values(clipped.collect())?;
-        let source = Source::Sparse(data.with_entries(&clipped));
+        let source = Source::Sparse(data.with_entries(&clipped, None));
         for (mode, factor) in factors.iter_mut().enumerate().skip(1) {
             let basis = source.basis(mode, added.len().min(factor.rows()), self.params.seed)?;
             // A mode in which no two readings share a fibre tells nothing.

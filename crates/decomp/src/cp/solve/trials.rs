@@ -88,9 +88,14 @@ pub(super) fn shrunk<T: Real>(params: &CpParams, problem: &mut Problem<'_, T>) -
     })
 }
 
-/// The pull towards a rough fit of far lower rank, without constraints.
+/// The pull towards a rough fit of far lower rank, without constraints. Weights leave no line
+/// between readings and gaps, so they get none.
 fn anchor<T: Real>(params: &CpParams, problem: &Problem<'_, T>) -> Result<Option<Anchor>> {
-    let (Some(gaps), Some(rank)) = (&problem.gaps, Anchor::rank_for(params.rank)) else {
+    let gaps = problem
+        .gaps
+        .as_ref()
+        .filter(|_| !problem.source.is_weighted());
+    let (Some(gaps), Some(rank)) = (gaps, Anchor::rank_for(params.rank)) else {
         return Ok(None);
     };
     let roles = vec![Role::Free; problem.roles.len()];
@@ -110,7 +115,7 @@ fn anchor<T: Real>(params: &CpParams, problem: &Problem<'_, T>) -> Result<Option
 }
 
 /// The runs of `count` trials, from the best down.
-fn ranked<T: Real>(
+pub(super) fn ranked<T: Real>(
     problem: &Problem<'_, T>,
     count: usize,
     trial: impl Fn(usize) -> Result<Run> + Sync,

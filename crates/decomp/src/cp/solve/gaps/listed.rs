@@ -5,15 +5,20 @@ use polyad_tensor_core::{Entry, Groups, Matrix, MatrixRef, Real, SparseTensor};
 
 use super::PANEL;
 use crate::Result;
+use crate::source::Sparse;
 
 pub(super) struct Listed {
-    /// It shares the indices of the data; its values are not used.
+    /// It shares the indices of the data; its values are the weights.
     pattern: SparseTensor<f32>,
 }
 
 impl Listed {
-    pub(super) fn new<T: Real>(x: &SparseTensor<T>) -> Result<Self> {
-        let pattern = x.with_values(vec![0.0; x.entry_count()])?;
+    pub(super) fn new<T: Real>(data: Sparse<'_, T>) -> Result<Self> {
+        let x = data.x;
+        let pattern = match data.weights {
+            Some(weights) => weights.clone(),
+            None => x.with_values(vec![1.0; x.entry_count()])?,
+        };
         (0..x.order()).try_for_each(|mode| pattern.groups(mode).map(drop))?;
         Ok(Self { pattern })
     }
@@ -35,12 +40,12 @@ impl Listed {
         let (last, slower) = others.split_last().expect("there is another mode");
         let last_mode = others.len() - usize::from(mode == others.len());
         let mut sum = vec![0.0; last.cols()];
-        let mut product = vec![1.0; last.cols()];
+        let mut product = vec![0.0; last.cols()];
         vectorize(
             #[inline(always)]
             || {
                 for entry in self.groups(mode).get(index) {
-                    write_product(&mut product, &entry, mode, slower);
+                    write_product(&mut product, entry.value.into(), &entry, mode, slower);
                     let terms = product.iter().zip(last.row(entry.index(last_mode)));
                     for (sum, (product, loading)) in sum.iter_mut().zip(terms) {
                         *sum += product * loading;
@@ -59,7 +64,7 @@ impl Listed {
         while entries.len() > 0 {
             let count = entries.len().min(PANEL);
             for (row, entry) in panel.chunks_exact_mut(rank).zip(&mut entries) {
-                write_product(row, &entry, mode, others);
+                write_product(row, f64::from(entry.value).sqrt(), &entry, mode, others);
             }
             let z = MatrixRef::new(count, rank, &panel[..count * rank])?;
             gamma.view_mut().add_product(1.0, z.t(), z);
@@ -68,17 +73,20 @@ impl Listed {
     }
 }
 
-/// Writes the entrywise product of the rows that `entry` has in `factors`, which are those of the
-/// first modes other than `skipped`. Without factors, `product` is left as it is.
+/// Writes `scale` times the entrywise product of the rows that `entry` has in `factors`, which are
+/// those of the first modes other than `skipped`.
 #[inline(always)]
-fn write_product(product: &mut [f64], entry: &Entry<'_, f32>, skipped: usize, factors: &[&Matrix]) {
+fn write_product(
+    product: &mut [f64],
+    scale: f64,
+    entry: &Entry<'_, f32>,
+    skipped: usize,
+    factors: &[&Matrix],
+) {
+    product.fill(scale);
     for (place, factor) in factors.iter().enumerate() {
         let row = factor.row(entry.index(place + usize::from(place >= skipped)));
-        if place == 0 {
-            product.copy_from_slice(row);
-        } else {
-            let pairs = product.iter_mut().zip(row);
-            pairs.for_each(|(product, loading)| *product *= loading);
-        }
+        let pairs = product.iter_mut().zip(row);
+        pairs.for_each(|(product, loading)| *product *= loading);
     }
 }

@@ -33,7 +33,7 @@ impl Gaps {
             Source::Dense(data) if let Some(observed) = data.observed => {
                 Layout::Masked(Masked::new(data.x.shape(), observed))
             }
-            Source::Sparse(data) if source.has_gaps() => Layout::Listed(Listed::new(data.x)?),
+            Source::Sparse(data) if source.has_gaps() => Layout::Listed(Listed::new(data)?),
             _ => return Ok(None),
         };
         let readings = source.readings() as usize;
