@@ -197,8 +197,14 @@ impl<'a> PerMode<'a> {
     ) {
         for (line, sum) in sum.iter_mut().enumerate() {
             for v in 0..vectors::<T, S>() {
-                let term = self.product::<T, S>(simd, count, [line, v], value);
-                store(sum, v, T::plus(simd, term, load(sum, v)));
+                let total = match count.checked_sub(1) {
+                    Some(last) => {
+                        let term = self.product::<T, S>(simd, last, [line, v], value);
+                        T::mul_add(simd, term, load(&self.0[last][line], v), load(sum, v))
+                    }
+                    None => T::plus(simd, value, load(sum, v)),
+                };
+                store(sum, v, total);
             }
         }
     }
@@ -253,42 +259,57 @@ impl<T: Lanes> Loop<T> for Mttkrp<'_, T> {
     type Output = ();
 
     #[inline(always)]
-    fn run<S: Simd>(self, simd: S, pass: &Pass<'_, T>, Sizes { order, lines }: Sizes) {
-        const BLOCK: usize = 512;
-        const HELD_LINES: usize = 2;
-        let mode = self.mode.min(order - 1);
-        let first = self.first as u32;
-        let sums: &mut [Line] = cast_slice_mut(self.sums);
-        let other = |k: usize| k + usize::from(k >= mode);
-        let (factors, is_any_large) = PerMode::factors(pass, order - 1, other);
-        let is_waiting = is_any_large || is_large(sums);
-        let mut rows = PerMode::new();
-        let mut buffers = Default::default();
-        // Where the entries come slice by slice, a short sum stays in registers to the end of each.
-        let is_held = lines <= HELD_LINES && (mode == 0 || pass.positions.is_some());
-        for block in steps(pass.range.clone(), BLOCK) {
-            let mut held = [[0; LINE]; HELD_LINES];
-            let (all, values) = pass.entries(block, order, &mut buffers);
-            for (i, &value) in values.iter().enumerate() {
-                let places = &all[i * order..(i + 1) * order];
-                if is_waiting && let Some(places) = upcoming(all, i, order) {
-                    (0..order - 1).for_each(|k| request(factors.0[k], places[other(k)], lines));
-                    request(sums, places[mode].wrapping_sub(first), lines);
-                }
-                for k in 0..order - 1 {
-                    rows.0[k] = &factors.0[k][row(places[other(k)], lines)][..lines];
-                }
-                let value = T::splat(simd, value);
-                if is_held {
-                    rows.add_product::<T, S>(simd, order - 1, value, &mut held[..lines]);
-                    if i + 1 == values.len() || all[(i + 1) * order + mode] != places[mode] {
-                        let sum = &mut sums[row(places[mode] - first, lines)][..lines];
-                        drain::<T, S>(simd, &mut held, sum);
-                    }
-                } else {
+    fn run<S: Simd>(self, simd: S, pass: &Pass<'_, T>, sizes: Sizes) {
+        // The first mode gets a loop of its own, whose short sums are known to stay in registers.
+        match self.mode {
+            0 => add_along(0, self, simd, pass, sizes),
+            mode => add_along(mode.min(sizes.order - 1), self, simd, pass, sizes),
+        }
+    }
+}
+
+#[inline(always)]
+fn add_along<T: Lanes, S: Simd>(
+    mode: usize,
+    job: Mttkrp<'_, T>,
+    simd: S,
+    pass: &Pass<'_, T>,
+    sizes: Sizes,
+) {
+    const BLOCK: usize = 512;
+    const HELD_LINES: usize = 2;
+    let Sizes { order, lines } = sizes;
+    let first = job.first as u32;
+    let sums: &mut [Line] = cast_slice_mut(job.sums);
+    let other = |k: usize| k + usize::from(k >= mode);
+    let (factors, is_any_large) = PerMode::factors(pass, order - 1, other);
+    let is_waiting = is_any_large || is_large(sums);
+    let mut rows = PerMode::new();
+    let mut buffers = Default::default();
+    // Where the entries come slice by slice, a short sum stays in registers to the end of each.
+    let is_held = lines <= HELD_LINES && (mode == 0 || pass.positions.is_some());
+    for block in steps(pass.range.clone(), BLOCK) {
+        let mut held = [[0; LINE]; HELD_LINES];
+        let (all, values) = pass.entries(block, order, &mut buffers);
+        for (i, &value) in values.iter().enumerate() {
+            let places = &all[i * order..(i + 1) * order];
+            if is_waiting && let Some(places) = upcoming(all, i, order) {
+                (0..order - 1).for_each(|k| request(factors.0[k], places[other(k)], lines));
+                request(sums, places[mode].wrapping_sub(first), lines);
+            }
+            for k in 0..order - 1 {
+                rows.0[k] = &factors.0[k][row(places[other(k)], lines)][..lines];
+            }
+            let value = T::splat(simd, value);
+            if is_held {
+                rows.add_product::<T, S>(simd, order - 1, value, &mut held[..lines]);
+                if i + 1 == values.len() || all[(i + 1) * order + mode] != places[mode] {
                     let sum = &mut sums[row(places[mode] - first, lines)][..lines];
-                    rows.add_product::<T, S>(simd, order - 1, value, sum);
+                    drain::<T, S>(simd, &mut held, sum);
                 }
+            } else {
+                let sum = &mut sums[row(places[mode] - first, lines)][..lines];
+                rows.add_product::<T, S>(simd, order - 1, value, sum);
             }
         }
     }
