@@ -1,5 +1,7 @@
 //! A parameter of an estimator, from which come its flag, its help and its line in a docstring.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, bail};
 use serde_json::Value;
 
@@ -59,6 +61,8 @@ pub enum Type {
     Mode,
     /// Modes. One mode is a list of one.
     Modes,
+    /// For some modes, a word or several, each with or without a number: `{"time": ["smooth:3"]}`.
+    WordsByMode,
     /// One of these words, in which `-` and `_` are alike.
     Choice(&'static dyn Choices),
     /// Any JSON that the adapter can read, with its type as a docstring gives it. On the command
@@ -186,6 +190,13 @@ impl Param {
             Type::Counts | Type::Numbers | Type::Modes if !value.is_array() => {
                 return self.check(Value::Array(vec![value]), name);
             }
+            Type::WordsByMode => match words_by_mode(&value) {
+                Some(words) => return Ok(words),
+                None => (
+                    false,
+                    "a word or a list of words for each mode, as MODE=WORD or in a dict",
+                ),
+            },
             Type::Choice(choices) if value.is_string() => return choose(choices, &value, name),
             Type::Choice(_) => (false, "a string"),
             Type::Switch => (value.is_boolean(), "true or false"),
@@ -205,6 +216,33 @@ impl Param {
             _ => bail!(WrongType(message)),
         }
     }
+}
+
+/// The map from modes to lists of words, from a list of `MODE=WORD` or from a map whose values are a
+/// word, a list of them, or a map from words to numbers or switches.
+fn words_by_mode(given: &Value) -> Option<Value> {
+    let mut words: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    for pair in given.as_array().into_iter().flatten() {
+        let (mode, word) = pair.as_str()?.rsplit_once('=')?;
+        words.entry(mode.trim()).or_default().push(word.to_owned());
+    }
+    for (mode, own) in given.as_object().into_iter().flatten() {
+        let listed = match own {
+            Value::Null => Vec::new(),
+            Value::String(word) => vec![word.clone()],
+            Value::Object(settings) => {
+                let spell = |(word, setting): (&String, &Value)| match setting {
+                    Value::Bool(is_on) => is_on.then(|| word.clone()),
+                    Value::Null => Some(word.clone()),
+                    number => Some(format!("{word}:{number}")),
+                };
+                settings.iter().filter_map(spell).collect()
+            }
+            list => serde_json::from_value(list.clone()).ok()?,
+        };
+        words.insert(mode, listed);
+    }
+    (given.is_array() || given.is_object()).then(|| serde_json::json!(words))
 }
 
 fn choose(choices: &dyn Choices, given: &Value, name: &str) -> Result<Value> {

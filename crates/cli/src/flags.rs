@@ -169,6 +169,7 @@ fn of_param(param: &Param) -> Vec<Arg> {
         Type::Counts => list("N,..."),
         Type::Numbers => list("NUMBER,..."),
         Type::Modes => list("MODE,..."),
+        Type::WordsByMode => list("MODE=NAME,..."),
     }]
 }
 
@@ -349,7 +350,9 @@ fn value_of(param: &Param, name: &str, matches: &ArgMatches) -> Option<Value> {
         .get_many::<String>(name)
         .filter(|_| is_given(matches, name))?;
     match param.kind {
-        Type::Counts | Type::Numbers | Type::Modes => Some(texts.map(parse).collect()),
+        Type::Counts | Type::Numbers | Type::Modes | Type::WordsByMode => {
+            Some(texts.map(parse).collect())
+        }
         Type::Choice(_) => texts.next().cloned().map(Value::String),
         _ => texts.next().map(parse),
     }

@@ -34,6 +34,7 @@ fn estimators() -> String {
             Type::Counts => "int or sequence of int".to_owned(),
             Type::Numbers => "sequence of float".to_owned(),
             Type::Mode => "int or str".to_owned(),
+            Type::WordsByMode => "dict of str or of list of str".to_owned(),
             Type::Modes => "sequence of int or str".to_owned(),
             Type::Choice(choices) => format!("{{\"{}\"}}", choices.words().join("\", \"")),
             Type::Other(kind) => kind.to_owned(),

@@ -1,6 +1,7 @@
 //! The adapters, and the one list of them.
 
 mod decomp {
+    mod constraints;
     pub(super) mod cp;
     mod evidence;
     mod later;

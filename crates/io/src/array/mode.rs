@@ -1,5 +1,6 @@
 //! What the modes of an array, and the indices along them, are called.
 
+use jiff::civil::DateTime;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
@@ -124,6 +125,20 @@ impl Labels {
             .iter()
             .map(|label| normalise(label))
             .collect()
+    }
+
+    /// Where the labels lie on a line, unless they are names. Dates count in seconds.
+    pub fn positions(&self) -> Option<Vec<f64>> {
+        let seconds = |date: &String| {
+            let date: DateTime = date.parse().ok()?;
+            Some(date.duration_since(DateTime::ZERO).as_secs_f64())
+        };
+        match self {
+            Self::Text(_) => None,
+            Self::Integers(labels) => Some(labels.iter().map(|&label| label as f64).collect()),
+            Self::Numbers(labels) => Some(labels.clone()),
+            Self::Dates(labels) => labels.iter().map(seconds).collect(),
+        }
     }
 
     /// The labels at `indices`, in that order.

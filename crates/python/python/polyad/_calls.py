@@ -52,6 +52,15 @@ def full_array(x: ArrayLike, what: str) -> Data:
     return array(complete(x, what), np.float64, like=x)
 
 
+def entry_weights(weights: Any, X: Any) -> Data:
+    """A weight for each entry of `X`. Rust aligns labelled weights, and refuses another shape."""
+    if hasattr(weights, "expand_dims") and hasattr(X, "dims"):
+        weights = weights.expand_dims({dim: X[dim] for dim in X.dims if dim not in weights.dims})
+    elif not modes_of(weights):
+        weights = np.broadcast_to(complete(weights, "weights"), np.shape(X))
+    return array(weights)
+
+
 def classified(y: ArrayLike, *, like: Any = None) -> Data:
     """One class for each sample, with the labels of `like` if `y` was converted from that."""
     classes, indices = np.unique(column_or_1d(complete(y, "y")), return_inverse=True)

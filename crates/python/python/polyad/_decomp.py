@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from . import _views
 from ._arrays import Array, complete, has_masked, mask_of
 from ._base import Estimator, model_data
-from ._calls import Data, array
+from ._calls import Data, array, entry_weights
 from ._modes import Mode, modes_of
 from ._roles import Transformer
 from ._slabs import in_slabs, is_beyond_memory
@@ -286,6 +286,7 @@ class CP(Streamed, Components):
     _: KW_ONLY
     loss: str = "squares"
     nonnegative_modes: Sequence[int | str] | None = None
+    constraints: Mapping[Any, Any] | None = None
     max_rank: int = 30
     alpha: float = 0.0
     n_restarts: int | None = None
@@ -299,6 +300,7 @@ class CP(Streamed, Components):
         y: None = None,
         *,
         mask: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
         warm_start: CP | None = None,
         fixed: Mapping[int | str, ArrayLike] | None = None,
     ) -> CP:
@@ -313,6 +315,9 @@ class CP(Streamed, Components):
             It is ignored.
         mask : array-like of bool, optional
             True where an entry is observed.
+        weights : array-like, optional
+            A weight for each entry, such as one over the variance of its noise. It is broadcast to
+            the shape of `X`, by the names of its modes if both are xarray's.
         warm_start : CP, optional
             A fitted model of the same rank to start from.
         fixed : dict, optional
@@ -322,7 +327,12 @@ class CP(Streamed, Components):
         factors = {
             mode: array(complete(rows, "fixed"), like=rows) for mode, rows in (fixed or {}).items()
         }
-        return self._fit(X=self._tensor(X, mask, reset=True), warm_start=start, fixed=factors)
+        return self._fit(
+            X=self._tensor(X, mask, reset=True),
+            weights=None if weights is None else entry_weights(weights, X),
+            warm_start=start,
+            fixed=factors,
+        )
 
     def score(self, X: ArrayLike, y: None = None) -> float:
         """The share of the sum of squares of any samples that the factors explain; 1 is best.

@@ -9,7 +9,7 @@ use polyad_tensor_core::{Matrix, Precision, Real, Tensor, TensorRef, vector};
 use super::scores::{self, Factored};
 use super::shared::{self, COMPONENTS, ERROR, FACTORS, MISSING, TENSOR, Target};
 use super::sparse::OnEntries;
-use super::{evidence, poisson, sparse, streamed};
+use super::{constraints, evidence, poisson, sparse, streamed};
 use crate::call::{Call, Optionally};
 use crate::data::{Alignment, AnyTensor, Array, Dataset, Input, SparseArray, place_of};
 use crate::estimator::{Attribute, Estimator, Fit, Origin, Port};
@@ -24,7 +24,7 @@ pub(crate) static CP: Estimator = Estimator {
     command: "fit cp",
     class: "CP",
     about: "CP (PARAFAC) decomposition: a sum of rank-one components",
-    ports: &[TENSOR, WARM_START, FIXED],
+    ports: &[TENSOR, WARM_START, FIXED, constraints::WEIGHTS],
     params: &[evidence::RANK, PARAMS, &[MISSING, SEED, VERBOSE]],
     attributes: &[COMPONENTS, ATTRIBUTES, evidence::OF_RANK],
     kinds: KINDS,
@@ -66,6 +66,7 @@ const PARAMS: &[Param] = &[
         .unset("none")
         .excludes(&["nonnegative"])
         .help("Keep the factors of these modes non-negative."),
+    constraints::CONSTRAINTS,
     Param::new("alpha", "ridge", Type::Number)
         .default("0.0")
         .help("The weight of a penalty on the factors, in place of the shrinkage that is learnt."),
@@ -121,7 +122,7 @@ fn fit(call: &Call) -> Result<Fit> {
         return poisson::fit(call);
     }
     let (target, x) = Target::open_any(call)?;
-    let mut params = params(call, &target)?;
+    let mut params = constraints::constrain(params(call, &target)?, &target.modes, call)?;
     let mut precision = target.precision;
     for input in call.all(FIXED.name) {
         let key = input.key.as_deref().unwrap_or_default();
@@ -149,7 +150,12 @@ fn params(call: &Call, target: &Target) -> Result<CpParams> {
     if call.is_given("nonnegative") {
         call.refuse(&["nonnegative_modes"], "when all modes are non-negative")?;
     }
-    if call.inputs.len() > 1 {
+    if call
+        .all(FIXED.name)
+        .chain(call.all(WARM_START.name))
+        .next()
+        .is_some()
+    {
         call.get::<usize>("rank")
             .context("the fit starts from given factors")?;
     }
@@ -233,6 +239,28 @@ impl<T: Real> Solved<T> {
         })
     }
 
+    fn weighted(params: &CpParams, x: Array<'_>, weights: Array<'_>, call: &Call) -> Result<Self> {
+        let x = x.read::<T>()?;
+        let weights = weights.read::<T>()?;
+        let explain = |error| shared::suggest_missing(error, call);
+        let search =
+            (!call.is_given("rank")).then(|| params.choose_rank_weighted(x.view(), weights.view()));
+        let search = search.transpose().map_err(explain)?;
+        let fit = match &search {
+            Some(search) => search.fit().clone(),
+            None => params
+                .fit_weighted(x.view(), weights.view())
+                .map_err(explain)?,
+        };
+        Ok(Self {
+            errors: constraints::weighted_errors(fit.error, x.as_slice(), weights.as_slice()),
+            consistency: None,
+            size: size(x.as_slice()),
+            fit,
+            search,
+        })
+    }
+
     fn sparse(params: &CpParams, listed: SparseArray, call: &Call) -> Result<Self> {
         let absent_are_gaps = listed.absent_are_gaps;
         let x = listed.tensor::<T>()?;
@@ -259,12 +287,19 @@ fn solve<T: Real>(
     mut x: AnyTensor<'_>,
     call: &Call,
 ) -> Result<Fit> {
-    if let Some(slabs) = x.slabs::<T>(&call.observer) {
+    let weights = constraints::weights(call, &target.modes)?;
+    if weights.is_none()
+        && let Some(slabs) = x.slabs::<T>(&call.observer)
+    {
         return streamed::cp(params, target, &*slabs, call);
     }
-    let solved = match x {
-        AnyTensor::Dense(x) => Solved::<T>::dense(params, x, target.has_gaps, call)?,
-        AnyTensor::Sparse(x) => Solved::sparse(params, x, call)?,
+    let solved = match (x, weights) {
+        (AnyTensor::Dense(x), None) => Solved::<T>::dense(params, x, target.has_gaps, call)?,
+        (AnyTensor::Sparse(x), None) => Solved::sparse(params, x, call)?,
+        (AnyTensor::Dense(x), Some(weights)) => Solved::weighted(params, x, weights, call)?,
+        (AnyTensor::Sparse(x), Some(weights)) => {
+            Solved::weighted(params, x.to_dense()?, weights, call)?
+        }
     };
     let fit = solved.fit;
     let report = solved

@@ -48,7 +48,14 @@ pub(super) fn is_model(schema: &Schema) -> bool {
 }
 
 pub(super) fn fit(call: &Call) -> Result<Fit> {
-    let others = ["nonnegative_modes", "alpha", "init", "solver", MISSING.name];
+    let others = [
+        "nonnegative_modes",
+        "constraints",
+        "alpha",
+        "init",
+        "solver",
+        MISSING.name,
+    ];
     call.refuse(&others, "with the Poisson loss")?;
     if let Some(input) = call.inputs.iter().find(|input| input.port != "X") {
         let name = call.spell(&input.port);
