@@ -28,6 +28,8 @@ fn main() -> Result<()> {
             .fit(cube.view())?
             .model,
     )?;
+    let nonnegative = Tucker::params().ranks([2, 2, 2]).nonnegative(true);
+    keep("-nonnegative", &nonnegative.fit(cube.view())?.model)?;
     keep(
         "-f32",
         &Cp::params(2)

@@ -9,6 +9,7 @@ use crate::call::Call;
 use crate::data::{Array, Dataset};
 use crate::error::Usage;
 use crate::estimator::{Estimator, Fit};
+use crate::estimators::offsets_and_scales;
 use crate::model::{Model, OPTIONS, SPECIAL_OPTIONS, Verb};
 use crate::report::{Report, listed_modes};
 use crate::schema::Schema;
@@ -143,12 +144,16 @@ impl Fitted {
 
     /// What `export` writes. With `dense`, also what is too large to write unasked.
     pub fn arrays(&self, dense: bool) -> Result<Vec<Array<'static>>> {
-        self.model.arrays(&self.schema, dense)
+        let mut arrays = self.model.arrays(&self.schema, dense)?;
+        arrays.extend(offsets_and_scales(&self.schema)?);
+        Ok(arrays)
     }
 
     /// The arrays that Python's fitted attributes are taken from.
     pub fn attributes(&self) -> Result<Vec<Array<'static>>> {
-        self.model.attributes(&self.schema)
+        let mut arrays = self.model.attributes(&self.schema)?;
+        arrays.extend(offsets_and_scales(&self.schema)?);
+        Ok(arrays)
     }
 
     /// Its spectra, its search and its factors.

@@ -35,6 +35,7 @@ mod estimators;
 mod fitted;
 mod migration;
 mod model;
+mod packed;
 mod param;
 pub mod passes;
 pub mod registry;

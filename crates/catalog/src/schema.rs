@@ -1,6 +1,7 @@
 //! What a model remembers beside its numbers. `docs/formats.md` lists the keys.
 
 use anyhow::{Result, bail};
+use polyad_decomp::Preprocessing;
 use polyad_io::sequences::Alphabet;
 use polyad_io::{Labels, Metadata, Mode, RowValue};
 use serde::{Deserialize, Serialize};
@@ -27,6 +28,9 @@ pub struct Schema {
     /// Whether it was fitted to a `.tns` file whose indices count from 0, as later ones then do.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub counts_from_zero: bool,
+    /// The offsets and scales of a decomposition, whose model is that of the tensor they leave.
+    #[serde(with = "crate::packed", skip_serializing_if = "Option::is_none")]
+    pub preprocessing: Option<Preprocessing>,
     /// The first few dates of the training series' calendar, which tell its start and its step.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub calendar: Option<Labels>,

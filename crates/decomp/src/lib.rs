@@ -2,7 +2,7 @@
 //!
 //! | Type | What it is | Use it to |
 //! |---|---|---|
-//! | [`Tucker`] | a small core and an orthonormal factor for each mode | compress, denoise, find subspaces |
+//! | [`Tucker`] | a small core and an orthonormal or non-negative factor for each mode | compress, denoise, find subspaces |
 //! | [`Cp`] | a sum of rank-one components, usually unique | separate and interpret sources |
 //! | [`TensorTrain`] | a chain of three-way cores | work with very many modes |
 //! | [`SymmetricCp`], [`Eigenpair`] | powers of vectors | decompose moments |
@@ -38,6 +38,7 @@ mod data;
 mod empty;
 mod error;
 mod operator;
+mod preprocess;
 mod rank;
 mod robust;
 mod sign;
@@ -57,6 +58,7 @@ pub use empty::EmptySlice;
 pub use error::{Error, Result};
 pub use operator::{EigenFit, LinearOperator, Select, TruncatedEigen, TruncatedSvd};
 pub use polyad_tensor_core as tensor_core;
+pub use preprocess::Preprocessing;
 pub use rank::{DEFAULT_MAX_RANK, RankReason};
 pub use robust::{RobustPca, RobustPcaFit, RobustRankReport};
 pub use symmetric::{

@@ -153,6 +153,10 @@ CASES = {
     "holrr-forecaster": forecast(None, ""),
     # Decompositions
     "tucker": decomposition(polyad.Tucker([2, 2, 2], init="hosvd"), "--ranks 2,2,2 --start hosvd"),
+    "tucker-nonnegative": decomposition(
+        polyad.Tucker([2, 2, 2], nonnegative=True, scale=1), "--ranks 2,2,2 --nonnegative --scale 1"
+    ),
+    "cp-centred": decomposition(polyad.CP(1, center=0, scale=1), "--rank 1 --center 0 --scale 1"),
     "cp": decomposition(
         polyad.CP(2, tol=1e-7, n_restarts=1), "--rank 2 --tolerance 1e-7 --restarts 1"
     ),

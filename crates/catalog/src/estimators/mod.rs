@@ -1,11 +1,14 @@
 //! The adapters, and the one list of them.
 
+pub(crate) use decomp::preprocessing::arrays as offsets_and_scales;
+
 mod decomp {
     mod constraints;
     pub(super) mod cp;
     mod evidence;
     mod later;
     mod poisson;
+    pub(super) mod preprocessing;
     pub(super) mod robust;
     mod scores;
     mod shared;

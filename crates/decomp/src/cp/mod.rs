@@ -21,6 +21,7 @@ pub use diagnostics::Divergence;
 pub use params::{CpFit, CpParams, CpSolver, CpStart};
 pub use poisson::{PoissonFit, PoissonParams, PoissonRankCandidate, PoissonRankReport};
 pub use rank::{RankCandidate, RankReport};
+pub(crate) use solve::RowSolver;
 pub(crate) use solve::{
     contract, contract_fast, damped_inverse, mttkrp, true_error, weighted_sweep,
 };

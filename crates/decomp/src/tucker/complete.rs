@@ -23,11 +23,8 @@ pub(super) fn complete<T: Real>(
     observed: &[bool],
     mode: usize,
 ) -> Result<Tensor<T>> {
-    let model = model.cast::<f64>()?;
-    let model = Tucker {
-        core: model.core.rescale(data.scale.recip())?,
-        factors: model.factors,
-    };
+    let model = model.orthonormalized()?;
+    let model = Tucker::orthonormal(model.core.rescale(data.scale.recip())?, model.factors);
     let mut slices = data.x.unfold(mode)?.into_cast::<f64>();
     let flags = Tensor::from_vec(
         data.x.shape(),

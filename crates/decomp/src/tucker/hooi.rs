@@ -56,7 +56,8 @@ pub(super) fn iterate<T: Real>(
 
 impl<T: Real> Tucker<T> {
     /// The model after one sweep of higher-order orthogonal iteration on `x`, at the same ranks.
-    /// It is at least as close to `x` as any tensor with the present factors.
+    /// It is at least as close to `x` as any tensor with the present factors. A non-negative model
+    /// takes a sweep of hierarchical ALS instead, and is at least as close as before.
     ///
     /// # Errors
     /// A shape that differs from the model's; an entry that is not finite.
@@ -69,11 +70,11 @@ impl<T: Real> Tucker<T> {
             norm: x.norm(),
             scale: x.scale(),
         });
-        let Self { core, factors } = self.sweep(&source, 0)?.model;
-        Ok(Self {
-            core: core.rescale(x.scale())?,
-            factors,
-        })
+        if self.is_nonnegative() {
+            return self.refine_nonnegative(&source);
+        }
+        let (core, factors) = self.sweep(&source, 0)?.model.into_parts();
+        Ok(Self::orthonormal(core.rescale(x.scale())?, factors))
     }
 
     pub(super) fn sweep(&self, source: &Source<'_, T>, seed: u64) -> Result<Sweep<T>> {
@@ -90,10 +91,7 @@ impl<T: Real> Tucker<T> {
             None => source.compress(&views(&updates.factors))?,
         };
         Ok(Sweep {
-            model: Self {
-                core,
-                factors: updates.factors,
-            },
+            model: Self::orthonormal(core, updates.factors),
             discarded_variance: updates.discarded_variance,
         })
     }

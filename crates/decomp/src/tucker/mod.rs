@@ -4,6 +4,7 @@ mod complete;
 mod fill;
 mod gaps;
 mod hooi;
+mod nonnegative;
 mod params;
 mod record;
 mod slabs;
@@ -26,7 +27,8 @@ use crate::{Error, ModeBasis, Result};
 
 /// A tensor as a small core times an orthonormal factor in each mode: `X̂ = S ×₀ U₀ ×₁ U₁ ⋯`.
 ///
-/// A mode that is left uncompressed has no factor.
+/// A mode that is left uncompressed has no factor. In a [non-negative](TuckerParams::nonnegative)
+/// model, the core and the factors have no negative entry, and the factors are not orthonormal.
 ///
 /// ```
 /// use polyad_decomp::{Tucker, tensor_core::Tensor};
@@ -52,6 +54,17 @@ use crate::{Error, ModeBasis, Result};
 pub struct Tucker<T: Real = f64> {
     core: Tensor<T>,
     factors: Vec<Option<Matrix<T>>>,
+    form: Form,
+}
+
+/// What holds for the parts of a model.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Form {
+    Orthonormal,
+    /// With the norm of its tensor, which is not the core's.
+    Nonnegative {
+        norm: f64,
+    },
 }
 
 impl<T: Real> Tucker<T> {
@@ -61,32 +74,35 @@ impl<T: Real> Tucker<T> {
     /// [`Error::InvalidModel`] unless factor `n` has orthonormal columns, as many as mode `n` of
     /// the core has indices; an entry that is not finite.
     pub fn new(core: Tensor<T>, factors: Vec<Option<Matrix<T>>>) -> Result<Self> {
-        let invalid = |reason| {
-            Err(Error::InvalidModel {
-                model: "Tucker decomposition",
-                reason,
-            })
-        };
-        if factors.len() != core.order() {
-            return invalid(format!(
-                "a core of order {} has {} factors",
-                core.order(),
-                factors.len()
-            ));
-        }
-        core.view().check_finite()?;
+        check_parts(&core, &factors)?;
         for (mode, factor) in present(&factors) {
-            let (rank, cols) = (core.shape()[mode], factor.cols());
-            if cols != rank {
-                return invalid(format!(
-                    "factor {mode} has {cols} columns, but the core has rank {rank} there"
-                ));
-            }
-            if factor.rows() < cols || !is_orthonormal(factor)? {
-                return invalid(format!("the columns of factor {mode} are not orthonormal"));
+            if !is_orthonormal(factor)? {
+                let reason = format!("the columns of factor {mode} are not orthonormal");
+                return Err(invalid(reason));
             }
         }
-        Ok(Self { core, factors })
+        Ok(Self::orthonormal(core, factors))
+    }
+
+    /// Joins parts that are known to fit, with orthonormal factors.
+    fn orthonormal(core: Tensor<T>, factors: Vec<Option<Matrix<T>>>) -> Self {
+        Self {
+            core,
+            factors,
+            form: Form::Orthonormal,
+        }
+    }
+
+    /// Joins parts that are known to fit, in the form of this model.
+    fn alike<U: Real>(
+        &self,
+        core: Tensor<U>,
+        factors: Vec<Option<Matrix<U>>>,
+    ) -> Result<Tucker<U>> {
+        match self.form {
+            Form::Orthonormal => Ok(Tucker::orthonormal(core, factors)),
+            Form::Nonnegative { .. } => Tucker::new_nonnegative(core, factors),
+        }
     }
 
     /// The closest tensor to `x` with the given orthonormal factors: its core is `x ×ₙ Uₙᵀ` over
@@ -126,9 +142,12 @@ impl<T: Real> Tucker<T> {
             .collect()
     }
 
-    /// The Frobenius norm, which is the core's.
+    /// The Frobenius norm, which is the core's if the factors are orthonormal.
     pub fn norm(&self) -> f64 {
-        self.core.view().norm()
+        match self.form {
+            Form::Orthonormal => self.core.view().norm(),
+            Form::Nonnegative { norm } => norm,
+        }
     }
 
     /// The number of entries in the core and the factors.
@@ -153,18 +172,16 @@ impl<T: Real> Tucker<T> {
     /// The coordinates of new slices along `mode`: `x` compressed in every other mode.
     ///
     /// The result has the model's ranks, but the size of `x` in `mode`. For the training data it is
-    /// `S ×ₙ Uₙ` plus what that factor discards.
+    /// `S ×ₙ Uₙ` plus what that factor discards. A non-negative model gives the non-negative
+    /// coordinates whose slices are nearest to those of `x`.
     ///
     /// # Errors
     /// A size that differs from the model's in another mode; an entry that is not finite.
     pub fn transform(&self, x: TensorRef<'_, T>, mode: usize) -> Result<Tensor<T>> {
         check_shape(&self.shape(), x.shape(), Some(mode))?;
         x.check_finite()?;
-        Ok(compress(
-            x,
-            present(&self.factors).filter(|&(other, _)| other != mode),
-        )?
-        .into_finite()?)
+        let others = present(&self.factors).filter(|&(other, _)| other != mode);
+        self.coordinates(compress(x, others)?, mode)
     }
 
     /// As [`transform`](Self::transform), from the entries where `observed`, in row-major order, is
@@ -222,14 +239,11 @@ impl<T: Real> Tucker<T> {
             .factors
             .iter()
             .map(|factor| factor.as_ref().map(Matrix::cast));
-        Ok(Tucker {
-            core: self.core.cast().into_finite()?,
-            factors: factors.collect(),
-        })
+        self.alike(self.core.cast().into_finite()?, factors.collect())
     }
 
-    /// For each mode, the norms of the core's slices. After a fit these are the singular values of
-    /// the model's unfolding, in the modes that are compressed.
+    /// For each mode, the norms of the core's slices. After an orthonormal fit these are the
+    /// singular values of the model's unfolding, in the modes that are compressed.
     pub fn spectra(&self) -> Vec<Vec<f64>> {
         let core = self.core.view();
         let norms = |mode| {
@@ -243,6 +257,16 @@ impl<T: Real> Tucker<T> {
     /// The relative error of a model that is the projection of `source` on its factors.
     fn projection_error(&self, source: &Source<'_, T>, max_error: Option<f64>) -> Result<f64> {
         let squared = 1.0 - (self.norm() / source.norm()).powi(2);
+        self.error_given(squared, source, max_error)
+    }
+
+    /// The relative error, whose square is `squared` but for the rounding of a difference.
+    fn error_given(
+        &self,
+        squared: f64,
+        source: &Source<'_, T>,
+        max_error: Option<f64>,
+    ) -> Result<f64> {
         if source.norm() > 0.0 && is_resolved::<T>(squared, max_error) {
             return Ok(squared.sqrt());
         }
@@ -281,6 +305,38 @@ impl<T: Real> Tucker<T> {
         }
         Ok(self)
     }
+}
+
+fn invalid(reason: String) -> Error {
+    Error::InvalidModel {
+        model: "Tucker decomposition",
+        reason,
+    }
+}
+
+/// Checks that the core is finite, and that the factors have the shapes that it needs.
+fn check_parts<T: Real>(core: &Tensor<T>, factors: &[Option<Matrix<T>>]) -> Result<()> {
+    if factors.len() != core.order() {
+        return Err(invalid(format!(
+            "a core of order {} has {} factors",
+            core.order(),
+            factors.len()
+        )));
+    }
+    core.view().check_finite()?;
+    for (mode, factor) in present(factors) {
+        let rank = core.shape()[mode];
+        let [rows, cols] = factor.shape();
+        if cols != rank {
+            return Err(invalid(format!(
+                "factor {mode} has {cols} columns, but the core has rank {rank} there"
+            )));
+        }
+        if rows < cols {
+            return Err(invalid(format!("factor {mode} has more columns than rows")));
+        }
+    }
+    Ok(())
 }
 
 /// The factors that exist, with their modes.

@@ -1,6 +1,6 @@
 use polyad_tensor_core::{Observer, Real, Stop, TensorRef};
 
-use super::{gaps, hooi, start};
+use super::{gaps, hooi, nonnegative, start};
 use crate::data::{Mask, with_data};
 use crate::error::{check_rank, check_tolerance};
 use crate::source::Source;
@@ -33,6 +33,7 @@ pub struct TuckerParams {
     pub(super) ranks: Option<Vec<usize>>,
     pub(super) max_error: Option<f64>,
     pub(super) uncompressed: Vec<usize>,
+    pub(super) nonnegative: bool,
     pub(super) start: TuckerStart,
     pub(super) max_sweeps: Option<usize>,
     pub(super) tolerance: f64,
@@ -46,11 +47,12 @@ pub struct TuckerParams {
 #[non_exhaustive]
 pub struct TuckerFit<T: Real = f64> {
     /// The decomposition. In each mode the core's slices are orthogonal and fall in norm, and each
-    /// factor column has its largest entry positive.
+    /// factor column has its largest entry positive. In a non-negative model the slices only fall
+    /// in norm, and the columns have unit length.
     pub model: Tucker<T>,
     /// `‖X − X̂‖/‖X‖` over the observed entries.
     pub error: f64,
-    /// The HOOI sweeps that were run.
+    /// The sweeps over the data that were run.
     pub sweeps: usize,
     /// Why they stopped.
     pub stop: Stop,
@@ -69,6 +71,7 @@ impl Tucker {
             ranks: None,
             max_error: None,
             uncompressed: Vec::new(),
+            nonnegative: false,
             start: TuckerStart::Auto,
             max_sweeps: None,
             tolerance: 1e-6,
@@ -104,13 +107,42 @@ impl TuckerParams {
         }
     }
 
+    /// Whether the core and the factors are non-negative instead of orthonormal. Default: false.
+    ///
+    /// The orthonormal fit comes first, and gives the ranks that are left out; they rise further if
+    /// `max_error` needs it. Several starts race on that model, and the best is refined on the data
+    /// by hierarchical ALS, with projected gradient steps for the core.
+    ///
+    /// ```
+    /// use polyad_decomp::{Tucker, tensor_core::Tensor};
+    ///
+    /// // Trips by station, day and hour: a rush hour on weekdays, and a broad peak at weekends.
+    /// let peak = |hour: usize, at: f64, width: f64| (-((hour as f64 - at) / width).powi(2)).exp();
+    /// let trips = Tensor::from_fn(&[9, 7, 24], |i| match i[1] {
+    ///     0..5 => i[0] as f64 * peak(i[2], 8.0, 1.0),
+    ///     _ => (8 - i[0]) as f64 * peak(i[2], 15.0, 2.0),
+    /// })?;
+    /// let fit = Tucker::params().nonnegative(true).fit(trips.view())?;
+    /// assert!(fit.model.ranks() == [2, 2, 2] && fit.error < 1e-6);
+    ///
+    /// let hours = fit.model.factors()[2].as_ref().expect("the mode is compressed");
+    /// assert!(hours[[8, 0]] > 0.8 && hours[[15, 1]] > 0.6);
+    /// # Ok::<(), polyad_decomp::Error>(())
+    /// ```
+    pub fn nonnegative(self, nonnegative: bool) -> Self {
+        Self {
+            nonnegative,
+            ..self
+        }
+    }
+
     /// How the first factors are found.
     pub fn start(self, start: TuckerStart) -> Self {
         Self { start, ..self }
     }
 
-    /// The most sweeps of higher-order orthogonal iteration; 0 keeps the start. Default: 100, and
-    /// 2000 if there are gaps.
+    /// The most sweeps over the data; 0 keeps the start. Default: 100, and 2000 if there are gaps.
+    /// A non-negative model gets 2000, or 200 if its core has more than 4096 entries.
     pub fn max_sweeps(self, max_sweeps: usize) -> Self {
         Self {
             max_sweeps: Some(max_sweeps),
@@ -203,6 +235,9 @@ impl TuckerParams {
     }
 
     pub(super) fn fit_source<T: Real>(&self, source: &Source<'_, T>) -> Result<TuckerFit<T>> {
+        if self.nonnegative {
+            return nonnegative::fit(self, source);
+        }
         let mut fit = enforce::<T, _>(self.max_error, |max_error| {
             let params = Self {
                 max_error,

@@ -3,6 +3,7 @@
 use polyad_tensor_core::{Matrix, Real, Tensor};
 use serde::{Deserialize, Serialize};
 
+use super::Form;
 use crate::{Error, Tucker};
 
 #[derive(Serialize, Deserialize)]
@@ -12,18 +13,30 @@ pub(super) enum Record<T> {
         core: Tensor<T>,
         factors: Vec<Option<Matrix<T>>>,
     },
+    NonnegativeV2 {
+        core: Tensor<T>,
+        factors: Vec<Option<Matrix<T>>>,
+    },
 }
 
 impl<T: Real> From<Tucker<T>> for Record<T> {
-    fn from(Tucker { core, factors }: Tucker<T>) -> Self {
-        Self::V1 { core, factors }
+    fn from(model: Tucker<T>) -> Self {
+        let form = model.form;
+        let (core, factors) = model.into_parts();
+        match form {
+            Form::Orthonormal => Self::V1 { core, factors },
+            Form::Nonnegative { .. } => Self::NonnegativeV2 { core, factors },
+        }
     }
 }
 
 impl<T: Real> TryFrom<Record<T>> for Tucker<T> {
     type Error = Error;
 
-    fn try_from(Record::V1 { core, factors }: Record<T>) -> Result<Self, Error> {
-        Self::new(core, factors)
+    fn try_from(record: Record<T>) -> Result<Self, Error> {
+        match record {
+            Record::V1 { core, factors } => Self::new(core, factors),
+            Record::NonnegativeV2 { core, factors } => Self::new_nonnegative(core, factors),
+        }
     }
 }

@@ -9,7 +9,7 @@ use crate::error::check_shape;
 use crate::slabs::compress::{self, Compression, SPARE, Search, count, is_affordable};
 use crate::slabs::{Comparison, Expansion, Reader, Slabs, Streamed};
 use crate::target::{check_max_error, enforce, is_resolved};
-use crate::{ModeBasis, Result, Tucker};
+use crate::{Error, ModeBasis, Result, Tucker};
 
 const MAX_SWEEPS: usize = 100;
 /// The passes that follow random or widened bases before they are judged.
@@ -36,8 +36,13 @@ impl TuckerParams {
     /// Where the ranks are to be chosen, the bases widen until they hold them.
     ///
     /// # Errors
-    /// As [`fit`](Self::fit), and those of the slabs.
+    /// As [`fit`](Self::fit), and those of the slabs; [`nonnegative`](Self::nonnegative).
     pub fn fit_slabs<T: Real>(&self, slabs: &dyn Slabs<T>) -> Result<Streamed<TuckerFit<T>>> {
+        if self.nonnegative {
+            return Err(Error::Unsupported(
+                "non-negative Tucker needs the whole tensor in memory, but this one is read in slabs; non-negative CP can fit it",
+            ));
+        }
         let reader = Reader::new(slabs)?;
         self.check::<T>(slabs.shape())?;
         let found = self.compress(&reader)?;
@@ -261,7 +266,7 @@ impl<T: Real> Tucker<T> {
         let mut bases = self.factors.clone();
         bases[mode] = None;
         let coordinates = Reader::new(slabs)?.project(bases)?;
-        Ok(coordinates.into_cast().into_finite()?)
+        self.coordinates(coordinates.into_cast(), mode)
     }
 
     /// Compares a tensor in [slabs](crate::slabs) with the model's or, if it is `new_along` a
@@ -282,7 +287,7 @@ impl<T: Real> Tucker<T> {
                 let mut bases = self.factors.clone();
                 bases[mode] = None;
                 let coordinates = reader.project(bases.clone())?;
-                Expansion::Tucker(coordinates.into_cast().into_finite()?, bases)
+                Expansion::Tucker(self.coordinates(coordinates.into_cast(), mode)?, bases)
             }
         };
         Ok(reader.conclude(reader.compare(model)?))
@@ -301,10 +306,7 @@ impl<T: Real> Tucker<T> {
         };
         let factors = self.factors.into_iter().enumerate().map(lift);
         let core = Scaled::new(self.core.view())?;
-        let scaled = Self {
-            core: core.view().to_tensor()?,
-            factors: factors.collect::<Result<_>>()?,
-        };
+        let scaled = Self::orthonormal(core.view().to_tensor()?, factors.collect::<Result<_>>()?);
         let mut model = scaled.canonical()?;
         model.core = model.core.rescale(core.scale())?;
         Ok(model)

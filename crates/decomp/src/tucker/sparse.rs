@@ -99,7 +99,7 @@ impl<T: Real> Tucker<T> {
         check_shape(&self.shape(), x.shape(), Some(mode))?;
         let mut others = views(&self.factors);
         others[mode] = None;
-        Ok(projected::compress(x, &others)?.into_finite()?)
+        self.coordinates(projected::compress(x, &others)?, mode)
     }
 
     /// The model's values at the stored entries of `x`, by position.
@@ -129,7 +129,7 @@ impl<T: Real> Tucker<T> {
         let core = Tensor::from_vec(self.ranks(), scaled(self.core.as_slice()))?;
         let factors = self.cast::<f64>()?.factors;
 
-        // Factors that were rounded to `f32` are not orthonormal enough for `‖X̂‖ = ‖S‖`.
+        // `‖X̂‖ = ‖S‖` fails for non-negative factors, and for those that were rounded to `f32`.
         let grams = present(&factors).map(|(mode, u)| Ok((mode, u.gram()?)));
         let grams = grams.collect::<Result<Vec<_>>>()?;
         let grams = Vec::from_iter(grams.iter().map(|(mode, gram)| (*mode, gram.view())));
@@ -182,5 +182,5 @@ fn spread<T: Real>(model: &Tucker<T>, x: &SparseTensor<T>, ranks: &[usize]) -> R
     for (offset, &value) in offsets.into_iter().zip(model.core.as_slice()) {
         core.as_mut_slice()[offset] = value;
     }
-    Ok(Tucker { core, factors })
+    model.alike(core, factors)
 }

@@ -73,7 +73,7 @@ pub(super) fn start<T: Real>(
         Some(core) if sequential => core.into_tensor()?,
         _ => source.compress(&views(&factors))?,
     };
-    let model = Tucker { core, factors };
+    let model = Tucker::orthonormal(core, factors);
     let error = model.projection_error(source, params.max_error)?;
     Ok(TuckerFit {
         model,

@@ -28,7 +28,7 @@ kind!("tensor", 1, Tensor<T>);
 mod decomp {
     use super::*;
 
-    kind!("tucker", 1, polyad_decomp::Tucker<T>);
+    kind!("tucker", 2, polyad_decomp::Tucker<T>);
     kind!("cp", 1, polyad_decomp::Cp<T>);
     kind!("tensor-train", 1, polyad_decomp::TensorTrain<T>);
     kind!("symmetric-cp", 1, polyad_decomp::SymmetricCp<T>);

@@ -218,7 +218,8 @@ class Tucker(Streamed):
     """A tensor as a small core, multiplied in each mode by a factor with orthonormal columns.
 
     The ranks are those given, or small ones that meet a bound on the relative error, or else those
-    that stand above the noise.
+    that stand above the noise. With `nonnegative`, the core and the factors are non-negative
+    instead, and so are the coordinates that `transform` gives.
 
     Examples
     --------
@@ -237,7 +238,10 @@ class Tucker(Streamed):
     _: KW_ONLY
     tol: float = 1e-6
     uncompressed: Sequence[int | str] = ()
+    nonnegative: bool = False
     init: str = "auto"
+    center: int | str | Sequence[int | str] | None = None
+    scale: int | str | Sequence[int | str] | None = None
     missing: bool = False
     verbose: bool = False
 
@@ -246,7 +250,7 @@ class Tucker(Streamed):
         return math.prod(self.ranks_[1:])
 
     def to_tensorly(self) -> Any:
-        """The same model as a `TuckerTensor`."""
+        """The same model as a `TuckerTensor`, without any offsets and scales."""
         from tensorly.tucker_tensor import TuckerTensor
 
         check_is_fitted(self)
@@ -291,6 +295,8 @@ class CP(Streamed, Components):
     alpha: float = 0.0
     n_restarts: int | None = None
     solver: str = "auto"
+    center: int | str | Sequence[int | str] | None = None
+    scale: int | str | Sequence[int | str] | None = None
     missing: bool = False
     verbose: bool = False
 
@@ -348,7 +354,7 @@ class CP(Streamed, Components):
         return bool(self.report_.get("diverging"))
 
     def to_tensorly(self) -> Any:
-        """The same model as a `CPTensor`."""
+        """The same model as a `CPTensor`, without any offsets and scales."""
         from tensorly.cp_tensor import CPTensor
 
         check_is_fitted(self)

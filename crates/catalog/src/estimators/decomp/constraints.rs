@@ -45,6 +45,21 @@ pub(super) fn constrain(mut params: CpParams, modes: &[Mode], call: &Call) -> Re
     Ok(params)
 }
 
+/// The modes whose constraints leave their factors without a negative entry.
+pub(super) fn nonnegative_modes(modes: &[Mode], call: &Call) -> Result<Vec<usize>> {
+    let mut places = Vec::new();
+    if call.is_given(CONSTRAINTS.name) {
+        for (key, words) in call.get::<BTreeMap<String, Vec<String>>>(CONSTRAINTS.name)? {
+            for word in words {
+                if let Constraint::Nonnegative | Constraint::Simplex = parse(&word, call)? {
+                    places.push(place_of(&Param::parse(&key), modes)?);
+                }
+            }
+        }
+    }
+    Ok(places)
+}
+
 fn parse(word: &str, call: &Call) -> Result<Constraint> {
     let (name, strength) = word
         .split_once(':')

@@ -9,7 +9,7 @@ use polyad_tensor_core::{Matrix, Precision, Real, Tensor, TensorRef, vector};
 use super::scores::{self, Factored};
 use super::shared::{self, COMPONENTS, ERROR, FACTORS, MISSING, TENSOR, Target};
 use super::sparse::OnEntries;
-use super::{constraints, evidence, poisson, sparse, streamed};
+use super::{constraints, evidence, poisson, preprocessing, sparse, streamed};
 use crate::call::{Call, Optionally};
 use crate::data::{Alignment, AnyTensor, Array, Dataset, Input, SparseArray, place_of};
 use crate::estimator::{Attribute, Estimator, Fit, Origin, Port};
@@ -25,8 +25,18 @@ pub(crate) static CP: Estimator = Estimator {
     class: "CP",
     about: "CP (PARAFAC) decomposition: a sum of rank-one components",
     ports: &[TENSOR, WARM_START, FIXED, constraints::WEIGHTS],
-    params: &[evidence::RANK, PARAMS, &[MISSING, SEED, VERBOSE]],
-    attributes: &[COMPONENTS, ATTRIBUTES, evidence::OF_RANK],
+    params: &[
+        evidence::RANK,
+        PARAMS,
+        preprocessing::PARAMS,
+        &[MISSING, SEED, VERBOSE],
+    ],
+    attributes: &[
+        COMPONENTS,
+        ATTRIBUTES,
+        preprocessing::ATTRIBUTES,
+        evidence::OF_RANK,
+    ],
     kinds: KINDS,
     fit,
 };

@@ -3,8 +3,8 @@
 use anyhow::{Result, ensure};
 use polyad_io::ReadOptions;
 
-use super::poisson;
 use super::shared::{ABSENT, GAPS, MISSING};
+use super::{poisson, preprocessing};
 use crate::call::Call;
 use crate::data::{Alignment, AnyTensor, SparseArray, Unseen};
 use crate::schema::Schema;
@@ -26,10 +26,21 @@ fn like_training(options: ReadOptions, schema: &Schema) -> ReadOptions {
 }
 
 /// The tensor of a verb, aligned to a model of this `shape` but for the mode along which it is new.
-///
+/// It is centred and scaled as the training data was.
+pub(super) fn tensor<'a>(
+    schema: &Schema,
+    shape: &[usize],
+    call: &'a Call,
+    new_along: Option<usize>,
+) -> Result<Later<'a>> {
+    let Later { x, unseen } = aligned(schema, shape, call, new_along)?;
+    let x = preprocessing::apply(x, new_along, schema, call)?;
+    Ok(Later { x, unseen })
+}
+
 /// New people and things turn up in any log. So a model of counts or of a sparse tensor leaves out
 /// the entries with labels that it does not know, and says so. Any other model refuses them.
-pub(super) fn tensor<'a>(
+fn aligned<'a>(
     schema: &Schema,
     shape: &[usize],
     call: &'a Call,

@@ -6,6 +6,7 @@ use polyad_io::ReadOptions;
 use polyad_tensor_core::{Matrix, Real, SparseTensor, Tensor};
 use serde_json::{Value, json};
 
+use super::preprocessing::{CENTER, SCALE};
 use super::shared::{MISSING, Target};
 use super::sparse::OnEntries;
 use super::{evidence, later};
@@ -57,6 +58,10 @@ pub(super) fn fit(call: &Call) -> Result<Fit> {
         MISSING.name,
     ];
     call.refuse(&others, "with the Poisson loss")?;
+    call.refuse(
+        &[CENTER, SCALE],
+        "with the Poisson loss, which needs counts",
+    )?;
     if let Some(input) = call.inputs.iter().find(|input| input.port != "X") {
         let name = call.spell(&input.port);
         bail!(Usage(format!(

@@ -5,6 +5,7 @@ use polyad_io::Mode;
 use polyad_tensor_core::{Precision, Real, ShapeDisplay, Tensor, TensorRef, distance, parallel};
 
 use super::later::{self, Later};
+use super::preprocessing;
 use super::shared::{labelled, suggest_missing};
 use super::sparse::OnEntries;
 use super::streamed::Streaming;
@@ -229,14 +230,19 @@ pub(super) trait Factored<T: Real>: Streaming {
             Verb::Transform => self.transform(schema, call),
             Verb::InverseTransform => self.inverse_transform(schema, call),
             Verb::Predict => self.predict(schema, call),
-            _ => Ok(labelled(self.dense().map_err(suggest_predict)?, schema)),
+            _ => {
+                let dense = self.dense().map_err(suggest_predict)?;
+                Ok(labelled(preprocessing::undo(dense, None, schema)?, schema))
+            }
         }
     }
 
     /// The model's values at the positions that the input lists.
     fn predict(&self, schema: &Schema, call: &Call) -> Result<Dataset<'static>> {
         let asked = later::positions(schema, &self.sizes(), call)?;
-        let mut answer = asked.with_values_from(|at| self.double()?.values(at))?;
+        let mut answer = asked.with_values_from(|at| {
+            preprocessing::undo_at(at, self.double()?.values(at)?, schema)
+        })?;
         answer.precision = call.forced_precision.unwrap_or(T::PRECISION);
         Ok(Dataset::Sparse(answer))
     }
@@ -336,7 +342,8 @@ pub(super) trait Factored<T: Real>: Streaming {
         let slices = given.get(Self::slice_mode(mode));
         modes[mode].labels = slices.and_then(|slices| slices.labels.clone());
         let dense = in_precision!(shared_precision::<T>(&coordinates, call), U => {
-            Array::from(self.slices(coordinates.read::<U>()?.view(), mode)?)
+            let slices = self.slices(coordinates.read::<U>()?.view(), mode)?;
+            Array::from(preprocessing::undo(slices, Some(mode), schema)?)
         });
         Ok(dense.with_modes(modes).into())
     }

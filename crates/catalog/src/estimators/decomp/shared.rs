@@ -1,9 +1,11 @@
 //! What all decompositions share: their input, their parameters, and how they are described.
 
 use anyhow::Result;
+use polyad_decomp::Preprocessing;
 use polyad_io::{Mode, RowValue};
 use polyad_tensor_core::{Precision, Real, Tensor};
 
+use super::preprocessing::Request;
 use crate::call::Call;
 use crate::data::{AnyTensor, Array, Dataset, SparseArray, cells};
 use crate::estimator::{Attribute, Fit, Origin, Port};
@@ -65,6 +67,7 @@ pub(super) struct Target {
     counts_from_zero: bool,
     /// What there is to say of a sparse tensor.
     listing: Report,
+    preprocessing: Option<Preprocessing>,
 }
 
 impl Target {
@@ -76,8 +79,20 @@ impl Target {
         }
     }
 
-    /// The tensor of `call`, which stays sparse unless a dense one serves it better.
+    /// The tensor of `call`, which stays sparse unless a dense one serves it better. It is centred
+    /// and scaled if the estimator has those parameters and they are given.
     pub(super) fn open_any<'a>(call: &'a Call) -> Result<(Self, AnyTensor<'a>)> {
+        let (mut target, x) = Self::open_raw(call)?;
+        let Some(request) = Request::of(call, &target.modes)? else {
+            return Ok((target, x));
+        };
+        let (preprocessing, x) = request.fit(x, target.precision, call)?;
+        target.has_gaps |= x.has_gaps;
+        target.preprocessing = Some(preprocessing);
+        Ok((target, AnyTensor::Dense(x)))
+    }
+
+    fn open_raw<'a>(call: &'a Call) -> Result<(Self, AnyTensor<'a>)> {
         let takes_gaps = call.is_given(MISSING.name);
         match call.input("X")?.any_tensor(|options| options, takes_gaps)? {
             AnyTensor::Dense(x) => {
@@ -129,20 +144,31 @@ impl Target {
             row_value: None,
             counts_from_zero: false,
             listing: Report::default(),
+            preprocessing: None,
         }
     }
 
     /// The fit of `model`, which remembers the labels of all modes. Its compression is in bytes.
     pub(super) fn conclude<T: Real>(self, model: impl Model, mut report: Report) -> Fit {
-        if self.entry_bytes != size_of::<T>() {
-            let in_numbers = model.describe(&Schema::default())["compression"].as_f64();
-            let in_bytes =
-                in_numbers.map(|ratio| ratio * self.entry_bytes as f64 / size_of::<T>() as f64);
-            report = report.put("compression", in_bytes);
+        let learnt = self.preprocessing.as_ref();
+        let beside = learnt.map_or(0, Preprocessing::parameter_count);
+        if self.entry_bytes != size_of::<T>() || beside > 0 {
+            let described = model.describe(&Schema::default());
+            let own = described["parameters"].as_u64().unwrap_or(1) as usize;
+            let bytes = own * size_of::<T>() + beside * size_of::<f64>();
+            let in_bytes = |ratio| ratio * (own * self.entry_bytes) as f64 / bytes as f64;
+            report = report.put(
+                "compression",
+                described["compression"].as_f64().map(in_bytes),
+            );
+            if beside > 0 {
+                report = report.put("parameters", own + beside);
+            }
         }
         let mut fit = Fit::new(model, self.listing.join(report));
         fit.schema.row_value = self.row_value;
         fit.schema.counts_from_zero = self.counts_from_zero;
+        fit.schema.preprocessing = self.preprocessing;
         fit.schema.modes = self.remembered;
         fit
     }

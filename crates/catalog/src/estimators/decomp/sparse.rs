@@ -99,6 +99,9 @@ impl OnEntries for Tucker {
     fn of_samples(&self, coordinates: Tensor) -> Result<Self> {
         let mut factors = self.factors().to_vec();
         factors[0] = None;
-        Ok(Self::new(coordinates, factors)?)
+        Ok(match self.is_nonnegative() {
+            true => Self::new_nonnegative(coordinates, factors)?,
+            false => Self::new(coordinates, factors)?,
+        })
     }
 }

@@ -7,7 +7,7 @@ use polyad_tensor_core::{Matrix, Real, Tensor, TensorRef};
 
 use super::scores::{self, Factored};
 use super::shared::{self, ERROR, FACTORS, MAX_ERROR, MISSING, RANKS, TENSOR, Target};
-use super::{evidence, sparse, streamed};
+use super::{evidence, preprocessing, sparse, streamed};
 use crate::call::{Call, Optionally};
 use crate::data::{AnyTensor, Array, Dataset};
 use crate::estimator::{Attribute, Estimator, Fit, Origin};
@@ -21,10 +21,10 @@ pub(crate) static TUCKER: Estimator = Estimator {
     name: "tucker",
     command: "fit tucker",
     class: "Tucker",
-    about: "Tucker decomposition: a small core and an orthonormal factor for each mode",
+    about: "Tucker decomposition: a small core and an orthonormal or non-negative factor for each mode",
     ports: &[TENSOR],
-    params: &[PARAMS, &[MISSING, SEED, VERBOSE]],
-    attributes: &[ATTRIBUTES],
+    params: &[PARAMS, preprocessing::PARAMS, &[MISSING, SEED, VERBOSE]],
+    attributes: &[ATTRIBUTES, preprocessing::ATTRIBUTES],
     kinds: &[Kind::of::<Tucker<f64>>(), Kind::of::<Tucker<f32>>()],
     fit,
 };
@@ -44,12 +44,14 @@ const PARAMS: &[Param] = &[
     Param::new("uncompressed", "uncompressed", Type::Modes)
         .default("[]")
         .help("The modes that keep their size, with the identity for a factor."),
+    Param::switch("nonnegative", "nonnegative")
+        .help("Keep the core and the factors non-negative, instead of the factors orthonormal."),
     Param::new("init", "start", Type::Choice(&STARTS))
         .default("auto")
         .help("How the first factors are found."),
     Param::new("max_iter", "max-sweeps", Type::Count)
-        .unset("100, or 2000 with gaps")
-        .help("The most HOOI sweeps. With 0 the start is kept."),
+        .unset("100, or up to 2000 with gaps or non-negativity")
+        .help("The most sweeps over the data. With 0 the start is kept."),
     Param::new("tol", "tolerance", Type::Number)
         .default("1e-6")
         .help("Stop once a sweep lowers the error by less than this share."),
@@ -83,6 +85,7 @@ fn fit(call: &Call) -> Result<Fit> {
             call.modes("uncompressed", &target.modes)?,
             TuckerParams::uncompressed,
         )
+        .nonnegative(call.get("nonnegative")?)
         .start(call.choice("init", &STARTS)?)
         .with(call.optional("max_iter")?, TuckerParams::max_sweeps)
         .tolerance(call.get("tol")?)
@@ -127,7 +130,7 @@ fn solve<T: Real>(
 
 impl<T: Real> Model for Tucker<T> {
     fn describe(&self, _: &Schema) -> Report {
-        let ranks = Report::of("ranks", self.ranks());
+        let ranks = Report::of("ranks", self.ranks()).put("nonnegative", self.is_nonnegative());
         shared::describe::<T>("tucker", &self.shape(), ranks, self.parameter_count())
     }
 
@@ -173,7 +176,11 @@ impl<T: Real> Model for Tucker<T> {
         let spectra = names.zip(self.spectra()).zip(self.factors());
         let compressed =
             spectra.filter_map(|(spectrum, factor)| factor.as_ref().and(Some(spectrum)));
-        Ok(vec![charts::spectra("Singular values", compressed)])
+        let title = match self.is_nonnegative() {
+            true => "Norms of the core's slices",
+            false => "Singular values",
+        };
+        Ok(vec![charts::spectra(title, compressed)])
     }
 
     fn answer(&self, verb: Verb, schema: &Schema, call: &Call) -> Result<Dataset<'static>> {

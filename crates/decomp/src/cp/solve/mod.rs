@@ -30,7 +30,7 @@ use self::constrained::Rules;
 pub(crate) use self::contraction::{mttkrp, true_error};
 use self::problem::{Problem, Role};
 pub(super) use self::residual::squares;
-pub(crate) use self::rows::damped_inverse;
+pub(crate) use self::rows::{RowSolver, damped_inverse};
 pub(super) use self::scores::scores;
 pub(crate) use self::tree::contract_fast;
 pub(crate) use self::weighted::{contract, weighted_sweep};

@@ -14,7 +14,7 @@ const BLOCK: usize = 192;
 
 /// How a factor's rows are solved for.
 #[derive(Clone, Copy)]
-pub(super) struct RowSolver {
+pub(crate) struct RowSolver {
     pub nonnegative: bool,
     pub ridge: f64,
     /// The relative rounding error of `m`.
@@ -48,7 +48,7 @@ pub(super) fn excess(factor: &[f64], gamma: &Matrix, products: &[f64]) -> Result
 
 impl RowSolver {
     /// Lowers the objective of the rows in `factor`, whose `m` are the rows of `products`.
-    pub(super) fn update(self, factor: &mut [f64], gamma: &Matrix, products: &[f64]) -> Result<()> {
+    pub(crate) fn update(self, factor: &mut [f64], gamma: &Matrix, products: &[f64]) -> Result<()> {
         let (rank, mut gamma) = (gamma.rows(), gamma.clone());
         gamma.add_diagonal(self.ridge);
         if self.nonnegative {
