@@ -111,6 +111,20 @@ def tucker(
     return Job(name, title, arrays, options, aims, None if hooi else flops, growth)
 
 
+def nonnegative_tucker() -> Job:
+    """Oslo's trips by station, day of the week and hour."""
+
+    def arrays(_: np.random.Generator) -> Arrays:
+        from scipy.io import netcdf_file
+
+        with netcdf_file(DATA / "bikes/oslo_bike.nc4", mmap=False) as file:
+            return {"x": file.variables["Bike trips"][:].sum(axis=(1, 2), dtype=float)}
+
+    title = "Non-negative Tucker, Oslo's bikes to 6×2×5"
+    options = {"method": "nonnegative_tucker", "ranks": (6, 2, 5)}
+    return Job("multiway-tucker", title, arrays, options, {"TensorLy": 10})
+
+
 def cp(name: str, shape: Ranks, rank: int, aims: dict[str, float]) -> Job:
     """All start from the same factors, and so should end at the same error."""
 
@@ -266,6 +280,7 @@ JOBS = [
     tucker("tucker-long", (50_000, 20, 20), (10, 5, 5), NUMPY),
     tucker("tucker-small", (20,) * 3, (4,) * 3, NUMPY),
     tucker("tucker-pines", (145, 145, 200), (30, 30, 10), NUMPY),
+    nonnegative_tucker(),
     cp("cp-4", (40,) * 4, 16, OTHERS),
     cp("cp-5", (16,) * 5, 8, OTHERS),
     cp("cp-6", (10,) * 6, 8, OTHERS),

@@ -70,6 +70,16 @@ def tucker(peer: str, x: Array, ranks: Ranks, hooi: bool) -> Run:
     return lambda: decomposition.tucker(x, ranks, svd=svd, random_state=0), error
 
 
+def nonnegative_tucker(_: str, x: Array, ranks: Ranks) -> Run:
+    """Hierarchical ALS for 300 sweeps. The peer's default of 100 stops short of its optimum."""
+    from tensorly.decomposition import non_negative_tucker_hals
+
+    return (
+        lambda: non_negative_tucker_hals(x, list(ranks), n_iter_max=300, random_state=0),
+        lambda model: rms(x - tuned.expand(*model)) / rms(x),
+    )
+
+
 def cp(peer: str, x: Array, start: Array, sweeps: int) -> Run:
     def factors() -> list[Array]:
         return np.split(start.copy(), np.cumsum(x.shape[:-1]))

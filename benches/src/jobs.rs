@@ -28,6 +28,10 @@ enum Job {
         ranks: Vec<usize>,
         hooi: bool,
     },
+    #[serde(rename = "nonnegative_tucker")]
+    NonnegativeTucker {
+        ranks: Vec<usize>,
+    },
     Cp {
         sweeps: usize,
     },
@@ -112,6 +116,11 @@ impl<'a> Folder<'a> {
             Job::Tucker { ranks, hooi } => {
                 let (x, params) = (self.data::<T>("x.npy")?, Tucker::params().ranks(ranks));
                 let params = if hooi { params } else { params.max_sweeps(0) };
+                Runs::new(|| Ok(params.fit(x.view())?), |fit| Ok(fit.error))
+            }
+            Job::NonnegativeTucker { ranks } => {
+                let x = self.data::<T>("x.npy")?;
+                let params = Tucker::params().ranks(ranks).nonnegative(true);
                 Runs::new(|| Ok(params.fit(x.view())?), |fit| Ok(fit.error))
             }
             Job::Cp { sweeps } => {

@@ -29,12 +29,13 @@ enum Model {
     Cp(usize),
     NonnegativeCp(usize),
     Tucker([usize; 3]),
+    NonnegativeTucker([usize; 3]),
     Train([usize; 2]),
 }
 
 /// The data's name and file, the model, and the errors of TensorLy 0.10.0: the best of up to six
 /// long runs, and with its defaults.
-const CASES: [(&str, &str, Model, f64, Option<f64>); 9] = [
+const CASES: [(&str, &str, Model, f64, Option<f64>); 10] = [
     ("COVID-19", COVID, Model::Cp(1), 0.570817, Some(0.570817)),
     ("COVID-19", COVID, Model::Cp(2), 0.505898, Some(0.505900)),
     ("COVID-19", COVID, Model::Cp(3), 0.469700, Some(0.470651)),
@@ -54,6 +55,13 @@ const CASES: [(&str, &str, Model, f64, Option<f64>); 9] = [
         Model::Tucker([30, 30, 10]),
         0.048319,
         Some(0.048325),
+    ),
+    (
+        "Indian Pines",
+        INDIAN_PINES,
+        Model::NonnegativeTucker([6, 6, 3]),
+        0.088311,
+        Some(0.110074),
     ),
     (
         "Indian Pines",
@@ -83,6 +91,7 @@ impl Model {
             Self::Cp(rank) => format!("CP, rank {rank}"),
             Self::NonnegativeCp(rank) => format!("non-negative CP, rank {rank}"),
             Self::Tucker(ranks) => format!("Tucker {ranks:?}"),
+            Self::NonnegativeTucker(ranks) => format!("non-negative Tucker {ranks:?}"),
             Self::Train(ranks) => format!("tensor train {ranks:?}"),
         }
     }
@@ -97,6 +106,12 @@ impl Model {
                 .model
                 .reconstruct()?,
             Self::Tucker(ranks) => Tucker::params().ranks(ranks).fit(x)?.model.reconstruct()?,
+            Self::NonnegativeTucker(ranks) => Tucker::params()
+                .ranks(ranks)
+                .nonnegative(true)
+                .fit(x)?
+                .model
+                .reconstruct()?,
             Self::Train(ranks) => TensorTrain::params()
                 .ranks(ranks)
                 .fit(x)?
