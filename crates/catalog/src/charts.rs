@@ -3,6 +3,7 @@
 use anyhow::Result;
 use polyad_io::Labels;
 use polyad_io::plot::{Chart, Series};
+use polyad_tensor_core::parallel::steps;
 use serde_json::Value;
 
 use crate::data::Array;
@@ -17,8 +18,13 @@ const PLOTTED_POINTS: usize = 4000;
 
 /// The leading components of `array` against the labels of its mode, if it is a factor.
 pub(crate) fn of_factor(array: Array<'_>) -> Result<Option<Chart>> {
+    Ok(of_components(array, PLOTTED_COMPONENTS)?.pop())
+}
+
+/// The same for at `most` so many components, in as many charts as they need.
+pub(crate) fn of_components(array: Array<'_>, most: usize) -> Result<Vec<Chart>> {
     let Some(component_mode) = array.component_mode else {
-        return Ok(None);
+        return Ok(Vec::new());
     };
     let factor = array.read::<f64>()?;
     let mode = &factor.modes[1 - component_mode];
@@ -44,16 +50,24 @@ pub(crate) fn of_factor(array: Array<'_>) -> Result<Option<Chart>> {
         (None, Some(labels)) => chart = chart.x_ticks(labels.to_strings()),
         (None, None) => {}
     }
-    for component in 0..columns.cols().min(PLOTTED_COMPONENTS) {
+    let series = |component: usize| {
+        let name = component.to_string();
         let points = places.iter().copied().zip(columns.column(component));
-        let line = Series::line(component.to_string(), thinned(points.collect()));
-        chart = chart.series(if places.len() <= MARKED_INDICES {
-            line.markers()
-        } else {
-            line
-        });
-    }
-    Ok(Some(chart))
+        let mut points = thinned(points.collect());
+        match &mode.labels {
+            _ if places.len() <= MARKED_INDICES => Series::line(name, points).markers(),
+            // Names have no order, so they get no line. The one that weighs most is written out.
+            Some(Labels::Text(labels)) => {
+                points.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+                let heaviest = labels.get(points[0].0 as usize).cloned();
+                Series::dots(name, points).named(heaviest)
+            }
+            _ => Series::line(name, points),
+        }
+    };
+    let groups = steps(0..columns.cols().min(most), PLOTTED_COMPONENTS);
+    let charts = groups.map(|group| group.map(series).fold(chart.clone(), Chart::series));
+    Ok(charts.collect())
 }
 
 /// Of a very long line, the lowest and the highest point of each stretch, which draw the same.

@@ -12,8 +12,9 @@ use crate::estimator::{Estimator, Fit};
 use crate::estimators::offsets_and_scales;
 use crate::model::{Model, OPTIONS, SPECIAL_OPTIONS, Verb};
 use crate::report::{Report, listed_modes};
+use crate::samples::Samples;
 use crate::schema::Schema;
-use crate::{charts, migration, registry};
+use crate::{charts, migration, page, registry};
 
 /// What a model file holds, and what both faces work on.
 pub struct Fitted {
@@ -110,7 +111,24 @@ impl Fitted {
 
     /// What the model itself adds to its report in `inspect`.
     pub fn details(&self) -> Report {
-        self.model.details(&self.schema)
+        let samples = self.samples().ok().flatten();
+        let unusual = samples.map(|samples| samples.pointed_out());
+        self.model
+            .details(&self.schema)
+            .join(unusual.unwrap_or_default())
+    }
+
+    fn samples(&self) -> Result<Option<Samples>> {
+        let leverage = self.model.leverage()?;
+        Ok(leverage.map(|leverage| Samples::new(leverage, &self.schema)))
+    }
+
+    /// What `inspect --json` adds to the summary: the figures of every training sample.
+    pub fn listed_samples(&self) -> Result<Report> {
+        Ok(self
+            .samples()?
+            .map(|samples| samples.listed())
+            .unwrap_or_default())
     }
 
     /// What `inspect` prints: the report, and then whatever the model has of names and parameters.
@@ -153,6 +171,7 @@ impl Fitted {
     pub fn attributes(&self) -> Result<Vec<Array<'static>>> {
         let mut arrays = self.model.attributes(&self.schema)?;
         arrays.extend(offsets_and_scales(&self.schema)?);
+        arrays.extend(self.samples()?.into_iter().flat_map(Samples::into_arrays));
         Ok(arrays)
     }
 
@@ -164,6 +183,19 @@ impl Fitted {
         }
         ensure!(!charts.is_empty(), "this model has nothing to plot");
         Ok(charts)
+    }
+
+    /// One HTML page of its figures and charts, with a `name` for it, such as that of its file.
+    pub fn page(&self, name: &str) -> Result<String> {
+        page::write(
+            name,
+            page::Contents {
+                summary: self.summary(),
+                charts: self.model.charts(&self.schema)?,
+                arrays: self.arrays(false)?,
+                samples: self.samples()?,
+            },
+        )
     }
 
     /// The verbs that it answers.

@@ -88,6 +88,11 @@ pub(crate) trait Model: Save + Any + Send + Sync {
         Report::default()
     }
 
+    /// The leverage of each training sample, if it has scores for them.
+    fn leverage(&self) -> Result<Option<Vec<f64>>> {
+        Ok(None)
+    }
+
     /// For a file without parameters, those that the model gives away but does not describe under
     /// the names of their flags.
     fn implied_params(&self) -> Report {

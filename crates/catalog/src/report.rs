@@ -57,3 +57,14 @@ pub fn listed_modes(modes: &[Mode]) -> Option<Value> {
     let is_named = modes.iter().any(|mode| *mode != Mode::default());
     is_named.then(|| modes.iter().enumerate().map(row).collect())
 }
+
+/// `number` to so many significant `digits`, without trailing zeros.
+pub fn rounded(number: f64, digits: usize) -> String {
+    let decimals = digits.saturating_sub(1);
+    let rounded: f64 = format!("{number:.decimals$e}").parse().unwrap_or(number);
+    if rounded == 0.0 || (1e-4..1e9).contains(&rounded.abs()) {
+        rounded.to_string()
+    } else {
+        format!("{rounded:e}")
+    }
+}

@@ -46,6 +46,9 @@ pub struct Schema {
     /// The simple model of the training data that scores are set beside.
     #[serde(flatten)]
     pub baseline: Baseline,
+    /// What a decomposition left of each training sample. One without a reading has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sample_residuals: Option<Vec<Option<f64>>>,
     /// What the fit found.
     #[serde(rename = "fit")]
     pub report: Report,

@@ -128,8 +128,8 @@ pub(crate) enum Command {
     Inspect {
         /// A model file
         model: PathBuf,
-        /// Also draw its factors and spectra
-        #[arg(long, value_name = "FILE.svg")]
+        /// Also draw its factors and spectra, or write a page of them and of its evidence
+        #[arg(long, value_name = "FILE.svg|.html")]
         plot: Option<PathBuf>,
     },
     /// Write a model's arrays for other programs

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use polyad_catalog::Report;
+use polyad_catalog::{Report, rounded};
 use polyad_tensor_core::ShapeDisplay;
 use serde_json::Value;
 
@@ -11,6 +11,8 @@ use crate::terminal;
 
 /// Longer lists are cut in the text form.
 const LISTED: usize = 12;
+/// The significant digits of a number in the text form.
+const DIGITS: usize = 8;
 
 /// Prints `report` on standard output.
 pub(crate) fn print(report: &Report, json: bool) -> Result<()> {
@@ -45,7 +47,7 @@ fn text(value: &Value) -> String {
         Value::Number(number) => number
             .as_f64()
             .filter(|_| number.is_f64())
-            .map_or_else(|| number.to_string(), digits),
+            .map_or_else(|| number.to_string(), |number| rounded(number, DIGITS)),
         Value::String(string) => printable(string),
         Value::Array(items) if items.iter().any(Value::is_object) => table(items),
         Value::Array(items) if items.iter().any(Value::is_array) => {
@@ -95,16 +97,6 @@ fn table(items: &[Value]) -> String {
         .map(|row| line(row).trim_end().to_owned())
         .collect::<Vec<_>>()
         .join("\n")
-}
-
-/// Eight significant digits, without trailing zeros.
-fn digits(number: f64) -> String {
-    let rounded: f64 = format!("{number:.7e}").parse().unwrap_or(number);
-    if rounded == 0.0 || (1e-4..1e9).contains(&rounded.abs()) {
-        rounded.to_string()
-    } else {
-        format!("{rounded:e}")
-    }
 }
 
 /// Names come from files, and must neither steer the terminal nor break the columns.

@@ -153,17 +153,24 @@ fn merge(paths: &[PathBuf], output: &Path, context: &Context) -> Result<()> {
 fn inspect(model: &Path, plot: Option<&Path>, context: &Context) -> Result<()> {
     if let Some(path) = plot {
         check_destination(path)?;
-        if !has_extension(path, &["svg"]) {
+        if !has_extension(path, &["svg", "html", "htm"]) {
             bail!(Usage(format!(
-                "--plot writes SVG, so {} should end in .svg",
+                "--plot writes SVG or HTML, so {} should end in .svg or .html",
                 path.display()
             )));
         }
     }
     let fitted = load(model)?;
     if let Some(path) = plot {
-        let svg = plot::grid(&fitted.charts()?, 2)?;
-        write_atomically(path, |file| file.write_all(svg.as_bytes()))?;
+        let text = match has_extension(path, &["svg"]) {
+            true => plot::grid(&fitted.charts()?, 2)?,
+            false => fitted.page(&model.file_name().unwrap_or_default().to_string_lossy())?,
+        };
+        write_atomically(path, |file| file.write_all(text.as_bytes()))?;
     }
-    report::print(&fitted.summary(), context.json)
+    let mut summary = fitted.summary();
+    if context.json {
+        summary = summary.join(fitted.listed_samples()?);
+    }
+    report::print(&summary, context.json)
 }

@@ -53,6 +53,7 @@ pub use basis::{ModeBasis, leading_eigen};
 pub use cp::{
     Constraint, Cp, CpFit, CpParams, CpSolver, CpStart, Divergence, RankCandidate, RankReport,
 };
+pub use cp::{CpEvidence, SplitHalf, Unusual, leverage, unusual_samples};
 pub use cp::{PoissonFit, PoissonParams, PoissonRankCandidate, PoissonRankReport};
 pub use empty::EmptySlice;
 pub use error::{Error, Result};

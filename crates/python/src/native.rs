@@ -1,6 +1,6 @@
 //! A fitted model, as Python holds it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 
 use anyhow::Result;
@@ -30,6 +30,12 @@ pub(crate) fn state(fitted: Fitted, outputs: Vec<Array<'static>>) -> Result<Valu
         ("arrays", Value::arrays(arrays)?),
         ("model", Value::object(Native(Arc::new(fitted)))),
     ]))
+}
+
+/// Not by a crew, which could be left behind and replace the file after the call has failed.
+fn write(py: Python<'_>, path: &Path, bytes: &[u8]) -> PyResult<()> {
+    py.detach(|| polyad_io::write_atomically(path, |file| file.write_all(bytes)))
+        .map_err(|error| raise(error.into()))
 }
 
 impl Native {
@@ -85,15 +91,19 @@ impl Native {
         })
     }
 
+    /// Writes the page of `inspect --plot`.
+    fn save_page(&self, py: Python<'_>, path: PathBuf, name: String) -> PyResult<()> {
+        let fitted = self.0.clone();
+        let page = crew::run(py, move || fitted.page(&name))?;
+        write(py, &path, page.as_bytes())
+    }
+
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
         to_bytes(py, &self.encode(py)?)
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        let bytes = self.encode(py)?;
-        // Not by a crew, which could be left behind and replace the file after the call has failed.
-        py.detach(|| polyad_io::write_atomically(&path, |file| file.write_all(&bytes)))
-            .map_err(|error| raise(error.into()))
+        write(py, &path, &self.encode(py)?)
     }
 
     /// The state of this model under the `metadata` that release 1 pickled apart from it.

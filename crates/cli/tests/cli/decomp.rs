@@ -46,6 +46,10 @@ fn every_decomposition_reports_the_error_of_its_reconstruction() {
         assert!(fit["baseline_error"].as_f64().unwrap() > 0.5 && fit["precision"] == precision);
         let mut inspected = shell.json("inspect m.polyad --plot m.svg");
         let params = inspected.as_object_mut().unwrap().shift_remove("params");
+        for key in ["samples", "unusual_samples"] {
+            let figures = inspected.as_object_mut().unwrap().shift_remove(key);
+            assert_eq!(figures.is_some(), !method.starts_with("tt"), "{method}");
+        }
         assert!(params.is_some() && inspected == fit);
         assert!(
             String::from_utf8(shell.bytes("m.svg"))

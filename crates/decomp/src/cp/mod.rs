@@ -3,6 +3,7 @@
 mod constraint;
 mod diagnostics;
 mod params;
+mod part;
 mod poisson;
 mod rank;
 mod record;
@@ -17,7 +18,7 @@ use polyad_tensor_core::{Matrix, MatrixRef, Real, Tensor, TensorRef, khatri_rao,
 use serde::{Deserialize, Serialize};
 
 pub use constraint::Constraint;
-pub use diagnostics::Divergence;
+pub use diagnostics::{CpEvidence, Divergence, SplitHalf, Unusual, leverage, unusual_samples};
 pub use params::{CpFit, CpParams, CpSolver, CpStart};
 pub use poisson::{PoissonFit, PoissonParams, PoissonRankCandidate, PoissonRankReport};
 pub use rank::{RankCandidate, RankReport};

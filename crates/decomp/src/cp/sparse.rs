@@ -69,7 +69,7 @@ impl CpParams {
         Ok(report)
     }
 
-    fn absent(&self) -> Absent {
+    pub(super) fn absent(&self) -> Absent {
         if self.missing {
             Absent::Unknown
         } else {

@@ -49,7 +49,7 @@ impl CpParams {
     }
 
     /// Passes to `fit` the list of the entries that have a weight.
-    fn with_weights<T: Real, R>(
+    pub(super) fn with_weights<T: Real, R>(
         &self,
         x: TensorRef<'_, T>,
         weights: TensorRef<'_, T>,

@@ -5,6 +5,7 @@ mod cases;
 mod constraints;
 mod cp;
 mod divergence;
+mod evidence;
 mod gaps;
 mod inverse;
 mod nonnegative_tucker;

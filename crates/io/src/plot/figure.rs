@@ -6,6 +6,7 @@ use super::axis::Axis;
 use super::canvas::{Anchor, Canvas, Drawn, Point, shorten, text_width};
 use super::labels::{self, Setting};
 use super::legend::{self, Legend};
+use super::scatter::Scatter;
 use super::{Chart, Series, palette};
 
 pub(super) const WIDTH: f64 = 480.0;
@@ -114,8 +115,15 @@ impl<'a> Figure<'a> {
             let x = self.x.place(x, self.left, RIGHT);
             (x, self.y.place(y, self.bottom, TOP))
         };
+        let mut scatter = Scatter::new([(self.left, TOP), (RIGHT, self.bottom)]);
         for (index, series) in self.chart.series.iter().enumerate() {
             let colour = palette::colour(index, self.chart.series.len());
+            if let Some(names) = &series.names {
+                let shown = |point: &Point| shows(self.chart, *point).then(|| place(point));
+                let dots = Vec::from_iter(series.points.iter().map(shown));
+                scatter.draw(canvas, &dots, names, colour)?;
+                continue;
+            }
             for run in series.points.split(|&point| !shows(self.chart, point)) {
                 let run: Vec<Point> = run.iter().map(place).collect();
                 if run.len() > 1 {
@@ -163,7 +171,9 @@ pub(super) fn draw_line(
     points: &[Point],
     colour: RGBColor,
 ) -> Drawn {
-    if series.dashed {
+    if series.names.is_some() {
+        Ok(())
+    } else if series.dashed {
         canvas.dashes(points, colour, 1.5)
     } else {
         canvas.line(points, colour, 1.8)

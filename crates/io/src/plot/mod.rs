@@ -1,4 +1,4 @@
-//! Line charts as SVG.
+//! Line and scatter charts as SVG, and pages of them as HTML.
 //!
 //! ```
 //! use polyad_io::plot::{Chart, Series};
@@ -18,7 +18,9 @@ mod canvas;
 mod figure;
 mod labels;
 mod legend;
+mod page;
 mod palette;
+mod scatter;
 mod ticks;
 
 use serde::Serialize;
@@ -26,16 +28,21 @@ use serde::Serialize;
 use crate::{ErrorKind, Result};
 use axis::Scale;
 use figure::Figure;
+pub use page::Page;
 
-/// One line of a [`Chart`].
+/// One line, or one cloud of dots, of a [`Chart`].
 ///
-/// It is serialised as `name`, `points` (pairs of x and y), `markers` and `dashed`.
+/// It is serialised as `name`, `points` (pairs of x and y), `markers` and `dashed`. Dots also have
+/// the `names` of their first points.
 #[derive(Debug, Clone, Serialize)]
 pub struct Series {
     name: String,
     points: Vec<(f64, f64)>,
     markers: bool,
     dashed: bool,
+    /// Dots have these, and a line does not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    names: Option<Vec<String>>,
 }
 
 impl Series {
@@ -48,7 +55,23 @@ impl Series {
             points: points.into_iter().collect(),
             markers: false,
             dashed: false,
+            names: None,
         }
+    }
+
+    /// A dot at each of the `points`, and no line.
+    pub fn dots(name: impl Into<String>, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        Self {
+            names: Some(Vec::new()),
+            ..Self::line(name, points).markers()
+        }
+    }
+
+    /// Makes it [dots](Self::dots), and writes these `names` beside the first of them.
+    #[must_use]
+    pub fn named(mut self, names: impl IntoIterator<Item = String>) -> Self {
+        self.names = Some(names.into_iter().collect());
+        self.markers()
     }
 
     /// Marks every point with a dot.

@@ -247,6 +247,12 @@ class Estimator(BaseEstimator):
         return _views.figure(self._native.charts())
 
     @of_one_model
+    def save_report(self, path: str | PathLike[str], title: str = "") -> None:
+        """Writes the model's figures and charts as one HTML page, as `inspect --plot` does."""
+        check_is_fitted(self)
+        self._native.save_page(path, title)
+
+    @of_one_model
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a model file, which `polyad.load` and the `polyad` command open."""
         check_is_fitted(self)

@@ -297,6 +297,7 @@ class CP(Streamed, Components):
     solver: str = "auto"
     center: int | str | Sequence[int | str] | None = None
     scale: int | str | Sequence[int | str] | None = None
+    split_half: str = "auto"
     missing: bool = False
     verbose: bool = False
 

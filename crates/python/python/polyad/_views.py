@@ -101,8 +101,11 @@ def _text(label: str) -> str:
 def _draw(axes: Any, chart: dict[str, Any]) -> None:
     for series in chart["series"]:
         x, y = np.array(series["points"], dtype=float).reshape(-1, 2).T
-        style = ("o" if series["markers"] else "") + ("--" if series["dashed"] else "-")
+        line = "" if "names" in series else "--" if series["dashed"] else "-"
+        style = ("o" if series["markers"] else "") + line
         axes.plot(x, y, style, markersize=3, label=_text(series["name"]))
+        for name, point in zip(series.get("names", ()), series["points"], strict=False):
+            axes.annotate(_text(name), point, (4, 0), textcoords="offset points", size="small")
     axes.set(
         title=_text(chart["title"]),
         xlabel=_text(chart["x_label"]),

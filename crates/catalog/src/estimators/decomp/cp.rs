@@ -1,10 +1,11 @@
 //! CP (PARAFAC).
 
 use anyhow::{Context as _, Result};
-use polyad_decomp::{Cp, CpFit, CpParams, CpSolver, CpStart, RankReport};
+use polyad_decomp::{Cp, CpEvidence, CpFit, CpParams, CpSolver, CpStart, RankReport};
 use polyad_io::Mode;
 use polyad_io::plot::Chart;
 use polyad_tensor_core::{Matrix, Precision, Real, Tensor, TensorRef, vector};
+use serde_json::Value;
 
 use super::scores::{self, Factored};
 use super::shared::{self, COMPONENTS, ERROR, FACTORS, MISSING, TENSOR, Target};
@@ -29,12 +30,14 @@ pub(crate) static CP: Estimator = Estimator {
         evidence::RANK,
         PARAMS,
         preprocessing::PARAMS,
-        &[MISSING, SEED, VERBOSE],
+        &[evidence::SPLIT_HALF, MISSING, SEED, VERBOSE],
     ],
     attributes: &[
         COMPONENTS,
         ATTRIBUTES,
         preprocessing::ATTRIBUTES,
+        evidence::OF_MODEL,
+        evidence::OF_SAMPLES,
         evidence::OF_RANK,
     ],
     kinds: KINDS,
@@ -107,16 +110,14 @@ const ATTRIBUTES: &[Attribute] = &[
          loss leaves it None.",
     ),
     poisson::LOG_LIKELIHOOD,
-    Attribute::new("leading_labels_", "list of dict or None", Origin::Key("leading_labels"))
-        .help("For each component and each labelled mode, the five labels that weigh most."),
+    Attribute::new(
+        "leading_labels_",
+        "list of dict or None",
+        Origin::Key("leading_labels"),
+    )
+    .help("For each component and each labelled mode, the five labels that weigh most."),
     Attribute::steps("sweeps"),
     Attribute::STOP,
-    Attribute::new(
-        "core_consistency_",
-        "float or None",
-        Origin::Key("core_consistency"),
-    )
-    .help("How nearly the data is trilinear in these factors, in per cent. Gaps and sparse data leave it None."),
     Attribute::new("agreement_", "float or None", Origin::Key("agreement"))
         .help("How closely the best starts found the same components, from 0 to 1."),
     Attribute::new("diverging_", "bool", Origin::Python)
@@ -223,6 +224,8 @@ struct Solved<T: Real> {
     fit: CpFit<T>,
     search: Option<RankReport<T>>,
     errors: Report,
+    evidence: Option<CpEvidence>,
+    /// The core consistency of a fit that has no other evidence.
     consistency: Option<f64>,
     /// About the largest magnitude of an entry.
     size: f64,
@@ -238,10 +241,13 @@ impl<T: Real> Solved<T> {
             Some(search) => search.fit().clone(),
             None => params.fit(x.view()).map_err(explain)?,
         };
-        let is_complete = !has_gaps || x.view().check_finite().is_ok();
-        let consistency = is_complete.then(|| fit.model.core_consistency(x.view()));
+        let evidence =
+            evidence::gather(call, |halves| params.evidence(&fit.model, x.view(), halves))?;
+        let consistency = (evidence.is_none() && (!has_gaps || x.view().check_finite().is_ok()))
+            .then(|| fit.model.core_consistency(x.view()));
         Ok(Self {
             errors: scores::errors(fit.error, x.as_slice()),
+            evidence,
             consistency: consistency.transpose()?.flatten(),
             size: size(x.as_slice()),
             fit,
@@ -264,6 +270,9 @@ impl<T: Real> Solved<T> {
         };
         Ok(Self {
             errors: constraints::weighted_errors(fit.error, x.as_slice(), weights.as_slice()),
+            evidence: evidence::gather(call, |halves| {
+                params.evidence_weighted(&fit.model, x.view(), weights.view(), halves)
+            })?,
             consistency: None,
             size: size(x.as_slice()),
             fit,
@@ -283,6 +292,9 @@ impl<T: Real> Solved<T> {
         };
         Ok(Self {
             errors: sparse::errors(fit.error, &x, absent_are_gaps),
+            evidence: evidence::gather(call, |halves| {
+                params.evidence_sparse(&fit.model, &x, halves)
+            })?,
             consistency: None,
             size: size(x.values()),
             fit,
@@ -301,6 +313,10 @@ fn solve<T: Real>(
     if weights.is_none()
         && let Some(slabs) = x.slabs::<T>(&call.observer)
     {
+        call.refuse(
+            &[evidence::SPLIT_HALF.name],
+            "with a tensor that is read in slabs",
+        )?;
         return streamed::cp(params, target, &*slabs, call);
     }
     let solved = match (x, weights) {
@@ -325,7 +341,8 @@ fn solve<T: Real>(
             call.spell("nonnegative")
         ));
     }
-    Ok(target.conclude::<T>(fit.model, report))
+    let concluded = target.conclude::<T>(fit.model, report);
+    Ok(evidence::record(concluded, solved.evidence))
 }
 
 /// How the fit went, with a warning if components cancel.
@@ -338,7 +355,9 @@ pub(super) fn findings<T: Real>(fit: &CpFit<T>, consistency: Option<f64>, call: 
     }
     Report::of("sweeps", fit.sweeps)
         .put("stop", fit.stop.to_string())
+        .put("explained_variance", Value::Null)
         .put("core_consistency", consistency)
+        .put("split_half", Value::Null)
         .put("agreement", fit.agreement)
         .put(
             "diverging",
@@ -369,6 +388,10 @@ impl<T: Real> Model for Cp<T> {
 
     fn details(&self, schema: &Schema) -> Report {
         evidence::of_leading_labels(self, &schema.modes_of_order(self.order()))
+    }
+
+    fn leverage(&self) -> Result<Option<Vec<f64>>> {
+        Ok(Some(Cp::leverage(self)?))
     }
 
     fn verbs(&self) -> &'static [Verb] {

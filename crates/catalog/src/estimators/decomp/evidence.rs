@@ -1,17 +1,20 @@
-//! The choice of a CP rank, and what else a fit found out about its data.
+//! The evidence for a CP model and for its rank, and what else a fit found out about its data.
 
-use polyad_decomp::{Cp, EmptySlice, RankCandidate, RankReason, RankReport};
+use anyhow::Result;
+use polyad_decomp::{Cp, CpEvidence, EmptySlice, RankCandidate, RankReason, RankReport, SplitHalf};
 use polyad_io::Mode;
 use polyad_tensor_core::Real;
 use serde_json::{Value, json};
 
 use crate::call::Call;
-use crate::estimator::{Attribute, Origin};
+use crate::estimator::{Attribute, Fit, Origin};
 use crate::param::{Param, Type};
 use crate::report::Report;
 
 /// A report lists so many empty slices at most, and then gives their number.
 const LISTED_SLICES: usize = 100;
+/// The residuals of more samples than this would swell a model's file, and are not kept.
+const RECORDED_SAMPLES: usize = 1_000_000;
 /// The labels that stand for a component along one mode.
 const LEADING_LABELS: usize = 5;
 
@@ -36,12 +39,105 @@ pub(super) const OF_RANK: &[Attribute] = &[
     .help("The error, core consistency and other figures of each rank that was tried."),
 ];
 
+const HALVES: [(&str, SplitHalf); 4] = [
+    ("auto", SplitHalf::IfCheap),
+    ("skip", SplitHalf::Skip),
+    ("brief", SplitHalf::Brief),
+    ("full", SplitHalf::Full),
+];
+
+pub(super) const SPLIT_HALF: Param = Param::new("split_half", "split-half", Type::Choice(&HALVES))
+    .default("auto")
+    .help(
+        "How two halves of the samples are fitted, to see whether they agree. The automatic choice \
+         is brief fits where they add little to the time of the fit, and else none.",
+    );
+
+pub(super) const OF_MODEL: &[Attribute] = &[
+    Attribute::new(
+        "explained_variance_ratio_",
+        "ndarray of shape (rank,) or None",
+        Origin::Key("explained_variance"),
+    )
+    .help(
+        "The sum of squares of each component alone over that of the data, on the observed \
+         entries. Components overlap, so these need not add up to what the model explains.",
+    ),
+    Attribute::new(
+        "core_consistency_",
+        "float or None",
+        Origin::Key("core_consistency"),
+    )
+    .help("How nearly the data is trilinear in these factors, in per cent."),
+    Attribute::new("split_half_", "float or None", Origin::Key("split_half")).help(
+        "How closely separate fits to two halves of the samples agree in the other modes, from 0 \
+         to 1.",
+    ),
+    Attribute::new(
+        "residuals_",
+        "ndarray of shape (samples,) or None",
+        Origin::Array("residuals"),
+    )
+    .help(
+        "Each sample's sum of squared residuals, or its deviance under the Poisson loss. It is \
+             NaN for a sample without a reading.",
+    ),
+];
+
+pub(super) const OF_SAMPLES: &[Attribute] = &[
+    Attribute::new(
+        "leverage_",
+        "ndarray of shape (samples,) or None",
+        Origin::Array("leverage"),
+    )
+    .help("How much the model leans on each slice along mode 0, from 0 to 1."),
+    Attribute::new(
+        "unusual_samples_",
+        "list of dict or None",
+        Origin::Key("unusual_samples"),
+    )
+    .help("The index, label and figures of the few samples that stand out most."),
+];
+
 pub(super) const EMPTY_SLICES: Attribute = Attribute::new(
     "empty_slices_",
     "list of dict or None",
     Origin::Key("empty_slices"),
 )
 .help("The mode, index and label of each slice that has no reading, and so got the mean row; of the first 100 if there are more.");
+
+/// The evidence that `measure` finds with the halves that `call` asks for. A tolerance of 0 asks for
+/// a set number of sweeps and nothing else, so there is then none unless the halves are named.
+pub(super) fn gather(
+    call: &Call,
+    measure: impl FnOnce(SplitHalf) -> polyad_decomp::Result<CpEvidence>,
+) -> Result<Option<CpEvidence>> {
+    let halves = match call.choice(SPLIT_HALF.name, &HALVES)? {
+        SplitHalf::IfCheap if call.get::<f64>("tol")? == 0.0 => return Ok(None),
+        // Beside the search for a rank, brief fits are always cheap.
+        SplitHalf::IfCheap if !call.is_given("rank") => SplitHalf::Brief,
+        halves => halves,
+    };
+    Ok(Some(measure(halves)?))
+}
+
+/// Adds any `evidence` to what `fit` reports and remembers.
+pub(super) fn record(mut fit: Fit, evidence: Option<CpEvidence>) -> Fit {
+    let Some(evidence) = evidence else {
+        return fit;
+    };
+    let figures = Report::of("explained_variance", evidence.explained_variance)
+        .put("core_consistency", evidence.core_consistency)
+        .put("split_half", evidence.split_half);
+    fit.schema.report = fit.schema.report.join(figures);
+    let residuals = evidence.residuals.into_iter();
+    fit.schema.sample_residuals = (residuals.len() <= RECORDED_SAMPLES).then(|| {
+        residuals
+            .map(|sum| sum.is_finite().then_some(sum))
+            .collect()
+    });
+    fit
+}
 
 /// Why the rank was chosen, and the figures for each candidate. Both are null for a given rank.
 pub(super) fn of_rank<T: Real>(report: Option<&RankReport<T>>, call: &Call) -> Report {

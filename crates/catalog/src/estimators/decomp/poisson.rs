@@ -119,7 +119,8 @@ fn solve<T: Real>(
         .put("sweeps", fit.steps)
         .put("stop", fit.stop.to_string())
         .join(search);
-    let mut concluded = target.conclude::<T>(fit.model, report);
+    let found = evidence::gather(call, |halves| params.evidence(&fit.model, x, halves))?;
+    let mut concluded = evidence::record(target.conclude::<T>(fit.model, report), found);
     concluded.schema.baseline.marginals = Some(fit.baseline.factors().iter().map(runs).collect());
     Ok(concluded)
 }

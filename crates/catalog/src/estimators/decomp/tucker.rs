@@ -24,7 +24,7 @@ pub(crate) static TUCKER: Estimator = Estimator {
     about: "Tucker decomposition: a small core and an orthonormal or non-negative factor for each mode",
     ports: &[TENSOR],
     params: &[PARAMS, preprocessing::PARAMS, &[MISSING, SEED, VERBOSE]],
-    attributes: &[ATTRIBUTES, preprocessing::ATTRIBUTES],
+    attributes: &[ATTRIBUTES, preprocessing::ATTRIBUTES, evidence::OF_SAMPLES],
     kinds: &[Kind::of::<Tucker<f64>>(), Kind::of::<Tucker<f32>>()],
     fit,
 };
@@ -132,6 +132,11 @@ impl<T: Real> Model for Tucker<T> {
     fn describe(&self, _: &Schema) -> Report {
         let ranks = Report::of("ranks", self.ranks()).put("nonnegative", self.is_nonnegative());
         shared::describe::<T>("tucker", &self.shape(), ranks, self.parameter_count())
+    }
+
+    fn leverage(&self) -> Result<Option<Vec<f64>>> {
+        let scores = self.factors()[0].as_ref().map(Matrix::view);
+        Ok(scores.map(polyad_decomp::leverage).transpose()?)
     }
 
     fn verbs(&self) -> &'static [Verb] {

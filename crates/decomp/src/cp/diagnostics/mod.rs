@@ -1,9 +1,17 @@
 //! Whether a CP model can be trusted.
 
 mod assignment;
+mod evidence;
+mod misfit;
+mod samples;
+mod split_half;
 
-use polyad_tensor_core::{Matrix, Real, TensorRef, linalg, vector};
+use polyad_tensor_core::{Real, TensorRef, linalg, vector};
 
+pub use self::evidence::CpEvidence;
+pub use self::samples::{Unusual, leverage, unusual_samples};
+pub use self::split_half::SplitHalf;
+pub(super) use self::split_half::match_of_halves;
 use crate::data::{Mask, with_data};
 use crate::error::check_shape;
 use crate::source::Source;
@@ -46,16 +54,21 @@ impl<T: Real> Cp<T> {
     /// Shapes that differ.
     pub fn factor_match(&self, other: &Self) -> Result<f64> {
         check_shape(&self.shape(), &other.shape(), None)?;
+        Ok(self.match_without(other, None))
+    }
+
+    /// The factor match score over all modes but `skipped`.
+    fn match_without(&self, other: &Self, skipped: Option<usize>) -> f64 {
         let mut scores = if self.rank() <= other.rank() {
-            self.cosines(other, None)
+            self.cosines(other, skipped)
         } else {
-            other.cosines(self, None)
+            other.cosines(self, skipped)
         };
         scores
             .iter_mut()
             .flatten()
             .for_each(|score| *score = score.abs().min(1.0));
-        Ok(assignment::best_total(&scores) / scores.len() as f64)
+        assignment::best_total(&scores) / scores.len() as f64
     }
 
     /// The core consistency (Bro and Kiers, 2003), at most 100: how nearly the best Tucker core for
@@ -73,8 +86,7 @@ impl<T: Real> Cp<T> {
         })
     }
 
-    /// The core consistency on a `source` without gaps. It is also `None` if the core of a sparse
-    /// tensor would cost far more than a fit.
+    /// The [core consistency](CpEvidence::core_consistency) on any `source`.
     pub(super) fn consistency_with(&self, source: Source<'_, T>) -> Result<Option<f64>> {
         let rank = self.rank();
         let order = source.order();
@@ -82,12 +94,13 @@ impl<T: Real> Cp<T> {
             return Ok(None);
         }
         let shares: Vec<f64> = self
-            .weights
+            .component_norms()
             .iter()
-            .map(|weight| (weight.to_f64() / source.scale()).powf(-1.0 / order as f64))
+            .map(|norm| (norm / source.scale()).powf(-1.0 / order as f64))
             .collect();
         let mut inverses = Vec::new();
-        for factor in self.factors.iter().map(Matrix::cast) {
+        for mode in 0..order {
+            let factor = self.directions(mode).t().to_matrix().into_cast::<f64>();
             let values = linalg::svd(factor.view())?.values;
             if values
                 .get(rank - 1)
@@ -100,10 +113,17 @@ impl<T: Real> Cp<T> {
             inverse.scale_rows(&shares);
             inverses.push(inverse.t().to_matrix().into_cast::<T>());
         }
-        let mut core = source.project(&inverses)?;
-        (0..rank).for_each(|r| core[vec![r; order]] -= T::ONE);
-        let consistency =
-            100.0 * (1.0 - vector::dot(core.as_slice(), core.as_slice()) / rank as f64);
+        let (deviation, observed) = if source.has_gaps() {
+            let misfit = self.misfit(source)?;
+            let observed = source.readings() / source.volume();
+            (misfit.source().project(&inverses)?, observed)
+        } else {
+            let mut core = source.project(&inverses)?;
+            (0..rank).for_each(|r| core[vec![r; order]] -= T::ONE);
+            (core, 1.0)
+        };
+        let distance = vector::norm(deviation.as_slice()) / observed;
+        let consistency = 100.0 * (1.0 - distance * distance / rank as f64);
         Ok(consistency.is_finite().then_some(consistency))
     }
 }

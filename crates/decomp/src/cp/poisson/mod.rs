@@ -5,6 +5,7 @@
 
 mod climb;
 mod events;
+mod evidence;
 mod mixture;
 mod rank;
 mod scores;

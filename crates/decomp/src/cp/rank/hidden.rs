@@ -2,7 +2,7 @@
 
 use polyad_tensor_core::{Random, Real};
 
-use super::part::Part;
+use crate::cp::part::Part;
 use crate::cp::solve;
 use crate::source::Source;
 use crate::{Cp, CpParams, Result};

@@ -2,13 +2,12 @@
 
 mod halves;
 mod hidden;
-mod part;
 
 use polyad_tensor_core::{Real, TensorRef};
 
 use self::hidden::Blind;
 use super::solve;
-use crate::data::{Data, Mask, with_data};
+use crate::data::{Mask, with_data};
 use crate::rank::{Choice, Gains};
 use crate::source::Source;
 use crate::{Constraint, Cp, CpFit, CpParams, CpSolver, Error, RankReason, Result};
@@ -37,8 +36,7 @@ pub struct RankCandidate<T: Real = f64> {
     /// The relative error on a random tenth of the entries, or on 10,000 if that is fewer, of a
     /// brief fit that never saw them. The rank at which it is least fills gaps best. Of a sparse tensor, only stored entries are hidden.
     pub hidden_error: f64,
-    /// The fit's [core consistency](crate::Cp::core_consistency), with any gaps filled from the
-    /// model. A sparse tensor has none if it has gaps, or if its core is too costly.
+    /// The fit's [core consistency](crate::CpEvidence::core_consistency).
     pub core_consistency: Option<f64>,
 }
 
@@ -132,7 +130,7 @@ impl CpParams {
                 .compare(source, EXACT.max(10.0 * T::EPSILON), source.has_gaps())?;
         let chosen = &mut report.candidates[report.rank - 1];
         chosen.fit = solve::fit(&self.at_rank(report.rank), source)?;
-        chosen.core_consistency = consistency(&chosen.fit.model, source)?;
+        chosen.core_consistency = chosen.fit.model.consistency_with(source)?;
         Ok(report)
     }
 
@@ -181,7 +179,7 @@ impl CpParams {
             candidates.push(RankCandidate {
                 gain: gains.push(fit.error),
                 hidden_error: hidden_error?,
-                core_consistency: consistency(&fit.model, source)?,
+                core_consistency: fit.model.consistency_with(source)?,
                 fit,
             });
         }
@@ -205,7 +203,7 @@ impl CpParams {
         })
     }
 
-    fn at_rank(&self, rank: usize) -> Self {
+    pub(super) fn at_rank(&self, rank: usize) -> Self {
         Self {
             rank,
             ..self.clone()
@@ -235,27 +233,4 @@ fn best_predictor<T: Real>(candidates: &[RankCandidate<T>]) -> usize {
     let errors = || candidates.iter().map(|candidate| candidate.hidden_error);
     let good = (1.0 + TIE) * errors().fold(f64::INFINITY, f64::min);
     1 + errors().position(|error| error <= good).unwrap_or(0)
-}
-
-/// The core consistency of `model`, which fills any gaps.
-fn consistency<T: Real>(model: &Cp<T>, source: Source<'_, T>) -> Result<Option<f64>> {
-    if !source.has_gaps() {
-        return model.consistency_with(source);
-    }
-    let Source::Dense(
-        data @ Data {
-            observed: Some(observed),
-            ..
-        },
-    ) = source
-    else {
-        return Ok(None);
-    };
-    let model = model.rescaled(data.scale.recip())?;
-    let mut filled = model.reconstruct()?;
-    let entries = filled.as_mut_slice().iter_mut().zip(data.x.iter());
-    for ((entry, reading), _) in entries.zip(observed).filter(|(_, is_seen)| **is_seen) {
-        *entry = reading;
-    }
-    model.core_consistency(filled.view())
 }

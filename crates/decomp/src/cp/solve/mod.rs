@@ -44,7 +44,7 @@ use crate::{Cp, EmptySlice, Error, Result, Tucker};
 /// Up to this many entries, a tensor is copied to `f64` and its starts run side by side.
 const SMALL: usize = 1 << 17;
 /// Below this many multiplications in a pass, compressing saves nothing worth its bias.
-const CHEAP_PASS: usize = 1 << 21;
+pub(super) const CHEAP_PASS: usize = 1 << 21;
 /// The directions that a compressed mode keeps beyond the rank.
 const SPARE_DIRECTIONS: usize = 5;
 /// The sweeps that ALS gets before Levenberg-Marquardt takes over.
