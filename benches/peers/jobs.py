@@ -193,6 +193,25 @@ def poisson() -> Job:
     return Job("sparse-poisson", "Poisson CP, flights, rank 16", arrays, options, {"pyttb": 20})
 
 
+def parafac2(name: str, peer: str, nonnegative: bool) -> Job:
+    """The stations of Oslo, Bergen and Trondheim, one city below the other, by the same hours."""
+
+    def arrays(_: np.random.Generator) -> Arrays:
+        cities = np.load(DATA / "bikes/three_cities.npz")
+        return {
+            "x": np.concatenate([cities[city] for city in ("oslo", "bergen", "trondheim")]) * 1.0
+        }
+
+    options = {
+        "method": "parafac2",
+        "lengths": (259, 106, 69),
+        "rank": 4,
+        "nonnegative": nonnegative,
+    }
+    title = f"{'Non-negative ' * nonnegative}PARAFAC2, three cities, rank 4"
+    return Job(name, title, arrays, options, {peer: 10})
+
+
 def wa(number: int, rank: int, length: int) -> Job:
     """`length` is that of the peer's longest context."""
     problem = DATA / f"pautomac/{number}.pautomac"
@@ -295,6 +314,8 @@ JOBS = [
         for rank in (16, 64)
     ),
     poisson(),
+    parafac2("multiway-parafac2", "TensorLy", False),
+    parafac2("multiway-parafac2-nonnegative", "MatCoupLy", True),
     Job("gmm", "30 Gaussians in 100 dimensions", clusters, {"method": "gmm"}, {"scikit-learn": 1}),
     Job("stein", "Stein classifier, MNIST", mnist, {"method": "stein"}, {"scikit-learn": 1}),
     network("ring", "a ring of 50", [(v, (v + 1) % 50) for v in range(50)], 256),

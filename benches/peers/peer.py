@@ -145,6 +145,29 @@ def poisson(_: str, at: Any, counts: Array, shape: Ranks, rank: int) -> Run:
     return fit, error
 
 
+def parafac2(peer: str, x: Array, lengths: Ranks, rank: int, nonnegative: bool) -> Run:
+    """One start, with the peer's default settings."""
+    slices = np.split(x, np.cumsum(lengths[:-1]))
+
+    def error(found: list[Array]) -> float:
+        return rms(x - np.concatenate(found)) / rms(x)
+
+    if peer == "MatCoupLy":
+        from matcouply.decomposition import parafac2_aoadmm
+
+        return (
+            lambda: parafac2_aoadmm(slices, rank, non_negative=nonnegative, random_state=0),
+            lambda model: error(model.to_matrices()),
+        )
+    from tensorly import decomposition
+    from tensorly.parafac2_tensor import parafac2_to_slices
+
+    return (
+        lambda: decomposition.parafac2(slices, rank, random_state=0),
+        lambda model: error(parafac2_to_slices(model)),
+    )
+
+
 def wa(_: str, problem: str, rank: int, length: int) -> Run:
     """The error is the competition's score."""
     from splearn import Spectral

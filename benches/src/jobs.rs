@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use polyad_automata::{Graph, SequenceModel, StochasticWa, pautomac_score};
-use polyad_decomp::{Cp, CpParams, CpSolver, Tucker};
+use polyad_decomp::{Cp, CpParams, CpSolver, Parafac2, Tucker};
 use polyad_io::sequences::{read_pautomac_solution, read_strings};
 use polyad_io::{ArrayFile, ReadOptions};
 use polyad_moments::{Counts, SphericalMixture, SteinClassifier, SteinFeatures, Topics};
@@ -42,6 +42,11 @@ enum Job {
     Poisson {
         shape: Vec<usize>,
         rank: usize,
+    },
+    Parafac2 {
+        lengths: Vec<usize>,
+        rank: usize,
+        nonnegative: bool,
     },
     Wa {
         problem: String,
@@ -139,6 +144,20 @@ impl<'a> Folder<'a> {
                     || Ok(Cp::poisson(rank).fit_sparse(&x)?),
                     |fit| Ok(-fit.log_likelihood),
                 )
+            }
+            Job::Parafac2 {
+                lengths,
+                rank,
+                nonnegative,
+            } => {
+                let x = self.array::<T>("x.npy")?.into_matrix();
+                let mut end = 0;
+                let slices = Vec::from_iter(lengths.iter().map(|length| {
+                    end += length;
+                    x.view().row_range(end - length..end)
+                }));
+                let params = Parafac2::params(rank).nonnegative(nonnegative);
+                Runs::new(|| Ok(params.fit(&slices)?), |fit| Ok(fit.error))
             }
             Job::Wa { problem, rank } => {
                 let (train, test) = (

@@ -4,7 +4,7 @@
 use anyhow::Result;
 use polyad_automata::{CircularWa, Grammar, GraphClassifier, Gwm, PictureModel, Wta};
 use polyad_automata::{NonlinearWa, Rnn, StochasticWa};
-use polyad_decomp::{Cp, SymmetricCp, TensorTrain, Tucker, symmetrize};
+use polyad_decomp::{Cp, Parafac2, SymmetricCp, TensorTrain, Tucker, symmetrize};
 use polyad_io::{Metadata, ModelFile, Stored, model};
 use polyad_moments::{
     Activation, AutoEncoder, Cca, CrossMoments, Gaussian, GaussianMixture, GlmMixture, Head,
@@ -46,6 +46,16 @@ fn main() -> Result<()> {
         "",
         &SymmetricCp::params(1)
             .fit(symmetrize(cube.view())?.view())?
+            .model,
+    )?;
+
+    let slices = [0..5, 5..9, 9..12].map(|rows| x.as_matrix(1).map(|all| all.row_range(rows)));
+    let slices = slices.into_iter().collect::<Result<Vec<_>, _>>()?;
+    keep(
+        "",
+        &Parafac2::params(2)
+            .nonnegative_modes([1])
+            .fit(&slices)?
             .model,
     )?;
 

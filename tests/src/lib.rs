@@ -10,7 +10,7 @@ use polyad_automata::{
     SyntaxTree, Tree, Wta,
 };
 use polyad_automata::{NonlinearWa, Rnn, SequenceModel, StochasticWa, Strings};
-use polyad_decomp::{Cp, SymmetricCp, TensorTrain, Tucker};
+use polyad_decomp::{Cp, Parafac2, SymmetricCp, TensorTrain, Tucker};
 use polyad_io::ModelFile;
 use polyad_moments::{
     Cca, CrossMoments, Energy, Gaussian, GaussianMixture, GlmMixture, LinearClassifier, Moments,
@@ -100,6 +100,13 @@ pub fn outputs(file: &ModelFile) -> Result<Vec<f64>> {
                 .load::<polyad_automata::Rnn2>()?
                 .run(probe(&[3, 2])?.into_matrix().view())?
                 .into_vec());
+        }
+        ("parafac2", _) => {
+            let slices = file.load::<Parafac2>()?.reconstruct()?;
+            return Ok(slices
+                .into_iter()
+                .flat_map(|slice| slice.into_vec())
+                .collect());
         }
         ("vector-wa", _) => return Ok(file.load::<polyad_automata::VectorWa>()?.value(&[1, 2])?),
         ("multitask-wa", _) => log_probabilities(

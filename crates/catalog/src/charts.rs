@@ -1,8 +1,9 @@
 //! The charts that most models draw.
 
 use anyhow::Result;
-use polyad_io::Labels;
 use polyad_io::plot::{Chart, Series};
+use polyad_io::{Labels, Mode};
+use polyad_tensor_core::Matrix;
 use polyad_tensor_core::parallel::steps;
 use serde_json::Value;
 
@@ -35,21 +36,11 @@ pub(crate) fn of_components(array: Array<'_>, most: usize) -> Result<Vec<Chart>>
     };
     let mut chart = Chart::new(factor.name.replace('_', " "));
     chart = chart.x_label(mode.name.as_deref().unwrap_or("index"));
-    let mut places = Vec::from_iter((0..columns.rows()).map(|index| index as f64));
-    let is_monotonic = |places: &[f64]| places.is_sorted() || places.iter().rev().is_sorted();
-    let numbers = match &mode.labels {
-        Some(Labels::Numbers(numbers)) => Some(numbers.clone()),
-        Some(Labels::Integers(integers)) => Some(integers.iter().map(|&n| n as f64).collect()),
-        _ => None,
-    };
-    match (
-        numbers.filter(|numbers| is_monotonic(numbers)),
-        &mode.labels,
-    ) {
-        (Some(numbers), _) => places = numbers,
-        (None, Some(labels)) => chart = chart.x_ticks(labels.to_strings()),
-        (None, None) => {}
+    let places = places(mode);
+    if let (None, Some(labels)) = (&places, &mode.labels) {
+        chart = chart.x_ticks(labels.to_strings());
     }
+    let places = places.unwrap_or_else(|| counted(columns.rows()));
     let series = |component: usize| {
         let name = component.to_string();
         let points = places.iter().copied().zip(columns.column(component));
@@ -68,6 +59,46 @@ pub(crate) fn of_components(array: Array<'_>, most: usize) -> Result<Vec<Chart>>
     let groups = steps(0..columns.cols().min(most), PLOTTED_COMPONENTS);
     let charts = groups.map(|group| group.map(series).fold(chart.clone(), Chart::series));
     Ok(charts.collect())
+}
+
+/// For each leading component, a line for each of the `slices`: its name, its profiles and the mode
+/// of their rows. Of many slices, an evenly spaced few are drawn.
+pub(crate) fn of_profiles(slices: &[(String, &Matrix, Mode)]) -> Vec<Chart> {
+    let Some((_, first, rows)) = slices.first() else {
+        return Vec::new();
+    };
+    let axis = rows.name.as_deref().filter(|_| places(rows).is_some());
+    let chart = |component: usize| {
+        let line = |(name, profiles, rows): &(String, &Matrix, Mode)| {
+            let places = places(rows).unwrap_or_else(|| counted(profiles.rows()));
+            let points = places.into_iter().zip(profiles.view().column(component));
+            Series::line(name.clone(), thinned(points.collect()))
+        };
+        let drawn = slices
+            .iter()
+            .step_by(slices.len().div_ceil(PLOTTED_COMPONENTS));
+        let chart = Chart::new(format!("profiles of component {component}"));
+        drawn
+            .map(line)
+            .fold(chart.x_label(axis.unwrap_or("index")), Chart::series)
+    };
+    (0..first.cols().min(PLOTTED_COMPONENTS))
+        .map(chart)
+        .collect()
+}
+
+/// The labels of `mode`, if they are numbers that rise or fall.
+fn places(mode: &Mode) -> Option<Vec<f64>> {
+    let numbers = match mode.labels.as_ref()? {
+        Labels::Numbers(numbers) => numbers.clone(),
+        Labels::Integers(integers) => integers.iter().map(|&n| n as f64).collect(),
+        _ => return None,
+    };
+    (numbers.is_sorted() || numbers.iter().rev().is_sorted()).then_some(numbers)
+}
+
+fn counted(size: usize) -> Vec<f64> {
+    (0..size).map(|index| index as f64).collect()
 }
 
 /// Of a very long line, the lowest and the highest point of each stretch, which draw the same.

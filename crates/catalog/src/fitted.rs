@@ -178,11 +178,18 @@ impl Fitted {
     /// Its spectra, its search and its factors.
     pub fn charts(&self) -> Result<Vec<Chart>> {
         let mut charts = self.model.charts(&self.schema)?;
-        for array in self.arrays(false)? {
+        for array in self.undrawn_arrays()? {
             charts.extend(charts::of_factor(array)?);
         }
         ensure!(!charts.is_empty(), "this model has nothing to plot");
         Ok(charts)
+    }
+
+    /// The arrays that the model's own charts do not show.
+    fn undrawn_arrays(&self) -> Result<Vec<Array<'static>>> {
+        let mut arrays = self.arrays(false)?;
+        arrays.retain(|array| !self.model.draws_by_itself(array));
+        Ok(arrays)
     }
 
     /// One HTML page of its figures and charts, with a `name` for it, such as that of its file.
@@ -192,7 +199,7 @@ impl Fitted {
             page::Contents {
                 summary: self.summary(),
                 charts: self.model.charts(&self.schema)?,
-                arrays: self.arrays(false)?,
+                arrays: self.undrawn_arrays()?,
                 samples: self.samples()?,
             },
         )

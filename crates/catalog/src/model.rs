@@ -25,7 +25,7 @@ pub enum Verb {
     LogDensity,
     /// The likeliest tokens after each prefix.
     Next,
-    /// The outputs after each step of each sequence.
+    /// The outputs after each step of each sequence, or the profiles of each slice.
     EveryStep,
     /// Coordinates, features, scores or states.
     Transform,
@@ -122,6 +122,11 @@ pub(crate) trait Model: Save + Any + Send + Sync {
     /// What is drawn before the factors among its arrays, such as a spectrum or a search.
     fn charts(&self, _schema: &Schema) -> Result<Vec<Chart>> {
         Ok(Vec::new())
+    }
+
+    /// Whether its own [`charts`](Self::charts) show this factor, which then gets no other.
+    fn draws_by_itself(&self, _factor: &Array<'_>) -> bool {
+        false
     }
 
     /// Answers one of its [`verbs`](Self::verbs) other than `Score`.

@@ -20,6 +20,9 @@ pub struct Schema {
     pub params: Metadata,
     /// The modes of the training data. Only a decomposition keeps the labels of mode 0.
     pub modes: Vec<Mode>,
+    /// For PARAFAC2, the mode of each slice's own rows.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub slice_rows: Vec<Mode>,
     /// The modes of the responses, or of a second view.
     pub response_modes: Vec<Mode>,
     /// What each row gave its entry, if a decomposition was fitted to a long table.

@@ -45,7 +45,7 @@ pub(crate) enum Command {
         /// Give the natural log of a density at each sample
         #[arg(long, conflicts_with_all = ["start", "next", "probabilities"])]
         log_density: bool,
-        /// Give the outputs of a second-order RNN after every step
+        /// Give the outputs of a second-order RNN after every step, or the profiles of PARAFAC2
         #[arg(long, conflicts_with_all = ["start", "next", "probabilities", "log_density"])]
         every_step: bool,
         /// Where to write the array [default: CSV on standard output]

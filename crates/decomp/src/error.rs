@@ -98,6 +98,12 @@ pub enum Error {
     #[error("the weight at index {index:?} is {weight}, but must be finite and not negative")]
     BadWeight { index: Vec<usize>, weight: f64 },
 
+    #[error("no number of components stands out in this data, so a rank must be given")]
+    NoClearRank,
+
+    #[error("slice {slice} {reason}")]
+    BadSlice { slice: usize, reason: String },
+
     #[error("{0}")]
     Slabs(String),
 

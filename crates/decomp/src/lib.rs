@@ -4,6 +4,7 @@
 //! |---|---|---|
 //! | [`Tucker`] | a small core and an orthonormal or non-negative factor for each mode | compress, denoise, find subspaces |
 //! | [`Cp`] | a sum of rank-one components, usually unique | separate and interpret sources |
+//! | [`Parafac2`] | CP in which one factor varies from slice to slice | separate sources that shift, or slices of unequal length |
 //! | [`TensorTrain`] | a chain of three-way cores | work with very many modes |
 //! | [`SymmetricCp`], [`Eigenpair`] | powers of vectors | decompose moments |
 //! | [`TruncatedSvd`], [`TruncatedEigen`] | leading vectors of an operator | handle sparse and implicit matrices |
@@ -38,6 +39,7 @@ mod data;
 mod empty;
 mod error;
 mod operator;
+mod parafac2;
 mod preprocess;
 mod rank;
 mod robust;
@@ -58,6 +60,7 @@ pub use cp::{PoissonFit, PoissonParams, PoissonRankCandidate, PoissonRankReport}
 pub use empty::EmptySlice;
 pub use error::{Error, Result};
 pub use operator::{EigenFit, LinearOperator, Select, TruncatedEigen, TruncatedSvd};
+pub use parafac2::{Parafac2, Parafac2Fit, Parafac2Params, Parafac2RankReport};
 pub use polyad_tensor_core as tensor_core;
 pub use preprocess::Preprocessing;
 pub use rank::{DEFAULT_MAX_RANK, RankReason};

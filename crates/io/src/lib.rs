@@ -62,6 +62,7 @@ pub mod treebank;
 #[cfg(feature = "automata")]
 pub mod tu;
 
+pub use array::list_arrays;
 pub use array::{ArrayFile, Calendar, DateOrder, Labels, Mode, Order, Step, in_date_order};
 pub use array::{check_array_path, save_array, save_bundle, save_labelled, save_table};
 pub use atomic::write_atomically;

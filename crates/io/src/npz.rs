@@ -30,6 +30,13 @@ impl Archive {
         self.0.index_for_name(&format!("{name}.npy")).is_some()
     }
 
+    /// The names of its arrays, in their order.
+    pub(crate) fn names(&self) -> Vec<String> {
+        let names =
+            (0..self.0.len()).filter_map(|i| self.0.name_for_index(i)?.strip_suffix(".npy"));
+        names.map(String::from).collect()
+    }
+
     /// The `.npy` bytes of the array `name`.
     pub(crate) fn bytes(&mut self, name: &str) -> Result<Vec<u8>> {
         let member = self.0.by_name(&format!("{name}.npy")).map_err(damaged)?;

@@ -4,11 +4,12 @@ use anyhow::{Context as _, Result, bail};
 use polyad_automata::Strings;
 use polyad_catalog::passes::Chunk;
 use polyad_catalog::{
-    Array, Call, Classified, Dataset, Documents, Face, Input, SparseArray, SparseRows, in_precision,
+    Array, Call, Classified, Dataset, Documents, Face, Input, Slices, SparseArray, SparseRows,
+    in_precision,
 };
-use polyad_io::ModelFile;
 use polyad_io::sequences::write_dot;
 use polyad_io::treebank::parse_treebank;
+use polyad_io::{Mode, ModelFile};
 use polyad_tensor_core::{Observer, Precision, Repeats, SparseTensor, vector};
 
 use crate::parts::Parts;
@@ -33,6 +34,7 @@ fn dataset<'a>(parts: &Parts<'a>) -> Result<Dataset<'a>> {
     Ok(match parts.get::<String>("kind")?.as_str() {
         "array" | "slabs" => array(parts)?.into(),
         "sparse" => Dataset::Sparse(sparse(parts)?),
+        "slices" => Dataset::Slices(slices(parts)?),
         "positions" => Dataset::Sparse(SparseArray::positions(
             parts.get("modes")?,
             parts.indices("indices")?,
@@ -98,6 +100,27 @@ fn array<'a>(parts: &Parts<'a>) -> Result<Array<'a>> {
     Ok(array.with_modes(parts.get("modes")?))
 }
 
+fn slices<'a>(parts: &Parts<'a>) -> Result<Slices<'a>> {
+    let modes: Vec<Vec<Mode>> = parts.get("slice_modes")?;
+    let has_gaps: Vec<bool> = parts.get("has_gaps")?;
+    let mut arrays = Vec::new();
+    for (index, (modes, has_gaps)) in modes.into_iter().zip(has_gaps).enumerate() {
+        let name = format!("x{index}");
+        let mut array = Array::lent(
+            parts.tensor::<f64>(&name)?.shape(),
+            parts.floats::<f64>(&name)?,
+        )?;
+        array.has_gaps = has_gaps;
+        arrays.push(array.with_modes(modes));
+    }
+    let [mode] = parts.get("modes")?;
+    Ok(Slices {
+        arrays,
+        mode,
+        row_value: None,
+    })
+}
+
 /// One chunk of an array that stays in Python.
 pub(crate) fn chunk<'a>(parts: &Parts<'a>) -> Result<Chunk<'a>> {
     if parts.get::<String>("kind")? == "array" {
@@ -127,6 +150,7 @@ pub(crate) fn answer(dataset: Dataset<'_>) -> Result<Value> {
     match dataset {
         Dataset::Array(array) => Value::array(array),
         Dataset::Sparse(found) => Value::array(found.to_vector()),
+        Dataset::Slices(found) => Value::arrays(found.arrays),
         Dataset::Classes(found) => {
             let indices = Vec::from_iter(found.indices.into_iter().map(f64::from));
             Ok(Value::Map(vec![

@@ -35,6 +35,7 @@ PICTURES = [rng.integers(2, size=(2, 2 + n % 2)) * 7 for n in range(30)]
 CASES = [
     (polyad.Tucker([2, 2, 2]), (CUBE,), "reconstruct", ()),
     (polyad.CP(2), (CUBE.astype(np.float32),), "transform", (CUBE,)),
+    (polyad.PARAFAC2(2, n_restarts=0), (list(CUBE),), "transform", (CUBE,)),
     (polyad.TensorTrain([2, 2]), (CUBE,), "reconstruct", ()),
     (polyad.SymmetricCP(2), (SYMMETRIC,), "reconstruct", ()),
     (polyad.RobustPCA(2), (CUBE,), "reconstruct", ()),

@@ -160,6 +160,13 @@ CASES = {
     "cp": decomposition(
         polyad.CP(2, tol=1e-7, n_restarts=1), "--rank 2 --tolerance 1e-7 --restarts 1"
     ),
+    "parafac2": Case(
+        polyad.PARAFAC2(2, n_restarts=1),
+        "x.csv --rank 2 --restarts 1",
+        {"x.csv": CUBE},
+        "transform x.csv",
+        lambda model: model.transform(CUBE),
+    ),
     "tt": decomposition(polyad.TensorTrain([2, 2]), "--ranks 2,2"),
     "symmetric": decomposition(polyad.SymmetricCP(1), "--rank 1", SYMMETRIC),
     "robust-pca": decomposition(polyad.RobustPCA(2, random_state=3), "--rank 2 --seed 3"),

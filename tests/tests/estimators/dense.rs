@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use polyad_decomp::{
-    Cp, Eigenpair, RobustPca, SymmetricCp, TensorTrain, TruncatedEigen, TruncatedSvd, Tucker,
+    Cp, Eigenpair, Parafac2, RobustPca, SymmetricCp, TensorTrain, TruncatedEigen, TruncatedSvd,
+    Tucker,
 };
 use polyad_regression::{Holrr, Kernel, Lagged, Params, Ridge, Rrr};
 use polyad_tensor_core::{Matrix, Random, Tensor, TensorRef};
@@ -74,6 +75,20 @@ fn values(
 pub(crate) fn cases() -> Vec<Case> {
     let of_cp = |model: &Cp, _: &Matrix| Ok(model.reconstruct()?.into_vec());
     vec![
+        Case::new(
+            "PARAFAC2",
+            rows(),
+            1,
+            |rows, observer| {
+                let cuts = [0, 3, 6, 9, 12, 16].map(|cut| cut * rows.rows() / 16);
+                let slices = cuts
+                    .windows(2)
+                    .map(|cut| rows.view().row_range(cut[0]..cut[1]));
+                let params = Parafac2::params(2).restarts(1).observer(observer);
+                Ok(params.fit(&Vec::from_iter(slices))?.model)
+            },
+            |model, _| Ok(model.reconstruct()?.swap_remove(0).into_vec()),
+        ),
         Case::new(
             "Tucker",
             rows(),

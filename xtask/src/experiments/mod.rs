@@ -15,6 +15,7 @@ mod mnist;
 mod mnist_patches;
 mod multitask;
 mod network_recovery;
+mod parafac2;
 mod parking;
 mod pautomac;
 mod penn_treebank;
@@ -32,6 +33,7 @@ use crate::Experiment;
 pub const ALL: &[Experiment] = &[
     decompositions::EXPERIMENT,
     cp_rank::EXPERIMENT,
+    parafac2::EXPERIMENT,
     parking::EXPERIMENT,
     flights::EXPERIMENT,
     image_recovery::EXPERIMENT,

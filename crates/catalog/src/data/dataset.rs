@@ -8,6 +8,7 @@ use super::array::Array;
 use super::classes::Classified;
 use super::documents::Documents;
 use super::ragged::Ragged;
+use super::slices::Slices;
 use super::sparse::SparseArray;
 use crate::report::Report;
 
@@ -17,6 +18,8 @@ pub enum Dataset<'a> {
     Array(Array<'a>),
     /// A tensor that is given entry by entry, or a model's values at some positions.
     Sparse(SparseArray),
+    /// Matrices that share their columns.
+    Slices(Slices<'a>),
     /// One class for each sample.
     Classes(Classified),
     /// Texts, or counts of their words.

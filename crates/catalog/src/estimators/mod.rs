@@ -7,6 +7,7 @@ mod decomp {
     pub(super) mod cp;
     mod evidence;
     mod later;
+    pub(super) mod parafac2;
     mod poisson;
     pub(super) mod preprocessing;
     pub(super) mod robust;
@@ -108,6 +109,7 @@ pub static ESTIMATORS: &[&Estimator] = &[
     // Decompositions
     &decomp::tucker::TUCKER,
     &decomp::cp::CP,
+    &decomp::parafac2::PARAFAC2,
     &decomp::train::TRAIN,
     &decomp::symmetric::SYMMETRIC,
     &decomp::robust::ROBUST,

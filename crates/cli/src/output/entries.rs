@@ -34,7 +34,18 @@ pub(super) fn write(entries: &SparseArray, path: Option<&Path>, json: bool) -> R
         let position = index.iter().zip(&labels).map(label);
         Vec::from_iter(position.chain([Cell::Number(value)]))
     });
-    let written = Report::of("shape", [rows.len(), header.len()]);
+    write_records(header, rows.len(), rows, path, json)
+}
+
+/// Writes a table of `count` rows to `path`, or else to standard output.
+pub(super) fn write_records(
+    header: Vec<String>,
+    count: usize,
+    rows: impl Iterator<Item = Vec<Cell>>,
+    path: Option<&Path>,
+    json: bool,
+) -> Result<Report> {
+    let written = Report::of("shape", [count, header.len()]);
     match path {
         Some(path) => save_table(path, &header, rows)?,
         None if json => {

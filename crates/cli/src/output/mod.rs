@@ -3,6 +3,7 @@
 mod array;
 mod classes;
 mod entries;
+mod slices;
 mod strings;
 mod trees;
 
@@ -44,6 +45,7 @@ impl<'a> Output<'a> {
         let written = match answer {
             Dataset::Array(array) => array::write(array, self.path, self.json)?,
             Dataset::Sparse(found) => entries::write(&found, self.path, self.json)?,
+            Dataset::Slices(found) => slices::write(found, self.path, self.json)?,
             Dataset::Classes(found) => classes::write(found, self.path, self.json)?,
             Dataset::Strings(drawn, alphabet) => {
                 strings::write(&drawn, &alphabet, self.path, self.json)?

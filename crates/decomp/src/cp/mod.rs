@@ -8,7 +8,7 @@ mod poisson;
 mod rank;
 mod record;
 mod slabs;
-mod solve;
+pub(crate) mod solve;
 mod sparse;
 mod weighted;
 

@@ -10,6 +10,7 @@ mod gaps;
 mod inverse;
 mod nonnegative_tucker;
 mod operator;
+mod parafac2;
 mod poisson;
 mod preprocess;
 mod rank;

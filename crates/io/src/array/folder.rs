@@ -9,7 +9,11 @@ use polyad_tensor_core::{Precision, ShapeDisplay, Tensor, memory};
 
 use super::dates;
 use super::loaded::{Content, numeric_labels};
+use super::member::split_member;
 use super::save::extension;
+use crate::npz::Archive;
+use crate::source::Source;
+use crate::sparse::scipy;
 use crate::table::Table;
 use crate::{ArrayFile, Error, ErrorKind, Labels, Mode, ReadOptions, Result};
 
@@ -48,6 +52,60 @@ pub(super) fn list(path: &Path) -> Result<Option<Vec<PathBuf>>> {
         );
     }
     Ok(Some(files))
+}
+
+/// A path for each array of a folder, a glob or an `.npz` file that holds several, and the mode
+/// that names them. Unlike [`ArrayFile::open`], this asks nothing of their shapes.
+///
+/// `None` if `path` is anything else.
+///
+/// # Errors
+/// A folder without arrays, or a damaged archive.
+pub fn list_arrays(path: impl AsRef<Path>) -> Result<Option<(Vec<PathBuf>, Mode)>> {
+    let path = path.as_ref();
+    let listed = || -> Result<_> {
+        if let Some(files) = list(split_member(path).0)? {
+            let mode = Mode {
+                name: Some("file".into()),
+                labels: Some(names(&files)),
+            };
+            return Ok(Some((files, mode)));
+        }
+        if !path.is_file() || extension(path) != "npz" {
+            return Ok(None);
+        }
+        let archive = Archive::open(Source::open(path)?.decompress()?)?;
+        let members = archive.names();
+        if members.len() < 2 || scipy::recognises(&archive) {
+            return Ok(None);
+        }
+        let of_member = |name: &String| {
+            let mut whole = path.as_os_str().to_owned();
+            whole.push(format!(":{name}"));
+            PathBuf::from(whole)
+        };
+        let paths = members.iter().map(of_member).collect();
+        let mode = Mode {
+            name: None,
+            labels: Some(Labels::parse(members)),
+        };
+        Ok(Some((paths, mode)))
+    };
+    listed().map_err(|error| error.in_file(path))
+}
+
+/// The stems of `files`, or their paths if two stems are the same.
+fn names(files: &[PathBuf]) -> Labels {
+    let stems = Vec::from_iter(files.iter().map(|file| stem(file)));
+    if HashSet::<&String>::from_iter(&stems).len() == stems.len() {
+        return Labels::parse(stems);
+    }
+    Labels::parse(
+        files
+            .iter()
+            .map(|file| file.display().to_string())
+            .collect(),
+    )
 }
 
 /// The name of `file` without its extension, and without `.gz`.
@@ -224,19 +282,12 @@ pub(super) fn stack(files: &[PathBuf], options: &ReadOptions) -> Result<Table> {
         shape.pop();
         modes.pop();
     }
-    let mut names = Vec::from_iter(files.iter().map(|file| stem(file)));
-    if HashSet::<&String>::from_iter(&names).len() < names.len() {
-        names = files
-            .iter()
-            .map(|file| file.display().to_string())
-            .collect();
-    }
     shape.insert(0, files.len());
     modes.insert(
         0,
         Mode {
             name: Some("file".into()),
-            labels: times.or_else(|| Some(Labels::parse(names))),
+            labels: times.or_else(|| Some(names(&files))),
         },
     );
     Ok(Table {

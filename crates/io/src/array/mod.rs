@@ -15,6 +15,7 @@ mod summary;
 pub use calendar::{Calendar, Step, in_date_order};
 pub use dates::DateOrder;
 pub use file::ArrayFile;
+pub use folder::list_arrays;
 #[cfg(feature = "moments")]
 pub(crate) use format::Format;
 pub(crate) use loaded::{Content, Loaded, numeric_labels};

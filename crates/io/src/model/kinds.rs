@@ -30,6 +30,7 @@ mod decomp {
 
     kind!("tucker", 2, polyad_decomp::Tucker<T>);
     kind!("cp", 1, polyad_decomp::Cp<T>);
+    kind!("parafac2", 1, polyad_decomp::Parafac2);
     kind!("tensor-train", 1, polyad_decomp::TensorTrain<T>);
     kind!("symmetric-cp", 1, polyad_decomp::SymmetricCp<T>);
 }

@@ -9,6 +9,7 @@ from . import (
     _decomp,
     _latent,
     _linear,
+    _parafac2,
     _patches,
     _regression,
     _stein,
@@ -21,6 +22,7 @@ from ._base import load
 from ._decomp import *
 from ._latent import *
 from ._linear import *
+from ._parafac2 import *
 from ._patches import *
 from ._polyad import __version__
 from ._regression import *
@@ -34,6 +36,7 @@ __all__ = ["__version__", "load"]
 __all__ += _decomp.__all__
 __all__ += _latent.__all__
 __all__ += _linear.__all__
+__all__ += _parafac2.__all__
 __all__ += _regression.__all__
 __all__ += _strings.__all__
 __all__ += _structured.__all__

@@ -17,7 +17,7 @@ pub(super) struct Later<'a> {
 }
 
 /// Reads a file the way that the training data was read.
-fn like_training(options: ReadOptions, schema: &Schema) -> ReadOptions {
+pub(super) fn like_training(options: ReadOptions, schema: &Schema) -> ReadOptions {
     let names = schema.modes.iter().map(|mode| mode.name.clone());
     let names: Option<_> = names.collect();
     options

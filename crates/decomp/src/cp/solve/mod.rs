@@ -15,7 +15,7 @@ mod problem;
 mod relay;
 mod residual;
 mod restrain;
-mod rows;
+pub(crate) mod rows;
 mod scores;
 mod shrink;
 mod start;

@@ -24,19 +24,19 @@ pub(crate) struct RowSolver {
 }
 
 /// The inner product of two rows, which are too short to repay the choice of a kernel.
-pub(super) fn short_dot(a: &[f64], b: &[f64]) -> f64 {
+pub(crate) fn short_dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
 /// `aᵀΓa`.
-pub(super) fn quadratic(gamma: &Matrix, a: &[f64]) -> f64 {
+pub(crate) fn quadratic(gamma: &Matrix, a: &[f64]) -> f64 {
     let rows = gamma.iter_rows().zip(a);
     rows.map(|(weights, entry)| entry * short_dot(weights, a))
         .sum()
 }
 
 /// `Σ aᵀΓa − 2·mᵀa` over the rows `a` of `factor`.
-pub(super) fn excess(factor: &[f64], gamma: &Matrix, products: &[f64]) -> Result<f64> {
+pub(crate) fn excess(factor: &[f64], gamma: &Matrix, products: &[f64]) -> Result<f64> {
     if factor.len() == gamma.rows() {
         return Ok(quadratic(gamma, factor) - 2.0 * short_dot(products, factor));
     }
@@ -132,7 +132,7 @@ pub(crate) fn damped_inverse(gamma: &Matrix, damping: f64) -> tensor_core::Resul
 
 /// Factors `gamma` with its diagonal raised by the share `damping`, or by more if rounding demands
 /// it.
-pub(super) fn damped_cholesky(gamma: &Matrix, mut damping: f64) -> tensor_core::Result<Cholesky> {
+pub(crate) fn damped_cholesky(gamma: &Matrix, mut damping: f64) -> tensor_core::Result<Cholesky> {
     let diagonal = gamma.diagonal();
     let floor = diagonal
         .iter()

@@ -1,0 +1,134 @@
+//! The parameters of a PARAFAC2 fit, and its result.
+
+use polyad_tensor_core::{MatrixRef, Observer, Real, Stop};
+
+use super::search::search;
+use super::slices::Slices;
+use crate::error::{check_mode, check_rank, check_tolerance};
+use crate::{Parafac2, Result};
+
+/// How to fit a [`Parafac2`]. The fit runs in `f64`, whatever the precision of the slices.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Parafac2Params {
+    pub(super) rank: usize,
+    nonnegative_modes: Vec<usize>,
+    pub(super) missing: bool,
+    pub(super) restarts: usize,
+    pub(super) max_sweeps: usize,
+    pub(super) tolerance: f64,
+    pub(super) seed: u64,
+    pub(super) observer: Observer,
+}
+
+/// A fitted [`Parafac2`], and what the fit found.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Parafac2Fit {
+    /// The decomposition.
+    pub model: Parafac2,
+    /// The relative error over the observed entries of all slices.
+    pub error: f64,
+    /// The sweeps from the start that won.
+    pub sweeps: usize,
+    /// Why they ended.
+    pub stop: Stop,
+}
+
+impl Parafac2Params {
+    pub(super) fn new(rank: usize) -> Self {
+        Self {
+            rank,
+            nonnegative_modes: Vec::new(),
+            missing: false,
+            restarts: 7,
+            max_sweeps: 5000,
+            tolerance: 1e-8,
+            seed: 0,
+            observer: Observer::default(),
+        }
+    }
+
+    /// Keeps all three factors non-negative, or none.
+    pub fn nonnegative(self, nonnegative: bool) -> Self {
+        self.nonnegative_modes((0..3).filter(|_| nonnegative))
+    }
+
+    /// Keeps the scores (mode 0), the profiles (1) or the loadings (2) non-negative.
+    ///
+    /// Non-negative profiles have [nearly](Parafac2::cross_product_deviation) equal cross-products.
+    /// Beside free profiles, the scores are non-negative unasked, unless signs fit clearly better.
+    pub fn nonnegative_modes(mut self, modes: impl IntoIterator<Item = usize>) -> Self {
+        self.nonnegative_modes = modes.into_iter().collect();
+        self
+    }
+
+    /// Treats NaN as a gap. By default it is an error.
+    pub fn missing(mut self, missing: bool) -> Self {
+        self.missing = missing;
+        self
+    }
+
+    /// The random starts beyond the first; 7 by default. Those that lag are dropped early.
+    pub fn restarts(mut self, restarts: usize) -> Self {
+        self.restarts = restarts;
+        self
+    }
+
+    /// The most sweeps from one start; 5000 by default.
+    pub fn max_sweeps(mut self, max_sweeps: usize) -> Self {
+        self.max_sweeps = max_sweeps;
+        self
+    }
+
+    /// Stops once a sweep lowers the error by less than this share; `1e-8` by default.
+    pub fn tolerance(mut self, tolerance: f64) -> Self {
+        self.tolerance = tolerance;
+        self
+    }
+
+    /// The seed of the starts; 0 by default.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.seed = seed;
+        self
+    }
+
+    /// Sees each sweep, and can cancel.
+    pub fn observer(mut self, observer: Observer) -> Self {
+        self.observer = observer;
+        self
+    }
+
+    /// Fits `slices`, which have the same columns and any number of rows.
+    ///
+    /// A sweep takes `4·rank` flops for each entry. Before the first, a slice with more complete
+    /// rows than columns is compressed to a square, unless the profiles are non-negative. If there
+    /// are no gaps and far more columns than rows in all, the columns are compressed too, unless
+    /// the loadings are non-negative. Neither changes the solution. The starts of a large fit without gaps are compared on the data's leading directions alone.
+    ///
+    /// # Errors
+    /// [`Error::BadSlice`](crate::Error::BadSlice) for a slice of another width than the first,
+    /// with fewer rows than the rank, or with an entry that is not finite; a rank above the width;
+    /// a bad parameter.
+    pub fn fit<T: Real>(&self, slices: &[MatrixRef<'_, T>]) -> Result<Parafac2Fit> {
+        let data = Slices::new(slices, self.rank, self.missing)?;
+        check_rank(2, self.rank, data.width())?;
+        let run = search(self, &data)?;
+        let model = run.point.into_model(data.scale, run.nonnegative)?;
+        Ok(Parafac2Fit {
+            error: model.error(slices)?,
+            model,
+            sweeps: run.sweeps,
+            stop: run.stop,
+        })
+    }
+
+    /// Checks the parameters, and tells whether each mode is to be non-negative.
+    pub(super) fn checked_modes(&self) -> Result<[bool; 3]> {
+        check_tolerance(self.tolerance)?;
+        for &mode in &self.nonnegative_modes {
+            check_mode(mode, 3)?;
+        }
+        Ok([0, 1, 2].map(|mode| self.nonnegative_modes.contains(&mode)))
+    }
+}
