@@ -16,6 +16,9 @@ use crate::parallel::{grain, piece_len, steps};
 use crate::{Error, Matrix, MatrixMut, MatrixRef, Result};
 
 const BLOCK: usize = 96;
+/// Up to this size, plain loops end sooner than a kernel can start. Completion solves millions of
+/// such systems.
+const TINY: usize = 16;
 
 /// `A = L · Lᵀ` for a positive definite `A`.
 #[derive(Debug, Clone)]
@@ -31,7 +34,11 @@ impl Cholesky {
     /// # Errors
     /// [`Error::NotPositiveDefinite`]; [`Error::ShapeMismatch`] unless `a` is square.
     pub fn new(mut a: Matrix) -> Result<Self> {
-        let (n, diagonal) = (square(a.view())?, a.diagonal());
+        let n = square(a.view())?;
+        if n <= TINY {
+            return Self::by_rows(a);
+        }
+        let diagonal = a.diagonal();
         let scratch =
             llt::cholesky_in_place_scratch::<f64>(n.min(BLOCK), Par::Seq, Default::default());
         let mut scratch = MemBuffer::new(scratch);
@@ -75,6 +82,50 @@ impl Cholesky {
         })
     }
 
+    fn by_rows(mut a: Matrix) -> Result<Self> {
+        let n = a.rows();
+        let mut weakest_pivot: f64 = 1.0;
+        for i in 0..n {
+            let (above, rest) = a.as_mut_slice().split_at_mut(i * n);
+            let row = &mut rest[..=i];
+            for (j, earlier) in above.chunks_exact(n).enumerate() {
+                let overlap: f64 = row[..j].iter().zip(earlier).map(|(a, b)| a * b).sum();
+                row[j] = (row[j] - overlap) / earlier[j];
+            }
+            let pivot = row[i] - row[..i].iter().map(|entry| entry * entry).sum::<f64>();
+            if !(pivot > 0.0 && pivot.is_finite()) {
+                return Err(Error::NotPositiveDefinite);
+            }
+            weakest_pivot = weakest_pivot.min(pivot / row[i]);
+            row[i] = pivot.sqrt();
+        }
+        Ok(Self {
+            factor: a,
+            weakest_pivot,
+        })
+    }
+
+    /// Solves by plain loops if the system and `b` are both tiny, and tells whether they are.
+    fn solve_if_tiny(&self, b: &mut Matrix, side: Side) -> bool {
+        let [n, cols] = b.shape();
+        if n != self.factor.rows() || n.max(cols) > TINY {
+            return false;
+        }
+        let b = b.as_mut_slice();
+        for step in 0..n {
+            let (i, solved) = match side {
+                Side::Lower => (step, 0..step),
+                Side::Upper => (n - 1 - step, n - step..n),
+            };
+            for j in solved {
+                let entry = self.factor[[i.max(j), i.min(j)]];
+                (0..cols).for_each(|k| b[i * cols + k] -= entry * b[j * cols + k]);
+            }
+            (0..cols).for_each(|k| b[i * cols + k] /= self.factor[[i, i]]);
+        }
+        true
+    }
+
     /// The least `L[i, i]² / A[i, i]`. Near `ε`, a column of `A` depends on those before it,
     /// whatever their scales.
     pub fn weakest_pivot(&self) -> f64 {
@@ -83,6 +134,9 @@ impl Cholesky {
 
     /// `L⁻¹ · b`. Panics unless `b` has as many rows as `A`.
     pub fn solve_lower(&self, mut b: Matrix) -> Matrix {
+        if self.solve_if_tiny(&mut b, Side::Lower) {
+            return b;
+        }
         let cols = b.cols();
         for block in self.blocks(&b) {
             let (solved, rows) =
@@ -99,6 +153,9 @@ impl Cholesky {
 
     /// `L⁻ᵀ · b`. Panics unless `b` has as many rows as `A`.
     pub fn solve_upper(&self, mut b: Matrix) -> Matrix {
+        if self.solve_if_tiny(&mut b, Side::Upper) {
+            return b;
+        }
         let [n, cols] = b.shape();
         for block in self.blocks(&b).into_iter().rev() {
             let (rows, solved) =

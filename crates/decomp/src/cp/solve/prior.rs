@@ -151,10 +151,13 @@ struct Inverse {
 
 impl Inverse {
     fn of(matrix: &Matrix) -> Result<Self> {
-        let root = damped_cholesky(matrix, 1e-14)?.solve_lower(Matrix::identity(matrix.rows())?);
+        let size = matrix.rows();
+        let root = damped_cholesky(matrix, 1e-14)?.solve_lower(Matrix::identity(size)?);
         Ok(Self {
             log_determinant: 2.0 * root.diagonal().iter().map(|pivot| pivot.ln()).sum::<f64>(),
-            matrix: root.view().gram()?,
+            matrix: Matrix::from_fn(size, size, |r, s| {
+                (r.max(s)..size).map(|k| root[[k, r]] * root[[k, s]]).sum()
+            })?,
         })
     }
 }

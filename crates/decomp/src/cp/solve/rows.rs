@@ -75,6 +75,17 @@ impl RowSolver {
                 step_in_blocks(factor, &gamma, products, &cholesky)?;
                 continue;
             }
+            if factor.len() == rank {
+                let slopes = Matrix::from_fn(rank, 1, |r, _| {
+                    products[r] - short_dot(gamma.row(r), factor)
+                })?;
+                let step = cholesky.solve(slopes).into_vec();
+                factor
+                    .iter_mut()
+                    .zip(step)
+                    .for_each(|(entry, step)| *entry += step);
+                continue;
+            }
             let mut residual = Matrix::from_vec(factor.len() / rank, rank, products.to_vec())?;
             residual.view_mut().add_product(
                 -1.0,

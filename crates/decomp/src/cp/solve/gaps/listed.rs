@@ -7,6 +7,9 @@ use super::PANEL;
 use crate::Result;
 use crate::source::Sparse;
 
+/// Fewer products than this are summed by a plain loop.
+const WORTH_A_KERNEL: usize = 1000;
+
 pub(super) struct Listed {
     /// It shares the indices of the data; its values are the weights.
     pattern: SparseTensor<f32>,
@@ -60,6 +63,18 @@ impl Listed {
         let rank = others[0].cols();
         let mut entries = self.groups(mode).get(index);
         let mut gamma = Matrix::zeros(rank, rank)?;
+        if entries.len() * rank * rank < WORTH_A_KERNEL {
+            let mut z = vec![0.0; rank];
+            for entry in entries {
+                write_product(&mut z, f64::from(entry.value).sqrt(), &entry, mode, others);
+                for (sums, left) in gamma.iter_rows_mut().zip(&z) {
+                    sums.iter_mut()
+                        .zip(&z)
+                        .for_each(|(sum, right)| *sum += left * right);
+                }
+            }
+            return Ok(gamma);
+        }
         let mut panel = vec![0.0; rank * entries.len().min(PANEL)];
         while entries.len() > 0 {
             let count = entries.len().min(PANEL);
