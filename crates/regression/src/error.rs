@@ -111,6 +111,12 @@ pub enum Error {
     #[error("the series has {steps} steps, but its window or period needs at least {needed}")]
     ShortSeries { steps: usize, needed: usize },
 
+    #[error(
+        "the model found a season of {period} steps, and the values of this series do not tell at \
+         which of them it begins; give its dates or its start, or more steps"
+    )]
+    UnknownPhase { period: usize },
+
     #[error("{0}")]
     Unsupported(&'static str),
 

@@ -67,6 +67,16 @@ impl<E> Params<E> {
     }
 }
 
+/// The fit under `settings` that leave nothing to a search.
+pub(crate) fn given<T: Real>(
+    settings: &Settings,
+    x: TensorRef<'_, T>,
+    y: TensorRef<'_, T>,
+    weights: Option<&[f64]>,
+) -> Result<Fit> {
+    fit(settings, x, y, weights, search::of_samples)
+}
+
 /// `search` cross-validates on samples without gaps.
 pub(crate) fn fit<T: Real>(
     settings: &Settings,

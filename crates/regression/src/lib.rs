@@ -55,5 +55,5 @@ pub use model::{Method, Regressor, Score};
 pub use params::{Holrr, Params, Ridge, Rrr, Subspaces};
 pub use polyad_tensor_core as tensor_core;
 pub use search::{Folds, Search, Split, Trial};
-pub use series::{Forecaster, Lagged};
+pub use series::{Backtest, ForecastErrors, Forecaster, Lagged, Tied};
 pub use statistics::{Pass, Statistics, Stream};

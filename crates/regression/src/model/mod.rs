@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use coefficients::Coefficients;
 pub use score::Score;
+pub(crate) use score::Tally;
 
 use crate::kernel::Features;
 use crate::{Error, Kernel, Result, samples};

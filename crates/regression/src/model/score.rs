@@ -57,36 +57,70 @@ impl Regressor {
         self.check_inputs(x)?;
         samples::check_shape("responses", y, self.response_shape())?;
 
-        let (mut squared, mut absolute, mut baseline) = (0.0, 0.0, 0.0);
-        let mut spreads = vec![Spread::default(); self.mean.len()];
+        let mut tally = Tally::new(self.mean.as_slice());
         for batch in self.batches(count) {
-            let (predicted, actual) = (
-                self.predict_rows::<T>(samples::rows(x, batch.clone())?)?
-                    .into_matrix(),
-                y.slice(0, batch.clone())?.to_tensor()?.into_matrix(),
-            );
-            for ((predicted, actual), &weight) in predicted
-                .iter_rows()
-                .zip(actual.iter_rows())
-                .zip(&weights[batch])
-            {
-                for (((predicted, actual), mean), spread) in predicted
-                    .iter()
-                    .zip(actual)
-                    .zip(self.mean.as_slice())
-                    .zip(&mut spreads)
-                {
-                    if actual.is_nan() || weight == 0.0 {
-                        continue;
-                    }
-                    let (actual, error) = (actual.to_f64(), predicted.to_f64() - actual.to_f64());
-                    squared += weight * error * error;
-                    absolute += weight * error.abs();
-                    baseline += weight * (actual - mean).powi(2);
-                    spread.add(actual, error, weight);
-                }
+            let predicted = self
+                .predict_rows::<T>(samples::rows(x, batch.clone())?)?
+                .into_matrix();
+            let actual = y.slice(0, batch.clone())?.to_tensor()?.into_matrix();
+            let pairs = predicted.iter_rows().zip(actual.iter_rows());
+            for ((predicted, actual), &weight) in pairs.zip(&weights[batch]) {
+                tally.add(predicted, actual, weight);
             }
         }
+        tally.score()
+    }
+}
+
+/// The sums over samples from which a [`Score`] follows.
+pub(crate) struct Tally<'a> {
+    /// What the baseline predicts for each response.
+    means: &'a [f64],
+    squared: f64,
+    absolute: f64,
+    baseline: f64,
+    spreads: Vec<Spread>,
+}
+
+impl<'a> Tally<'a> {
+    pub(crate) fn new(means: &'a [f64]) -> Self {
+        Self {
+            means,
+            squared: 0.0,
+            absolute: 0.0,
+            baseline: 0.0,
+            spreads: vec![Spread::default(); means.len()],
+        }
+    }
+
+    /// Adds one sample, without its responses that are NaN.
+    pub(crate) fn add<T: Real>(&mut self, predicted: &[T], actual: &[T], weight: f64) {
+        let responses = predicted
+            .iter()
+            .zip(actual)
+            .zip(self.means)
+            .zip(&mut self.spreads);
+        for (((predicted, actual), mean), spread) in responses {
+            if actual.is_nan() || weight == 0.0 {
+                continue;
+            }
+            let actual = actual.to_f64();
+            let error = predicted.to_f64() - actual;
+            self.squared += weight * error * error;
+            self.absolute += weight * error.abs();
+            self.baseline += weight * (actual - mean).powi(2);
+            spread.add(actual, error, weight);
+        }
+    }
+
+    pub(crate) fn score(self) -> Result<Score> {
+        let Self {
+            squared,
+            absolute,
+            baseline,
+            spreads,
+            ..
+        } = self;
         let entries: f64 = spreads.iter().map(|spread| spread.count).sum();
         let total: f64 = spreads.iter().map(|spread| spread.squares).sum();
         if entries == 0.0 || !(squared + baseline + total).is_finite() {

@@ -68,6 +68,17 @@ impl Settings {
         }
     }
 
+    /// The same settings for ridge regression.
+    pub(crate) fn as_ridge(&self) -> Self {
+        Self {
+            method: Method::Ridge,
+            ranks: Some(Vec::new()),
+            subspaces: None,
+            refine: false,
+            ..self.clone()
+        }
+    }
+
     pub(crate) fn check(&self, response_shape: &[usize]) -> Result<()> {
         for &ridge in self.ridge.iter().chain(self.ridge_grid.iter().flatten()) {
             check_parameter("the ridge", ridge, ridge >= 0.0, "finite and not negative")?;

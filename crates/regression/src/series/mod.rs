@@ -1,84 +1,45 @@
 //! Forecasting a tensor time series from its own recent past.
 
+mod backtest;
+mod blocks;
+mod design;
+mod fit;
+mod intervals;
+mod lagged;
+mod patterns;
+mod periods;
+mod persistence;
+mod phase;
 mod record;
 mod season;
+mod survey;
+mod tied;
 mod validation;
 
+use polyad_tensor_core::parallel::steps;
 use polyad_tensor_core::{Real, Tensor, TensorRef};
 use serde::{Deserialize, Serialize};
 
+pub use self::backtest::{Backtest, ForecastErrors};
+use self::intervals::Intervals;
+pub use self::lagged::Lagged;
+use self::persistence::Persistence;
 use self::season::shift;
-use self::validation::Seasonal;
+pub use self::tied::Tied;
 use crate::error::check_parameter;
-use crate::{Error, Fit, Method, Params, Regressor, Result, Score, samples, search};
+use crate::model::Tally;
+use crate::{Error, Regressor, Result, Score, samples};
 
-/// How a series, whose mode 0 is time, is cut into inputs and responses.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[must_use]
-pub struct Lagged {
-    lags: usize,
-    horizon: usize,
-    period: Option<usize>,
-}
+const STEPS: &str = "steps of the series";
+/// To fill the gaps in its window, a forecast looks at most this many steps further back.
+const LOOK_BACK: usize = 100;
 
-impl Lagged {
-    /// From `lags` steps, forecast the next `horizon`.
-    pub fn new(lags: usize, horizon: usize) -> Self {
-        Self {
-            lags,
-            horizon,
-            period: None,
-        }
-    }
-
-    /// Removes a seasonal mean of this period, learnt on the training series, and adds it back to
-    /// forecasts. Cross-validation learns it within each fold.
-    pub fn period(self, period: usize) -> Self {
-        Self {
-            period: Some(period),
-            ..self
-        }
-    }
-
-    /// Every window of `series`, without a copy: inputs of shape `windows × lags × ..` and
-    /// responses of shape `windows × horizon × ..`. Window `i` starts at step `i`.
-    ///
-    /// # Errors
-    /// Lags or a horizon of 0; a series shorter than one window.
-    pub fn windows<'a, T: Real>(
-        &self,
-        series: TensorRef<'a, T>,
-    ) -> Result<(TensorRef<'a, T>, TensorRef<'a, T>)> {
-        let steps = self.check(series, self.lags.saturating_add(self.horizon))?;
-        let inputs = series
-            .slice(0, 0..steps - self.horizon)?
-            .windows(self.lags)?;
-        Ok((
-            inputs,
-            series.slice(0, self.lags..steps)?.windows(self.horizon)?,
-        ))
-    }
-
-    /// The length of `series`, which must be at least `needed`.
-    fn check<T: Real>(&self, series: TensorRef<'_, T>, needed: usize) -> Result<usize> {
-        for (name, value) in [
-            ("the number of lags", self.lags),
-            ("the horizon", self.horizon),
-            ("the period", self.period.unwrap_or(1)),
-        ] {
-            check_parameter(name, value as f64, value > 0, "at least 1")?;
-        }
-        match samples::count("steps of the series", series)? {
-            steps if steps < needed => Err(Error::ShortSeries { steps, needed }),
-            steps => Ok(steps),
-        }
-    }
-}
-
-/// A regression from the last few steps of a series to the next few.
+/// A forecast of the next few steps of a series from the last few: a seasonal mean, plus what each
+/// site's own past tells, plus a regression on all of the past. NaN in a series is a gap.
 ///
 /// Where a method takes `start`, that is the time of the first step that it is given, counted from
-/// the first step of the training series. Only a seasonal model depends on it.
+/// the first step of the training series. Only a seasonal model depends on it, and
+/// [`find_start`](Self::find_start) tells it where it is not known.
 ///
 /// ```
 /// use polyad_regression::{Holrr, Lagged, tensor_core::Tensor};
@@ -87,9 +48,10 @@ impl Lagged {
 ///     |i: &[usize]| (0.4 * i[0] as f64 + i[1] as f64).sin() + (i[0] % 12 == 0) as u8 as f64;
 /// let series = Tensor::from_fn(&[240, 6], wave)?;
 /// let model = Holrr::params()
-///     .fit_series(series.view(), Lagged::new(3, 2).period(12))?
+///     .fit_series(series.view(), Lagged::automatic(2))?
 ///     .model;
 ///
+/// assert_eq!(model.period(), 12);
 /// let next = model.predict(series.view(), 0)?;
 /// assert!((next[[0, 4]] - wave(&[240, 4])).abs() < 0.1);
 /// # Ok::<(), polyad_regression::Error>(())
@@ -101,78 +63,16 @@ pub struct Forecaster {
     regressor: Regressor,
     /// The mean at each phase of the period.
     season: Option<Tensor>,
-}
-
-impl<E> Params<E> {
-    /// Fits a forecast to all windows of `series`. The responses have the horizon as their first
-    /// mode; for a horizon of 1, HOLRR's ranks may leave that mode out.
-    ///
-    /// # Errors
-    /// A series shorter than one window or one period; those of [`fit`](Self::fit).
-    pub fn fit_series<T: Real>(
-        &self,
-        series: TensorRef<'_, T>,
-        lagged: Lagged,
-    ) -> Result<Fit<Forecaster>> {
-        lagged.check(
-            series,
-            lagged
-                .lags
-                .saturating_add(lagged.horizon)
-                .max(lagged.period.unwrap_or(0)),
-        )?;
-        samples::check_magnitude("steps of the series", series)?;
-        let season = lagged
-            .period
-            .map(|period| season::mean(series, period, |_| true))
-            .transpose()?;
-        let mut anomalies = series.to_tensor()?;
-        shift(&mut anomalies, season.as_ref(), 0, -1.0);
-
-        let mut settings = self.settings.clone();
-        settings.is_series = true;
-        let omits_horizon = |ranks: &&mut Vec<usize>| {
-            self.settings.method == Method::Holrr
-                && lagged.horizon == 1
-                && ranks.len() == series.order()
-        };
-        if let Some(ranks) = settings.ranks.as_mut().filter(omits_horizon) {
-            ranks.insert(1, 1);
-        }
-        let (x, y) = lagged.windows(anomalies.view())?;
-        let fit = crate::fit::fit(
-            &settings,
-            x,
-            y,
-            None,
-            |settings, windows, splits| match &season {
-                Some(season) => Seasonal {
-                    series,
-                    lagged,
-                    season,
-                }
-                .search(settings, windows, splits),
-                None => search::of_samples(settings, windows, splits),
-            },
-        )?;
-        Ok(Fit {
-            model: Forecaster {
-                regressor: fit.model,
-                season,
-            },
-            objective: fit.objective,
-            subspaces: fit.subspaces,
-            search: fit.search,
-            folds: fit.folds,
-            standardized: fit.standardized,
-            sweeps: fit.sweeps,
-            stop: fit.stop,
-        })
-    }
+    tied: Option<Tied>,
+    persistence: Persistence,
+    intervals: Option<Intervals>,
+    /// One for each step of the training series, if the period was not given but found.
+    fingerprints: Option<Vec<u64>>,
 }
 
 impl Forecaster {
-    /// The regression on the windows, after the season is removed.
+    /// The regression on the windows, which explains what the season and any tied weights leave. It
+    /// may look back fewer steps than those.
     pub fn regressor(&self) -> &Regressor {
         &self.regressor
     }
@@ -183,9 +83,20 @@ impl Forecaster {
         self.season.as_ref()
     }
 
+    /// The period that was given or found, or 1 if there is no season.
+    pub fn period(&self) -> usize {
+        self.season().map_or(1, |season| season.shape()[0])
+    }
+
+    /// The weights that all sites share, if there are any.
+    pub fn tied(&self) -> Option<&Tied> {
+        self.tied.as_ref()
+    }
+
     /// The number of steps that a forecast looks back.
     pub fn lags(&self) -> usize {
-        self.regressor.input_shape()[0]
+        let tied = self.tied().map_or(0, |tied| tied.lags(self.horizon()));
+        tied.max(self.regressor.input_shape()[0])
     }
 
     /// The number of steps of a forecast.
@@ -193,53 +104,225 @@ impl Forecaster {
         self.regressor.response_shape()[0]
     }
 
-    /// The steps that follow `series`, of shape `horizon × ..`. Only its last `lags` are read.
+    /// Whether it can give [intervals](Self::predict_interval).
+    pub fn has_intervals(&self) -> bool {
+        self.intervals.is_some()
+    }
+
+    /// The steps that follow `series`, of shape `horizon × ..`. Its last `lags` are read, and gaps in
+    /// them are filled by forecasts from the steps before.
     ///
     /// # Errors
-    /// Fewer steps than lags; steps of another shape than in training; an entry that is not finite.
+    /// Fewer steps than lags; steps of another shape than in training; an infinite entry; no reading
+    /// in the last hundred steps.
     pub fn predict<T: Real>(&self, series: TensorRef<'_, T>, start: usize) -> Result<Tensor<T>> {
-        let steps = self.lagged().check(series, self.lags())?;
-        let first = steps - self.lags();
-        let recent = self
-            .anomalies(series.slice(0, first..steps)?, self.phase(start, first))
-            .map_err(|error| error.offset_by(first))?;
-        let mut forecast = self
-            .regressor
-            .predict(recent.view().windows(self.lags())?)?
-            .reshape(self.regressor.response_shape())?;
-        shift(&mut forecast, self.season(), self.phase(start, steps), 1.0);
+        let mut recent = self.recent(series)?;
+        let count = series.shape()[0];
+        let kept = recent.shape()[0];
+        shift(
+            &mut recent,
+            self.season(),
+            self.phase(start, count - kept),
+            -1.0,
+        );
+        self.fill(&mut recent)?;
+        let forecast = self.forecasts(&recent, kept..kept + 1)?;
+        let mut forecast = forecast.reshape(self.regressor.response_shape())?;
+        shift(&mut forecast, self.season(), self.phase(start, count), 1.0);
         Ok(forecast.into_finite()?)
     }
 
-    /// Forecasts every window of `series`. The baseline is the training mean, with the season if
-    /// there is one; R² is of what is left without the season.
+    /// The lower and the upper ends of the intervals around [`predict`](Self::predict), which are
+    /// expected to hold the share `coverage` of the later readings.
+    ///
+    /// # Errors
+    /// Also a coverage that is not between 0 and 1; a model without [intervals](Lagged::intervals).
+    pub fn predict_interval<T: Real>(
+        &self,
+        series: TensorRef<'_, T>,
+        start: usize,
+        coverage: f64,
+    ) -> Result<(Tensor<T>, Tensor<T>)> {
+        check_coverage(coverage)?;
+        let intervals = self.intervals.as_ref().ok_or(Error::Unsupported(
+            "this forecaster has no intervals; fit it again with them, on at least five windows",
+        ))?;
+        let forecast = self.predict(series, start)?;
+        let stale = stale_steps(
+            self.recent(series)?.as_slice(),
+            self.persistence.levels.len(),
+        );
+        let phase = self.phase(start, series.shape()[0]);
+        let widths = intervals.half_widths(coverage, phase, &stale, &self.persistence);
+        let end = |sign: f64| {
+            let mut end = forecast.clone();
+            let pairs = end.as_mut_slice().iter_mut().zip(&widths);
+            pairs.for_each(|(value, width)| *value += T::from_f64(sign * width));
+            end.into_finite()
+        };
+        Ok((end(-1.0)?, end(1.0)?))
+    }
+
+    /// Forecasts every window of `series`, and scores the responses that are observed. The baseline
+    /// is the training mean, with the season if there is one; R² is of what is left without the
+    /// season.
     ///
     /// # Errors
     /// As [`predict`](Self::predict), for a series shorter than one window.
     pub fn score<T: Real>(&self, series: TensorRef<'_, T>, start: usize) -> Result<Score> {
-        let anomalies = self.anomalies(series, self.phase(start, 0))?;
-        let (x, y) = self.lagged().windows(anomalies.view())?;
-        self.regressor.score(x, y)
-    }
-
-    fn lagged(&self) -> Lagged {
-        Lagged::new(self.lags(), self.horizon())
+        let mut tally = Tally::new(self.regressor.mean.as_slice());
+        let series = self.in_training_shape(series)?;
+        self.roll(&series, start, self.lags(), |_, forecast, actual| {
+            tally.add(forecast, actual, 1.0)
+        })?;
+        tally.score()
     }
 
     fn phase(&self, start: usize, step: usize) -> usize {
-        self.season()
-            .map_or(0, |season| start % season.shape()[0] + step)
+        (start % self.period() + step) % self.period()
     }
 
-    /// `series` less the season, with steps of the training shape.
-    fn anomalies<T: Real>(&self, series: TensorRef<'_, T>, phase: usize) -> Result<Tensor<T>> {
+    /// A copy of `series` whose steps have the shape of those in training.
+    fn in_training_shape<T: Real>(&self, series: TensorRef<'_, T>) -> Result<Tensor<T>> {
         let step_shape = &self.regressor.response_shape()[1..];
-        samples::check_shape("steps of the series", series, step_shape)?;
-        samples::check_finite("steps of the series", series)?;
-        let mut anomalies = series
+        samples::check_shape(STEPS, series, step_shape)?;
+        Ok(series
             .to_tensor()?
-            .reshape(&[&series.shape()[..1], step_shape].concat())?;
-        shift(&mut anomalies, self.season(), phase, -1.0);
-        Ok(anomalies)
+            .reshape(&[&series.shape()[..1], step_shape].concat())?)
     }
+
+    /// The last steps of `series`: as many as the lags, or more if those have gaps.
+    fn recent<T: Real>(&self, series: TensorRef<'_, T>) -> Result<Tensor<T>> {
+        let count = Lagged::new(self.lags(), self.horizon()).check(series, self.lags())?;
+        let from = |first: usize| -> Result<(Tensor<T>, bool)> {
+            let steps = self.in_training_shape(series.slice(0, first..count)?)?;
+            let has_gaps = check_readings(&steps).map_err(|error| error.offset_by(first))?;
+            Ok((steps, has_gaps))
+        };
+        let first = count - self.lags();
+        if let (window, false) = from(first)? {
+            return Ok(window);
+        }
+        let (steps, _) = from(first.saturating_sub(LOOK_BACK))?;
+        if steps.as_slice().iter().all(|value| value.is_nan()) {
+            return Err(Error::Unsupported(
+                "the latest steps of the series have no reading to forecast from",
+            ));
+        }
+        Ok(steps)
+    }
+
+    /// The forecasts of `anomalies`, which have no gaps, from each of the steps `origins`.
+    fn forecasts<T: Real>(
+        &self,
+        anomalies: &Tensor<T>,
+        origins: std::ops::Range<usize>,
+    ) -> Result<Tensor<T>> {
+        let lags = self.regressor.input_shape()[0];
+        let inputs = anomalies
+            .view()
+            .slice(0, origins.start - lags..origins.end - 1)?;
+        let mut forecasts = self.regressor.predict(inputs.windows(lags)?)?;
+        if let Some(tied) = self.tied() {
+            tied.add_to(&mut forecasts, 1.0, anomalies.as_slice(), origins.start);
+        }
+        Ok(forecasts)
+    }
+
+    /// Fills each gap of `anomalies` by the forecast from the steps before it.
+    fn fill<T: Real>(&self, anomalies: &mut Tensor<T>) -> Result<()> {
+        let width = self.persistence.levels.len();
+        self.persistence
+            .fill(&mut anomalies.as_mut_slice()[..self.lags() * width]);
+        for step in self.lags()..anomalies.shape()[0] {
+            let entries = step * width..(step + 1) * width;
+            if anomalies.as_slice()[entries.clone()]
+                .iter()
+                .any(|value| value.is_nan())
+            {
+                let forecast = self.forecasts(anomalies, step..step + 1)?;
+                let pairs = anomalies.as_mut_slice()[entries]
+                    .iter_mut()
+                    .zip(forecast.as_slice());
+                pairs
+                    .filter(|(value, _)| value.is_nan())
+                    .for_each(|(value, &forecast)| *value = forecast);
+            }
+        }
+        Ok(())
+    }
+
+    /// Calls `visit(origin, forecast, actual)` for each origin from `first`. Both are without the
+    /// season, and `actual` has the gaps of `series`.
+    fn roll<T: Real>(
+        &self,
+        series: &Tensor<T>,
+        start: usize,
+        first: usize,
+        mut visit: impl FnMut(usize, &[T], &[T]),
+    ) -> Result<()> {
+        let horizon = self.horizon();
+        let count =
+            Lagged::new(first, horizon).check(series.view(), first.saturating_add(horizon))?;
+        check_readings(series)?;
+        let mut actual = series.clone();
+        shift(&mut actual, self.season(), self.phase(start, 0), -1.0);
+        let mut filled = actual.clone();
+        self.fill(&mut filled)?;
+        let width = self.persistence.levels.len();
+        for origins in steps(
+            first..count + 1 - horizon,
+            samples::batch_rows(horizon * width),
+        ) {
+            let forecasts = self.forecasts(&filled, origins.clone())?;
+            for (origin, forecast) in
+                origins.zip(forecasts.as_slice().chunks_exact(horizon * width))
+            {
+                visit(
+                    origin,
+                    forecast,
+                    &actual.as_slice()[origin * width..][..horizon * width],
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+fn check_coverage(coverage: f64) -> Result<()> {
+    let is_share = coverage > 0.0 && coverage < 1.0;
+    check_parameter(
+        "the coverage",
+        coverage,
+        is_share,
+        "between 0 and 1, such as 0.9",
+    )
+}
+
+/// Checks that no entry of `series` is infinite, and tells whether it has gaps.
+fn check_readings<T: Real>(series: &Tensor<T>) -> Result<bool> {
+    let values = series.as_slice();
+    match values
+        .iter()
+        .position(|value| !value.is_finite() && !value.is_nan())
+    {
+        Some(position) => Err(Error::NonFinite {
+            what: STEPS,
+            index: series.view().index_at(position),
+            value: values[position].to_f64(),
+        }),
+        None => Ok(values.iter().any(|value| value.is_nan())),
+    }
+}
+
+/// For each entry, how many of the last `steps` are gaps.
+fn stale_steps<T: Real>(steps: &[T], width: usize) -> Vec<usize> {
+    let of_entry = |entry: usize| {
+        let latest_first = steps[entry..].iter().step_by(width).rev();
+        latest_first
+            .take(LOOK_BACK)
+            .take_while(|value| value.is_nan())
+            .count()
+    };
+    (0..width).map(of_entry).collect()
 }

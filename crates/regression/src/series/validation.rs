@@ -1,9 +1,11 @@
-//! Cross-validation that learns the seasonal mean anew in each fold.
+//! Cross-validation that learns the season and the tied weights anew in each fold.
 
-use polyad_tensor_core::{Matrix, Real, Tensor, TensorRef, vector};
+use polyad_tensor_core::{Matrix, Real, Tensor, vector};
 use rayon::prelude::*;
 
-use super::{Lagged, season};
+use super::blocks::Frame;
+use super::design::{Design, Windows};
+use super::season::Seasonality;
 use crate::params::Settings;
 use crate::reduction::Summable;
 use crate::search::{self, Fold, Split, Splits};
@@ -17,33 +19,53 @@ const ENOUGH_PERIODS: usize = 8;
 /// the number of periods. From this many on, the folds share one mean.
 const MANY_PERIODS: usize = 200;
 
-/// A series, with the seasonal mean of all its steps.
-pub(super) struct Seasonal<'a, T: Real> {
-    pub series: TensorRef<'a, T>,
-    pub lagged: Lagged,
-    pub season: &'a Tensor,
+/// A series under a design.
+pub(super) struct Series<'a, T: Real> {
+    pub series: &'a Tensor<T>,
+    pub has_gaps: bool,
+    pub design: &'a Design,
+    pub frame: Frame,
+    /// The season of all its steps.
+    pub season: Option<&'a Tensor>,
 }
 
-impl<T: Real> Seasonal<'_, T> {
-    /// Searches on `windows`, which are those of the series less its season.
+impl<T: Real> Series<'_, T> {
+    /// Searches on `windows`, which are those of the whole series.
     pub(super) fn search(
         &self,
         settings: &Settings,
         windows: &Training<'_, T>,
         splits: &Splits,
     ) -> Result<Search> {
-        let periods = self.series.shape()[0] / self.period();
-        if periods >= MANY_PERIODS {
+        let periods = self
+            .design
+            .season
+            .map_or(usize::MAX, |season| self.frame.steps / season.period);
+        let is_untied = self.design.ties.is_none();
+        if periods >= MANY_PERIODS && is_untied {
             return search::of_samples(settings, windows, splits);
         }
+        let is_plain = is_untied
+            && !self.has_gaps
+            && self.design.patterns.is_none()
+            && self.design.lags == self.frame.lags;
         let folds: Vec<Split> = splits.iter().collect();
         search::explore(settings, search::width_unit(settings, windows)?, |kernel| {
-            if kernel == Kernel::Linear
+            if let Some((seasonality, season)) = self.design.season.zip(self.season)
+                && is_plain
+                && kernel == Kernel::Linear
                 && splits.irregular.is_none()
                 && periods >= ENOUGH_PERIODS
                 && let Some(summable) = Summable::new(settings, kernel, windows)?
             {
-                return self.corrected_folds(settings, &summable, windows, splits);
+                return self.corrected_folds(
+                    settings,
+                    &summable,
+                    windows,
+                    splits,
+                    seasonality,
+                    season,
+                );
             }
             folds
                 .par_iter()
@@ -52,28 +74,9 @@ impl<T: Real> Seasonal<'_, T> {
         })
     }
 
-    fn period(&self) -> usize {
-        self.season.shape()[0]
-    }
-
-    /// The season of the steps that a fold's training windows cover and that it does not predict.
-    fn season_of(&self, split: &Split) -> Result<Tensor> {
-        let Lagged { lags, horizon, .. } = self.lagged;
-        let mut known = vec![false; self.series.shape()[0]];
-        for &start in &split.train {
-            known[start..start + lags + horizon].fill(true);
-        }
-        for &start in &split.test {
-            known[start + lags..start + lags + horizon].fill(false);
-        }
-        season::mean(self.series, self.period(), |step| known[step])
-    }
-
     fn fresh_fold(&self, settings: &Settings, kernel: Kernel, split: &Split) -> Result<Fold> {
-        let mut anomalies = self.series.to_tensor()?;
-        season::shift(&mut anomalies, Some(&self.season_of(split)?), 0, -1.0);
-        let (x, y) = self.lagged.windows(anomalies.view())?;
-        let windows = Training::new(x, y, None)?;
+        let windows = Windows::new(self.series, self.design, self.frame, Some(split))?;
+        let windows = Training::new(windows.inputs()?, windows.responses()?, None)?;
         Fold::of_samples(
             settings,
             kernel,
@@ -90,21 +93,26 @@ impl<T: Real> Seasonal<'_, T> {
         summable: &Summable,
         windows: &Training<'_, T>,
         splits: &Splits,
+        seasonality: Seasonality,
+        season: &Tensor,
     ) -> Result<Vec<Fold>> {
         let grams = settings.needed_grams(windows.response_shape());
         let part = |starts: &Vec<usize>| {
             Ok(Part {
                 sums: summable.sums(&windows.subset(starts), &grams)?,
-                phases: Phases::of(windows, starts, self.period())?,
+                phases: Phases::of(windows, starts, seasonality.period)?,
             })
         };
         let parts = splits.parts.iter().map(part).collect::<Result<Vec<_>>>()?;
         let fold = |(held_out, split): (usize, Split)| {
-            let mut change = self.season.clone();
+            let known = self.frame.known(&split);
+            let mut change = season.clone();
             vector::add_scaled(
                 change.as_mut_slice(),
                 -1.0,
-                self.season_of(&split)?.as_slice(),
+                seasonality
+                    .learn(self.series, |step| known[step])?
+                    .as_slice(),
             );
             let moved = |parts: &[&Part]| -> Result<Sums> {
                 let mut sums = Sums::total(parts.iter().map(|part| &part.sums))?;
