@@ -241,7 +241,7 @@ impl<T: Real> Task<'_, T> {
         let spreads = &trial.windows.anomalies.persistence.spreads;
         Ok(Some(Intervals::of(
             &self.residuals(trial)?,
-            self.frame.lags,
+            self.frame,
             period,
             spreads,
         )))

@@ -3,9 +3,12 @@
 //! Each response and step ahead has a scale of its own, and each phase of the season a multiplier.
 //! The errors divided by both are pooled, and one quantile of their sizes serves all.
 
+use std::ops::Range;
+
 use polyad_tensor_core::{Real, Tensor};
 use serde::{Deserialize, Serialize};
 
+use super::blocks::Frame;
 use super::persistence::Persistence;
 use super::tied::coprime_from;
 
@@ -14,6 +17,9 @@ const QUANTILES: usize = 2000;
 const MOST_ERRORS: usize = 200_000;
 /// A phase's multiplier is shrunk as if it had been 1 in this many more cycles.
 const PRIOR_CYCLES: f64 = 3.0;
+
+/// A response that erred in one block alone is measured there by this share of its whole scale.
+const LEAST_SHARE: f64 = 0.05;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Intervals {
@@ -26,61 +32,35 @@ pub(super) struct Intervals {
 }
 
 impl Intervals {
-    /// From the `residuals` of the forecasts from each step, beginning with step `origin`. NaN is a
-    /// gap, and a response that has only gaps gets the `spreads` of its entry.
+    /// From the `residuals` of the windows of `frame`, in which NaN is a gap. A response that has only
+    /// gaps gets the `spreads` of its entry.
+    ///
+    /// Later errors will be measured by scales that have not seen them. So are those of each block.
     pub(super) fn of<T: Real>(
         residuals: &Tensor<T>,
-        origin: usize,
+        frame: Frame,
         period: usize,
         spreads: &[f64],
     ) -> Self {
-        let width = spreads.len();
-        let len = residuals.len() / residuals.shape()[0];
-        let mut squares = vec![0.0; len];
-        let mut counts = vec![0.0; len];
-        for window in residuals.as_slice().chunks_exact(len) {
-            for (response, residual) in window
-                .iter()
-                .enumerate()
-                .filter(|(_, residual)| !residual.is_nan())
+        let errors = Errors {
+            residuals: residuals.as_slice(),
+            responses: frame.horizon * spreads.len(),
+            frame,
+            period,
+            spreads,
+        };
+        let (scales, multipliers) = errors.scales_without(0..0);
+        let mut sizes = Vec::new();
+        for block in frame.blocks() {
+            let (other_scales, other_multipliers) = errors.scales_without(block.clone());
+            for error in errors
+                .sample()
+                .filter(|error| block.contains(&error.window) && scales[error.response] > 0.0)
             {
-                squares[response] += residual.to_f64().powi(2);
-                counts[response] += 1.0;
+                let scale = other_scales[error.response].max(LEAST_SHARE * scales[error.response]);
+                sizes.push(error.size / scale / other_multipliers[error.phase]);
             }
         }
-        let scale = |response: usize| match counts[response] {
-            0.0 => spreads[response % width],
-            count => f64::sqrt(squares[response] / count),
-        };
-        let scales = Vec::from_iter((0..len).map(scale));
-
-        let stride = coprime_from(residuals.len() / MOST_ERRORS, len);
-        let scaled = (0..residuals.len()).step_by(stride).map(|position| {
-            let phase = (origin + position / len + position % len / width) % period;
-            (
-                phase,
-                (residuals.as_slice()[position].to_f64() / scales[position % len]).abs(),
-            )
-        });
-        let scaled = Vec::from_iter(scaled.filter(|(_, size)| size.is_finite()));
-        let mut squares = vec![0.0; period];
-        let mut counts = vec![0.0; period];
-        for &(phase, size) in &scaled {
-            squares[phase] += size * size;
-            counts[phase] += 1.0;
-        }
-        let cycles = residuals.shape()[0] as f64 / period as f64;
-        let multiplier = |(squares, &count): (&f64, &f64)| {
-            let own = if count > 0.0 { squares / count } else { 1.0 };
-            ((cycles * own + PRIOR_CYCLES) / (cycles + PRIOR_CYCLES)).sqrt()
-        };
-        let multipliers = Vec::from_iter(squares.iter().zip(&counts).map(multiplier));
-
-        let mut sizes = Vec::from_iter(
-            scaled
-                .iter()
-                .map(|&(phase, size)| size / multipliers[phase]),
-        );
         sizes.sort_unstable_by(f64::total_cmp);
         if sizes.len() > QUANTILES {
             let quantile = |number: usize| sizes[number * sizes.len() / (QUANTILES + 1)];
@@ -141,5 +121,87 @@ impl Intervals {
             && self.multipliers.len() == period
             && self.sizes.is_sorted()
             && numbers.all(|number| (0.0..f64::INFINITY).contains(number))
+    }
+}
+
+/// The held-out errors of all windows.
+struct Errors<'a, T> {
+    residuals: &'a [T],
+    responses: usize,
+    frame: Frame,
+    period: usize,
+    spreads: &'a [f64],
+}
+
+struct Sampled {
+    window: usize,
+    response: usize,
+    /// That of the step that was forecast.
+    phase: usize,
+    size: f64,
+}
+
+impl<T: Real> Errors<'_, T> {
+    /// Those of the observed responses, thinned evenly if they are very many.
+    fn sample(&self) -> impl Iterator<Item = Sampled> {
+        let stride = coprime_from(self.residuals.len() / MOST_ERRORS, self.responses);
+        let errors = (0..self.residuals.len()).step_by(stride).map(|position| {
+            let window = position / self.responses;
+            let response = position % self.responses;
+            Sampled {
+                window,
+                response,
+                phase: (self.frame.lags + window + response / self.spreads.len()) % self.period,
+                size: self.residuals[position].to_f64().abs(),
+            }
+        });
+        errors.filter(|error| !error.size.is_nan())
+    }
+
+    /// The scales and the multipliers of the windows outside `skipped`.
+    fn scales_without(&self, skipped: Range<usize>) -> (Vec<f64>, Vec<f64>) {
+        let mut squares = vec![MeanSquare::default(); self.responses];
+        let windows = self.residuals.chunks_exact(self.responses).enumerate();
+        for (_, errors) in windows.filter(|(window, _)| !skipped.contains(window)) {
+            let observed = squares
+                .iter_mut()
+                .zip(errors)
+                .filter(|(_, error)| !error.is_nan());
+            observed.for_each(|(squares, error)| squares.add(error.to_f64()));
+        }
+        let pairs = squares.iter().zip(self.spreads.iter().cycle());
+        let scales =
+            Vec::from_iter(pairs.map(|(squares, &spread)| squares.get().map_or(spread, f64::sqrt)));
+
+        let mut squares = vec![MeanSquare::default(); self.period];
+        for error in self
+            .sample()
+            .filter(|error| !skipped.contains(&error.window) && scales[error.response] > 0.0)
+        {
+            squares[error.phase].add(error.size / scales[error.response]);
+        }
+        let cycles = (self.frame.windows() - skipped.len()) as f64 / self.period as f64;
+        let multiplier = |squares: &MeanSquare| {
+            ((cycles * squares.get().unwrap_or(1.0) + PRIOR_CYCLES) / (cycles + PRIOR_CYCLES))
+                .sqrt()
+        };
+        (scales, squares.iter().map(multiplier).collect())
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct MeanSquare {
+    sum: f64,
+    count: f64,
+}
+
+impl MeanSquare {
+    fn add(&mut self, value: f64) {
+        self.sum += value * value;
+        self.count += 1.0;
+    }
+
+    fn get(&self) -> Option<f64> {
+        (self.count > 0.0).then(|| self.sum / self.count)
     }
 }

@@ -226,12 +226,15 @@ fn season(sample: &Tensor, lagged: Lagged, design: &Design) -> Result<Option<Sea
     if periods.is_empty() {
         candidates.push(None);
         periods = periods::proposals(sample);
-        periods.extend(
-            lagged
-                .likely_periods
+        let likely = lagged.likely_periods.into_iter();
+        let likely = Vec::from_iter(likely.filter(|period| (2..=steps / 2).contains(period)));
+        // A few cycles cannot tell 364 days from 365, but the calendar can.
+        periods.retain(|period| {
+            likely
                 .iter()
-                .filter(|&&period| (2..=steps / 2).contains(&period)),
-        );
+                .all(|likely| 20 * likely.abs_diff(*period) > *likely)
+        });
+        periods.extend(likely);
         periods.sort_unstable();
         periods.dedup();
     }
