@@ -1,10 +1,10 @@
-//! What a search costs beside one fit, and how streaming scales.
+//! What a search and a default forecast cost beside one fit, and how streaming scales.
 
 use std::time::Instant;
 
 use anyhow::Result;
 use peak_alloc::PeakAlloc;
-use polyad_regression::{Holrr, Subspaces};
+use polyad_regression::{Holrr, Lagged, Subspaces};
 use polyad_tensor_core::{Random, Tensor};
 use xtask::data::{Store, meteo_uk};
 use xtask::forecast::{Windows, standardise};
@@ -15,6 +15,7 @@ static ALLOCATOR: PeakAlloc = PeakAlloc;
 
 fn main() -> Result<()> {
     search()?;
+    forecast()?;
     [20_000, 200_000].into_iter().try_for_each(stream)
 }
 
@@ -52,6 +53,40 @@ fn search() -> Result<()> {
         println!(
             "search, {name}: {} trials of {tuples} rank tuples in {time:.2?}, or {:.0} fits",
             trials.len(),
+            time.div_duration_f64(single)
+        );
+    }
+    Ok(())
+}
+
+/// Each cell of a 30 × 30 grid follows its own past and a pattern that all share.
+fn forecast() -> Result<()> {
+    let mut random = Random::new(0);
+    let mut series: Tensor = random.normal_tensor(&[1000, 30, 30])?;
+    let pattern: Tensor = random.normal_tensor(&[2, 30])?;
+    let mut level = 0.0;
+    for step in 1..1000 {
+        level = 0.9 * level + 0.3 * random.normal();
+        for (row, column) in (0..900).map(|cell| (cell / 30, cell % 30)) {
+            series[[step, row, column]] += 0.5 * series[[step - 1, row, column]]
+                + level * pattern[[0, row]] * pattern[[1, column]];
+        }
+    }
+    let (fit, time) = fastest(3, || {
+        Holrr::params().fit_series(series.view(), Lagged::automatic(1))
+    })?;
+    println!(
+        "the default forecast of 1000 x 30 x 30, which chose {} lags: {time:.2?}",
+        fit.model.lags()
+    );
+    let regressor = fit.model.regressor();
+    let given = Holrr::params()
+        .ranks(regressor.ranks())
+        .ridge(regressor.ridge());
+    for lags in 1..=3 {
+        let (_, single) = fastest(3, || given.fit_series(series.view(), Lagged::new(lags, 1)))?;
+        println!(
+            "everything given, {lags} lags: {single:.2?}, a ratio of {:.1}",
             time.div_duration_f64(single)
         );
     }

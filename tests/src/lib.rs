@@ -23,6 +23,7 @@ use polyad_tensor_core::{Precision, Real, Tensor};
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/decompositions.md")]
 #[doc = include_str!("../../docs/regression.md")]
+#[doc = include_str!("../../docs/forecasts.md")]
 #[doc = include_str!("../../docs/automata.md")]
 #[doc = include_str!("../../docs/trees.md")]
 #[doc = include_str!("../../docs/circles-and-pictures.md")]

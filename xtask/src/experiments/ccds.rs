@@ -28,7 +28,8 @@ fn run(context: &Context) -> Result<Outcome> {
     let comparison = Comparison::new(series.view(), 1)?;
     comparison.fixed(1000.0, &[10, 8, 10], REFERENCES, &mut outcome)?;
 
-    let estimators: &[Tuned] = context.full_or_quick(&Tuned::ALL, &[Tuned::Ridge, Tuned::Holrr]);
+    let estimators: &[Tuned] =
+        context.full_or_quick(&Tuned::ALL, &[Tuned::Ridge, Tuned::Holrr, Tuned::Default]);
     let interleaved: &[Tuned] = context.full_or_quick(&Tuned::ALL, &[]);
     let errors = comparison.tuned(
         context,
@@ -41,6 +42,12 @@ fn run(context: &Context) -> Result<Outcome> {
         "HOLRR beats climatology",
         errors_of(&errors, Tuned::Holrr).0,
         comparison.climatology()?,
+    );
+
+    outcome.at_most(
+        "the default forecaster beats ridge by 2%",
+        errors_of(&errors, Tuned::Default).0,
+        0.98 * errors_of(&errors, Tuned::Ridge).0,
     );
 
     if !context.is_quick() {
@@ -61,7 +68,8 @@ fn run(context: &Context) -> Result<Outcome> {
     }
     outcome.note(
         "Here the response ranks add next to nothing: cross-validation keeps them high, and plain \
-         ridge regression is about as good.",
+         ridge regression is about as good. The default forecaster gains from the season, which it \
+         finds, and from weights that all places share.",
     );
     Ok(outcome)
 }

@@ -49,6 +49,11 @@ fn run(context: &Context) -> Result<Outcome> {
     );
     outcome.at_most("it beats climatology", seasonal, comparison.climatology()?);
     outcome.at_most(
+        "the default forecaster beats HOLRR as published",
+        errors_of(&errors, Tuned::Default).0,
+        errors_of(&errors, Tuned::Holrr).0,
+    );
+    outcome.at_most(
         "HOLRR beats ridge",
         errors_of(&errors, Tuned::Holrr).0,
         errors_of(&errors, Tuned::Ridge).0,

@@ -24,11 +24,19 @@ pub(crate) enum Tuned {
     QuadraticHolrr,
     /// HOLRR on the series less its monthly means.
     SeasonalHolrr,
+    /// The forecaster with nothing set but the horizon.
+    Default,
 }
 
 impl Tuned {
-    pub(crate) const LINEAR: [Self; 4] = [Self::Ridge, Self::Rrr, Self::Holrr, Self::SeasonalHolrr];
-    pub(crate) const ALL: [Self; 7] = [
+    pub(crate) const LINEAR: [Self; 5] = [
+        Self::Ridge,
+        Self::Rrr,
+        Self::Holrr,
+        Self::SeasonalHolrr,
+        Self::Default,
+    ];
+    pub(crate) const ALL: [Self; 8] = [
         Self::Ridge,
         Self::Rrr,
         Self::Holrr,
@@ -36,21 +44,23 @@ impl Tuned {
         Self::RbfHolrr,
         Self::QuadraticHolrr,
         Self::SeasonalHolrr,
+        Self::Default,
     ];
 
     fn name(self) -> &'static str {
         match self {
             Self::Ridge => "ridge",
             Self::Rrr => "RRR",
-            Self::Holrr => "HOLRR",
+            Self::Holrr => "HOLRR, as published",
             Self::RbfRidge => "RBF ridge",
             Self::RbfHolrr => "RBF HOLRR",
             Self::QuadraticHolrr => "quadratic HOLRR",
             Self::SeasonalHolrr => "seasonal HOLRR",
+            Self::Default => "the default forecaster",
         }
     }
 
-    /// The forecasts of the test windows, and the model. The seasonal one needs a chronological
+    /// The forecasts of the test windows, and the model. The last two need a chronological
     /// split.
     fn forecast(self, split: &Split, series: TensorRef<'_>) -> Result<(Tensor, Regressor)> {
         let (x, y, rbf) = (
@@ -71,7 +81,16 @@ impl Tuned {
                     coef0: 1.0,
                 })
                 .fit(x, y)?,
-            Self::SeasonalHolrr => return seasonal(split, series),
+            Self::SeasonalHolrr => {
+                return of_series(
+                    split,
+                    series,
+                    Lagged::new(LAGS, split.train.horizon()).period(YEAR),
+                );
+            }
+            Self::Default => {
+                return of_series(split, series, Lagged::automatic(split.train.horizon()));
+            }
         };
         Ok((model.predict(split.test.x.view())?, model))
     }
@@ -79,12 +98,10 @@ impl Tuned {
 
 /// Learns from the months that the training windows cover, and continues the series up to each test
 /// window's last input.
-fn seasonal(split: &Split, series: TensorRef<'_>) -> Result<(Tensor, Regressor)> {
+fn of_series(split: &Split, series: TensorRef<'_>, lagged: Lagged) -> Result<(Tensor, Regressor)> {
     let horizon = split.train.horizon();
     let known = series.slice(0, 0..split.train.starts.len() + LAGS + horizon - 1)?;
-    let model = Holrr::params()
-        .fit_series(known, Lagged::new(LAGS, horizon).period(YEAR))?
-        .model;
+    let model = Holrr::params().fit_series(known, lagged)?.model;
     let mut forecasts = Vec::new();
     for &start in &split.test.starts {
         forecasts.extend(
@@ -228,8 +245,8 @@ impl<'a> Comparison<'a> {
                     Ok(estimator.forecast(split, self.series)?.0)
                 })
             };
-            let is_interleaved =
-                interleaved.contains(&estimator) && estimator != Tuned::SeasonalHolrr;
+            let is_interleaved = interleaved.contains(&estimator)
+                && !matches!(estimator, Tuned::SeasonalHolrr | Tuned::Default);
             let (chronological, interleaved) = (
                 split.rmse(&forecast)?,
                 is_interleaved.then(average).transpose()?,
@@ -245,7 +262,11 @@ impl<'a> Comparison<'a> {
             ]);
             if matches!(
                 estimator,
-                Tuned::Ridge | Tuned::Holrr | Tuned::RbfHolrr | Tuned::SeasonalHolrr
+                Tuned::Ridge
+                    | Tuned::Holrr
+                    | Tuned::RbfHolrr
+                    | Tuned::SeasonalHolrr
+                    | Tuned::Default
             ) {
                 chart = chart.series(self.by_horizon(estimator.name(), &forecast)?);
             }

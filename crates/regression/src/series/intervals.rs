@@ -36,6 +36,8 @@ impl Intervals {
     /// gaps gets the `spreads` of its entry.
     ///
     /// Later errors will be measured by scales that have not seen them. So are those of each block.
+    /// The sizes are then raised to the level of the first and the last block, if that is higher: in
+    /// a series that drifts, only those two were extrapolated, as a forecast is.
     pub(super) fn of<T: Real>(
         residuals: &Tensor<T>,
         frame: Frame,
@@ -50,17 +52,22 @@ impl Intervals {
             spreads,
         };
         let (scales, multipliers) = errors.scales_without(0..0);
-        let mut sizes = Vec::new();
-        for block in frame.blocks() {
+        let sizes_of = |block: Range<usize>| {
             let (other_scales, other_multipliers) = errors.scales_without(block.clone());
-            for error in errors
-                .sample()
-                .filter(|error| block.contains(&error.window) && scales[error.response] > 0.0)
-            {
+            let is_counted =
+                |error: &Sampled| block.contains(&error.window) && scales[error.response] > 0.0;
+            Vec::from_iter(errors.sample().filter(is_counted).map(|error| {
                 let scale = other_scales[error.response].max(LEAST_SHARE * scales[error.response]);
-                sizes.push(error.size / scale / other_multipliers[error.phase]);
-            }
-        }
+                error.size / scale / other_multipliers[error.phase]
+            }))
+        };
+        let blocks = Vec::from_iter(frame.blocks().into_iter().map(sizes_of));
+        let outer = [&blocks[0][..], &blocks[blocks.len() - 1]].concat();
+        let mut sizes = blocks.concat();
+        let mean = |sizes: &[f64]| sizes.iter().sum::<f64>() / sizes.len() as f64;
+        // Without errors the ratio is NaN, which `max` passes over.
+        let drift = (mean(&outer) / mean(&sizes)).max(1.0);
+        sizes.iter_mut().for_each(|size| *size *= drift);
         sizes.sort_unstable_by(f64::total_cmp);
         if sizes.len() > QUANTILES {
             let quantile = |number: usize| sizes[number * sizes.len() / (QUANTILES + 1)];

@@ -258,15 +258,19 @@ fn season(sample: &Tensor, lagged: Lagged, design: &Design) -> Result<Option<Sea
             .map(|spread| spread * spread)
             .sum::<f64>()
         * steps as f64;
+    // The best of many periods fits noise a little, also on held-out steps, as they helped to find it.
+    let luck = 3.0 * (steps as f64).ln() / sample.len() as f64;
     simplest(&candidates, |season| {
+        let is_found = season.is_some_and(|season| {
+            lagged.period.is_none() && !lagged.likely_periods.contains(&season.period)
+        });
         let design = Design {
             season,
             lags,
             ..design.clone()
         };
-        Ok(least_error(&own_folds(sample, &design)?, lags)?
-            .0
-            .max(rounding))
+        let (error, _) = least_error(&own_folds(sample, &design)?, lags)?;
+        Ok(error.max(rounding) * if is_found { 1.0 + luck } else { 1.0 })
     })
 }
 

@@ -3,6 +3,7 @@
 mod bad_input;
 mod cases;
 mod folds;
+mod forecasts;
 mod gaps;
 mod kernels;
 mod linear;

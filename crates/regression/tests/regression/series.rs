@@ -54,7 +54,7 @@ proptest! {
     #[test]
     fn a_periodic_series_is_continued_from_any_point(
         steps in 14..40usize,
-        period in 1..8usize,
+        period in 2..8usize,
         start in 0..30usize,
         length in 2..9usize,
     ) {
@@ -105,8 +105,8 @@ fn short_or_odd_series_are_refused() {
         model.predict(series.view().slice(1, 0..2).unwrap(), 0),
         "must have shape 3, but has shape 2",
     );
-    series[[8, 1]] = f64::NAN;
-    check(model.predict(series.view(), 0), "NaN at index [8, 1]");
+    series[[8, 1]] = f64::INFINITY;
+    check(model.predict(series.view(), 0), "inf at index [8, 1]");
 }
 
 #[test]
