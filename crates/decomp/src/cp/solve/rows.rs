@@ -1,7 +1,7 @@
 //! One factor's least-squares problem: for each row `a`, minimise `aᵀΓa − 2·mᵀa + ridge·‖a‖²`.
 
 use polyad_tensor_core::linalg::Cholesky;
-use polyad_tensor_core::parallel::{for_rows, grain};
+use polyad_tensor_core::parallel::{for_rows, grain, vectorize};
 use polyad_tensor_core::{self as tensor_core, Matrix, MatrixMut, MatrixRef, vector};
 use rayon::prelude::*;
 
@@ -11,6 +11,8 @@ use crate::Result;
 const TALL: usize = 4;
 /// The rows that are stepped at once, which stay in the cache meanwhile.
 const BLOCK: usize = 192;
+/// The non-negative rows that are solved side by side, in the lanes of vector registers.
+const LANES: usize = 16;
 
 /// How a factor's rows are solved for.
 #[derive(Clone, Copy)]
@@ -58,12 +60,14 @@ impl RowSolver {
                 (10, 1e-2)
             };
             for_rows(factor, rank, grain(20 * rank * rank), |range, rows| {
-                for (row, m) in rows
-                    .chunks_exact_mut(rank)
-                    .zip(products[range.start * rank..].chunks_exact(rank))
-                {
-                    descend_coordinates(row, &gamma, m, passes, goal);
-                }
+                let products = &products[range.start * rank..range.end * rank];
+                let together = rows.len() - rows.len() % (LANES * rank);
+                let (blocks, rest) = rows.split_at_mut(together);
+                vectorize(
+                    #[inline(always)]
+                    || descend_coordinates::<LANES>(blocks, &gamma, products, passes, goal),
+                );
+                descend_coordinates::<1>(rest, &gamma, &products[together..], passes, goal);
             });
             return Ok(());
         }
@@ -161,29 +165,74 @@ pub(crate) fn damped_cholesky(gamma: &Matrix, mut damping: f64) -> tensor_core::
     }
 }
 
-/// Hierarchical ALS on one row: exact steps in each coordinate, cut off at zero, until a pass
-/// changes `goal` times as much as the first.
-fn descend_coordinates(row: &mut [f64], gamma: &Matrix, m: &[f64], passes: usize, goal: f64) {
-    let mut first = None;
-    for _ in 0..passes {
-        let mut change = 0.0;
-        for (r, weights) in gamma
-            .iter_rows()
-            .enumerate()
-            .filter(|(r, weights)| weights[*r] > 0.0)
-        {
-            let slope = m[r]
-                - weights
-                    .iter()
-                    .zip(&*row)
-                    .map(|(weight, entry)| weight * entry)
-                    .sum::<f64>();
-            let entry = (row[r] + slope / weights[r]).max(0.0);
-            change += weights[r] * (entry - row[r]).powi(2);
-            row[r] = entry;
+/// Hierarchical ALS on each row: exact steps in each coordinate, cut off at zero, until a pass
+/// changes `goal` times as much as the first. `N` rows go at once, and none affects another.
+#[inline(always)]
+fn descend_coordinates<const N: usize>(
+    rows: &mut [f64],
+    gamma: &Matrix,
+    products: &[f64],
+    passes: usize,
+    goal: f64,
+) {
+    let rank = gamma.rows();
+    if rows.is_empty() {
+        return;
+    }
+    let mut lanes = vec![[0.0; N]; 2 * rank];
+    let (a, m) = lanes.split_at_mut(rank);
+    for (block, products) in rows
+        .chunks_exact_mut(N * rank)
+        .zip(products.chunks_exact(N * rank))
+    {
+        for r in 0..rank {
+            for i in 0..N {
+                a[r][i] = block[i * rank + r];
+                m[r][i] = products[i * rank + r];
+            }
         }
-        if change <= goal * *first.get_or_insert(change) {
-            return;
+        // A row whose change is at most this has finished.
+        let mut enough = [-1.0; N];
+        let mut last_change = [0.0; N];
+        for pass in 0..passes {
+            let mut change = [0.0; N];
+            for (r, weights) in gamma.iter_rows().enumerate() {
+                let curvature = weights[r];
+                if curvature <= 0.0 || curvature.is_nan() {
+                    continue;
+                }
+                let mut image = [0.0; N];
+                for (weight, entries) in weights.iter().zip(&*a) {
+                    for i in 0..N {
+                        image[i] += weight * entries[i];
+                    }
+                }
+                let old = a[r];
+                let product = m[r];
+                let mut new = old;
+                for i in 0..N {
+                    let entry = (old[i] + (product[i] - image[i]) / curvature).max(0.0);
+                    new[i] = if last_change[i] <= enough[i] {
+                        old[i]
+                    } else {
+                        entry
+                    };
+                    change[i] += curvature * (new[i] - old[i]).powi(2);
+                }
+                a[r] = new;
+            }
+            if pass == 0 {
+                enough = change.map(|first| goal * first);
+            }
+            last_change = change;
+            if (0..N).all(|i| change[i] <= enough[i]) {
+                break;
+            }
+        }
+        for (i, row) in block.chunks_exact_mut(rank).enumerate() {
+            for (entry, lanes) in row.iter_mut().zip(&*a) {
+                *entry = lanes[i];
+            }
         }
     }
 }
