@@ -75,7 +75,7 @@ pub(crate) struct Contents {
     pub samples: Option<Samples>,
 }
 
-pub(crate) fn write(name: &str, contents: Contents) -> Result<String> {
+pub(crate) fn write(name: &str, mut contents: Contents) -> Result<String> {
     let mut summary = Unshown(contents.summary);
     let method = summary
         .take("method")
@@ -89,6 +89,11 @@ pub(crate) fn write(name: &str, contents: Contents) -> Result<String> {
     overview(&mut page, &mut summary);
     components(&mut page, &mut summary);
     factors(&mut page, contents.arrays)?;
+    if method == "parafac2" {
+        page.heading("Profiles");
+        page.paragraph("Each chart is a component, and each colour is its course in one slice.");
+        page.charts(&std::mem::take(&mut contents.charts))?;
+    }
     if let Some(samples) = &contents.samples {
         of_samples(&mut page, &mut summary, samples)?;
     }
@@ -139,7 +144,7 @@ fn overview(page: &mut Page, summary: &mut Unshown) {
     }
 }
 
-/// A row for each component of a CP model.
+/// A row for each component of a CP or PARAFAC2 model.
 fn components(page: &mut Page, summary: &mut Unshown) {
     let explained = summary.take_list("explained_variance");
     let leading = summary.take_list("leading_labels");
@@ -148,9 +153,13 @@ fn components(page: &mut Page, summary: &mut Unshown) {
     }
     page.heading("Components");
     let weights = summary.take_list("weights");
-    let mut header = vec!["component".to_owned(), "weight".to_owned()];
-    let row = |(index, weight): (usize, &Value)| vec![index.to_string(), text(weight)];
-    let mut rows = Vec::from_iter(weights.iter().enumerate().map(row));
+    let mut header = vec!["component".to_owned()];
+    header.extend((!weights.is_empty()).then(|| "weight".to_owned()));
+    let row = |index: usize| {
+        let weight = weights.get(index).map(text);
+        Vec::from_iter([index.to_string()].into_iter().chain(weight))
+    };
+    let mut rows = Vec::from_iter((0..weights.len().max(explained.len())).map(row));
     if !explained.is_empty() {
         page.paragraph(
             "The explained variance is the sum of squares of a component alone over that of the \

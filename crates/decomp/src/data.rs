@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use polyad_tensor_core::parallel::steps;
-use polyad_tensor_core::{Real, Scaled, Tensor, TensorCow, TensorRef, distance};
+use polyad_tensor_core::{Real, Scaled, Tensor, TensorCow, TensorRef, distance, vector};
+use rayon::prelude::*;
 
 use crate::empty::empty_slices;
 use crate::{EmptySlice, Error, Result};
@@ -133,6 +134,38 @@ impl<'a, T: Real> Data<'a, T> {
         } else {
             0.0
         }
+    }
+
+    /// Each sample's sum of squared residuals over its observed entries, or NaN if it has none.
+    ///
+    /// `part(range)` reconstructs those samples of the model.
+    pub(crate) fn residuals(
+        &self,
+        part: impl Fn(Range<usize>) -> Result<Tensor<T>> + Sync,
+    ) -> Result<Vec<f64>> {
+        /// So many entries are expanded at a time, and stay in the cache.
+        const BLOCK: usize = 1 << 16;
+        let samples = self.x.shape()[0];
+        let width = self.x.len() / samples;
+        let of_block = |range: Range<usize>| -> Result<Vec<f64>> {
+            let mut misfit = part(range.clone())?.into_vec();
+            let readings = self.x.slice(0, range.clone())?.to_contiguous()?;
+            let readings = readings.view().as_slice().expect("it is contiguous");
+            vector::add_scaled(&mut misfit, -T::ONE, readings);
+            let of_sample = |(sample, misfit): (usize, &[T])| {
+                let Some(observed) = self.observed else {
+                    return vector::dot(misfit, misfit);
+                };
+                let pairs = misfit.iter().zip(&observed[sample * width..]);
+                let seen = pairs.filter(|(_, is_seen)| **is_seen);
+                let squares = seen.map(|(misfit, _)| misfit.to_f64().powi(2));
+                squares.reduce(|a, b| a + b).unwrap_or(f64::NAN)
+            };
+            Ok(range.zip(misfit.chunks(width)).map(of_sample).collect())
+        };
+        let blocks = Vec::from_iter(steps(0..samples, BLOCK.div_ceil(width)));
+        let sums = blocks.into_par_iter().map(of_block);
+        Ok(sums.collect::<Result<Vec<_>>>()?.concat())
     }
 
     /// The relative error over the observed entries, from the differences themselves.

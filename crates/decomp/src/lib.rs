@@ -60,7 +60,7 @@ pub use cp::{PoissonFit, PoissonParams, PoissonRankCandidate, PoissonRankReport}
 pub use empty::EmptySlice;
 pub use error::{Error, Result};
 pub use operator::{EigenFit, LinearOperator, Select, TruncatedEigen, TruncatedSvd};
-pub use parafac2::{Parafac2, Parafac2Fit, Parafac2Params, Parafac2RankReport};
+pub use parafac2::{Parafac2, Parafac2Evidence, Parafac2Fit, Parafac2Params, Parafac2RankReport};
 pub use polyad_tensor_core as tensor_core;
 pub use preprocess::Preprocessing;
 pub use rank::{DEFAULT_MAX_RANK, RankReason};

@@ -63,6 +63,16 @@ def test_the_figures_are_numpys(kind):
     assert model.unusual_samples_[0]["label"] == "<b>17"
 
 
+@pytest.mark.parametrize("nonnegative", [False, True])
+@pytest.mark.parametrize("share", [0, 0.2])
+def test_tucker_keeps_the_residual_of_each_sample(nonnegative, share):
+    x = X.where(np.random.default_rng(2).random(X.shape) >= share)
+    model = polyad.Tucker([2, 2, 2], nonnegative=nonnegative, missing=True).fit(x)
+    squares = (x.values - np.asarray(model.reconstruct())) ** 2
+    assert_allclose(model.residuals_, np.nansum(squares, axis=(1, 2)))
+    assert model.unusual_samples_[0]["label"] == "<b>17"
+
+
 def test_what_was_not_measured_is_none():
     timed = polyad.CP(2, init="random", tol=0, max_iter=5).fit(X)
     assert timed.residuals_ is None and timed.split_half_ is None

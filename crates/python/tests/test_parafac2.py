@@ -54,7 +54,8 @@ def test_lists_padded_arrays_and_long_tables_agree(model):
     padded = [np.pad(x, [(0, 25 - len(x)), (0, 0)], constant_values=np.nan) for x in arrays]
     shuffled = [run if k != 2 else run[COLUMNS[::-1]] for k, run in enumerate(RUNS.values())]
     table = polyad.from_table(LONG.reset_index(), ["run", "time", "colour"], "signal")
-    for slices in (arrays, np.array(padded), shuffled, table):
+    stacked = pd.concat(RUNS)
+    for slices in (arrays, np.array(padded), shuffled, table, stacked, stacked.groupby(level=0)):
         assert_same(polyad.PARAFAC2(2).fit(slices), model)
         assert_allclose(model.transform(slices), model.scores_, atol=1e-4)
 
@@ -79,6 +80,33 @@ def test_gaps_are_masked_or_asked_for(model):
     masked = polyad.PARAFAC2(2).fit([np.ma.masked_invalid(run.to_numpy()) for run in holed])
     assert_same(polyad.PARAFAC2(2, missing=True).fit(holed), masked)
     assert_allclose(masked.scores_, model.scores_, atol=0.05)
+
+
+def test_a_lone_matrix_is_one_new_slice(model):
+    assert_allclose(model.transform(RUNS["run2"].to_numpy()), model.scores_[2:3], atol=1e-4)
+    framed = polyad.PARAFAC2(2).set_output(transform="pandas").fit(RUNS)
+    assert_allclose(framed.transform(RUNS["run2"][COLUMNS[::-1]]), model.scores_[2:3], atol=1e-4)
+
+
+@pytest.mark.parametrize("share", [0, 0.2])
+def test_the_evidence_is_that_of_the_readings(share, tmp_path):
+    rng = np.random.default_rng(1)
+    slices = [run.mask(rng.random(run.shape) < share).to_numpy() for run in RUNS.values()]
+    model = polyad.PARAFAC2(2, missing=True).fit(slices)
+    scores, profiles, loadings = model.factors_
+    parts = [
+        np.einsum("r,ir,jr->rij", *own, loadings) for own in zip(scores, profiles, strict=True)
+    ]
+    pairs = list(zip(parts, slices, strict=True))
+    explained = sum((part[:, ~np.isnan(x)] ** 2).sum(axis=1) for part, x in pairs)
+    total = sum(np.nansum(x**2) for x in slices)
+    assert_allclose(model.explained_variance_ratio_, explained / total)
+    assert_allclose(model.residuals_, [np.nansum((x - part.sum(axis=0)) ** 2) for part, x in pairs])
+    assert_allclose(model.leverage_, np.diag(scores @ np.linalg.pinv(scores)))
+    model.save_report(tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    for text in ("<th>explained variance", "<h2>Profiles", "Residual against leverage"):
+        assert text in page
 
 
 def test_errors_name_the_slice():

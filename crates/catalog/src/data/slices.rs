@@ -40,7 +40,8 @@ impl Input<'_> {
     /// The input as slices: a list, a folder, an archive, or the parts of a three-way tensor.
     ///
     /// Their columns are aligned to those of the three `expected` modes, or without any to those of
-    /// the first slice. With `takes_gaps`, NaN is a gap.
+    /// the first slice. Given those modes, a lone matrix is one slice. With `takes_gaps`, NaN is a
+    /// gap.
     pub(crate) fn slices(
         &self,
         expected: &[Mode],
@@ -50,6 +51,14 @@ impl Input<'_> {
         let mut slices = match self.listed_slices()? {
             Some(slices) => slices,
             None => match self.any_tensor(adjust, takes_gaps)? {
+                AnyTensor::Dense(x) if x.shape().len() == 2 && !expected.is_empty() => {
+                    let modes = crate::schema::of_order(&x.modes, 2);
+                    Slices {
+                        arrays: vec![x.with_modes(modes)],
+                        mode: Mode::default(),
+                        row_value: None,
+                    }
+                }
                 AnyTensor::Dense(x) => split(x, expected)?,
                 AnyTensor::Sparse(x) => group(&x, expected)?,
             },

@@ -18,6 +18,8 @@ const FIRST_STRENGTH: f64 = 0.1;
 const GROWTH: f64 = 2.0;
 const PROGRESS: f64 = 0.5;
 const MOST_STRENGTH: f64 = 1e4;
+/// The profiles, which have unit length, count as coupled within this distance.
+const COUPLED: f64 = 1e-4;
 /// Where a component is absent, its profile is still held with this share of its mean weight.
 const LEAST_WEIGHT: f64 = 0.05;
 /// The steps on the profiles and the scores for each pass over the slices, if those are wide.
@@ -30,7 +32,7 @@ pub(super) struct Coupling {
     weights: Matrix,
     shifts: Vec<Matrix>,
     /// The largest distance of a profile from `Pₖ·H` at the last update of the shifts.
-    pub distance: f64,
+    distance: f64,
 }
 
 impl Coupling {
@@ -42,6 +44,24 @@ impl Coupling {
             shifts: point.profiles.iter().map(zeros).collect::<Result<_, _>>()?,
             distance: f64::INFINITY,
         })
+    }
+
+    /// Whether every profile is next to its `Pₖ·H`.
+    pub(super) fn holds(&self, point: &Point) -> Result<bool> {
+        Ok(largest_column(&self.misfits(point)?) <= COUPLED)
+    }
+
+    /// Each `Bₖ − Pₖ·H`.
+    fn misfits(&self, point: &Point) -> Result<Vec<Matrix>> {
+        let misfit = |k: usize| {
+            let basis = self.basis(point, k)?;
+            let mut misfit = point.profiles[k].clone();
+            misfit
+                .view_mut()
+                .add_product(-1.0, basis.view(), point.blueprint.view());
+            Ok(misfit)
+        };
+        (0..self.shifts.len()).map(misfit).collect()
     }
 
     /// `Bₖ + Uₖ`.
@@ -60,9 +80,10 @@ impl Coupling {
     /// Improves each block of unknowns in turn, and returns the squared error plus the penalty.
     pub(super) fn sweep(&self, problem: Problem<'_>, point: &mut Point) -> Result<f64> {
         let rank = point.rank();
+        let loadings = problem.data.lowered(&point.loadings)?;
         let images = each_slice(problem.data, rank, |k, slice| {
             let x = slice.filled(&point.fills[k]);
-            Ok(x.view().matmul(point.loadings.view())?)
+            Ok(x.view().matmul(loadings.view())?)
         })?;
         let of_loadings = cross(&point.loadings)?;
         let mut penalty = 0.0;
@@ -136,18 +157,12 @@ impl Coupling {
     /// Adds what is left of each `Bₖ − Pₖ·H` to its shift, and raises the penalty if that is slow
     /// to fall.
     pub(super) fn tighten(&mut self, point: &Point) -> Result<()> {
-        let mut distance = 0.0;
-        for k in 0..self.shifts.len() {
-            let mut misfit = point.profiles[k].clone();
-            misfit.view_mut().add_product(
-                -1.0,
-                self.basis(point, k)?.view(),
-                point.blueprint.view(),
-            );
-            distance = misfit.column_norms().into_iter().fold(distance, f64::max);
-            self.shifts[k].add_scaled(1.0, &misfit);
+        let misfits = self.misfits(point)?;
+        for (shift, misfit) in self.shifts.iter_mut().zip(&misfits) {
+            shift.add_scaled(1.0, misfit);
         }
-        if distance > PROGRESS * self.distance {
+        let distance = largest_column(&misfits);
+        if distance > COUPLED.max(PROGRESS * self.distance) {
             self.strength = MOST_STRENGTH.min(GROWTH * self.strength);
         }
         self.distance = distance;
@@ -162,6 +177,11 @@ impl Coupling {
         self.weights = weights;
         Ok(())
     }
+}
+
+fn largest_column(matrices: &[Matrix]) -> f64 {
+    let norms = matrices.iter().flat_map(Matrix::column_norms);
+    norms.fold(0.0, f64::max)
 }
 
 /// `strength` times the curvature of the squared error along each profile, which is its score squared.

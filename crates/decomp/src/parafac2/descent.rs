@@ -17,8 +17,6 @@ const CALM_SWEEPS: usize = 3;
 /// The most sweeps between two updates of a coupling, and the gain below which there are fewer.
 const ROUND_SWEEPS: usize = 30;
 const ROUND_TOLERANCE: f64 = 1e-6;
-/// Non-negative profiles, which have unit length, count as coupled within this distance.
-const COUPLED: f64 = 1e-4;
 /// The fewest sweeps between two revisions of the scores' signs.
 const SIGN_SWEEPS: usize = 4;
 
@@ -149,10 +147,12 @@ impl Problem<'_> {
                 tolerance: ROUND_TOLERANCE,
             };
             self.descend(run, round)?;
-            let is_coupled = |coupling: &Coupling| coupling.distance <= COUPLED;
             let is_exact = run.loss < goal.tolerance;
-            let is_calm = is_exact || convergence.is_calm(before, run.loss);
-            if is_calm && run.coupling.as_ref().is_some_and(is_coupled) {
+            let is_calm = is_exact || before.is_finite() && convergence.is_calm(before, run.loss);
+            if is_calm
+                && let Some(coupling) = &run.coupling
+                && coupling.holds(&run.point)?
+            {
                 run.stop = Stop::Converged;
                 return Ok(());
             }

@@ -18,19 +18,19 @@ const INNER_SWEEPS: usize = 2;
 const LEAST_SCORE: f64 = 1e-7;
 
 /// `Pₖ`, the polar factor of `Xₖ·C·diag(A[k])·Hᵀ`.
-fn basis(point: &Point, k: usize, x: &Matrix) -> Result<Matrix> {
+fn basis(point: &Point, k: usize, x: &Matrix, loadings: &Matrix) -> Result<Matrix> {
     let scores = point.scores.row(k);
     let least = LEAST_SCORE * vector::norm(scores);
     let raise = |&score: &f64| if score.abs() < least { least } else { score };
     let weighted = scaled(&point.blueprint, &Vec::from_iter(scores.iter().map(raise)));
-    let image = x.view().matmul(point.loadings.view())?;
+    let image = x.view().matmul(loadings.view())?;
     polar(&image.view().matmul(weighted.t())?)
 }
 
 /// The best profiles for `data`, given all else.
 pub(super) fn profiles(point: &Point, data: &Slices) -> Result<Vec<Matrix>> {
     each_slice(data, point.rank(), |k, slice| {
-        let basis = basis(point, k, &slice.filled(&point.fills[k]))?;
+        let basis = basis(point, k, &slice.filled(&point.fills[k]), &point.loadings)?;
         Ok(basis.view().matmul(point.blueprint.view())?)
     })
 }
@@ -38,9 +38,10 @@ pub(super) fn profiles(point: &Point, data: &Slices) -> Result<Vec<Matrix>> {
 /// Finds each `Pₖ`, and improves the CP model of the `Pₖᵀ·Xₖ`. Returns the squared error.
 pub(super) fn sweep(problem: Problem<'_>, point: &mut Point) -> Result<f64> {
     let rank = point.rank();
+    let loadings = problem.data.lowered(&point.loadings)?;
     let parts = each_slice(problem.data, rank, |k, slice| {
         let x = slice.filled(&point.fills[k]);
-        let basis = basis(point, k, &x)?;
+        let basis = basis(point, k, &x, &loadings)?;
         let projected = basis.t().matmul(x.view())?;
         Ok((basis, projected))
     })?;
@@ -58,7 +59,8 @@ pub(super) fn sweep(problem: Problem<'_>, point: &mut Point) -> Result<f64> {
 /// One sweep of ALS on the stacked `Pₖᵀ·Xₖ`. Returns the squared error less the data's squares.
 fn sweep_projected(problem: Problem<'_>, point: &mut Point, projected: &Matrix) -> Result<f64> {
     let rank = point.rank();
-    let images = projected.view().matmul(point.loadings.view())?;
+    let loadings = problem.data.lowered(&point.loadings)?;
+    let images = projected.view().matmul(loadings.view())?;
     let images = || images.as_slice().chunks_exact(rank * rank);
     let of_loadings = cross(&point.loadings)?;
     if problem.learns_shared {
@@ -89,7 +91,9 @@ fn sweep_projected(problem: Problem<'_>, point: &mut Point, projected: &Matrix) 
     let weighted = Matrix::from_fn(projected.rows(), rank, |row, r| {
         point.scores[[row / rank, r]] * point.blueprint[[row % rank, r]]
     })?;
-    let products = projected.t().matmul(weighted.view())?;
+    let products = problem
+        .data
+        .lifted(projected.t().matmul(weighted.view())?)?;
     let gamma = times(cross(&point.scores)?, &of_blueprint);
     problem.update_loadings(point, &gamma, &products)
 }
@@ -98,9 +102,10 @@ fn sweep_projected(problem: Problem<'_>, point: &mut Point, projected: &Matrix) 
 /// No sweep does so, since the profile turns with the score and hides the gain.
 pub(super) fn turn_scores(point: &mut Point, data: &Slices) -> Result<bool> {
     let gamma = times(cross(&point.loadings)?, &cross(&point.blueprint)?);
+    let loadings = data.lowered(&point.loadings)?;
     let turned = each_slice(data, point.rank(), |k, slice| {
         let x = slice.filled(&point.fills[k]);
-        let image = qr(x.view().matmul(point.loadings.view())?.view())?.r;
+        let image = qr(x.view().matmul(loadings.view())?.view())?.r;
         // The share of the slice that the scores explain at their best common scale.
         let explained = |scores: &[f64]| -> Result<f64> {
             let target = scaled(&image, scores).view().matmul(point.blueprint.t())?;

@@ -3,15 +3,18 @@
 mod coupling;
 mod descent;
 mod direct;
+mod evidence;
 mod params;
 mod point;
 mod project;
 mod rank;
 mod search;
+mod sketch;
 mod slices;
 
-use polyad_tensor_core::{Matrix, MatrixRef, Real, record, vector};
+use polyad_tensor_core::{Matrix, record, vector};
 
+pub use evidence::Parafac2Evidence;
 pub use params::{Parafac2Fit, Parafac2Params};
 pub use rank::Parafac2RankReport;
 
@@ -179,54 +182,13 @@ impl Parafac2 {
     /// # Errors
     /// Too little memory.
     pub fn reconstruct(&self) -> Result<Vec<Matrix>> {
-        (0..self.profiles.len())
-            .map(|k| self.slice(k, self.scores.row(k)))
-            .collect()
+        let slice = |k| Ok(self.weighted(k, 1.0).view().matmul(self.loadings.t())?);
+        (0..self.profiles.len()).map(slice).collect()
     }
 
-    fn slice(&self, k: usize, scores: &[f64]) -> Result<Matrix> {
-        let weighted = point::scaled(&self.profiles[k], scores);
-        Ok(weighted.view().matmul(self.loadings.t())?)
-    }
-
-    /// The relative error of the model's slices on the entries of `slices` that are not NaN.
-    ///
-    /// For new slices, [`project`](Self::project) them first.
-    ///
-    /// # Errors
-    /// Slices of another number or shape than the model's.
-    pub fn error<T: Real>(&self, slices: &[MatrixRef<'_, T>]) -> Result<f64> {
-        let expected = self
-            .profiles
-            .iter()
-            .map(|b| [b.rows(), self.loadings.rows()]);
-        if !expected.eq(slices.iter().map(|slice| slice.shape())) {
-            return Err(Error::Unsupported(
-                "the slices differ from the model's in number or shape; project them first",
-            ));
-        }
-        let unit = slices::unit(slices);
-        let mut residual = 0.0;
-        let mut total = 0.0;
-        for (k, slice) in slices.iter().enumerate() {
-            let mut data = slice.try_to_matrix()?.into_cast::<f64>().into_vec();
-            vector::scale(&mut data, unit.recip());
-            let scores = Vec::from_iter(self.scores.row(k).iter().map(|score| score / unit));
-            let mut model = self.slice(k, &scores)?.into_vec();
-            for (reading, value) in data.iter_mut().zip(&mut model) {
-                if reading.is_nan() {
-                    *reading = 0.0;
-                    *value = 0.0;
-                }
-            }
-            vector::add_scaled(&mut model, -1.0, &data);
-            residual += vector::dot(&model, &model);
-            total += vector::dot(&data, &data);
-        }
-        Ok(if total > 0.0 {
-            (residual / total).sqrt()
-        } else {
-            0.0
-        })
+    /// `Bₖ · diag(A[k]) / unit`.
+    fn weighted(&self, k: usize, unit: f64) -> Matrix {
+        let scores = Vec::from_iter(self.scores.row(k).iter().map(|score| score / unit));
+        point::scaled(&self.profiles[k], &scores)
     }
 }

@@ -104,7 +104,8 @@ impl Parafac2Params {
     /// A sweep takes `4·rank` flops for each entry. Before the first, a slice with more complete
     /// rows than columns is compressed to a square, unless the profiles are non-negative. If there
     /// are no gaps and far more columns than rows in all, the columns are compressed too, unless
-    /// the loadings are non-negative. Neither changes the solution. The starts of a large fit without gaps are compared on the data's leading directions alone.
+    /// the loadings are non-negative. Neither changes the solution. A large fit without gaps
+    /// takes all but its last sweeps on a few directions of the data.
     ///
     /// # Errors
     /// [`Error::BadSlice`](crate::Error::BadSlice) for a slice of another width than the first,

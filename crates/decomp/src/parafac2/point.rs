@@ -1,6 +1,6 @@
 //! The unknowns of a fit, and the small operations that its sweeps share.
 
-use polyad_tensor_core::linalg::svd;
+use polyad_tensor_core::linalg::{svd, symmetric_eigen};
 use polyad_tensor_core::parallel::grain;
 use polyad_tensor_core::{Matrix, Random, vector};
 use rayon::prelude::*;
@@ -12,6 +12,8 @@ use crate::{Parafac2, Result};
 
 /// The flops that a small factorization is worth, with its overhead.
 const FACTORIZATION: usize = 100_000;
+/// The least ratio of eigenvalues at which a Gram matrix keeps twelve digits.
+const WELL_CONDITIONED: f64 = 1e-3;
 
 /// The factors of [`Parafac2`] for slices of norm 1, and the values that stand in their gaps.
 #[derive(Clone)]
@@ -84,9 +86,10 @@ impl Point {
 
     /// Fills the gaps from the model, and returns its squared error on the readings.
     pub(super) fn refill(&mut self, data: &Slices) -> Result<f64> {
+        let loadings = data.lowered(&self.loadings)?;
         let parts = each_slice(data, self.rank(), |k, slice| {
             let weighted = scaled(&self.profiles[k], self.scores.row(k));
-            let mut model = weighted.view().matmul(self.loadings.t())?.into_vec();
+            let mut model = weighted.view().matmul(loadings.t())?.into_vec();
             let take = |&gap: &usize| std::mem::take(&mut model[gap]);
             let fills = Vec::from_iter(slice.gaps.iter().map(take));
             vector::add_scaled(&mut model, -1.0, slice.values.as_slice());
@@ -110,7 +113,7 @@ impl Point {
             gamma.add_scaled(1.0, own_gamma);
             products.add_scaled(1.0, own_products);
         }
-        Ok((gamma, products.t().to_matrix()))
+        Ok((gamma, data.lifted(products.t().to_matrix())?))
     }
 
     /// Turns the sign of each component's profiles, and of its loadings, where `signs` has −1.
@@ -197,6 +200,17 @@ pub(super) fn solve_rows(
 
 /// The matrix with orthonormal columns that is nearest to `m`.
 pub(super) fn polar(m: &Matrix) -> Result<Matrix> {
+    if m.rows() >= 4 * m.cols() {
+        // It is `m·(mᵀm)^(−1/2)`, which is far cheaper, but has the square of the condition number.
+        let eigen = symmetric_eigen(cross(m)?.view())?;
+        if eigen.values[m.cols() - 1] > WELL_CONDITIONED * eigen.values[0] {
+            let roots = Vec::from_iter(eigen.values.iter().map(|value| value.sqrt().recip()));
+            let inverse_root = scaled(&eigen.vectors, &roots)
+                .view()
+                .matmul(eigen.vectors.t())?;
+            return Ok(m.view().matmul(inverse_root.view())?);
+        }
+    }
     let parts = svd(m.view())?;
     Ok(parts.u.view().matmul(parts.v.t())?)
 }

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use polyad_tensor_core::{Matrix, Random};
+use polyad_tensor_core::{Matrix, Random, Stop};
 use rayon::prelude::*;
 
 use super::descent::{Goal, Problem, Run};
@@ -11,10 +11,14 @@ use super::point::{Point, normalize, sum_signs};
 use super::slices::Slices;
 use crate::{Parafac2Params, Result};
 
-/// The sweeps after which the starts are compared, and how many go on from there.
-const HEATS: [(usize, usize); 2] = [(30, 3), (150, 1)];
+/// All starts take these sweeps, after which a third go on, but at most `FINALISTS`.
+const FIRST_HEAT: usize = 30;
+const FINALISTS: usize = 3;
+/// The sweeps after which the finalists are compared, with free and with non-negative profiles.
+const FREE_FINAL: usize = 300;
+const COUPLED_FINAL: usize = 90;
 /// A start rests in a heat once a sweep gains less than this share.
-const HEAT_TOLERANCE: f64 = 1e-6;
+const HEAT_TOLERANCE: f64 = 1e-7;
 /// Scores may have signs if that leaves no more than this share of the error. Each sign is a free
 /// choice, so noise alone gains a little.
 const WITH_SIGNS: f64 = 0.97;
@@ -24,6 +28,10 @@ const SETTLING_SWEEPS: usize = 400;
 const SIGNED_STARTS: usize = 5;
 /// No signs are tried below this error.
 const EXACT: f64 = 1e-6;
+/// The most sweeps on the first sketch around a run. Each later one gets half as many again.
+const FIRST_SKETCH_SWEEPS: usize = 20;
+/// A run returns to the slices once it has converged on so many sketches.
+const SETTLED_SKETCHES: usize = 2;
 
 /// The best run on `data`.
 pub(super) fn search(params: &Parafac2Params, data: &Slices) -> Result<Run> {
@@ -43,23 +51,9 @@ pub(super) fn search(params: &Parafac2Params, data: &Slices) -> Result<Run> {
         learns_shared: true,
         observer: &params.observer,
     };
-    let mut run = match problem.data.sketched(params.rank, params.seed)? {
+    let mut run = match problem.data.leading_directions(params.rank, params.seed)? {
         None => best_run(params, problem)?,
-        Some(sketch) => {
-            // In another basis, the sign of a loading means nothing.
-            let rough = Problem {
-                data: &sketch,
-                nonnegative: [nonnegative[0], nonnegative[1], false],
-                ..problem
-            };
-            let mut run = best_run(params, rough)?;
-            let exact = Problem {
-                nonnegative: [run.nonnegative[0], nonnegative[1], nonnegative[2]],
-                ..problem
-            };
-            exact.adopt(&mut run)?;
-            run
-        }
+        Some(leading) => on_sketches(params, problem, &leading)?,
     };
     let problem = Problem {
         nonnegative: run.nonnegative,
@@ -75,6 +69,49 @@ pub(super) fn search(params: &Parafac2Params, data: &Slices) -> Result<Run> {
     }
     if !nonnegative[1] {
         run.point.profiles = direct::profiles(&run.point, data)?;
+    }
+    Ok(run)
+}
+
+/// The best run, brought nearly to its end in a few passes over the slices.
+fn on_sketches(params: &Parafac2Params, problem: Problem<'_>, leading: &Matrix) -> Result<Run> {
+    let [_, are_profiles_bound, are_loadings_bound] = problem.nonnegative;
+    let sketch = problem.data.in_basis(leading)?;
+    let short = match are_profiles_bound {
+        true => None,
+        false => sketch.shortened(params.rank)?,
+    };
+    // In another basis, the sign of a loading means nothing.
+    let mut rough = Problem {
+        data: short.as_ref().unwrap_or(&sketch),
+        nonnegative: [problem.nonnegative[0], are_profiles_bound, false],
+        ..problem
+    };
+    let mut run = best_run(params, rough)?;
+    rough.nonnegative = run.nonnegative;
+    // The slices themselves have the last word.
+    let goal = Goal {
+        max_sweeps: params.max_sweeps - params.max_sweeps.div_ceil(4),
+        ..final_goal(params)
+    };
+    if !are_profiles_bound {
+        rough.advance(&mut run, goal)?;
+        run.point.profiles = direct::profiles(&run.point, &sketch)?;
+    }
+    let exact = Problem {
+        nonnegative: [run.nonnegative[0], are_profiles_bound, are_loadings_bound],
+        ..problem
+    };
+    exact.adopt(&mut run)?;
+    // A sketch holds only near the point at which it was made. That moves less and less.
+    let mut sweeps = FIRST_SKETCH_SWEEPS;
+    let mut settled = 0;
+    while settled < SETTLED_SKETCHES && run.sweeps < goal.max_sweeps {
+        let data = &exact.data.around(&run.point, leading)?;
+        let max_sweeps = goal.max_sweeps.min(run.sweeps + sweeps);
+        Problem { data, ..exact }.advance(&mut run, Goal { max_sweeps, ..goal })?;
+        settled += usize::from(run.stop == Stop::Converged);
+        sweeps += sweeps / 2;
     }
     Ok(run)
 }
@@ -132,16 +169,18 @@ fn with_free_profiles(params: &Parafac2Params, problem: Problem<'_>) -> Result<R
 
 /// One start is the fit with free profiles, cut off at zero.
 fn with_nonnegative_profiles(params: &Parafac2Params, problem: Problem<'_>) -> Result<Run> {
+    let short = problem.data.shortened(params.rank)?;
     let relaxed = Problem {
+        data: short.as_ref().unwrap_or(problem.data),
         nonnegative: [true, false, problem.nonnegative[2]],
         ..problem
     };
-    let mut point = race(
-        params,
-        relaxed,
-        random_starts(params, relaxed, 0..=params.restarts / 3)?,
-    )?
-    .point;
+    let starts = random_starts(params, relaxed, 0..=params.restarts / 3)?;
+    let mut point = race(params, relaxed, starts)?.point;
+    if short.is_some() {
+        // The rows with gaps keep their order, and so do their fills.
+        point.profiles = direct::profiles(&point, problem.data)?;
+    }
     if !problem.nonnegative[2] {
         point.turn(&sum_signs(&point.profiles));
     }
@@ -177,7 +216,12 @@ fn random_starts(
 
 /// The run that leads after the last heat.
 fn race(params: &Parafac2Params, problem: Problem<'_>, mut runs: Vec<Run>) -> Result<Run> {
-    for (sweeps, survivors) in HEATS {
+    let finalists = FINALISTS.min(runs.len().div_ceil(3));
+    let last_heat = match problem.nonnegative[1] {
+        true => COUPLED_FINAL,
+        false => FREE_FINAL,
+    };
+    for (sweeps, survivors) in [(FIRST_HEAT, finalists), (last_heat, 1)] {
         let goal = heat_goal(params, sweeps);
         runs.par_iter_mut()
             .try_for_each(|run| problem.advance(run, goal))?;

@@ -2,8 +2,7 @@
 
 use std::borrow::Cow;
 
-use polyad_tensor_core::linalg::qr;
-use polyad_tensor_core::{Matrix, MatrixRef, Random, Real, TensorRef, vector};
+use polyad_tensor_core::{Matrix, MatrixRef, Real, TensorRef, vector};
 use rayon::prelude::*;
 
 use crate::cp::solve::rows::damped_cholesky;
@@ -13,11 +12,6 @@ use crate::{Error, Result};
 const WORTHWHILE: f64 = 1.5;
 /// Beyond this size for each component, a Gram matrix costs more than the sweeps that it saves.
 const LARGEST_GRAM: usize = 1000;
-/// From this many entries, a sketch pays. It has these directions beyond twice the rank, and is
-/// found by these steps of subspace iteration.
-const LARGE: usize = 1 << 17;
-const SPARE_DIRECTIONS: usize = 8;
-const POWER_STEPS: usize = 2;
 
 #[derive(Clone)]
 pub(super) struct Slice {
@@ -34,6 +28,8 @@ pub(super) struct Slices {
     pub scale: f64,
     /// The sum of the squares of all readings.
     pub squares: f64,
+    /// For a sketch `Xₖ·Q` that stands in for `Xₖ·Q·Qᵀ`, the orthonormal `Q`.
+    pub basis: Option<Matrix>,
 }
 
 /// A power of two near the size of the largest slice, under which squares stay in range.
@@ -138,25 +134,34 @@ impl Slices {
             .cols();
         check_widths(slices, width, "the first has")?;
         let unit = unit(slices);
-        let mut each = Vec::new();
-        for (slice, given) in slices.iter().enumerate() {
+        let read = |(slice, given): (usize, &MatrixRef<'_, T>)| {
             let mut values = given.try_to_matrix()?.into_cast::<f64>();
             vector::scale(values.as_mut_slice(), unit.recip());
-            let checked = Slice::new(values, rank, missing);
-            each.push(checked.map_err(|reason| Error::BadSlice { slice, reason })?);
-        }
+            Slice::new(values, rank, missing).map_err(|reason| Error::BadSlice { slice, reason })
+        };
+        let each: Vec<_> = slices.par_iter().enumerate().map(read).collect();
+        let mut each = each.into_iter().collect::<Result<Vec<_>>>()?;
         let squares = |slice: &Slice| vector::norm(slice.values.as_slice()).powi(2);
         let norm = each.iter().map(squares).sum::<f64>().sqrt();
         if norm > 0.0 {
-            for slice in &mut each {
-                vector::scale(slice.values.as_mut_slice(), norm.recip());
-            }
+            each.par_iter_mut()
+                .for_each(|slice| vector::scale(slice.values.as_mut_slice(), norm.recip()));
         }
         Ok(Self {
             squares: if norm > 0.0 { 1.0 } else { 0.0 },
             each,
             scale: unit * norm,
+            basis: None,
         })
+    }
+
+    /// Another form of the same slices.
+    pub(super) fn with(&self, each: Vec<Slice>) -> Self {
+        Self {
+            each,
+            basis: None,
+            ..*self
+        }
     }
 
     pub(super) fn width(&self) -> usize {
@@ -188,7 +193,7 @@ impl Slices {
             false => Ok(slice.clone()),
         };
         let each = self.each.par_iter().map(shorten).collect::<Result<_>>()?;
-        Ok(Some(Self { each, ..*self }))
+        Ok(Some(self.with(each)))
     }
 
     /// The slices in an orthonormal basis of all their rows, if that is far smaller than the width.
@@ -207,43 +212,7 @@ impl Slices {
             }
         };
         let each = self.each.iter().map(part).collect();
-        Ok(Some(Self { each, ..*self }))
-    }
-
-    /// Large slices without gaps in a basis of their leading directions, which is a few more than
-    /// `rank`.
-    pub(super) fn sketched(&self, rank: usize, seed: u64) -> Result<Option<Self>> {
-        let size = 2 * rank + SPARE_DIRECTIONS;
-        let is_large = self.rows() * self.width() >= LARGE && self.width() >= 4 * size;
-        if self.gap_count() > 0 || !is_large {
-            return Ok(None);
-        }
-        let images = |basis: &Matrix| {
-            let image = |slice: &Slice| Ok(slice.values.view().matmul(basis.view())?);
-            self.each.par_iter().map(image).collect::<Result<Vec<_>>>()
-        };
-        let mut basis = Random::new(seed).normal_matrix(self.width(), size)?;
-        for _ in 0..POWER_STEPS {
-            let mut next = Matrix::zeros(size, self.width())?;
-            for (slice, image) in self.each.iter().zip(images(&basis)?) {
-                next.view_mut()
-                    .add_product(1.0, image.t(), slice.values.view());
-            }
-            basis = qr(next.t())?.q;
-        }
-        let complete = |values| Slice {
-            values,
-            gaps: Vec::new(),
-        };
-        let images = images(&basis)?;
-        Ok(Some(Self {
-            squares: images
-                .iter()
-                .map(|image| vector::norm(image.as_slice()).powi(2))
-                .sum(),
-            each: images.into_iter().map(complete).collect(),
-            scale: self.scale,
-        }))
+        Ok(Some(self.with(each)))
     }
 
     /// A first guess at the gaps of each slice: the mean reading of the column. A row without any

@@ -12,6 +12,9 @@ mod sparse;
 mod spectra;
 mod start;
 
+use std::borrow::Cow;
+use std::ops::Range;
+
 use polyad_tensor_core::{Matrix, MatrixRef, Real, Tensor, TensorRef, mode_product, mode_products};
 use serde::{Deserialize, Serialize};
 
@@ -169,6 +172,30 @@ impl<T: Real> Tucker<T> {
         )?)
     }
 
+    /// For each slice of `x` along mode 0, the sum of its squared differences from the model's.
+    /// NaN is a gap, and a slice of nothing but gaps gets NaN.
+    ///
+    /// # Errors
+    /// A shape that differs from the model's; an infinite entry.
+    pub fn residuals(&self, x: TensorRef<'_, T>) -> Result<Vec<f64>> {
+        check_shape(&self.shape(), x.shape(), None)?;
+        let mask = Mask {
+            observed: None,
+            missing: true,
+        };
+        with_data(x, mask, |data| {
+            let mut model = Cow::Borrowed(self);
+            if data.scale != 1.0 {
+                model.to_mut().core = self.core.clone().rescale(data.scale.recip())?;
+            }
+            let squares = data.residuals(|samples| model.part(0, samples))?;
+            Ok(squares
+                .iter()
+                .map(|sum| sum * data.scale * data.scale)
+                .collect())
+        })
+    }
+
     /// The coordinates of new slices along `mode`: `x` compressed in every other mode.
     ///
     /// The result has the model's ranks, but the size of `x` in `mode`. For the training data it is
@@ -270,26 +297,29 @@ impl<T: Real> Tucker<T> {
         if source.norm() > 0.0 && is_resolved::<T>(squared, max_error) {
             return Ok(squared.sqrt());
         }
-        let exact = source.error_by_parts(|mode, range| {
-            let core = self.core.view();
-            let core = if self.factors[mode].is_some() {
-                core
-            } else {
-                core.slice(mode, range.clone())?
-            };
-            let factors = present(&self.factors).map(|(n, u)| {
-                (
-                    n,
-                    if n == mode {
-                        u.row_range(range.clone())
-                    } else {
-                        u
-                    },
-                )
-            });
-            Ok(mode_products(core, &factors.collect::<Vec<_>>())?)
-        })?;
+        let exact = source.error_by_parts(|mode, range| self.part(mode, range))?;
         Ok(exact.unwrap_or(squared.max(0.0).sqrt().max(least_error::<T>())))
+    }
+
+    /// The slices of the model in this `range` of `mode`.
+    fn part(&self, mode: usize, range: Range<usize>) -> Result<Tensor<T>> {
+        let core = self.core.view();
+        let core = if self.factors[mode].is_some() {
+            core
+        } else {
+            core.slice(mode, range.clone())?
+        };
+        let factors = present(&self.factors).map(|(n, u)| {
+            (
+                n,
+                if n == mode {
+                    u.row_range(range.clone())
+                } else {
+                    u
+                },
+            )
+        });
+        Ok(mode_products(core, &factors.collect::<Vec<_>>())?)
     }
 
     /// The same tensor, with each factor rotated to the singular vectors of the core's unfolding.

@@ -94,6 +94,30 @@ fn plain_tall_wide_and_large_slices_give_the_planted_factors() {
 }
 
 #[test]
+fn large_noisy_fits_end_coupled_and_at_one_error_from_any_seed() {
+    let truth = planted(6, 40, 600, 0.3, 11);
+    let clean = planted(6, 40, 600, 0.0, 11);
+    let entries =
+        |case: &Planted| Vec::from_iter(case.slices.iter().map(Matrix::as_slice)).concat();
+    let mut noise = entries(&truth);
+    vector::add_scaled(&mut noise, -1.0, &entries(&clean));
+    let planted_error = vector::norm(&noise) / vector::norm(&entries(&truth));
+    for modes in [vec![], vec![2], vec![1, 2], vec![0, 1, 2]] {
+        let fit = |seed| {
+            let params = Parafac2::params(3).nonnegative_modes(modes.clone());
+            params.seed(seed).fit(&views(&truth.slices)).unwrap()
+        };
+        let fits = [0, 1].map(fit);
+        for fit in &fits {
+            assert_eq!(fit.stop, Stop::Converged);
+            assert!(fit.model.cross_product_deviation().unwrap() < 3e-4);
+            assert!((fit.error / fits[0].error - 1.0).abs() < 1e-4, "{modes:?}");
+            assert!(fit.error < planted_error, "{modes:?}");
+        }
+    }
+}
+
+#[test]
 fn gaps_are_filled_with_what_was_hidden() {
     for (rows, width, share) in [(14, 30, 0.2), (100, 10, 0.02)] {
         let truth = planted(8, rows, width, 0.0, 5);

@@ -23,6 +23,10 @@ def _slices(X: Any) -> Data:
     """A three-way array as it is, or else the matrices of a list or of a mapping from names."""
     if data := listed(X):
         return data
+    if hasattr(X, "columns") and getattr(getattr(X, "index", None), "nlevels", 1) == 2:
+        X = {name: frame.droplevel(0) for name, frame in X.groupby(level=0, sort=False)}
+    elif hasattr(type(X), "ngroups"):
+        X = dict(iter(X))
     if getattr(X, "ndim", 1) > 1:
         data = array(X, np.float64)
         data.fields["row_value"] = row_value(X)
@@ -48,8 +52,9 @@ class PARAFAC2(Transformer):
     """Slices as `B_k @ diag(A[k]) @ C.T`, where `B_k.T @ B_k` is the same for all of them.
 
     The slices share their columns. Their rows may shift and differ in number, as those of
-    chromatograms, batches and patients do. They come as a list or a dict of arrays or frames, as a
-    three-way array in which rows of NaN fill up the shorter ones, or from `from_table`.
+    chromatograms, batches and patients do. They come as a list or a dict of arrays or frames, as
+    the groups of a frame or the outer level of its index, as a three-way array in which rows of NaN
+    fill up the shorter ones, or from `from_table`.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-//! The evidence for a CP model and for its rank, and what else a fit found out about its data.
+//! The evidence for a model and for its rank, and what else a fit found out about its data.
 
 use anyhow::Result;
 use polyad_decomp::{Cp, CpEvidence, EmptySlice, RankCandidate, RankReason, RankReport, SplitHalf};
@@ -53,16 +53,18 @@ pub(super) const SPLIT_HALF: Param = Param::new("split_half", "split-half", Type
          is brief fits where they add little to the time of the fit, and else none.",
     );
 
-pub(super) const OF_MODEL: &[Attribute] = &[
-    Attribute::new(
-        "explained_variance_ratio_",
-        "ndarray of shape (rank,) or None",
-        Origin::Key("explained_variance"),
-    )
-    .help(
-        "The sum of squares of each component alone over that of the data, on the observed \
+pub(super) const EXPLAINED: Attribute = Attribute::new(
+    "explained_variance_ratio_",
+    "ndarray of shape (rank,) or None",
+    Origin::Key("explained_variance"),
+)
+.help(
+    "The sum of squares of each component alone over that of the data, on the observed \
          entries. Components overlap, so these need not add up to what the model explains.",
-    ),
+);
+
+pub(super) const OF_MODEL: &[Attribute] = &[
+    EXPLAINED,
     Attribute::new(
         "core_consistency_",
         "float or None",
@@ -73,6 +75,9 @@ pub(super) const OF_MODEL: &[Attribute] = &[
         "How closely separate fits to two halves of the samples agree in the other modes, from 0 \
          to 1.",
     ),
+];
+
+pub(super) const OF_SAMPLES: &[Attribute] = &[
     Attribute::new(
         "residuals_",
         "ndarray of shape (samples,) or None",
@@ -80,11 +85,8 @@ pub(super) const OF_MODEL: &[Attribute] = &[
     )
     .help(
         "Each sample's sum of squared residuals, or its deviance under the Poisson loss. It is \
-             NaN for a sample without a reading.",
+         NaN for a sample without a reading.",
     ),
-];
-
-pub(super) const OF_SAMPLES: &[Attribute] = &[
     Attribute::new(
         "leverage_",
         "ndarray of shape (samples,) or None",
@@ -130,7 +132,12 @@ pub(super) fn record(mut fit: Fit, evidence: Option<CpEvidence>) -> Fit {
         .put("core_consistency", evidence.core_consistency)
         .put("split_half", evidence.split_half);
     fit.schema.report = fit.schema.report.join(figures);
-    let residuals = evidence.residuals.into_iter();
+    with_residuals(fit, evidence.residuals)
+}
+
+/// Makes `fit` remember the residual of each sample.
+pub(super) fn with_residuals(mut fit: Fit, residuals: Vec<f64>) -> Fit {
+    let residuals = residuals.into_iter();
     fit.schema.sample_residuals = (residuals.len() <= RECORDED_SAMPLES).then(|| {
         residuals
             .map(|sum| sum.is_finite().then_some(sum))

@@ -24,7 +24,7 @@ pub(crate) static PARAFAC2: Estimator = Estimator {
     about: "PARAFAC2: components of slices that shift, or differ in length",
     ports: &[SLICES],
     params: &[evidence::RANK, PARAMS, &[MISSING, SEED, VERBOSE]],
-    attributes: &[ATTRIBUTES],
+    attributes: &[ATTRIBUTES, &[evidence::EXPLAINED], evidence::OF_SAMPLES],
     kinds: &[Kind::of::<Parafac2>()],
     fit,
 };
@@ -222,8 +222,10 @@ fn fit(call: &Call) -> Result<Fit> {
             "no slice has a reading in column {label}, so its loadings are 0"
         ));
     }
+    let found = fit.model.evidence(&x.views()?)?;
     let report = x
         .errors(fit.error)
+        .put("explained_variance", found.explained_variance)
         .put(
             "cross_product_deviation",
             fit.model.cross_product_deviation()?,
@@ -235,7 +237,7 @@ fn fit(call: &Call) -> Result<Fit> {
     concluded.schema.modes = modes;
     concluded.schema.slice_rows = x.rows();
     concluded.schema.row_value = x.row_value;
-    Ok(concluded)
+    Ok(evidence::with_residuals(concluded, found.residuals))
 }
 
 /// The mode of the rows of training slice `index`.
@@ -272,6 +274,10 @@ impl Model for Parafac2 {
             .put("columns", self.loadings().rows())
             .put("rank", self.rank())
             .put("nonnegative_modes", self.nonnegative_modes())
+    }
+
+    fn leverage(&self) -> Result<Option<Vec<f64>>> {
+        Ok(Some(polyad_decomp::leverage(self.scores().view())?))
     }
 
     fn verbs(&self) -> &'static [Verb] {

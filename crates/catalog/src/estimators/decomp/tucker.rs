@@ -109,15 +109,20 @@ fn solve<T: Real>(
         let fit = params
             .fit(x.view())
             .map_err(|error| shared::suggest_missing(error, call))?;
-        Ok((scores::errors(fit.error, x.as_slice()), fit))
+        // Without scores for the samples there is no leverage to go with their residuals.
+        let has_scores = fit.model.factors()[0].is_some();
+        let residuals = has_scores
+            .then(|| fit.model.residuals(x.view()))
+            .transpose()?;
+        Ok((scores::errors(fit.error, x.as_slice()), fit, residuals))
     };
-    let (errors, fit) = match x {
+    let (errors, fit, residuals) = match x {
         AnyTensor::Dense(x) => fit_dense(x)?,
         AnyTensor::Sparse(x) if x.absent_are_gaps => fit_dense(x.to_dense()?)?,
         AnyTensor::Sparse(x) => {
             let x = x.tensor::<T>()?;
             let fit = params.fit_sparse(&x)?;
-            (sparse::errors(fit.error, &x, false), fit)
+            (sparse::errors(fit.error, &x, false), fit, None)
         }
     };
     let report = errors
@@ -125,7 +130,8 @@ fn solve<T: Real>(
         .put("stop", fit.stop.to_string())
         .join(evidence::of_empty_slices(&fit.empty_slices, &target.modes))
         .put("capped", call.is_given("max_error").then_some(fit.capped));
-    Ok(target.conclude::<T>(fit.model, report))
+    let concluded = target.conclude::<T>(fit.model, report);
+    Ok(concluded.with(residuals, evidence::with_residuals))
 }
 
 impl<T: Real> Model for Tucker<T> {

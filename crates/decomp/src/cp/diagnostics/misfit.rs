@@ -1,17 +1,11 @@
 //! What a model explains of its data, and what it leaves.
 
-use polyad_tensor_core::parallel::steps;
 use polyad_tensor_core::{Matrix, Real, Tensor, vector};
-use rayon::prelude::*;
 
 use crate::cp::part::Part;
 use crate::cp::{expand_part, mttkrp};
-use crate::data::Data;
 use crate::source::{Absent, NEEDS_ENTRIES, Source, Sparse};
 use crate::{Cp, Result};
-
-/// The model is expanded about so many entries at a time, which stay in the cache.
-const BLOCK: usize = 1 << 16;
 
 impl<T: Real> Cp<T> {
     /// The factors of the model at the scale of `source`, with the weights in the first.
@@ -97,7 +91,7 @@ impl<T: Real> Cp<T> {
     pub(super) fn residuals(&self, source: Source<'_, T>) -> Result<Vec<f64>> {
         let factors = self.factors_for(source)?;
         let mut squares = match source {
-            Source::Dense(data) => dense_residuals(data, &factors)?,
+            Source::Dense(data) => data.residuals(|samples| expand_part(&factors, 0, samples))?,
             Source::Sparse(data) => sparse_residuals(data, &factors)?,
             Source::Slabs(_) => return Err(NEEDS_ENTRIES),
         };
@@ -105,30 +99,6 @@ impl<T: Real> Cp<T> {
         squares.iter_mut().for_each(unscaled);
         Ok(squares)
     }
-}
-
-fn dense_residuals<T: Real>(data: Data<'_, T>, factors: &[Matrix<T>]) -> Result<Vec<f64>> {
-    let samples = data.x.shape()[0];
-    let width = data.x.len() / samples;
-    let of_block = |range: std::ops::Range<usize>| -> Result<Vec<f64>> {
-        let mut misfit = expand_part(factors, 0, range.clone())?.into_vec();
-        let readings = data.x.slice(0, range.clone())?.to_contiguous()?;
-        let readings = readings.view().as_slice().expect("it is contiguous");
-        vector::add_scaled(&mut misfit, -T::ONE, readings);
-        let of_sample = |(sample, misfit): (usize, &[T])| {
-            let Some(observed) = data.observed else {
-                return vector::dot(misfit, misfit);
-            };
-            let pairs = misfit.iter().zip(&observed[sample * width..]);
-            let seen = pairs.filter(|(_, is_seen)| **is_seen);
-            let squares = seen.map(|(misfit, _)| misfit.to_f64().powi(2));
-            squares.reduce(|a, b| a + b).unwrap_or(f64::NAN)
-        };
-        Ok(range.zip(misfit.chunks(width)).map(of_sample).collect())
-    };
-    let blocks = Vec::from_iter(steps(0..samples, BLOCK.div_ceil(width)));
-    let sums = blocks.into_par_iter().map(of_block);
-    Ok(sums.collect::<Result<Vec<_>>>()?.concat())
 }
 
 fn sparse_residuals<T: Real>(data: Sparse<'_, T>, factors: &[Matrix<T>]) -> Result<Vec<f64>> {
