@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use polyad_decomp::{Cp, Parafac2};
+use polyad_decomp::{Cp, CpParams, Parafac2};
 use polyad_io::{ArrayFile, ReadOptions};
 use polyad_tensor_core::{Matrix, Random, Tensor, vector};
 
@@ -76,22 +76,25 @@ fn by_parafac2(runs: &[Matrix], nonnegative: bool) -> Result<Cp> {
     pair(fit.model.scores(), fit.model.loadings())
 }
 
-fn by_cp(runs: &[Matrix]) -> Result<Cp> {
+fn by_cp(runs: &[Matrix], params: &CpParams) -> Result<Cp> {
     let entry = |i: &[usize]| match i[1] < runs[i[0]].rows() {
         true => runs[i[0]][[i[1], i[2]]],
         false => 0.0,
     };
     let padded = Tensor::from_fn(&[RUNS, LONGEST, CHANNELS], entry)?;
-    let model = Cp::params(RANK).fit(padded.view())?.model;
+    let model = params.fit(padded.view())?.model;
     pair(&model.factors()[0], &model.factors()[2])
 }
 
 fn peaks(context: &Context, outcome: &mut Outcome) -> Result<()> {
-    type Method = fn(&[Matrix]) -> Result<Cp>;
-    let methods: [(&str, Method); 3] = [
-        ("PARAFAC2", |runs| by_parafac2(runs, false)),
-        ("non-negative PARAFAC2", |runs| by_parafac2(runs, true)),
-        ("CP", by_cp),
+    type Method<'a> = &'a dyn Fn(&[Matrix]) -> Result<Cp>;
+    // CP converges slowly on what it cannot describe.
+    let brief = Cp::params(RANK).restarts(0).max_sweeps(50);
+    let cp = context.full_or_quick(Cp::params(RANK), brief);
+    let methods: [(&str, Method<'_>); 3] = [
+        ("PARAFAC2", &|runs| by_parafac2(runs, false)),
+        ("non-negative PARAFAC2", &|runs| by_parafac2(runs, true)),
+        ("CP", &|runs| by_cp(runs, &cp)),
     ];
     let seeds: u64 = context.full_or_quick(20, 1);
     let cases = (0..seeds).map(planted).collect::<Result<Vec<_>>>()?;

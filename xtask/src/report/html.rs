@@ -2,7 +2,9 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::markup::{self, escaped, prose};
+use quick_xml::escape::escape;
+
+use super::markup::{self, prose};
 use super::{Report, Run, Status, tally};
 use crate::data::DataSet;
 use crate::outcome::Cell;
@@ -33,7 +35,7 @@ fn header(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
         Status::Failed
     };
     writeln!(f, "<header><h1>Polyad: reproduced results</h1>")?;
-    writeln!(f, "<p class=aside>{}</p>", escaped(&report.conditions()))?;
+    writeln!(f, "<p class=aside>{}</p>", escape(report.conditions()))?;
     writeln!(
         f,
         "<p class='callout verdict {status}'>{}</p></header>",
@@ -51,12 +53,12 @@ fn contents(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
         "<th class=number>claims that hold<th class=number>time<tbody>"
     )?;
     for run in &report.runs {
-        let (status, name) = (run.status(), escaped(run.experiment.name));
+        let (status, name) = (run.status(), escape(run.experiment.name));
         writeln!(
             f,
             "<tr><td><span class='badge {status}'>{status}</span><td><a href=\"#{name}\">{}</a>\
              <td><code>{name}</code><td class=number>{}<td class=number>{}",
-            escaped(run.experiment.title),
+            escape(run.experiment.title),
             Cell::from(run.outcome().map(|_| tally(run.claims()))),
             Cell::from(run.outcome().map(|_| run.time)),
         )?;
@@ -65,11 +67,11 @@ fn contents(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
 }
 
 fn section(f: &mut Formatter<'_>, run: &Run) -> fmt::Result {
-    let (status, name) = (run.status(), escaped(run.experiment.name));
+    let (status, name) = (run.status(), escape(run.experiment.name));
     writeln!(
         f,
         "<section id=\"{name}\"><h2>{}</h2>",
-        escaped(run.experiment.title)
+        escape(run.experiment.title)
     )?;
     writeln!(
         f,
@@ -107,7 +109,7 @@ fn credits(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     writeln!(f, "<section><h2>Data</h2><dl>")?;
     for set in sets {
         let [homepage, title, credit, terms] =
-            [set.homepage, set.title, set.credit, set.terms].map(escaped);
+            [set.homepage, set.title, set.credit, set.terms].map(escape);
         writeln!(
             f,
             "<dt><a href=\"{homepage}\">{title}</a><dd>Credit: {credit}<dd>Terms: {terms}"

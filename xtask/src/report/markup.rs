@@ -1,29 +1,17 @@
 //! The HTML of text, tables, figures and claims.
 
-use std::fmt::{self, Display, Formatter, Write};
+use std::fmt::{self, Display, Formatter};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use quick_xml::escape::escape;
 
 use crate::outcome::{Block, Claim, Gallery, Table};
-
-/// `text`, safe inside an element or a double-quoted attribute.
-pub(super) fn escaped(text: &str) -> impl Display {
-    fmt::from_fn(move |f| {
-        text.chars().try_for_each(|c| match c {
-            '&' => f.write_str("&amp;"),
-            '<' => f.write_str("&lt;"),
-            '>' => f.write_str("&gt;"),
-            '"' => f.write_str("&quot;"),
-            _ => f.write_char(c),
-        })
-    })
-}
 
 /// `text` escaped, with whatever is in backticks set as code.
 pub(super) fn prose(text: &str) -> impl Display {
     fmt::from_fn(move |f| {
         text.split('`')
-            .map(escaped)
+            .map(escape)
             .enumerate()
             .try_for_each(|(i, part)| match i % 2 {
                 0 => write!(f, "{part}"),
@@ -89,13 +77,13 @@ fn table(f: &mut Formatter<'_>, table: &Table) -> fmt::Result {
     };
     write!(f, "<table><thead><tr>")?;
     for (j, heading) in table.headings.iter().enumerate() {
-        write!(f, "<th{}>{}", class(j), escaped(heading))?;
+        write!(f, "<th{}>{}", class(j), escape(heading))?;
     }
     write!(f, "<tbody>")?;
     for (i, row) in table.rows.iter().enumerate() {
         write!(f, "\n<tr>")?;
         for (j, cell) in row.iter().enumerate() {
-            let (class, text) = (class(j), escaped(&cell.text));
+            let (class, text) = (class(j), escape(&cell.text));
             if table.is_best(i, j) {
                 write!(f, "<td{class}><mark>{text}</mark>")?;
             } else {
@@ -109,19 +97,19 @@ fn table(f: &mut Formatter<'_>, table: &Table) -> fmt::Result {
 fn gallery(f: &mut Formatter<'_>, gallery: &Gallery) -> fmt::Result {
     write!(f, "<table class=gallery><thead><tr><th>")?;
     for heading in &gallery.headings {
-        write!(f, "<th>{}", escaped(heading))?;
+        write!(f, "<th>{}", escape(heading))?;
     }
     write!(f, "<tbody>")?;
     for (heading, pictures) in &gallery.rows {
-        write!(f, "\n<tr><th scope=row>{}", escaped(heading))?;
+        write!(f, "\n<tr><th scope=row>{}", escape(heading))?;
         for (j, picture) in pictures.iter().enumerate() {
             write!(
                 f,
                 "<td><img alt=\"{}: {}\" src=\"data:image/png;base64,{}\">{}",
-                escaped(heading),
-                escaped(gallery.headings.get(j).unwrap_or(&picture.label)),
+                escape(heading),
+                escape(gallery.headings.get(j).unwrap_or(&picture.label)),
                 BASE64_STANDARD.encode(&picture.png),
-                escaped(&picture.label)
+                escape(&picture.label)
             )?;
         }
     }
