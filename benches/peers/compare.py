@@ -26,6 +26,7 @@ SLACK, VALUES = 1e-4, ("product", "contraction")
 COLUMNS = ["Job", "Polyad", "MB", "Of peak", "Peer", "Its time", "Its MB", "Speed-up", "Aim"]
 SCALING = ["Job", "`f32`", "Two threads", "One core busy", "Tenfold: flops", "time", "memory"]
 SPARSE = ["Job", "Bytes an entry", "Copies of the factors", "Time for ten times the entries"]
+ERRORS = ["Job", "Polyad's error", "Peer", "Its error"]
 
 Result = dict[str, Any]
 
@@ -79,6 +80,7 @@ class Bench:
         self.peak = THREADS * run(ours, "peak")["flops"]
         self.worse: list[str] = []
         self.speed_ups: dict[str, float] = {}
+        self.error_rows: list[list[str]] = []
         self.sparse_rows: list[list[str]] = []
 
     def compare(self, job: Job, folder: Path) -> Result:
@@ -104,6 +106,9 @@ class Bench:
             left = [""] * len(left)
             if peer == "NumPy" and aim > 1:
                 self.speed_ups[job.title] = ratio
+            if job.name.startswith("multiway"):
+                errors = [f"{result['error']:.6f}" for result in (ours, theirs)]
+                self.error_rows.append([job.title, errors[0], peer, errors[1]])
             if not is_as_good(job, ours["error"], theirs["error"]):
                 self.worse.append(f"{job.name}: {ours['error']} against {peer}'s {theirs['error']}")
         return ours
@@ -180,10 +185,11 @@ def main() -> None:
             ours = bench.compare(job, folder)
             if tenth:
                 bench.shrink(job, folder, ours, tenth)
-    if bench.sparse_rows:
-        print()
-        print_head(SPARSE)
-        for row in bench.sparse_rows:
+    for head, rows in ((SPARSE, bench.sparse_rows), (ERRORS, bench.error_rows)):
+        if rows:
+            print()
+            print_head(head)
+        for row in rows:
             print_row(*row)
     if args.chart and bench.speed_ups:
         args.chart.write_text(chart.bars("Speed-up over tuned NumPy", bench.speed_ups), "utf-8")
