@@ -94,12 +94,13 @@ fn main() -> Result<()> {
             .fit(kernel.view().as_tensor()?, y)?
             .model,
     )?;
-    keep(
-        "",
-        &holrr
-            .fit_series(probe(&[20, 2])?.view(), Lagged::new(2, 3).period(4))?
-            .model,
-    )?;
+    let mut series = probe(&[48, 2])?;
+    for (position, reading) in series.as_mut_slice().iter_mut().enumerate() {
+        *reading += 3.0 * (position % 8) as f64;
+    }
+    series[[30, 1]] = f64::NAN;
+    let lagged = Lagged::automatic(3).lags(2).tied(true);
+    keep("", &holrr.fit_series(series.view(), lagged)?.model)?;
     let mut statistics = Holrr::params().statistics();
     statistics.update(x, y)?;
     keep("", &statistics)?;

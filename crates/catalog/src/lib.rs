@@ -48,7 +48,7 @@ pub use call::{Call, Face, Optionally};
 pub use data::*;
 pub use error::{Usage, WrongType, is_usage};
 pub use estimator::{Attribute, Estimator, Fit, Origin, Port};
-pub use estimators::search_rows;
+pub use estimators::{Forecast, forecast, search_rows};
 pub use fitted::Fitted;
 pub use model::Verb;
 pub use param::{Flag, Param, Type};

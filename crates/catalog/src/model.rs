@@ -27,6 +27,10 @@ pub enum Verb {
     Next,
     /// The outputs after each step of each sequence, or the profiles of each slice.
     EveryStep,
+    /// A forecast with the ends of its intervals.
+    Interval,
+    /// Charts of a series, its forecast and the intervals.
+    Plot,
     /// Coordinates, features, scores or states.
     Transform,
     /// The same for the second of two views.
@@ -52,6 +56,8 @@ impl Verb {
             Self::LogDensity => "predict --log-density",
             Self::Next => "predict --next",
             Self::EveryStep => "predict --every-step",
+            Self::Interval => "predict --interval",
+            Self::Plot => "predict --plot",
             Self::Transform => "transform",
             Self::SecondView => "transform --second-view",
             Self::InverseTransform => "transform --inverse",
@@ -63,6 +69,9 @@ impl Verb {
     }
 }
 
+/// The share of later readings that the intervals of a forecast are to hold.
+pub(crate) const COVERAGE: Param = Param::new("coverage", "interval", Type::Number).default("0.9");
+
 /// The options of the verbs. Each face documents them where it takes them.
 pub(crate) const OPTIONS: &[Param] = &[
     SEED,
@@ -71,12 +80,14 @@ pub(crate) const OPTIONS: &[Param] = &[
     Param::new("threshold", "threshold", Type::Number).default("0.01"),
     Param::new("mode", "mode", Type::Mode).default("0"),
     Param::new("start", "start", Type::Count).unset("0"),
+    COVERAGE,
     Param::switch("missing", "missing"),
     Param::switch("new_samples", "new-samples"),
 ];
 
 /// The options that a model must list to be given them.
-pub(crate) const SPECIAL_OPTIONS: [&str; 4] = ["mode", "start", "missing", "new_samples"];
+pub(crate) const SPECIAL_OPTIONS: [&str; 5] =
+    ["mode", "start", "coverage", "missing", "new_samples"];
 
 /// The adapter of one type of model.
 pub(crate) trait Model: Save + Any + Send + Sync {

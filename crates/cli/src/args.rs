@@ -6,6 +6,10 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use crate::context::Context;
+use crate::forecast::Forecast;
+
+/// The flags of `predict` that ask for what no forecaster has.
+const OTHER_ANSWERS: [&str; 4] = ["next", "probabilities", "log_density", "every_step"];
 
 /// Tensor and spectral learning on files of arrays and of strings.
 ///
@@ -22,6 +26,8 @@ pub(crate) struct Cli {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    /// Forecast a series, whose season, lags and weights are found from the series itself
+    Forecast(Forecast),
     /// Predict the responses or classes of new inputs, the natural log of each one's probability,
     /// or the values of a CP or Tucker model at listed positions
     Predict {
@@ -32,6 +38,13 @@ pub(crate) enum Command {
         /// For a seasonal forecaster: how many steps after the training series this one begins
         #[arg(long)]
         start: Option<usize>,
+        /// For a forecaster: add the ends of intervals that hold this share of the readings, such
+        /// as 0.9
+        #[arg(long, value_name = "SHARE", value_parser = share, conflicts_with_all = OTHER_ANSWERS)]
+        interval: Option<f64>,
+        /// For a forecaster: draw the past, the forecast and its intervals, in place of the rows
+        #[arg(long, value_name = "FILE.svg", conflicts_with_all = OTHER_ANSWERS, conflicts_with = "output")]
+        plot: Option<PathBuf>,
         /// Take the strings as prefixes, and list the K likeliest next tokens with their
         /// probabilities
         #[arg(long, value_name = "K", conflicts_with = "start")]
@@ -99,6 +112,10 @@ pub(crate) enum Command {
         /// For a seasonal forecaster: how many steps after the training series this one begins
         #[arg(long)]
         start: Option<usize>,
+        /// For a forecaster: the share of the readings that its intervals are asked to hold
+        /// [default: 0.9]
+        #[arg(long, value_name = "SHARE", value_parser = share)]
+        interval: Option<f64>,
     },
     /// Draw strings from a model of them, or rows from a Gaussian or a mixture
     Sample {
@@ -147,6 +164,13 @@ pub(crate) enum Command {
         #[arg(long, allow_negative_numbers = true, value_parser = magnitude)]
         threshold: Option<f64>,
     },
+}
+
+pub(crate) fn share(text: &str) -> Result<f64, &'static str> {
+    match text.parse() {
+        Ok(value) if 0.0 < value && value < 1.0 => Ok(value),
+        _ => Err("expected a number between 0 and 1, such as 0.9"),
+    }
 }
 
 fn magnitude(text: &str) -> Result<f64, &'static str> {

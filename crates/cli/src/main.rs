@@ -6,6 +6,7 @@ mod export;
 mod failure;
 mod fit;
 mod flags;
+mod forecast;
 mod output;
 mod progress;
 mod report;

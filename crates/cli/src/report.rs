@@ -19,6 +19,11 @@ pub(crate) fn print(report: &Report, json: bool) -> Result<()> {
     Ok(terminal::report(|out| write(report, out, json))?)
 }
 
+/// Prints `report` as lines on standard error, since standard output is taken.
+pub(crate) fn print_aside(report: &Report) -> Result<()> {
+    Ok(write(report, &mut io::stderr().lock(), false)?)
+}
+
 fn write(report: &Report, out: &mut dyn Write, json: bool) -> io::Result<()> {
     if json {
         return writeln!(out, "{}", Value::from(report.clone()));

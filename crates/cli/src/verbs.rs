@@ -10,7 +10,7 @@ use crate::args::Command;
 use crate::context::Context;
 use crate::output::{Output, check_destination, has_extension};
 use crate::progress::watch;
-use crate::{export, fit, report};
+use crate::{export, fit, forecast, report};
 
 pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
     let call_on = |inputs: &[PathBuf]| {
@@ -26,10 +26,13 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
         output.write(watch(call, |call| fitted.answer(verb, call))?)
     };
     match command {
+        Command::Forecast(request) => forecast::run(&request, context),
         Command::Predict {
             model,
             input,
             start,
+            interval,
+            plot,
             next,
             probabilities,
             labels,
@@ -39,6 +42,8 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
         } => {
             let verb = match next {
                 Some(_) => Verb::Next,
+                None if plot.is_some() => Verb::Plot,
+                None if interval.is_some() => Verb::Interval,
                 None if probabilities => Verb::Probabilities,
                 None if log_density => Verb::LogDensity,
                 None if every_step => Verb::EveryStep,
@@ -47,7 +52,7 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
             let call = call_on(&Vec::from_iter([input].into_iter().chain(labels)))
                 .with_param("start", start)
                 .with_param("count", next.map(usize::from));
-            answer(&model, verb, call, output)
+            answer(&model, verb, with_coverage(call, interval), plot.or(output))
         }
         Command::Transform {
             model,
@@ -88,8 +93,9 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
             new_samples,
             missing,
             start,
+            interval,
         } => {
-            let call = call_on(&inputs)
+            let call = with_coverage(call_on(&inputs), interval)
                 .with_param("new_samples", new_samples)
                 .with_param("missing", missing)
                 .with_param("start", start);
@@ -126,6 +132,13 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
             )
         }
     }
+}
+
+/// `call` with the `share` that `--interval` gave, if any.
+pub(crate) fn with_coverage(call: Call<'_>, share: Option<f64>) -> Call<'_> {
+    share
+        .into_iter()
+        .fold(call, |call, share| call.with_param("coverage", share))
 }
 
 fn load(path: &Path) -> Result<Fitted> {

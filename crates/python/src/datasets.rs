@@ -162,6 +162,7 @@ pub(crate) fn answer(dataset: Dataset<'_>) -> Result<Value> {
 
         Dataset::Strings(strings, _) => Value::json(Vec::from_iter(strings.iter())),
         Dataset::Rankings(rows, _) => Value::json(rows),
+        Dataset::Charts(charts) => Value::json(charts),
         Dataset::Diagram(graph) => {
             let mut text = Vec::new();
             write_dot(&mut text, &graph.wa, &graph.alphabet, graph.threshold)?;

@@ -73,11 +73,11 @@ def regression(estimator, flags):
     return Case(estimator, f"x.csv y.csv {flags}", PAIR, "predict x.csv", lambda m: m.predict(x))
 
 
-def forecast(regressor, flags):
+def forecast(regressor, flags, **settings):
     series = PAIR["y.csv"][:60].set_index(MONTHS)
     return Case(
-        polyad.Forecaster(2, 3, 12, regressor),
-        f"--series y.csv --lags 2 --horizon 3 --period 12 {flags}",
+        polyad.Forecaster(horizon=3, regressor=regressor, **settings),
+        f"--series y.csv --horizon 3 {flags}",
         {"y.csv": series},
         "predict y.csv",
         lambda model: model.predict(series),
@@ -148,8 +148,20 @@ CASES = {
         polyad.HOLRR([2, 2], None, fit_intercept=False), "--ranks 2,2 --no-intercept"
     ),
     "holrr-cv": regression(polyad.HOLRRCV(split="forward"), ""),
-    "ridge-forecaster": forecast(polyad.Ridge(0.5), "--ridge 0.5"),
-    "rrr-forecaster": forecast(polyad.RRR(1, None), "--rank 1"),
+    "ridge-forecaster": forecast(
+        polyad.Ridge(0.5),
+        "--ridge 0.5 --lags 2 --period 12 --no-intervals",
+        lags=2,
+        period=12,
+        intervals=False,
+    ),
+    "rrr-forecaster": forecast(
+        polyad.RRR(1, None),
+        "--rank 1 --tied --backtest --interval 0.8",
+        tied=True,
+        backtest=True,
+        coverage=0.8,
+    ),
     "holrr-forecaster": forecast(None, ""),
     # Decompositions
     "tucker": decomposition(polyad.Tucker([2, 2, 2], init="hosvd"), "--ranks 2,2,2 --start hosvd"),

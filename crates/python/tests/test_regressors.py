@@ -177,5 +177,6 @@ def test_dates_order_a_series_and_tell_its_phase(rng, step):
         model.predict(series[30:], start=0)
     with pytest.raises(ValueError, match="steps of the training series"):
         model.predict(series[:70:5])
-    with pytest.raises(ValueError, match=f"no values for {dates[40].date()}"):
-        model.fit(series.drop(dates[40]))
+    values[40] = np.nan
+    skipping = series.drop(dates[40])
+    assert_allclose(model.fit(skipping).predict(skipping), plain.fit(values).predict(values))

@@ -231,7 +231,7 @@ impl<'a> Array<'a> {
         })
     }
 
-    pub(super) fn note(&self, text: &str) {
+    pub(crate) fn note(&self, text: &str) {
         (self.listener)(Note::Info(format!("{}: {text}", self.name)));
     }
 }

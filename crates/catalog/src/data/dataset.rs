@@ -1,6 +1,7 @@
 //! Data of any kind, in memory.
 
 use polyad_automata::{LabeledGraph, Strings, SyntaxTree, TaggedWord, Tree, Wa};
+use polyad_io::plot::Chart;
 use polyad_io::sequences::Alphabet;
 use polyad_io::{Mode, ModelFile};
 
@@ -30,6 +31,8 @@ pub enum Dataset<'a> {
     Rankings(Vec<Vec<(usize, f64)>>, Alphabet),
     /// The graph of an automaton.
     Diagram(Diagram),
+    /// Charts, to be drawn side by side.
+    Charts(Vec<Chart>),
 
     /// A fitted model or mergeable statistics, on which a fit builds.
     Model(ModelFile),

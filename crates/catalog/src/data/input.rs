@@ -73,6 +73,10 @@ impl<'a> Input<'a> {
         }
     }
 
+    pub(crate) fn is_file(&self) -> bool {
+        matches!(self.source, Source::File(..))
+    }
+
     /// Whether it is a file that can be read in batches, and more than once, as a pipe cannot.
     pub(crate) fn can_stream(&self) -> bool {
         let is_pipe = |path: &Path| path.metadata().is_ok_and(|file| !file.is_file());

@@ -27,6 +27,7 @@ mod regression {
     mod findings;
     pub(super) mod forecasters;
     mod model;
+    mod outlook;
     mod pairs;
     mod params;
     pub(super) mod regressors;
@@ -81,6 +82,7 @@ mod stein {
     pub(super) mod score;
     pub(super) mod subspace;
 }
+pub use regression::forecasters::{Forecast, forecast};
 pub use stein::features::search_rows;
 
 use std::marker::PhantomData;

@@ -22,20 +22,27 @@ pub(super) fn write(array: Array<'_>, path: Option<&Path>, json: bool) -> Result
     let written = Report::of("shape", array.shape());
     match path {
         Some(path) => save(path, array)?,
-        None if json => {
-            let width = array.width();
-            let values = array.read::<f64>()?;
-            let rows = Vec::from_iter(values.as_slice().chunks(width));
-            let mut table = written.clone().put("rows", json!(rows));
-            table
-                .0
-                .extend(listed_modes(&values.modes).map(|modes| ("modes".to_owned(), modes)));
-            terminal::print(|out| writeln!(out, "{}", Value::from(table)))?;
-        }
+        None if json => print_json(array, Report::default())?,
         None => in_precision!(array.precision(), T => {
             let values = array.read::<T>()?;
             terminal::print(|out| write_labelled_csv(out, values.view(), &values.modes))?;
         }),
     }
     Ok(written)
+}
+
+/// Prints `array` as one JSON object, which also has the keys of `further`.
+pub(super) fn print_json(array: Array<'_>, further: Report) -> Result<()> {
+    let shape = Report::of("shape", array.shape());
+    let width = array.width();
+    let values = array.read::<f64>()?;
+    let rows = Vec::from_iter(values.as_slice().chunks(width));
+    let mut table = shape.put("rows", json!(rows));
+    let modes = listed_modes(&values.modes);
+    table
+        .0
+        .extend(modes.map(|modes| ("modes".to_owned(), modes)));
+    Ok(terminal::print(|out| {
+        writeln!(out, "{}", Value::from(table.join(further)))
+    })?)
 }

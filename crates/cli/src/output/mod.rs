@@ -9,9 +9,10 @@ mod trees;
 
 use std::path::Path;
 
-use anyhow::{Result, bail, ensure};
-use polyad_catalog::{Dataset, Report, Verb};
-use polyad_io::{check_array_path, ledger};
+use anyhow::{Context as _, Result, bail, ensure};
+use polyad_catalog::{Array, Dataset, Report, Usage, Verb};
+use polyad_io::plot::Chart;
+use polyad_io::{check_array_path, ledger, plot, write_atomically};
 
 pub(crate) use array::save;
 
@@ -31,6 +32,13 @@ impl<'a> Output<'a> {
             match verb {
                 Verb::Sample | Verb::Graph => {}
                 Verb::Predict if has_extension(path, &trees::EXTENSIONS) => {}
+                Verb::Plot => ensure!(
+                    has_extension(path, &["svg"]),
+                    Usage(format!(
+                        "--plot writes SVG, so {} should end in .svg",
+                        path.display()
+                    ))
+                ),
                 _ => check_array_path(path)?,
             }
             check_destination(path)?;
@@ -54,6 +62,7 @@ impl<'a> Output<'a> {
                 strings::rankings(&rows, &alphabet, self.path, self.json)?
             }
             Dataset::Diagram(graph) => strings::diagram(graph, self.path)?,
+            Dataset::Charts(charts) => self.draw(&charts)?,
             Dataset::Trees(drawn, alphabet) => {
                 trees::binary(&drawn, &alphabet, self.path, self.json)?
             }
@@ -63,6 +72,31 @@ impl<'a> Output<'a> {
             }
             _ => bail!("this answer has no file format"),
         };
+        self.announce(written)
+    }
+
+    /// Writes `array`, and prints what was `found` on the way: on standard error, if standard output
+    /// has the array as CSV.
+    pub(crate) fn write_with(&self, array: Array<'_>, found: Report) -> Result<()> {
+        match self.path {
+            Some(_) => self.announce(array::write(array, self.path, self.json)?.join(found)),
+            None if self.json => array::print_json(array, found),
+            None => {
+                report::print_aside(&found)?;
+                self.write(array.into())
+            }
+        }
+    }
+
+    /// Saves `charts` as SVG, and tells what was written.
+    pub(crate) fn draw(&self, charts: &[Chart]) -> Result<Report> {
+        let path = self.path.context("charts need a file")?;
+        let svg = plot::grid(charts, 2)?;
+        write_atomically(path, |file| file.write_all(svg.as_bytes()))?;
+        Ok(Report::of("charts", charts.len()))
+    }
+
+    fn announce(&self, written: Report) -> Result<()> {
         match self.path {
             Some(path) => report::print(
                 &Report::of("output", path.display().to_string()).join(written),

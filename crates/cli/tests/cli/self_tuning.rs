@@ -213,7 +213,7 @@ fn predict_continues_a_series() {
     );
     let fit = shell.json("fit holrr --series s.npy --lags 3 --horizon 5 --period 12 -o m.polyad");
     let model = Holrr::params()
-        .fit_series(series.view(), Lagged::new(3, 5).period(12))
+        .fit_series(series.view(), Lagged::automatic(5).lags(3).period(12))
         .unwrap()
         .model;
     for source in ["s.npy", "recent.csv --start 95"] {

@@ -40,7 +40,7 @@ mod regression {
     use super::*;
 
     kind!("regressor", 1, polyad_regression::Regressor);
-    kind!("forecaster", 1, polyad_regression::Forecaster);
+    kind!("forecaster", 2, polyad_regression::Forecaster);
     kind!("regression-statistics", 1, polyad_regression::Statistics);
 }
 

@@ -71,6 +71,12 @@ impl Canvas<'_> {
         self.area.draw(&dashes)
     }
 
+    /// Tints the inside of `outline`, through which other things still show.
+    pub(super) fn tint(&self, outline: &[Point], colour: RGBColor) -> Drawn {
+        self.area
+            .draw(&Polygon::new(self.path(outline), colour.mix(0.2)))
+    }
+
     pub(super) fn dot(&self, centre: Point, colour: RGBColor) -> Drawn {
         let dot = Circle::new(self.place(centre), units(2.8), colour.filled());
         self.area.draw(&dot)

@@ -117,7 +117,7 @@ impl<'a> Figure<'a> {
         };
         let mut scatter = Scatter::new([(self.left, TOP), (RIGHT, self.bottom)]);
         for (index, series) in self.chart.series.iter().enumerate() {
-            let colour = palette::colour(index, self.chart.series.len());
+            let colour = colour(&self.chart.series, index);
             if let Some(names) = &series.names {
                 let shown = |point: &Point| shows(self.chart, *point).then(|| place(point));
                 let dots = Vec::from_iter(series.points.iter().map(shown));
@@ -164,6 +164,11 @@ impl<'a> Figure<'a> {
     }
 }
 
+/// The colour of the series at `index` among `all`.
+pub(super) fn colour(all: &[Series], index: usize) -> RGBColor {
+    palette::colour(index.saturating_sub(all[index].filled.into()), all.len())
+}
+
 /// Draws `points` in the manner of `series`.
 pub(super) fn draw_line(
     canvas: &Canvas<'_>,
@@ -173,6 +178,8 @@ pub(super) fn draw_line(
 ) -> Drawn {
     if series.names.is_some() {
         Ok(())
+    } else if series.filled {
+        canvas.tint(points, colour)
     } else if series.dashed {
         canvas.dashes(points, colour, 1.5)
     } else {

@@ -1,8 +1,8 @@
 //! The legend, which flows in centred rows below the axes so that it hides nothing.
 
+use super::Series;
 use super::canvas::{Anchor, Canvas, Drawn, shorten, text_width};
-use super::figure::{WIDTH, draw_line};
-use super::{Series, palette};
+use super::figure::{WIDTH, colour, draw_line};
 
 pub(super) const ROW_HEIGHT: f64 = 17.0;
 const FONT: f64 = 11.0;
@@ -53,8 +53,13 @@ impl<'a> Legend<'a> {
             let mut x = (WIDTH - row_width(row)) / 2.0 + GAP;
             for entry in row {
                 let series = &self.series[entry.series];
-                let colour = palette::colour(entry.series, self.series.len());
-                draw_line(canvas, series, &[(x, y), (x + SAMPLE, y)], colour)?;
+                let colour = colour(self.series, entry.series);
+                let end = x + SAMPLE;
+                let sample: &[_] = match series.filled {
+                    true => &[(x, y - GAP), (end, y - GAP), (end, y + GAP), (x, y + GAP)],
+                    false => &[(x, y), (end, y)],
+                };
+                draw_line(canvas, series, sample, colour)?;
                 if series.markers {
                     canvas.dot((x + SAMPLE / 2.0, y), colour)?;
                 }

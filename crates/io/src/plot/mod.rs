@@ -30,10 +30,10 @@ use axis::Scale;
 use figure::Figure;
 pub use page::Page;
 
-/// One line, or one cloud of dots, of a [`Chart`].
+/// One line, band or cloud of dots of a [`Chart`].
 ///
 /// It is serialised as `name`, `points` (pairs of x and y), `markers` and `dashed`. Dots also have
-/// the `names` of their first points.
+/// the `names` of their first points. A band is `filled`, and its points are its outline.
 #[derive(Debug, Clone, Serialize)]
 pub struct Series {
     name: String,
@@ -43,6 +43,8 @@ pub struct Series {
     /// Dots have these, and a line does not.
     #[serde(skip_serializing_if = "Option::is_none")]
     names: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    filled: bool,
 }
 
 impl Series {
@@ -56,6 +58,20 @@ impl Series {
             markers: false,
             dashed: false,
             names: None,
+            filled: false,
+        }
+    }
+
+    /// The area between the lines `low` and `high`, in a tint of the colour of the series before it.
+    pub fn band(
+        name: impl Into<String>,
+        low: impl IntoIterator<Item = (f64, f64)>,
+        high: impl IntoIterator<Item = (f64, f64)>,
+    ) -> Self {
+        let back = Vec::from_iter(high).into_iter().rev();
+        Self {
+            filled: true,
+            ..Self::line(name, low.into_iter().chain(back))
         }
     }
 

@@ -157,11 +157,15 @@ class Estimator(BaseEstimator):
         answer = self._ask(verb, options, **inputs)
         if "classes" in answer:
             answer["values"] = np.asarray(answer["classes"])[answer["values"].astype(np.intp)]
+        return self._in_form(answer, inputs.get("X"))
+
+    def _in_form(self, answer: dict[str, Any], x: Data | None = None) -> Any:
+        """The array of an `answer` about `x`, in the form that `set_output` chose."""
         form = getattr(self, "_sklearn_output_config", {}).get("predict", "default")
         if form == "default":
             return answer["values"]
         wrap = _views.frame if form == "pandas" else _views.data_array
-        return wrap(answer["values"], self._modes_of(answer, inputs.get("X")))
+        return wrap(answer["values"], self._modes_of(answer, x))
 
     @staticmethod
     def _modes_of(answer: dict[str, Any], x: Data | None) -> list[Mode]:

@@ -101,6 +101,10 @@ def _text(label: str) -> str:
 def _draw(axes: Any, chart: dict[str, Any]) -> None:
     for series in chart["series"]:
         x, y = np.array(series["points"], dtype=float).reshape(-1, 2).T
+        if series.get("filled"):
+            colour = axes.lines[-1].get_color()
+            axes.fill(x, y, color=colour, alpha=0.2, linewidth=0, label=_text(series["name"]))
+            continue
         line = "" if "names" in series else "--" if series["dashed"] else "-"
         style = ("o" if series["markers"] else "") + line
         axes.plot(x, y, style, markersize=3, label=_text(series["name"]))

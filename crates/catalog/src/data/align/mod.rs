@@ -133,7 +133,11 @@ impl Array<'_> {
     }
 
     /// The array with its modes in `order`, and then these picks and labels along some of them.
-    fn rearranged(mut self, order: &[usize], picks: Vec<(usize, Picks, Labels)>) -> Result<Self> {
+    pub(crate) fn rearranged(
+        mut self,
+        order: &[usize],
+        picks: Vec<(usize, Picks, Labels)>,
+    ) -> Result<Self> {
         if order.is_sorted() && picks.is_empty() {
             return Ok(self);
         }

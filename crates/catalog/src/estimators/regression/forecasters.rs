@@ -1,24 +1,25 @@
 //! The three regressions on the windows of a series.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use polyad_io::plot::Chart;
-use polyad_io::{Calendar, Labels, Mode};
-use polyad_regression::{Forecaster, Holrr, Lagged, Params, Ridge, Rrr};
-use polyad_tensor_core::Real;
+use polyad_io::{Labels, Mode};
+use polyad_regression::{Error, Forecaster, Holrr, Lagged, Params, Ridge, Rrr, Tied};
+use polyad_tensor_core::{Real, Tensor};
 
 use super::findings::{self, CV_TABLE, Training, conclude, suggest};
-use super::model::{prediction_precision, scores};
+use super::model::prediction_precision;
+use super::outlook::{Outlook, backtest_report, series_modes};
 use super::params::{ALPHA, Method, RANK, RANKS, REFINE, SHARED};
 use super::series::{self, Series};
 use crate::call::{Call, Face, Optionally};
-use crate::data::{Array, Dataset};
+use crate::data::{Array, Dataset, labelled};
 use crate::error::Usage;
 use crate::estimator::{Attribute, Estimator, Fit, Origin, Port};
-use crate::model::{Kind, Model, Verb};
+use crate::model::{COVERAGE, Kind, Model, Verb};
 use crate::param::{Param, Type};
 use crate::report::Report;
-use crate::schema::Schema;
-use crate::{charts, in_precision};
+use crate::schema::{Schema, flattened, of_order};
+use crate::{Fitted, charts, in_precision};
 
 pub(crate) static RIDGE: Estimator = Estimator {
     name: "ridge-forecaster",
@@ -55,7 +56,7 @@ const SERIES: Port = Port::new("X", "FILE")
 
 const WINDOWS: &[Param] = &[
     Param::new("lags", "lags", Type::Count)
-        .python_default("1")
+        .unset("cross-validated")
         .requires(SERIES.name)
         .help("The steps of a series that a forecast looks back."),
     Param::new("horizon", "horizon", Type::Count)
@@ -63,105 +64,220 @@ const WINDOWS: &[Param] = &[
         .requires(SERIES.name)
         .help("The steps that a forecast looks ahead."),
     Param::new("period", "period", Type::Count)
-        .unset("no season")
+        .unset("found from the dates and the data")
         .requires(SERIES.name)
-        .help("Remove a seasonal mean of this period, and add it back to forecasts."),
+        .help(
+            "Remove a seasonal mean of this period, and add it back to forecasts. A period of 1 \
+             means no season.",
+        ),
+    Param::new("tied", "tied", Type::Switch)
+        .unset("cross-validated if the ranks or the ridge are, and else not")
+        .requires(SERIES.name)
+        .help("Let each site also follow its own past, by weights that all sites share."),
+    Param::switch("intervals", "intervals")
+        .default("true")
+        .requires(SERIES.name)
+        .help("Learn the intervals of forecasts from held-out errors, which takes five more fits."),
+    Param::switch("backtest", "backtest")
+        .requires(SERIES.name)
+        .help(
+            "Also fit the first four fifths of the series alone, and report the errors of its \
+             forecasts from each later step beside those of simple baselines.",
+        ),
+    COVERAGE
+        .requires("backtest")
+        .help("The share of the readings that the intervals of the backtest are asked to hold."),
 ];
 
 const ATTRIBUTES: &[Attribute] = &[
     Attribute::new("lags_", "int", Origin::Key("lags")).help("The steps that it looks back."),
     Attribute::new("horizon_", "int", Origin::Key("horizon")).help("The steps that it forecasts."),
+    Attribute::new("period_", "int or None", Origin::Key("period"))
+        .help("The period that was given or found, if there is a season."),
     Attribute::new("season_", "ndarray or None", Origin::Array("season"))
         .help("The mean at each phase of the period, from the first step of the training series."),
+    Attribute::new("tied_", "bool", Origin::Key("tied"))
+        .help("Whether it has weights that all sites share."),
+    Attribute::new("site_mode_", "int or None", Origin::Key("site_mode")).help(
+        "The mode of the series along which those sites lie. With None, each entry is a site.",
+    ),
+    Attribute::new("tied_weights_", "ndarray or None", Origin::Array("tied_weights")).help(
+        "The shared weights, by lag (the latest first), variable, step ahead and forecast variable.",
+    ),
+    Attribute::new("backtest_", "dict or None", Origin::Key("backtest")).help(
+        "With `backtest`, the RMSE of its forecasts and of the baselines, and the share of the \
+         readings within the intervals.",
+    ),
+    Attribute::new("backtest_by_step_", "list of dict or None", Origin::Key("backtest_by_step"))
+        .help("The same figures for each step ahead."),
 ];
+
+/// The keys of a fit's report that [`forecast`] passes on.
+const CHOICES: [&str; 12] = [
+    "steps",
+    "gaps",
+    "horizon",
+    "lags",
+    "period",
+    "tied",
+    "ranks",
+    "ridge",
+    "cv_rmse",
+    "cv_baseline_rmse",
+    "backtest",
+    "backtest_by_step",
+];
+
+/// What [`forecast`] gives.
+pub struct Forecast {
+    /// The next steps, with the ends of their intervals if those were asked for.
+    pub steps: Array<'static>,
+    /// The past, the forecast and its band, if they were asked for.
+    pub charts: Vec<Chart>,
+    /// What was chosen, and how good it is.
+    pub report: Report,
+}
+
+/// Fits the default forecaster to the series of `call`, which is read once, and continues it.
+pub fn forecast(mut call: Call, with_interval: bool, with_charts: bool) -> Result<Forecast> {
+    HOLRR.settle(&mut call)?;
+    let params = Holrr::builder(&call)?;
+    let coverage = call.get(COVERAGE.name)?;
+    let array = series::open(&call, &[])?;
+    in_precision!(call.precision(&[&array]), T => {
+        let series = Series::<T>::read(array)?;
+        let (model, fit) = solve(&params, &series, &call)?;
+        let (fitted, _) = Fitted::conclude(&HOLRR, fit, &call);
+        let outlook = Outlook::from_phase(&model, fitted.schema(), series, 0);
+        let steps = if with_interval { outlook.interval(coverage) } else { outlook.forecast() };
+        let charts = with_charts.then(|| outlook.charts(coverage, &call));
+        let found = fitted.report();
+        let choices = CHOICES.map(|key| (key.to_owned(), found[key].clone()));
+        Ok(Forecast {
+            steps: steps?,
+            charts: charts.transpose()?.unwrap_or_default(),
+            report: Report(choices.into_iter().collect()),
+        })
+    })
+}
 
 fn fit<E: Method>(call: &Call) -> Result<Fit> {
     let params = E::builder(call)?;
     let array = series::open(call, &[])?;
     in_precision!(call.precision(&[&array]), T => {
-        solve(&params, &Series::<T>::read(array, usize::MAX)?, call)
+        Ok(solve(&params, &Series::<T>::read(array)?, call)?.1)
     })
 }
 
-fn solve<E, T: Real>(params: &Params<E>, series: &Series<'_, T>, call: &Call) -> Result<Fit> {
-    let lagged = Lagged::new(call.get("lags")?, call.get("horizon")?);
-    let lagged = lagged.with(call.optional("period")?, Lagged::period);
-    let steps = series.values.view();
-    let fit = params.fit_series(steps, lagged);
-    let fit = fit.map_err(|error| suggest(error, call))?;
-    let score = (call.face == Face::Command).then(|| fit.model.score(steps, 0));
+/// The forecaster of `series`, and the fit that holds it.
+fn solve<E, T: Real>(
+    params: &Params<E>,
+    series: &Series<T>,
+    call: &Call,
+) -> Result<(Forecaster, Fit)> {
+    let lagged = Lagged::automatic(call.get("horizon")?)
+        .with(call.optional("lags")?, Lagged::lags)
+        .with(call.optional("period")?, Lagged::period)
+        .with(call.optional("tied")?, Lagged::tied)
+        .likely_periods(&series.likely_periods())
+        .intervals(call.get("intervals")?);
+    let coverage = call.get(COVERAGE.name)?;
+    let explain = |error| match error {
+        Error::ShortSeries { .. } | Error::NeverObserved { .. } => series.explain(error),
+        error => suggest(error, call),
+    };
+    let steps = series.steps.view();
+    let fit = params.fit_series(steps, lagged).map_err(explain)?;
+    let backtest = call.get::<bool>("backtest")?.then(|| {
+        let backtest = params.backtest_series(steps, lagged, coverage);
+        backtest
+            .map_err(explain)
+            .context("the backtest fits only the first four fifths of the series")
+    });
+    let backtest = backtest.transpose()?;
+    let model = fit.model.clone();
+    let score = (call.face == Face::Command).then(|| model.score(steps, 0));
     let training = Training {
         names: Schema::default(),
         precision: Some(T::PRECISION),
-        samples: lagged.windows(steps)?.0.shape()[0] as u64,
+        samples: (series.len() + 1 - model.lags() - model.horizon()) as u64,
         errors: score
             .transpose()?
             .map(|score| (score.rmse, score.baseline_rmse)),
     };
-    let mut fit = conclude(fit, training, call)?.of_samples(&series.values.modes);
+    let mut fit = conclude(fit, training, call)?.of_samples(&series.modes);
     fit.schema.calendar = series.calendar();
-    Ok(fit)
+    fit.schema.report = (fit.schema.report)
+        .put("steps", series.len())
+        .put("gaps", series.gaps())
+        .join(backtest_report(backtest.as_ref()));
+    Ok((model, fit))
 }
 
-/// The modes of the training series, which a schema of version 1 keeps as those of responses.
-fn series_modes(schema: &Schema) -> &[Mode] {
-    if schema.modes.is_empty() {
-        &schema.response_modes
-    } else {
-        &schema.modes
-    }
+/// A mode of steps, which count from the last that is known.
+fn relative(name: &str, steps: impl Iterator<Item = i64>) -> Mode {
+    labelled(name, Labels::Integers(steps.collect()))
 }
 
-/// The names of the regression on the windows, whose steps count from the last that is known.
+fn ahead(model: &Forecaster) -> Mode {
+    relative("horizon", 1..=model.horizon() as i64)
+}
+
+/// The names of the regression on the windows.
 fn of_windows(model: &Forecaster, schema: &Schema) -> Schema {
-    let modes = |name: &str, steps: Vec<i64>| {
-        let steps = Mode {
-            name: Some(name.to_owned()),
-            labels: Some(Labels::Integers(steps)),
-        };
+    let modes = |steps: Mode| {
         let later = series_modes(schema).iter().skip(1).cloned();
         [Mode::default(), steps].into_iter().chain(later).collect()
     };
+    let lags = model.regressor().input_shape()[0] as i64;
     Schema {
-        modes: modes("lag", (1 - model.lags() as i64..=0).collect()),
-        response_modes: modes("horizon", (1..=model.horizon() as i64).collect()),
+        modes: modes(relative("lag", 1 - lags..=0)),
+        response_modes: modes(ahead(model)),
         ..Schema::default()
     }
 }
 
-fn period(model: &Forecaster) -> Option<usize> {
-    model.season().map(|season| season.shape()[0])
-}
-
-/// The phase at which `series` begins: what its dates tell, or else what `call` does.
-fn start<T: Real>(
-    model: &Forecaster,
-    series: &Series<'_, T>,
-    calendar: Option<&Calendar>,
-    call: &Call,
-) -> Result<usize> {
-    let given = call.optional::<usize>("start")?;
-    let Some(dated) = calendar.map_or(Ok(None), |calendar| series.start_on(calendar))? else {
-        return Ok(given.unwrap_or(0));
-    };
-    let period = period(model).unwrap_or(1);
-    let phase = dated.rem_euclid(period as i64) as usize;
-    ensure!(
-        given.is_none_or(|given| given % period == phase),
-        "by its dates the series begins {dated} steps after the training series did, which {} \
-         contradicts; leave that out",
-        call.spell("start")
+/// The weights of `tied`, by lag, variable, step ahead and variable.
+fn tied_weights(model: &Forecaster, tied: &Tied, schema: &Schema) -> Result<Array<'static>> {
+    let weights = tied.weights();
+    let count = weights.cols() / model.horizon();
+    let lags = weights.rows() / count;
+    let mut of_site = of_order(
+        series_modes(schema),
+        model.regressor().response_shape().len(),
     );
-    Ok(phase)
+    match tied.site_mode() {
+        Some(sites) => drop(of_site.remove(sites)),
+        None => of_site.truncate(1),
+    }
+    let variables = |name: &str| Mode {
+        name: Some(name.to_owned()),
+        ..flattened(&of_site, count)
+    };
+    let modes = vec![
+        relative("tied_lag", (1 - lags as i64..=0).rev()),
+        variables("input_variable"),
+        ahead(model),
+        variables("response_variable"),
+    ];
+    let shape = [lags, count, model.horizon(), count];
+    let weights = Tensor::from_vec(&shape, weights.clone().into_vec())?;
+    Ok(Array::from(weights).named("tied_weights").with_modes(modes))
 }
 
 impl Model for Forecaster {
     fn describe(&self, schema: &Schema) -> Report {
+        let weights = self.tied().map(Tied::weights);
+        let shared = weights.map_or(0, |weights| weights.rows() * weights.cols());
         self.regressor()
             .describe(schema)
+            .put("parameters", self.regressor().parameter_count() + shared)
             .put("lags", self.lags())
             .put("horizon", self.horizon())
-            .put("period", period(self))
+            .put("period", self.season().map(|_| self.period()))
+            .put("tied", self.tied().is_some())
+            .put("site_mode", self.tied().and_then(Tied::site_mode))
+            .put("intervals", self.has_intervals())
     }
 
     fn implied_params(&self) -> Report {
@@ -169,11 +285,11 @@ impl Model for Forecaster {
     }
 
     fn verbs(&self) -> &'static [Verb] {
-        self.regressor().verbs()
+        &[Verb::Predict, Verb::Interval, Verb::Plot, Verb::Score]
     }
 
     fn options(&self, _: Verb) -> &'static [&'static str] {
-        &["start"]
+        &["start", COVERAGE.name]
     }
 
     fn arrays(&self, schema: &Schema, dense: bool) -> Result<Vec<Array<'static>>> {
@@ -193,7 +309,8 @@ impl Model for Forecaster {
                 .with_modes(series_modes(schema).to_vec())
                 .for_samples(&[phases])
         });
-        Ok(Vec::from_iter(season))
+        let tied = self.tied().map(|tied| tied_weights(self, tied, schema));
+        Ok(season.into_iter().chain(tied.transpose()?).collect())
     }
 
     fn charts(&self, schema: &Schema) -> Result<Vec<Chart>> {
@@ -210,18 +327,16 @@ impl Model for Forecaster {
         Ok(charts)
     }
 
-    fn answer(&self, _: Verb, schema: &Schema, call: &Call) -> Result<Dataset<'static>> {
+    fn answer(&self, verb: Verb, schema: &Schema, call: &Call) -> Result<Dataset<'static>> {
         let array = series::open(call, series_modes(schema))?;
-        let calendar = schema.calendar.as_ref().and_then(Calendar::new);
+        let coverage = call.get(COVERAGE.name)?;
         in_precision!(prediction_precision(&array, schema, call), T => {
-            let series = Series::<T>::read(array, self.lags())?;
-            let start = start(self, &series, calendar.as_ref(), call)?;
-            let forecast = Array::from(self.predict(series.values.view(), start)?);
-            let time = Mode {
-                name: series.values.modes[0].name.clone(),
-                labels: series.next(calendar.as_ref(), self.horizon()),
-            };
-            Ok(forecast.with_modes(series_modes(schema).to_vec()).for_samples(&[time]).into())
+            let outlook = Outlook::new(self, schema, Series::<T>::read(array)?, call)?;
+            Ok(match verb {
+                Verb::Interval => outlook.interval(coverage)?.into(),
+                Verb::Plot => Dataset::Charts(outlook.charts(coverage, call)?),
+                _ => outlook.forecast()?.into(),
+            })
         })
     }
 
@@ -231,11 +346,9 @@ impl Model for Forecaster {
             Usage("a forecaster is scored on one file: a series".into())
         );
         let array = series::open(call, series_modes(schema))?;
-        let calendar = schema.calendar.as_ref().and_then(Calendar::new);
         in_precision!(call.precision(&[&array]), T => {
-            let series = Series::<T>::read(array, usize::MAX)?;
-            let start = start(self, &series, calendar.as_ref(), call)?;
-            Ok(scores(self.score(series.values.view(), start)?))
+            let outlook = Outlook::new(self, schema, Series::<T>::read(array)?, call)?;
+            outlook.score(call.get(COVERAGE.name)?)
         })
     }
 }
