@@ -43,7 +43,7 @@ CASES = [
     (polyad.RRR(1), (X, Y), "predict", (X,)),
     (polyad.HOLRR([1, 1, 1]), (X, Y), "predict", (X,)),
     (polyad.HOLRRCV(split="shuffled"), (X, Y), "predict", (X,)),
-    (polyad.Forecaster(2, 3, regressor=polyad.Ridge()), (Y[:60],), "predict", (Y,)),
+    (polyad.Forecaster(2, 3, 1, regressor=polyad.Ridge()), (Y[:60],), "predict", (Y,)),
     (polyad.SpectralWA(), (TEXTS,), "score_samples", (TEXTS,)),
     (polyad.NonlinearWA(4, max_iter=1), (WORDS,), "predict_proba", (WORDS,)),
     (polyad.RNN(4, max_iter=1), (TEXTS,), "transform", (TEXTS,)),

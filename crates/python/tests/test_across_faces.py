@@ -336,6 +336,8 @@ def assert_same(found, expected):
         assert_allclose(np.reshape(found, expected.shape), expected, rtol=1e-6, atol=1e-9)
     elif isinstance(expected, np.ndarray):
         assert np.ravel(found).tolist() == expected.ravel().tolist()
+    elif expected is None:
+        assert found is None
     else:
         assert found == pytest.approx(expected, rel=1e-6, abs=1e-9)
 

@@ -73,6 +73,18 @@ def test_every_layout_and_both_faces_give_one_forecast():
     assert_allclose(np.load("f.npy"), np.stack([expected, *model.predict_interval(table, 0.8)], -1))
 
 
+@needs_command
+def test_a_blank_line_in_one_column_is_a_gap_unless_all_lines_are_spaced():
+    values = seasonal()[0]["north"].to_numpy(copy=True)
+    Path("spaced.csv").write_text("\n\n".join(map(str, values)))
+    assert command("forecast", "spaced.csv")["gaps"] == 0
+    values[[40, 41, 100]] = np.nan
+    cells = ["" if np.isnan(value) else str(value) for value in values]
+    Path("s.csv").write_text("\n".join(["north", *cells[:70], "# moved", *cells[70:], "", ""]))
+    expected = polyad.Forecaster().fit(values).predict(values)
+    assert_allclose(command("forecast", "s.csv")["rows"], [expected])
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_undated_rows_are_put_in_their_phase_or_refused(seed):
     table, truth = seasonal(count=160, seed=seed)
@@ -92,7 +104,7 @@ def test_later_rows_have_their_gaps_on_the_training_calendar():
     model = polyad.Forecaster(4, 2).fit(table).set_output(predict="pandas")
     # From Thursday to Tuesday without the weekend, which alone would pass for business days.
     recent = table["2001-05-03":"2001-05-08"]
-    is_weekday = recent.index.dayofweek < 5
+    is_weekday = recent.index.day_of_week < 5
     blanked = recent.copy()
     blanked[~is_weekday] = np.nan
     forecast = model.predict(recent[is_weekday])

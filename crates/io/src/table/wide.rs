@@ -18,11 +18,13 @@ pub(super) fn read(body: &Body, mut notes: Vec<String>) -> Result<Table> {
     let mut labels = Vec::new();
     let mut empty = Vec::new();
     let mut blank = Vec::new();
+    let mut lines = Vec::new();
     let mut last_line = layout.head[0].line;
     body.visit(|row| {
         // With one column, a blank line may have been meant as a missing value.
         if layout.width == 1 {
             blank.extend(last_line + 1..row.line);
+            lines.extend(body.options.series.then_some(row.line));
         }
         // Spreadsheets pad a sheet with empty rows, but pandas writes a row of gaps so.
         if row.filled() == 0 && (row.len() > 1 || layout.width > 1) {
@@ -41,6 +43,21 @@ pub(super) fn read(body: &Body, mut notes: Vec<String>) -> Result<Table> {
         labels.extend((!parts.is_empty()).then(|| parts.join(" ").trim().to_owned()));
         Ok(true)
     })?;
+    // In a series such a line is a step, unless the whole file is double-spaced.
+    if body.options.series && !blank.is_empty() && width == 1 {
+        let is_comment = |line: &usize| body.sheet.comments.binary_search(line).is_ok();
+        let is_spaced = lines.is_sorted_by(|a, b| a + 1 < *b);
+        if !is_spaced {
+            let steps = (lines[0]..=last_line).filter(|line| !is_comment(line));
+            let reading = |line| {
+                lines
+                    .binary_search(&line)
+                    .map_or(f64::NAN, |row| values[row])
+            };
+            values = steps.map(reading).collect();
+            empty.extend(blank.drain(..).filter(|line| !is_comment(line)));
+        }
+    }
     let gaps = empty.iter().filter(|&&line| line < last_line);
     note(
         &mut notes,

@@ -147,6 +147,12 @@ pub fn forecast(mut call: Call, with_interval: bool, with_charts: bool) -> Resul
     in_precision!(call.precision(&[&array]), T => {
         let series = Series::<T>::read(array)?;
         let (model, fit) = solve(&params, &series, &call)?;
+        ensure!(
+            model.has_intervals() || !with_interval,
+            "a series of {} steps is too short to learn the intervals of {} further ones",
+            series.len(),
+            model.horizon()
+        );
         let (fitted, _) = Fitted::conclude(&HOLRR, fit, &call);
         let outlook = Outlook::from_phase(&model, fitted.schema(), series, 0);
         let steps = if with_interval { outlook.interval(coverage) } else { outlook.forecast() };
