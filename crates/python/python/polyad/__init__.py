@@ -7,7 +7,6 @@ runs in Rust without the GIL, Ctrl-C stops it, and `verbose=True` shows its prog
 # ruff: noqa: F403
 from . import (
     _decomp,
-    _forecasts,
     _latent,
     _linear,
     _parafac2,
@@ -21,7 +20,6 @@ from . import (
 )
 from ._base import load
 from ._decomp import *
-from ._forecasts import *
 from ._latent import *
 from ._linear import *
 from ._parafac2 import *
@@ -36,7 +34,6 @@ from ._tensors import *
 
 __all__ = ["__version__", "load"]
 __all__ += _decomp.__all__
-__all__ += _forecasts.__all__
 __all__ += _latent.__all__
 __all__ += _linear.__all__
 __all__ += _parafac2.__all__

@@ -157,9 +157,9 @@ class Estimator(BaseEstimator):
         answer = self._ask(verb, options, **inputs)
         if "classes" in answer:
             answer["values"] = np.asarray(answer["classes"])[answer["values"].astype(np.intp)]
-        return self._in_form(answer, inputs.get("X"))
+        return self._as_output(answer, inputs.get("X"))
 
-    def _in_form(self, answer: dict[str, Any], x: Data | None = None) -> Any:
+    def _as_output(self, answer: dict[str, Any], x: Data | None = None) -> Any:
         """The array of an `answer` about `x`, in the form that `set_output` chose."""
         form = getattr(self, "_sklearn_output_config", {}).get("predict", "default")
         if form == "default":
