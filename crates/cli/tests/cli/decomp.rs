@@ -46,11 +46,17 @@ fn every_decomposition_reports_the_error_of_its_reconstruction() {
         assert!(fit["baseline_error"].as_f64().unwrap() > 0.5 && fit["precision"] == precision);
         let mut inspected = shell.json("inspect m.polyad --plot m.svg");
         let params = inspected.as_object_mut().unwrap().shift_remove("params");
-        for key in ["samples", "unusual_samples"] {
+        for key in ["samples", "unusual_samples", "unusual_sample_count"] {
             let figures = inspected.as_object_mut().unwrap().shift_remove(key);
             assert_eq!(figures.is_some(), !method.starts_with("tt"), "{method}");
         }
-        assert!(params.is_some() && inspected == fit);
+        let labels = inspected
+            .as_object_mut()
+            .unwrap()
+            .shift_remove("leading_labels");
+        assert_eq!(labels.is_some(), method.starts_with("cp"), "{method}");
+        assert!(params.is_some());
+        assert_eq!(inspected, fit, "{method}");
         assert!(
             String::from_utf8(shell.bytes("m.svg"))
                 .unwrap()
