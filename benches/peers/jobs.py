@@ -94,6 +94,20 @@ def holrr(
     return Job(name, title, arrays, options, aims, flops(samples), growth)
 
 
+def cp_regression(name: str, ridge: float | None) -> Job:
+    """A weight of rank 2 and unit norm, and noise of 0.1. The error is that on 1000 new images."""
+
+    def arrays(rng: np.random.Generator) -> Arrays:
+        weight = planted(rng, (32, 32), (2, 2))
+        x = rng.standard_normal((1300, 32, 32))
+        y = np.tensordot(x, weight / np.linalg.norm(weight)) + 0.1 * rng.standard_normal(1300)
+        return {"x": x[:300], "y": y[:300], "test_x": x[300:], "test_y": y[300:]}
+
+    title = f"CP regression, N = 300, 32², rank 2, ridge {'given' if ridge else 'chosen'}"
+    options = {"method": "cp_regression", "rank": 2, "ridge": ridge}
+    return Job(name, title, arrays, options, {"TensorLy": 10})
+
+
 def tucker(
     name: str, shape: Ranks, ranks: Ranks, aims: dict[str, float], hooi: bool = False
 ) -> Job:
@@ -313,6 +327,8 @@ JOBS = [
         for order in (3, 4)
         for rank in (16, 64)
     ),
+    cp_regression("regression-cp", None),
+    cp_regression("regression-cp-ridge", 3e-3),
     poisson(),
     parafac2("multiway-parafac2", "TensorLy", False),
     parafac2("multiway-parafac2-nonnegative", "MatCoupLy", True),

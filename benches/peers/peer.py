@@ -50,6 +50,18 @@ def holrr(peer: str, x: Array, y: Array, ranks: Ranks, gamma: float | None) -> R
     )
 
 
+def cp_regression(
+    _: str, x: Array, y: Array, test_x: Array, test_y: Array, rank: int, ridge: float | None
+) -> Run:
+    """With the peer's default ridge, which is on another scale than ours. It cannot choose one."""
+    from tensorly.regression import CPRegressor
+
+    return (
+        lambda: CPRegressor(rank, random_state=0, verbose=0).fit(x, y),
+        lambda model: rms(test_y - model.predict(test_x)),
+    )
+
+
 def tucker(peer: str, x: Array, ranks: Ranks, hooi: bool) -> Run:
     def error(model: Any) -> float:
         return rms(x - tuned.expand(*model)) / rms(x)

@@ -8,7 +8,7 @@ use polyad_decomp::{Cp, CpParams, CpSolver, Parafac2, Tucker};
 use polyad_io::sequences::{read_pautomac_solution, read_strings};
 use polyad_io::{ArrayFile, ReadOptions};
 use polyad_moments::{Counts, SphericalMixture, SteinClassifier, SteinFeatures, Topics};
-use polyad_regression::{Holrr, Kernel};
+use polyad_regression::{CpRegressor, Holrr, Kernel};
 use polyad_tensor_core::{Matrix, Real, Repeats, SparseTensor, Tensor, TensorRef, mode_product};
 use serde::Deserialize;
 
@@ -23,6 +23,11 @@ enum Job {
     Holrr {
         ranks: Vec<usize>,
         gamma: Option<f64>,
+    },
+    #[serde(rename = "cp_regression")]
+    CpRegression {
+        rank: usize,
+        ridge: Option<f64>,
     },
     Tucker {
         ranks: Vec<usize>,
@@ -116,6 +121,20 @@ impl<'a> Folder<'a> {
                 Runs::new(
                     || Ok(params.fit(x.view(), y.view())?),
                     |fit| Ok(fit.model.score(x.view(), y.view())?.rmse),
+                )
+            }
+            Job::CpRegression { rank, ridge } => {
+                let x = self.data::<T>("x.npy")?;
+                let y = self.data("y.npy")?;
+                let test_x = self.array::<T>("test_x.npy")?;
+                let test_y = self.array("test_y.npy")?;
+                let params = CpRegressor::params().rank(rank);
+                let params = ridge
+                    .into_iter()
+                    .fold(params, |all, ridge| all.ridge(ridge));
+                Runs::new(
+                    || Ok(params.fit(x.view(), y.view())?),
+                    |fit| Ok(fit.model.score(test_x.view(), test_y.view())?.rmse),
                 )
             }
             Job::Tucker { ranks, hooi } => {

@@ -11,7 +11,7 @@ use polyad_moments::{
     LinearClassifier, Link, Moments, Network, Nonlinearity, Pca, Projection, ScoreMatching, Start,
     SteinClassifier, SteinFeatures, Subspace,
 };
-use polyad_regression::{Folds, Holrr, Kernel, Lagged, Ridge, Rrr};
+use polyad_regression::{CpClassifier, CpRegressor, Folds, Holrr, Kernel, Lagged, Ridge, Rrr};
 use polyad_tensor_core::{Matrix, Random};
 use polyad_tests::{models, outputs, probe, probe_graphs, probe_strings, probe_treebank};
 
@@ -58,6 +58,12 @@ fn main() -> Result<()> {
             .fit(&slices)?
             .model,
     )?;
+
+    let from_tensors = CpRegressor::params().rank(2).ridge(0.01);
+    keep("", &from_tensors.fit(y, x)?.model)?;
+    let thirds = Vec::from_iter((0..3).cycle().take(y.shape()[0]));
+    let from_tensors = CpClassifier::params().rank(2).ridge(0.01);
+    keep("", &from_tensors.fit(y, &thirds)?.model)?;
 
     let holrr = Holrr::params().ranks([2, 2, 1]).ridge(0.5);
     keep("-holrr", &holrr.fit(x, y)?.model)?;

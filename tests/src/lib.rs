@@ -16,7 +16,7 @@ use polyad_moments::{
     Cca, CrossMoments, Energy, Gaussian, GaussianMixture, GlmMixture, LinearClassifier, Moments,
     Network, Pca, Projection, SteinClassifier, SteinFeatures, Subspace,
 };
-use polyad_regression::{Forecaster, Holrr, Regressor, Statistics};
+use polyad_regression::{CpClassifier, CpRegressor, Forecaster, Holrr, Regressor, Statistics};
 use polyad_tensor_core::{Precision, Real, Tensor};
 
 #[cfg(doctest)]
@@ -24,6 +24,7 @@ use polyad_tensor_core::{Precision, Real, Tensor};
 #[doc = include_str!("../../docs/decompositions.md")]
 #[doc = include_str!("../../docs/regression.md")]
 #[doc = include_str!("../../docs/forecasts.md")]
+#[doc = include_str!("../../docs/cp-regression.md")]
 #[doc = include_str!("../../docs/automata.md")]
 #[doc = include_str!("../../docs/trees.md")]
 #[doc = include_str!("../../docs/circles-and-pictures.md")]
@@ -158,6 +159,16 @@ pub fn outputs(file: &ModelFile) -> Result<Vec<f64>> {
                 .load::<GraphClassifier>()?
                 .probabilities(&probe_graphs()?)?
                 .into_vec());
+        }
+        ("cp-regressor", _) => {
+            let model = file.load::<CpRegressor>()?;
+            let x = probe(&[&[2], &model.weights().input_shape()[..]].concat())?;
+            model.predict(x.view())?
+        }
+        ("cp-classifier", _) => {
+            let model = file.load::<CpClassifier>()?;
+            let x = probe(&[&[2], &model.weights().input_shape()[..]].concat())?;
+            return Ok(model.probabilities(x.view())?.into_vec());
         }
         ("regressor", _) => predict(file.load()?)?,
         ("regression-statistics", _) => predict(

@@ -178,8 +178,8 @@ impl Attribute {
 /// What an adapter's fit gives.
 pub struct Fit {
     pub(crate) model: Box<dyn Model>,
-    /// What the model is to remember. The estimator is added to it, and the parameters that it
-    /// does not set itself.
+    /// What the model is to remember. The estimator and the parameters are added to it, unless
+    /// it sets them itself.
     pub(crate) schema: Schema,
     /// The arrays for the output ports, under their names.
     pub(crate) outputs: Vec<Array<'static>>,

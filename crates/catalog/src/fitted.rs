@@ -51,7 +51,9 @@ impl Fitted {
             mut schema,
             outputs,
         } = fit;
-        schema.estimator = Some(estimator.name.to_owned());
+        schema
+            .estimator
+            .get_or_insert_with(|| estimator.name.to_owned());
         let replaced = std::mem::replace(&mut schema.params, call.params.clone());
         schema.params.extend(replaced);
         (Self { model, schema }, outputs)

@@ -43,6 +43,8 @@ CASES = [
     (polyad.RRR(1), (X, Y), "predict", (X,)),
     (polyad.HOLRR([1, 1, 1]), (X, Y), "predict", (X,)),
     (polyad.HOLRRCV(split="shuffled"), (X, Y), "predict", (X,)),
+    (polyad.CPRegressor(), (X[:200].reshape(-1, 2, 2), Y[:200]), "predict", (X.reshape(-1, 2, 2),)),
+    (polyad.CPClassifier(), (X[:200], X[:200, 0] > 0), "predict_proba", (X,)),
     (polyad.Forecaster(2, 3, 1, regressor=polyad.Ridge()), (Y[:60],), "predict", (Y,)),
     (polyad.SpectralWA(), (TEXTS,), "score_samples", (TEXTS,)),
     (polyad.NonlinearWA(4, max_iter=1), (WORDS,), "predict_proba", (WORDS,)),

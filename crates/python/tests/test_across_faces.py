@@ -148,6 +148,14 @@ CASES = {
         polyad.HOLRR([2, 2], None, fit_intercept=False), "--ranks 2,2 --no-intercept"
     ),
     "holrr-cv": regression(polyad.HOLRRCV(split="forward"), ""),
+    "cp-regressor": Case(
+        polyad.CPRegressor(2, cv=3),
+        "x.csv y.csv --rank 2 --folds 3",
+        {"x.csv": WALKS, "y.csv": WALKS.sum("step").to_pandas().rename_axis(columns=None)[::-1]},
+        "predict x.csv",
+        lambda model: model.predict(WALKS),
+    ),
+    "cp-classifier": supervised(polyad.CPClassifier(alpha=1e-3), "--ridge 1e-3", PETS, "predict"),
     "ridge-forecaster": forecast(
         polyad.Ridge(0.5),
         "--ridge 0.5 --lags 2 --period 12 --no-intervals",

@@ -17,7 +17,7 @@ def run_examples(name):
     return variables
 
 
-@pytest.mark.parametrize("name", ["python", "labels", "sparse", "parafac2"])
+@pytest.mark.parametrize("name", ["python", "labels", "sparse", "parafac2", "cp-regression"])
 def test_the_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run_examples(name)

@@ -9,6 +9,8 @@ ESTIMATORS = [
     polyad.RRR(2),
     polyad.HOLRR(),
     polyad.HOLRRCV(),
+    polyad.CPRegressor(),
+    polyad.CPClassifier(),
     polyad.TwoLayerNetwork(),
     polyad.GLMMixture(),
     polyad.SteinClassifier(),

@@ -86,6 +86,12 @@ pub enum Error {
     )]
     TooManyFolds { parts: usize, samples: usize },
 
+    #[error("all samples are of one class, but a classifier needs at least two")]
+    OneClass,
+
+    #[error("class {class} has no sample; number the classes from 0, without gaps")]
+    EmptyClass { class: usize },
+
     #[error("fold {fold} {reason}")]
     InvalidSplit { fold: usize, reason: String },
 

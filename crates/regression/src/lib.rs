@@ -28,11 +28,13 @@
 //!
 //! Whatever is left out of the ranks, the ridge and a [`Kernel`]'s width is chosen by a [`Search`]
 //! over all of them. [`Statistics`] fit data that does not fit in memory, and a [`Forecaster`]
-//! continues a series.
+//! continues a series. Where the inputs are the tensors, [`CpRegressor`] and [`CpClassifier`] give
+//! their weights a low CP rank.
 //!
 //! Data may be `f32` or `f64`. Products with the responses, which are nearly all the work, run in
 //! the data's precision; the solves and the fitted [`Regressor`] are always `f64`.
 
+mod cp;
 mod error;
 mod fit;
 mod gaps;
@@ -48,6 +50,9 @@ mod spectrum;
 mod statistics;
 mod training;
 
+pub use cp::{
+    ClassErrors, CpClassifier, CpFit, CpParams, CpRegressor, CpSearch, CpTrial, CpWeights,
+};
 pub use error::{Error, Result};
 pub use fit::Fit;
 pub use kernel::Kernel;

@@ -5,7 +5,7 @@ use polyad_decomp::{
     Cp, Eigenpair, Parafac2, RobustPca, SymmetricCp, TensorTrain, TruncatedEigen, TruncatedSvd,
     Tucker,
 };
-use polyad_regression::{Holrr, Kernel, Lagged, Params, Ridge, Rrr};
+use polyad_regression::{CpRegressor, Holrr, Kernel, Lagged, Params, Ridge, Rrr};
 use polyad_tensor_core::{Matrix, Random, Tensor, TensorRef};
 
 use crate::case::Case;
@@ -75,6 +75,17 @@ fn values(
 pub(crate) fn cases() -> Vec<Case> {
     let of_cp = |model: &Cp, _: &Matrix| Ok(model.reconstruct()?.into_vec());
     vec![
+        Case::new(
+            "CP regression",
+            rows(),
+            1,
+            |rows, observer| {
+                let (responses, inputs) = pairs(rows)?;
+                let params = CpRegressor::params().rank(2).observer(observer);
+                Ok(params.fit(inputs.view(), responses)?.model)
+            },
+            |model, rows| Ok(model.predict(pairs(rows)?.1.view())?.into_vec()),
+        ),
         Case::new(
             "PARAFAC2",
             rows(),

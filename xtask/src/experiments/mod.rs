@@ -2,6 +2,7 @@
 
 mod ccds;
 mod cp_rank;
+mod cp_regression;
 mod decompositions;
 mod dictionary;
 mod flights;
@@ -37,6 +38,7 @@ pub const ALL: &[Experiment] = &[
     parking::EXPERIMENT,
     flights::EXPERIMENT,
     image_recovery::EXPERIMENT,
+    cp_regression::EXPERIMENT,
     regression_synthetic::EXPERIMENT,
     meteo_uk::EXPERIMENT,
     ccds::EXPERIMENT,

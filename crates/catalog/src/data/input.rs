@@ -191,6 +191,16 @@ impl<'a> Input<'a> {
         matches!(self.source, Source::Memory(Dataset::Classes(_)))
     }
 
+    /// Whether it is a file with a name for each sample, which can only be a class.
+    pub(crate) fn holds_names(&self) -> Result<bool> {
+        Ok(match &self.source {
+            Source::File(path, reading) if self.can_stream() => {
+                read_text_column(path, &reading.options)?.is_some()
+            }
+            _ => false,
+        })
+    }
+
     /// The input as one class for each sample. Those of an array are whole numbers.
     pub(crate) fn classes(&self) -> Result<Classified> {
         if let Source::Memory(Dataset::Classes(classified)) = &self.source {

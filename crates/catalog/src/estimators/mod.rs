@@ -24,6 +24,7 @@ mod decomp {
 mod statistics;
 
 mod regression {
+    pub(super) mod cp;
     mod findings;
     pub(super) mod forecasters;
     mod model;
@@ -105,6 +106,8 @@ pub static ESTIMATORS: &[&Estimator] = &[
     &regression::forecasters::RIDGE,
     &regression::forecasters::RRR,
     &regression::forecasters::HOLRR,
+    &regression::cp::REGRESSOR,
+    &regression::cp::CLASSIFIER,
     &regression::sums::RIDGE,
     &regression::sums::RRR,
     &regression::sums::HOLRR,

@@ -42,6 +42,8 @@ mod regression {
     kind!("regressor", 1, polyad_regression::Regressor);
     kind!("forecaster", 2, polyad_regression::Forecaster);
     kind!("regression-statistics", 1, polyad_regression::Statistics);
+    kind!("cp-regressor", 1, polyad_regression::CpRegressor);
+    kind!("cp-classifier", 1, polyad_regression::CpClassifier);
 }
 
 #[cfg(feature = "automata")]

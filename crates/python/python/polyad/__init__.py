@@ -6,6 +6,7 @@ runs in Rust without the GIL, Ctrl-C stops it, and `verbose=True` shows its prog
 
 # ruff: noqa: F403
 from . import (
+    _cp_regression,
     _decomp,
     _latent,
     _linear,
@@ -19,6 +20,7 @@ from . import (
     _tensors,
 )
 from ._base import load
+from ._cp_regression import *
 from ._decomp import *
 from ._latent import *
 from ._linear import *
@@ -33,6 +35,7 @@ from ._tables import *
 from ._tensors import *
 
 __all__ = ["__version__", "load"]
+__all__ += _cp_regression.__all__
 __all__ += _decomp.__all__
 __all__ += _latent.__all__
 __all__ += _linear.__all__

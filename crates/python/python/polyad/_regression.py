@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
-from sklearn.model_selection import check_cv
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
@@ -20,18 +19,13 @@ from . import _polyad, _views
 from ._arrays import Array, complete, masked_as_nan
 from ._base import Estimator
 from ._calls import Data, array, full_array, parcels, progress, to_json
+from ._folds import lists_folds, with_listed_folds
 from ._modes import Mode
 from ._partitions import Job, partitions
-from ._roles import in_order_of
 
 __all__ = ["HOLRR", "HOLRRCV", "RRR", "Forecaster", "Ridge"]
 
 Self = TypeVar("Self", bound="Regressor")
-
-
-def _lists_folds(cv: Any) -> bool:
-    """Whether `cv` is a splitter or a list of splits, and not a number of folds."""
-    return not (cv is None or isinstance(cv, Number | str))
 
 
 def _weights(sample_weight: Any, count: int) -> Data | None:
@@ -92,19 +86,7 @@ class Regressor(RegressorMixin, Estimator):
 
     def _params_on(self, X: Any, y: Any = None, groups: Any = None) -> dict[str, Any]:
         """The parameters, with the folds that a splitter makes of these samples."""
-        if _lists_folds(self.cv):
-            y, groups = in_order_of(X, y, groups)
-            folds = check_cv(self.cv).split(X, y, groups)
-            rows = np.arange(X.shape[0] if hasattr(X, "shape") else len(X))
-            # A fold may also be two masks.
-            listed = [
-                [rows[part] if np.asarray(part).dtype == bool else part for part in fold]
-                for fold in folds
-            ]
-            return self._params() | {"cv": listed}
-        if groups is not None:
-            raise ValueError("groups need a splitter that takes them, such as cv=GroupKFold()")
-        return self._params()
+        return with_listed_folds(self._params(), X, y, groups)
 
     def _samples(self, X: Any, y: Any, sample_weight: Any, reset: bool = False) -> dict[str, Any]:
         if y is None:
@@ -138,7 +120,7 @@ class Regressor(RegressorMixin, Estimator):
         return super()._adopt(state)
 
     def _check_sums(self) -> None:
-        if self.kernel != "linear" or self.missing or _lists_folds(self.cv):
+        if self.kernel != "linear" or self.missing or lists_folds(self.cv):
             raise CannotContinueError(
                 "partial_fit needs the linear kernel and a number for cv, and takes no gaps"
             )
@@ -175,7 +157,7 @@ class Regressor(RegressorMixin, Estimator):
         return self
 
     def _on_dask(self, X: Any, y: Any, sample_weight: Any = None) -> Job:
-        if _lists_folds(self.cv):
+        if lists_folds(self.cv):
             raise TypeError("on Dask cv must be a number of folds")
         has_weights = not (sample_weight is None or isinstance(sample_weight, Number))
         parts = (

@@ -46,7 +46,7 @@ pub(crate) struct Choice {
 }
 
 impl Settings {
-    pub(super) fn new(method: Method) -> Self {
+    pub(crate) fn new(method: Method) -> Self {
         Self {
             method,
             ranks: (method == Method::Ridge).then(Vec::new),

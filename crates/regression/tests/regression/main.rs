@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod cases;
+mod cp;
 mod folds;
 mod forecasts;
 mod gaps;

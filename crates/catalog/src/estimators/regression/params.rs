@@ -57,6 +57,19 @@ pub(super) const MISSING: Param = Param::switch("missing", "missing")
     .excludes(&["statistics"])
     .help("Treat NaN in the responses as a gap.");
 
+pub(super) const CV: Param = Param::new("cv", "folds", Type::Other("int, splitter or iterable"))
+    .unset("5")
+    .excludes(&["statistics"])
+    .help("The number of folds of a search, or the training and the test rows of each.");
+
+pub(super) const SPLIT: Param = Param::new("split", "split", Type::Choice(&SPLITS))
+    .default("auto")
+    .excludes(&["statistics"])
+    .help(
+        "How the samples are split into folds: into blocks, at random, or forward, each block \
+             being predicted from those before it. Auto shuffles only rows that were sorted.",
+    );
+
 pub(super) const SHARED: &[Param] = &[
     Param::new("kernel", "kernel", Type::Choice(&KERNELS))
         .default("linear")
@@ -82,17 +95,8 @@ pub(super) const SHARED: &[Param] = &[
     Param::new("alphas", "ridges", Type::Numbers)
         .unset("a grid that follows the spectrum of the inputs")
         .help("Cross-validate the ridge among these, in place of giving one."),
-    Param::new("cv", "folds", Type::Other("int, splitter or iterable"))
-        .unset("5")
-        .excludes(&["statistics"])
-        .help("The number of folds of a search, or the training and the test rows of each."),
-    Param::new("split", "split", Type::Choice(&SPLITS))
-        .default("auto")
-        .excludes(&["statistics"])
-        .help(
-            "How the samples are split into folds: into blocks, at random, or forward, each block \
-             being predicted from those before it. Auto shuffles only rows that were sorted.",
-        ),
+    CV,
+    SPLIT,
     Param::switch("store_cv_results", "").help("Keep the table of the search in `cv_results_`."),
     SEED,
     VERBOSE,
@@ -124,7 +128,7 @@ pub(super) trait Method: Sized + Send + Sync + 'static {
                 Params::ridge,
             ),
         };
-        with_folds(params, call)
+        with_folds(params, Params::folds, Params::splits, call)
     }
 }
 
@@ -182,22 +186,25 @@ fn kernel(call: &Call) -> Result<Kernel> {
     })
 }
 
-fn with_folds<E>(params: Params<E>, call: &Call) -> Result<Params<E>> {
+/// Gives `params` the folds of `call`, by its setter for a kind of folds or that for listed ones.
+pub(super) fn with_folds<P>(
+    params: P,
+    set_folds: fn(P, Folds) -> P,
+    set_splits: fn(P, Vec<Split>) -> P,
+    call: &Call,
+) -> Result<P> {
     let folds = call.choice("split", &SPLITS)?;
     Ok(match &call.params["cv"] {
         Value::Null if !call.is_given("split") => params,
-        Value::Null => params.folds(folds(DEFAULT_FOLDS)),
-        Value::Number(_) => params.folds(folds(call.get("cv")?)),
+        Value::Null => set_folds(params, folds(DEFAULT_FOLDS)),
+        Value::Number(_) => set_folds(params, folds(call.get("cv")?)),
         Value::Array(_) => {
             call.refuse(&["split"], "on folds that are listed")?;
             let listed = call.get::<Vec<[Vec<usize>; 2]>>("cv");
             let listed =
                 listed.context("a fold is a list of training rows and one of test rows")?;
-            params.splits(
-                listed
-                    .into_iter()
-                    .map(|[train, test]| Split { train, test }),
-            )
+            let split = |[train, test]: [Vec<usize>; 2]| Split { train, test };
+            set_splits(params, listed.into_iter().map(split).collect())
         }
         other => bail!(WrongType(format!(
             "{} is {other}, but must be a number of folds or a list of them",
