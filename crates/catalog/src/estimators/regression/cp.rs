@@ -55,8 +55,8 @@ const PARAMS: &[Param] = &[
     Param::new("standardize", "standardize", Type::Switch)
         .unset("cross-validated where scales differ widely, unless a ridge is given")
         .help("Make the slices of each mode of the inputs equally large."),
-    Param { excludes: &[], ..CV },
-    Param { excludes: &[], ..SPLIT },
+    CV.excludes(&[]),
+    SPLIT.excludes(&[]),
     Param::new("max_iter", "max-steps", Type::Count)
         .default("1000")
         .help("The most steps of a descent under the last ridge."),
@@ -184,14 +184,14 @@ fn arrays(
     dense: bool,
 ) -> Result<Vec<Array<'static>>> {
     let cp = weights.cp();
-    let mut modes = schema.modes_of_order(cp.order()).split_off(1);
+    let mut modes = schema.modes_of_order(cp.factors().len()).split_off(1);
     modes.push(outputs.clone());
     let of_weights = Schema {
         modes: modes.clone(),
         ..Schema::default()
     };
     let mut arrays = cp.arrays(&of_weights, false)?;
-    let intercepts = Array::vector(&weights.intercepts()?).named("intercept");
+    let intercepts = Array::vector(weights.intercepts()?).named("intercept");
     arrays.push(intercepts.with_modes(vec![outputs]));
     if dense {
         let coefficients = Array::from(cp.reconstruct()?).named("coefficients");
