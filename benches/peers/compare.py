@@ -8,6 +8,8 @@ import fnmatch
 import json
 import math
 import os
+import platform
+import re
 import subprocess
 import sys
 import tempfile
@@ -21,12 +23,18 @@ from jobs import ENTRIES, JOBS, Arrays, Job
 THREADS, ROUNDS = 2, 2
 # A peer that takes longer runs once.
 SLOW = 3.0
-# How much worse an error may be. These two methods report a value instead, which must agree.
-SLACK, VALUES = 1e-4, ("product", "contraction")
+# How much worse an error may be. These methods report a value instead, which must agree.
+SLACK, VALUES = 1e-4, ("square", "product", "contraction")
 COLUMNS = ["Job", "Polyad", "MB", "Of peak", "Peer", "Its time", "Its MB", "Speed-up", "Aim"]
 SCALING = ["Job", "`f32`", "Two threads", "One core busy", "Tenfold: flops", "time", "memory"]
 SPARSE = ["Job", "Bytes an entry", "Copies of the factors", "Time for ten times the entries"]
 ERRORS = ["Job", "Polyad's error", "Peer", "Its error"]
+# What keeps Polyad, OpenBLAS and NumPy from AVX-512.
+AVX2 = {
+    "POLYAD_SIMD": "avx2",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+}
 
 Result = dict[str, Any]
 
@@ -36,6 +44,13 @@ def run(*command: object, threads: int = THREADS) -> Result:
     env = os.environ | dict.fromkeys(names, str(threads))
     env |= {"PYTHONWARNINGS": "ignore", "OMP_PROC_BIND": "false"}
     return json.loads(subprocess.check_output(list(map(str, command)), env=env).splitlines()[-1])
+
+
+def processor() -> str:
+    """Linux tells its model. Other systems tell at least its family."""
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return model[1] if model else platform.processor()
 
 
 def save(path: Path, array: Any) -> None:
@@ -77,7 +92,9 @@ def is_as_good(job: Job, ours: float, theirs: float) -> bool:
 class Bench:
     def __init__(self, ours: Path, splearn: Path) -> None:
         self.ours, self.pythons = ours, {"scikit-splearn": splearn}
-        self.peak = THREADS * run(ours, "peak")["flops"]
+        core = run(ours, "peak")
+        self.peak = THREADS * core["flops"]
+        self.instructions = core["instructions"]
         self.worse: list[str] = []
         self.speed_ups: dict[str, float] = {}
         self.error_rows: list[list[str]] = []
@@ -157,13 +174,17 @@ def main() -> None:
     parser.add_argument("splearn", type=Path)
     parser.add_argument("names", nargs="*")
     parser.add_argument("--scaling", action="store_true")
+    parser.add_argument("--avx2", action="store_true")
     parser.add_argument("--chart", type=Path)
     args, known = parser.parse_args(), [job.name for job in JOBS]
     if unknown := [name for name in args.names if not fnmatch.filter(known, name)]:
         parser.error(f"there is no job {', '.join(unknown)}; the jobs are {', '.join(known)}")
     chosen = [match for name in args.names for match in fnmatch.filter(known, name)]
     usual = [job.name for job in JOBS if not args.scaling or job.aims.get("NumPy", 0) > 1]
+    if args.avx2:
+        os.environ.update(AVX2)
     bench, columns = Bench(args.ours, args.splearn), SCALING if args.scaling else COLUMNS
+    print(f"{processor()}, with {bench.instructions}.", end=" ")
     print(f"The peak of {THREADS} threads is {bench.peak / 1e9:.0f} GFLOP/s.\n")
     print_head(columns)
     for job in (job for job in JOBS if job.name in (chosen or usual)):

@@ -74,6 +74,17 @@ def product(mode: int) -> Job:
     )
 
 
+def square(size: int) -> Job:
+    return Job(
+        "square",
+        f"Product of two {size}×{size} matrices",
+        lambda rng: {name: rng.standard_normal((size, size)) for name in "xy"},
+        {"method": "square"},
+        {"OpenBLAS": 0.95},
+        2 * size**3,
+    )
+
+
 def holrr(
     name: str, samples: int, shape: Ranks, ranks: Ranks, gamma: float | None, aims: dict[str, float]
 ) -> Job:
@@ -294,12 +305,13 @@ def network(name: str, what: str, edges: Edges, states: int) -> Job:
 NUMPY, OTHERS = {"NumPy": 1.0}, {"pyttb": 1.0, "TensorLy": 1.0}
 cube = partial(tucker, shape=(300,) * 3, ranks=(20,) * 3)
 JOBS = [
+    square(1500),
     *map(product, range(3)),
-    holrr("holrr", 2000, (200, 64, 64, 8), (20, 10, 10, 4), None, {"NumPy": 1.7, "Ridge": 1.5}),
-    holrr("rbf-holrr", 2000, (50, 16, 16, 4), (20, 8, 8, 3), 0.02, {"NumPy": 1.3}),
-    cube("tucker", aims={"NumPy": 1.3, "pyttb": 5}),
+    holrr("holrr", 2000, (200, 64, 64, 8), (20, 10, 10, 4), None, {"NumPy": 1.7, "Ridge": 1}),
+    holrr("rbf-holrr", 2000, (50, 16, 16, 4), (20, 8, 8, 3), 0.02, {"NumPy": 1.5}),
+    cube("tucker", aims={"NumPy": 1.4, "pyttb": 5}),
     cube("tucker-default", aims={"TensorLy": 50, "TensorLy, randomized": 10}, hooi=True),
-    cp("cp", (200,) * 3, 32, {"NumPy": 1.7, "pyttb": 3, "TensorLy": 4.5}),
+    cp("cp", (200,) * 3, 32, {"NumPy": 2.2, "pyttb": 3, "TensorLy": 4.5}),
     wa(1, 30, 4),
     wa(3, 25, 4),
     wa(12, 12, 3),

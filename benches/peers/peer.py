@@ -35,6 +35,10 @@ def product(_: str, x: Array, u: Array, mode: int) -> Run:
     return lambda: tuned.mode_product(x, u, mode), rms
 
 
+def square(_: str, x: Array, y: Array) -> Run:
+    return lambda: x @ y, rms
+
+
 def holrr(peer: str, x: Array, y: Array, ranks: Ranks, gamma: float | None) -> Run:
     if peer == "Ridge":
         from sklearn.linear_model import Ridge

@@ -20,6 +20,7 @@ enum Job {
     Product {
         mode: usize,
     },
+    Square,
     Holrr {
         ranks: Vec<usize>,
         gamma: Option<f64>,
@@ -108,6 +109,14 @@ impl<'a> Folder<'a> {
                 Runs::new(
                     || Ok(mode_product(x.view(), u.view(), mode)?),
                     |y| Ok(y.view().norm() / (y.len() as f64).sqrt()),
+                )
+            }
+            Job::Square => {
+                let x = self.array::<T>("x.npy")?.into_matrix();
+                let y = self.array::<T>("y.npy")?.into_matrix();
+                Runs::new(
+                    || Ok(x.view().matmul(y.view())?),
+                    |product| Ok(product.view().as_tensor()?.norm() / product.rows() as f64),
                 )
             }
             Job::Holrr { ranks, gamma } => {

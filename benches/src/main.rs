@@ -11,7 +11,10 @@ use crate::jobs::Folder;
 fn main() -> Result<()> {
     let arguments = Vec::from_iter(std::env::args().skip(1));
     let result = match Vec::from_iter(arguments.iter().map(String::as_str))[..] {
-        ["peak"] => serde_json::json!({ "flops": measure::peak_flops() }),
+        ["peak"] => serde_json::json!({
+            "flops": measure::peak_flops(),
+            "instructions": polyad_tensor_core::processor::instructions_name(),
+        }),
         [path] => Folder::new(path).run::<f64>()?.fastest(),
         [path, "f32"] => Folder::new(path).run::<f32>()?.fastest(),
         [path, "median"] => Folder::new(path).run::<f64>()?.median(),

@@ -98,7 +98,7 @@ fn peak_bytes() -> Option<u64> {
 /// The flops a second of one core that multiplies and adds in registers, in `f64`.
 pub(crate) fn peak_flops() -> f64 {
     (0..30)
-        .map(|_| pulp::Arch::new().dispatch(Peak))
+        .map(|_| polyad_tensor_core::processor::instructions().dispatch(Peak))
         .fold(0.0, f64::max)
 }
 

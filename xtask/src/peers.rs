@@ -19,6 +19,10 @@ pub struct Options {
     #[arg(long)]
     scaling: bool,
 
+    /// Keep both sides to AVX2 on a processor that has AVX-512
+    #[arg(long)]
+    avx2: bool,
+
     /// Draw the speed-ups over NumPy
     #[arg(long, value_name = "FILE.svg", conflicts_with = "scaling")]
     chart: Option<PathBuf>,
@@ -81,6 +85,7 @@ pub fn run(options: &Options) -> Result<()> {
         .arg(splearn)
         .args(&options.names);
     compare.args(options.scaling.then_some("--scaling"));
+    compare.args(options.avx2.then_some("--avx2"));
     compare.args(
         options
             .chart

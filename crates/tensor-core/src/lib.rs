@@ -43,6 +43,8 @@ mod ops;
 pub mod parallel;
 mod parameter;
 pub mod passes;
+#[doc(hidden)]
+pub mod processor;
 mod random;
 mod real;
 mod record;

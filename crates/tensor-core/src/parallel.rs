@@ -101,5 +101,5 @@ pub fn steps(range: Range<usize>, step: usize) -> impl Iterator<Item = Range<usi
 /// a shim, which is not inlined if it is large, and then has the baseline instructions only.
 #[inline(always)]
 pub fn vectorize<R>(work: impl FnOnce() -> R) -> R {
-    pulp::Arch::new().dispatch(work)
+    crate::processor::instructions().dispatch(work)
 }

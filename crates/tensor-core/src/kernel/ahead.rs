@@ -5,7 +5,7 @@ use crate::{MatrixRef, Real};
 /// The bytes of a cache line.
 pub(crate) const LINE: usize = 64;
 /// The most cache lines of one request.
-const BURST: usize = 16;
+const BURST: usize = 32;
 
 /// Walks over memory that will be needed next.
 pub(super) struct Ahead {
@@ -14,8 +14,8 @@ pub(super) struct Ahead {
     row_bytes: usize,
     stride: usize,
     rows_left: usize,
-    /// The bytes of one request.
-    step: usize,
+    /// The cache lines of one request.
+    lines: usize,
 }
 
 impl Ahead {
@@ -25,7 +25,7 @@ impl Ahead {
         row_bytes: 0,
         stride: 0,
         rows_left: 0,
-        step: 0,
+        lines: 0,
     };
 
     /// Over the entries of `matrix` in about so many `requests`, if it has a contiguous side.
@@ -51,17 +51,16 @@ impl Ahead {
         } else {
             (rows, row_bytes + LINE - 1)
         };
-        let step = (rows_left * row_bytes)
-            .div_ceil(LINE * requests.max(1))
-            .min(BURST)
-            * LINE;
+        let lines = (rows_left * row_bytes.div_ceil(LINE))
+            .div_ceil(requests.max(1))
+            .min(BURST);
         Self {
             row: matrix.data().as_ptr().cast(),
             offset: 0,
             row_bytes,
             stride,
             rows_left,
-            step,
+            lines,
         }
     }
 
@@ -81,22 +80,35 @@ impl Ahead {
     /// Asks for the next few lines.
     #[inline(always)]
     pub(super) fn request(&mut self) {
-        if self.rows_left > 0 {
-            let (mut offset, end) = (self.offset, self.row_bytes.min(self.offset + self.step));
-            while offset < end {
-                prefetch(self.row.wrapping_add(offset));
-                offset += LINE;
+        let mut lines = self.lines;
+        while lines > 0 && self.rows_left > 0 {
+            let start = self.row.wrapping_add(self.offset);
+            let count = lines.min((self.row_bytes - self.offset).div_ceil(LINE));
+            for line in 0..count {
+                prefetch(start.wrapping_add(line * LINE));
             }
-            self.offset = offset;
-            if offset >= self.row_bytes {
-                (self.row, self.offset) = (self.row.wrapping_add(self.stride), 0);
+            lines -= count;
+            self.offset += count * LINE;
+            if self.offset >= self.row_bytes {
+                self.row = self.row.wrapping_add(self.stride);
+                self.offset = 0;
                 self.rows_left -= 1;
             }
         }
     }
 }
 
-/// Asks for the cache line at `address`, which need not be valid.
+/// Asks for the cache line at `address` in L1. The address need not be valid.
+#[inline(always)]
+pub(super) fn prefetch_near(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(sse) = pulp::core_arch::x86::Sse::try_new() {
+        sse._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    let _ = address;
+}
+
+/// Asks for the cache line at `address` in L2. The address need not be valid.
 #[inline(always)]
 pub(super) fn prefetch(address: *const u8) {
     #[cfg(target_arch = "x86_64")]

@@ -14,29 +14,23 @@ use super::dots::try_dots;
 use super::lanes::Lanes;
 use super::pack::{pack_strips, with_scratch};
 use super::streaming::try_vector_product;
-use super::tile::{GROUP, HEIGHT, Left, Patch, Right, UNROLL, strip_width, tile_height};
-use super::{Output, Product};
+use super::tile::{Patch, RUN, Right, SHORT, TALL, rows_in_tall_tiles, strip_width};
+use super::transposed::try_transposed;
+use super::{FEW, Output, Product};
 use crate::MatrixRef;
 use crate::parallel::steps;
+use crate::processor::caches;
 use crate::supervision::checkpoint;
 
-/// The terms that a tile sums before it writes: at most, and at least if there are so many.
-const DEPTH: usize = 256;
-const LEAST_DEPTH: usize = 32;
-/// The size of a block of the right operand.
-const BLOCK_BYTES: usize = 256 << 10;
-/// The size up to which a result stays in the last cache between visits.
-const CACHED_RESULT_BYTES: usize = 2 << 20;
-/// The size of a band of the left operand, which is packed and fetched at once.
-const BAND_BYTES: usize = 96 << 10;
-/// An operand that meets at most this many rows or columns does not repay packing.
-const FEW: usize = 64;
+/// The fewest terms that a tile sums before it writes, if there are so many.
+const LEAST_DEPTH: usize = 64;
+/// The size up to which a result, or a packed slab of the left operand, stays in the last cache.
+const SLAB_BYTES: usize = 2 << 20;
 /// The widest strip on any machine: four vectors of sixteen lanes.
 const WIDEST: usize = 64;
 
 pub(super) fn multiply<T: Lanes>(arch: Arch, mut out: Output<'_, T>, product: Product<'_, T>) {
-    let Product { a, b, .. } = product;
-    let (m, k, n) = (a.rows(), a.cols(), b.cols());
+    let [m, k, n] = product.sizes();
     if k == 0 && !product.accumulate && n > 0 {
         (0..m).for_each(|i| out.row(i).fill(T::ZERO));
     }
@@ -44,34 +38,79 @@ pub(super) fn multiply<T: Lanes>(arch: Arch, mut out: Output<'_, T>, product: Pr
         || k == 0
         || try_vector_product(&mut out, product)
         || try_dots(arch, &mut out, product)
+        || try_transposed(arch, &mut out, product)
     {
         return;
     }
-    let entries = BLOCK_BYTES / size_of::<T>();
-    // The long operand is best read in long runs.
-    let limit = if n <= 32 && m > n && a.has_contiguous_rows() {
-        3 * DEPTH
-    } else if m <= FEW && is_usable(b) {
-        (entries / 2 / n).clamp(LEAST_DEPTH, DEPTH)
-    } else {
-        DEPTH
-    };
-    let depth = k.div_ceil(k.div_ceil(limit));
-    let most = (entries / depth).clamp(WIDEST, 16 * WIDEST) / WIDEST * WIDEST;
-    let width = n.div_ceil(n.div_ceil(most)).next_multiple_of(WIDEST);
-    let band = (BAND_BYTES / size_of::<T>() / depth)
-        .clamp(1, m)
-        .next_multiple_of(GROUP);
-    with_scratch(depth * (width + band), |scratch| {
+    by_blocks(arch, &mut out, product);
+}
+
+/// The product of operands that are not empty.
+pub(super) fn by_blocks<T: Lanes>(arch: Arch, out: &mut Output<'_, T>, product: Product<'_, T>) {
+    let cuts = Cuts::of(product);
+    let packed_rows = cuts.slab.unwrap_or(cuts.band) + TALL;
+    with_scratch(cuts.depth * (cuts.width + packed_rows), |scratch| {
+        let (right_buffer, left_buffer) = scratch.split_at_mut(cuts.depth * cuts.width);
         arch.dispatch(Blocked {
             out,
             product,
+            cuts,
+            right_buffer,
+            left_buffer,
+        });
+    });
+}
+
+/// The size of a block of the right operand, which leaves half of L2 to what passes through.
+fn block_bytes() -> usize {
+    caches().second / 2
+}
+
+/// The sizes of the pieces of a product.
+#[derive(Clone, Copy)]
+struct Cuts {
+    /// The terms of a block.
+    depth: usize,
+    /// The columns of a block.
+    width: usize,
+    /// The rows of the left operand that are packed and fetched at once.
+    band: usize,
+    /// If the left operand meets many blocks, the rows of it that stay packed for all of them.
+    slab: Option<usize>,
+}
+
+impl Cuts {
+    fn of<T: Lanes>(product: Product<'_, T>) -> Self {
+        let [m, k, n] = product.sizes();
+        let evenly = |len: usize, most: usize| len.div_ceil(len.div_ceil(most));
+        let entries = block_bytes() / size_of::<T>();
+        // A tile's rows and one strip share L1.
+        let usual = caches().first / 128;
+        // The long operand is best read in long runs.
+        let most_terms = if n <= 32 && m > n && product.a.has_contiguous_rows() {
+            3 * usual
+        } else if m <= FEW && is_usable(product.b) {
+            (entries / 2 / n).clamp(LEAST_DEPTH, usual)
+        } else {
+            usual
+        };
+        let depth = evenly(k, most_terms);
+        let most_columns = (entries / depth).clamp(WIDEST, 16 * WIDEST) / WIDEST * WIDEST;
+        let width = evenly(n, most_columns).next_multiple_of(WIDEST);
+        let band = (entries * 3 / 8 / depth).clamp(1, m).next_multiple_of(TALL);
+        let slab = evenly(m, SLAB_BYTES / size_of::<T>() / depth).next_multiple_of(band);
+        let blocks_to_repay = if product.a.has_contiguous_rows() {
+            6
+        } else {
+            1
+        };
+        Self {
             depth,
             width,
             band,
-            scratch,
-        });
-    });
+            slab: (m > FEW && n > blocks_to_repay * width).then_some(slab),
+        }
+    }
 }
 
 /// Whether tiles can read the rows of `matrix` where they lie. Those at a multiple of a large power
@@ -83,156 +122,157 @@ fn is_usable<T: Lanes>(matrix: MatrixRef<'_, T>) -> bool {
 /// Whether `block` is better read where it lies by `readers` rows or columns, which take `reach`
 /// entries of each of its rows.
 fn stays<T: Lanes>(block: MatrixRef<'_, T>, readers: usize, reach: usize) -> bool {
-    let stride = block.strides()[0];
     is_usable(block)
-        && (readers <= FEW || stride <= FEW)
-        && block.data().len() >= (block.rows() - 1) * stride + reach
+        && readers <= FEW
+        && block.data().len() >= (block.rows() - 1) * block.strides()[0] + reach
 }
 
 struct Blocked<'a, 'b, T> {
-    out: Output<'b, T>,
+    out: &'a mut Output<'b, T>,
     product: Product<'a, T>,
-    depth: usize,
-    width: usize,
-    band: usize,
-    scratch: &'a mut [T],
+    cuts: Cuts,
+    right_buffer: &'a mut [T],
+    left_buffer: &'a mut [T],
 }
 
-/// Some terms, for some columns of the result.
-type Block = (Range<usize>, Range<usize>);
+/// Some terms, for some entries of the result.
+#[derive(Clone)]
+struct Block {
+    rows: Range<usize>,
+    terms: Range<usize>,
+    cols: Range<usize>,
+}
 
 impl<T: Lanes> WithSimd for Blocked<'_, '_, T> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) {
-        let (m, [k, n]) = (self.product.a.rows(), self.product.b.shape());
-        let (depth, width) = (self.depth, self.width);
-        let (down, across) = (k.div_ceil(depth), n.div_ceil(width));
+        let [m, k, n] = self.product.sizes();
+        let Cuts {
+            depth, width, slab, ..
+        } = self.cuts;
         // Whichever of the left operand and the result is revisited should be the one that stays in
         // cache.
-        let terms_first = k > n && m * n * size_of::<T>() <= CACHED_RESULT_BYTES;
-        let block = |index: usize| {
-            let (i, j) = if terms_first {
-                (index / across, index % across)
-            } else {
-                (index % down, index / down)
+        let terms_first = slab.is_some() || (k > n && m * n * size_of::<T>() <= SLAB_BYTES);
+        for rows in steps(0..m, slab.unwrap_or(m)) {
+            let end = self.product.diagonal.map_or(n, |d| n.min(rows.end + d));
+            let down = k.div_ceil(depth);
+            let across = end.div_ceil(width);
+            let block = |index: usize| {
+                let (i, j) = if terms_first {
+                    (index / across, index % across)
+                } else {
+                    (index % down, index / down)
+                };
+                Block {
+                    rows: rows.clone(),
+                    terms: i * depth..k.min((i + 1) * depth),
+                    cols: j * width..end.min((j + 1) * width),
+                }
             };
-            (
-                i * depth..k.min((i + 1) * depth),
-                j * width..n.min((j + 1) * width),
-            )
-        };
-        for index in 0..down * across {
-            checkpoint();
-            self.block(
-                simd,
-                block(index),
-                (index + 1 < down * across).then(|| block(index + 1)),
-            );
+            for index in 0..down * across {
+                checkpoint();
+                let next = (index + 1 < down * across).then(|| block(index + 1));
+                self.add(simd, block(index), next);
+            }
         }
     }
 }
 
 impl<T: Lanes> Blocked<'_, '_, T> {
-    /// Adds the share of `terms` to the columns `cols` of the result.
+    /// Adds the share of a `block` to the result, and fetches the `next`.
     #[inline(always)]
-    fn block<S: Simd>(&mut self, simd: S, (terms, cols): Block, next: Option<Block>) {
-        let Product {
-            a,
-            b,
-            alpha,
-            accumulate,
-            diagonal,
-        } = self.product;
-        let (m, depth, lanes, width) = (
-            a.rows(),
-            terms.len(),
-            T::lanes::<S>(),
-            strip_width::<T, S>(),
-        );
-        let (right_buffer, left_buffer) = self.scratch.split_at_mut(self.depth * self.width);
+    fn add<S: Simd>(&mut self, simd: S, block: Block, next: Option<Block>) {
+        let Product { a, b, diagonal, .. } = self.product;
+        let Block { rows, terms, cols } = block;
+        let depth = terms.len();
+        let lanes = T::lanes::<S>();
+        let width = strip_width::<T, S>();
 
-        let block = b.row_range(terms.clone()).columns(cols.clone());
-        let right = if stays(block, m, cols.len().next_multiple_of(lanes)) {
+        let right = b.row_range(terms.clone()).columns(cols.clone());
+        let right = if stays(right, a.rows(), cols.len().next_multiple_of(lanes)) {
             Right {
-                data: block.data(),
-                stride: block.strides()[0],
+                data: right.data(),
+                stride: right.strides()[0],
                 pitch: width,
             }
         } else {
-            pack_strips(right_buffer, block, width);
+            pack_strips(self.right_buffer, right, width);
             Right {
-                data: right_buffer,
+                data: self.right_buffer,
                 stride: width,
                 pitch: depth * width,
             }
         };
 
-        let top = |cols: &Range<usize>| diagonal.map_or(0, |d| m.min(cols.start.saturating_sub(d)));
+        // Of a triangle, only the rows from `top` reach these columns, and each up to its `end`.
+        let top = |cols: &Range<usize>| {
+            let first = diagonal.map_or(0, |d| cols.start.saturating_sub(d));
+            first.clamp(rows.start, rows.end)
+        };
         let end = |row: usize| {
-            diagonal.map_or(cols.end, |d| {
-                cols.end.min((row + d).next_multiple_of(lanes))
-            })
+            let last = diagonal.map_or(cols.end, |d| (row + d).next_multiple_of(lanes));
+            last.min(cols.end)
         };
         let requests = |rows: &Range<usize>| {
             let strips = end(rows.end).saturating_sub(cols.start).div_ceil(width);
-            rows.len().div_ceil(HEIGHT) * strips * depth.div_ceil(UNROLL)
+            rows.len().div_ceil(TALL) * strips * depth.div_ceil(RUN)
         };
-        let all = top(&cols)..m;
-        let mut ahead = [
-            Ahead::NOTHING,
-            match next.clone() {
-                Some((terms, cols)) => {
-                    Ahead::over(b.row_range(terms).columns(cols), requests(&all))
-                }
-                None => Ahead::after(b, BLOCK_BYTES / 2, requests(&all)),
-            },
-        ];
-        for band in steps(all, self.band) {
-            let following = if band.end < m {
+        let all_requests = requests(&(top(&cols)..rows.end));
+        let next_right = match next.clone() {
+            Some(next) => Ahead::over(b.row_range(next.terms).columns(next.cols), all_requests),
+            None => Ahead::after(b, block_bytes() / 2, all_requests),
+        };
+        let mut ahead = [Ahead::NOTHING, next_right];
+        let is_kept = self.cuts.slab.is_some() && cols.start > 0;
+        for band in steps(rows.clone(), self.cuts.band).filter(|band| band.end > top(&cols)) {
+            let place = self.cuts.slab.map_or(0, |_| band.start - rows.start) * depth;
+            let following = if band.end < rows.end {
                 Some((band.end, terms.clone()))
             } else {
-                next.clone().map(|(terms, cols)| (top(&cols), terms))
+                next.clone().map(|next| (top(&next.cols), next.terms))
             };
             ahead[0] = match following {
-                Some((first, terms)) if m > FEW => {
-                    let rows = a.row_range(first..m.min(first + self.band));
+                Some(_) if is_kept => {
+                    let after = &self.left_buffer[place + band.len() * depth..];
+                    let packed = &after[..after.len().min(band.len() * depth)];
+                    Ahead::over(MatrixRef::from_row(packed), requests(&band))
+                }
+                Some((first, terms)) if a.rows() > FEW => {
+                    let rows = a.row_range(first..rows.end.min(first + self.cuts.band));
                     Ahead::over(rows.columns(terms), requests(&band))
                 }
-                None if m > b.cols() => Ahead::after(a, BLOCK_BYTES, requests(&band)),
+                None if a.rows() > b.cols() => Ahead::after(a, block_bytes(), requests(&band)),
                 _ => Ahead::NOTHING,
             };
             let left = a.row_range(band.clone()).columns(terms.clone());
-            let is_packed =
-                !left.has_contiguous_rows() && !stays(left.t(), cols.len(), band.len() + 3);
-            if is_packed {
-                pack_strips(left_buffer, left.t(), GROUP);
+            let is_packed = self.cuts.slab.is_some()
+                || !(left.has_contiguous_rows() || stays(left.t(), cols.len(), band.len()));
+            let packed = &mut self.left_buffer[place..];
+            let tall = rows_in_tall_tiles(band.len());
+            if is_packed && !is_kept {
+                pack_strips(packed, left.row_range(0..tall).t(), TALL);
+                let lower = left.row_range(tall..band.len());
+                pack_strips(&mut packed[tall * depth..], lower.t(), SHORT);
             }
-            let mut row = 0;
-            while row < band.len() {
-                let rest = (band.len() - row).min(GROUP - row % GROUP);
-                let rows = row..row + tile_height(rest).min(rest);
-                let patch = Patch {
-                    left: if is_packed {
-                        Left::Terms(
-                            &left_buffer[row / GROUP * GROUP * depth + row % GROUP..],
-                            GROUP,
-                        )
-                    } else if left.has_contiguous_rows() {
-                        Left::Rows(left.row_range(rows.clone()))
-                    } else {
-                        Left::Terms(&left.data()[row..], left.strides()[1])
-                    },
-                    right,
-                    depth,
-                    rows: band.start + rows.start..band.start + rows.end,
-                    cols: cols.start..end(band.start + rows.end),
-                    alpha,
-                    accumulate: accumulate || terms.start > 0,
-                };
-                patch.multiply(simd, &mut self.out, &mut ahead);
-                row = rows.end;
+            for (part, height) in [(0..tall, TALL), (tall..band.len(), SHORT)] {
+                for tile in steps(part, height) {
+                    let patch = Patch {
+                        left: if is_packed {
+                            let own = &packed[tile.start * depth..];
+                            MatrixRef::from_parts(own, [tile.len(), depth], [1, height])
+                        } else {
+                            left.row_range(tile.clone())
+                        },
+                        right,
+                        first_row: band.start + tile.start,
+                        cols: cols.start..end(band.start + tile.end),
+                        alpha: self.product.alpha,
+                        accumulate: self.product.accumulate || terms.start > 0,
+                    };
+                    patch.multiply(simd, self.out, &mut ahead);
+                }
             }
         }
     }

@@ -1,12 +1,11 @@
 //! Products with very long sums. In `f32`, adding term after term would lose digits in proportion
 //! to the length, so such sums are taken in blocks and carried on in `f64`.
 
-use pulp::Arch;
-
 use super::lanes::Lanes;
 use super::{Output, Product, blocked};
 use crate::memory::{or_unwind, zeros};
 use crate::parallel::steps;
+use crate::processor::instructions;
 use crate::{MatrixMut, Precision};
 
 /// The terms of one block: fewer for a vector, whose kernel adds each term to memory.
@@ -14,14 +13,14 @@ const TERMS: usize = 4096;
 const VECTOR_TERMS: usize = 256;
 
 pub(super) fn multiply<T: Lanes>(mut out: Output<'_, T>, product: Product<'_, T>) {
-    let (m, k, n) = (product.a.rows(), product.a.cols(), product.b.cols());
+    let [m, k, n] = product.sizes();
     let terms = if m == 1 || n == 1 {
         VECTOR_TERMS
     } else {
         TERMS
     };
     if T::PRECISION == Precision::Double || k <= 2 * terms || m * n == 0 {
-        return blocked::multiply(Arch::new(), out, product);
+        return blocked::multiply(instructions(), out, product);
     }
     let mut part = or_unwind(zeros::<T>(&[m, n]));
     let mut sums = or_unwind(zeros::<f64>(&[m, n]));
@@ -31,7 +30,7 @@ pub(super) fn multiply<T: Lanes>(mut out: Output<'_, T>, product: Product<'_, T>
             ..Product::new(product.a.columns(terms.clone()), product.b.row_range(terms))
         };
         blocked::multiply(
-            Arch::new(),
+            instructions(),
             MatrixMut::from_parts(&mut part, m, n, n).into(),
             block,
         );

@@ -10,11 +10,16 @@ mod pack;
 pub(crate) mod sparse;
 mod streaming;
 mod tile;
+mod transposed;
 
 pub(crate) use ahead::LINE;
 pub(crate) use output::Output;
 
 use crate::MatrixRef;
+use crate::processor::instructions;
+
+/// An operand that meets at most this many rows or columns does not repay packing.
+const FEW: usize = 64;
 
 /// `out ← alpha · a · b`, or `out ← out + alpha · a · b`.
 #[derive(Clone, Copy)]
@@ -38,6 +43,12 @@ impl<'a, T: crate::Real> Product<'a, T> {
             accumulate: false,
             diagonal: None,
         }
+    }
+
+    /// The rows, the terms and the columns.
+    #[inline(always)]
+    pub(crate) fn sizes(&self) -> [usize; 3] {
+        [self.a.rows(), self.a.cols(), self.b.cols()]
     }
 
     pub(crate) fn added(self, alpha: T) -> Self {
@@ -77,19 +88,19 @@ macro_rules! kernels {
             }
             #[inline(never)]
             fn dot(a: &[Self], b: &[Self]) -> Self {
-                pulp::Arch::new().dispatch(streaming::Dot(a, b))
+                instructions().dispatch(streaming::Dot(a, b))
             }
             #[inline(never)]
             fn axpy(y: &mut [Self], alpha: Self, x: &[Self]) {
-                pulp::Arch::new().dispatch(streaming::Axpy(y, alpha, x));
+                instructions().dispatch(streaming::Axpy(y, alpha, x));
             }
             #[inline(never)]
             fn sparse_mttkrp(pass: sparse::Pass<'_, Self>, body: sparse::Mttkrp<'_, Self>) {
-                pulp::Arch::new().dispatch(sparse::Job(pass, body));
+                instructions().dispatch(sparse::Job(pass, body));
             }
             #[inline(never)]
             fn sparse_values(pass: sparse::Pass<'_, Self>, body: sparse::Evaluate<'_, Self>) {
-                pulp::Arch::new().dispatch(sparse::Job(pass, body));
+                instructions().dispatch(sparse::Job(pass, body));
             }
         }
     };
@@ -192,5 +203,13 @@ mod tests {
         check::<f64>([9, 5001, 6], [false, true], 0, None);
         check::<f32>([70, 4500, 70], [false, true], 1, Some(0));
         check::<f64>([20, 70, 4096], [true, false], 0, None);
+    }
+
+    #[test]
+    fn several_slabs_and_several_transposed_pieces() {
+        check::<f64>([1111, 250, 530], [true, false], 1, None);
+        check::<f64>([1100, 260, 1100], [false, true], 0, Some(0));
+        check::<f64>([7, 40, 1601], [false, true], 2, None);
+        check::<f32>([1601, 40, 7], [true, false], 2, None);
     }
 }

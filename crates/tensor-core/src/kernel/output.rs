@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use crate::MatrixMut;
 
 /// Where a product is written.
@@ -16,6 +18,29 @@ impl<T> Output<'_, T> {
             Self::Matrix(matrix) => matrix.row_mut(i),
             Self::Band(rows) => rows[i],
         }
+    }
+
+    /// The columns `cols` of at most `MOST` `rows`, and then empty slices.
+    #[inline(always)]
+    pub(crate) fn rows<const MOST: usize>(
+        &mut self,
+        rows: Range<usize>,
+        cols: Range<usize>,
+    ) -> [&mut [T]; MOST] {
+        let mut pieces = std::array::from_fn(|_| Default::default());
+        match self {
+            Self::Matrix(matrix) => {
+                for (piece, row) in pieces.iter_mut().zip(matrix.rows_mut(rows)) {
+                    *piece = &mut row[cols.clone()];
+                }
+            }
+            Self::Band(band) => {
+                for (piece, row) in pieces.iter_mut().zip(&mut band[rows]) {
+                    *piece = &mut row[cols.clone()];
+                }
+            }
+        }
+        pieces
     }
 }
 

@@ -20,7 +20,7 @@ pub(super) fn with_scratch<T: Real, R>(len: usize, work: impl FnOnce(&mut [T]) -
 #[inline(always)]
 pub(super) fn pack_strips<T: Real>(out: &mut [T], block: MatrixRef<'_, T>, width: usize) {
     let (depth, cols) = (block.rows(), block.cols());
-    let whole = if block.has_contiguous_rows() {
+    let whole = if block.has_contiguous_rows() && cols >= width {
         for p in 0..depth {
             for (s, piece) in block.contiguous_row(p).chunks_exact(width).enumerate() {
                 out[(s * depth + p) * width..][..width].copy_from_slice(piece);
@@ -60,6 +60,13 @@ fn pack_strip<T: Real>(out: &mut [T], strip: MatrixRef<'_, T>, width: usize) {
             }
             done += 4;
         }
+    }
+    if strip.t().has_contiguous_rows() && done + 2 <= strip.cols() {
+        let [a, b] = [0, 1].map(|j| &strip.t().contiguous_row(done + j)[..depth]);
+        for (p, row) in (0..depth).zip(out.chunks_exact_mut(width)) {
+            row[done..done + 2].copy_from_slice(&[a[p], b[p]]);
+        }
+        done += 2;
     }
     for j in done..strip.cols() {
         for (p, row) in out.chunks_exact_mut(width).enumerate() {

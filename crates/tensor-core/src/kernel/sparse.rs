@@ -65,7 +65,7 @@ pub(crate) struct Allot<'a> {
 
 impl Allot<'_> {
     pub(crate) fn run(self, pass: Pass<'_, f64>) -> f64 {
-        pulp::Arch::new().dispatch(Job(pass, self))
+        crate::processor::instructions().dispatch(Job(pass, self))
     }
 }
 

@@ -56,6 +56,13 @@ impl<'a, T> MatrixMut<'a, T> {
         &mut self.data[i * self.stride..][..self.cols]
     }
 
+    /// Each of the `rows` of a non-empty matrix, with whatever lies before the next.
+    #[inline(always)]
+    pub(crate) fn rows_mut(&mut self, rows: Range<usize>) -> impl Iterator<Item = &mut [T]> {
+        let mut lower = self.data[rows.start * self.stride..].chunks_mut(self.stride);
+        rows.map_while(move |_| lower.next())
+    }
+
     /// Cuts a non-empty matrix into bands of `height` rows.
     pub(crate) fn row_bands(self, height: usize) -> Vec<Self> {
         let Self {

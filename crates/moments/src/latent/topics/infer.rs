@@ -132,7 +132,7 @@ impl Tokens {
 
     /// What each topic holds after so many `steps`, with its `prior`.
     fn share_out(&mut self, prior: &[f32], steps: usize) -> Vec<f32> {
-        pulp::Arch::new().dispatch(Sharing {
+        polyad_tensor_core::processor::instructions().dispatch(Sharing {
             tokens: self,
             prior,
             steps,
