@@ -19,12 +19,13 @@ from typing import Any
 import chart
 import numpy as np
 from jobs import ENTRIES, JOBS, Arrays, Job
+from shapes import SHAPES
 
 THREADS, ROUNDS = 2, 2
 # A peer that takes longer runs once.
 SLOW = 3.0
-# How much worse an error may be. These methods report a value instead, which must agree.
-SLACK, VALUES = 1e-4, ("square", "product", "contraction")
+# These methods report a value instead of an error, and the values must agree.
+VALUES = ("square", "product", "contraction")
 COLUMNS = ["Job", "Polyad", "MB", "Of peak", "Peer", "Its time", "Its MB", "Speed-up", "Aim"]
 SCALING = ["Job", "`f32`", "Two threads", "One core busy", "Tenfold: flops", "time", "memory"]
 SPARSE = ["Job", "Bytes an entry", "Copies of the factors", "Time for ten times the entries"]
@@ -86,7 +87,9 @@ def print_row(*cells: object) -> None:
 def is_as_good(job: Job, ours: float, theirs: float) -> bool:
     if job.options["method"] in VALUES:
         return math.isclose(ours, theirs, rel_tol=1e-9)
-    return math.isnan(theirs) or ours <= theirs + SLACK * abs(theirs)
+    if job.bound:
+        return max(ours, theirs) <= job.bound
+    return math.isnan(theirs) or ours <= theirs + job.slack * abs(theirs)
 
 
 class Bench:
@@ -100,6 +103,15 @@ class Bench:
         self.error_rows: list[list[str]] = []
         self.sparse_rows: list[list[str]] = []
 
+    def run_peer(self, peer: str, job: Job, folder: Path) -> Result:
+        if not job.twin:
+            python = self.pythons.get(peer, sys.executable)
+            return run(python, Path(__file__).with_name("peer.py"), peer, folder)
+        (folder / "job.json").write_text(json.dumps(job.options | job.twin))
+        result = run(self.ours, folder)
+        (folder / "job.json").write_text(json.dumps(job.options))
+        return result
+
     def compare(self, job: Job, folder: Path) -> Result:
         own: list[Result] = []
         others: dict[str, list[Result]] = {peer: [] for peer in job.aims}
@@ -109,8 +121,7 @@ class Bench:
                 own.append(run(self.ours, folder))
             for peer, results in others.items():
                 if not results or results[0]["seconds"] < SLOW:
-                    python = self.pythons.get(peer, sys.executable)
-                    results.append(run(python, Path(__file__).with_name("peer.py"), peer, folder))
+                    results.append(self.run_peer(peer, job, folder))
         ours = best(own)
         share = f"{job.flops / ours['seconds'] / self.peak:.0%}" if job.flops else ""
         left = [job.title, duration(ours), megabytes(ours), share]
@@ -118,12 +129,12 @@ class Bench:
             theirs = best(others[peer])
             ratio = theirs["seconds"] / ours["seconds"]
             shown = f"{ratio:.2f}" if ratio < 10 else f"{ratio:.0f}"
-            verdict = f"{aim:g}" + ("" if ratio >= aim else ", missed")
+            verdict = f"{aim:.2g}" + ("" if ratio >= aim else ", missed")
             print_row(*left, peer, duration(theirs), megabytes(theirs), shown, verdict)
             left = [""] * len(left)
             if peer == "NumPy" and aim > 1:
                 self.speed_ups[job.title] = ratio
-            if job.name.startswith("multiway"):
+            if job.name.startswith(("multiway", "shape", "default")):
                 errors = [f"{result['error']:.6f}" for result in (ours, theirs)]
                 self.error_rows.append([job.title, errors[0], peer, errors[1]])
             if not is_as_good(job, ours["error"], theirs["error"]):
@@ -176,18 +187,20 @@ def main() -> None:
     parser.add_argument("--scaling", action="store_true")
     parser.add_argument("--avx2", action="store_true")
     parser.add_argument("--chart", type=Path)
-    args, known = parser.parse_args(), [job.name for job in JOBS]
+    args = parser.parse_args()
+    jobs = JOBS + SHAPES
+    known = [job.name for job in jobs]
     if unknown := [name for name in args.names if not fnmatch.filter(known, name)]:
         parser.error(f"there is no job {', '.join(unknown)}; the jobs are {', '.join(known)}")
     chosen = [match for name in args.names for match in fnmatch.filter(known, name)]
-    usual = [job.name for job in JOBS if not args.scaling or job.aims.get("NumPy", 0) > 1]
+    usual = [job.name for job in jobs if not args.scaling or job.aims.get("NumPy", 0) > 1]
     if args.avx2:
         os.environ.update(AVX2)
     bench, columns = Bench(args.ours, args.splearn), SCALING if args.scaling else COLUMNS
     print(f"{processor()}, with {bench.instructions}.", end=" ")
     print(f"The peak of {THREADS} threads is {bench.peak / 1e9:.0f} GFLOP/s.\n")
     print_head(columns)
-    for job in (job for job in JOBS if job.name in (chosen or usual)):
+    for job in (job for job in jobs if job.name in (chosen or usual)):
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             try:

@@ -37,6 +37,11 @@ class Job:
     growth: float | None = None
     # A sparse job's arrays with a tenth of the entries, in the same shape.
     tenth: Callable[[Arrays], Arrays] | None = None
+    # The share by which our error may be the worse one, or else the most that either side's may be.
+    slack: float = 1e-4
+    bound: float | None = None
+    # If the peer is Polyad itself, the options in which it differs.
+    twin: dict[str, Any] | None = None
 
 
 def planted(rng: np.random.Generator, shape: Ranks, ranks: Ranks) -> Array:
@@ -316,7 +321,7 @@ JOBS = [
     wa(3, 25, 4),
     wa(12, 12, 3),
     wa(26, 70, 4),
-    Job("lda", "LDA, KOS, 20 topics", kos, {"method": "lda"}, {"scikit-learn": 50}),
+    Job("lda", "LDA, KOS, 20 topics", kos, {"method": "lda", "topics": 20}, {"scikit-learn": 50}),
     holrr("holrr-5", 5000, (30, 8, 8, 8, 3), (5, 3, 3, 3, 2), None, NUMPY),
     tucker("tucker-4", (70,) * 4, (8,) * 4, NUMPY),
     tucker("tucker-5", (28,) * 5, (5,) * 5, NUMPY),

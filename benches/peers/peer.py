@@ -6,16 +6,15 @@ Usage: python peer.py PEER FOLDER. Peers are imported late, as no one environmen
 import json
 import sys
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import sklearn_peer
 import tuned_numpy as tuned
+from sklearn_peer import Run
 from tuned_numpy import Array, Ranks
 
-# A fit, and the error of what it returns.
-Run = tuple[Callable[[], Any], Callable[[Any], float]]
 # Runs are repeated until they have taken this long.
 SECONDS = 1.0
 
@@ -124,6 +123,18 @@ def cp(peer: str, x: Array, start: Array, sweeps: int) -> Run:
     )
 
 
+def default_cp(_: str, x: Array, rank: int, nonnegative: bool, sweeps: int) -> Run:
+    """The peer's fastest setting that we know, stopped as soon as it is good enough."""
+    from tensorly.decomposition import non_negative_parafac_hals, parafac
+
+    def fit() -> Any:
+        if nonnegative:
+            return non_negative_parafac_hals(x, rank, sweeps, tol=1e-300, random_state=0)
+        return parafac(x, rank, sweeps, tol=1e-300, linesearch=True, random_state=0)
+
+    return fit, lambda model: rms(x - model.to_tensor()) / rms(x)
+
+
 def sweep(_: str, at: Any, counts: Array, start: Array, shape: Ranks, sweeps: int) -> Run:
     """GenTen's own clock times the sweeps of its CP-ALS. The first, which sorts, does not count."""
     import pygenten
@@ -199,7 +210,7 @@ def wa(_: str, problem: str, rank: int, length: int) -> Run:
     return lambda: peer.set_params(partial=True, sparse=True).fit(train), score
 
 
-def lda(_: str, x: Array) -> Run:
+def lda(_: str, x: Array, topics: int) -> Run:
     """The error is the perplexity of alternate tokens of held-out documents."""
     from scipy.sparse import csr_matrix
     from sklearn.decomposition import LatentDirichletAllocation
@@ -210,11 +221,12 @@ def lda(_: str, x: Array) -> Run:
     unigram = np.ravel(train.sum(axis=0)) + 0.5
 
     def perplexity(model: Any) -> float:
-        topics = model.components_ / model.components_.sum(axis=1, keepdims=True)
-        shares = model.transform(seen) @ (0.98 * topics + 0.02 * unigram / unigram.sum())
+        words = model.components_ / model.components_.sum(axis=1, keepdims=True)
+        shares = model.transform(seen) @ (0.98 * words + 0.02 * unigram / unigram.sum())
         return float(np.exp(-np.average(np.log(shares), weights=test - seen)))
 
-    return lambda: LatentDirichletAllocation(20, max_iter=30, random_state=0).fit(train), perplexity
+    peer = LatentDirichletAllocation(topics, max_iter=30, random_state=0)
+    return lambda: peer.fit(train), perplexity
 
 
 def gmm(_: str, x: Array) -> Run:
@@ -252,7 +264,8 @@ def peak_bytes() -> int | None:
 def main(peer: str, folder: Path) -> None:
     options = json.loads((folder / "job.json").read_text())
     arrays = {path.stem: np.load(path) for path in folder.glob("*.npy")}
-    fit, error = globals()[options.pop("method")](peer, **arrays, **options)
+    methods = globals() | vars(sklearn_peer)
+    fit, error = methods[options.pop("method")](peer, **arrays, **options)
     times: list[float] = []
     while sum(times) < SECONDS:
         start = time.perf_counter()

@@ -13,6 +13,7 @@ use polyad_tensor_core::{Matrix, Real, Repeats, SparseTensor, Tensor, TensorRef,
 use serde::Deserialize;
 
 use crate::measure::Runs;
+use crate::shapes::Estimator;
 
 #[derive(Deserialize)]
 #[serde(tag = "method", rename_all = "lowercase")]
@@ -31,7 +32,7 @@ enum Job {
         ridge: Option<f64>,
     },
     Tucker {
-        ranks: Vec<usize>,
+        ranks: Option<Vec<usize>>,
         hooi: bool,
     },
     #[serde(rename = "nonnegative_tucker")]
@@ -40,6 +41,11 @@ enum Job {
     },
     Cp {
         sweeps: usize,
+    },
+    #[serde(rename = "default_cp")]
+    DefaultCp {
+        rank: usize,
+        nonnegative: bool,
     },
     Sweep {
         shape: Vec<usize>,
@@ -58,12 +64,16 @@ enum Job {
         problem: String,
         rank: usize,
     },
-    Lda,
+    Lda {
+        topics: usize,
+    },
     Gmm,
     Stein,
     Contraction {
         states: usize,
     },
+    #[serde(untagged)]
+    Estimator(Estimator),
 }
 
 /// A `job.json` and its arrays.
@@ -85,7 +95,7 @@ impl<'a> Folder<'a> {
         Self { copies, ..self }
     }
 
-    fn array<T: Real>(&self, name: &str) -> Result<Tensor<T>> {
+    pub(crate) fn array<T: Real>(&self, name: &str) -> Result<Tensor<T>> {
         Ok(ArrayFile::open(self.path.join(name), &ReadOptions::default())?.read()?)
     }
 
@@ -147,7 +157,9 @@ impl<'a> Folder<'a> {
                 )
             }
             Job::Tucker { ranks, hooi } => {
-                let (x, params) = (self.data::<T>("x.npy")?, Tucker::params().ranks(ranks));
+                let x = self.data::<T>("x.npy")?;
+                let params =
+                    ranks.map_or_else(Tucker::params, |ranks| Tucker::params().ranks(ranks));
                 let params = if hooi { params } else { params.max_sweeps(0) };
                 Runs::new(|| Ok(params.fit(x.view())?), |fit| Ok(fit.error))
             }
@@ -159,6 +171,11 @@ impl<'a> Folder<'a> {
             Job::Cp { sweeps } => {
                 let x = self.data::<T>("x.npy")?;
                 let params = self.als(x.shape(), sweeps)?;
+                Runs::new(|| Ok(params.fit(x.view())?), |fit| Ok(fit.error))
+            }
+            Job::DefaultCp { rank, nonnegative } => {
+                let x = self.data::<T>("x.npy")?;
+                let params = Cp::params(rank).nonnegative(nonnegative);
                 Runs::new(|| Ok(params.fit(x.view())?), |fit| Ok(fit.error))
             }
             Job::Sweep { shape, sweeps } => {
@@ -198,14 +215,14 @@ impl<'a> Folder<'a> {
                     |fit| Ok(pautomac_score(&solution, &fit.model.predict(&test)?)?),
                 )
             }
-            Job::Lda => {
+            Job::Lda { topics } => {
                 let counts = Counts::from_dense(self.data("x.npy")?.into_matrix().view())?;
                 let (train, test) = (
                     counts.filter(|index| index % 5 > 0),
                     counts.filter(|index| index % 5 == 0),
                 );
                 Runs::new(
-                    || Ok(Topics::params(20).fit(&train)?),
+                    || Ok(Topics::params(topics).fit(&train)?),
                     |fit| Ok(fit.model.score(&test)?.perplexity),
                 )
             }
@@ -234,6 +251,7 @@ impl<'a> Folder<'a> {
                 )
             }
             Job::Contraction { states } => self.contraction(states),
+            Job::Estimator(estimator) => estimator.run(self),
         }
     }
 

@@ -3,6 +3,7 @@
 
 mod jobs;
 mod measure;
+mod shapes;
 
 use anyhow::{Result, bail};
 
