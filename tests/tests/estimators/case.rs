@@ -21,6 +21,8 @@ pub(crate) struct Case {
     pub degree: Option<i32>,
     /// False for the few closed forms that take no observer.
     pub is_observed: bool,
+    /// True if NaN is a gap, and no error.
+    pub takes_gaps: bool,
     pub fit: Box<Fit>,
 }
 
@@ -52,7 +54,15 @@ impl Case {
             rows,
             degree: degree.into(),
             is_observed: true,
+            takes_gaps: false,
             fit,
+        }
+    }
+
+    pub(crate) fn taking_gaps(self) -> Self {
+        Self {
+            takes_gaps: true,
+            ..self
         }
     }
 

@@ -215,6 +215,7 @@ pub(crate) fn cases() -> Vec<Case> {
                     .model)
             },
             |model, rows| Ok(model.predict(cube(rows)?, 0)?.into_vec()),
-        ),
+        )
+        .taking_gaps(),
     ]
 }

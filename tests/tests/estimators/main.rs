@@ -66,6 +66,10 @@ fn empty_input_and_numbers_that_are_not_finite_are_refused() {
             let message = error(&changed(case, |i, j, value| {
                 if (i, j) == (3, column) { bad } else { value }
             })?);
+            if case.takes_gaps && bad.is_nan() {
+                ensure!(message.is_none(), "a gap gives {message:?}");
+                continue;
+            }
             let is_named = message.as_ref().is_some_and(|message| {
                 message.contains("NaN") || message.contains("inf") || message.contains("finite")
             });
