@@ -88,7 +88,7 @@ class Decomposition(Estimator):
         return self._fit(X=self._tensor(X, reset=True))
 
     def reconstruct(self) -> Any:
-        """The dense tensor of the model."""
+        """The dense tensor that the model represents, with any gaps filled."""
         return self._predicted("reconstruct")
 
     def evaluate(self, X: ArrayLike) -> dict[str, Any]:
@@ -144,26 +144,30 @@ class Factored(Transformer, Decomposition):
     def evaluate(self, X: ArrayLike, *, new_samples: bool = False) -> dict[str, Any]:
         """The errors of the model's tensor on the entries of `X` that are not gaps or NaN.
 
-        The keys are those of `polyad score`. `X` has the shape or the labels of the training data,
-        or it holds `new_samples`, which are compared with the nearest that the model can represent.
+        The keys are those of `polyad score`. `X` has the shape or the labels of the training data.
+        With `new_samples`, it holds other samples, and each is compared with the nearest sample
+        that the model can represent.
         """
         if not new_samples:
             return super().evaluate(X)
         return self._ask("score", {"new_samples": True}, X=self._tensor(X))
 
     def score(self, X: ArrayLike, y: None = None) -> float:
-        """The share of the sum of squares of any samples that the factors explain; 1 is best."""
+        """The share of the sum of squares of the samples `X` that the factors explain; 1 is best.
+
+        The samples may be new: each gets its own coordinates, as in `transform`.
+        """
         return 1 - self.evaluate(X, new_samples=True)["error"] ** 2
 
     def predict(self, X: Any) -> Any:
-        """The model's values at listed positions, for which nothing dense is formed.
+        """The model's values at listed positions, computed without forming the dense tensor.
 
         Parameters
         ----------
         X : DataFrame or array of int
             A frame with a column of labels under the name of each mode, or an array with a row of
             indices from 0 for each position. A model of a matrix also takes samples, as
-            scikit-learn's transformers do, and gives the nearest that it can represent.
+            scikit-learn's transformers do, and gives the nearest samples that it can represent.
         """
         check_is_fitted(self)
         names = self.mode_names_ if len(self.mode_names_) == len(self.factors_) else []
@@ -217,9 +221,10 @@ class Components(Factored):
 class Tucker(Streamed):
     """A tensor as a small core, multiplied in each mode by a factor with orthonormal columns.
 
-    The ranks are those given, or small ones that meet a bound on the relative error, or else those
-    that stand above the noise. With `nonnegative`, the core and the factors are non-negative
-    instead, and so are the coordinates that `transform` gives.
+    Use it to compress or denoise a tensor, or to fill its gaps. Give the `ranks`, or `max_error` to
+    get small ranks that meet a bound on the relative error. With neither, each mode keeps the
+    singular values that stand above the noise. With `nonnegative`, the core and the factors are
+    non-negative instead, and so are the coordinates that `transform` gives.
 
     Examples
     --------
@@ -267,7 +272,8 @@ class Tucker(Streamed):
 class CP(Streamed, Components):
     """A tensor as a sum of outer products of unit vectors, also known as PARAFAC.
 
-    Without a rank, it has as many components as the data supports. A sparse tensor is never made
+    The components are usually unique, so they can be read as the sources of the data. If no rank is
+    given, the fit chooses as many components as the data supports. A sparse tensor is never made
     dense unless it is small or well filled, and `loss="poisson"` suits counts of events.
 
     Examples
@@ -342,9 +348,10 @@ class CP(Streamed, Components):
         )
 
     def score(self, X: ArrayLike, y: None = None) -> float:
-        """The share of the sum of squares of any samples that the factors explain; 1 is best.
+        """The share of the sum of squares of the samples `X` that the factors explain; 1 is best.
 
-        Under the Poisson loss it is the log-likelihood per event of later counts, as in `evaluate`.
+        The samples may be new: each gets its own coordinates, as in `transform`. Under the Poisson
+        loss, the score is the log-likelihood per event of the counts `X`, as in `evaluate`.
         """
         if self._fitted_params().get("loss") == "poisson":
             return self.evaluate(X)["log_likelihood"]
@@ -371,7 +378,10 @@ class CP(Streamed, Components):
 
 @dataclass(eq=False, repr=False)
 class TensorTrain(Decomposition):
-    """A tensor as a chain of three-way cores, by TT-SVD. The ranks are found as for `Tucker`.
+    """A tensor as a chain of three-way cores, one for each mode, fitted by TT-SVD.
+
+    Its size grows only linearly with the number of modes, so it suits tensors with very many. The
+    ranks are given or chosen as for `Tucker`.
 
     Examples
     --------
@@ -428,7 +438,9 @@ class SymmetricCP(Decomposition):
 class RobustPCA(Components):
     """A matrix or a tensor as a CP model, plus sparse outliers and noise.
 
-    Without a rank, it has as many components as the data supports.
+    The outliers may have any size, and do not pull the model towards them. They are in `outliers_`,
+    and `reconstruct` gives the part of low rank. If no rank is given, the fit chooses as many
+    components as the data supports.
 
     Examples
     --------

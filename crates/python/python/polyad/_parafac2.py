@@ -51,10 +51,13 @@ def _slices(X: Any) -> Data:
 class PARAFAC2(Transformer):
     """Slices as `B_k @ diag(A[k]) @ C.T`, where `B_k.T @ B_k` is the same for all of them.
 
-    The slices share their columns. Their rows may shift and differ in number, as those of
-    chromatograms, batches and patients do. They come as a list or a dict of arrays or frames, as
-    the groups of a frame or the outer level of its index, as a three-way array in which rows of NaN
-    fill up the shorter ones, or from `from_table`.
+    The slices are matrices that share their columns. Their rows may shift and differ in number, as
+    in chromatograms, batches and the visits of patients. `A` holds the scores of the slices, `B_k`
+    the profiles of slice `k`, and `C` the loadings of the columns.
+
+    Give the slices as a list or a dict of arrays or frames, as the groups of a frame or the outer
+    level of its index, as a three-way array in which rows of NaN pad the shorter slices, or as the
+    result of `from_table`.
 
     Examples
     --------
@@ -98,15 +101,15 @@ class PARAFAC2(Transformer):
         return self._fit(X=_slices(X))
 
     def transform(self, X: Any) -> Any:
-        """The scores of any slices, with a row for each. Gaps are treated as in `fit`."""
+        """The scores of the slices `X`, a row for each. Gaps are treated as in `fit`."""
         return self._transformed(_slices(X), {"missing": self.missing})
 
     def profiles(self, X: Any) -> list[Any]:
-        """The profiles `B_k` of any slices, which go with their scores from `transform`."""
+        """The profiles `B_k` of the slices `X`, which go with their scores from `transform`."""
         return self._matrices("every_step", X)
 
     def reconstruct(self, X: Any = None) -> list[Any]:
-        """The model's own slices, or the nearest to the slices `X` that it can represent."""
+        """The model's nearest approximation to the slices `X`, or to the training slices."""
         return self._matrices("reconstruct" if X is None else "predict", X)
 
     def evaluate(self, X: Any) -> dict[str, Any]:
@@ -114,7 +117,7 @@ class PARAFAC2(Transformer):
         return self._ask("score", {"missing": self.missing}, X=_slices(X))
 
     def score(self, X: Any, y: None = None) -> float:
-        """The share of the sum of squares of any slices that the model explains; 1 is best."""
+        """The share of the sum of squares of the slices `X` that the model explains; 1 is best."""
         return 1 - self.evaluate(X)["error"] ** 2
 
     def _matrices(self, verb: str, X: Any) -> list[Any]:

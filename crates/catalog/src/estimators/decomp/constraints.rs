@@ -18,9 +18,9 @@ use crate::report::Report;
 pub(super) const CONSTRAINTS: Param = Param::new("constraints", "constraints", Type::WordsByMode)
     .unset("none")
     .help(
-        "For some modes, what the factor must be: nonnegative, unimodal, smooth, sparse, \
-         orthogonal, or simplex for rows that sum to one. Smooth and sparse take their strength \
-         from the noise, unless it is given as in smooth:100 or sparse:0.1.",
+        "Constraints on the factors of some modes: nonnegative, unimodal, smooth, sparse, \
+         orthogonal, or simplex for rows that sum to one. The strength of smooth and of sparse is \
+         chosen from the noise, unless it is given as in smooth:100 or sparse:0.1.",
     );
 
 pub(super) const WEIGHTS: Port = Port::new("weights", "FILE")

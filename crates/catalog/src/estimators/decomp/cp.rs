@@ -50,7 +50,7 @@ const WARM_START: Port = Port::new("warm_start", "MODEL")
     .flag("warm-start")
     .requires("rank")
     .excludes(&["init"])
-    .help("Start from this CP model.");
+    .help("Start the fit from this CP model.");
 
 const FIXED: Port = Port::new("fixed", "MODE=FILE")
     .flag("fixed")
@@ -82,18 +82,26 @@ const PARAMS: &[Param] = &[
     constraints::CONSTRAINTS,
     Param::new("alpha", "ridge", Type::Number)
         .default("0.0")
-        .help("The weight of a penalty on the factors, in place of the shrinkage that is learnt."),
+        .help(
+            "The weight of a ridge penalty on the squared norms of the factors, in the units of \
+             the data. It replaces the penalty and the shrinkage that the fit would choose by \
+             itself.",
+        ),
     Param::new("init", "start", Type::Choice(&STARTS))
         .default("auto")
-        .help("Where to start. The automatic choice tries all the others, and keeps the best."),
+        .help(
+            "How the first factors are found. The automatic choice tries every kind of start, and \
+             keeps the best fit.",
+        ),
     Param::new("n_restarts", "restarts", Type::Count)
         .unset("6 with the automatic start, else 0")
         .help("The number of further random starts."),
     Param::new("solver", "solver", Type::Choice(&SOLVERS))
         .default("auto")
         .help(
-            "How to descend. All but the automatic choice are plain least squares, and so is that \
-         from a random start with a tolerance of 0.",
+            "The algorithm that improves each start. Only the automatic choice shrinks the factors \
+             where there are gaps, and holds back components that cancel each other. From a random \
+             start with a tolerance of 0, it too is plain least squares.",
         ),
     Param::new("max_iter", "max-sweeps", Type::Count)
         .default("2000")
@@ -106,8 +114,8 @@ const PARAMS: &[Param] = &[
 const ATTRIBUTES: &[Attribute] = &[
     FACTORS,
     Attribute::new("error_", "float or None", ERROR.origin).help(
-        "The norm of the residual over that of the tensor, on the observed entries. The Poisson \
-         loss leaves it None.",
+        "The relative error: the norm of the residual over the norm of the tensor, on the observed \
+         entries. It is None under the Poisson loss.",
     ),
     poisson::LOG_LIKELIHOOD,
     Attribute::new(
@@ -118,10 +126,13 @@ const ATTRIBUTES: &[Attribute] = &[
     .help("For each component and each labelled mode, the five labels that weigh most."),
     Attribute::steps("sweeps"),
     Attribute::STOP,
-    Attribute::new("agreement_", "float or None", Origin::Key("agreement"))
-        .help("How closely the best starts found the same components, from 0 to 1."),
-    Attribute::new("diverging_", "bool", Origin::Python)
-        .help("Whether two components cancel each other, so that they mean nothing apart."),
+    Attribute::new("agreement_", "float or None", Origin::Key("agreement")).help(
+        "The mean factor match score between the best starts, from 0 to 1. Near 1, they found the \
+         same components.",
+    ),
+    Attribute::new("diverging_", "bool", Origin::Python).help(
+        "Whether two components cancel each other, so that neither can be interpreted alone.",
+    ),
     Attribute::new("penalty_", "float or None", Origin::Key("penalty"))
         .help("The penalty that kept components from growing without bound, if one was needed."),
     evidence::EMPTY_SLICES,

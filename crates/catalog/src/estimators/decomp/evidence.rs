@@ -49,8 +49,9 @@ const HALVES: [(&str, SplitHalf); 4] = [
 pub(super) const SPLIT_HALF: Param = Param::new("split_half", "split-half", Type::Choice(&HALVES))
     .default("auto")
     .help(
-        "How two halves of the samples are fitted, to see whether they agree. The automatic choice \
-         is brief fits where they add little to the time of the fit, and else none.",
+        "How thoroughly two random halves of the samples are fitted, to see whether they give the \
+         same components. The automatic choice fits them briefly if that adds little time, and \
+         otherwise skips them.",
     );
 
 pub(super) const EXPLAINED: Attribute = Attribute::new(
@@ -59,8 +60,8 @@ pub(super) const EXPLAINED: Attribute = Attribute::new(
     Origin::Key("explained_variance"),
 )
 .help(
-    "The sum of squares of each component alone over that of the data, on the observed \
-         entries. Components overlap, so these need not add up to what the model explains.",
+    "Each component's sum of squares as a share of the data's, on the observed entries. \
+     Components overlap, so the shares need not add up to what the model explains.",
 );
 
 pub(super) const OF_MODEL: &[Attribute] = &[
@@ -70,10 +71,13 @@ pub(super) const OF_MODEL: &[Attribute] = &[
         "float or None",
         Origin::Key("core_consistency"),
     )
-    .help("How nearly the data is trilinear in these factors, in per cent."),
+    .help(
+        "The core consistency (CORCONDIA), in per cent. A value near 100 supports the rank, and \
+         one under 50 speaks against it.",
+    ),
     Attribute::new("split_half_", "float or None", Origin::Key("split_half")).help(
-        "How closely separate fits to two halves of the samples agree in the other modes, from 0 \
-         to 1.",
+        "The factor match score of separate fits to two halves of the samples, from 0 to 1. Above \
+         about 0.95, the components do not depend on the samples at hand.",
     ),
 ];
 
@@ -92,13 +96,16 @@ pub(super) const OF_SAMPLES: &[Attribute] = &[
         "ndarray of shape (samples,) or None",
         Origin::Array("leverage"),
     )
-    .help("How much the model leans on each slice along mode 0, from 0 to 1."),
+    .help(
+        "The leverage of each sample, or slice along mode 0, from 0 to 1. A sample near 1 has a \
+         component to itself.",
+    ),
     Attribute::new(
         "unusual_samples_",
         "list of dict or None",
         Origin::Key("unusual_samples"),
     )
-    .help("The index, label and figures of the few samples that stand out most."),
+    .help("The index, label, leverage and residual of up to five samples that stand out most."),
 ];
 
 pub(super) const EMPTY_SLICES: Attribute = Attribute::new(
@@ -106,7 +113,10 @@ pub(super) const EMPTY_SLICES: Attribute = Attribute::new(
     "list of dict or None",
     Origin::Key("empty_slices"),
 )
-.help("The mode, index and label of each slice that has no reading, and so got the mean row; of the first 100 if there are more.");
+.help(
+    "The mode, index and label of each slice that has no reading, and so got the mean row of its \
+     factor. At most 100 slices are listed.",
+);
 
 /// The evidence that `measure` finds with the halves that `call` asks for. A tolerance of 0 asks for
 /// a set number of sweeps and nothing else, so there is then none unless the halves are named.

@@ -42,7 +42,10 @@ const PARAMS: &[Param] = &[
     Param::new("nonnegative_modes", "nonnegative-modes", Type::Modes)
         .unset("none")
         .excludes(&["nonnegative"])
-        .help("Keep these factors non-negative: 0 is that of the slices, 1 of their rows, and 2 of the columns."),
+        .help(
+            "Keep the factors of these modes non-negative. Mode 0 has the scores of the slices, \
+             mode 1 the profiles along their rows, and mode 2 the loadings of the columns.",
+        ),
     Param::new("n_restarts", "restarts", Type::Count)
         .unset("7")
         .help("The number of further random starts."),
@@ -65,7 +68,8 @@ const ATTRIBUTES: &[Attribute] = &[
     )
     .help("The size of each component in each slice."),
     Attribute::new("profiles_", "list of ndarray", Origin::Numbered(PROFILES)).help(
-        "For each slice, a matrix with a row for each of its rows and columns of unit length.",
+        "The profiles of each slice: a matrix with as many rows as the slice, and a column of unit \
+         length for each component.",
     ),
     Attribute::new(
         "loadings_",
@@ -82,7 +86,8 @@ const ATTRIBUTES: &[Attribute] = &[
         Origin::Key("cross_product_deviation"),
     )
     .help(
-        "The most by which the cosine of two profiles in a slice differs from that for all slices.",
+        "How far the profiles are from the PARAFAC2 constraint: the largest difference between the \
+         cosine of two profiles in one slice and the cosine that all slices should share.",
     ),
     Attribute::steps("sweeps"),
     Attribute::STOP,

@@ -28,8 +28,9 @@ pub(super) const LOSS: Param = Param::new(
 )
 .default("squares")
 .help(
-    "What is minimised. The Poisson loss is for counts of events: its factors are non-negative, \
-     and it stops at a gain of 1e-5 per event or after 1000 steps, unless told otherwise.",
+    "The loss that is minimised. The Poisson loss suits counts of events, and gives non-negative \
+     factors. By default its fit stops after 1000 steps, or once a step raises the log-likelihood \
+     by less than 1e-5 per event.",
 );
 
 pub(super) const LOG_LIKELIHOOD: Attribute = Attribute::new(

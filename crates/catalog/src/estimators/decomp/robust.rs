@@ -31,7 +31,7 @@ const OUTLIERS: Port = Port::new("outliers", "FILE")
 
 const MAX_STEPS: Param = Param::new("max_iter", "max-steps", Type::Count)
     .default("500")
-    .help("The most steps.");
+    .help("The most steps that the fit may take.");
 
 const ATTRIBUTES: &[Attribute] = &[
     FACTORS,
@@ -40,7 +40,7 @@ const ATTRIBUTES: &[Attribute] = &[
          loaded model has None.",
     ),
     Attribute::new("noise_", "float", Origin::Key("noise"))
-        .help("The deviation of the residuals that are not outliers."),
+        .help("A robust standard deviation of the residuals that are not outliers."),
     ERROR,
     Attribute::steps("steps"),
     Attribute::STOP,

@@ -26,15 +26,17 @@ pub(super) const TENSOR: Port = Port::new("X", "X").help("The tensor.");
 
 pub(super) const MISSING: Param = Param::switch("missing", "missing").help(
     "Treat NaN, and the entries that a sparse tensor does not list, as gaps. Masked entries, fill \
-     values and absent rows of a long table of values always are.",
+     values and absent rows of a long table of values are always gaps.",
 );
 
 pub(super) const MAX_ERROR: Param = Param::new("max_error", "max-error", Type::Number)
     .unset("no bound")
     .help("Choose the ranks so that the relative error is at most this.");
 
-pub(super) const ERROR: Attribute = Attribute::new("error_", "float", Origin::Key("error"))
-    .help("The norm of the residual over that of the tensor, on the observed entries.");
+pub(super) const ERROR: Attribute = Attribute::new("error_", "float", Origin::Key("error")).help(
+    "The relative error: the norm of the residual over the norm of the tensor, on the observed \
+     entries.",
+);
 
 pub(super) const RANKS: Attribute = Attribute::new("ranks_", "list of int", Origin::Key("ranks"))
     .help("The ranks that were given or chosen.");
@@ -46,7 +48,7 @@ pub(super) const COMPONENTS: &[Attribute] = &[
         "ndarray of shape (rank,)",
         Origin::Array("weights"),
     )
-    .help("The size of each component, from the largest."),
+    .help("The norm of each component, in falling order."),
 ];
 
 pub(super) const FACTORS: Attribute =

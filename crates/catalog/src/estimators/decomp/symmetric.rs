@@ -46,13 +46,16 @@ const METHODS: [(&str, SymmetricMethod); 3] = [
 const PARAMS: &[Param] = &[
     Param::new("rank", "rank", Type::Count).python_default("1").help("The number of components."),
     Param::new("method", "solver", Type::Choice(&METHODS)).default("least_squares").help(
-        "How to find them. The power method needs orthogonal components, and the subspace method \
-         a tensor of order 4.",
+        "The algorithm that finds the components. The power method needs orthogonal components, \
+         and the subspace method needs a tensor of order 4.",
     ),
     Param::switch("symmetrize", "symmetrize")
-        .help("Average over the orders of the modes first, instead of refusing an unsymmetric tensor."),
+        .help(
+            "Average the tensor over all permutations of its modes first, instead of refusing one \
+             that is not symmetric.",
+        ),
     Param::new("n_restarts", "restarts", Type::Count)
-        .unset("those that suit the method")
+        .unset("as many as suit the method")
         .help("The number of further random starts for each component."),
     Param::new("max_iter", "max-steps", Type::Count)
         .default("2000")

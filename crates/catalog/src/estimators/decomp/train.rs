@@ -33,10 +33,10 @@ pub(crate) static TRAIN: Estimator = Estimator {
 };
 
 const CUTS: Param = Param::new("ranks", "ranks", Type::Counts)
-    .unset("what stands above the noise")
+    .unset("the ranks that stand above the noise")
     .help(
-        "The rank at each cut between modes, with or without the 1s at the ends, or one for all. \
-         With a bound on the error, upper limits.",
+        "The rank at each cut between two modes, with or without the 1s at the ends, or one rank \
+         for all cuts. With a bound on the error, these ranks are upper limits.",
     );
 
 const CORES: Attribute = Attribute::new("cores_", "list of ndarray", Origin::Numbered("core_"))

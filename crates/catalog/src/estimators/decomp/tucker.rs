@@ -38,14 +38,17 @@ const STARTS: [(&str, TuckerStart); 4] = [
 
 const PARAMS: &[Param] = &[
     Param::new("ranks", "ranks", Type::Counts)
-        .unset("what stands above the noise")
-        .help("One rank for each mode, or one for all. With a bound on the error, upper limits."),
+        .unset("the ranks that stand above the noise")
+        .help(
+            "One rank for each mode, or one for all modes. With a bound on the error, these ranks \
+             are upper limits.",
+        ),
     MAX_ERROR,
     Param::new("uncompressed", "uncompressed", Type::Modes)
         .default("[]")
         .help("The modes that keep their size, with the identity for a factor."),
     Param::switch("nonnegative", "nonnegative")
-        .help("Keep the core and the factors non-negative, instead of the factors orthonormal."),
+        .help("Keep the core and the factors non-negative. The factors are then not orthonormal."),
     Param::new("init", "start", Type::Choice(&STARTS))
         .default("auto")
         .help("How the first factors are found."),
