@@ -11,10 +11,15 @@ use crate::forecast::Forecast;
 /// The flags of `predict` that ask for what no forecaster has.
 const OTHER_ANSWERS: [&str; 4] = ["next", "probabilities", "log_density", "every_step"];
 
-/// Tensor and spectral learning on files of arrays and of strings.
+/// Tensor and spectral learning on files of arrays, tables and strings.
 ///
-/// Arrays are .npy, .npz, .mat, IDX or CSV files, gzipped or not; FILE:NAME picks one from an
-/// archive. Samples lie along mode 0. Strings are PAutomaC or SPiCe files, or text with one a line.
+/// `polyad fit METHOD` learns a model and saves it, and the other commands use that model. For
+/// example, `polyad fit cp data.mat -o model.polyad`, then `polyad inspect model.polyad`.
+///
+/// Arrays may be NumPy, MATLAB, NetCDF, HDF5, IDX, sparse, CSV, Excel or Parquet files, compressed
+/// or not, or a folder with one file for each sample. FILE:NAME picks one of several arrays in a
+/// file. Samples lie along mode 0. For an event log or a long table, name the columns with --modes.
+/// Strings are PAutomaC or SPiCe files, or text with one string on each line.
 #[derive(Parser)]
 #[command(name = "polyad", version)]
 pub(crate) struct Cli {
@@ -26,10 +31,10 @@ pub(crate) struct Cli {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Forecast a series, whose season, lags and weights are found from the series itself
+    /// Forecast the next steps of a series; its season and its lags are found automatically
     Forecast(Forecast),
-    /// Predict the responses or classes of new inputs, the natural log of each one's probability,
-    /// or the values of a CP or Tucker model at listed positions
+    /// Predict responses, classes, the next steps of a series, log probabilities, or the values of
+    /// a CP or Tucker model at listed positions
     Predict {
         /// A model file
         model: PathBuf,
@@ -38,11 +43,10 @@ pub(crate) enum Command {
         /// For a seasonal forecaster: how many steps after the training series this one begins
         #[arg(long)]
         start: Option<usize>,
-        /// For a forecaster: add the ends of intervals that hold this share of the readings, such
-        /// as 0.9
+        /// For a forecaster: add prediction intervals with this coverage, such as 0.9
         #[arg(long, value_name = "SHARE", value_parser = share, conflicts_with_all = OTHER_ANSWERS)]
         interval: Option<f64>,
-        /// For a forecaster: draw the past, the forecast and its intervals, in place of the rows
+        /// For a forecaster: draw the past, the forecast and its intervals, and write no rows
         #[arg(long, value_name = "FILE.svg", conflicts_with_all = OTHER_ANSWERS, conflicts_with = "output")]
         plot: Option<PathBuf>,
         /// Take the strings as prefixes, and list the K likeliest next tokens with their
@@ -55,7 +59,7 @@ pub(crate) enum Command {
         /// For a mixture of regressions: the labels of the inputs, which its probabilities need
         #[arg(long, value_name = "FILE", requires = "probabilities")]
         labels: Option<PathBuf>,
-        /// Give the natural log of a density at each sample
+        /// Give the natural log of the model's density at each sample
         #[arg(long, conflicts_with_all = ["start", "next", "probabilities"])]
         log_density: bool,
         /// Give the outputs of a second-order RNN after every step, or the profiles of PARAFAC2
@@ -65,13 +69,14 @@ pub(crate) enum Command {
         #[arg(short, long)]
         output: Option<PathBuf>,
     },
-    /// Give the coordinates, features or scores of new slices, or the state after each string
+    /// Give the scores, coordinates or features of new samples, or an automaton's state after each
+    /// string
     Transform {
         /// A model file
         model: PathBuf,
-        /// The new slices, or the strings
+        /// The new samples or slices, or the strings
         input: PathBuf,
-        /// The mode along which they are new, by its name or its place
+        /// The mode along which the slices are new, by its name or its position from 0
         #[arg(long, default_value = "0", allow_negative_numbers = true)]
         mode: String,
         /// Treat NaN as a gap (CP and Tucker only)
@@ -80,14 +85,14 @@ pub(crate) enum Command {
         /// Take the input as the second view (CCA only)
         #[arg(long)]
         second_view: bool,
-        /// Take the input as coordinates, and give the data that has them
+        /// Take the input as scores or coordinates, and turn them back into data
         #[arg(long, conflicts_with = "second_view")]
         inverse: bool,
         /// Where to write the array [default: CSV on standard output]
         #[arg(short, long)]
         output: Option<PathBuf>,
     },
-    /// Expand a decomposition to the dense tensor
+    /// Expand a decomposition into the dense tensor, with an estimate in every gap
     Reconstruct {
         /// A model file
         model: PathBuf,
@@ -95,44 +100,46 @@ pub(crate) enum Command {
         #[arg(short, long)]
         output: Option<PathBuf>,
     },
-    /// Measure a model on data, beside a baseline
+    /// Measure a model's errors on data, beside those of a simple baseline
     Score {
         /// A model file
         model: PathBuf,
-        /// The same kind of files as the model was fitted on; after strings, a PAutomaC solution or
-        /// SPiCe targets may follow
+        /// Files of the kind that the model was fitted on. A file of strings may be followed by a
+        /// PAutomaC solution or by SPiCe targets
         #[arg(required = true)]
         inputs: Vec<PathBuf>,
-        /// For CP and Tucker: take the samples as new, and compare them with their projections
+        /// For CP and Tucker: the samples are not those of training, so compare each one with its
+        /// projection onto the model
         #[arg(long)]
         new_samples: bool,
-        /// Skip responses that are NaN, and take labels that the data lacks for gaps
+        /// Skip responses that are NaN, and treat the model's labels that the data lacks as gaps
         #[arg(long)]
         missing: bool,
         /// For a seasonal forecaster: how many steps after the training series this one begins
         #[arg(long)]
         start: Option<usize>,
-        /// For a forecaster: the share of the readings that its intervals are asked to hold
-        /// [default: 0.9]
+        /// For a forecaster: the nominal coverage of the intervals whose actual coverage is
+        /// measured [default: 0.9]
         #[arg(long, value_name = "SHARE", value_parser = share)]
         interval: Option<f64>,
     },
-    /// Draw strings from a model of them, or rows from a Gaussian or a mixture
+    /// Draw random strings, trees or rows from a model of their distribution
     Sample {
         /// A model file
         model: PathBuf,
-        /// How many to draw
+        /// The number of samples to draw
         #[arg(short = 'n', long)]
         count: NonZeroUsize,
-        /// Cut a string at this many tokens; draw a tree with more leaves anew [default: 10000]
+        /// Cut a string at this many tokens, and redraw a tree with more leaves than this
+        /// [default: 10000]
         #[arg(long)]
         max_length: Option<NonZeroUsize>,
-        /// Where to write them; strings keep the format of the training file [default: standard
-        /// output]
+        /// Where to write the samples; strings keep the format of the training file [default:
+        /// standard output]
         #[arg(short, long)]
         output: Option<PathBuf>,
     },
-    /// Merge statistics
+    /// Merge the statistics of several parts of the data into one file
     Merge {
         /// Files that `accumulate` or `merge` wrote
         #[arg(required = true)]
@@ -141,11 +148,12 @@ pub(crate) enum Command {
         #[arg(short, long)]
         output: PathBuf,
     },
-    /// Describe a model
+    /// Print a model's report, parameters and labels, and optionally draw it
     Inspect {
         /// A model file
         model: PathBuf,
-        /// Also draw its factors and spectra, or write a page of them and of its evidence
+        /// Also draw its factors and spectra (.svg), or write a page of all its charts and
+        /// diagnostics (.html)
         #[arg(long, value_name = "FILE.svg|.html")]
         plot: Option<PathBuf>,
     },
@@ -153,14 +161,14 @@ pub(crate) enum Command {
     Export {
         /// A model file
         model: PathBuf,
-        /// A .npz or .json file; .csv for its factors with their labels; .dot for the graph of a
-        /// weighted automaton
+        /// The file to write: .npz or .json for the arrays, .csv for the factors with their labels,
+        /// or .dot for the graph of a weighted automaton
         #[arg(short, long)]
         output: PathBuf,
         /// Include the dense coefficient tensor of a regression
         #[arg(long)]
         dense: bool,
-        /// Leave transitions of a smaller magnitude out of a graph [default: 0.01]
+        /// In a graph, leave out transitions whose magnitude is below this [default: 0.01]
         #[arg(long, allow_negative_numbers = true, value_parser = magnitude)]
         threshold: Option<f64>,
     },

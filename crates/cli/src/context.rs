@@ -11,9 +11,9 @@ use polyad_tensor_core::supervision::Supervisor;
 use polyad_tensor_core::{Precision, memory};
 
 #[derive(Args)]
-#[command(next_help_heading = "Everywhere")]
+#[command(next_help_heading = "Options of every command")]
 pub(crate) struct Context {
-    /// The seed of everything random
+    /// The seed of all random choices
     #[arg(long, global = true, default_value_t = 0)]
     pub seed: u64,
     /// The number of threads [default: one for each core]
@@ -25,7 +25,8 @@ pub(crate) struct Context {
     /// The precision to compute in [default: f32 for f32 files, else f64]
     #[arg(long, global = true)]
     precision: Option<PrecisionArg>,
-    /// Give each row of a table of responses, or of a table to decompose, this shape
+    /// Fold each row of a matrix into this shape, such as 77,18. It applies to responses, to a
+    /// series and to a tensor to decompose
     #[arg(long, global = true, value_delimiter = ',', value_name = "SIZES")]
     shape: Option<Vec<NonZeroUsize>>,
     /// Which index of that shape runs fastest: the last (c) or the first (f) [default: f for MATLAB
@@ -43,9 +44,9 @@ enum PrecisionArg {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Tables (detected unless given)")]
+#[command(next_help_heading = "Reading files (a table's layout is detected unless given)")]
 struct CsvArgs {
-    /// The separator: one character, `tab` or `space`
+    /// The separator of the columns: one character, `tab` or `space`
     #[arg(long, global = true, value_parser = delimiter)]
     delimiter: Option<u8>,
     /// The decimal mark
@@ -57,13 +58,15 @@ struct CsvArgs {
     /// The number of leading columns that hold labels
     #[arg(long, global = true, value_name = "N")]
     index_columns: Option<usize>,
-    /// The number of lines above the table
+    /// The number of lines to skip above the table
     #[arg(long, global = true, value_name = "N")]
     skip_rows: Option<usize>,
-    /// Whether a row is the indices of one entry and its value, or a row of a matrix
+    /// Whether each row holds the labels and the value of one entry (long), or a row of a matrix
+    /// (wide)
     #[arg(long, global = true, value_parser = ["long", "wide"])]
     layout: Option<String>,
-    /// The columns of a long table that are modes, in this order. Without --value, rows are counted
+    /// The columns of an event log or a long table that become the modes, in this order. Without
+    /// --value, the rows are events and are counted
     #[arg(long, global = true, value_delimiter = ',', value_name = "COLUMNS")]
     modes: Vec<String>,
     /// The column of a long table that holds the values
@@ -72,7 +75,7 @@ struct CsvArgs {
     /// Whether the day or the month comes first in a date such as 01/02/2020
     #[arg(long, global = true, value_parser = ["dmy", "mdy"])]
     date_order: Option<String>,
-    /// The value that stands for a gap, in a file of any format
+    /// Read this value, such as 0 or -999, as a gap, in a file of any format
     #[arg(
         long,
         global = true,

@@ -16,11 +16,11 @@ use crate::fit::Request;
 const COMMANDS: [(&str, &str); 2] = [
     (
         "fit",
-        "Fit a model, save it, and print what was chosen and how good it is",
+        "Fit a model, save it, and print what was chosen and how well it fits",
     ),
     (
         "accumulate",
-        "Sum up samples into statistics that can be merged and fitted from",
+        "Reduce one part of the data to statistics, for `merge` and `fit --from-stats`",
     ),
 ];
 const FILES: &str = "FILES";

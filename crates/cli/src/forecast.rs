@@ -17,34 +17,35 @@ use crate::verbs::with_coverage;
 pub(crate) struct Forecast {
     /// The series, with a row for each step. Empty cells and skipped dates are gaps
     series: PathBuf,
-    /// The steps to forecast
+    /// The number of steps to forecast
     #[arg(long, value_name = "N", default_value = "1")]
     horizon: NonZeroUsize,
-    /// Add the ends of intervals that hold this share of the readings, such as 0.9
+    /// Add prediction intervals with this coverage, such as 0.9
     #[arg(long, value_name = "SHARE", value_parser = share)]
     interval: Option<f64>,
     /// Where to write the forecast [default: CSV on standard output]
     #[arg(short, long)]
     output: Option<PathBuf>,
-    /// Also draw the past, the forecast and its intervals, which are of 90% unless --interval is
-    /// given
+    /// Also draw the past, the forecast and its intervals, whose coverage is 0.9 unless --interval
+    /// is given
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
-    /// Also fit the first four fifths of the series alone, and report the errors of its forecasts
-    /// from each later step beside those of the last value, the last season and the seasonal mean
+    /// Also fit a model to the first four fifths of the series, and report its errors on the rest
+    /// beside those of the last value, the last season and the seasonal mean
     #[arg(long)]
     backtest: bool,
-    /// The steps that a forecast looks back [default: cross-validated]
+    /// The number of past steps that a forecast uses [default: cross-validated]
     #[arg(long, value_name = "N")]
     lags: Option<NonZeroUsize>,
-    /// The steps of a season, or 1 for none [default: found from the dates and the data]
+    /// The number of steps in a season, or 1 for no season [default: found from the dates and the
+    /// data]
     #[arg(long, value_name = "N")]
     period: Option<NonZeroUsize>,
-    /// Let each site also follow its own past, by weights that all sites share [default:
-    /// cross-validated]
+    /// Also predict each site from its own past, with autoregressive weights that all sites share
+    /// [default: cross-validated]
     #[arg(long)]
     tied: bool,
-    /// Use no such weights
+    /// Do not use shared autoregressive weights
     #[arg(long, conflicts_with = "tied")]
     no_tied: bool,
 }

@@ -1,7 +1,10 @@
 """Tensor and spectral methods for structured data, as scikit-learn estimators.
 
-Every estimator pickles, and `save` and `load` use the model files of the `polyad` command. Work
-runs in Rust without the GIL, Ctrl-C stops it, and `verbose=True` shows its progress.
+Estimators take NumPy arrays, pandas frames and xarray arrays, and keep their labels. `from_table`
+makes a tensor of an event log or a long table, and `polyad.dask.fit` fits on a cluster.
+
+Every estimator can be pickled, and its `save` method and `load` use the model files of the `polyad`
+command. Work runs in Rust without the GIL, Ctrl-C stops it, and `verbose=True` shows its progress.
 """
 
 # ruff: noqa: F403

@@ -39,8 +39,9 @@ def _attribute(row: dict[str, Any], report: dict[str, Any], arrays: dict[str, An
 
 
 class Estimator(BaseEstimator):
-    """An estimator whose model lives in Rust, and whose tables are the catalog's.
+    """The base class of Polyad's estimators.
 
+    The fitted model lives in Rust, and the catalog's tables define the parameters and attributes.
     A fit that fails or is interrupted changes nothing, and threads may share an estimator.
     """
 
@@ -234,9 +235,15 @@ class Estimator(BaseEstimator):
 
     @of_one_model
     def to_xarray(self, dense: bool = False) -> Any:
-        """The arrays that `polyad export` writes, as an `xarray.Dataset` with the modes' labels.
+        """Returns the model's arrays as an `xarray.Dataset`, with the names and labels of modes.
 
-        With `dense`, it also has those that are too large to give unasked, such as coefficients.
+        These are the arrays that `polyad export` writes. The factor of mode `n` of a decomposition
+        is the variable `factor_n`.
+
+        Parameters
+        ----------
+        dense : bool, default=False
+            Whether to include the dense coefficient tensor of a regression, which may be large.
         """
         check_is_fitted(self)
         arrays = self._native.arrays(dense)
@@ -246,19 +253,26 @@ class Estimator(BaseEstimator):
 
     @of_one_model
     def plot(self) -> Any:
-        """A matplotlib figure of the model's spectra, and of its factors against their labels."""
+        """Returns a matplotlib figure of the spectra, and of the factors against their labels."""
         check_is_fitted(self)
         return _views.figure(self._native.charts())
 
     @of_one_model
     def save_report(self, path: str | PathLike[str], title: str = "") -> None:
-        """Writes the model's figures and charts as one HTML page, as `inspect --plot` does."""
+        """Writes the model's diagnostics and charts as one self-contained HTML page.
+
+        It is the page of `polyad inspect --plot report.html`, under the given `title`.
+        """
         check_is_fitted(self)
         self._native.save_page(path, title)
 
     @of_one_model
     def save(self, path: str | PathLike[str]) -> None:
-        """Writes a model file, which `polyad.load` and the `polyad` command open."""
+        """Writes the fitted model to a file that `polyad.load` and the `polyad` command open.
+
+        The file keeps the parameters, the labels and the report of the fit. If saving fails, an
+        existing file at `path` stays as it was.
+        """
         check_is_fitted(self)
         self._native.save(path)
 
@@ -272,7 +286,18 @@ def model_data(model: Any) -> Data:
 
 
 def load(path: str | PathLike[str]) -> Any:
-    """Opens a model file from `save` or from the `polyad` command, as a fitted estimator."""
+    """Opens a model file that an estimator's `save` or the `polyad` command wrote.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The model file.
+
+    Returns
+    -------
+    estimator
+        A fitted estimator of the class that the file names, with its parameters and labels.
+    """
     state = _polyad.load(path)
     name = state["schema"]["estimator"]
     cls = Estimator._by_class[TABLES[name]["class"]]

@@ -15,12 +15,12 @@ TABLES: dict[str, dict[str, Any]] = json.loads(_polyad.estimators())
 SHARED_ATTRIBUTES = {
     "mode_names_ : list of str or None": "The name of each mode of the training data.",
     "mode_labels_ : list of ndarray or None": (
-        "The labels along each of those modes, to which later data is aligned. Only a "
-        "decomposition keeps those of the samples."
+        "The labels along each mode, to which later data is aligned. Only a decomposition "
+        "keeps the labels of its samples."
     ),
-    "report_ : dict": "What the fit found, as the command prints it with --json.",
+    "report_ : dict": "What the fit chose and measured, as `polyad fit --json` prints it.",
     "n_features_in_ : int": "The size of mode 1 of the training data, if that was an array.",
-    "feature_names_in_ : ndarray of str": "The names of its columns, if it was a table with any.",
+    "feature_names_in_ : ndarray of str": "The column names, if the training data had any.",
 }
 
 

@@ -33,7 +33,7 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         return self.n_components_
 
     def transform(self, X: ArrayLike) -> Any:
-        """The coordinates or features of each sample, as a row."""
+        """Returns the coordinates or features of the samples `X`, with a row for each."""
         return self._transformed(self._rows(X))
 
     def _transformed(self, x: Data, options: dict[str, Any] | None = None) -> Any:
@@ -51,16 +51,16 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
 
 class Predictor(RegressorMixin, Estimator):
-    """An estimator of numbers, which takes no gaps."""
+    """A regressor whose data must be complete."""
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The R² of the predictions."""
+        """Returns the R² of the predictions for `X` against `y`; 1 is best."""
         y, weights = in_order_of(X, y, sample_weight)
         return super().score(X, complete(y, "y"), complete(weights, "sample_weight"))
 
 
 class Classifier(ClassifierMixin, Estimator):
-    """An estimator of classes, which takes no gaps."""
+    """A classifier whose data must be complete."""
 
     def _samples(self, X: Any) -> Data:
         """Later samples as an input."""
@@ -72,19 +72,22 @@ class Classifier(ClassifierMixin, Estimator):
         return np.asarray(self._schema.get("classes") or range(self.report_["class_count"]))
 
     def predict(self, X: Any) -> Any:
-        """The likeliest class of each sample."""
+        """Returns the likeliest class of each sample."""
         return self._predicted("predict", X=self._samples(X))
 
     def predict_proba(self, X: Any) -> Any:
-        """The probability of each of `classes_`, with a row for each sample."""
+        """Returns probabilities, with a row for each sample and a column for each of `classes_`."""
         return self._predicted("probabilities", X=self._samples(X))
 
     def evaluate(self, X: Any, y: ArrayLike) -> dict[str, Any]:
-        """What `polyad score` measures, beside always answering the commonest class in training."""
+        """Returns the measures of `polyad score` on the samples `X` and their classes `y`.
+
+        The baseline always predicts the commonest class of the training data.
+        """
         return self._ask("score", X=self._samples(X), y=classified(y))
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The share of the predictions that are right."""
+        """Returns the accuracy: the share of the samples whose class is predicted correctly."""
         y, weights = in_order_of(X, y, sample_weight)
         return super().score(X, complete(y, "y"), complete(weights, "sample_weight"))
 

@@ -21,19 +21,20 @@ __all__ = ["LabelledTensor", "from_table"]
 class LabelledTensor:
     """A tensor with named, labelled modes, which any estimator takes in place of an array.
 
-    It keeps only the entries that its table lists, and `CP` and `Tucker` take them as they are.
+    `from_table` makes it. It stores only the entries that the table lists, and `CP` and `Tucker`
+    fit a sparse one without making it dense.
 
     Attributes
     ----------
     indices : ndarray of shape (entries, modes)
         The position of each listed entry.
     data : ndarray of shape (entries,)
-        Its value.
+        The value of each listed entry.
     coords : dict of ndarray
-        The labels along each mode, under its name.
+        The labels along each mode, keyed by the mode's name.
     value_name : str or None
-        The column of the values, beside which the other entries are gaps. With None the entries
-        count rows, and the others are 0.
+        The column that the values came from; unlisted entries are then gaps. None means that the
+        values are counts of rows, and unlisted entries are 0.
     """
 
     indices: Array
@@ -56,12 +57,12 @@ class LabelledTensor:
 
     @property
     def is_filled(self) -> bool:
-        """Whether it lists so many of its entries that it is computed with as a dense tensor."""
+        """Whether so many entries are listed that estimators treat the tensor as dense."""
         return math.prod(self.shape) <= FILL * len(self.data)
 
     @cached_property
     def values(self) -> Array:
-        """The dense tensor, with its gaps masked. One that is too large is an error."""
+        """The dense tensor, with its gaps masked. It is an error if that is too large."""
         return filled(self.shape, self.indices, self.data, self.value_name is not None)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
@@ -99,17 +100,23 @@ def with_columns(frame: Any, wanted: list[str]) -> Any:
 
 
 def from_table(frame: Any, modes: Sequence[str], value: str | None = None) -> LabelledTensor:
-    """The tensor of a long table, in which each row is one entry or one event.
+    """Builds a labelled tensor from an event log or a long table of values.
 
     Parameters
     ----------
     frame : pandas.DataFrame
-        The table. A level of its index counts as a column.
+        The table, with a row for each event or entry. A level of its index counts as a column.
     modes : sequence of str
-        The columns that become the modes, in this order. The labels of each are sorted.
+        The columns that become the modes, in this order. The labels of each are sorted. A row
+        with a missing label is an error, so drop such rows first.
     value : str, optional
-        The column of values. An entry without a row, or with NaN, is then a gap, and one with two
-        rows is an error. Without it the rows are counted.
+        The column of values. An entry without a row, or with NaN, is then a gap, and an entry with
+        two rows is an error. By default the rows are events, and each entry counts its rows.
+
+    Returns
+    -------
+    LabelledTensor
+        The tensor, which any estimator takes in place of an array.
 
     Examples
     --------

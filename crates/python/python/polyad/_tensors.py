@@ -35,9 +35,10 @@ def _place(tensor: ArrayLike, mode: int | str) -> int:
 
 
 def mode_product(tensor: ArrayLike, matrix: ArrayLike, mode: int | str) -> Array:
-    """`y[.., j, ..] = sum over i of matrix[j, i] * tensor[.., i, ..]`, along `mode`.
+    """Multiplies `tensor` by `matrix` along `mode` (the n-mode product).
 
-    A vector in place of the matrix removes the mode. The mode may count from the end, or be a name.
+    The result is `y[.., j, ..] = sum over i of matrix[j, i] * tensor[.., i, ..]`. A vector in place
+    of the matrix removes the mode. `mode` is a position, negative from the end, or a name.
 
     Examples
     --------
@@ -53,7 +54,9 @@ def mode_product(tensor: ArrayLike, matrix: ArrayLike, mode: int | str) -> Array
 
 
 def unfold(tensor: ArrayLike, mode: int | str) -> Array:
-    """The matrix with a row for each index of `mode`, and the other modes in order.
+    """Unfolds `tensor` into a matrix with a row for each index of `mode`.
+
+    The columns run through the other modes in order, the last one fastest, as in TensorLy.
 
     Examples
     --------
@@ -64,7 +67,7 @@ def unfold(tensor: ArrayLike, mode: int | str) -> Array:
 
 
 def khatri_rao(matrices: Sequence[ArrayLike]) -> Array:
-    """The Kronecker products of the matching columns.
+    """Returns the Khatri-Rao product: column `r` is the Kronecker product of all columns `r`.
 
     Examples
     --------

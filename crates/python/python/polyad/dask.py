@@ -1,7 +1,7 @@
 """Fits on Dask arrays and bags.
 
-Workers sum up their partitions, and a tree of tasks merges the sums. The client holds only the
-plan and the merged sums, and takes the step to the next pass or to the model.
+Each worker reduces its partitions to sums, and a tree of tasks merges the sums. The client holds
+only the merged sums, from which it computes the model or plans the next pass over the data.
 """
 
 from __future__ import annotations
@@ -26,13 +26,13 @@ Fitted = TypeVar("Fitted", bound=Estimator)
 
 
 def fit(estimator: Fitted, X: Any, y: Any = None, *, sample_weight: Any = None) -> Fitted:
-    """Fits `estimator` on data that stays where it is, and returns it.
+    """Fits `estimator` on Dask data, which stays on the workers, and returns the estimator.
 
-    | Estimator | `X` | `y` | Needs |
+    | Estimator | `X` | `y` | Requires |
     |---|---|---|---|
     | `Ridge`, `RRR`, `HOLRR`, `HOLRRCV` | an array | an array | the linear kernel |
     | `SpectralWA` | a bag of sequences | | a rank, and no refining |
-    | `SteinFeatures` | an array | classes | the Gaussian score; order 2 or pairs |
+    | `SteinFeatures` | an array | classes | Gaussian score; second-order or pair directions |
     | `PatchFeatures` | an array | an array | |
     | `GaussianMixture` | an array | | |
     | `LatentDirichletAllocation` | an array of counts, whose chunks may be sparse | | |
@@ -41,8 +41,8 @@ def fit(estimator: Fitted, X: Any, y: Any = None, *, sample_weight: Any = None) 
     `sample_weight`, a Dask array with a number for each row, is for regressors and mixtures.
 
     Mixtures, LDA and decompositions take several passes, so persist data that fits in the cluster.
-    Stein features bring up to 10,000 random samples to this process: `SteinFeatures` to choose what
-    was left open, and `PatchFeatures` to learn its filters.
+    `SteinFeatures` fetches up to 10,000 random samples to this process to choose the parameters
+    that were not given, and `PatchFeatures` does so to learn its filters.
     """
     return _fit(estimator, X, y, sample_weight)
 
