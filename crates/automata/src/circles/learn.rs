@@ -24,7 +24,7 @@ const PATIENCE: usize = 2;
 const STAGE: usize = 4;
 const TOLERANCE: f64 = 1e-6;
 
-/// Where a [`CircularFit`] came from.
+/// The kind of start that gave a [`CircularFit`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum CircularStart {
@@ -64,11 +64,12 @@ pub struct CircularFit {
     pub rmse: f64,
     /// The start that gave the model.
     pub start: CircularStart,
-    /// The steps of its last polish.
+    /// The number of Levenberg-Marquardt steps in the model's last run.
     pub steps: usize,
-    /// Why that stopped.
+    /// Why those steps stopped.
     pub stop: Stop,
-    /// If the number of states was chosen, each that was tried, with its training error.
+    /// Each number of states that was tried, with its training error. Empty if the number was
+    /// given.
     pub candidates: Vec<(usize, f64)>,
 }
 
@@ -143,13 +144,14 @@ impl CircularParams {
         Self { spectral, ..self }
     }
 
-    /// The most random starts; an exact fit ends them. Without a spectral start there is at least
-    /// one. Default: 8.
+    /// The maximum number of random starts; an exact fit ends the search. Without a spectral start
+    /// there is at least one. Default: 8.
     pub fn restarts(self, restarts: usize) -> Self {
         Self { restarts, ..self }
     }
 
-    /// The most steps of each polish; 0 keeps the start. Default: 200.
+    /// The maximum number of Levenberg-Marquardt steps from each start; 0 keeps the start. Default:
+    /// 200.
     pub fn max_steps(self, max_steps: usize) -> Self {
         Self { max_steps, ..self }
     }
@@ -164,7 +166,7 @@ impl CircularParams {
         Self { observer, ..self }
     }
 
-    /// Fits one value for each string.
+    /// Learns the function from `strings` and one value for each.
     ///
     /// # Errors
     /// No strings, or an empty one; not one finite value for each; 0 states, or too many for

@@ -49,11 +49,11 @@ pub struct GwmParams {
 pub struct GwmFit {
     /// The model.
     pub model: Gwm,
-    /// The norm of the training residuals over that of the values.
+    /// The norm of the training residuals, divided by the norm of the values.
     pub error: f64,
-    /// The steps of L-BFGS.
+    /// The number of L-BFGS steps.
     pub steps: usize,
-    /// Why they ended.
+    /// Why L-BFGS stopped.
     pub stop: Stop,
 }
 
@@ -72,12 +72,12 @@ impl Gwm {
 }
 
 impl GwmParams {
-    /// The most random starts; an exact fit ends the search. Default: 8.
+    /// The maximum number of random starts; an exact fit ends the search. Default: 8.
     pub fn restarts(self, restarts: usize) -> Self {
         Self { restarts, ..self }
     }
 
-    /// The most steps from each start. Default: 1000.
+    /// The maximum number of steps from each start. Default: 1000.
     pub fn max_steps(self, max_steps: usize) -> Self {
         Self { max_steps, ..self }
     }

@@ -61,22 +61,22 @@ impl VectorWa {
         })
     }
 
-    /// `α`.
+    /// The initial vector `α`.
     pub fn initial(&self) -> &[f64] {
         self.shared.initial()
     }
 
-    /// `A[a]` for each symbol.
+    /// The transition matrix `A[a]` of each symbol `a`.
     pub fn transitions(&self) -> &[Matrix] {
         self.shared.transitions()
     }
 
-    /// `Ω`.
+    /// The terminal matrix `Ω`, with a column for each output.
     pub fn terminals(&self) -> &Matrix {
         &self.terminals
     }
 
-    /// `f(string)`.
+    /// The vector `f(string)`, with an entry for each output.
     ///
     /// # Errors
     /// A symbol outside the alphabet.

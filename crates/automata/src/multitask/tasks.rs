@@ -132,7 +132,7 @@ impl MultitaskWa {
         .checked()
     }
 
-    /// The probabilities of all tasks, before any repair.
+    /// The shared automaton, whose outputs are the probabilities of all tasks before any repair.
     pub fn automaton(&self) -> &VectorWa {
         &self.automaton
     }
@@ -164,8 +164,8 @@ impl MultitaskWa {
         StochasticWa::from_components(vec![part], Repair::Absolute, self.singular_values.clone())
     }
 
-    /// The same with only the `rank` states that this task uses most, which sheds those of
-    /// unrelated tasks.
+    /// The distribution of one task, with only the `rank` states that this task uses most. This
+    /// drops the states of unrelated tasks.
     ///
     /// # Errors
     /// No such task; a rank of 0, or above the shared one.

@@ -24,9 +24,9 @@ pub struct PictureFit {
     pub model: PictureModel,
     /// The root mean square error on the training pictures.
     pub rmse: f64,
-    /// The batches taken.
+    /// The number of batches that were trained on.
     pub steps: usize,
-    /// Always the limit on steps, over which the learning rate is planned.
+    /// Always the limit on steps, because training runs to the end of the learning rate's schedule.
     pub stop: Stop,
 }
 
@@ -76,7 +76,7 @@ impl Default for PictureParams {
 }
 
 impl PictureParams {
-    /// The number of values of an index. Default: 4.
+    /// The number of states on each edge between neighbouring cells. Default: 4.
     pub fn states(self, states: usize) -> Self {
         Self { states, ..self }
     }
@@ -86,12 +86,13 @@ impl PictureParams {
         Self { max_steps, ..self }
     }
 
-    /// The pictures in a batch, or all if they are fewer. Default: 32.
+    /// The number of pictures in a batch. A smaller training set makes one batch. Default: 32.
     pub fn batch_size(self, batch_size: usize) -> Self {
         Self { batch_size, ..self }
     }
 
-    /// Adam's rate, which falls linearly to 0 over the second half of the steps. Default: 0.01.
+    /// Adam's learning rate, which falls linearly to 0 over the second half of the steps. Default:
+    /// 0.01.
     pub fn learning_rate(self, learning_rate: f64) -> Self {
         Self {
             learning_rate,
@@ -109,7 +110,7 @@ impl PictureParams {
         Self { observer, ..self }
     }
 
-    /// Fits one value for each picture. The pictures may differ in size.
+    /// Learns the function from `pictures` and one value for each. The pictures may differ in size.
     ///
     /// # Errors
     /// No pictures, or not one finite value for each; a parameter that is not positive;

@@ -74,7 +74,7 @@ impl PictureModel {
         PictureParams::default()
     }
 
-    /// The number of values of an index.
+    /// The number of states on each edge between neighbouring cells.
     pub fn states(&self) -> usize {
         self.borders.cols()
     }
@@ -84,7 +84,7 @@ impl PictureModel {
         self.tiles.shape()[0]
     }
 
-    /// `T[colour, north, east, south, west]`.
+    /// The tiles `T[colour, north, east, south, west]`.
     pub fn tiles(&self) -> &Tensor {
         &self.tiles
     }
@@ -112,8 +112,8 @@ impl PictureModel {
         self.contract(picture).map(Magnitude::log_value)
     }
 
-    /// The value, and its slope in each entry of the tiles. Takes three times the flops of the
-    /// value, and keeps the state at every cell.
+    /// The value of `picture`, and its gradient with respect to the tiles. Takes three times the
+    /// flops of the value alone, and keeps the state at every cell in memory.
     ///
     /// # Errors
     /// As [`value`](Self::value); a value or a slope beyond the range of `f64`.

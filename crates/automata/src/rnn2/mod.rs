@@ -159,22 +159,22 @@ impl Rnn2 {
         self.transitions.shape()[1]
     }
 
-    /// `h₀`.
+    /// The initial state `h₀`.
     pub fn initial(&self) -> &[f64] {
         &self.initial
     }
 
-    /// `A`.
+    /// The transition tensor `A`, of shape `states × inputs × states`.
     pub fn transitions(&self) -> &Tensor {
         &self.transitions
     }
 
-    /// `O`, with a column for each output.
+    /// The output matrix `O`, with a column for each output.
     pub fn outputs(&self) -> &Matrix {
         &self.outputs
     }
 
-    /// `σ`.
+    /// The activation `σ`.
     pub fn activation(&self) -> Activation {
         self.activation
     }
@@ -250,7 +250,7 @@ impl Rnn2 {
         )
     }
 
-    /// The mean squared error over the mean square of the targets, so that always answering 0
+    /// The mean squared error divided by the mean square of the targets, so that always answering 0
     /// scores 1.
     ///
     /// # Errors

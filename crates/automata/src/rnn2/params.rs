@@ -47,15 +47,15 @@ pub struct Rnn2Fit {
     pub model: Rnn2,
     /// Its [score](Rnn2::score) on the examples.
     pub error: f64,
-    /// Those of the Hankel block that it started from, which should have a gap at the rank. Empty
-    /// after a random start.
+    /// The singular values of the Hankel block that the fit started from. A gap at the rank
+    /// supports that rank. Empty after a random start.
     pub singular_values: Vec<f64>,
     /// Each rank that was tried, with its score on the held-out sequences. Empty if the rank was
     /// given.
     pub candidates: Vec<(usize, f64)>,
-    /// The steps of L-BFGS on the whole sequences.
+    /// The number of L-BFGS steps on the whole sequences.
     pub steps: usize,
-    /// Why they stopped.
+    /// Why L-BFGS stopped.
     pub stop: Stop,
 }
 
@@ -75,7 +75,8 @@ impl Rnn2 {
 }
 
 impl Rnn2Params {
-    /// The number of states. Default: chosen, up to 20, on every fifth sequence, held out.
+    /// The number of states. By default, ranks up to 20 are compared on every fifth sequence, which
+    /// is held out.
     pub fn rank(self, rank: usize) -> Self {
         Self {
             rank: Some(rank),
@@ -93,7 +94,8 @@ impl Rnn2Params {
         Self { recovery, ..self }
     }
 
-    /// The most steps of L-BFGS. With 0, the result is the spectral estimate. Default: 1000.
+    /// The maximum number of L-BFGS steps. With 0, the result is the spectral estimate. Default:
+    /// 1000.
     pub fn max_steps(self, max_steps: usize) -> Self {
         Self { max_steps, ..self }
     }
@@ -113,8 +115,9 @@ impl Rnn2Params {
         Self { observer, ..self }
     }
 
-    /// Starts from the short sequences by the spectral method, and refines on ever longer ones, up
-    /// to all.
+    /// Learns a network from `sequences` and their `targets`. The spectral method gives a start
+    /// from the first few steps, and L-BFGS refines it on ever longer prefixes, up to the whole
+    /// sequences.
     ///
     /// That start needs targets at two consecutive lengths, long enough for the rank and short
     /// enough for their Hankel tensors. Otherwise the starts are random, which is less reliable.

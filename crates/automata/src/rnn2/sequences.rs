@@ -22,7 +22,7 @@ pub struct Sequences {
 }
 
 impl Sequences {
-    /// No sequences yet, of vectors of this `dimension`.
+    /// An empty list of sequences, whose vectors will have this `dimension`.
     ///
     /// # Errors
     /// A dimension of 0.
@@ -35,8 +35,8 @@ impl Sequences {
         })
     }
 
-    /// The sequences of a tensor `count × steps × dimension`. One ends where only NaN is left of
-    /// it.
+    /// Reads the sequences from a tensor of shape `count × steps × dimension`. A sequence ends
+    /// where all of its remaining entries are NaN.
     ///
     /// # Errors
     /// A tensor of another order; any other entry that is not finite.

@@ -18,7 +18,7 @@ const FEWEST_TO_DISMISS: usize = 1000;
 pub struct Backoff {
     /// The n-gram.
     pub ngram: Ngram,
-    /// Its share, strictly between 0 and 1. The automaton has the rest.
+    /// The n-gram's share of each prediction, strictly between 0 and 1. The automaton has the rest.
     pub weight: f64,
 }
 

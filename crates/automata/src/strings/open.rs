@@ -31,8 +31,9 @@ impl<M: SequenceModel> OpenAlphabet<'_, M> {
         Ok(probabilities)
     }
 
-    /// What follows the last unseen symbol of each string. An automaton or a network starts again
-    /// there, so its `transform` of these gives the states after the whole strings.
+    /// The part of each string after its last unseen symbol. An automaton or a network returns to
+    /// its initial state at such a symbol, so its `transform` of these suffixes gives the states
+    /// after the whole strings.
     ///
     /// # Errors
     /// Too little memory.

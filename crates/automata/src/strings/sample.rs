@@ -27,7 +27,7 @@ pub struct Strings {
 }
 
 impl Strings {
-    /// No strings yet.
+    /// An empty list of strings over an alphabet of this size.
     ///
     /// # Errors
     /// An alphabet of no symbols, or of more than 2²⁴.
@@ -121,7 +121,7 @@ impl Strings {
         (0..self.len()).map(|index| self.get(index))
     }
 
-    /// A copy of the strings whose number is to be kept.
+    /// A copy of the strings whose indices the predicate accepts.
     pub fn filter(&self, keep: impl Fn(usize) -> bool) -> Self {
         let mut kept = Self {
             alphabet_size: self.alphabet_size,

@@ -83,7 +83,7 @@ record!(
 );
 
 impl TreeCounts {
-    /// The counts of no trees.
+    /// Empty counts, to which trees can be added.
     pub fn new(alphabet_size: usize) -> Self {
         Self {
             alphabet_size,

@@ -48,7 +48,8 @@ pub struct WtaFit {
     pub model: Wta,
     /// The leading singular values of the scaled Hankel matrix.
     pub singular_values: Vec<f64>,
-    /// Each rank that was tried and converges, with its [loss](Wta::loss) on held-out trees.
+    /// Each rank that was tried, with its [loss](Wta::loss) on held-out trees. Ranks whose automata
+    /// diverge are left out.
     pub candidates: Vec<(usize, f64)>,
 }
 
@@ -60,7 +61,8 @@ impl Wta {
 }
 
 impl WtaParams {
-    /// The number of states. Default: that of the least loss on a tenth of the trees, up to 24.
+    /// The number of states. Default: the number, up to 24, with the least loss on a held-out tenth
+    /// of the trees.
     pub fn rank(self, rank: usize) -> Self {
         Self {
             rank: Some(rank),
@@ -140,7 +142,7 @@ impl WtaParams {
         })
     }
 
-    /// Learns from counts. Without a rank, it takes that of the Hankel matrix, up to 24.
+    /// Learns from counts. If no rank was given, it uses the rank of the Hankel matrix, up to 24.
     ///
     /// # Errors
     /// As [`fit`](Self::fit).

@@ -52,23 +52,31 @@ class SequenceModel(Transformer, OnStrings):
         return self._fit_strings(X)
 
     def score_samples(self, X: Sequences) -> Any:
-        """The natural log of each sequence's probability."""
+        """Returns the natural log of each sequence's probability."""
         return self._predicted("log_density", X=self._later(X))
 
     def score(self, X: Sequences, y: None = None) -> float:
-        """The mean of `score_samples`."""
+        """Returns the mean log-probability of the sequences; higher is better."""
         return float(self._ask("log_density", X=self._later(X))["values"].mean())
 
     def perplexity(self, X: Sequences) -> float:
-        """The perplexity of a token, where the end of a sequence counts as one."""
+        """Returns the perplexity per token; lower is better.
+
+        This is the exponential of the mean negative log-probability of a token. The end of each
+        sequence counts as a token.
+        """
         return self.evaluate(X)["perplexity"]
 
     def evaluate(self, X: Sequences, y: Any = None) -> dict[str, Any]:
-        """The measures of `polyad score` on `X`, beside those of the training tokens' frequencies.
+        """Returns the perplexity, word error rate and log-likelihood on `X`, as a dict.
 
-        `y` may hold the true probability of each sequence, as a PAutomaC solution does. Or, as
-        SPiCe targets do, it may hold for each prefix a dict of the next tokens' true probabilities,
-        in which None is the end.
+        The keys that start with `baseline_` score a model that knows only how frequent each token
+        was in training.
+
+        If `y` holds the true probability of each sequence, as a PAutomaC solution does, the
+        PAutomaC score is added. If `X` holds prefixes, and `y` holds for each prefix a dict of the
+        next tokens' true probabilities, as SPiCe targets do, the measure is NDCG@5. In such a dict,
+        None is the end of the sequence.
         """
         if y is None or not any(isinstance(row, Mapping) for row in y):
             return self._ask("score", X=self._later(X), y=None if y is None else targets(X, y))
@@ -81,12 +89,16 @@ class SequenceModel(Transformer, OnStrings):
         return self._ask("score", X=self._later(X), y=truth)
 
     def predict_proba(self, X: Sequences) -> Any:
-        """For each prefix, the probability of each of `tokens_` and, last, of the end."""
+        """Returns the distribution of the next token, with a row for each prefix in `X`.
+
+        The columns follow `tokens_`, and one more column holds the probability of the end.
+        """
         return self._predicted("probabilities", X=self._later(X))
 
     def predict_next(self, X: Sequences, k: int = 5) -> list[dict[Any, float]]:
-        """For each prefix, the `k` likeliest next tokens, in order, with their probabilities.
+        """Returns the `k` likeliest next tokens after each prefix in `X`.
 
+        Each prefix gets a dict from token to probability, with the likeliest token first. The key
         None is the end of the sequence.
         """
         rankings = self._ask("next", {"count": k}, X=self._later(X))
@@ -94,13 +106,13 @@ class SequenceModel(Transformer, OnStrings):
         return [{tokens[symbol]: share for symbol, share in ranking} for ranking in rankings]
 
     def transform(self, X: Any) -> Any:
-        """The state of the automaton or the network after each sequence."""
+        """Returns the model's state vector after each sequence, with a row for each sequence."""
         return self._transformed(self._later(X))
 
     def sample(
         self, n_samples: int = 1, max_length: int = 10_000, random_state: int = 0
     ) -> list[Sequence[Any]]:
-        """Draws sequences, and cuts each at `max_length`."""
+        """Draws `n_samples` random sequences, and cuts each off at `max_length` tokens."""
         options = {"count": n_samples, "max_length": max_length, "random_state": random_state}
         return list(map(self._alphabet.decode, self._ask("sample", options)))
 
@@ -108,6 +120,13 @@ class SequenceModel(Transformer, OnStrings):
 @dataclass(eq=False, repr=False)
 class SpectralWA(SequenceModel):
     """A weighted automaton for the distribution of sequences, by spectral learning.
+
+    The model gives the probability of a sequence, predicts the next token, and draws new
+    sequences. A sequence is a string of characters, or a list of words or of integers.
+
+    The automaton comes from an SVD of the Hankel matrix, which counts how often each left context
+    is followed by each right context. By default, its number of states is chosen on held-out
+    tokens, and its predictions are mixed with those of an n-gram if that helps.
 
     Examples
     --------
@@ -129,12 +148,17 @@ class SpectralWA(SequenceModel):
     def fit(self, X: Sequences, y: None = None, *, related: Iterable[Sequences] = ()) -> SpectralWA:
         """Learns the distribution of the sequences `X`. `y` is ignored.
 
-        `related` lists the samples of other tasks, in the same tokens, to share the states with.
+        `related` lists samples from related sources, which use the same tokens. The states are
+        then learnt from all samples together, but the model is still the distribution of `X`.
         """
         return self._fit_strings(X, related)
 
     def to_dot(self, threshold: float = 0.01) -> str:
-        """The automaton as a Graphviz graph, without transitions below `threshold` in magnitude."""
+        """Returns the automaton as a graph in Graphviz's DOT language.
+
+        Transitions whose weights are below `threshold` in magnitude are left out, and so is the
+        n-gram.
+        """
         if threshold < 0:
             raise ValueError(f"threshold is {threshold}, but must not be negative")
         return self._ask("graph", {"threshold": threshold})
@@ -164,7 +188,10 @@ def _batch(sequences: Sequences, alphabet: Alphabet) -> dict[str, Data]:
 
 @dataclass(eq=False, repr=False)
 class NonlinearWA(SequenceModel):
-    """An automaton whose steps are small networks, from the Hankel matrix and then fine-tuned.
+    """A distribution over sequences, by an automaton whose transitions are small neural networks.
+
+    An auto-encoder factorises the Hankel matrix, and its codes become the states. The transitions
+    are fitted to those states, and then all weights are fine-tuned for likelihood.
 
     Examples
     --------
@@ -183,7 +210,9 @@ class NonlinearWA(SequenceModel):
 
 @dataclass(eq=False, repr=False)
 class RNN(SequenceModel):
-    """A simple recurrent network, which is the baseline of `NonlinearWA`.
+    """A distribution over sequences, by a simple recurrent network.
+
+    It is trained for likelihood from random weights, and serves as a baseline for `NonlinearWA`.
 
     Examples
     --------
@@ -202,6 +231,10 @@ class RNN(SequenceModel):
 class CircularWA(Predictor, OnStrings):
     """A function of circular strings: the trace of a product of matrices, one for each token.
 
+    Rotating a string does not change its value. The matrices are fitted by least squares to
+    strings with known values, and then apply to strings of any length but 0. A trace has no free
+    scale, so do not rescale the values.
+
     Examples
     --------
     >>> model = polyad.CircularWA(1).fit(["a", "b", "ab", "aab"], [2, 3, 6, 12])
@@ -217,13 +250,17 @@ class CircularWA(Predictor, OnStrings):
     n_restarts: int = 8
 
     def fit(self, X: Sequences, y: ArrayLike) -> CircularWA:
-        """Fits one value for each sequence."""
+        """Learns the function from the sequences `X` and their values `y`, one number each."""
         return self._fit_strings(X, y=targets(X, y))
 
     def predict(self, X: Sequences) -> Any:
-        """The value of each sequence."""
+        """Returns the predicted value of each sequence."""
         return self._predicted("predict", X=self._later(X, is_open=False))
 
     def evaluate(self, X: Sequences, y: ArrayLike) -> dict[str, Any]:
-        """The root mean squared error, beside that of the mean training value."""
+        """Returns the root mean squared error on `X` and `y`, in a dict.
+
+        `rmse` is the model's error, and `baseline_rmse` is the error of always predicting the mean
+        training value.
+        """
         return self._ask("score", X=self._later(X, is_open=False), y=targets(X, y))

@@ -61,8 +61,12 @@ def _with_columns(table: Any, labels: Any) -> Any:
 class SecondOrderRNN(Transformer, Predictor):
     """A second-order RNN on sequences of vectors, by spectral learning and then L-BFGS.
 
-    Each sequence is an array or a data frame of steps by entries. They may also be one array of
-    sequences by steps by entries, in which NaN fills up the shorter ones.
+    The next state is a bilinear function of the state and the input, and the output is a linear
+    function of the state. There are no biases, so append a constant 1 to the inputs if the task
+    needs them.
+
+    Each sequence is an array or a data frame of shape (steps, features). `X` may also be one array
+    of shape (sequences, steps, features), in which the shorter sequences are padded with NaN.
 
     Examples
     --------
@@ -97,27 +101,38 @@ class SecondOrderRNN(Transformer, Predictor):
         return {"X": _vectors(X, "X"), "y": full_array(y, "y")}
 
     def fit(self, X: Iterable[ArrayLike], y: Any) -> SecondOrderRNN:
-        """Fits the last outputs of each sequence, or an array of steps by outputs for each."""
+        """Learns the network from the sequences `X` and their targets `y`.
+
+        For each sequence, `y` holds either the outputs after its last step, or an array of shape
+        (steps, outputs) with the outputs after every step.
+        """
         return self._fit(**self._examples(X, y))
 
     def predict(self, X: Iterable[ArrayLike]) -> Any:
-        """The outputs after the last step of each sequence, as a row."""
+        """Returns the outputs after the last step, with a row for each sequence."""
         return self._predicted("predict", X=_vectors(X, "X"))
 
     def run(self, steps: ArrayLike) -> Array:
-        """The outputs after each step of one sequence."""
+        """Runs the network on one sequence, and returns its outputs with a row for each step."""
         return self._ask("every_step", X=_vectors([steps], "steps"))["values"][0]
 
     def transform(self, X: Any) -> Any:
-        """The state after the last step of each sequence, as a row."""
+        """Returns the state after the last step, with a row for each sequence."""
         return self._transformed(_vectors(X, "X"))
 
     def evaluate(self, X: Iterable[ArrayLike], y: Any) -> dict[str, Any]:
-        """The squared errors of the model and of the training mean, over that of answering 0."""
+        """Returns the relative squared error on `X` and `y`, in a dict; lower is better.
+
+        `error` is the model's mean squared error divided by the mean square of `y`, so always
+        predicting 0 scores 1. `baseline_error` is the same measure for the mean training output.
+        """
         return self._ask("score", **self._examples(X, y))
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
-        """The R² of the last outputs. The columns of `y` are matched to them by their labels."""
+        """Returns the R² of the outputs after the last step of each sequence.
+
+        If the columns of `y` have labels, they are matched to the outputs by those labels.
+        """
         check_is_fitted(self)
         for outputs in self._schema["response_modes"][1:][-1:]:
             y = _with_columns(y, Mode.from_json(outputs).labels)
@@ -165,7 +180,8 @@ def _nested(postfix: list[int | None], tokens: list[Any]) -> Any:
 class SpectralWTA(OnTokens):
     """A weighted automaton on binary trees, by spectral learning.
 
-    A tree is a token or a pair of trees.
+    The automaton estimates the probability of each tree from a sample of trees. A tree is either
+    a token, which is a leaf, or a pair of trees, as in `(("a", "b"), "c")`.
 
     Examples
     --------
@@ -186,11 +202,14 @@ class SpectralWTA(OnTokens):
         return self._fit(X=_trees(X))
 
     def predict(self, X: Iterable[Any]) -> Any:
-        """The value of each tree: about its probability, but it can be negative."""
+        """Returns the value of each tree, which estimates its probability but can be negative."""
         return self._predicted("predict", X=_trees(X, self._alphabet))
 
     def log_value(self, X: Iterable[Any]) -> Any:
-        """A row for each tree, with the sign of its value and the natural log of its magnitude."""
+        """Returns a row for each tree: the sign of its value, and the natural log of the magnitude.
+
+        Unlike `predict`, this does not round to 0 for a large tree.
+        """
         return self._predicted("log_density", X=_trees(X, self._alphabet))
 
     def sample(
@@ -202,11 +221,16 @@ class SpectralWTA(OnTokens):
         return [_nested(postfix, tokens) for postfix in self._ask("sample", options)]
 
     def evaluate(self, X: Iterable[Any]) -> dict[str, Any]:
-        """The losses of the model and of one state, and the counts of negative and zero values."""
+        """Returns the loss on the trees `X`, in a dict; lower is better.
+
+        `loss` is the squared l2 distance to the distribution of `X`, minus a constant.
+        `baseline_loss` is the loss of an automaton with one state. `negative` and `zero` count the
+        trees that get such values.
+        """
         return self._ask("score", X=_trees(X, self._alphabet))
 
     def score(self, X: Iterable[Any], y: None = None) -> float:
-        """Minus the squared distance from the distribution of `X`, up to a constant."""
+        """Returns the negative of the loss that `evaluate` gives; higher is better."""
         return -self.evaluate(X)["loss"]
 
 
@@ -216,9 +240,12 @@ def _treebank(X: Iterable[str]) -> Data:
 
 @dataclass(eq=False, repr=False)
 class Grammar(Estimator):
-    """A grammar over tags with latent states for each label, and its parser.
+    """A probabilistic context-free grammar (PCFG) with latent states, and its parser.
 
-    A treebank is text in Penn's brackets, as one string or as a string for each tree.
+    The rules are read off a treebank, and spectral learning splits each label into latent states.
+    The terminals are part-of-speech tags: the words are not used, and sentences must be tagged.
+
+    A treebank is text in Penn Treebank brackets, as one string or as a string for each tree.
 
     Examples
     --------
@@ -235,11 +262,18 @@ class Grammar(Estimator):
     verbose: bool = False
 
     def fit(self, X: Iterable[str], y: None = None, *, dev: Iterable[str] | None = None) -> Grammar:
-        """Reads the grammar off a treebank. The states are chosen on `dev`, if that is given."""
+        """Learns the grammar from the treebank `X`. `y` is ignored.
+
+        Unless `n_states` is set, it is chosen by parsing the treebank `dev` or, without one, a
+        held-out tenth of the short trees of `X`.
+        """
         return self._fit(X=_treebank(X), dev=None if dev is None else _treebank(dev))
 
     def predict(self, X: Iterable[Sequence[str | tuple[str, str]]]) -> list[str | None]:
-        """The parse of each sentence of tags, or of pairs `(word, tag)`; None if it has none."""
+        """Returns the parse of each sentence in Penn Treebank brackets, or None if it has no parse.
+
+        A sentence is a list of tags, or a list of pairs `(word, tag)`.
+        """
         pairs = [
             [(item, item) if isinstance(item, str) else item for item in words]
             for words in listed(X)
@@ -249,16 +283,23 @@ class Grammar(Estimator):
     def sample(
         self, n_samples: int = 1, max_length: int = 10_000, random_state: int = 0
     ) -> list[str]:
-        """Trees of at most `max_length` words from the plain PCFG. Each word is its tag."""
+        """Draws trees of at most `max_length` words from the PCFG, without the latent states.
+
+        The grammar knows no words, so each tag is repeated in the place of its word.
+        """
         options = {"count": n_samples, "max_length": max_length, "random_state": random_state}
         return self._ask("sample", options)
 
     def evaluate(self, X: Iterable[str]) -> dict[str, Any]:
-        """The precision, recall and F1 of labelled brackets on a treebank, and the PCFG's F1."""
+        """Parses the sentences of the treebank `X`, and compares the parses with its trees.
+
+        Returns a dict with the `precision`, `recall` and `f1` of the labelled brackets, in per
+        cent. `baseline_f1` is the F1 of the PCFG without latent states.
+        """
         return self._ask("score", X=_treebank(X))
 
     def score(self, X: Iterable[str], y: None = None) -> float:
-        """The F1 of labelled brackets on a treebank, in per cent."""
+        """Returns the F1 of the labelled brackets on the treebank `X`, in per cent."""
         return self.evaluate(X)["f1"]
 
 
@@ -266,8 +307,11 @@ class Grammar(Estimator):
 class GraphClassifier(Classifier):
     """A graph weighted model that classifies labelled graphs.
 
-    A graph is a pair: the integer label of each vertex, and edges `(from, to)` or
-    `(from, to, label)`.
+    With one state, the model is logistic regression on the counts of the labels. With more, it
+    also sees which labels are neighbours, at a cost that is exponential in the treewidth.
+
+    A graph is a pair of lists. The first has the integer label of each vertex. The second has each
+    undirected edge once, as `(from, to)` or `(from, to, label)`, with vertices counted from 0.
 
     Examples
     --------
@@ -298,7 +342,7 @@ class GraphClassifier(Classifier):
         return Data("graphs", {}, {"graphs": graphs}, [_sample_mode(X)])
 
     def fit(self, X: Iterable[Graph], y: ArrayLike) -> GraphClassifier:
-        """Fits one class for each graph. Classes are numbers or names."""
+        """Learns from the graphs `X` and their classes `y`, which are numbers or names."""
         classes = classified(y)
         check_classification_targets(y)
         return self._fit(X=self._samples(X), y=classes)
@@ -319,7 +363,9 @@ def _pictures(X: Any) -> Data:
 class PictureRegressor(Predictor):
     """A function of pictures of any size, which are matrices of integers.
 
-    The distinct integers of the training pictures are the colours. The values should be of order 1.
+    The distinct integers of the training pictures are the colours. Each colour has a tensor, its
+    tile, and the value of a picture is the contraction of the tiles of its cells. The cost is
+    exponential in the shorter side of a picture. The values to be learnt should be of order 1.
 
     Examples
     --------
@@ -340,13 +386,17 @@ class PictureRegressor(Predictor):
     verbose: bool = False
 
     def fit(self, X: Iterable[ArrayLike], y: ArrayLike) -> PictureRegressor:
-        """Fits one value for each picture."""
+        """Learns the function from the pictures `X` and their values `y`, one number each."""
         return self._fit(X=_pictures(X), y=full_array(y, "y"))
 
     def predict(self, X: Iterable[ArrayLike]) -> Any:
-        """The value of each picture."""
+        """Returns the predicted value of each picture."""
         return self._predicted("predict", X=_pictures(X))
 
     def evaluate(self, X: Iterable[ArrayLike], y: ArrayLike) -> dict[str, Any]:
-        """The root mean squared error of the model, and that of the mean training value."""
+        """Returns the root mean squared error on `X` and `y`, in a dict.
+
+        `rmse` is the model's error, and `baseline_rmse` is the error of always predicting the mean
+        training value.
+        """
         return self._ask("score", X=_pictures(X), y=full_array(y, "y"))

@@ -61,7 +61,7 @@ record!(
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct GraphScore {
-    /// The share of graphs whose likeliest class is theirs.
+    /// The share of graphs whose likeliest class is the true one.
     pub accuracy: f64,
     /// The mean of `−ln P(class)`, which is infinite if a class was not seen in training.
     pub log_loss: f64,
@@ -117,17 +117,17 @@ impl GraphClassifier {
         }
     }
 
-    /// The classes, rising.
+    /// The classes, in increasing order.
     pub fn classes(&self) -> &[i64] {
         &self.classes
     }
 
-    /// The vertex labels that training saw, rising.
+    /// The vertex labels that training saw, in increasing order.
     pub fn vertex_labels(&self) -> &[i64] {
         &self.vertex_labels
     }
 
-    /// The edge labels that training saw, rising.
+    /// The edge labels that training saw, in increasing order.
     pub fn edge_labels(&self) -> &[i64] {
         &self.edge_labels
     }
@@ -142,7 +142,8 @@ impl GraphClassifier {
         self.weights.view().column(0)
     }
 
-    /// `u`: classes after the first × vertex labels × states.
+    /// The vertex weights `u`, of shape (classes − 1) × vertex labels × states. The first class has
+    /// no weights.
     ///
     /// # Errors
     /// Lack of memory.
@@ -155,7 +156,8 @@ impl GraphClassifier {
         Ok(block.into_tensor(&[self.weights.rows(), self.vertex_labels.len(), self.states])?)
     }
 
-    /// `B`: classes after the first × edge labels × states × states; none if training saw no edge.
+    /// The edge weights `B`, of shape (classes − 1) × edge labels × states × states, or `None` if
+    /// training saw no edge.
     ///
     /// # Errors
     /// Lack of memory.

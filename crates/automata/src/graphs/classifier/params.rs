@@ -46,9 +46,9 @@ pub struct GraphClassifierFit {
     pub train: GraphScore,
     /// The numbers of states that were compared, with their scores on held-out graphs.
     pub candidates: Vec<(usize, GraphScore)>,
-    /// The passes over the graphs.
+    /// The number of passes over the graphs.
     pub epochs: usize,
-    /// Always [`Stop::Limit`]: the rate's schedule ends the training.
+    /// Always [`Stop::Limit`], because training runs to the end of the learning rate's schedule.
     pub stop: Stop,
 }
 
@@ -76,7 +76,8 @@ impl GraphClassifierParams {
         }
     }
 
-    /// The passes over the graphs. Default: 40, or as many as make 400 steps.
+    /// The number of passes over the graphs. Default: 40, or more if that is needed to make 400
+    /// steps.
     pub fn max_epochs(self, max_epochs: usize) -> Self {
         Self {
             max_epochs: Some(max_epochs),
@@ -84,7 +85,7 @@ impl GraphClassifierParams {
         }
     }
 
-    /// Adam's rate, which falls to 0 over the second half of the epochs. Default: 0.05.
+    /// Adam's learning rate, which falls to 0 over the second half of the epochs. Default: 0.05.
     pub fn learning_rate(self, rate: f64) -> Self {
         Self { rate, ..self }
     }

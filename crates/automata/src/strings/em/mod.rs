@@ -50,7 +50,7 @@ pub struct Em {
 pub struct EmFit {
     /// The model.
     pub model: StochasticWa,
-    /// The steps that led to it.
+    /// The number of EM steps that led to the model.
     pub steps: usize,
     /// [`Stop::Converged`] if the likelihood of held-out strings had begun to fall.
     pub stop: Stop,
@@ -74,7 +74,7 @@ impl Em {
         Self { stepwise, ..self }
     }
 
-    /// The most steps. Default: 2000.
+    /// The maximum number of steps. Default: 2000.
     pub fn max_steps(self, max_steps: usize) -> Self {
         Self { max_steps, ..self }
     }

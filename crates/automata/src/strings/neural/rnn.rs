@@ -50,7 +50,7 @@ impl RnnParams {
         self
     }
 
-    /// The most passes over the strings. The default is 60.
+    /// The maximum number of passes over the strings. The default is 60.
     #[must_use]
     pub fn max_epochs(mut self, max_epochs: usize) -> Self {
         self.settings.max_epochs = max_epochs;
@@ -72,8 +72,8 @@ impl RnnParams {
         self
     }
 
-    /// Learns from `strings`, but for a tenth, which is held out to choose the epoch: every tenth
-    /// string, or the last tenth of each if they are few and long.
+    /// Learns from nine tenths of `strings`, and chooses the epoch on the remaining tenth. That is
+    /// every tenth string, or the last tenth of each string if the strings are few and long.
     ///
     /// # Errors
     /// No strings; no states; a model too large for memory; cancellation.

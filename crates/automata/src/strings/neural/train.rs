@@ -35,7 +35,7 @@ const COPIES: usize = 24;
 pub struct NeuralFit<M> {
     /// The model of the epoch that did best on the held-out strings.
     pub model: M,
-    /// The passes over the strings that were made to raise their likelihood.
+    /// The number of passes over the strings that were made to raise their likelihood.
     pub epochs: usize,
     /// [`Stop::Converged`] if the held-out perplexity had stopped falling.
     pub stop: Stop,

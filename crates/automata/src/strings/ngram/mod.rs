@@ -115,7 +115,8 @@ impl Ngram {
         })
     }
 
-    /// The same counts under one `discount` for all, as in the textbook, which takes 0.75.
+    /// The same counts, with a single `discount` in place of the estimated ones. The textbook value
+    /// is 0.75.
     ///
     /// # Errors
     /// A discount that is not strictly between 0 and 1.
@@ -126,7 +127,7 @@ impl Ngram {
         Self::new(self.grams, Some(discounts))
     }
 
-    /// The most tokens in a run, the predicted one included.
+    /// The order `n`: the length of the longest context, plus one for the predicted token.
     pub fn order(&self) -> usize {
         self.grams.order
     }

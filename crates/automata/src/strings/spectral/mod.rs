@@ -67,7 +67,7 @@ pub struct SpectralParams {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct WaFit {
-    /// The model, which also tells the singular values and the [backoff](StochasticWa::backoff).
+    /// The model, which also holds the singular values and the [backoff](StochasticWa::backoff).
     pub model: StochasticWa,
     /// The rank of the spectral automaton. A refined model has more states.
     pub rank: usize,
@@ -108,7 +108,8 @@ impl SpectralParams {
         Self { statistic, ..self }
     }
 
-    /// The most tokens in a context, from 1 to 32. The start and the end count. Default: 5.
+    /// The maximum number of tokens in a context, from 1 to 32. The markers of the start and the
+    /// end count as tokens. Default: 5.
     pub fn context_length(self, context_length: usize) -> Self {
         Self {
             context_length,
@@ -116,12 +117,14 @@ impl SpectralParams {
         }
     }
 
-    /// How many of the most frequent contexts give rows, and how many columns. Default: 2000.
+    /// The maximum number of rows, and of columns, of the Hankel matrix. The most frequent contexts
+    /// are kept. Default: 2000.
     pub fn contexts(self, contexts: usize) -> Self {
         Self { contexts, ..self }
     }
 
-    /// Each row and column is divided by the root of its context's count plus this. Default: 100.
+    /// Each row and column of the Hankel matrix is divided by `√(count + smoothing)`, where `count`
+    /// is how often its context occurs. Default: 100.
     pub fn smoothing(self, smoothing: f64) -> Self {
         Self { smoothing, ..self }
     }

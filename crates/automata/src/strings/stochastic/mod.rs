@@ -156,7 +156,7 @@ impl StochasticWa {
         self.outputs.rows()
     }
 
-    /// The number of weights, and of the counts of its n-gram.
+    /// The number of the automaton's weights, plus the number of counts in its n-gram.
     pub fn parameter_count(&self) -> usize {
         let weights = self.components.iter().map(|part| {
             let states = part.wa.states();
@@ -171,7 +171,7 @@ impl StochasticWa {
         self.backoff.as_ref()
     }
 
-    /// The automaton alone.
+    /// The same model without its n-gram.
     #[must_use]
     pub fn without_backoff(self) -> Self {
         Self {
@@ -199,8 +199,8 @@ impl StochasticWa {
         self.repair
     }
 
-    /// The leading singular values of the scaled Hankel matrix that this was learnt from, if it
-    /// was.
+    /// The leading singular values of the scaled Hankel matrix that the model was learnt from.
+    /// Empty if it was not learnt from one.
     pub fn singular_values(&self) -> &[f64] {
         &self.singular_values
     }

@@ -41,8 +41,8 @@ pub struct Wa {
 }
 
 impl Wa {
-    /// Joins `α`, one square matrix for each symbol, and `ω`. With no states, it is the zero
-    /// function.
+    /// Builds an automaton from the initial vector `α`, one square matrix for each symbol, and the
+    /// terminal vector `ω`. With no states, it is the zero function.
     ///
     /// # Errors
     /// [`Error::InvalidModel`] if there is no symbol, the sizes differ, or a number is not finite.
@@ -83,17 +83,17 @@ impl Wa {
         self.transitions.len()
     }
 
-    /// `α`.
+    /// The initial vector `α`.
     pub fn initial(&self) -> &[f64] {
         &self.initial
     }
 
-    /// `A[a]` for each symbol `a`.
+    /// The transition matrix `A[a]` of each symbol `a`.
     pub fn transitions(&self) -> &[Matrix] {
         &self.transitions
     }
 
-    /// `ω`.
+    /// The terminal vector `ω`.
     pub fn terminal(&self) -> &[f64] {
         &self.terminal
     }

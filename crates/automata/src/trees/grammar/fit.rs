@@ -31,9 +31,9 @@ pub struct GrammarParams {
 pub struct GrammarFit {
     /// The grammar.
     pub model: Grammar,
-    /// The limit on the states of a label.
+    /// The maximum number of latent states for each label, as given or chosen.
     pub states: usize,
-    /// Each limit that was tried, with its F1 on the held-out trees.
+    /// Each maximum that was tried, with its F1 on the held-out trees.
     pub candidates: Vec<(usize, f64)>,
 }
 
@@ -45,8 +45,8 @@ impl Grammar {
 }
 
 impl GrammarParams {
-    /// The most latent states of a label; 1 gives the plain PCFG. Default: the best of 1, 2, 4, 8
-    /// and 16.
+    /// The maximum number of latent states for each label; 1 gives the plain PCFG. Default: the
+    /// best of 1, 2, 4, 8 and 16.
     pub fn states(self, states: usize) -> Self {
         Self {
             states: Some(states),
@@ -64,8 +64,9 @@ impl GrammarParams {
         Self { observer, ..self }
     }
 
-    /// Fits all of `trees`. To choose the states it first holds out a tenth of those of up to 30
-    /// words, at most 500; with fewer than ten such trees it gives the PCFG.
+    /// Learns a grammar from all of `trees`. To choose the number of states, it first holds out a
+    /// tenth of the trees of up to 30 words, but at most 500. With fewer than ten such trees it
+    /// gives the PCFG.
     ///
     /// # Errors
     /// No trees; no states; weights too large for memory.
@@ -89,8 +90,8 @@ impl GrammarParams {
         })
     }
 
-    /// Fits `trees`, and chooses the states by parsing `dev`. If they are given, it only scores
-    /// them.
+    /// Learns a grammar from `trees`, and chooses the number of states by parsing `dev`. If that
+    /// number was given, `dev` only scores it.
     ///
     /// # Errors
     /// As [`fit`](Self::fit), and no trees in `dev`.

@@ -118,7 +118,7 @@ impl Grammar {
         &self.pcfg
     }
 
-    /// The number of latent states of each label; 1 without any.
+    /// The number of latent states of each label, which is 1 in a plain PCFG.
     pub fn states(&self) -> Vec<usize> {
         self.latent
             .as_ref()

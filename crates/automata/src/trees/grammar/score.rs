@@ -12,15 +12,15 @@ use crate::{Error, Result};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct BracketScore {
-    /// The sentences.
+    /// The number of sentences.
     pub sentences: usize,
-    /// Those without a parse, which count as having no brackets.
+    /// The number of sentences without a parse, which count as having no brackets.
     pub unparsed: usize,
-    /// The brackets of the true trees.
+    /// The number of brackets in the true trees.
     pub expected: usize,
-    /// The brackets of the parses.
+    /// The number of brackets in the parses.
     pub found: usize,
-    /// The brackets of both.
+    /// The number of brackets that are in both a parse and its true tree.
     pub matched: usize,
 }
 
@@ -43,17 +43,17 @@ impl BracketScore {
         self.unparsed += usize::from(parse.is_none());
     }
 
-    /// The percentage of the found brackets that are true; 0 of none.
+    /// The percentage of the found brackets that are true, or 0 if none were found.
     pub fn precision(&self) -> f64 {
         percentage(self.matched, self.found)
     }
 
-    /// The percentage of the true brackets that were found; 0 of none.
+    /// The percentage of the true brackets that were found, or 0 if there are none.
     pub fn recall(&self) -> f64 {
         percentage(self.matched, self.expected)
     }
 
-    /// The harmonic mean of the two.
+    /// The harmonic mean of precision and recall, in per cent.
     pub fn f1(&self) -> f64 {
         percentage(2 * self.matched, self.found + self.expected)
     }
@@ -64,8 +64,8 @@ fn percentage(part: usize, whole: usize) -> f64 {
 }
 
 impl Grammar {
-    /// Parses the sentences of `trees` and compares: the score of this grammar, and that of its
-    /// PCFG alone.
+    /// Parses the sentences of `trees`, and compares the parses with those trees. Returns the score
+    /// of this grammar, and then the score of its PCFG without latent states.
     ///
     /// # Errors
     /// No trees; as [`parse_all`](Self::parse_all).

@@ -97,7 +97,7 @@ impl Wta {
         self.leaves.rows()
     }
 
-    /// `α`.
+    /// The weight `α` of each state at the root.
     pub fn root(&self) -> &[f64] {
         &self.root
     }
@@ -118,7 +118,7 @@ impl Wta {
         self.rules.entries()
     }
 
-    /// `ω`: a row for each symbol.
+    /// The vectors `ω` of the leaves, with a row for each symbol.
     pub fn leaves(&self) -> &Matrix {
         &self.leaves
     }
@@ -141,8 +141,9 @@ impl Wta {
         log_form(vector::dot(&state, &self.root), log)
     }
 
-    /// `v(tree)`, as a vector whose largest magnitude is 1 or 0, and the log of its factor. Takes
-    /// about two flops for each entry of `T` and inner node.
+    /// The root's vector `v(tree)`, scaled so that its largest magnitude is 1 unless it is zero,
+    /// and the log of the factor that was taken out. Takes about two flops for each entry of `T`
+    /// and each inner node.
     ///
     /// # Errors
     /// A symbol outside the alphabet; weights so large that one step overflows.

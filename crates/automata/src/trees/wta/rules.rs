@@ -14,7 +14,7 @@ pub struct BinaryRule {
     pub left: usize,
     /// The state of its right child.
     pub right: usize,
-    /// The entry.
+    /// The weight of the rule.
     pub weight: f64,
 }
 

@@ -36,23 +36,25 @@ pub(crate) static CIRCULAR: Estimator = Estimator {
 };
 
 const VALUES: Port =
-    Port::new("y", "VALUES").help("Then one value for each string, of which none may be empty.");
+    Port::new("y", "VALUES").help("The value of each string. No string may be empty.");
 
 const PARAMS: &[Param] = &[
     Param::new("n_states", "states", Type::Count)
         .unset("chosen from 1 to 8")
-        .help("The number of states."),
+        .help("The number of states, which is the side of each matrix."),
     Param::new("n_restarts", "restarts", Type::Count)
         .default("8")
-        .help("The most random starts."),
+        .help("The maximum number of random starts. An exact fit ends the search."),
     Param::new("max_iter", "max-steps", Type::Count)
         .default("200")
-        .help("The most steps that polish each start; 0 keeps it as it is."),
+        .help(
+            "The maximum number of Levenberg-Marquardt steps from each start; 0 keeps the start.",
+        ),
 ];
 
 const ATTRIBUTES: &[Attribute] = &[
     Attribute::new("transitions_", "ndarray", Origin::Array("transitions"))
-        .help("The square matrix of each symbol."),
+        .help("The matrix of each symbol, in an array of shape (symbols, states, states)."),
     N_STATES,
     RMSE,
     Attribute::steps("steps"),

@@ -19,7 +19,7 @@ pub(crate) static NLWA: Estimator = Estimator {
     name: "nlwa",
     command: "fit nlwa",
     class: "NonlinearWA",
-    about: "A non-linear weighted automaton, whose steps are small networks",
+    about: "A non-linear weighted automaton, whose transitions are small neural networks",
     ports: &[STRINGS],
     params: &[PARAMS, &[FINE_TUNE], COMMON],
     attributes: &[ATTRIBUTES, Attribute::ALPHABET],
@@ -41,15 +41,17 @@ pub(crate) static RNN: Estimator = Estimator {
 const PARAMS: &[Param] = &[
     Param::new("n_states", "states", Type::Positive)
         .default("32")
-        .help("The size of the state."),
+        .help("The length of the state vector."),
     Param::new("max_iter", "max-epochs", Type::Count)
         .unset("60")
-        .help("The most passes over the strings. Held-out tokens may stop training sooner."),
+        .help(
+            "The maximum number of epochs. Training stops once held-out perplexity stops falling.",
+        ),
 ];
 
 const FINE_TUNE: Param = Param::switch("fine_tune", "fine-tune")
     .default("true")
-    .help("Raise the likelihood of the automaton that was learnt from the Hankel matrix.");
+    .help("Fine-tune all weights for likelihood, after learning them from the Hankel matrix.");
 
 const ATTRIBUTES: &[Attribute] = &[
     N_STATES,

@@ -26,17 +26,20 @@ pub(super) const STRINGS: Port =
 pub(super) const COMMON: &[Param] = &[
     Param::new("format", "format", Type::Choice(&FORMATS))
         .unset("detected")
-        .help("Whether the tokens are integers, words between white space, characters, or parted by commas."),
+        .help(
+            "How sequences are split into tokens: as the integers of a PAutomaC file, at white \
+             space, into characters, or at commas.",
+        ),
     Param::new("n_symbols", "symbols", Type::Positive)
-        .unset("what the data has; integers that are negative or far apart are only names")
+        .unset("taken from the data, where negative or widely spaced integers count as names")
         .excludes(&["format"])
-        .help("Make the alphabet the integers from 0 to below this."),
+        .help("The size of the alphabet, whose symbols are then the integers from 0 up."),
     SEED,
     VERBOSE,
 ];
 
 pub(super) const N_STATES: Attribute = Attribute::new("n_states_", "int", Origin::Key("states"))
-    .help("The number of entries of a state.");
+    .help("The number of states, which is the length of the state vector.");
 
 /// The training strings of `call`, and their alphabet.
 pub(super) fn read<'a>(call: &'a Call) -> Result<(Cow<'a, Strings>, Alphabet)> {

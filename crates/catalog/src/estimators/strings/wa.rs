@@ -39,7 +39,7 @@ const RELATED: Port = Port::new("related", "FILE")
     .flag("related")
     .repeated()
     .excludes(&["refine"])
-    .help("Strings of a related task, in the same tokens, to share the states with.");
+    .help("Strings from a related source, with the same tokens, which help to learn the states.");
 
 const STATISTICS: [(&str, Statistic); 4] = [
     ("marked", Statistic::Marked),
@@ -51,21 +51,26 @@ const STATISTICS: [(&str, Statistic); 4] = [
 const PARAMS: &[Param] = &[
     Param::new("rank", "rank", Type::Positive)
         .unset("chosen on held-out tokens")
-        .help("The rank of the Hankel factorization. A given rank gives the automaton alone."),
+        .help(
+            "The number of states of the spectral automaton. If it is given, no n-gram is added.",
+        ),
     Param::switch("refine", "refine")
-        .help("Go on from the spectral solution to raise the likelihood by EM."),
-    Param::switch("backoff", "backoff")
-        .default("true")
-        .help("Share predictions with a Kneser-Ney n-gram that is chosen along with the rank."),
+        .help("Raise the likelihood by EM, starting from the spectral solution. This is slower."),
+    Param::switch("backoff", "backoff").default("true").help(
+        "If the rank is chosen, mix in a Kneser-Ney n-gram where that helps held-out tokens.",
+    ),
     Param::new("statistic", "statistic", Type::Choice(&STATISTICS))
         .default("marked")
-        .help("What the Hankel matrix counts. Marked substrings tell the start and the end of a string."),
+        .help(
+            "What the Hankel matrix counts: whole strings, prefixes, substrings, or substrings \
+             with markers for the start and the end, which include the other three.",
+        ),
     Param::new("context_length", "context-length", Type::Count)
         .default("5")
-        .help("The most tokens in a context of the Hankel matrix, from 1 to 32."),
+        .help("The maximum number of tokens in a context of the Hankel matrix, from 1 to 32."),
     Param::new("n_contexts", "contexts", Type::Positive)
         .default("2000")
-        .help("How many of the most frequent contexts give rows, and how many columns."),
+        .help("The maximum side of the Hankel matrix. The most frequent contexts are kept."),
 ];
 
 const ATTRIBUTES: &[Attribute] = &[
@@ -75,11 +80,11 @@ const ATTRIBUTES: &[Attribute] = &[
     Attribute::new("singular_values_", "ndarray", Origin::Array(SPECTRUM))
         .help("The leading singular values of the Hankel matrix."),
     Attribute::new("candidates_", "list", Origin::Python)
-        .help("Each rank that was tried, beside its held-out perplexity."),
+        .help("A pair for each rank that was tried: the rank and its held-out perplexity."),
     Attribute::new("ngram_order_", "int", Origin::Python)
         .help("The order of the n-gram, or 0 if there is none."),
     Attribute::new("ngram_weight_", "float", Origin::Python)
-        .help("The n-gram's share of each prediction."),
+        .help("The weight of the n-gram in each prediction. The automaton has the rest."),
 ];
 
 const SPECTRUM: &str = "singular_values";

@@ -23,7 +23,7 @@ pub(crate) static GRAMMAR: Estimator = Estimator {
     name: "grammar",
     command: "fit grammar",
     class: "Grammar",
-    about: "A grammar with latent states, read off a treebank, to parse with",
+    about: "A grammar with latent states, learnt from a treebank, that parses tagged sentences",
     ports: &[TREEBANKS, DEV],
     params: &[&[STATES, SEED, VERBOSE]],
     attributes: &[ATTRIBUTES],
@@ -33,21 +33,21 @@ pub(crate) static GRAMMAR: Estimator = Estimator {
 
 const TREEBANKS: Port = Port::new("X", "TREEBANKS")
     .repeated()
-    .help("Files of trees in Penn brackets.");
+    .help("Files of trees in Penn Treebank brackets.");
 
-const DEV: Port = Port::new("dev", "FILE")
-    .flag("dev")
-    .help("The trees to choose the states on, in place of a tenth of the short training trees.");
+const DEV: Port = Port::new("dev", "FILE").flag("dev").help(
+    "Trees for choosing the number of states, in place of a tenth of the short training trees.",
+);
 
 const STATES: Param = Param::new("n_states", "states", Type::Positive)
     .unset("chosen on held-out trees")
-    .help("The most latent states of a label; 1 gives the plain PCFG.");
+    .help("The maximum number of latent states for each label; 1 gives the plain PCFG.");
 
 const ATTRIBUTES: &[Attribute] = &[
     Attribute::new("n_states_", "int", Origin::Key("states"))
-        .help("The most latent states of a label, as given or chosen."),
+        .help("The maximum number of latent states for each label, as given or chosen."),
     Attribute::new("tags_", "list of str", Origin::Key("tags"))
-        .help("The tags of words, which are the terminals."),
+        .help("The part-of-speech tags, which are the terminals of the grammar."),
     Attribute::new("labels_", "list of str", Origin::Key("labels"))
         .help("The labels of the binarised trees, which are the nonterminals."),
 ];

@@ -29,7 +29,7 @@ pub(crate) static GWM: Estimator = Estimator {
         Port::new("X", "GRAPHS").help("A TU data set: its folder, or one of its files."),
         Port::new("y", "FILE")
             .flag("classes")
-            .help("Classes in place of those of the data set."),
+            .help("The class of each graph, to use in place of the data set's own classes."),
     ],
     params: &[PARAMS],
     attributes: &[ATTRIBUTES],
@@ -40,17 +40,18 @@ pub(crate) static GWM: Estimator = Estimator {
 const PARAMS: &[Param] = &[
     Param::new("n_states", "states", Type::Count)
         .unset("1, 2 or 4, chosen on held-out graphs")
-        .help("The number of states; 1 only counts labels."),
+        .help("The number of states of a vertex; 1 gives logistic regression on label counts."),
     Param::new("max_iter", "max-epochs", Type::Count)
         .unset("40, or more for few graphs")
-        .help("The passes over the graphs."),
+        .help("The number of passes over the training graphs."),
     SEED,
     VERBOSE,
 ];
 
 const ATTRIBUTES: &[Attribute] = &[
     classes::CLASSES,
-    Attribute::new("n_states_", "int", Origin::Key("states")).help("The number of states."),
+    Attribute::new("n_states_", "int", Origin::Key("states"))
+        .help("The number of states of a vertex, as given or chosen."),
     Attribute::steps("epochs"),
     Attribute::STOP,
 ];

@@ -31,10 +31,10 @@ pub(crate) static PICTURE: Estimator = Estimator {
     ports: &[
         Port::new("X", "PICTURES")
             .repeated()
-            .help("Integers, of shape count x height x width."),
+            .help("The pictures, as an array of integers of shape count x height x width."),
         Port::new("y", "VALUES")
             .repeated()
-            .help("Then their values. More such pairs may follow."),
+            .help("The value of each picture. Further pairs of pictures and values may follow."),
     ],
     params: &[PARAMS],
     attributes: &[ATTRIBUTES],
@@ -48,13 +48,13 @@ const PARAMS: &[Param] = &[
         .help("The number of states between neighbouring cells."),
     Param::new("max_iter", "max-steps", Type::Count)
         .default("2000")
-        .help("The number of batches."),
+        .help("The number of steps of Adam, each on one batch."),
     Param::new("batch_size", "batch-size", Type::Positive)
         .default("32")
-        .help("The pictures in a batch."),
+        .help("The number of pictures in a batch."),
     Param::new("learning_rate", "learning-rate", Type::Number)
         .default("0.01")
-        .help("Adam's rate."),
+        .help("Adam's learning rate, which falls to 0 over the second half of the steps."),
     SEED,
     VERBOSE,
 ];
@@ -62,9 +62,9 @@ const PARAMS: &[Param] = &[
 const ATTRIBUTES: &[Attribute] = &[
     Attribute::new("n_states_", "int", Origin::Key("states")).help("The number of states."),
     Attribute::new("tiles_", "ndarray", Origin::Array("tiles"))
-        .help("The weight of each colour with the states to its north, east, south and west."),
+        .help("The tile of each colour, indexed by (colour, north, east, south, west)."),
     Attribute::new("borders_", "ndarray", Origin::Array("borders"))
-        .help("For each side of a picture, in that order, a row with the weight of each state."),
+        .help("The vectors that close the north, east, south and west borders, as four rows."),
     targets::RMSE,
     Attribute::steps("steps"),
     Attribute::STOP,

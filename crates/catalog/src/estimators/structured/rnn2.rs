@@ -23,8 +23,11 @@ pub(crate) static RNN2: Estimator = Estimator {
     class: "SecondOrderRNN",
     about: "A second-order RNN on sequences of vectors, by spectral learning and then L-BFGS",
     ports: &[
-        Port::new("X", "X").help("Sequences x steps x entries; NaN fills up the shorter ones."),
-        Port::new("y", "Y").help("Then the last output of each, or sequences x steps x outputs."),
+        Port::new("X", "X")
+            .help("The inputs, of shape sequences x steps x features. NaN pads shorter sequences."),
+        Port::new("y", "Y").help(
+            "The targets: a row of last outputs for each sequence, or sequences x steps x outputs.",
+        ),
     ],
     params: &[PARAMS],
     attributes: &[ATTRIBUTES],
@@ -53,13 +56,17 @@ const PARAMS: &[Param] = &[
         .help("The number of states."),
     Param::new("activation", "activation", Type::Choice(&ACTIVATIONS))
         .default("linear")
-        .help("The function of the states. Only the linear one has a spectral start."),
+        .help("The activation of the states. Only a linear network has a spectral start."),
     Param::new("recovery", "recovery", Type::Choice(&RECOVERIES))
         .default("auto")
-        .help("How the Hankel tensors are estimated."),
+        .help(
+            "How the Hankel tensors are estimated: by least squares, by iterative hard \
+             thresholding to a low-rank matrix (iht) or a tensor train (tiht), or by alternating \
+             least squares (als).",
+        ),
     Param::new("max_iter", "max-steps", Type::Count)
         .default("1000")
-        .help("The most steps of refining; 0 keeps the spectral estimate."),
+        .help("The maximum number of L-BFGS steps; 0 keeps the spectral estimate."),
     SEED,
     VERBOSE,
 ];
@@ -69,17 +76,17 @@ const ATTRIBUTES: &[Attribute] = &[
     Attribute::new("initial_", "ndarray", Origin::Array("initial"))
         .help("The state before the first step."),
     Attribute::new("transitions_", "ndarray", Origin::Array("transitions"))
-        .help("The weights from a state and an input to the next state, in that order of modes."),
+        .help("The transition tensor, indexed by (state, input feature, next state)."),
     Attribute::new("outputs_", "ndarray", Origin::Array("outputs"))
         .help("The weights from each state to each output."),
     Attribute::new("error_", "float", Origin::Key("train_error"))
-        .help("The squared error on the training data, over that of answering 0."),
+        .help("The mean squared training error, divided by the mean square of the targets."),
     Attribute::new(
         "singular_values_",
         "ndarray",
         Origin::Key("singular_values"),
     )
-    .help("Those of the Hankel block that the fit started from; none after a random start."),
+    .help("The singular values of the Hankel block; empty if the fit had a random start."),
     Attribute::steps("steps"),
     Attribute::STOP,
 ];

@@ -37,13 +37,13 @@ const ATTRIBUTES: &[Attribute] = &[
     Attribute::new("root_", "ndarray", Origin::Array("root"))
         .help("The weight of each state at the root."),
     Attribute::new("leaves_", "ndarray", Origin::Array("leaves"))
-        .help("For each symbol, a row with the weight of each state at its leaves."),
+        .help("The state vector of a leaf, with a row for each symbol."),
     Attribute::new(
         "singular_values_",
         "ndarray",
         Origin::Key("singular_values"),
     )
-    .help("Those of the Hankel block, which should have a gap at the rank."),
+    .help("The singular values of the Hankel block. A gap at the rank supports that rank."),
 ];
 
 fn fit(call: &Call) -> Result<Fit> {
