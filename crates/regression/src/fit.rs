@@ -7,7 +7,7 @@ use crate::gaps::Gaps;
 use crate::kernel::KernelMatrix;
 use crate::params::{Choice, LONG_MODE, Settings};
 use crate::problem::Problem;
-use crate::reduction::{Reduction, Summable};
+use crate::route::Route;
 use crate::search::{Scales, Splits};
 use crate::training::Training;
 use crate::{
@@ -126,7 +126,8 @@ pub(crate) fn fit<T: Real>(
     let fit = match &gaps {
         Some(gaps) => gaps.fit(&settings, &choice, &training)?,
         None => {
-            let problem = problem(&settings, &choice, &training)?;
+            let problem = Route::new(&settings, choice.kernel, &training)?
+                .problem(&settings, &choice, &training)?;
             let bases = long_bases(&settings, &choice, &training)?;
             conclude(&settings, &choice, problem, bases, training.input_shape())?
         }
@@ -185,29 +186,10 @@ fn long_bases<T: Real>(
         .collect()
 }
 
-fn problem<T: Real>(
-    settings: &Settings,
-    choice: &Choice,
-    training: &Training<'_, T>,
-) -> Result<Problem> {
-    match Summable::new(settings, choice.kernel, training)? {
-        Some(summable) => summable.problem(
-            settings,
-            summable.sums(training, &settings.needed_grams(training.response_shape()))?,
-            choice.ridge,
-        ),
-        None if choice.kernel == Kernel::Linear => {
-            Ok(Reduction::new(settings, choice.kernel, training)?.into_problem(choice.ridge))
-        }
-        None => KernelMatrix::new(settings, choice.kernel, training)?
-            .problem(settings, choice, training),
-    }
-}
-
 pub(crate) fn conclude(
     settings: &Settings,
     choice: &Choice,
-    problem: Problem,
+    problem: Problem<'_>,
     bases: Vec<(usize, Matrix)>,
     input_shape: &[usize],
 ) -> Result<Fit> {

@@ -8,6 +8,7 @@ use polyad_decomp::{ModeBasis, Tucker, leading_eigen};
 use polyad_tensor_core::{Matrix, Tensor, TensorRef};
 
 use crate::kernel::Features;
+use crate::map::Map;
 use crate::model::Coefficients;
 use crate::params::{Choice, Settings};
 
@@ -16,16 +17,18 @@ use crate::{Error, Regressor, Result, Subspaces};
 
 const REFINING_SWEEPS: usize = 5;
 
-pub(crate) struct Problem {
+pub(crate) struct Problem<'a> {
     /// `f(x) = mapᵀ (φ(x) − center)`.
     pub features: Features,
-    pub map: Matrix,
+    pub map: Map<'a>,
     pub center: Vec<f64>,
     pub z: Tensor,
     pub responses: Responses,
+    /// Of ridge regression, if `z` is only the coefficients of `map`, which does not whiten.
+    pub objective: Option<f64>,
 }
 
-impl Problem {
+impl Problem<'_> {
     /// The approximation `A` of `Z`, given the bases that are `known` already, with their modes.
     pub(crate) fn solve(
         &self,
@@ -59,7 +62,8 @@ impl Problem {
 
     /// The objective of a projection of `Z`.
     pub(crate) fn objective(&self, solution: &Tucker) -> f64 {
-        (self.responses.squares - solution.norm().powi(2)).max(0.0)
+        self.objective
+            .unwrap_or_else(|| (self.responses.squares - solution.norm().powi(2)).max(0.0))
     }
 
     pub(crate) fn into_model(
@@ -74,7 +78,7 @@ impl Problem {
             ridge,
             intercept: settings.intercept,
             input_shape: input_shape.to_vec(),
-            coefficients: Coefficients::new(&self.map, solution)?,
+            coefficients: Coefficients::new(self.map, solution)?,
             features: self.features,
             center: self.center,
             mean: self.responses.mean,

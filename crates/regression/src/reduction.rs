@@ -3,11 +3,14 @@
 use polyad_tensor_core::linalg::{self, Eigen};
 use polyad_tensor_core::{Matrix, Random, Real, Tensor, mode_product, vector};
 
-use crate::kernel::{Features, KernelMatrix};
-use crate::params::Settings;
+use crate::kernel::Features;
+use crate::leading::Leading;
+use crate::map::Map;
+use crate::params::{Choice, Settings};
 use crate::problem::Problem;
-use crate::spectrum::{self, Axes, inverse};
-use crate::statistics::{Responses, Sums, weighted_sums};
+use crate::route::Route;
+use crate::spectrum::{self, Axes, inverse, strong_factor};
+use crate::statistics::{Responses, Sums, mean_and_sums, weighted_sums};
 use crate::training::Training;
 use crate::{Kernel, Result, samples};
 
@@ -27,16 +30,11 @@ impl Reduction {
         kernel: Kernel,
         training: &Training<'_, T>,
     ) -> Result<Self> {
-        let grams = settings.needed_grams(training.response_shape());
-        match Summable::new(settings, kernel, training)? {
-            Some(summable) => summable.reduce(settings, summable.sums(training, &grams)?),
-            None if kernel == Kernel::Linear => Self::of_few_samples(settings, training, &grams),
-            None => KernelMatrix::new(settings, kernel, training)?.reduce(training, &grams),
-        }
+        Route::new(settings, kernel, training)?.reduce(settings, training)
     }
 
     /// From fewer samples than inputs, without a matrix of inputs by inputs.
-    fn of_few_samples<T: Real>(
+    pub(crate) fn of_few_samples<T: Real>(
         settings: &Settings,
         training: &Training<'_, T>,
         grams: &[bool],
@@ -52,7 +50,7 @@ impl Reduction {
             vec![0.0; x.cols()]
         };
         let scales = input_scales(settings, &variances);
-        let roots: Vec<f64> = weights.iter().map(|weight| weight.sqrt()).collect();
+        let roots = samples::roots(&weights);
         x.scale_columns(&scales);
         x.scale_rows(&roots);
         let mut axes = Axes::of_samples(&x, spectrum::cutoff::<T>(x.cols()), !settings.intercept)?;
@@ -81,7 +79,7 @@ impl Reduction {
         Ok(features.view().matmul(self.axes.directions.view())?)
     }
 
-    pub(crate) fn into_problem(self, ridge: f64) -> Problem {
+    pub(crate) fn into_problem(self, ridge: f64) -> Problem<'static> {
         let Self {
             features,
             center,
@@ -94,17 +92,18 @@ impl Reduction {
         samples::scale_slices(&mut z, &damping);
         Problem {
             features,
-            map,
+            map: Map::Dense(map),
             center,
             z,
             responses,
+            objective: None,
         }
     }
 }
 
 /// What each input is multiplied by. With an intercept, one that varies only by rounding is
 /// dropped.
-fn input_scales(settings: &Settings, variances: &[f64]) -> Vec<f64> {
+pub(crate) fn input_scales(settings: &Settings, variances: &[f64]) -> Vec<f64> {
     let scales = if settings.standardize {
         samples::unit_scales(variances)
     } else {
@@ -213,16 +212,16 @@ impl Summable {
                 .zip(&scales)
                 .map(|(mean, scale)| sums.weight.sqrt() * mean * scale)
                 .collect();
-            let mut spread = sums.input_gram.clone();
-            spread.scale_rows(&scales);
-            spread.scale_columns(&scales);
-            if vector::dot(&offset, &offset) > 1e6 * spread.diagonal().iter().sum::<f64>() {
+            let squares = sums.input_gram.diagonal().into_iter().zip(&scales);
+            let trace: f64 = squares.map(|(square, scale)| square * scale * scale).sum();
+            if vector::dot(&offset, &offset) > 1e6 * trace {
+                let mut spread = sums.input_gram.clone();
+                samples::scale_both_sides(&mut spread, &scales);
                 axes = Some(Axes::of_gram(&spread, self.cutoff())?.with_offset(&offset)?);
             }
             sums.uncenter()?;
         }
-        sums.input_gram.scale_rows(&scales);
-        sums.input_gram.scale_columns(&scales);
+        samples::scale_both_sides(&mut sums.input_gram, &scales);
         Ok((scales, axes))
     }
 
@@ -239,7 +238,7 @@ impl Summable {
         Ok((axes, sums))
     }
 
-    fn reduce(&self, settings: &Settings, sums: Sums) -> Result<Reduction> {
+    pub(crate) fn reduce(&self, settings: &Settings, sums: Sums) -> Result<Reduction> {
         let (
             Axes {
                 directions,
@@ -247,7 +246,8 @@ impl Summable {
             },
             sums,
         ) = self.rotate(settings, sums)?;
-        let (directions, center) = self.unwhiten(directions, sums.input_mean)?;
+        let (directions, center) = self.unwhiten(Map::Dense(directions), sums.input_mean)?;
+        let directions = directions.into_matrix()?;
         Ok(Reduction {
             features: self.features.clone(),
             center,
@@ -266,14 +266,40 @@ impl Summable {
         settings: &Settings,
         mut sums: Sums,
         ridge: f64,
-    ) -> Result<Problem> {
+    ) -> Result<Problem<'static>> {
         let (scales, axes) = self.prepare(settings, &mut sums)?;
-        let mut map = axes.map_or_else(
-            || spectrum::whitening(&sums.input_gram, ridge, self.cutoff()),
-            |axes| Ok(axes.whitening(ridge)),
-        )?;
-        map.scale_rows(&scales);
-        let z = samples::transform_slices(sums.cross, &map)?;
+        let factor = axes.is_none().then(|| {
+            let mut damped = sums.input_gram.clone();
+            damped.add_diagonal(ridge);
+            strong_factor(damped)
+        });
+        let size = scales.len();
+        let (map, z) = match factor.flatten() {
+            // The inverse of the factor would cost more than all substitutions.
+            Some(factor) if sums.responses.mean.len() < size => {
+                let shape = sums.cross.shape().to_vec();
+                samples::scale_slices(&mut sums.cross, &scales);
+                let z = factor.solve_lower(sums.cross.into_matrix());
+                let map = Map::implicit([size, size], move |whitened| {
+                    let mut coefficients = factor.solve_upper(whitened);
+                    coefficients.scale_rows(&scales);
+                    Ok(coefficients)
+                });
+                (map, z.into_tensor(&shape)?)
+            }
+            factor => {
+                let mut map = match (factor, axes) {
+                    (Some(factor), _) => factor.solve_upper(Matrix::identity(size)?),
+                    (None, Some(axes)) => axes.whitening(ridge),
+                    (None, None) => {
+                        Axes::of_gram(&sums.input_gram, self.cutoff())?.whitening(ridge)
+                    }
+                };
+                map.scale_rows(&scales);
+                let z = samples::transform_slices(sums.cross, &map)?;
+                (Map::Dense(map), z)
+            }
+        };
         let (map, center) = self.unwhiten(map, sums.input_mean)?;
         Ok(Problem {
             features: self.features.clone(),
@@ -281,17 +307,66 @@ impl Summable {
             center,
             z,
             responses: sums.responses,
+            objective: None,
+        })
+    }
+
+    /// The same from samples. If they are fewer than the responses, it is cheaper to whiten them
+    /// than their products with the responses.
+    pub(crate) fn problem_of_samples<T: Real>(
+        &self,
+        settings: &Settings,
+        choice: &Choice,
+        training: &Training<'_, T>,
+    ) -> Result<Problem<'static>> {
+        let ridge = choice.ridge;
+        let rows = training.rows();
+        let shape = training.response_shape();
+        let grams = settings.needed_grams(shape);
+        if shape.iter().product::<usize>() <= rows.len() {
+            return self.problem(settings, self.sums(training, &grams)?, ridge);
+        }
+        let inputs = self.sums(&training.with_first_response()?, &vec![false; shape.len()])?;
+        let problem = self.problem(settings, inputs, ridge)?;
+        let mut map = problem.map.into_matrix()?;
+        let mut features = self.features.apply(training.input_rows(rows)?)?;
+        samples::subtract(&mut features, &problem.center);
+        let mut whitened = features.view().matmul(map.view())?;
+        let weights = training.weights_of(rows);
+        if settings.intercept {
+            samples::center(&mut whitened, &weights)?;
+        }
+        whitened.scale_rows(&weights);
+
+        let y = training.response_rows(rows)?;
+        let leading = match settings.sufficient_rank(choice) {
+            Some(rank) => Leading::find(y.view(), &weights, &whitened, rank)?,
+            None => None,
+        };
+        let (mean, z) = match leading {
+            Some(Leading { basis, z, mean }) => {
+                map = map.view().matmul(basis.view())?;
+                (mean, z)
+            }
+            None => mean_and_sums(y.view(), &weights, &whitened)?,
+        };
+        Ok(Problem {
+            z: Tensor::from_vec(&[&[map.cols()], shape].concat(), z)?,
+            map: Map::Dense(map),
+            responses: training.responses_about(mean, y.view(), &grams, settings.intercept)?,
+            ..problem
         })
     }
 
     /// From a map and a centre of the summed features to those of `φ`.
-    fn unwhiten(&self, map: Matrix, center: Vec<f64>) -> Result<(Matrix, Vec<f64>)> {
-        Ok(match &self.whitening {
-            Some((forth, back)) => (
-                forth.view().matmul(map.view())?,
-                back.view().matvec(&center)?,
-            ),
-            None => (map, center),
-        })
+    fn unwhiten(&self, map: Map<'static>, center: Vec<f64>) -> Result<(Map<'static>, Vec<f64>)> {
+        let Some((forth, back)) = &self.whitening else {
+            return Ok((map, center));
+        };
+        let forth = forth.clone();
+        let map = Map::implicit([forth.rows(), map.shape()[1]], move |whitened| {
+            Ok(forth.view().matmul(map.apply(whitened)?.view())?)
+        });
+        Ok((map, back.view().matvec(&center)?))
     }
 }

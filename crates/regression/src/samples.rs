@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use polyad_tensor_core::parallel::{for_rows, grain, steps};
+use polyad_tensor_core::parallel::{for_rows, grain, reduce, steps, vectorize};
 use polyad_tensor_core::{self as tensor_core, Matrix, MatrixRef, Real, Tensor, TensorRef, vector};
 use rayon::prelude::*;
 
@@ -117,22 +117,97 @@ pub(crate) fn rows<T: Real>(array: TensorRef<'_, T>, range: Range<usize>) -> Res
         .into_cast())
 }
 
+/// The square root of each of `values`.
+pub(crate) fn roots(values: &[f64]) -> Vec<f64> {
+    values.iter().map(|value| value.sqrt()).collect()
+}
+
+/// Visits each row with its number, on all threads.
+pub(crate) fn for_each_row(rows: &mut Matrix, visit: impl Fn(usize, &mut [f64]) + Sync) {
+    let width = rows.cols();
+    for_rows(rows.as_mut_slice(), width, grain(width), |range, rows| {
+        for (index, row) in range.zip(rows.chunks_exact_mut(width)) {
+            visit(index, row);
+        }
+    });
+}
+
 /// Subtracts `center` from every row.
 pub(crate) fn subtract(rows: &mut Matrix, center: &[f64]) {
-    rows.iter_rows_mut()
-        .for_each(|row| vector::add_scaled(row, -1.0, center));
+    for_each_row(rows, |_, row| vector::add_scaled(row, -1.0, center));
+}
+
+/// Multiplies each row by its scale. Those of unweighted samples cost nothing.
+pub(crate) fn scale_rows(rows: &mut Matrix, scales: &[f64]) {
+    if scales.iter().any(|&scale| scale != 1.0) {
+        for_each_row(rows, |i, row| vector::scale(row, scales[i]));
+    }
+}
+
+/// Multiplies entry `(i, j)` by `scales[i]` and `scales[j]`.
+pub(crate) fn scale_both_sides(matrix: &mut Matrix, scales: &[f64]) {
+    if scales.iter().any(|&scale| scale != 1.0) {
+        for_each_row(matrix, |i, row| {
+            for (entry, scale) in row.iter_mut().zip(scales) {
+                *entry = *entry * scales[i] * scale;
+            }
+        });
+    }
+}
+
+/// The samples of `y` in `f64`, less their `mean` if there is an `intercept`, times their `scales`.
+pub(crate) fn deviations<T: Real>(
+    y: TensorRef<'_, T>,
+    mean: &Tensor,
+    intercept: bool,
+    scales: &[f64],
+) -> Result<Matrix> {
+    let mut y = rows(y, 0..scales.len())?;
+    if intercept {
+        subtract(&mut y, mean.as_slice());
+    }
+    scale_rows(&mut y, scales);
+    Ok(y)
 }
 
 /// Centres the rows and returns their mean. Going by way of the first row makes a constant column
 /// exactly zero, and keeps the digits of columns with a large offset.
 pub(crate) fn center(rows: &mut Matrix, weights: &[f64]) -> Result<Vec<f64>> {
-    let mut mean = rows.row(0).to_vec();
-    subtract(rows, &mean);
-    let mut rest = rows.t().matvec(weights)?;
-    vector::scale(&mut rest, weights.iter().sum::<f64>().recip());
-    subtract(rows, &rest);
+    let (mut mean, rest) = mean_in_two_parts(rows, weights);
+    for_each_row(rows, |_, row| {
+        for ((value, origin), rest) in row.iter_mut().zip(&mean).zip(&rest) {
+            *value = (*value - origin) - rest;
+        }
+    });
     vector::add_scaled(&mut mean, 1.0, &rest);
     Ok(mean)
+}
+
+/// The first row of any weight, and the weighted mean of the rows' differences from it.
+pub(crate) fn mean_in_two_parts(rows: &Matrix, weights: &[f64]) -> (Vec<f64>, Vec<f64>) {
+    let first = weights.iter().position(|&weight| weight > 0.0);
+    let origin = rows.row(first.unwrap_or(0));
+    let part = |range: Range<usize>| {
+        let mut sums = vec![0.0; origin.len()];
+        vectorize(
+            #[inline(always)]
+            || {
+                for i in range {
+                    let weight = weights[i];
+                    for ((sum, value), origin) in sums.iter_mut().zip(rows.row(i)).zip(origin) {
+                        *sum += weight * (value - origin);
+                    }
+                }
+            },
+        );
+        sums
+    };
+    let mut rest = reduce(rows.rows(), grain(rows.cols()), part, |mut sums, more| {
+        vector::add_scaled(&mut sums, 1.0, &more);
+        sums
+    });
+    vector::scale(&mut rest, weights.iter().sum::<f64>().recip());
+    (origin.to_vec(), rest)
 }
 
 /// Zeroes the variances that are only the rounding of their means.

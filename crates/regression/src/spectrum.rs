@@ -32,16 +32,10 @@ pub(crate) fn cutoff_at(size: usize, epsilon: f64) -> f64 {
     (size as f64 * f64::EPSILON).max((30.0 * epsilon).powi(2))
 }
 
-/// A matrix `F` with `F·Fᵀ = (gram + ridge·I)⁻¹` on the span of the inputs.
-pub(crate) fn whitening(gram: &Matrix, ridge: f64, cutoff: f64) -> Result<Matrix> {
-    let mut damped = gram.clone();
-    damped.add_diagonal(ridge);
-    match Cholesky::new(damped) {
-        Ok(factor) if factor.weakest_pivot() > WEAK_PIVOT => {
-            Ok(factor.solve_upper(Matrix::identity(gram.rows())?))
-        }
-        _ => Ok(Axes::of_gram(gram, cutoff)?.whitening(ridge)),
-    }
+/// The Cholesky factor of `matrix`, if it keeps enough digits.
+pub(crate) fn strong_factor(matrix: Matrix) -> Option<Cholesky> {
+    let factor = Cholesky::new(matrix).ok()?;
+    (factor.weakest_pivot() > WEAK_PIVOT).then_some(factor)
 }
 
 /// `1/√(l + ridge)` for the squares `l`, which turns coordinates into whitened features.
@@ -173,7 +167,7 @@ pub(crate) fn inverse(value: f64) -> f64 {
     if value > 0.0 { value.recip() } else { 0.0 }
 }
 
-fn is_uneven(variances: &[f64]) -> bool {
+pub(crate) fn is_uneven(variances: &[f64]) -> bool {
     let largest = variances.iter().copied().fold(0.0, f64::max);
     variances
         .iter()

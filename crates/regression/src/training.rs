@@ -1,12 +1,17 @@
 //! A checked set of weighted samples, and the passes over it.
 
-use polyad_tensor_core::{Matrix, Real, TensorCow, TensorRef, vector};
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
+use polyad_tensor_core::parallel::{grain, reduce};
+use polyad_tensor_core::{Matrix, Real, Tensor, TensorCow, TensorRef, memory, vector};
+
+use crate::sample_gram::SampleGram;
 use crate::statistics::{Responses, Sums, mean_and_sums};
 use crate::{Error, Result, samples};
 
 /// The samples that are hashed side by side.
-const LANES: usize = 4;
+const LANES: usize = 8;
 
 /// Some of the rows of the caller's arrays.
 #[derive(Clone)]
@@ -18,6 +23,8 @@ pub(crate) struct Training<'a, T: Real> {
     rows: Vec<usize>,
     /// Of all of `y`.
     norm: f64,
+    /// Of these rows, if a search has left it for the final fit.
+    pub sample_gram: OnceLock<Arc<SampleGram>>,
 }
 
 impl<'a, T: Real> Training<'a, T> {
@@ -40,6 +47,7 @@ impl<'a, T: Real> Training<'a, T> {
             weights,
             rows,
             norm,
+            sample_gram: OnceLock::new(),
         })
     }
 
@@ -51,10 +59,18 @@ impl<'a, T: Real> Training<'a, T> {
         Training { y, ..self.clone() }
     }
 
+    /// The same inputs with only the first entry of each response.
+    pub(crate) fn with_first_response(&self) -> Result<Self> {
+        let mut sizes = vec![1; self.y.order()];
+        sizes[0] = self.y.shape()[0];
+        Ok(self.with_responses(self.y.corner(&sizes)?))
+    }
+
     /// Only the samples `rows`.
     pub(crate) fn subset(&self, rows: &[usize]) -> Self {
         Self {
             rows: rows.to_vec(),
+            sample_gram: OnceLock::new(),
             ..*self
         }
     }
@@ -90,27 +106,80 @@ impl<'a, T: Real> Training<'a, T> {
             .into_cast())
     }
 
+    /// The inputs `columns` of all samples, less any `center`, in the memory of `buffer`.
+    pub(crate) fn input_band(
+        &self,
+        columns: Range<usize>,
+        center: Option<&[f64]>,
+        mut buffer: Vec<f64>,
+    ) -> Result<Matrix> {
+        let width = columns.len();
+        let len = self.rows.len() * width;
+        if buffer.len() < len {
+            buffer = memory::zeros(&[len])?;
+        }
+        buffer.truncate(len);
+        let mut band = Matrix::from_vec(self.rows.len(), width, buffer)?;
+        let gathered;
+        let (entries, stride) = match self.x.as_slice() {
+            Some(entries) => (&entries[columns.start..], self.inputs()),
+            None => {
+                let unfolding = self.x.unfolding(0)?;
+                gathered = unfolding.panel(columns, &mut Vec::new()).try_to_matrix()?;
+                (gathered.as_slice(), width)
+            }
+        };
+        let zeros = vec![0.0; width];
+        let center = center.unwrap_or(&zeros);
+        samples::for_each_row(&mut band, |sample, row| {
+            let values = &entries[self.rows[sample] * stride..][..width];
+            for ((entry, value), center) in row.iter_mut().zip(values).zip(center) {
+                *entry = value.to_f64() - center;
+            }
+        });
+        Ok(band)
+    }
+
+    /// Visits the inputs of `rows`, which are copied only if they are not contiguous.
+    pub(crate) fn with_inputs<R>(
+        &self,
+        rows: &[usize],
+        visit: impl FnOnce(&[&[T]]) -> R,
+    ) -> Result<R> {
+        let width = self.inputs();
+        Ok(match self.x.as_slice() {
+            Some(entries) => {
+                let rows = rows.iter().map(|row| &entries[row * width..][..width]);
+                visit(&Vec::from_iter(rows))
+            }
+            None => {
+                let copy = gather(self.x, rows)?.into_tensor()?;
+                visit(&Vec::from_iter(copy.as_slice().chunks_exact(width)))
+            }
+        })
+    }
+
     pub(crate) fn response_rows(&self, rows: &[usize]) -> Result<TensorCow<'a, T>> {
         gather(self.y, rows)
     }
 
     /// The weighted mean and variance of each input.
     pub(crate) fn input_moments(&self) -> Result<(Vec<f64>, Vec<f64>)> {
-        let (mut total, mut mean, mut squares) =
-            (0.0, vec![0.0; self.inputs()], vec![0.0; self.inputs()]);
+        let mut total = 0.0;
+        let mut mean = vec![0.0; self.inputs()];
+        let mut squares = vec![0.0; self.inputs()];
         for batch in self.rows.chunks(samples::batch_rows(self.inputs())) {
-            for (row, weight) in self
-                .input_rows(batch)?
-                .iter_rows()
-                .zip(self.weights_of(batch))
-            {
-                total += weight;
-                for ((value, mean), squares) in row.iter().zip(&mut mean).zip(&mut squares) {
-                    let deviation = value - *mean;
-                    *mean += deviation * (weight / total);
-                    *squares += weight * deviation * (value - *mean);
+            self.with_inputs(batch, |rows| {
+                for (row, weight) in rows.iter().zip(self.weights_of(batch)) {
+                    total += weight;
+                    let share = weight / total;
+                    for ((value, mean), squares) in row.iter().zip(&mut mean).zip(&mut squares) {
+                        let deviation = value.to_f64() - *mean;
+                        *mean += deviation * share;
+                        *squares += weight * deviation * (value.to_f64() - *mean);
+                    }
                 }
-            }
+            })?;
         }
         vector::scale(&mut squares, total.recip());
         samples::drop_rounding(&mut squares, &mean, T::EPSILON);
@@ -126,6 +195,18 @@ impl<'a, T: Real> Training<'a, T> {
     ) -> Result<Responses> {
         let weights = self.weights_of(&self.rows);
         let (mean, _) = mean_and_sums(y, &weights, &Matrix::zeros(weights.len(), 0)?)?;
+        self.responses_about(mean, y, grams, intercept)
+    }
+
+    /// The same, where their `mean` is known.
+    pub(crate) fn responses_about(
+        &self,
+        mean: Tensor,
+        y: TensorRef<'_, T>,
+        grams: &[bool],
+        intercept: bool,
+    ) -> Result<Responses> {
+        let weights = self.weights_of(&self.rows);
         let mut responses = Responses::new(y, mean, &weights, grams, self.norm)?;
         if !intercept {
             responses.uncenter(weights.iter().sum())?;
@@ -147,21 +228,22 @@ impl<'a, T: Real> Training<'a, T> {
         } else {
             self.y.len() / self.y.shape()[0]
         };
+        let widest = width.max(self.inputs()).max(gathered);
+        // A batch must outweigh the sums that it adds to.
+        let least = if widest == width { 3 * width } else { width };
         let mut batches = self
             .rows
-            .chunks(samples::batch_rows(width.max(self.inputs()).max(gathered)).max(width))
-            .map(|batch| {
-                Sums::new(
-                    features(self.input_rows(batch)?)?,
-                    self.response_rows(batch)?.view(),
-                    &self.weights_of(batch),
-                    grams,
-                    self.norm,
-                )
-            });
+            .chunks(samples::batch_rows(widest).max(least))
+            .map(|batch| self.sums_of(batch, features(self.input_rows(batch)?)?, grams));
         let mut sums = batches.next().ok_or(Error::NoSamples)??;
         batches.try_for_each(|batch| sums.merge(&batch?))?;
         Ok(sums)
+    }
+
+    /// The sums of the samples `rows`, which have these `features`.
+    pub(crate) fn sums_of(&self, rows: &[usize], features: Matrix, grams: &[bool]) -> Result<Sums> {
+        let y = self.response_rows(rows)?;
+        Sums::new(features, y.view(), &self.weights_of(rows), grams, self.norm)
     }
 
     /// A hash that copies of a sample share.
@@ -189,24 +271,25 @@ impl<'a, T: Real> Training<'a, T> {
 
     /// A hash of each sample's inputs.
     pub(crate) fn input_fingerprints(&self) -> Result<Vec<u64>> {
-        let mut hashes = Vec::with_capacity(self.rows.len());
-        for batch in self.rows.chunks(samples::batch_rows(self.inputs())) {
-            let inputs = gather(self.x, batch)?;
-            let inputs = inputs.view().to_contiguous()?;
-            let entries = inputs.view().as_slice().expect("the batch is contiguous");
-            // Each hash is a chain of dependent products, so a few samples advance in step.
-            for group in entries.chunks(LANES * self.inputs()) {
-                let mut lanes = [0; LANES];
-                for column in 0..self.inputs() {
-                    let values = group[column..].iter().step_by(self.inputs());
-                    for (hash, &value) in lanes.iter_mut().zip(values) {
-                        *hash = mix(*hash, value);
+        let part = |range: Range<usize>| {
+            let mut hashes = Vec::with_capacity(range.len());
+            let batch = samples::batch_rows(self.inputs()).next_multiple_of(LANES);
+            for batch in self.rows[range].chunks(batch) {
+                self.with_inputs(batch, |rows| {
+                    for group in rows.chunks(LANES) {
+                        hashes.extend(&hash_side_by_side(group)[..group.len()]);
                     }
-                }
-                hashes.extend(&lanes[..group.len() / self.inputs()]);
+                })?;
             }
-        }
-        Ok(hashes)
+            Ok(hashes)
+        };
+        let least = grain(self.inputs()).max(2 * LANES);
+        reduce(
+            self.rows.len(),
+            least,
+            part,
+            |first: Result<Vec<u64>>, second| Ok([first?, second?].concat()),
+        )
     }
 
     /// At most so many `inputs` and `responses` of each sample, evenly spaced.
@@ -243,6 +326,19 @@ fn pick<T: Real>(
         }
     }
     Ok(Matrix::from_vec(rows.len(), columns.len(), picked)?)
+}
+
+/// Each hash is a chain of dependent products, so a few rows advance in step.
+fn hash_side_by_side<T: Real>(rows: &[&[T]]) -> [u64; LANES] {
+    let width = rows[0].len();
+    let rows: [&[T]; LANES] = std::array::from_fn(|lane| &rows[lane % rows.len()][..width]);
+    let mut hashes = [0; LANES];
+    for column in 0..width {
+        for (hash, row) in hashes.iter_mut().zip(rows) {
+            *hash = mix(*hash, row[column]);
+        }
+    }
+    hashes
 }
 
 /// Adds `value` to a hash. Files of statistics depend on this function, since it deals their folds.

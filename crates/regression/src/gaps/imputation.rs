@@ -57,7 +57,7 @@ pub(super) fn impute<T: Real>(
 struct Imputation<'a> {
     settings: &'a Settings,
     choice: &'a Choice,
-    problem: Problem,
+    problem: Problem<'a>,
     /// `f(x)` of each sample, and the same times its weight.
     features: Matrix,
     weighted: Matrix,

@@ -1,6 +1,6 @@
 //! The map `φ` from an input to what the coefficients multiply.
 
-use polyad_tensor_core::parallel::{for_rows, grain};
+use polyad_tensor_core::parallel::{for_rows, grain, vectorize};
 use polyad_tensor_core::{Matrix, Real, vector};
 
 use crate::training::Training;
@@ -144,9 +144,14 @@ fn evaluate(kernel: Kernel, rows: &Matrix, landmarks: &Matrix) -> Result<Matrix>
                     Kernel::Polynomial { degree, coef0, .. } => row
                         .iter_mut()
                         .for_each(|dot| *dot = (gamma * *dot + coef0).powi(degree as i32)),
-                    _ => row.iter_mut().zip(&right).for_each(|(dot, right)| {
-                        *dot = gaussian(gamma * (left + right - 2.0 * *dot))
-                    }),
+                    _ => vectorize(
+                        #[inline(always)]
+                        || {
+                            for (dot, right) in row.iter_mut().zip(&right) {
+                                *dot = gaussian(gamma * (left + right - 2.0 * *dot));
+                            }
+                        },
+                    ),
                 }
             }
         },
@@ -162,10 +167,54 @@ fn evaluate(kernel: Kernel, rows: &Matrix, landmarks: &Matrix) -> Result<Matrix>
 
 /// `exp(−exponent)`. Rounding can make a squared distance negative, and values that are lost
 /// beside the diagonal's 1 would only breed slow subnormal numbers.
+///
+/// The library's `exp` takes one number at a time. This has no branch and
+/// no call, so a loop over it is vectorised.
+#[inline(always)]
 fn gaussian(exponent: f64) -> f64 {
-    if exponent > 60.0 {
-        0.0
-    } else {
-        (-exponent.max(0.0)).exp()
+    /// Adding this rounds to an integer, which is then in the lowest bits.
+    const ROUNDER: f64 = (3u64 << 51) as f64;
+    /// `ln 2` in two parts, of which the first has exact multiples.
+    const LN_2: [f64; 2] = [0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10];
+    const TAYLOR: [f64; 14] = {
+        let mut terms = [1.0; 14];
+        let mut power = 1;
+        while power < terms.len() {
+            terms[power] = terms[power - 1] / power as f64;
+            power += 1;
+        }
+        terms
+    };
+    let x = if exponent > 0.0 { -exponent } else { 0.0 };
+    let rounded = x * std::f64::consts::LOG2_E + ROUNDER;
+    let twos = rounded - ROUNDER;
+    let rest = (x - twos * LN_2[0]) - twos * LN_2[1];
+    // The even and the odd powers make two chains of half the length.
+    let square = rest * rest;
+    let mut even = TAYLOR[12];
+    let mut odd = TAYLOR[13];
+    for pair in (1..6).rev() {
+        even = even * square + TAYLOR[2 * pair];
+        odd = odd * square + TAYLOR[2 * pair + 1];
+    }
+    let series = 1.0 + (rest + square * (even + rest * odd));
+    let power = f64::from_bits(rounded.to_bits().wrapping_add(1023) << 52);
+    if exponent > 60.0 { 0.0 } else { series * power }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::gaussian;
+
+    #[test]
+    fn the_gaussian_is_the_library_exponential_to_rounding() {
+        for step in 0..=60_000 {
+            let exponent = f64::from(step) / 1000.0;
+            assert!((gaussian(exponent) / (-exponent).exp() - 1.0).abs() <= 2.0 * f64::EPSILON);
+        }
+        assert_eq!(
+            [-1e-9, 60.1, 1e300, f64::INFINITY].map(gaussian),
+            [1.0, 0.0, 0.0, 0.0]
+        );
     }
 }

@@ -2,18 +2,20 @@
 
 use std::ops::Range;
 
-use polyad_decomp::leading_eigen;
 use polyad_tensor_core::linalg::{self, Cholesky, Eigen};
 use polyad_tensor_core::{self as tensor_core, Matrix, Real, TensorRef, distance, memory, vector};
 
 use super::Features;
+use super::explained::Explained;
+use crate::map::Map;
 use crate::params::{Choice, Settings};
 use crate::problem::Problem;
 use crate::reduction::Reduction;
+use crate::samples::roots;
 use crate::spectrum::{self, Axes, inverse};
 use crate::statistics::weighted_sums;
 use crate::training::Training;
-use crate::{Error, Kernel, Result, Subspaces, samples};
+use crate::{Error, Kernel, Result, samples};
 
 /// A ridge beyond this range of multiples of the mean eigenvalue leaves the Cholesky route too few
 /// digits.
@@ -27,6 +29,8 @@ pub(crate) struct KernelMatrix {
     matrix: Matrix,
     /// The trace before centring, which sets the size of the rounding errors.
     trace: f64,
+    /// The eigenvalue, relative to the largest, that is rounding error at the least.
+    cutoff: f64,
     weights: Vec<f64>,
     intercept: bool,
 }
@@ -69,12 +73,24 @@ impl KernelMatrix {
     ) -> Result<Self> {
         let (rows, weights) = (training.rows(), training.weights_of(training.rows()));
         let features = Features::new(kernel, training, rows, settings.standardize)?;
-        let mut matrix = features
+        let values = features
             .apply(training.input_rows(rows)?)
             .map_err(|error| too_large(error, rows.len()))?;
+        Ok(Self {
+            features,
+            ..Self::of_values(values, weights, settings.intercept)?
+        })
+    }
+
+    /// From the kernel's values between all samples, which then stand for their inputs.
+    pub(crate) fn of_values(
+        mut matrix: Matrix,
+        weights: Vec<f64>,
+        intercept: bool,
+    ) -> Result<Self> {
         let trace = vector::dot(&matrix.diagonal(), &weights);
-        let mut center = vec![0.0; rows.len()];
-        if settings.intercept {
+        let mut center = vec![0.0; weights.len()];
+        if intercept {
             let total: f64 = weights.iter().sum();
             center = matrix.view().matvec(
                 &weights
@@ -83,24 +99,27 @@ impl KernelMatrix {
                     .collect::<Vec<_>>(),
             )?;
             let level = vector::dot(&center, &weights) / total;
-            for (row, own) in matrix.iter_rows_mut().zip(&center) {
-                row.iter_mut()
-                    .zip(&center)
-                    .for_each(|(entry, other)| *entry += level - own - other);
-            }
+            samples::for_each_row(&mut matrix, |i, row| {
+                let shift = level - center[i];
+                for (entry, other) in row.iter_mut().zip(&center) {
+                    *entry += shift - other;
+                }
+            });
         }
-        if weights.iter().any(|&weight| weight != 1.0) {
-            matrix.scale_rows(&roots(&weights));
-            matrix.scale_columns(&roots(&weights));
-        }
+        samples::scale_both_sides(&mut matrix, &roots(&weights));
         Ok(Self {
-            features,
+            features: Features::Inputs,
             center,
             matrix,
             trace,
+            cutoff: spectrum::cutoff::<f64>(weights.len()),
             weights,
-            intercept: settings.intercept,
+            intercept,
         })
+    }
+
+    pub(crate) fn with_cutoff(self, cutoff: f64) -> Self {
+        Self { cutoff, ..self }
     }
 
     /// By the eigendecomposition, which serves every ridge.
@@ -120,7 +139,7 @@ impl KernelMatrix {
         } else {
             f64::EPSILON
         };
-        let cutoff = spectrum::cutoff::<f64>(count).max(epsilon * self.trace * inverse(values[0]));
+        let cutoff = self.cutoff.max(epsilon * self.trace * inverse(values[0]));
         let Axes {
             mut directions,
             squares,
@@ -159,7 +178,7 @@ impl KernelMatrix {
         settings: &Settings,
         choice: &Choice,
         training: &Training<'_, T>,
-    ) -> Result<Problem> {
+    ) -> Result<Problem<'static>> {
         let (count, shape) = (self.weights.len(), training.response_shape());
         let (outputs, grams) = (
             shape.iter().product::<usize>(),
@@ -176,46 +195,42 @@ impl KernelMatrix {
         }
         let y = training.response_rows(training.rows())?;
         let responses = training.responses(y.view(), &grams, self.intercept)?;
-        let mut y = samples::rows(y.view(), 0..count)?;
-        if self.intercept {
-            samples::subtract(&mut y, responses.mean.as_slice());
-        }
-        y.scale_rows(&roots(&self.weights));
-
+        let scales = roots(&self.weights);
+        let y = samples::deviations(y.view(), &responses.mean, self.intercept, &scales)?;
         let mut matrix = std::mem::replace(&mut self.matrix, Matrix::zeros(0, 0)?);
         matrix.add_diagonal(choice.ridge);
-        let (cholesky, mut explained) = (Cholesky::new(matrix)?, y.view().gram()?);
-        let h = cholesky.solve_lower(y);
-        explained.add_scaled(-choice.ridge, &h.view().gram()?);
+        let cholesky = Cholesky::new(matrix)?;
 
-        // Only the published estimators can do without the directions beyond the input rank.
-        let is_published = choice.ranks.len() == 1
-            || (choice.subspaces == Subspaces::Responses && !settings.refine);
-        let kept = choice
-            .ranks
-            .first()
-            .filter(|_| is_published)
-            .map_or(outputs, |&rank| rank.min(outputs));
-        let Eigen {
-            values, vectors, ..
-        } = leading_eigen(explained.view(), kept)?;
+        let kept = settings
+            .sufficient_rank(choice)
+            .unwrap_or(outputs)
+            .min(outputs);
+        let explained = Explained {
+            y,
+            cholesky: &cholesky,
+            ridge: choice.ridge,
+        };
+        let (
+            Eigen {
+                values, vectors, ..
+            },
+            mut map,
+        ) = explained.leading(kept)?;
         // A direction that is rounding error gets the least length that is not, so none is lost or
         // blown up.
         let lengths: Vec<f64> = values
             .iter()
             .map(|value| value.max(f64::EPSILON * responses.squares).sqrt())
             .collect();
-        let (mut z, mut map) = (
-            vectors.t().to_matrix(),
-            cholesky.solve_upper(h.view().matmul(vectors.view())?),
-        );
+        let mut z = vectors.t().to_matrix();
         z.scale_rows(&lengths);
         map.scale_columns(&lengths.into_iter().map(inverse).collect::<Vec<_>>());
-        map.scale_rows(&roots(&self.weights));
+        map.scale_rows(&scales);
         self.remove_constant(&mut map)?;
         Ok(Problem {
             features: self.features,
-            map,
+            map: Map::Dense(map),
+            objective: None,
             center: self.center,
             z: z.into_tensor(&[&[kept], shape].concat())?,
             responses,
@@ -236,10 +251,6 @@ impl KernelMatrix {
         }
         Ok(())
     }
-}
-
-fn roots(values: &[f64]) -> Vec<f64> {
-    values.iter().map(|value| value.sqrt()).collect()
 }
 
 fn too_large(error: Error, samples: usize) -> Error {

@@ -1,5 +1,6 @@
 //! Kernels, and the fits that work on a matrix of samples by samples.
 
+mod explained;
 mod features;
 mod matrix;
 

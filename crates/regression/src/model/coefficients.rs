@@ -2,6 +2,7 @@ use polyad_decomp::Tucker;
 use polyad_tensor_core::{Matrix, MatrixRef, Real, Tensor, mode_product, mode_products};
 
 use crate::Result;
+use crate::map::Map;
 
 /// `W = core ×₀ input_factor ×₁ U₁ ⋯ ×ₚ Uₚ`, kept in that form.
 #[derive(Debug, Clone, PartialEq)]
@@ -14,15 +15,16 @@ pub(crate) struct Coefficients {
 
 impl Coefficients {
     /// The coefficients `tucker ×₀ map`.
-    pub(crate) fn new(map: &Matrix, tucker: Tucker) -> Result<Self> {
+    pub(crate) fn new(map: Map<'_>, tucker: Tucker) -> Result<Self> {
         let (mut core, mut factors) = tucker.into_parts();
         let outputs = core.len() / core.shape()[0];
+        let [rows, cols] = map.shape();
         let input_factor = match factors[0].take() {
-            Some(basis) => Some(map.view().matmul(basis.view())?),
+            Some(basis) => Some(map.apply(basis)?),
             // Without a limit on the rank, two parts are kept only if that is smaller.
-            None if map.cols() * (map.rows() + outputs) < map.rows() * outputs => Some(map.clone()),
+            None if cols * (rows + outputs) < rows * outputs => Some(map.into_matrix()?),
             None => {
-                core = mode_product(core.view(), map.view(), 0)?;
+                core = map.apply_to_slices(core)?;
                 None
             }
         };

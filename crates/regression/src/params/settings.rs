@@ -169,6 +169,14 @@ impl Settings {
         self.method == Method::Holrr && self.candidate_subspaces().contains(&Subspaces::Responses)
     }
 
+    /// The input rank, if the fit can do without the directions beyond it, as the published
+    /// estimators can.
+    pub(crate) fn sufficient_rank(&self, choice: &Choice) -> Option<usize> {
+        let is_published =
+            choice.ranks.len() == 1 || (choice.subspaces == Subspaces::Responses && !self.refine);
+        choice.ranks.first().copied().filter(|_| is_published)
+    }
+
     /// For each response mode, whether the fit needs its Gram matrix.
     pub(crate) fn needed_grams(&self, response_shape: &[usize]) -> Vec<bool> {
         // A search tabulates the lower ranks too.

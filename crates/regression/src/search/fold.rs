@@ -16,10 +16,11 @@ use polyad_tensor_core::{
 use crate::params::Settings;
 use crate::problem::response_basis;
 use crate::reduction::{Reduction, Summable};
+use crate::sample_gram::SampleGram;
 use crate::spectrum::damping;
 use crate::statistics::{Responses, Sums};
 use crate::training::Training;
-use crate::{Kernel, Result, Subspaces, samples};
+use crate::{Kernel, Result, Split, Subspaces, samples};
 
 /// Training and held-out samples, both in the principal axes of the training inputs.
 pub(crate) struct Fold {
@@ -55,6 +56,35 @@ impl Fold {
             reduction.cross,
             reduction.responses,
             held_out,
+        )
+    }
+
+    /// For a linear model of more inputs than `training` has samples, from the `shared` inner
+    /// products of these, if there are any.
+    pub(crate) fn of_few_samples<T: Real>(
+        settings: &Settings,
+        training: &Training<'_, T>,
+        shared: Option<&SampleGram>,
+        split: &Split,
+    ) -> Result<Self> {
+        settings.observer.report("decomposing folds", 0, 1, None)?;
+        let gram = match shared {
+            Some(gram) => gram,
+            None => &SampleGram::for_fold(settings, training, &split.train)?,
+        };
+        let train = training.subset(&split.train);
+        let Some(reduction) = gram.reduce(settings, &train)? else {
+            let test = training.subset(&split.test);
+            return Self::of_samples(settings, Kernel::Linear, &train, &test);
+        };
+        let coordinates = reduction.coordinates(gram.between(&split.test, &split.train)?)?;
+        let no_grams = vec![false; training.response_shape().len()];
+        Self::new(
+            settings,
+            reduction.axes.squares,
+            reduction.cross,
+            reduction.responses,
+            training.sums_of(&split.test, coordinates, &no_grams)?,
         )
     }
 

@@ -1,6 +1,6 @@
 use polyad_tensor_core::{Random, Real};
 
-use super::{Copies, Split, Survey};
+use super::{Copies, Split, Survey, count_distinct};
 use crate::error::check_parameter;
 use crate::gaps::Gaps;
 use crate::params::Settings;
@@ -94,13 +94,22 @@ impl Splits {
         if let Some(given) = &settings.splits {
             return Self::given(given, rows, count);
         }
-        let survey = Survey::of(training)?;
         let is_many = rows.len() > Copies::limit(training.inputs());
-        let copies = match gaps {
+        let fingerprints = match gaps {
             _ if is_many && settings.kernel == Kernel::Linear => None,
-            Some(gaps) => Copies::find(&gaps.fingerprints(training)?, &survey),
-            None => Copies::find(&training.fingerprints()?, &survey),
+            Some(gaps) => Some(gaps.fingerprints(training)?),
+            None => Some(training.fingerprints()?),
         };
+        let is_distinct = |hashes: &Vec<u64>| count_distinct(hashes) == rows.len();
+        let is_plain = gaps.is_none()
+            && fingerprints.as_ref().is_some_and(is_distinct)
+            && !Survey::finds_drift(training)?;
+        let survey = if is_plain {
+            Survey::default()
+        } else {
+            Survey::of(training)?
+        };
+        let copies = fingerprints.and_then(|hashes| Copies::find(&hashes, &survey));
         let kinds = copies.as_ref().map_or(rows.len(), |copies| copies.kinds);
         let default = Folds::Automatic(kinds.clamp(2, DEFAULT_FOLDS));
         let folds = match settings.folds.unwrap_or(default) {

@@ -23,6 +23,8 @@ pub(crate) use survey::Survey;
 
 use crate::params::{Choice, Settings};
 use crate::reduction::Summable;
+use crate::route::Route;
+use crate::sample_gram::SampleGram;
 use crate::statistics::Sums;
 use crate::training::Training;
 use crate::{Kernel, Result, Subspaces};
@@ -177,8 +179,8 @@ pub(crate) fn of_samples<T: Real>(
     explore(
         settings,
         width_unit(settings, training)?,
-        |kernel| match Summable::new(settings, kernel, training)? {
-            Some(summable) => {
+        |kernel| match Route::new(settings, kernel, training)? {
+            Route::Sums(summable) => {
                 let grams = settings.needed_grams(training.response_shape());
                 let sums = |rows: &[usize]| summable.sums(&training.subset(rows), &grams);
                 if let Some(irregular) = &splits.irregular {
@@ -199,7 +201,15 @@ pub(crate) fn of_samples<T: Real>(
                     splits.folds.is_forward(),
                 )
             }
-            None => {
+            Route::FewSamples => {
+                let shared = SampleGram::shared(settings, training)?;
+                let fold = |split| Fold::of_few_samples(settings, training, shared, &split);
+                Vec::from_iter(splits.iter())
+                    .into_par_iter()
+                    .map(fold)
+                    .collect()
+            }
+            Route::Kernel(_) => {
                 let fold = |Split { train, test }| {
                     Fold::of_samples(
                         settings,

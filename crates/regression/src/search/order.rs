@@ -5,6 +5,13 @@
 //! rows are exchangeable among their neighbours, once the columns that follow the sorting are set
 //! aside, whereas a step of a series is closer to the next step than to the one a little later.
 
+use std::ops::Range;
+
+use polyad_tensor_core::Real;
+use polyad_tensor_core::parallel::{grain, reduce, steps, vectorize};
+
+/// The columns whose drift is measured at once.
+const BAND: usize = 512;
 /// The lags at which rows are compared are this one, and a 64th of the rows.
 const SHORT_LAG: usize = 4;
 /// The most borders between groups that are not held against exchangeability.
@@ -36,24 +43,59 @@ pub(super) enum Drift {
 }
 
 impl Drift {
-    pub(super) fn of(column: &[f64]) -> Self {
-        let squared_steps = squared_steps(column);
-        if squared_steps == 0.0 {
-            return Self::None;
-        }
-        if one_way_share(column, 1) >= 0.9 {
-            return Self::Monotone;
-        }
-        let count = column.len() as f64;
-        let mean = column.iter().sum::<f64>() / count;
-        let squares: f64 = column.iter().map(|value| (value - mean).powi(2)).sum();
+    /// The strongest drift of any column of `rows`.
+    pub(super) fn strongest<T: Real>(rows: &[&[T]]) -> Self {
+        let width = rows.iter().map(|row| row.len()).min().unwrap_or(0);
+        let part = |columns| {
+            let bands = steps(columns, BAND).map(|band| Self::of_band(rows, band));
+            bands.max().unwrap_or(Self::None)
+        };
+        reduce(width, grain(rows.len()), part, Self::max)
+    }
+
+    /// Neighbouring columns advance side by side.
+    fn of_band<T: Real>(rows: &[&[T]], band: Range<usize>) -> Self {
+        let width = band.len().min(BAND);
+        let row = |i: usize| &rows[i][band.start..][..width];
+        let mut squared_steps = [0.0; BAND];
+        let mut rises = [0.0; BAND];
+        let mut falls = [0.0; BAND];
+        // About the first row, which is near enough to the mean.
+        let mut sums = [0.0; BAND];
+        let mut squares = [0.0; BAND];
+        vectorize(
+            #[inline(always)]
+            || {
+                for i in 1..rows.len() {
+                    let [first, old, new] = [row(0), row(i - 1), row(i)];
+                    for j in 0..width {
+                        let step = new[j].to_f64() - old[j].to_f64();
+                        let deviation = new[j].to_f64() - first[j].to_f64();
+                        squared_steps[j] += step * step;
+                        rises[j] += if step > 0.0 { 1.0 } else { 0.0 };
+                        falls[j] += if step < 0.0 { 1.0 } else { 0.0 };
+                        sums[j] += deviation;
+                        squares[j] += deviation * deviation;
+                    }
+                }
+            },
+        );
+        let count = rows.len() as f64;
         // Von Neumann's ratio is 1 for independent values, with a standard error of `1/√count`.
-        let ratio = squared_steps / (2.0 * squares);
-        if ratio < f64::min(0.5, 1.0 - 4.5 / count.sqrt()) {
-            Self::Level
-        } else {
-            Self::None
-        }
+        let least_ratio = f64::min(0.5, 1.0 - 4.5 / count.sqrt());
+        let drift = |j: usize| {
+            let spread = squares[j] - sums[j] * sums[j] / count;
+            if squared_steps[j] == 0.0 {
+                Self::None
+            } else if f64::max(rises[j], falls[j]) / (rises[j] + falls[j]) >= 0.9 {
+                Self::Monotone
+            } else if squared_steps[j] / (2.0 * spread) < least_ratio {
+                Self::Level
+            } else {
+                Self::None
+            }
+        };
+        (0..width).map(drift).max().unwrap_or(Self::None)
     }
 }
 

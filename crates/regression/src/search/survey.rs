@@ -139,13 +139,24 @@ impl Survey {
 
     fn drift(&self) -> Drift {
         let spread = distinct(&self.spread);
-        let totals = spread.iter().map(|probe| probe.responses.iter().sum());
-        columns(&spread, |probe| &probe.inputs)
-            .chain(columns(&spread, |probe| &probe.responses))
-            .chain([totals.collect()])
-            .map(|column| Drift::of(&column))
-            .max()
-            .unwrap_or(Drift::None)
+        let inputs = Vec::from_iter(spread.iter().map(|probe| &probe.inputs[..]));
+        let responses = Vec::from_iter(spread.iter().map(|probe| &probe.responses[..]));
+        Drift::strongest(&inputs).max(response_drift(&responses))
+    }
+
+    /// Whether samples without copies drift at all. This is much cheaper than a survey of many
+    /// inputs, as none are copied.
+    pub(crate) fn finds_drift<T: Real>(training: &Training<'_, T>) -> Result<bool> {
+        let keeps = SPREAD.keeps(training.rows().len());
+        let kept = training
+            .rows()
+            .iter()
+            .enumerate()
+            .filter(|&(i, _)| keeps(i));
+        let rows = Vec::from_iter(kept.map(|(_, &row)| row));
+        let (_, responses) = training.subset(&rows).excerpt(0, SPREAD.responses)?;
+        let of_responses = response_drift(&Vec::from_iter(responses.iter_rows()));
+        Ok(of_responses.max(training.with_inputs(&rows, Drift::strongest)?) != Drift::None)
     }
 
     /// Whether the entries take so few values that independent samples would repeat, given that
@@ -170,6 +181,12 @@ impl Survey {
         }
         chance * kinds as f64 > 0.05
     }
+}
+
+/// The strongest drift of any response, or of their sum.
+fn response_drift(responses: &[&[f64]]) -> Drift {
+    let totals = Vec::from_iter(responses.iter().map(|row| row.iter().sum::<f64>()));
+    Drift::strongest(responses).max(Drift::strongest(&Vec::from_iter(totals.chunks(1))))
 }
 
 /// The probes in their order, without those that repeat an earlier one.

@@ -30,12 +30,20 @@ impl Sums {
         norm: f64,
     ) -> Result<Self> {
         let input_mean = samples::center(&mut x, weights)?;
-        let roots: Vec<f64> = weights.iter().map(|weight| weight.sqrt()).collect();
-        x.scale_rows(&roots);
+        let roots = samples::roots(weights);
+        samples::scale_rows(&mut x, &roots);
         let input_gram = x.view().gram()?;
-        x.scale_rows(&roots);
-        // The inputs sum to zero, so the mean of the responses drops out of the products by itself.
-        let (mean, cross) = mean_and_sums(y, weights, &x)?;
+        // Whichever of the two arrays is narrower is copied for their product.
+        let (mean, cross) = if y.len() < x.as_slice().len() {
+            let mut rows = samples::rows(y, 0..x.rows())?;
+            let mean = Tensor::from_vec(&y.shape()[1..], samples::center(&mut rows, weights)?)?;
+            samples::scale_rows(&mut rows, &roots);
+            (mean, x.t().matmul(rows.view())?.into_vec())
+        } else {
+            samples::scale_rows(&mut x, &roots);
+            // The inputs sum to zero, so the mean of the responses drops out by itself.
+            mean_and_sums(y, weights, &x)?
+        };
         Ok(Self {
             weight: weights.iter().sum(),
             input_mean,

@@ -8,6 +8,7 @@ mod forecasts;
 mod gaps;
 mod kernels;
 mod linear;
+mod routes;
 mod scales;
 mod search;
 mod series;

@@ -132,6 +132,15 @@ impl Cholesky {
         self.weakest_pivot
     }
 
+    /// `L`, with zeros above the diagonal.
+    pub fn lower(&self) -> Matrix {
+        let mut lower = self.factor.clone();
+        for (i, row) in lower.iter_rows_mut().enumerate() {
+            row[i + 1..].fill(0.0);
+        }
+        lower
+    }
+
     /// `L⁻¹ · b`. Panics unless `b` has as many rows as `A`.
     pub fn solve_lower(&self, mut b: Matrix) -> Matrix {
         if self.solve_if_tiny(&mut b, Side::Lower) {
