@@ -5,6 +5,7 @@
 //! the protocol in [`forecast`] also serve the workspace's tests and benchmarks.
 
 mod adam;
+pub mod book;
 pub mod corpus;
 pub mod data;
 mod experiment;

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::Parser;
-use xtask::{peers, reproduce};
+use xtask::{book, peers, reproduce};
 
 /// Polyad's automation.
 #[derive(Parser)]
@@ -13,12 +13,15 @@ enum Task {
     Reproduce(reproduce::Options),
     /// Time Polyad beside NumPy, TensorLy, pyttb, scikit-learn and others.
     BenchPeers(peers::Options),
+    /// Build the manual with mdBook, and check its links.
+    Book,
 }
 
 fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Reproduce(options) => reproduce::run(&options),
         Task::BenchPeers(options) => peers::run(&options),
+        Task::Book => book::run(),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
