@@ -46,7 +46,7 @@ class CPWeighted(Estimator):
         raise NotImplementedError
 
     def fit(self: Self, X: ArrayLike, y: ArrayLike, *, groups: ArrayLike | None = None) -> Self:
-        """Fits `y` to inputs of any order. `groups` go to the splitter in `cv`."""
+        """Fits `y` to inputs of any order. `groups` is passed to the splitter in `cv`."""
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
@@ -67,8 +67,8 @@ class CPWeighted(Estimator):
 class CPRegressor(Predictor, CPWeighted):
     """Regression from images, spectra or other tensors to numbers, with weights of low CP rank.
 
-    It needs far fewer samples than a regression on the flattened inputs. What is left as None is
-    cross-validated.
+    If the true weights are of low rank, it needs far fewer samples than a regression on the
+    flattened inputs. Cross-validation chooses `rank` and `alpha` unless they are given.
 
     Examples
     --------
@@ -95,7 +95,7 @@ class CPRegressor(Predictor, CPWeighted):
         return self._predicted("predict", X=self._rows(X))
 
     def evaluate(self, X: ArrayLike, y: ArrayLike) -> dict[str, Any]:
-        """What `polyad score` measures, beside always answering the mean training response."""
+        """The RMSE, MAE and R² of the predictions, and the RMSE of the mean training response."""
         return self._ask("score", X=self._rows(X), y=self._targets(y))
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -110,8 +110,8 @@ class CPRegressor(Predictor, CPWeighted):
 class CPClassifier(Classifier, CPWeighted):
     """Logistic regression from images, spectra or other tensors, with weights of low CP rank.
 
-    Two classes have one output, the log-odds of the second, and more have an output each. What is
-    left as None is cross-validated.
+    With two classes the model has one output, the log-odds of the second class. With more, it has
+    an output for each. Cross-validation chooses `rank` and `alpha` unless they are given.
 
     Examples
     --------

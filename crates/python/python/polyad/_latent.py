@@ -53,16 +53,17 @@ class OnDocuments(Transformer):
         return _counted(x, X)["X"]
 
     def fit(self: Self, X: Any, y: None = None, *, vocabulary: Iterable[str] | None = None) -> Self:
-        """Fits a list of texts, or counts with a row for each, which may be sparse or fractional.
+        """Fits a list of texts, or a matrix of word counts with a row for each document.
 
-        The words are the `vocabulary`, or else those of the texts or the names of the columns.
-        Later texts and data frames are counted by them. `y` is ignored.
+        The counts may be sparse or fractional. Without a `vocabulary`, the words come from the
+        texts or from the names of the columns. Later texts and data frames are matched to the same
+        words. `y` is ignored.
         """
         words = None if vocabulary is None else _texts(vocabulary)
         return self._fit(X=self._documents(X, reset=True), vocabulary=words)
 
     def transform(self, X: Any) -> Any:
-        """Each document's proportions of the topics, or the posterior of its single one."""
+        """Each document's topic proportions, or in a single-topic model each topic's posterior."""
         return self._transformed(self._documents(X))
 
     def predict(self, X: Any) -> Any:
@@ -70,7 +71,7 @@ class OnDocuments(Transformer):
         return self._predicted("predict", X=self._documents(X)).astype(np.intp)
 
     def evaluate(self, X: Any) -> dict[str, Any]:
-        """The `perplexity`, beside that of the frequencies of the words in training."""
+        """The held-out `perplexity`, and as a baseline that of the training word frequencies."""
         return self._ask("score", X=self._documents(X))
 
     def perplexity(self, X: Any) -> float:
@@ -81,7 +82,7 @@ class OnDocuments(Transformer):
         return self.evaluate(X)["perplexity"]
 
     def score(self, X: Any, y: None = None) -> float:
-        """Minus the perplexity."""
+        """The negative of `perplexity`, so that higher is better."""
         return -self.perplexity(X)
 
 
@@ -115,7 +116,9 @@ class LatentDirichletAllocation(OnDocuments):
 
 @dataclass(eq=False, repr=False)
 class TopicTree(OnDocuments):
-    """Single topics as the leaves of a binary tree, which splits the documents again and again.
+    """A hierarchy of topics, found by splitting the documents in two again and again.
+
+    Each leaf of the binary tree is a topic, and each document has exactly one topic.
 
     Examples
     --------

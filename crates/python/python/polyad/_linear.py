@@ -24,7 +24,7 @@ class Invertible(Transformer):
         return self._fit(X=self._rows(X, reset=True))
 
     def inverse_transform(self, X: ArrayLike) -> Any:
-        """The samples that have the coordinates `X`."""
+        """Maps the coordinates or codes `X` back to samples."""
         return self._predicted("inverse_transform", X=full_array(X, "X"))
 
     def evaluate(self, X: ArrayLike) -> dict[str, Any]:
@@ -55,7 +55,7 @@ class PCA(Invertible):
         return self.explained_variance_ / self.total_variance_
 
     def score(self, X: ArrayLike, y: None = None) -> float:
-        """The share of the squares of `X` about the training mean that the components keep."""
+        """The share of the variance of `X`, about the training mean, that the components keep."""
         return self.evaluate(X)["explained"]
 
 
@@ -87,7 +87,9 @@ class ICA(Invertible):
 
 @dataclass(eq=False, repr=False)
 class DictionaryLearning(Invertible):
-    """Atoms, possibly more than columns, of which a few make up each sample.
+    """A dictionary of atoms, such that each sample is a combination of a few of them.
+
+    There may be more atoms than columns. `transform` gives the sparse codes.
 
     Examples
     --------
@@ -145,7 +147,7 @@ class CCA(Transformer):
         return self._fit(X=self._rows(X, reset=True), y=self._second(y))
 
     def transform(self, X: ArrayLike, y: ArrayLike | None = None) -> Any:
-        """The variates of `X`, or those of both views, in the order of the samples of `X`."""
+        """The canonical variates of `X`, or with `y` of both views, in the row order of `X`."""
         x = self._rows(X)
         first = self._transformed(x)
         if y is None:
@@ -157,7 +159,7 @@ class CCA(Transformer):
         return self.fit(X, y).transform(X, y)
 
     def evaluate(self, X: ArrayLike, y: ArrayLike) -> dict[str, Any]:
-        """The `correlations` of the pairs of variates, beside that of chance."""
+        """The `correlations` of the pairs of variates, and the correlation expected by chance."""
         return self._ask("score", X=self._rows(X), y=self._second(y))
 
     def score(self, X: ArrayLike, y: ArrayLike) -> float:

@@ -65,18 +65,18 @@ class GaussianMixture(DensityMixin, Estimator):
 
     @property
     def n_components_tried_(self) -> Array:
-        """The counts that were tried; none if one was given."""
+        """The numbers of clusters that were tried. It is empty if the number was given."""
         return np.array(self.report_.get("components_tried", []), dtype=np.intp)
 
     @property
     def bic_(self) -> Array:
-        """The criterion of each count that was tried; lower is better."""
+        """The BIC of each number of clusters that was tried; lower is better."""
         return np.array(self.report_.get("bic", []), dtype=float)
 
     def fit(
         self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None
     ) -> GaussianMixture:
-        """Fits the rows of `X`. A row's weight counts as so many copies of it."""
+        """Fits the rows of `X`. A row of weight 3 counts as three copies of that row."""
         x = self._rows(X, reset=True)
         return self._fit(X=x, sample_weight=_weights(sample_weight, len(x.arrays["values"])))
 
@@ -90,7 +90,7 @@ class GaussianMixture(DensityMixin, Estimator):
         return self.fit(X, y, sample_weight).predict(X)
 
     def predict_proba(self, X: ArrayLike) -> Any:
-        """The posterior of each component."""
+        """The probability that each row came from each component."""
         return self._predicted("probabilities", X=self._rows(X))
 
     def predict(self, X: ArrayLike) -> Any:
@@ -102,7 +102,7 @@ class GaussianMixture(DensityMixin, Estimator):
         return self._predicted("log_density", X=self._rows(X))
 
     def evaluate(self, X: ArrayLike) -> dict[str, Any]:
-        """The mean `log_likelihood`, beside that of a Gaussian for each training column."""
+        """The mean `log_likelihood`, and as a baseline that of independent Gaussian columns."""
         return self._ask("score", X=self._rows(X))
 
     def score(self, X: ArrayLike, y: None = None) -> float:
@@ -110,7 +110,7 @@ class GaussianMixture(DensityMixin, Estimator):
         return float(self.score_samples(X).mean())
 
     def sample(self, n_samples: int = 1, random_state: int = 0) -> Any:
-        """Draws rows."""
+        """Draws `n_samples` random rows from the mixture."""
         return self._predicted("sample", {"count": n_samples, "random_state": random_state})
 
     def bic(self, X: ArrayLike) -> float:

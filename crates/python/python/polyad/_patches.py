@@ -37,8 +37,8 @@ class PatchFeatures(LabelledByEither, Patched):
     """Convolutional features, whose filters come from the cross-moments of patches and labels.
 
     `X` is `(n, length)` for signals and `(n, height, width)` for images, with any channels in one
-    more axis. Labels that are floats are numbers, and any others are classes. A feature is the root
-    of the mean positive or negative response of one filter in one cell of a grid.
+    more axis. Float labels are treated as numbers, and all other labels as classes. A feature is
+    the square root of the mean positive or negative response of one filter in one cell of a grid.
 
     Examples
     --------
@@ -60,7 +60,9 @@ class PatchFeatures(LabelledByEither, Patched):
 
 @dataclass(eq=False, repr=False)
 class PatchClassifier(LabelledByClasses, Patched):
-    """Ridge regression on `PatchFeatures`, which never holds the features of all samples.
+    """A classifier of images or signals, by ridge regression on `PatchFeatures`.
+
+    The fit works on blocks of samples, and never holds the features of all samples in memory.
 
     Examples
     --------

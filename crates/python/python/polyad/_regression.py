@@ -110,7 +110,7 @@ class Regressor(RegressorMixin, Estimator):
     ) -> Self:
         """Fits responses `y` of any order to inputs of any order, in f32 if both are f32.
 
-        Masked entries of `y` are gaps. `groups` go to the splitter in `cv`.
+        Masked entries of `y` are gaps. `groups` is passed to the splitter in `cv`.
         """
         samples = self._samples(X, y, sample_weight, reset=True)
         return self._fit_as(self._name, self._params_on(X, y, groups), samples)
@@ -136,10 +136,11 @@ class Regressor(RegressorMixin, Estimator):
     def partial_fit(
         self: Self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Self:
-        """Adds a batch to those of earlier calls, and fits them all. It takes no gaps.
+        """Adds a batch to the batches of earlier calls, and fits the model to all of them.
 
-        A search keeps each batch within one fold, but for one that holds most of the samples so
-        far, and for rows that were sorted. It refuses to go on after `fit`, `load` or `dask.fit`.
+        Cross-validation keeps each batch within one fold, unless the batch holds most of the
+        samples so far or the rows were sorted. A batch may have no gaps. A model that came from
+        `fit`, `load` or `dask.fit` cannot be continued.
         """
         # A fit may have ended since the method was looked up.
         self._check_sums()
@@ -173,17 +174,20 @@ class Regressor(RegressorMixin, Estimator):
         return Job(parts, _partition, known, firsts=firsts)
 
     def predict(self, X: ArrayLike) -> Any:
-        """The responses for new inputs, in f32 if these and the training samples are."""
+        """Predicts the responses to `X`, in f32 if both `X` and the training samples are f32."""
         return self._predicted("predict", X=self._array(X))
 
     def evaluate(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> dict[str, Any]:
-        """The errors of the predictions, as `polyad score` gives them, without the gaps of `y`."""
+        """The RMSE, MAE and R² of the predictions, and the RMSE of the mean training response.
+
+        The keys are those of `polyad score`. Gaps in `y` are not scored.
+        """
         return self._ask("score", {"missing": self.missing}, **self._samples(X, y, sample_weight))
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The mean R² of the responses that are observed twice or more, and NaN if none is."""
+        """The mean R² over the responses that are observed at least twice, or NaN if none is."""
         r2 = self.evaluate(X, y, sample_weight)["mean_r2"]
         return math.nan if r2 is None else r2
 
@@ -197,7 +201,8 @@ class Regressor(RegressorMixin, Estimator):
 class Ridge(Regressor):
     """Ridge regression, or kernel ridge regression with a proper intercept.
 
-    Inputs and responses may have any order. What is left as None is cross-validated.
+    Inputs and responses may be tensors of any order. With `alpha=None`, cross-validation chooses
+    the penalty.
 
     Examples
     --------
@@ -260,7 +265,9 @@ class HOLRR(Regressor):
 
 @dataclass(eq=False, repr=False)
 class HOLRRCV(Regressor):
-    """`HOLRR` with the ranks and the ridge chosen together, from one decomposition a fold.
+    """`HOLRR` whose ranks and ridge are chosen together by cross-validation.
+
+    One decomposition for each fold gives the error of every combination of ranks.
 
     Examples
     --------
@@ -294,7 +301,7 @@ REGRESSOR = {
     "kind": "Ridge, RRR, HOLRR or HOLRRCV",
     "default": None,
     "unset": "HOLRRCV()",
-    "help": "The regression from the last steps to the next. Its samples are the windows.",
+    "help": "The regression from past steps to future ones. Each window of the series is a sample.",
 }
 
 
@@ -313,9 +320,9 @@ def _series(X: Any) -> Data:
 class Forecaster(Estimator):
     """Predicts the next `horizon` steps of a tensor series from its season and its last steps.
 
-    What is left as None is found from the series. NaN, masked entries and skipped dates are gaps.
-    A series with dates is put in their order. The dates of a later series then tell its phase, and
-    its forecasts carry theirs.
+    Parameters that are None are chosen from the series. NaN, masked entries and skipped dates are
+    gaps. A series with dates is sorted by them. The dates of a later series then tell where in the
+    season it lies, and its forecasts are labelled with the dates that follow.
 
     Examples
     --------
@@ -378,20 +385,21 @@ class Forecaster(Estimator):
         return self._fit_as(next(names, self._name), params, {"X": series})
 
     def predict(self, X: ArrayLike, start: int | None = None) -> Any:
-        """The steps after the series `X`.
+        """Forecasts the `horizon` steps that follow the series `X`.
 
-        A seasonal model needs to know how many steps after the training series `X` begins. Dates
-        tell that, or else `start` does. Without either it is 0 if the period was given. If the
-        period was found, `X` is aligned by its values, or refused if they do not tell.
+        A seasonal model must know how many steps lie between the beginning of the training series
+        and that of `X`. The dates of `X` tell this, or else `start` does. Without either, the
+        offset is 0 if the period was given. If the period was found, `X` is aligned to the season
+        by its values, and is refused if they leave its phase in doubt.
         """
         return self._predicted("predict", {"start": start}, X=_series(X))
 
     def predict_interval(
         self, X: ArrayLike, coverage: float = 0.9, *, start: int | None = None
     ) -> tuple[Any, Any]:
-        """The lower and the upper ends of the intervals around `predict`, each in its form.
+        """The lower and the upper ends of the prediction intervals, each shaped like the forecast.
 
-        They are expected to hold the share `coverage` of the later readings.
+        The intervals are expected to hold the share `coverage` of the future readings.
         """
         series = _series(X)
         bounds = self._ask("interval", {"start": start, "coverage": coverage}, X=series)["values"]
@@ -412,8 +420,8 @@ class Forecaster(Estimator):
     ) -> dict[str, Any]:
         """The errors of the forecasts for every window of `X`, as `polyad score` gives them.
 
-        Beside them are those of the last value, the last season and the seasonal mean, and the
-        share of the readings within the intervals of this `coverage`.
+        The result also has the RMSE of three baselines (the last value, the last season and the
+        seasonal mean), and the share of the readings within the intervals of this `coverage`.
         """
         return self._ask("score", {"start": start, "coverage": coverage}, X=_series(X))
 

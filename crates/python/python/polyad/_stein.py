@@ -32,7 +32,8 @@ Self = TypeVar("Self", bound="Supervised")
 class ScoreFunction(DensityMixin, Transformer):
     """A density, whose `transform` is its score `-∇ log p`.
 
-    An `alpha` of 0 leaves each model its own ridge. A model has only the attributes of its kind.
+    With an `alpha` of 0, each kind of density uses its own default ridge. A fitted model has only
+    the attributes that apply to its kind of density.
 
     Examples
     --------
@@ -79,7 +80,7 @@ class ScoreFunction(DensityMixin, Transformer):
 
     @property
     def n_iter_(self) -> int:
-        """The number of steps that the fit took. A direct solution is one."""
+        """The number of steps that the fit took. A solution in closed form counts as one step."""
         return self.report_.get("steps", 1)
 
     def fit(self, X: ArrayLike, y: None = None) -> ScoreFunction:
@@ -95,7 +96,10 @@ class ScoreFunction(DensityMixin, Transformer):
         return float(self.score_samples(X).mean())
 
     def evaluate(self, X: ArrayLike) -> dict[str, Any]:
-        """What `polyad score` measures, beside an independent Gaussian for each training column."""
+        """The mean log-likelihood of `X`, or its score-matching loss if `p` is not normalised.
+
+        The baseline is an independent Gaussian for each training column.
+        """
         return self._ask("score", X=self._rows(X))
 
     def posteriors(self, X: ArrayLike) -> Any:
@@ -127,7 +131,7 @@ class Supervised(Labelled):
         """Fits labelled samples. The whitening and the score function also see `X_unlabeled`.
 
         A fitted `ScoreFunction` or `GaussianMixture` may be given as the `score_function`, which
-        is then not learnt. The columns of `X` are matched to its own by name.
+        is then not learnt. The columns of `X` are matched by name to the columns of that model.
         """
         more = None if X_unlabeled is None else full_array(X_unlabeled, "X_unlabeled")
         given = None if score_function is None else model_data(score_function)
@@ -152,7 +156,7 @@ def _partition(classes: Array, x: Any, y: Any) -> dict[str, Data]:
 class SteinFeatures(LabelledByEither, Featured):
     """Features along the directions in which the label's derivatives are large.
 
-    Labels that are floats are numbers, and any others are classes.
+    Float labels are treated as numbers, and all other labels as classes.
 
     Examples
     --------
@@ -206,8 +210,9 @@ class SteinClassifier(LabelledByClasses, Featured):
 class SteinSubspace(LabelledByEither, Supervised):
     """The directions on which the labels depend, such as a deep network's first layer.
 
-    Labels that are floats are numbers, and any others are classes. Linear discriminants, or the
-    least-squares slopes, lead unless higher moments predict better.
+    Float labels are treated as numbers, and all other labels as classes. The first directions are
+    the linear discriminants or the least-squares slopes, unless directions from higher moments
+    predict the labels better.
 
     Examples
     --------
@@ -226,17 +231,22 @@ class SteinSubspace(LabelledByEither, Supervised):
 
 class Planted(Predictor, Supervised):
     def predict(self, X: ArrayLike) -> Any:
-        """The mean label of each sample."""
+        """The expected label of each sample under the model."""
         return self._predicted("predict", X=self._rows(X))
 
     def evaluate(self, X: ArrayLike, y: ArrayLike) -> dict[str, Any]:
-        """What `polyad score` measures, beside a model of the training labels alone."""
+        """The RMSE of the predictions, and for a mixture also the mean log-likelihood.
+
+        The baseline is a model of the training labels that ignores the inputs.
+        """
         return self._ask("score", X=self._rows(X), y=full_array(y, "y"))
 
 
 @dataclass(eq=False, repr=False)
 class TwoLayerNetwork(Planted):
-    """A network with one hidden layer, whose values `transform` gives.
+    """A regression network with one hidden layer, whose fit starts from the cross-moments.
+
+    `transform` gives the values of the hidden units.
 
     Examples
     --------
@@ -283,7 +293,7 @@ class GLMMixture(Planted):
 
     @property
     def deviations_(self) -> Array:
-        """The deviation of each regression's noise. Logistic components have none."""
+        """The standard deviation of each regression's noise. Logistic components have none."""
         return np.asarray(self.report_["deviations"] or [])
 
     def posteriors(self, X: ArrayLike, y: ArrayLike) -> Any:

@@ -42,7 +42,7 @@ pub(crate) static GMM: Estimator = Estimator {
 
 const WEIGHTS: Port = Port::new("sample_weight", "FILE")
     .flag("weights")
-    .help("One weight for each sample, which counts as so many copies of it.");
+    .help("A weight for each sample. A sample of weight 3 counts as three copies of it.");
 
 const COVARIANCES: [(&str, ()); 3] = [
     (Spherical::NAME, ()),
@@ -65,8 +65,8 @@ const PARAMS: &[Param] = &[
         .default("spherical")
         .alias("diagonal", "diag")
         .help(
-            "Whether a cluster has one variance, one for each column, or a covariance matrix. Only \
-             the last two are free of the columns' units.",
+            "Whether a cluster has one variance, a variance for each column, or a covariance \
+             matrix. With one variance, the result depends on the columns' units.",
         ),
     Param::new("init_params", "start", Type::Choice(&STARTS))
         .default("auto")
@@ -77,22 +77,26 @@ const PARAMS: &[Param] = &[
         ),
     Param::new("n_restarts", "restarts", Type::Count)
         .unset("2 to 17 for the default start, the more the smaller the data, and else 0")
-        .help("The number of further k-means or random starts."),
+        .help("The number of k-means or random starts after the first."),
     Param::new("n_init", "", Type::Positive)
         .unset("one more than `n_restarts`")
-        .help("The number of those starts with the first, as scikit-learn counts them."),
+        .help("The total number of k-means or random starts, as scikit-learn counts them."),
     Param::new("views", "views", Type::Counts)
         .unset("one view")
         .help(
-            "The widths of three runs of columns that are independent given a spherical cluster.",
+            "The widths of three consecutive groups of columns that are independent given the \
+             cluster. The clusters must be spherical.",
         ),
     Param::switch("signed", "signed")
         .requires("n_components")
         .excludes(&["views", "init_params", "n_restarts", "max_iter", "tol"])
-        .help("Allow spherical clusters of negative weight. There is then no EM."),
+        .help(
+            "Allow spherical clusters of negative weight. The fit then uses the moments alone, \
+             without EM.",
+        ),
     Param::new("max_iter", "max-steps", Type::Count)
         .default("1000")
-        .help("The most steps of EM on all samples. With 0, the result is the start."),
+        .help("The maximum number of EM steps on all samples. With 0, the result is the start."),
     Param::new("tol", "tolerance", Type::Number)
         .default("1e-6")
         .help("Stop once EM raises the mean log-likelihood by less than this."),
@@ -100,15 +104,19 @@ const PARAMS: &[Param] = &[
 
 const ATTRIBUTES: &[Attribute] = &[
     shared::count("components"),
-    Attribute::new("covariance_type_", "str", Origin::Key("covariance")).help("Their shape."),
-    from_array("weights_", "weights").help("The share of each cluster, from the heaviest."),
-    from_array("means_", "means").help("The mean of each, as a row."),
+    Attribute::new("covariance_type_", "str", Origin::Key("covariance"))
+        .help("The kind of covariance that the clusters have."),
+    from_array("weights_", "weights")
+        .help("The mixing weight of each cluster, in decreasing order."),
+    from_array("means_", "means").help("The means, with a row for each cluster."),
     from_array("covariances_", "covariances")
-        .help("Their variances or covariance matrices, in scikit-learn's shapes."),
+        .help("The variances or covariance matrices of the clusters, in scikit-learn's shapes."),
     Attribute::new("n_components_tried_", "ndarray", Origin::Python)
-        .help("The counts that were tried; none if one was given."),
-    Attribute::new("bic_", "ndarray", Origin::Python)
-        .help("The criterion of each; lower is better."),
+        .help("The numbers of clusters that were tried. It is empty if the number was given."),
+    Attribute::new("bic_", "ndarray", Origin::Python).help(
+        "The Bayesian information criterion of each number of clusters that was tried; lower \
+         is better.",
+    ),
     Attribute::new("n_strays_", "float", Origin::Key("strays"))
         .help("How many samples lay so far from all others that the fit left them out."),
 ];

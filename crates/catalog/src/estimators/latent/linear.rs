@@ -36,7 +36,8 @@ pub(crate) static PCA: Estimator = Estimator {
         shared::count("rank"),
         shared::components(Origin::Transposed("components")).help("The orthonormal directions."),
         MEAN,
-        from_array("explained_variance_", "variances").help("The variance along each, falling."),
+        from_array("explained_variance_", "variances")
+            .help("The variance along each component, in decreasing order."),
         Attribute::new("explained_variance_ratio_", "ndarray", Origin::Python)
             .help("Each component's share of the total variance."),
         Attribute::new("total_variance_", "float", Origin::Key("total_variance"))
@@ -127,23 +128,29 @@ pub(crate) static CCA: Estimator = Estimator {
     command: "fit cca",
     class: "CCA",
     about: "Canonical correlations between two views of the same samples",
-    ports: &[SAMPLES, Port::new("y", "Y").help("Their second view.")],
+    ports: &[
+        SAMPLES,
+        Port::new("y", "Y").help("The second view of the same samples."),
+    ],
     params: &[&[
         Param::new("n_components", "rank", Type::Count)
             .unset("all")
-            .help("The number of pairs."),
+            .help("The number of pairs of canonical variates."),
         Param::new("alpha", "ridge", Type::Number)
             .default("0.0")
             .help(
-                "What is added to the variance of each column. With 0, only so few samples that \
-             correlations of 1 would be certain get a ridge.",
+                "The ridge that is added to the variance of each column. With 0, a ridge is still \
+                 added if the samples are so few that correlations of 1 would be certain.",
             ),
     ]],
     attributes: &[&[
         shared::count("rank"),
-        from_array("correlations_", "correlations").help("The correlation of each pair, falling."),
-        from_array("x_rotations_", "x_weights").help("The first view's weights, a column a pair."),
-        from_array("y_rotations_", "y_weights").help("Those of the second view."),
+        from_array("correlations_", "correlations")
+            .help("The correlation of each pair of variates, in decreasing order."),
+        from_array("x_rotations_", "x_weights")
+            .help("The weights of the first view, with a column for each pair of variates."),
+        from_array("y_rotations_", "y_weights")
+            .help("The weights of the second view, with a column for each pair of variates."),
     ]],
     kinds: &[Kind::of::<Cca>()],
     fit: fit_cca,

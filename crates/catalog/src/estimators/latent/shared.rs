@@ -24,7 +24,8 @@ pub(super) const MEAN: Attribute = from_array("mean_", "mean").help("The mean sa
 
 pub(super) const ITERATION: &[Attribute] = &[
     Attribute::new("spectrum_", "ndarray", Origin::Key("spectrum")).help(
-        "The eigenvalues of the moment that was solved, if any; a gap counts the components.",
+        "The leading eigenvalues of the moment that was decomposed, if any. One eigenvalue stands \
+         out for each component, so a gap suggests their number.",
     ),
     Attribute::steps("steps"),
     Attribute::STOP,

@@ -36,13 +36,16 @@ pub(crate) static LDA: Estimator = Estimator {
                 .help("The number of topics."),
             Param::new("concentration", "concentration", Type::Number)
                 .default("1.0")
-                .help("About how many topics a document has, and 0 for exactly one."),
+                .help(
+                    "The sum of the parameters of the Dirichlet prior, which is roughly how many \
+                     topics a document has. With 0, each document has exactly one.",
+                ),
             Param::new("init", "start", Type::Choice(&STARTS))
                 .default("moments")
-                .help("Where EM begins."),
+                .help("Whether EM starts from the method of moments or from random topics."),
             Param::new("max_iter", "max-steps", Type::Count)
                 .default("10")
-                .help("The steps of EM."),
+                .help("The maximum number of EM steps."),
         ],
         PARAMS,
     ],
@@ -51,8 +54,10 @@ pub(crate) static LDA: Estimator = Estimator {
         &[
             Attribute::new("concentration_", "float", Origin::Key("concentration"))
                 .help("The sum of the parameters of the Dirichlet prior."),
-            Attribute::new("n_from_moments_", "int", Origin::Key("from_moments"))
-                .help("The topics that began at the moments, and not at random."),
+            Attribute::new("n_from_moments_", "int", Origin::Key("from_moments")).help(
+                "The number of topics that started from the moments. The others started at \
+                 random.",
+            ),
         ],
         ITERATION,
     ],
@@ -73,10 +78,12 @@ pub(crate) static TREE: Estimator = Estimator {
     params: &[
         &[
             Param::new("depth", "depth", Type::Count).python_default("3").help(
-                "How many times over the documents are split in two, for a tree of single topics. \
-                 By default each split takes 5 steps of EM.",
+                "The depth of a tree of single topics, in which each level splits the documents \
+                 in two. By default each split takes 5 steps of EM.",
             ),
-            Param::new("max_iter", "max-steps", Type::Count).default("5").help("The steps of EM for each split."),
+            Param::new("max_iter", "max-steps", Type::Count)
+                .default("5")
+                .help("The maximum number of EM steps for each split."),
         ],
         PARAMS,
     ],
@@ -96,20 +103,23 @@ pub(crate) static TREE: Estimator = Estimator {
 
 const PORTS: &[Port] = &[
     Port::new("X", "DOCUMENTS")
-        .help("Counts with a row for each document, or text with one a line."),
+        .help("Counts with a row for each document, or text with one document on each line."),
     Port::new("vocabulary", "FILE")
         .flag("vocabulary")
         .excludes(&["min_documents", "max_share"])
-        .help("The words, one a line."),
+        .help("The vocabulary, with one word on each line."),
 ];
 
 const PARAMS: &[Param] = &[
     Param::new("min_documents", "min-documents", Type::Count)
         .unset("2 of a hundred, 3 of a thousand, and so on")
-        .help("Leave out the words of a text that are in fewer documents."),
+        .help("Leave out the words of a text that occur in fewer than this many documents."),
     Param::new("max_share", "max-share", Type::Number)
         .unset("leave out those that are nearly everywhere, such as \"the\"")
-        .help("Leave out those that are in a larger share of them; 1 keeps all."),
+        .help(
+            "Leave out the words of a text that occur in more than this share of the documents; 1 \
+             keeps all words.",
+        ),
     SEED,
     VERBOSE,
 ];
@@ -117,7 +127,7 @@ const PARAMS: &[Param] = &[
 const ATTRIBUTES: &[Attribute] = &[
     shared::count("topic_count"),
     shared::components(Origin::Array("topics")).help("The probability of each word in each topic."),
-    from_array("weights_", "weights").help("The share of each topic."),
+    from_array("weights_", "weights").help("The share of each topic in the training documents."),
 ];
 
 fn training(call: &Call) -> Result<Bags> {

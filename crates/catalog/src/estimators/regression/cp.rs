@@ -40,26 +40,29 @@ pub(crate) static CLASSIFIER: Estimator = Estimator {
     fit: fit_classifier,
 };
 
-const TARGETS: Port = Port::new("y", "Y").help("The responses or the class of each.");
+const TARGETS: Port = Port::new("y", "Y").help("The responses or the class of each sample.");
 const AS_CLASSES: Port = Port::new("as_classes", "")
     .flag("as-classes")
-    .help("Take whole numbers in Y for classes. Names always are.");
+    .help("Treat whole numbers in Y as classes. Names are always treated as classes.");
 
 const PARAMS: &[Param] = &[
     Param::new("rank", "rank", Type::Count)
         .unset("cross-validated")
-        .help("The number of components of the weights."),
+        .help("The CP rank of the weights, which is their number of components."),
     Param::new("alpha", "ridge", Type::Number)
         .unset("cross-validated")
-        .help("The penalty on the sum of the components' norms, beside the mean loss on data of unit variance."),
+        .help(
+            "The strength of the penalty on the sum of the components' norms. The penalty is \
+             added to the mean loss on data scaled to unit variance.",
+        ),
     Param::new("standardize", "standardize", Type::Switch)
         .unset("cross-validated where scales differ widely, unless a ridge is given")
-        .help("Make the slices of each mode of the inputs equally large."),
+        .help("Bring the slices along each mode of the inputs to the same scale."),
     CV.excludes(&[]),
     SPLIT.excludes(&[]),
     Param::new("max_iter", "max-steps", Type::Count)
         .default("1000")
-        .help("The most steps of a descent under the last ridge."),
+        .help("The maximum number of L-BFGS steps in a descent at the final penalty."),
     Param::new("tol", "tolerance", Type::Number)
         .default("1e-6")
         .help("Stop once two steps in a row lower the objective by less than this share."),
@@ -76,16 +79,20 @@ const ATTRIBUTES: &[Attribute] = &[
         "ndarray of shape (rank_,)",
         Origin::Array("weights"),
     )
-    .help("The norm of each component, from the largest."),
+    .help("The norm of each component, in decreasing order."),
     Attribute::new("factors_", "list of ndarray", Origin::Numbered("factor_")).help(
-        "A matrix with columns of unit length for each mode of an input, and last for the outputs.",
+        "One factor matrix for each mode of an input, and a last one for the outputs. Each column \
+         has unit length.",
     ),
     Attribute::new(
         "coef_",
         "ndarray of shape (outputs, *input_shape)",
         Origin::Python,
     )
-    .help("The weights in full. If each response is one number, the first mode is left out."),
+    .help(
+        "The dense weights, with the outputs along the first mode. That mode is left out if each \
+         response is a single number.",
+    ),
     Attribute::new(
         "intercept_",
         "ndarray of shape (outputs,)",

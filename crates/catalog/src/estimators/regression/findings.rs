@@ -16,7 +16,7 @@ use crate::schema::Schema;
 pub(super) const CV_TABLE: Port = Port::new("cv_table", "FILE")
     .flag("cv-table")
     .output()
-    .help("Write the RMSE of everything that the search tried, one row each.");
+    .help("Write a table of the cross-validated RMSE, with a row for each setting that was tried.");
 
 pub(super) const ATTRIBUTES: &[Attribute] = &[
     Attribute::new("ranks_", "list of int", Origin::Key("ranks"))
@@ -27,24 +27,25 @@ pub(super) const ATTRIBUTES: &[Attribute] = &[
     Attribute::new("standardized_", "bool", Origin::Key("standardized"))
         .help("Whether the inputs were scaled. The ridge and gamma then refer to the scaled ones."),
     Attribute::new("cv_rmse_", "float or None", Origin::Key("cv_rmse"))
-        .help("The held-out RMSE of what a search chose."),
+        .help("The cross-validated RMSE of the chosen setting, if there was a search."),
     Attribute::new(
         "cv_baseline_rmse_",
         "float or None",
         Origin::Key("cv_baseline_rmse"),
     )
-    .help("That of predicting the mean training response."),
+    .help("The cross-validated RMSE of always predicting the mean training response."),
     Attribute::new("split_", "str or None", Origin::Key("split"))
         .help("The kind of folds that the search used."),
-    Attribute::new("n_splits_", "int or None", Origin::Key("folds")).help("Their number."),
+    Attribute::new("n_splits_", "int or None", Origin::Key("folds"))
+        .help("The number of folds that the search used."),
     Attribute::new(
         "cv_results_",
         "ndarray or None",
         Origin::Array(CV_TABLE.name),
     )
     .help(
-        "With `store_cv_results`, a row for everything that was tried: gamma, the ridge, 1 for \
-         fitted subspaces, each rank, and the RMSE.",
+        "With `store_cv_results`, a row for each setting that was tried. The columns are gamma, \
+         the ridge, 1 if the subspaces were the fitted ones, each rank, and the RMSE.",
     ),
 ];
 

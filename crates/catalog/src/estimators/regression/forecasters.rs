@@ -58,11 +58,11 @@ const WINDOWS: &[Param] = &[
     Param::new("lags", "lags", Type::Count)
         .unset("cross-validated")
         .requires(SERIES.name)
-        .help("The steps of a series that a forecast looks back."),
+        .help("The number of past steps from which a forecast is made."),
     Param::new("horizon", "horizon", Type::Count)
         .default("1")
         .requires(SERIES.name)
-        .help("The steps that a forecast looks ahead."),
+        .help("The number of future steps to forecast."),
     Param::new("period", "period", Type::Count)
         .unset("found from the dates and the data")
         .requires(SERIES.name)
@@ -73,7 +73,10 @@ const WINDOWS: &[Param] = &[
     Param::new("tied", "tied", Type::Switch)
         .unset("cross-validated if the ranks or the ridge are, and else not")
         .requires(SERIES.name)
-        .help("Let each site also follow its own past, by weights that all sites share."),
+        .help(
+            "Add an autoregression whose weights all sites share. A site is a single series, or a \
+             group of series such as the variables of one station.",
+        ),
     Param::switch("intervals", "intervals")
         .default("true")
         .requires(SERIES.name)
@@ -90,26 +93,39 @@ const WINDOWS: &[Param] = &[
 ];
 
 const ATTRIBUTES: &[Attribute] = &[
-    Attribute::new("lags_", "int", Origin::Key("lags")).help("The steps that it looks back."),
-    Attribute::new("horizon_", "int", Origin::Key("horizon")).help("The steps that it forecasts."),
+    Attribute::new("lags_", "int", Origin::Key("lags"))
+        .help("The number of past steps from which a forecast is made."),
+    Attribute::new("horizon_", "int", Origin::Key("horizon"))
+        .help("The number of future steps in a forecast."),
     Attribute::new("period_", "int or None", Origin::Key("period"))
         .help("The period that was given or found, if there is a season."),
     Attribute::new("season_", "ndarray or None", Origin::Array("season"))
         .help("The mean at each phase of the period, from the first step of the training series."),
     Attribute::new("tied_", "bool", Origin::Key("tied"))
-        .help("Whether it has weights that all sites share."),
+        .help("Whether the model has an autoregression whose weights all sites share."),
     Attribute::new("site_mode_", "int or None", Origin::Key("site_mode")).help(
-        "The mode of the series along which those sites lie. With None, each entry is a site.",
+        "The mode of the series whose slices are the sites of the tied weights. With None, each \
+         entry is a site.",
     ),
-    Attribute::new("tied_weights_", "ndarray or None", Origin::Array("tied_weights")).help(
-        "The shared weights, by lag (the latest first), variable, step ahead and forecast variable.",
+    Attribute::new(
+        "tied_weights_",
+        "ndarray or None",
+        Origin::Array("tied_weights"),
+    )
+    .help(
+        "The shared weights, by lag (the latest first), variable, step ahead and forecast \
+         variable.",
     ),
     Attribute::new("backtest_", "dict or None", Origin::Key("backtest")).help(
-        "With `backtest`, the RMSE of its forecasts and of the baselines, and the share of the \
-         readings within the intervals.",
+        "With `backtest`, the RMSE of the forecasts and of the baselines, and the share of the \
+         readings that fell within the intervals.",
     ),
-    Attribute::new("backtest_by_step_", "list of dict or None", Origin::Key("backtest_by_step"))
-        .help("The same figures for each step ahead."),
+    Attribute::new(
+        "backtest_by_step_",
+        "list of dict or None",
+        Origin::Key("backtest_by_step"),
+    )
+    .help("The figures of the backtest for each step ahead."),
 ];
 
 /// The keys of a fit's report that [`forecast`] passes on.

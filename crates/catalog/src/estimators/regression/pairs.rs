@@ -14,7 +14,7 @@ use crate::schema::{Schema, without_samples};
 pub(super) const INPUTS: Port = Port::new("X", "X").repeated().help("The inputs.");
 pub(super) const RESPONSES: Port = Port::new("y", "Y")
     .repeated()
-    .help("Their responses. Several pairs of files are taken together.");
+    .help("The responses to the inputs. Several pairs of files are joined into one sample.");
 pub(super) const WEIGHTS: Port = Port::new("sample_weight", "FILE")
     .flag("weights")
     .repeated()

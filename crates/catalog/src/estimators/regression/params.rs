@@ -42,11 +42,16 @@ pub(super) const RANKS: &[Param] = &[
         .help("The rank of the inputs, then that of each response mode."),
     Param::new("subspaces", "subspaces", Type::Choice(&SUBSPACES))
         .unset("cross-validated if anything is, and else responses")
-        .help("Whether the subspaces come from the responses or from their ridge fit."),
+        .help(
+            "Whether the response subspaces come from the responses themselves, as published, or \
+             from the fitted values of ridge regression, which suits structured noise.",
+        ),
 ];
 
-pub(super) const REFINE: Param = Param::switch("refine", "refine")
-    .help("Lower the objective further by HOOI, from the fitted subspaces.");
+pub(super) const REFINE: Param = Param::switch("refine", "refine").help(
+    "Lower the objective further by sweeps of HOOI, which start from the fitted subspaces. \
+     This helps under structured noise, and can overfit heavy white noise.",
+);
 
 pub(super) const ALPHA: Param = Param::new("alpha", "ridge", Type::Number)
     .unset("cross-validated")
@@ -60,14 +65,14 @@ pub(super) const MISSING: Param = Param::switch("missing", "missing")
 pub(super) const CV: Param = Param::new("cv", "folds", Type::Other("int, splitter or iterable"))
     .unset("5")
     .excludes(&["statistics"])
-    .help("The number of folds of a search, or the training and the test rows of each.");
+    .help("The number of cross-validation folds, or the training and test rows of each fold.");
 
 pub(super) const SPLIT: Param = Param::new("split", "split", Type::Choice(&SPLITS))
     .default("auto")
     .excludes(&["statistics"])
     .help(
         "How the samples are split into folds: into blocks, at random, or forward, each block \
-             being predicted from those before it. Auto shuffles only rows that were sorted.",
+         being predicted from those before it. Auto shuffles only rows that were sorted.",
     );
 
 pub(super) const SHARED: &[Param] = &[
@@ -91,10 +96,16 @@ pub(super) const SHARED: &[Param] = &[
         .help("Scale each input to unit variance."),
     Param::new("n_landmarks", "nystrom", Type::Count)
         .unset("the exact kernel")
-        .help("Approximate the kernel through this many random samples."),
+        .help(
+            "Use the Nystrom approximation of the kernel, with this many random samples as \
+             landmarks.",
+        ),
     Param::new("alphas", "ridges", Type::Numbers)
         .unset("a grid that follows the spectrum of the inputs")
-        .help("Cross-validate the ridge among these, in place of giving one."),
+        .help(
+            "The values of the ridge among which cross-validation chooses, in place of a single \
+             one.",
+        ),
     CV,
     SPLIT,
     Param::switch("store_cv_results", "").help("Keep the table of the search in `cv_results_`."),

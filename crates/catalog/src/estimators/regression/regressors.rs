@@ -78,7 +78,8 @@ const ATTRIBUTES: &[Attribute] = &[
         .help("The constant term, in the shape of one response."),
     Attribute::new("input_shape_", "list of int", Origin::Key("input_shape"))
         .help("The shape of one input."),
-    Attribute::new("method_", "str", Origin::Key("method")).help("One of ridge, rrr and holrr."),
+    Attribute::new("method_", "str", Origin::Key("method"))
+        .help("The name of the method: ridge, rrr or holrr."),
 ];
 
 fn fit<E: Method>(call: &Call) -> Result<Fit> {

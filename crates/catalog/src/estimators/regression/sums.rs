@@ -33,8 +33,8 @@ pub(crate) static RIDGE: Estimator = Estimator {
     ports: &[INPUTS, RESPONSES, WEIGHTS],
     params: &[&[
         Param::new("cv", "folds", Type::Positive).default("5").help(
-            "The folds to keep apart for cross-validation. One is smallest, but the fit then needs \
-             every parameter.",
+            "The number of folds whose statistics are kept apart for cross-validation. One fold \
+             takes the least space, but the fit must then be given every parameter.",
         ),
         Param::new("split", "split", Type::Choice(&MERGEABLE))
             .default("auto")

@@ -35,17 +35,21 @@ const PARAMS: &[Param] = &[
     Param::new("head", "head", Type::Choice(&HEADS))
         .default("softmax")
         .help(
-            "The linear classifier on the features. The probabilities of ridge can leave [0, 1].",
+            "The kind of linear classifier on the features. The probabilities of the ridge \
+             classifier can fall outside [0, 1].",
         ),
     Param::new("alpha", "ridge", Type::Number)
         .unset("chosen from the samples")
-        .help("The penalty on its weights."),
+        .help("The ridge penalty on the weights of the linear classifier."),
     Param::new("n_posteriors", "posteriors", Type::Count)
         .default("0")
-        .help("Add the posteriors of a Gaussian mixture of so many components to the features."),
+        .help(
+            "Fit a Gaussian mixture of this many components without the labels, and add its \
+             posteriors to the features. This helps most when labels are few.",
+        ),
     Param::new("max_iter", "max-steps", Type::Count)
         .default("30")
-        .help("The most steps of the softmax head."),
+        .help("The maximum number of L-BFGS steps that fit the softmax classifier."),
 ];
 
 pub(super) const ATTRIBUTES: &[Attribute] = &[

@@ -57,13 +57,15 @@ pub(super) const PARAMS: &[Param] = &[
         .help("The number of features."),
     Param::new("directions", "directions", Type::Choice(&DIRECTIONS))
         .default("second_order")
-        .help("Where their directions come from. Pair and random directions use no score function."),
+        .help("How the directions of the features are found. Pair and random directions use no \
+             score function."),
     Param::new("nonlinearity", "nonlinearity", Type::Choice(&NONLINEARITIES))
         .default("root")
-        .help("The function of each direction."),
+        .help("The function that turns a sample's coordinate along a direction into a feature."),
     Param::new("shrinkage", "shrinkage", Type::Number)
         .unset("chosen by cross-validation; 0 with given dimensions or a given score function; 0.1 for patches")
-        .help("From 0, an exact whitening, to 1, which only standardises the columns."),
+        .help("How far the whitening of the inputs is shrunk: 0 whitens them exactly, and 1 only \
+             standardises the columns."),
 ];
 
 pub(super) const COUNT: Attribute =
@@ -71,12 +73,13 @@ pub(super) const COUNT: Attribute =
 
 pub(super) const ATTRIBUTES: &[Attribute] = &[
     COUNT,
-    Attribute::new("n_linear_", "int", Origin::Key("linear_features"))
-        .help("How many of them, at the end, are the whitened input."),
+    Attribute::new("n_linear_", "int", Origin::Key("linear_features")).help(
+        "The number of features, at the end, that are the coordinates of the whitened input.",
+    ),
     Attribute::new("components_", "ndarray", Origin::Transposed("weights"))
         .help("A row for each direction, with its weights on the centred input."),
     Attribute::new("n_dimensions_", "int", Origin::Key("dimensions"))
-        .help("The size of the whitened input."),
+        .help("The number of coordinates of the whitened input."),
     Attribute::new("shrinkage_", "float", Origin::Key("shrinkage"))
         .help("The shrinkage that was given or chosen."),
     Attribute::steps("steps"),

@@ -37,7 +37,10 @@ const PARAMS: &[Param] = &[
         .help("The number of components."),
     Param::new("link", "link", Type::Choice(&LINKS))
         .default("linear")
-        .help("Whether they are linear regressions, or logistic classifiers of labels 0 and 1."),
+        .help(
+            "Whether the components are linear regressions, or logistic classifiers of labels 0 \
+             and 1.",
+        ),
     START,
     MAX_STEPS.default("300"),
     Param::new("tol", "tolerance", Type::Number)
@@ -49,12 +52,13 @@ const ATTRIBUTES: &[Attribute] = &[
     Attribute::new("n_components_", "int", Origin::Key("components"))
         .help("The number of components."),
     Attribute::new("weights_", "ndarray", Origin::Array("weights"))
-        .help("The share of each component."),
+        .help("The mixing weight of each component."),
     Attribute::new("coef_", "ndarray", Origin::Array("coefficients"))
-        .help("The coefficients of each, as a row."),
-    Attribute::new("intercept_", "ndarray", Origin::Array("biases")).help("The intercept of each."),
+        .help("The coefficients, with a row for each component."),
+    Attribute::new("intercept_", "ndarray", Origin::Array("biases"))
+        .help("The intercept of each component."),
     Attribute::new("deviations_", "ndarray", Origin::Python)
-        .help("The deviation of each regression's noise. Logistic components have none."),
+        .help("The standard deviation of each regression's noise. Logistic components have none."),
 ];
 
 fn fit(call: &Call) -> Result<Fit> {

@@ -20,10 +20,11 @@ use crate::param::{Param, SEED, Type, VERBOSE, word_for};
 use crate::report::Report;
 use crate::schema::Schema;
 
-pub(super) const LABELS: Port = Port::new("y", "LABELS").help("The label of each.");
-pub(super) const UNLABELED: Port = Port::new("X_unlabeled", "FILE")
-    .flag("unlabeled")
-    .help("More samples, for the whitening and the score function.");
+pub(super) const LABELS: Port = Port::new("y", "LABELS").help("The label of each sample.");
+pub(super) const UNLABELED: Port = Port::new("X_unlabeled", "FILE").flag("unlabeled").help(
+    "Further samples without labels, which help to learn the whitening and the score \
+     function.",
+);
 pub(super) const GIVEN_SCORE: Port = Port::new("score_function", "MODEL")
     .flag("score-file")
     .help("Take the score function from a model of `fit score` or `fit gmm`.");
@@ -35,10 +36,10 @@ pub(super) const PARAMS: &[Param] = &[
         .help("The density that the score function is learnt from."),
     Param::new("n_score_components", "score-components", Type::Count)
         .default("1")
-        .help("The number of its Gaussians, if it is a mixture."),
+        .help("The number of Gaussians, if the score function is learnt from a mixture."),
     Param::new("n_dimensions", "dimensions", Type::Count)
         .unset("as many as suit the data")
-        .help("Keep only so many principal components of the samples."),
+        .help("Reduce the samples to this many principal components first."),
     SEED,
     VERBOSE,
 ];
@@ -46,7 +47,7 @@ pub(super) const PARAMS: &[Param] = &[
 /// For the estimators that take either kind of label.
 pub(super) const AS_CLASSES: Param = Param::switch("as_classes", "as-classes")
     .requires("values")
-    .help("Take labels for classes that would otherwise be taken for numbers.");
+    .help("Treat the labels as classes, even where they would otherwise be treated as numbers.");
 
 /// The data of a fit.
 pub(super) struct Labelled<'a> {

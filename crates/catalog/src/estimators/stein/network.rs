@@ -40,7 +40,7 @@ const PARAMS: &[Param] = &[
         .help("The number of hidden units."),
     Param::new("activation", "activation", Type::Choice(&ACTIVATIONS))
         .default("tanh")
-        .help("Their function."),
+        .help("The activation function of the hidden units."),
     Param::switch("bias", "bias")
         .default("true")
         .help("Give the hidden units biases."),
@@ -63,7 +63,7 @@ const ATTRIBUTES: &[Attribute] = &[
     )
     .help("The weight of each unit in the output."),
     Attribute::new("intercept_", "float", Origin::Array("intercept"))
-        .help("What is added to the output."),
+        .help("The constant term of the output."),
 ];
 
 fn fit(call: &Call) -> Result<Fit> {

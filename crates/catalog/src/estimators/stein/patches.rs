@@ -58,17 +58,19 @@ const PARAMS: &[Param] = &[
     Param::new("grid", "grid", Type::Count)
         .unset("up to 6, or 1 if that predicts better")
         .requires("patch_size")
-        .help("The cells along each side in which responses are averaged. With 1, the place of a pattern is forgotten."),
+        .help("The number of cells along each side of the grid in which the filters' responses are \
+             averaged. With 1, the features do not depend on where a pattern lies."),
     Param::new("channel_axis", "channel-mode", Type::Mode)
         .unset("the last of four modes, unless the shape is like (n, 3, 32, 32); of three, one with at most 4 entries where the other has four times as many")
         .requires("patch_size")
-        .help("The mode of the channels: 1 or the last."),
+        .help("The mode that holds the channels, which is mode 1 or the last mode."),
     Param::new("directions", "directions", Type::Choice(&FILTERS))
         .default("second_order")
-        .help("Where the filters come from. Random ones are the baseline."),
+        .help("How the filters are found. Random filters serve as a baseline."),
     Param::new("shrinkage", "shrinkage", Type::Number)
         .default("0.1")
-        .help("How far the whitening of the patches moves each variance to their mean, from 0 to 1."),
+        .help("How far each variance is moved towards the mean variance before the patches are \
+             whitened, from 0 to 1."),
 ];
 
 const RIDGE: Param = Param::new("alpha", "ridge", Type::Number)
@@ -82,12 +84,15 @@ const ATTRIBUTES: &[Attribute] = &[
         "ndarray of shape (n_filters_, *patch_shape_, channels)",
         Origin::Array("filters"),
     )
-    .help("The weights on a patch less the median of each channel, the strongest filter first."),
+    .help(
+        "The weights of the filters, the strongest filter first. They apply to a patch after the \
+         median of each channel is subtracted.",
+    ),
     Attribute::new("n_filters_", "int", Origin::Key("filters")).help("The number of filters."),
     Attribute::new("patch_shape_", "list of int", Origin::Key("patch"))
-        .help("The sides of a patch."),
+        .help("The length of each side of a patch."),
     Attribute::new("grid_shape_", "list of int", Origin::Key("grid"))
-        .help("The cells along each side."),
+        .help("The number of cells along each side of the grid."),
     Attribute::new("channel_axis_", "int or None", Origin::Key("channel_mode"))
         .help("The mode of the channels, if there is one."),
 ];

@@ -17,14 +17,21 @@ pub(super) const STARTS: [(&str, Start); 2] =
 
 pub(super) const START: Param = Param::new("init", "start", Type::Choice(&STARTS))
     .default("moments")
-    .help("Where the local search begins. Moments that are in doubt compete with other starts.");
+    .help(
+        "Where the local search begins. If the moments do not clearly show every component, other \
+         starts are tried too and the best fit is kept.",
+    );
 
-pub(super) const MAX_STEPS: Param = Param::new("max_iter", "max-steps", Type::Count)
-    .help("The most steps of the search. With 0, the directions are those of the start.");
+pub(super) const MAX_STEPS: Param = Param::new("max_iter", "max-steps", Type::Count).help(
+    "The maximum number of steps of the local search. With 0, the directions are those of the \
+     start.",
+);
 
 pub(super) const ATTRIBUTES: &[Attribute] = &[
-    Attribute::new("strengths_", "ndarray or None", Origin::Key("strengths"))
-        .help("How far each direction stood out in the moments. One below 1 may be noise."),
+    Attribute::new("strengths_", "ndarray or None", Origin::Key("strengths")).help(
+        "The strength of each direction in the moments, relative to their sampling noise. A \
+         direction with a strength below 1 may be noise.",
+    ),
     Attribute::steps("steps"),
     Attribute::STOP,
 ];

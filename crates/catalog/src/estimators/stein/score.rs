@@ -56,11 +56,14 @@ const PARAMS: &[Param] = &[
         .help("The number of Gaussians of a mixture."),
     Param::new("n_restarts", "restarts", Type::Count)
         .unset("from 2 to 17, the more the smaller the data")
-        .help("The number of further starts of a mixture."),
+        .help("The number of starts of a mixture after the first."),
     Param::new("alpha", "ridge", Type::Number)
         .unset("the model's own")
         .python_default("0.0")
-        .help("What is added to a Gaussian's variances, as a share to a mixture's, or as a penalty to score matching."),
+        .help(
+            "The regularisation. A Gaussian adds it to its variances, a mixture adds it as a \
+             share of its variances, and score matching takes it as a ridge penalty.",
+        ),
     Param::new("n_units", "units", Type::Count)
         .unset("200 for score matching, and 128 for an auto-encoder")
         .help("The number of `log cosh` terms of score matching or of an auto-encoder."),
@@ -69,10 +72,13 @@ const PARAMS: &[Param] = &[
         .help("The highest power of each coordinate in score matching."),
     Param::new("noise", "noise", Type::Number)
         .unset("half the root of the columns' mean variance")
-        .help("The deviation of the noise by which an auto-encoder smooths."),
+        .help(
+            "The standard deviation of the noise that an auto-encoder adds, which smooths the \
+             density.",
+        ),
     Param::new("max_iter", "max-steps", Type::Count)
         .unset("1000 for a mixture, and 3000 for an auto-encoder")
-        .help("The most steps of a mixture or of an auto-encoder."),
+        .help("The maximum number of steps that fit a mixture or an auto-encoder."),
 ];
 
 const ATTRIBUTES: &[Attribute] = &[
@@ -86,19 +92,20 @@ const ATTRIBUTES: &[Attribute] = &[
     Attribute::new("n_components_", "int, optional", Origin::Key("components"))
         .help("The number of a mixture's Gaussians."),
     Attribute::new("weights_", "ndarray, optional", Origin::Key("weights"))
-        .help("The share of each of them."),
+        .help("The mixing weight of each Gaussian of a mixture."),
     Attribute::new("means_", "ndarray, optional", Origin::Array("means"))
-        .help("The mean of each, as a row."),
+        .help("The means of a mixture, with a row for each Gaussian."),
     Attribute::new(
         "covariances_",
         "ndarray, optional",
         Origin::Array("covariances"),
     )
-    .help("The covariance matrix of each."),
+    .help("The covariance matrix of each Gaussian of a mixture."),
     Attribute::new("noise_", "float, optional", Origin::Key("noise"))
-        .help("The deviation of an auto-encoder's noise."),
-    Attribute::new("n_iter_", "int", Origin::Python)
-        .help("The number of steps that the fit took. A direct solution is one."),
+        .help("The standard deviation of an auto-encoder's noise."),
+    Attribute::new("n_iter_", "int", Origin::Python).help(
+        "The number of steps that the fit took. A solution in closed form counts as one step.",
+    ),
     Attribute::STOP,
 ];
 

@@ -42,8 +42,10 @@ const ATTRIBUTES: &[Attribute] = &[
     Attribute::new("n_components_", "int", Origin::Key("rank")).help("The number of directions."),
     Attribute::new("components_", "ndarray", Origin::Transposed("weights"))
         .help("A row for each direction, with its weights on the centred input."),
-    Attribute::new("strengths_", "ndarray", Origin::Key("strengths"))
-        .help("How far each stands out. One below 1 may be noise."),
+    Attribute::new("strengths_", "ndarray", Origin::Key("strengths")).help(
+        "The strength of each direction in the moments, relative to their sampling noise. A \
+         direction with a strength below 1 may be noise.",
+    ),
 ];
 
 fn fit(call: &Call) -> Result<Fit> {
