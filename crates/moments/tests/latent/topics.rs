@@ -103,6 +103,32 @@ proptest! {
 }
 
 proptest! {
+    #![proptest_config(config(4))]
+
+    /// So many topics are found all at once.
+    #[test]
+    fn exact_moments_give_many_topics(count in 21..30usize, seed: u64) {
+        const WORDS: usize = 40;
+        let topics = random_topics(count, WORDS, &mut Random::new(seed));
+        let weight = |topic: usize| 2.0 * (topic + 1) as f64 / (count * (count + 1)) as f64;
+        let mut counts = Counts::new(WORDS)?;
+        for number in 0..WORDS.pow(3) {
+            let words = [number / WORDS / WORDS, number / WORDS % WORDS, number % WORDS];
+            let chance = |topic: usize| {
+                weight(topic) * words.iter().map(|&word| topics[[topic, word]]).product::<f64>()
+            };
+            counts.push_weighted(words.map(|word| (word as u32, 1)), (0..count).map(chance).sum())?;
+        }
+        let fit = Topics::params(count).concentration(0.0).max_steps(0).seed(seed).fit(&counts)?;
+        let (matches, worst) = nearest(&topics, &fit.model.topics().to_matrix());
+        prop_assert!(worst < 1e-8, "{worst}");
+        for (topic, &found) in matches.iter().enumerate() {
+            prop_assert!((fit.model.weights()[found] - weight(topic)).abs() < 1e-8);
+        }
+    }
+}
+
+proptest! {
     #![proptest_config(config(8))]
 
     /// The junk is one word of its own for each of several groups, or a common word.

@@ -4,6 +4,7 @@ mod counts;
 mod infer;
 mod params;
 mod plan;
+mod power;
 mod terms;
 mod tree;
 mod words;

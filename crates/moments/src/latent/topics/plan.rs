@@ -5,6 +5,7 @@ use polyad_decomp::Lanczos;
 use polyad_tensor_core::passes::{Plan, Step};
 use polyad_tensor_core::{Matrix, MatrixRef, Random, Stop, Tensor, memory, vector};
 
+use super::power;
 use super::words::{WordSums, Words};
 use crate::error::{check_parameter, check_positive, check_supported};
 use crate::latent::SPARE;
@@ -89,6 +90,11 @@ impl TopicsPlan {
         self.params.concentration / (self.params.concentration + 1.0)
     }
 
+    /// Whether the topics that the moments do not show may start at random.
+    fn may_guess(&self) -> bool {
+        self.params.max_steps > 0 && !self.params.needs_moments
+    }
+
     fn scaled(&self, block: &Matrix) -> Matrix {
         let mut block = block.clone();
         block.scale_rows(&self.words.scales);
@@ -147,7 +153,7 @@ impl TopicsPlan {
             }));
         }
         let eigen = lanczos.eigen(self.params.topics + SPARE)?;
-        let may_guess = self.params.max_steps > 0 && !self.params.needs_moments;
+        let may_guess = self.may_guess();
         let mut whitening = match Whitening::new(&eigen, self.params.topics, false) {
             Err(Error::TooManyComponents { most: 0 | 1, .. }) if may_guess => {
                 let none = Matrix::zeros(0, self.words.mean.len())?;
@@ -192,11 +198,17 @@ impl TopicsPlan {
         let mut cube: Tensor = triples.into_tensor(&[rank; 3])?;
         powers::add_placements(cube.as_mut_slice(), 1.0, &lower, &mean);
         // So scaled, both moments give topic `i` the weight `αᵢ / (α₀·(α₀ + 1))`.
-        let found = whitening.decompose(
-            &cube.rescale((alpha + 2.0) / 2.0)?,
-            self.params.seed,
-            &self.params.observer,
-        )?;
+        let cube = cube.rescale((alpha + 2.0) / 2.0)?;
+        let TopicsParams { seed, observer, .. } = &self.params;
+        let found = if rank <= power::FEW_TOPICS {
+            whitening.decompose(&cube, *seed, observer)?
+        } else {
+            power::decompose(whitening, &cube, *seed, observer)?
+        };
+        if !self.may_guess() {
+            let advice = "the third moment shows no more, so ask for fewer";
+            check_supported("components", rank, found.weights.len(), advice)?;
+        }
         self.polish(&found.vectors, found.weights)
     }
 
