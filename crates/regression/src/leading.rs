@@ -43,7 +43,7 @@ impl Leading {
         let size = whitened.cols();
         let width = rank.saturating_add(PROBES);
         // Each block but the first takes two products. All of them stay below two thirds of `Z`.
-        let most_blocks = ((size / width + 2) / 3).min(MOST_BLOCKS);
+        let most_blocks = (size / width).div_ceil(3).min(MOST_BLOCKS);
         let Ok(rows) = y.as_matrix(1) else {
             return Ok(None);
         };
