@@ -13,7 +13,7 @@ pub fn rmse(estimate: TensorRef<'_>, truth: TensorRef<'_>) -> Result<f64> {
     Ok(distance(estimate, truth)? / (truth.len() as f64).sqrt())
 }
 
-/// The arithmetic mean. That of no values is NaN, which fails every claim.
+/// The arithmetic mean. That of no values is NaN, which fails every check.
 pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
     let (sum, count) = values
         .into_iter()

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::data::ccds;
-use crate::forecast::comparison::{Comparison, Tuned, errors_of};
+use crate::forecast::comparison::{Comparison, Tuned, errors_of, evidence};
 use crate::forecast::standardise;
 use crate::outcome::Outcome;
 use crate::{Context, Experiment, Need};
@@ -28,8 +28,10 @@ fn run(context: &Context) -> Result<Outcome> {
     let comparison = Comparison::new(series.view(), 1)?;
     comparison.fixed(1000.0, &[10, 8, 10], REFERENCES, &mut outcome)?;
 
-    let estimators: &[Tuned] =
-        context.full_or_quick(&Tuned::ALL, &[Tuned::Ridge, Tuned::Holrr, Tuned::Default]);
+    let estimators: &[Tuned] = context.full_or_quick(
+        &Tuned::ALL,
+        &[Tuned::Ridge, Tuned::Rrr, Tuned::Holrr, Tuned::Default],
+    );
     let interleaved: &[Tuned] = context.full_or_quick(&Tuned::ALL, &[]);
     let errors = comparison.tuned(
         context,
@@ -38,6 +40,7 @@ fn run(context: &Context) -> Result<Outcome> {
         interleaved,
         &mut outcome,
     )?;
+    evidence(context, &errors, &mut outcome);
     outcome.at_most(
         "HOLRR beats climatology",
         errors_of(&errors, Tuned::Holrr).0,
@@ -52,7 +55,7 @@ fn run(context: &Context) -> Result<Outcome> {
 
     if !context.is_quick() {
         outcome.at_most(
-            "quadratic HOLRR, all cross-validated (interleaved RMSE)",
+            "quadratic HOLRR, all cross-validated, keeps its own interleaved RMSE",
             errors_of(&errors, Tuned::QuadraticHolrr).1,
             0.785,
         );
@@ -61,7 +64,7 @@ fn run(context: &Context) -> Result<Outcome> {
         let errors =
             comparison.tuned(context, "Raw", &Tuned::LINEAR, &Tuned::LINEAR, &mut outcome)?;
         outcome.at_most(
-            "on the raw series too",
+            "HOLRR beats climatology on the raw series too",
             errors_of(&errors, Tuned::Holrr).0,
             comparison.climatology()?,
         );

@@ -79,8 +79,9 @@ fn run(context: &Context) -> Result<Outcome> {
             fixed(worst, 3)
         ]);
         if name.starts_with("CP") {
-            let claim = format!("{name}: every seed comes close to the noise (the largest RMSE)");
-            outcome.at_most(claim, worst, SUCCESS);
+            let statement =
+                format!("{name}: every seed comes close to the noise (the largest RMSE)");
+            outcome.at_most(statement, worst, SUCCESS);
         }
     }
     outcome.table(table);

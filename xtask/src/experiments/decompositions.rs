@@ -10,7 +10,7 @@ use polyad_tensor_core::{Matrix, Random, Tensor, TensorRef, linalg, mode_vector_
 
 use crate::data::tensors::{self, COVID, IL2, INDIAN_PINES};
 use crate::measure::{largest, mean, timed};
-use crate::outcome::{Best, Gallery, Outcome, Picture, Table, fixed, row, scientific};
+use crate::outcome::{Best, Gallery, Outcome, Picture, Table, fixed, row, scientific, talks};
 use crate::{Context, Experiment, Need};
 
 pub(super) const EXPERIMENT: Experiment = Experiment {
@@ -293,6 +293,13 @@ fn power_method(context: &Context, outcome: &mut Outcome) -> Result<()> {
         &(0..3).map(line).fold(chart, Chart::series),
     )?;
 
+    // Unit vectors at a distance d have a cosine of 1 − d²/2.
+    outcome.evidence(
+        &talks::TENSOR_RECOVERY,
+        "the cosine that the power method's mean error amounts to, under the heaviest noise",
+        1.0 - largest(errors.iter().map(|errors| errors[0])).powi(2) / 2.0,
+        talks::RECOVERED,
+    );
     let slope = (errors[3][0] / errors[0][0]).ln() / (NOISES[3] / NOISES[0]).ln();
     outcome.close_to(
         "the power method's error is linear in the noise (log-log slope)",

@@ -5,7 +5,7 @@ use polyad_moments::{Dictionary, Start};
 use polyad_tensor_core::{Matrix, Random};
 
 use crate::measure::{smallest, timed};
-use crate::outcome::{Outcome, Table, fixed, row};
+use crate::outcome::{Bound, Outcome, Table, fixed, row, talks};
 use crate::recovery::{cosines, on_sphere};
 use crate::{Context, Experiment};
 
@@ -89,6 +89,12 @@ fn run(context: &Context) -> Result<Outcome> {
         ]);
     }
     outcome.table(table);
+    outcome.evidence(
+        &talks::DICTIONARIES,
+        "the atoms found of 40 in 20 dimensions, in the worst run from the cumulant",
+        fewest as f64,
+        Bound::AtLeast(40.0),
+    );
     outcome.at_least(
         "the cumulant finds every atom, polished or not",
         fewest as f64,

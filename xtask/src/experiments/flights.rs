@@ -18,7 +18,7 @@ pub(super) const EXPERIMENT: Experiment = Experiment {
     run,
 };
 
-/// The rank that the claims are about.
+/// The rank that the guards are about.
 const RANK: usize = 16;
 
 fn run(context: &Context) -> Result<Outcome> {

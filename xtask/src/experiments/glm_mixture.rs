@@ -5,7 +5,7 @@ use polyad_moments::{GlmMixture, Link, Start};
 use polyad_tensor_core::{Matrix, Random, vector};
 
 use crate::measure::{largest, mean, median, smallest, timed};
-use crate::outcome::{Outcome, Table, fixed, row};
+use crate::outcome::{Outcome, Table, fixed, row, talks};
 use crate::recovery::{cosines, matching, on_sphere};
 use crate::{Context, Experiment};
 
@@ -148,11 +148,10 @@ fn run(context: &Context) -> Result<Outcome> {
         "The tensor start halves the steps of EM. With three components a random start succeeds \
          as often, and is no slower, since the moments take time of their own.",
     );
-    outcome.at_least(
-        "the mean cosine before EM, in the worst setting",
-        smallest(all_cosines),
-        0.98,
-    );
+    let statement = "the mean cosine before EM, in the worst setting";
+    let worst = smallest(all_cosines);
+    outcome.evidence(&talks::GLM_MIXTURES, statement, worst, talks::RECOVERED);
+    outcome.at_least(statement, worst, 0.98);
     outcome.at_most(
         "the error of the biases after EM, in the worst setting",
         largest(all_errors),

@@ -7,7 +7,7 @@ use polyad_regression::{Holrr, Params, Regressor, Ridge, Rrr, Subspaces};
 use polyad_tensor_core::{Random, Tensor, TensorRef, contract};
 
 use crate::measure::{largest, mean, rmse, smallest, timed};
-use crate::outcome::{Best, Gallery, Outcome, Picture, Table, fixed, row};
+use crate::outcome::{Best, Bound, Gallery, Outcome, Picture, Table, fixed, row, talks};
 use crate::{Context, Experiment};
 
 pub(super) const EXPERIMENT: Experiment = Experiment {
@@ -184,6 +184,11 @@ impl Trial {
         let place = names().position(|name| name == estimator);
         place.map_or(f64::NAN, |e| self.errors[e])
     }
+
+    /// HOLRR's error over the better of the two estimators that ignore the tensor structure.
+    fn holrr_ratio(&self) -> f64 {
+        self.error_of("HOLRR") / smallest([self.error_of("ridge"), self.error_of("RRR")])
+    }
 }
 
 fn run(context: &Context) -> Result<Outcome> {
@@ -208,6 +213,7 @@ fn run(context: &Context) -> Result<Outcome> {
         outcome.gallery(gallery(&trials, noise));
     }
     outcome.table(times(&trials));
+    evidence(&mut outcome, &trials);
     check(&mut outcome, &trials);
     Ok(outcome)
 }
@@ -261,6 +267,20 @@ fn gallery(trials: &[Trial], noise: f64) -> Gallery {
     gallery
 }
 
+fn evidence(outcome: &mut Outcome, trials: &[Trial]) {
+    for noise in NOISES {
+        let noisy = trials.iter().filter(|trial| trial.noise == noise);
+        outcome.evidence(
+            &talks::IMAGES,
+            format!(
+                "noise {noise}: HOLRR's error over the better of ridge and RRR, in the worst set-up"
+            ),
+            largest(noisy.map(Trial::holrr_ratio)),
+            Bound::Below(1.0),
+        );
+    }
+}
+
 fn check(outcome: &mut Outcome, trials: &[Trial]) {
     for &Estimator {
         name, reference, ..
@@ -275,11 +295,10 @@ fn check(outcome: &mut Outcome, trials: &[Trial]) {
         outcome.at_most(statement, largest(gaps), 0.1);
     }
     for trial in trials.iter().filter(|trial| trial.noise == NOISES[1]) {
-        let flat = smallest([trial.error_of("ridge"), trial.error_of("RRR")]);
         let statement = format!(
             "{}, heavy noise: HOLRR beats ridge and RRR (error ratio)",
             trial.setup.name
         );
-        outcome.at_most(statement, trial.error_of("HOLRR") / flat, 0.85);
+        outcome.at_most(statement, trial.holrr_ratio(), 0.85);
     }
 }

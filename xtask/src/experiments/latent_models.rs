@@ -7,7 +7,7 @@ use polyad_moments::{Ica, MixtureStart, Pca, SphericalMixture};
 use polyad_tensor_core::{Matrix, Random};
 
 use crate::measure::{largest, median, smallest, timed};
-use crate::outcome::{Outcome, Table, fixed, row};
+use crate::outcome::{Bound, Outcome, Table, fixed, row, talks};
 use crate::recovery::{cosines, matching, on_sphere};
 use crate::{Context, Experiment};
 
@@ -112,6 +112,13 @@ fn starts(context: &Context, outcome: &mut Outcome) -> Result<()> {
                 time / runs as u32
             ]);
         }
+        let [_, moments, k_means, random] = tallies.map(|(successes, ..)| runs - successes);
+        outcome.evidence(
+            &talks::BETTER_THAN_EM,
+            format!("{count} Gaussians: failed runs of EM from the moments, against its best other start"),
+            moments as f64,
+            Bound::Below(k_means.min(random) as f64),
+        );
         for ((name, _), (successes, ..)) in STARTS.into_iter().zip(tallies).take(2) {
             outcome.at_least(
                 format!(

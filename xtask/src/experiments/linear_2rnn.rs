@@ -5,7 +5,7 @@ use polyad_automata::{Activation, Recovery, Rnn2, Sequences};
 use polyad_tensor_core::{Matrix, Random, Tensor, vector};
 
 use crate::measure::median;
-use crate::outcome::{Best, Outcome, Table, fixed, row, scientific};
+use crate::outcome::{Best, Outcome, Table, fixed, row, scientific, talks};
 use crate::{Context, Experiment};
 
 pub(super) const EXPERIMENT: Experiment = Experiment {
@@ -111,7 +111,7 @@ fn run(context: &Context) -> Result<Outcome> {
 }
 
 fn recoveries(context: &Context, outcome: &mut Outcome) -> Result<()> {
-    let claimed = [
+    let guarded = [
         (Task::Random, 0.0, 200, Some(1e-10)),
         (Task::Random, 0.1, 1000, Some(5e-4)),
     ];
@@ -121,7 +121,7 @@ fn recoveries(context: &Context, outcome: &mut Outcome) -> Result<()> {
         (Task::Addition, 0.1, 1000, None),
     ];
     let (settings, seeds) =
-        context.full_or_quick(([&claimed[..], &others].concat(), 5), (claimed.to_vec(), 1));
+        context.full_or_quick(([&guarded[..], &others].concat(), 5), (guarded.to_vec(), 1));
     let headings = [
         "task",
         "noise",
@@ -175,13 +175,17 @@ fn recoveries(context: &Context, outcome: &mut Outcome) -> Result<()> {
                 .into_iter()
                 .chain(scores.map(|score| scientific(score, 1))),
         );
-        bound.into_iter().for_each(|bound| {
-            outcome.at_most(
-                format!("the random task with noise {noise} and N = {count}"),
-                scores[4],
-                bound * context.full_or_quick(1.0, 2.0),
-            )
-        });
+        if let Some(bound) = bound {
+            let [_, _, tiht, _, refined] = scores;
+            let setting = format!("the random task with noise {noise} and N = {count}");
+            outcome.evidence(
+                &talks::VECTOR_SEQUENCES,
+                format!("{setting}: the score of TIHT, unrefined"),
+                tiht,
+                talks::LEARNT,
+            );
+            outcome.at_most(setting, refined, bound * context.full_or_quick(1.0, 2.0));
+        }
     }
     outcome.table(table);
     Ok(())

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::data::meteo_uk;
-use crate::forecast::comparison::{Comparison, Tuned, errors_of};
+use crate::forecast::comparison::{Comparison, Tuned, errors_of, evidence};
 use crate::forecast::standardise;
 use crate::outcome::Outcome;
 use crate::{Context, Experiment, Need};
@@ -41,13 +41,18 @@ fn run(context: &Context) -> Result<Outcome> {
         context.full_or_quick(&Tuned::ALL, &[]),
         &mut outcome,
     )?;
+    evidence(context, &errors, &mut outcome);
     let (seasonal, _) = errors_of(&errors, Tuned::SeasonalHolrr);
     outcome.at_most(
-        "seasonal HOLRR, all cross-validated (test RMSE)",
+        "seasonal HOLRR, all cross-validated, keeps its own test RMSE",
         seasonal,
         0.598,
     );
-    outcome.at_most("it beats climatology", seasonal, comparison.climatology()?);
+    outcome.at_most(
+        "seasonal HOLRR beats climatology",
+        seasonal,
+        comparison.climatology()?,
+    );
     outcome.at_most(
         "the default forecaster beats HOLRR as published",
         errors_of(&errors, Tuned::Default).0,

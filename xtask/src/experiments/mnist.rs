@@ -8,8 +8,8 @@ use polyad_moments::{
 use polyad_tensor_core::{Matrix, MatrixRef, Random, Tensor};
 
 use crate::data::mnist;
-use crate::measure::{largest, mean, timed};
-use crate::outcome::{Best, Gallery, Outcome, Picture, Table, percent, row};
+use crate::measure::{largest, mean, smallest, timed};
+use crate::outcome::{Best, Bound, Gallery, Outcome, Picture, Table, percent, row, talks};
 use crate::{Context, Experiment, Need};
 
 pub(super) const EXPERIMENT: Experiment = Experiment {
@@ -98,6 +98,9 @@ fn run(context: &Context) -> Result<Outcome> {
     for part in context.progress(&parts[..context.full_or_quick(3, 2)]) {
         part(context, &split, &mut outcome)?;
     }
+    if context.is_quick() {
+        outcome.left_out(&talks::SCORES_ARE_CRUCIAL);
+    }
     Ok(outcome)
 }
 
@@ -179,6 +182,12 @@ fn all_labels(context: &Context, split: &Split<'_>, outcome: &mut Outcome) -> Re
             bound,
         );
         outcome.at_most("it is below that of as many random ones", error, random);
+        outcome.evidence(
+            &talks::DISCRIMINATIVE_FEATURES,
+            format!("the test error of {count} features, against as many random ones"),
+            error,
+            Bound::Below(random),
+        );
         if count == 300 {
             outcome.gallery(gallery(&models)?);
         }
@@ -269,7 +278,7 @@ fn few_labels(context: &Context, split: &Split<'_>, outcome: &mut Outcome) -> Re
         ]);
         Ok::<_, anyhow::Error>(test)
     };
-    measure("pixels", 0, &|x, y| {
+    let pixels = measure("pixels", 0, &|x, y| {
         let model = LinearClassifier::params().head(Head::Ridge).fit(x, y)?;
         Ok([
             model.score(split.validation.x, split.validation.y)?.error,
@@ -290,15 +299,31 @@ fn few_labels(context: &Context, split: &Split<'_>, outcome: &mut Outcome) -> Re
         })?);
     }
     outcome.table(table);
+    let random = errors[0];
+    let stein = errors[1];
+    outcome.note(format!(
+        "With 1000 labels, the Stein features' test error of {} belongs beside the {} of random \
+         features, not only beside the {} of the pixels. Random features share the whitening, the \
+         non-linearity and the posteriors, so only the gain over them is due to the learnt directions.",
+        percent(stein, 2),
+        percent(random, 2),
+        percent(pixels, 2),
+    ));
+    outcome.evidence(
+        &talks::DISCRIMINATIVE_FEATURES,
+        "the test error with 1000 labels, against random features with the same posteriors",
+        stein,
+        Bound::Below(random),
+    );
     outcome.at_most(
         "the test error with 1000 labels",
-        errors[1],
+        stein,
         context.full_or_quick(0.051, 0.07),
     );
     outcome.at_most(
         "it is below that of random features with the same posteriors",
-        errors[1],
-        errors[0],
+        stein,
+        random,
     );
     Ok(())
 }
@@ -323,33 +348,32 @@ fn score_models(context: &Context, split: &Split<'_>, outcome: &mut Outcome) -> 
             .dimensions(30)
             .score_model(score.clone())
             .directions(directions);
-        Ok::<_, anyhow::Error>(percent(
-            split.validation.error(
-                &SteinClassifier::params(features)
-                    .head(Head::Ridge)
-                    .fit_with_unlabeled(labelled.x, labelled.y, unlabeled)?,
-            )?,
-            2,
-        ))
+        let model = SteinClassifier::params(features)
+            .head(Head::Ridge)
+            .fit_with_unlabeled(labelled.x, labelled.y, unlabeled)?;
+        split.validation.error(&model)
     };
-    for (name, score) in [
-        ("Gaussian", ScoreModel::Gaussian),
-        ("mixture of 10", ScoreModel::Mixture(10)),
-        ("score matching", ScoreModel::ScoreMatching),
-        ("auto-encoder", ScoreModel::AutoEncoder),
-    ] {
+    let mut best_error = |name: &str, score: ScoreModel| -> Result<f64> {
         context.status(name);
-        table.push(row![
-            name,
-            error(&score, Directions::SecondOrder)?,
-            error(&score, Directions::ThirdOrder)?
-        ]);
-    }
-    table.push(row![
-        "random directions",
-        error(&ScoreModel::Gaussian, Directions::Random)?
+        let second = error(&score, Directions::SecondOrder)?;
+        let third = error(&score, Directions::ThirdOrder)?;
+        table.push(row![name, percent(second, 2), percent(third, 2)]);
+        Ok(smallest([second, third]))
+    };
+    let gaussian = best_error("Gaussian", ScoreModel::Gaussian)?;
+    let richer = smallest([
+        best_error("mixture of 10", ScoreModel::Mixture(10))?,
+        best_error("score matching", ScoreModel::ScoreMatching)?,
+        best_error("auto-encoder", ScoreModel::AutoEncoder)?,
     ]);
+    let random = error(&ScoreModel::Gaussian, Directions::Random)?;
+    table.push(row!["random directions", percent(random, 2)]);
     outcome.table(table);
-    outcome.note("A richer score model gives no better features here.");
+    outcome.evidence(
+        &talks::SCORES_ARE_CRUCIAL,
+        "the validation error of the best richer score model, against the Gaussian score",
+        richer,
+        Bound::Below(gaussian),
+    );
     Ok(())
 }

@@ -8,7 +8,7 @@ use polyad_tensor_core::{Tensor, TensorRef};
 
 use crate::data::mnist;
 use crate::measure::{largest, timed};
-use crate::outcome::{Best, Gallery, Outcome, Picture, Table, percent, row};
+use crate::outcome::{Best, Bound, Gallery, Outcome, Picture, Table, percent, row, talks};
 use crate::{Context, Experiment, Need};
 
 pub(super) const EXPERIMENT: Experiment = Experiment {
@@ -110,6 +110,12 @@ fn run(context: &Context) -> Result<Outcome> {
         ]);
         outcome.at_most(format!("the test error with {labels} labels"), error, bound);
         outcome.at_most("it is below that of random filters", error, random_error);
+        outcome.evidence(
+            &talks::DISCRIMINATIVE_FEATURES,
+            format!("the test error of Stein filters with {labels} labels, against random filters"),
+            error,
+            Bound::Below(random_error),
+        );
         if labels == count {
             outcome.gallery(gallery(model.features())?);
         }

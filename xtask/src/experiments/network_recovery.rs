@@ -9,7 +9,7 @@ use polyad_moments::{Activation, Network, NetworkParams, Pca, ScoreModel, Start,
 use polyad_tensor_core::{Matrix, Random, linalg};
 
 use crate::measure::{mean, median, smallest, timed};
-use crate::outcome::{Best, Outcome, Table, fixed, row};
+use crate::outcome::{Best, Bound, Outcome, Table, fixed, row, talks};
 use crate::recovery::{clusters, cosines, on_sphere};
 use crate::{Context, Experiment, adam};
 
@@ -169,14 +169,12 @@ fn moments_alone(context: &Context, outcome: &mut Outcome) -> Result<()> {
                 .into_iter()
                 .chain(found.map(|cosine| fixed(cosine, 3))),
         );
-        outcome.at_least(
-            format!(
-                "{}: the mean cosine from the moments of 30,000 samples",
-                setting.name
-            ),
-            found[1],
-            0.98,
+        let statement = format!(
+            "{}: the mean cosine from the moments of 30,000 samples",
+            setting.name
         );
+        outcome.evidence(&talks::FIRST_LAYER, &statement, found[1], talks::RECOVERED);
+        outcome.at_least(statement, found[1], 0.98);
     }
     outcome.table(table);
     Ok(())
@@ -344,6 +342,13 @@ fn learnt_score(context: &Context, outcome: &mut Outcome) -> Result<()> {
         &(0..3).map(line).fold(chart, Chart::series),
     )?;
     let (first, last) = (rows[0], rows[rows.len() - 1]);
+    let [gaussian, learnt, _] = last;
+    outcome.evidence(
+        &talks::SCORES_ARE_CRUCIAL,
+        "1 − cosine on the most samples with a learnt score, against the Gaussian score",
+        learnt,
+        Bound::Below(gaussian),
+    );
     outcome.at_most(
         "the learnt score's error falls from the fewest samples to the most (ratio)",
         last[1] / first[1],

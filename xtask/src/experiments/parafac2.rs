@@ -160,8 +160,9 @@ fn cities(path: &Path, outcome: &mut Outcome) -> Result<()> {
             scientific(deviation, 0)
         ]);
         if let Some((peer, error)) = peer {
-            let claim = format!("{name} reaches the error of {peer} on the cities (their ratio)");
-            outcome.at_most(claim, fit.error / error, 1.0001);
+            let statement =
+                format!("{name} reaches the error of {peer} on the cities (their ratio)");
+            outcome.at_most(statement, fit.error / error, 1.0001);
         }
     }
     outcome.table(table);

@@ -8,7 +8,7 @@ use polyad_io::plot::{Chart, Series};
 
 use crate::data::spice::{self, Problem};
 use crate::measure::timed;
-use crate::outcome::{Best, Cell, Outcome, Table, fixed, row};
+use crate::outcome::{Best, Bound, Cell, Outcome, Table, fixed, row, talks};
 use crate::{Context, Experiment, Need};
 
 pub(super) const EXPERIMENT: Experiment = Experiment {
@@ -207,6 +207,8 @@ fn run(context: &Context) -> Result<Outcome> {
         prefixes as if they were whole strings raises a rate of 0.52 to 0.71.",
     );
 
+    evidence(|method| find(method, size), &mut outcome);
+
     let measured = |method, of: fn(&Trial) -> f64| find(method, size).map_or(f64::NAN, of);
     let rate = |method| measured(method, |trial| trial.test.word_error_rate);
     outcome.at_most(
@@ -233,6 +235,34 @@ fn run(context: &Context) -> Result<Outcome> {
         );
     }
     Ok(outcome)
+}
+
+/// Makes the comparisons that the non-linear automaton wins at every size in the talk's tables.
+fn evidence<'a>(trial_of: impl Fn(Method) -> Option<&'a Trial>, outcome: &mut Outcome) {
+    let claim = &talks::NONLINEAR_AUTOMATA;
+    for (method, name, _) in METHODS {
+        if !matches!(method, Method::Spectral | Method::Em | Method::Rnn) {
+            continue;
+        }
+        let Some((nonlinear, rival)) = trial_of(Method::Nonlinear).zip(trial_of(method)) else {
+            outcome.left_out(claim);
+            continue;
+        };
+        outcome.evidence(
+            claim,
+            format!("the perplexity of NL-WA, against {name}"),
+            nonlinear.test.perplexity,
+            Bound::Below(rival.test.perplexity),
+        );
+        if method != Method::Rnn {
+            outcome.evidence(
+                claim,
+                format!("the word error rate of NL-WA, against {name}"),
+                nonlinear.test.word_error_rate,
+                Bound::Below(rival.test.word_error_rate),
+            );
+        }
+    }
 }
 
 #[cfg(test)]

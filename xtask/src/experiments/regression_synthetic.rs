@@ -7,8 +7,8 @@ use polyad_io::plot::{Chart, Series};
 use polyad_regression::{Fit, Holrr, Kernel, Params, Ridge, Rrr, Subspaces};
 use polyad_tensor_core::{Matrix, Random, Tensor, mode_product, mode_products, vector};
 
-use crate::measure::{largest, mean, timed};
-use crate::outcome::{Best, Cell, Outcome, Table, fixed, row};
+use crate::measure::{largest, log_slope, mean, smallest, timed};
+use crate::outcome::{Best, Bound, Cell, Outcome, Table, fixed, row, talks};
 use crate::{Context, Experiment};
 
 pub(super) const EXPERIMENT: Experiment = Experiment {
@@ -29,6 +29,8 @@ const RANKS: [usize; 4] = [6, 4, 4, 8];
 const SIDE: usize = 10;
 const SIZES: [usize; 5] = [20, 40, 100, 400, 1600];
 const NAMES: [&str; 5] = ["ridge", "RRR", "HOLRR", "fitted", "refined"];
+const RIDGE: usize = 0;
+const RRR: usize = 1;
 const HOLRR: usize = 2;
 const REFINED: usize = 4;
 
@@ -220,7 +222,7 @@ fn run(context: &Context) -> Result<Outcome> {
     let other_noises = [(0.1, 20), (0.1, 100), (3.0, 20), (3.0, 100)]
         .map(|(noise, size)| (Data::Linear, noise, size));
     let quadratic = SIZES[..3].iter().map(|&size| (Data::Quadratic, 1.0, size));
-    let structured = SIZES[1..context.full_or_quick(4, 3)]
+    let structured = SIZES[1..4]
         .iter()
         .map(|&size| (Data::Structured, 1.0, size));
     let (seeds, mut rows) = (context.full_or_quick(5, 1), Vec::new());
@@ -259,6 +261,7 @@ fn run(context: &Context) -> Result<Outcome> {
     outcome.table(errors.best_in_rows(Best::Lowest, 3..3 + NAMES.len()));
     outcome.charts("Under noise of deviation 1.", &charts(&rows), 2)?;
     outcome.table(times);
+    evidence(&rows, &mut outcome);
     check(&rows, &mut outcome);
     Ok(outcome)
 }
@@ -314,6 +317,30 @@ fn charts(rows: &[Row]) -> Vec<Chart> {
     ]
 }
 
+fn evidence(rows: &[Row], outcome: &mut Outcome) {
+    for (noise, data) in [("white", Data::Linear), ("structured", Data::Structured)] {
+        let large = curve(rows, data).filter(|row| row.setting.size >= 100);
+        outcome.evidence(
+            &talks::HOLRR_IS_CONSISTENT,
+            format!("{noise} noise: the log-log slope of HOLRR's error from N = 100 on"),
+            log_slope(large.map(|row| (row.setting.size as f64, row.errors[HOLRR].test))),
+            talks::CONSISTENT,
+        );
+    }
+    // Structured noise already counts against consistency, and is not the talk's model of noise.
+    let white = rows
+        .iter()
+        .filter(|row| row.setting.data != Data::Structured);
+    let ratio =
+        |row: &Row| row.errors[HOLRR].test / smallest([RIDGE, RRR].map(|e| row.errors[e].test));
+    outcome.evidence(
+        &talks::SAMPLE_EFFICIENCY,
+        "white noise: HOLRR's error over the better of ridge and RRR, in the worst setting",
+        largest(white.map(ratio)),
+        Bound::Below(1.0),
+    );
+}
+
 fn check(rows: &[Row], outcome: &mut Outcome) {
     let at = |data, size, e: usize| {
         curve(rows, data)
@@ -329,12 +356,12 @@ fn check(rows: &[Row], outcome: &mut Outcome) {
     let slope =
         (at(Data::Linear, 1600, HOLRR).test / at(Data::Linear, 100, HOLRR).test).ln() / 16f64.ln();
     outcome.close_to(
-        "HOLRR is consistent: its error falls as 1/√N (log-log slope)",
+        "under white noise HOLRR's error falls as 1/√N (log-log slope)",
         slope,
         -0.5,
         0.08,
     );
-    let gaps = [HOLRR, 0].map(|e| gap(&at(Data::Linear, 40, e)));
+    let gaps = [HOLRR, RIDGE].map(|e| gap(&at(Data::Linear, 40, e)));
     outcome.at_most(
         "its gap between test and training error is a fraction of ridge's (N = 40)",
         gaps[0] / gaps[1],
@@ -345,7 +372,7 @@ fn check(rows: &[Row], outcome: &mut Outcome) {
         .filter(|row| row.setting.data != Data::Structured);
     outcome.at_most(
         "under white noise HOLRR always beats RRR (largest ratio)",
-        largest(white.map(|row| row.errors[HOLRR].test / row.errors[1].test)),
+        largest(white.map(|row| row.errors[HOLRR].test / row.errors[RRR].test)),
         1.0,
     );
     outcome.at_most(
@@ -355,7 +382,7 @@ fn check(rows: &[Row], outcome: &mut Outcome) {
     );
     outcome.at_least(
         "there the published subspaces lose to ridge (ratio)",
-        at(Data::Structured, 100, HOLRR).test / at(Data::Structured, 100, 0).test,
+        at(Data::Structured, 100, HOLRR).test / at(Data::Structured, 100, RIDGE).test,
         1.0,
     );
 }

@@ -5,7 +5,7 @@ use polyad_decomp::{Cp, RobustPca};
 use polyad_tensor_core::{Random, Tensor, distance};
 
 use crate::measure::{largest, mean, timed};
-use crate::outcome::{Gallery, Outcome, Picture, Table, fixed, percent, row, scientific};
+use crate::outcome::{Gallery, Outcome, Picture, Table, fixed, percent, row, scientific, talks};
 use crate::{Context, Experiment};
 
 pub(super) const EXPERIMENT: Experiment = Experiment {
@@ -107,6 +107,13 @@ fn run(context: &Context) -> Result<Outcome> {
             runs[0].2,
             runs[0].3
         ]);
+        if noise == 0.0 && gaps == 0.0 {
+            let statement = format!(
+                "the relative error for {name} with {} outliers",
+                percent(share, 0)
+            );
+            outcome.evidence(&talks::ROBUST_PCA, statement, error, talks::EXACT);
+        }
         if share == 0.3 {
             outcome.at_most(format!("{name} with 30% outliers"), error, 1e-6);
         }

@@ -10,7 +10,7 @@ use polyad_moments::{
 use polyad_tensor_core::{Random, Tensor, distance, vector};
 
 use crate::measure::{largest, log_slope, mean, smallest};
-use crate::outcome::{Best, Outcome, Table, fixed};
+use crate::outcome::{Best, Outcome, Table, fixed, talks};
 use crate::recovery::clusters;
 use crate::{Context, Experiment};
 
@@ -158,6 +158,12 @@ fn run(context: &Context) -> Result<Outcome> {
     outcome.note(
         "The Gaussian score cannot represent these inputs. The auto-encoder gives the moments of \
          smoothed inputs, which differ from these however well it is trained.",
+    );
+    outcome.evidence(
+        &talks::STEIN_IDENTITY,
+        "the log-log slope of the distance between the two sides, at the worst order",
+        largest(slopes.iter().copied()),
+        talks::CONSISTENT,
     );
     outcome.close_to(
         "the error falls as 1/√N (mean log-log slope)",

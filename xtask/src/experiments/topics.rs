@@ -9,7 +9,7 @@ use polyad_tensor_core::{Matrix, Random};
 use crate::corpus::{draw, sparse_topics};
 use crate::data::kos;
 use crate::measure::{mean, timed};
-use crate::outcome::{Best, Outcome, Table, fixed, row};
+use crate::outcome::{Best, Bound, Outcome, Table, fixed, row, talks};
 use crate::recovery::matching;
 use crate::{Context, Experiment, Need};
 
@@ -180,6 +180,7 @@ fn blog(context: &Context, outcome: &mut Outcome) -> Result<()> {
         (Start::Moments, 50),
         (Start::Random, 50),
     ];
+    let mut from_moments = HashMap::new();
     for &(start, steps) in context.progress(&runs[..context.full_or_quick(5, 2)]) {
         let (fit, time) = timed(|| Topics::params(20).start(start).max_steps(steps).fit(&train))?;
         let score = fit.model.score(&test)?;
@@ -194,6 +195,16 @@ fn blog(context: &Context, outcome: &mut Outcome) -> Result<()> {
             fixed(score.baseline_perplexity, 0),
             time
         ]);
+        if start == Start::Moments {
+            from_moments.insert(steps, score.perplexity);
+        } else {
+            outcome.evidence(
+                &talks::BETTER_THAN_EM,
+                format!("KOS: the perplexity after {steps} steps of EM from the moments, against a random start"),
+                from_moments[&steps],
+                Bound::Below(score.perplexity),
+            );
+        }
         match (start, steps) {
             (Start::Moments, 0) => outcome.at_most(
                 "KOS: the perplexity from the moments alone",

@@ -7,7 +7,7 @@ use polyad_tensor_core::{Matrix, Random, Tensor};
 use rayon::prelude::*;
 
 use crate::measure::{largest, log_slope, median};
-use crate::outcome::{Best, Outcome, Table, fixed};
+use crate::outcome::{Best, Outcome, Table, fixed, talks};
 use crate::{Context, Experiment};
 
 pub(super) const EXPERIMENT: Experiment = Experiment {
@@ -123,6 +123,12 @@ fn run(context: &Context) -> Result<Outcome> {
         "The automata approach the target, which one state cannot represent.",
         &lines.fold(chart, Chart::series),
     )?;
+    outcome.evidence(
+        &talks::SPECTRAL_IS_CONSISTENT,
+        "trees: the log-log slope of the error",
+        log_slope(curve(0)),
+        talks::CONSISTENT,
+    );
     outcome.at_most(
         "exact statistics give the target back (largest difference on a tree)",
         largest(trials.iter().map(|trial| trial.0)),

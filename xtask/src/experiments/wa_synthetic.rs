@@ -5,8 +5,8 @@ use polyad_automata::{Ngram, Repair, SequenceModel, Statistic, StochasticWa, Str
 use polyad_io::plot::{Chart, Series};
 use polyad_tensor_core::{Matrix, Random};
 
-use crate::measure::largest;
-use crate::outcome::{Best, Outcome, Table, fixed};
+use crate::measure::{largest, log_slope};
+use crate::outcome::{Best, Outcome, Table, fixed, talks};
 use crate::{Context, Experiment};
 
 pub(super) const EXPERIMENT: Experiment = Experiment {
@@ -124,6 +124,21 @@ fn run(context: &Context) -> Result<Outcome> {
         "The automata approach the planted one. The 3-gram cannot represent it.",
         &(0..METHODS.len()).map(line).fold(chart, Chart::series),
     )?;
+
+    let slope = |statistic: usize| {
+        log_slope(
+            sizes
+                .iter()
+                .zip(&rows)
+                .map(|(&size, row)| (size as f64, row[statistic])),
+        )
+    };
+    outcome.evidence(
+        &talks::SPECTRAL_IS_CONSISTENT,
+        "strings: the log-log slope of the excess perplexity, for the worst statistic",
+        largest((0..REFINED).map(slope)),
+        talks::CONSISTENT,
+    );
 
     let (first, last) = (rows[0], rows[rows.len() - 1]);
     outcome.at_most(

@@ -7,8 +7,8 @@ use polyad_tensor_core::{Tensor, TensorRef};
 
 use super::{BASELINES, Split, Windows, climatology, mean_rmse};
 use crate::Context;
-use crate::measure::{fastest, timed};
-use crate::outcome::{Best, Outcome, Table, fixed, row};
+use crate::measure::{fastest, smallest, timed};
+use crate::outcome::{Best, Bound, Outcome, Table, fixed, row, talks};
 
 pub(crate) const LAGS: usize = 3;
 const YEAR: usize = 12;
@@ -144,7 +144,7 @@ impl<'a> Comparison<'a> {
         self.split.rmse(&climatology(&self.split)?)
     }
 
-    /// Claims that five estimators with fixed settings have the errors of an independent
+    /// Guards that five estimators with fixed settings have the errors of an independent
     /// implementation in NumPy.
     pub(crate) fn fixed(
         &self,
@@ -294,6 +294,24 @@ impl<'a> Comparison<'a> {
                 .zip(self.split.rmse_by_horizon(forecast)?),
         )
         .markers())
+    }
+}
+
+/// Sets HOLRR against the estimators that ignore the tensor structure, under both kinds of split.
+pub(crate) fn evidence(context: &Context, errors: &[Errors], outcome: &mut Outcome) {
+    let mut compare = |split: &str, error_of: &dyn Fn(Tuned) -> f64| {
+        outcome.evidence(
+            &talks::FORECASTS,
+            format!("{split}: HOLRR's test RMSE, against the better of ridge and RRR"),
+            error_of(Tuned::Holrr),
+            Bound::Below(smallest([Tuned::Ridge, Tuned::Rrr].map(error_of))),
+        );
+    };
+    compare("chronological split", &|tuned| errors_of(errors, tuned).0);
+    if context.is_quick() {
+        outcome.left_out(&talks::FORECASTS);
+    } else {
+        compare("interleaved splits", &|tuned| errors_of(errors, tuned).1);
     }
 }
 

@@ -1,4 +1,7 @@
-//! What an experiment returns: tables, figures, notes and checked claims.
+//! What an experiment returns: tables, figures, notes, guards and evidence.
+//!
+//! A guard is a check of the project's own against regression, and fails the run if it is broken.
+//! Evidence is a measurement for or against a claim of the talks, and never fails the run.
 //!
 //! ```
 //! use xtask::outcome::{Best, Outcome, Table, fixed, row};
@@ -14,25 +17,37 @@
 //! ```
 
 mod cell;
-mod claim;
+mod check;
 mod gallery;
 mod table;
+pub(crate) mod talks;
 
 use anyhow::Result;
 use polyad_io::plot::{self, Chart};
 
 pub use cell::{Cell, fixed, percent, scientific};
-pub(crate) use claim::{Bound, Claim};
+pub(crate) use check::{Bound, Check};
 pub use gallery::{Gallery, Picture};
 pub use table::{Best, Table};
 
+use self::talks::Claim;
 pub use crate::row;
 
-/// The results of one experiment. They are shown in the order of their adding, the claims last.
+/// The results of one experiment. They are shown in the order of their adding, the checks last.
 #[derive(Debug, Default)]
 pub struct Outcome {
     pub(crate) blocks: Vec<Block>,
-    pub(crate) claims: Vec<Claim>,
+    pub(crate) guards: Vec<Check>,
+    pub(crate) evidence: Vec<Evidence>,
+    /// The claims for which a measurement was not made in this run.
+    pub(crate) left_out: Vec<&'static Claim>,
+}
+
+/// A measurement that agrees with a published claim if its check holds.
+#[derive(Debug)]
+pub(crate) struct Evidence {
+    pub(crate) claim: &'static Claim,
+    pub(crate) check: Check,
 }
 
 #[derive(Debug)]
@@ -93,17 +108,17 @@ impl Outcome {
         self.blocks.push(Block::Note(text.into()));
     }
 
-    /// Claims that `measured ≤ bound`. Like every claim, it fails on NaN and on infinity.
+    /// Adds the guard `measured ≤ bound`. Like every guard, it fails on NaN and on infinity.
     pub fn at_most(&mut self, statement: impl Into<String>, measured: f64, bound: f64) {
-        self.claim(statement.into(), measured, Bound::AtMost(bound));
+        self.guard(statement.into(), measured, Bound::AtMost(bound));
     }
 
-    /// Claims that `measured ≥ bound`.
+    /// Adds the guard `measured ≥ bound`.
     pub fn at_least(&mut self, statement: impl Into<String>, measured: f64, bound: f64) {
-        self.claim(statement.into(), measured, Bound::AtLeast(bound));
+        self.guard(statement.into(), measured, Bound::AtLeast(bound));
     }
 
-    /// Claims that `|measured − target| ≤ tolerance`.
+    /// Adds the guard `|measured − target| ≤ tolerance`.
     pub fn close_to(
         &mut self,
         statement: impl Into<String>,
@@ -111,20 +126,42 @@ impl Outcome {
         target: f64,
         tolerance: f64,
     ) {
-        self.claim(
+        self.guard(
             statement.into(),
             measured,
             Bound::CloseTo { target, tolerance },
         );
     }
 
-    /// Whether every claim holds.
+    /// Whether every guard holds. The talks' claims have no say in this.
     pub fn holds(&self) -> bool {
-        self.claims.iter().all(Claim::holds)
+        self.guards.iter().all(Check::holds)
     }
 
-    fn claim(&mut self, statement: String, measured: f64, bound: Bound) {
-        self.claims.push(Claim {
+    /// Records a measurement that agrees with `claim` if it keeps `bound`, and contradicts it
+    /// otherwise. The bound is a rival's result, or one of those in [`talks`].
+    pub(crate) fn evidence(
+        &mut self,
+        claim: &'static Claim,
+        statement: impl Into<String>,
+        measured: f64,
+        bound: Bound,
+    ) {
+        let check = Check {
+            statement: statement.into(),
+            measured,
+            bound,
+        };
+        self.evidence.push(Evidence { claim, check });
+    }
+
+    /// Records that a measurement for `claim` was not made, so that this run cannot confirm it.
+    pub(crate) fn left_out(&mut self, claim: &'static Claim) {
+        self.left_out.push(claim);
+    }
+
+    fn guard(&mut self, statement: String, measured: f64, bound: Bound) {
+        self.guards.push(Check {
             statement,
             measured,
             bound,

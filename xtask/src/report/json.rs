@@ -4,10 +4,16 @@ use std::env;
 
 use serde_json::{Value, json};
 
+use super::verdict::Finding;
 use super::{PROFILE, Report, Run};
-use crate::outcome::{Block, Cell, Claim, Table};
+use crate::outcome::talks::{TALKS, Talk};
+use crate::outcome::{Block, Cell, Check, Table};
 
 pub(super) fn results(report: &Report) -> Value {
+    let published = TALKS.iter().flat_map(|talk| {
+        let findings = talk.claims.iter().map(|claim| Finding::new(claim, report));
+        findings.map(|finding| published_claim(talk, &finding))
+    });
     json!({
         "version": env!("CARGO_PKG_VERSION"),
         "passed": report.failed().is_empty(),
@@ -16,6 +22,7 @@ pub(super) fn results(report: &Report) -> Value {
         "os": env::consts::OS,
         "arch": env::consts::ARCH,
         "threads": report.threads,
+        "published_claims": Value::from_iter(published),
         "experiments": Value::from_iter(report.runs.iter().map(run)),
     })
 }
@@ -41,7 +48,7 @@ fn run(run: &Run) -> Value {
         "tables": tables,
         "figures": figures,
         "notes": notes,
-        "claims": Value::from_iter(run.claims().iter().map(claim)),
+        "claims": Value::from_iter(run.guards().iter().map(guard)),
     })
 }
 
@@ -58,11 +65,34 @@ fn table(table: &Table) -> Value {
     })
 }
 
-fn claim(claim: &Claim) -> Value {
+fn published_claim(talk: &Talk, finding: &Finding<'_>) -> Value {
+    let evidence = finding.measurements.iter().map(|measurement| {
+        let mut entry = check(measurement.check);
+        entry["experiment"] = measurement.experiment.into();
+        entry
+    });
     json!({
-        "statement": claim.statement,
-        "holds": claim.holds(),
-        "measured": claim.measured,
-        "bound": claim.bound,
+        "speaker": talk.speaker,
+        "talk": talk.title,
+        "statement": finding.claim.statement,
+        "verdict": finding.verdict(),
+        "experiments": finding.claim.experiments(),
+        "evidence": Value::from_iter(evidence),
+        "remark": finding.remark(),
+    })
+}
+
+fn guard(guard: &Check) -> Value {
+    let mut entry = check(guard);
+    entry["kind"] = "guard".into();
+    entry
+}
+
+fn check(check: &Check) -> Value {
+    json!({
+        "statement": check.statement,
+        "holds": check.holds(),
+        "measured": check.measured,
+        "bound": check.bound,
     })
 }

@@ -1,11 +1,11 @@
-//! The HTML of text, tables, figures and claims.
+//! The HTML of text, tables, figures and guards.
 
 use std::fmt::{self, Display, Formatter};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use quick_xml::escape::escape;
 
-use crate::outcome::{Block, Claim, Gallery, Table};
+use crate::outcome::{Block, Check, Gallery, Table};
 
 /// `text` escaped, with whatever is in backticks set as code.
 pub(super) fn prose(text: &str) -> impl Display {
@@ -29,25 +29,21 @@ pub(super) fn block(f: &mut Formatter<'_>, block: &Block) -> fmt::Result {
     }
 }
 
-pub(super) fn claims(f: &mut Formatter<'_>, claims: &[Claim]) -> fmt::Result {
-    writeln!(f, "<div class=scroll><table class=claims>")?;
+pub(super) fn guards(f: &mut Formatter<'_>, guards: &[Check]) -> fmt::Result {
+    writeln!(f, "<div class=scroll><table class=guards>")?;
     writeln!(
         f,
-        "<thead><tr><th><th>claim<th class=number>measured<th class=number>bound<tbody>"
+        "<thead><tr><th><th>guard<th class=number>measured<th class=number>bound<tbody>"
     )?;
-    for claim in claims {
-        let (class, verdict) = if claim.holds() {
-            ("passed", "holds")
-        } else {
-            ("failed", "fails")
-        };
+    for guard in guards {
+        let status = if guard.holds() { "passed" } else { "failed" };
         writeln!(
             f,
-            "<tr><td><span class='badge {class}'>{verdict}</span><td>{}\
+            "<tr><td><span class='badge {status}'>{status}</span><td>{}\
              <td class=number>{}<td class=number>{}",
-            prose(&claim.statement),
-            claim.measured_text(),
-            claim.bound
+            prose(&guard.statement),
+            guard.measured_text(),
+            guard.bound
         )?;
     }
     writeln!(f, "</table></div>")

@@ -4,6 +4,7 @@ mod html;
 mod json;
 mod markup;
 pub(crate) mod terminal;
+mod verdict;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -11,9 +12,10 @@ use std::{env, fmt, fs};
 
 use anyhow::{Context, Result};
 
+use self::verdict::{Finding, Verdict};
 use crate::Experiment;
 use crate::data::DataSet;
-use crate::outcome::{Block, Claim, Outcome};
+use crate::outcome::{Block, Check, Evidence, Outcome, talks};
 
 /// All the experiments of one command.
 pub(crate) struct Report {
@@ -84,13 +86,35 @@ impl Report {
         self.runs.iter().filter(move |run| run.status() == status)
     }
 
-    /// The whole run in a line.
-    fn verdict(&self) -> String {
+    /// What the run found out about each claim of the talks.
+    fn findings(&self) -> impl Iterator<Item = Finding<'_>> {
+        talks::claims().map(|claim| Finding::new(claim, self))
+    }
+
+    /// The verdicts on the talks' claims, counted in a sentence.
+    fn claims_line(&self) -> String {
+        let verdicts = Vec::from_iter(self.findings().map(|finding| finding.verdict()));
+        let [hold, refuted, undecided, unmeasured] =
+            Verdict::ALL.map(|kind| verdicts.iter().filter(|&&verdict| verdict == kind).count());
+        let caveat = if self.quick {
+            " A quick run has smaller problems, so a full run may give other verdicts."
+        } else {
+            ""
+        };
+        format!(
+            "The talks' {} claims: {hold} holding, {refuted} not holding, {undecided} undecided in \
+             this run, {unmeasured} without an experiment.{caveat}",
+            verdicts.len()
+        )
+    }
+
+    /// What decides the exit status, counted in a line.
+    fn guards_line(&self) -> String {
         let counts = [Status::Passed, Status::Failed, Status::Skipped]
             .map(|status| format!("{} {status}", self.with(status).count()));
-        let claims = tally(self.runs.iter().flat_map(Run::claims));
+        let guards = tally(self.runs.iter().flat_map(Run::guards));
         format!(
-            "Experiments: {}. Claims that hold: {claims}.",
+            "Guards against regression: {guards} passed. Experiments: {}.",
             counts.join(", ")
         )
     }
@@ -135,8 +159,12 @@ impl Run {
         self.outcome().map_or(&[], |outcome| &outcome.blocks)
     }
 
-    fn claims(&self) -> &[Claim] {
-        self.outcome().map_or(&[], |outcome| &outcome.claims)
+    fn guards(&self) -> &[Check] {
+        self.outcome().map_or(&[], |outcome| &outcome.guards)
+    }
+
+    fn evidence(&self) -> &[Evidence] {
+        self.outcome().map_or(&[], |outcome| &outcome.evidence)
     }
 
     /// Why there is no outcome.
@@ -159,9 +187,9 @@ impl fmt::Display for Status {
     }
 }
 
-/// How many of `claims` hold: "7 of 8".
-fn tally<'a>(claims: impl IntoIterator<Item = &'a Claim>) -> String {
-    let holds = Vec::from_iter(claims.into_iter().map(Claim::holds));
+/// How many of `checks` hold: "7 of 8".
+fn tally<'a>(checks: impl IntoIterator<Item = &'a Check>) -> String {
+    let holds = Vec::from_iter(checks.into_iter().map(Check::holds));
     format!(
         "{} of {}",
         holds.iter().filter(|&&holds| holds).count(),
@@ -175,11 +203,12 @@ mod tests {
     use polyad_tensor_core::TensorRef;
 
     use super::*;
-    use crate::outcome::{Gallery, Picture, Table, fixed, row};
+    use crate::outcome::{Bound, Gallery, Picture, Table, fixed, row};
 
     const TAG: &str = "<blink a=\"b\">&";
 
-    /// A report with [`TAG`] in every place that takes text, and one claim that fails.
+    /// A report with [`TAG`] in every place that takes text, one guard that fails, and one
+    /// claim that does not hold.
     fn report() -> Result<Report> {
         let mut outcome = Outcome::new();
         let mut table = Table::new(TAG, [TAG, "x"]);
@@ -197,6 +226,7 @@ mod tests {
         )?;
         outcome.note(TAG);
         outcome.at_most(TAG, f64::NAN, 1.0);
+        outcome.evidence(&talks::HOLRR_IS_CONSISTENT, TAG, 2.0, Bound::Below(1.0));
 
         let run = |ending| Run {
             experiment: &Experiment {
@@ -238,13 +268,22 @@ mod tests {
         assert_eq!(first["claims"][0]["holds"], false);
         assert_eq!(first["claims"][0]["bound"]["at_most"], 1.0);
         assert_eq!(results["experiments"][2]["status"], "skipped");
+
+        let published = &results["published_claims"][0];
+        assert_eq!(published["verdict"], "does_not_hold");
+        assert_eq!(published["evidence"][0]["bound"]["below"], 1.0);
+        assert_eq!(first["claims"].as_array().map(Vec::len), Some(1));
         Ok(())
     }
 
     #[test]
-    fn the_verdict_counts_experiments_and_claims() -> Result<()> {
-        let expected = "Experiments: 0 passed, 2 failed, 1 skipped. Claims that hold: 0 of 1.";
-        assert_eq!(report()?.verdict(), expected);
+    fn guards_and_claims_are_counted_apart() -> Result<()> {
+        let report = report()?;
+        assert_eq!(
+            report.guards_line(),
+            "Guards against regression: 0 of 1 passed. Experiments: 0 passed, 2 failed, 1 skipped."
+        );
+        assert!(report.claims_line().contains(" 0 holding, 1 not holding,"));
         Ok(())
     }
 }

@@ -4,12 +4,12 @@ use std::fmt::{self, Display};
 
 use super::{Report, Run, tally};
 use crate::data::{DataSet, Store};
-use crate::outcome::{Block, Cell, Claim, Table, row};
+use crate::outcome::{Block, Cell, Check, Table, row};
 use crate::{Experiment, Need};
 
 const WIDTH: usize = 100;
 
-/// The tables, notes and claims of one experiment.
+/// The tables, notes, evidence and guards of one experiment.
 pub(crate) fn run(run: &Run) -> impl Display {
     fmt::from_fn(move |f| {
         let heading = format!("{}: {}", run.experiment.name, run.experiment.title);
@@ -26,27 +26,54 @@ pub(crate) fn run(run: &Run) -> impl Display {
                 Block::Chart { .. } | Block::Gallery(_) => {}
             }
         }
-        if !run.claims().is_empty() {
-            write!(f, "\n{}", grid(&claims(run.claims())))?;
+        for evidence in run.evidence().chunk_by(|a, b| a.claim == b.claim) {
+            let claim = wrapped(&format!("Published claim: {}", evidence[0].claim.statement));
+            let measurements = evidence.iter().map(|evidence| &evidence.check);
+            let headings = ["measurement", "the claim needs"];
+            let table = checks(measurements, headings, ["agrees", "contradicts"]);
+            write!(f, "\n{claim}\n\n{}", grid(&table))?;
+        }
+        if !run.guards().is_empty() {
+            let table = checks(
+                run.guards(),
+                ["guard against regression", "bound"],
+                ["ok", "FAILED"],
+            );
+            write!(f, "\n{}", grid(&table))?;
         }
         Ok(())
     })
 }
 
-/// A line for each experiment, and the verdict.
-pub(crate) fn summary(report: &Report) -> String {
-    let mut table = Table::new("", ["experiment", "result", "claims", "time"]);
+/// A line for each claim that the run measured and for each experiment, and the counts of both.
+pub(crate) fn summary(report: &Report) -> impl Display {
+    let mut claims = Table::new("", ["verdict", "agreeing", "published claim"]);
+    for finding in report.findings() {
+        if !finding.measurements.is_empty() {
+            claims.push(row![
+                finding.verdict().to_string(),
+                tally(finding.checks()),
+                finding.claim.statement
+            ]);
+        }
+    }
+    let mut experiments = Table::new("", ["experiment", "result", "guards", "time"]);
     for run in &report.runs {
-        let claims = run.outcome().map(|_| tally(run.claims()));
-        let time = run.outcome().map(|_| run.time);
-        table.push(row![
+        experiments.push(row![
             run.experiment.name,
             run.status().to_string(),
-            claims,
-            time
+            run.outcome().map(|_| tally(run.guards())),
+            run.outcome().map(|_| run.time)
         ]);
     }
-    format!("Summary\n=======\n\n{}\n{}", grid(&table), report.verdict())
+    fmt::from_fn(move |f| {
+        writeln!(f, "Summary\n=======\n")?;
+        if !claims.rows.is_empty() {
+            writeln!(f, "{}", grid(&claims))?;
+        }
+        writeln!(f, "{}\n", wrapped(&report.claims_line()))?;
+        write!(f, "{}\n{}", grid(&experiments), report.guards_line())
+    })
 }
 
 /// The experiments, and whether their data is there.
@@ -94,15 +121,19 @@ pub(crate) fn terms(set: &DataSet, store: &Store) -> String {
     lines.iter().map(|line| wrapped(line) + "\n").collect()
 }
 
-fn claims(claims: &[Claim]) -> Table {
-    let mut table = Table::new("", ["", "claim", "measured", "bound"]);
-    for claim in claims {
-        let verdict = if claim.holds() { "ok" } else { "FAILED" };
+/// A row for each check, which starts with `kept` if it holds and with `broken` if it does not.
+fn checks<'a>(
+    checks: impl IntoIterator<Item = &'a Check>,
+    [statement_heading, bound_heading]: [&str; 2],
+    [kept, broken]: [&str; 2],
+) -> Table {
+    let mut table = Table::new("", ["", statement_heading, "measured", bound_heading]);
+    for check in checks {
         table.push(row![
-            verdict,
-            &*claim.statement,
-            claim.measured_text(),
-            claim.bound.to_string()
+            if check.holds() { kept } else { broken },
+            &*check.statement,
+            check.measured_text(),
+            check.bound.to_string()
         ]);
     }
     table

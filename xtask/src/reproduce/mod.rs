@@ -1,4 +1,5 @@
-//! `cargo xtask reproduce`: runs the experiments, checks their claims and writes a report.
+//! `cargo xtask reproduce`: runs the experiments, judges the talks' claims, checks the
+//! guards against regression and writes a report.
 
 mod lanes;
 mod options;
@@ -18,7 +19,8 @@ use crate::report::{Report, terminal};
 /// Does what `options` ask.
 ///
 /// # Errors
-/// If a download, an experiment or a claim fails, once all the rest has run and is reported.
+/// If a download, an experiment or a guard fails, once all the rest has run and is reported. A
+/// published claim that does not hold is no error.
 pub fn run(options: &Options) -> Result<()> {
     let (store, chosen) = (options.store(), options.experiments());
     let mut out = io::stdout();

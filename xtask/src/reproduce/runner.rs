@@ -70,7 +70,7 @@ fn alterations(set: &DataSet, store: &Store) -> Option<String> {
     let altered = store.altered(set);
     (!altered.is_empty()).then(|| {
         format!(
-            "These {} files are not the copies that the claims were made for: {}. Delete them and \
+            "These {} files are not the copies that the guards were set for: {}. Delete them and \
              pass `--download` to get those.",
             set.name,
             altered.join(", ")
@@ -98,7 +98,7 @@ mod tests {
         files: || vec![DataFile::fetched("a.txt", &sha256(b"a"), [])],
     };
 
-    fn claim(measured: f64) -> Result<Outcome> {
+    fn guard(measured: f64) -> Result<Outcome> {
         let mut outcome = Outcome::new();
         outcome.at_most("small", measured, 1.0);
         Ok(outcome)
@@ -126,9 +126,9 @@ mod tests {
     }
 
     #[test]
-    fn a_false_claim_an_error_and_a_panic_each_fail() {
-        assert_eq!(run_on(None, &[], |_| claim(0.5)).status(), Status::Passed);
-        assert_eq!(run_on(None, &[], |_| claim(1.5)).status(), Status::Failed);
+    fn a_broken_guard_an_error_and_a_panic_each_fail() {
+        assert_eq!(run_on(None, &[], |_| guard(0.5)).status(), Status::Passed);
+        assert_eq!(run_on(None, &[], |_| guard(1.5)).status(), Status::Failed);
         assert_eq!(
             run_on(None, &[], |_| bail!("broken")).status(),
             Status::Failed
@@ -141,11 +141,11 @@ mod tests {
 
     #[test]
     fn missing_data_skips_an_experiment_or_a_part_of_it() {
-        let whole = run_on(None, &[Need::Required(&TOY)], |_| claim(0.5));
+        let whole = run_on(None, &[Need::Required(&TOY)], |_| guard(0.5));
         assert_eq!(whole.status(), Status::Skipped);
 
         let part = run_on(None, &[Need::Optional(&TOY, "the real part")], |_| {
-            claim(0.5)
+            guard(0.5)
         });
         assert_eq!(part.status(), Status::Passed);
         assert!(part.caveats[0].starts_with("Left out the real part: the toy data is not in"));
@@ -155,7 +155,7 @@ mod tests {
     #[test]
     fn altered_data_is_used_and_pointed_out() {
         let caveats =
-            |content| run_on(Some(content), &[Need::Required(&TOY)], |_| claim(0.5)).caveats;
+            |content| run_on(Some(content), &[Need::Required(&TOY)], |_| guard(0.5)).caveats;
         assert!(caveats("a").is_empty());
         assert!(caveats("b")[0].contains("a.txt"));
     }

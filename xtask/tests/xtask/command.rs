@@ -37,8 +37,25 @@ impl Finished {
         fs::read_to_string(self.target.path().join("reproduce").join(name)).unwrap()
     }
 
+    fn results(&self) -> Value {
+        serde_json::from_str(&self.file("results.json")).unwrap()
+    }
+
+    /// The verdict on the first published claim that `experiment` measures.
+    fn verdict_from(&self, experiment: &str) -> Value {
+        let results = self.results();
+        let mut claims = results["published_claims"].as_array().unwrap().iter();
+        let is_measured = |claim: &&Value| {
+            claim["experiments"]
+                .as_array()
+                .unwrap()
+                .contains(&experiment.into())
+        };
+        claims.find(is_measured).unwrap()["verdict"].clone()
+    }
+
     fn status_of(&self, name: &str) -> Value {
-        let results: Value = serde_json::from_str(&self.file("results.json")).unwrap();
+        let results = self.results();
         let mut experiments = results["experiments"].as_array().unwrap().iter();
         experiments
             .find(|experiment| experiment["name"] == name)
@@ -61,6 +78,15 @@ fn synthetic_parts_pass_and_the_rest_say_how_to_get_their_data() {
     );
     assert!(run.stdout.replace('\n', " ").contains(advice) && page.contains(advice));
     assert!(page.contains("data:image/png;base64,") && !page.contains("<script"));
+
+    // Under light noise RRR restores the discs better than HOLRR, which fails nothing.
+    assert_eq!(run.verdict_from("image-recovery"), "does_not_hold");
+    assert_eq!(run.results()["passed"], true);
+    assert!(run.stdout.contains("does not hold"), "{}", run.stdout);
+    assert!(page.find("class=claims").unwrap() < page.find("class=contents").unwrap());
+    for lacking_or_not_chosen in ["topics", "dictionary"] {
+        assert_eq!(run.verdict_from(lacking_or_not_chosen), "undecided");
+    }
 }
 
 #[test]

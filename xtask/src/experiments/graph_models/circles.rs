@@ -6,7 +6,7 @@ use polyad_tensor_core::{Matrix, Random, vector};
 
 use crate::Context;
 use crate::measure::{largest, median};
-use crate::outcome::{Best, Outcome, Table, row, scientific};
+use crate::outcome::{Best, Bound, Outcome, Table, row, scientific, talks};
 
 const SYMBOLS: usize = 2;
 const TRAINING_LENGTH: usize = 7;
@@ -117,6 +117,15 @@ fn minimization(runs: usize, test: &Strings, outcome: &mut Outcome) -> Result<()
             scientific(median(errors), 1),
             median(ranks) as usize
         ]);
+        // The claim is about exact arithmetic, so it is judged where rounding matters least.
+        if condition == 1 {
+            outcome.evidence(
+                &talks::CIRCULAR_MINIMISATION,
+                "the runs that reach the minimal 7 states, in an orthonormal basis",
+                successes as f64,
+                Bound::AtLeast(runs as f64),
+            );
+        }
         if condition <= 100 {
             outcome.at_least(
                 format!(

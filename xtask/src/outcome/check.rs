@@ -1,9 +1,9 @@
-//! Statements that are checked against a measured number.
+//! A measured number and the bound that it should keep: a guard, or evidence about a claim.
 
 use std::fmt;
 
 #[derive(Debug, Clone)]
-pub(crate) struct Claim {
+pub(crate) struct Check {
     pub(crate) statement: String,
     pub(crate) measured: f64,
     pub(crate) bound: Bound,
@@ -14,13 +14,19 @@ pub(crate) struct Claim {
 pub(crate) enum Bound {
     AtMost(f64),
     AtLeast(f64),
-    CloseTo { target: f64, tolerance: f64 },
+    /// Strictly less, for "better than", which a tie does not satisfy.
+    Below(f64),
+    CloseTo {
+        target: f64,
+        tolerance: f64,
+    },
 }
 
-impl Claim {
+impl Check {
     pub(crate) fn holds(&self) -> bool {
         let slack = match self.bound {
-            Bound::AtMost(bound) => bound - self.measured,
+            Bound::Below(bound) if self.measured == bound => return false,
+            Bound::AtMost(bound) | Bound::Below(bound) => bound - self.measured,
             Bound::AtLeast(bound) => self.measured - bound,
             Bound::CloseTo { target, tolerance } => tolerance - (self.measured - target).abs(),
         };
@@ -40,7 +46,7 @@ impl Bound {
             Self::CloseTo { target, tolerance } => {
                 ((target / tolerance).abs().log10().ceil() + 2.0).clamp(4.0, 16.0) as usize
             }
-            Self::AtMost(_) | Self::AtLeast(_) => 4,
+            Self::AtMost(_) | Self::AtLeast(_) | Self::Below(_) => 4,
         }
     }
 }
@@ -50,6 +56,7 @@ impl fmt::Display for Bound {
         let show = |value| rounded(value, self.digits());
         match *self {
             Self::AtMost(bound) => write!(f, "≤ {}", show(bound)),
+            Self::Below(bound) => write!(f, "< {}", show(bound)),
             Self::AtLeast(bound) => write!(f, "≥ {}", show(bound)),
             Self::CloseTo { target, tolerance } => {
                 write!(f, "{} ± {}", show(target), rounded(tolerance, 2))
@@ -73,8 +80,8 @@ fn rounded(value: f64, digits: usize) -> String {
 mod tests {
     use super::*;
 
-    fn claim(measured: f64, bound: Bound) -> Claim {
-        Claim {
+    fn check(measured: f64, bound: Bound) -> Check {
+        Check {
             statement: String::new(),
             measured,
             bound,
@@ -86,29 +93,30 @@ mod tests {
     }
 
     #[test]
-    fn claims_hold_up_to_their_bound_and_no_further() {
+    fn checks_hold_up_to_their_bound_and_no_further() {
         let cases = [
             (Bound::AtMost(1.0), 1.0, 1.001),
             (Bound::AtLeast(1.0), 1.0, 0.999),
+            (Bound::Below(1.0), 0.999, 1.0),
             (close_to(1.0, 0.5), 1.5, 1.501),
             (close_to(1.0, 0.5), 0.5, 0.499),
         ];
         for (bound, inside, outside) in cases {
-            assert!(claim(inside, bound).holds());
+            assert!(check(inside, bound).holds());
             for bad in [outside, f64::NAN, f64::INFINITY, f64::NEG_INFINITY] {
-                assert!(!claim(bad, bound).holds(), "{bad} {bound}");
+                assert!(!check(bad, bound).holds(), "{bad} {bound}");
             }
         }
-        assert!(!claim(0.0, Bound::AtMost(f64::NAN)).holds());
+        assert!(!check(0.0, Bound::AtMost(f64::NAN)).holds());
     }
 
     #[test]
     fn the_digits_shown_follow_the_tolerance() {
-        let tight = claim(0.123456789012, close_to(0.1234568, 1e-6));
+        let tight = check(0.123456789012, close_to(0.1234568, 1e-6));
         assert_eq!(tight.measured_text(), "0.12345679");
         assert_eq!(tight.bound.to_string(), "0.1234568 ± 1e-6");
         assert_eq!(
-            claim(0.123456, Bound::AtMost(1.0)).measured_text(),
+            check(0.123456, Bound::AtMost(1.0)).measured_text(),
             "0.1235"
         );
     }
