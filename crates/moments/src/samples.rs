@@ -12,6 +12,11 @@ use crate::{Error, Result};
 /// The rows that are worked on at once.
 pub(crate) const PANEL: usize = 256;
 
+/// The rows of a panel that stays in the cache, for work that is linear in its `columns`.
+pub(crate) fn cached_rows(columns: usize) -> usize {
+    ((1 << 16) / columns.max(1)).clamp(16, PANEL)
+}
+
 /// Checks that there are samples, and that they are finite.
 pub(crate) fn check(x: MatrixRef<'_>) -> Result<()> {
     if x.rows() == 0 || x.cols() == 0 {
@@ -140,15 +145,10 @@ pub(crate) fn mapped(mut matrix: Matrix, f: impl Fn(f64) -> f64) -> Matrix {
 
 /// The columns of `parts`, which have equally many rows, side by side.
 pub(crate) fn beside(parts: &[&Matrix]) -> tensor_core::Result<Matrix> {
-    let (rows, cols) = (parts[0].rows(), parts.iter().map(|part| part.cols()).sum());
-    let mut entries = Vec::new();
-    memory::reserve(&mut entries, rows * cols)?;
-    (0..rows).for_each(|row| {
-        parts
-            .iter()
-            .for_each(|part| entries.extend_from_slice(part.row(row)))
-    });
-    Matrix::from_vec(rows, cols, entries)
+    let rows = parts[0].rows();
+    let cols = parts.iter().map(|part| part.cols()).sum();
+    let pieces = (0..rows).flat_map(|row| parts.iter().map(move |part| part.row(row)));
+    stacked(rows, cols, pieces)
 }
 
 /// `z` after a first column of ones.
@@ -164,6 +164,25 @@ pub(crate) fn spread(count: usize, most: usize) -> Vec<usize> {
 
 pub(crate) fn take(x: MatrixRef<'_>, rows: &[usize]) -> tensor_core::Result<Matrix> {
     Matrix::from_fn(rows.len(), x.cols(), |i, j| x[[rows[i], j]])
+}
+
+/// The same for a matrix, whose rows can be copied whole.
+pub(crate) fn take_rows(x: &Matrix, rows: &[usize]) -> tensor_core::Result<Matrix> {
+    stacked(rows.len(), x.cols(), rows.iter().map(|&row| x.row(row)))
+}
+
+/// The matrix of this shape whose entries are those of `parts`, one after another.
+pub(crate) fn stacked(
+    rows: usize,
+    cols: usize,
+    parts: impl IntoIterator<Item = impl AsRef<[f64]>>,
+) -> tensor_core::Result<Matrix> {
+    let mut entries = Vec::new();
+    memory::reserve(&mut entries, rows * cols)?;
+    for part in parts {
+        entries.extend_from_slice(part.as_ref());
+    }
+    Matrix::from_vec(rows, cols, entries)
 }
 
 /// The place of the first largest value.

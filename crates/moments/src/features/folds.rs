@@ -78,9 +78,13 @@ impl Part {
         Ok(())
     }
 
-    /// The training and the held-out rows of each fold. Each class is spread evenly over the
-    /// folds, and copies of a row share one.
-    pub(super) fn folds(&self, seed: u64) -> Result<Vec<[Self; 2]>> {
+    /// What `keep` makes of the training and the held-out rows of each fold, one after another.
+    /// Each class is spread evenly over the folds, and copies of a row share one.
+    pub(super) fn folds<Fold>(
+        &self,
+        seed: u64,
+        keep: impl Fn([Self; 2]) -> Result<Fold>,
+    ) -> Result<Vec<Fold>> {
         let count = self.x.rows();
         let mut order = Vec::from_iter(0..count);
         Random::new(seed).shuffle(&mut order);
@@ -99,6 +103,7 @@ impl Part {
             fold_of_row = (0..count).map(|row| row % FOLDS).collect();
             Random::new(seed).shuffle(&mut fold_of_row);
         }
+        drop(seen);
         let mut folds = Vec::new();
         let mut held_out = 0;
         for fold in 0..FOLDS {
@@ -111,7 +116,7 @@ impl Part {
             let training = part(&kept)?;
             if training.labels().check_varied().is_ok() {
                 held_out += held.len();
-                folds.push([training, part(&held)?]);
+                folds.push(keep([training, part(&held)?])?);
             }
         }
         Ok(folds)

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::softmax;
 use super::summary::Summary;
 use crate::error::{check_model, check_parameter};
-use crate::{Labels, Reported, Result, samples};
+use crate::{Labels, Pca, Reported, Result, samples};
 
 /// How a linear classifier is fitted.
 // Model files hold the variants by their places.
@@ -140,10 +140,36 @@ impl LinearClassifierParams {
         Labels::Classes(classes)
             .check(x.rows())
             .and_then(|()| Labels::Classes(classes).check_varied())?;
+        if x.rows() < x.cols() {
+            return self.solve_in_span(x, classes);
+        }
         self.solve(&Training {
             features: &|rows| Ok(x.row_range(rows).try_to_matrix()?),
             labels: classes.into(),
         })
+    }
+
+    /// The ridge keeps the weights within the span of the centred rows.
+    fn solve_in_span(
+        &self,
+        x: MatrixRef<'_>,
+        classes: &[u32],
+    ) -> Result<Reported<LinearClassifier>> {
+        self.check()?;
+        let pca = Pca::params().fit(x)?;
+        let z = pca.transform(x)?;
+        let training = Training {
+            features: &|rows| Ok(z.view().row_range(rows).try_to_matrix()?),
+            labels: classes.into(),
+        };
+        let mut summary = Summary::of(&training, &self.observer)?;
+        summary.columns = x.cols();
+        let mut fit = self.solve_summed(&training, summary)?;
+        let model = &mut fit.model;
+        model.weights = pca.components().view().matmul(model.weights.view())?;
+        let shifts = model.weights.t().matvec(pca.mean())?;
+        vector::add_scaled(&mut model.biases, -1.0, &shifts);
+        Ok(fit)
     }
 
     pub(crate) fn check(&self) -> Result<()> {
@@ -154,7 +180,14 @@ impl LinearClassifierParams {
 
     pub(super) fn solve(&self, training: &Training<'_>) -> Result<Reported<LinearClassifier>> {
         self.check()?;
-        let summary = Summary::of(training, &self.observer)?;
+        self.solve_summed(training, Summary::of(training, &self.observer)?)
+    }
+
+    fn solve_summed(
+        &self,
+        training: &Training<'_>,
+        summary: Summary,
+    ) -> Result<Reported<LinearClassifier>> {
         let count = training.labels.count();
         let (Head::Softmax, Labels::Classes(classes)) = (self.head, training.labels) else {
             return Ok(Reported::direct(match self.ridge {

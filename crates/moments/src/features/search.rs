@@ -63,6 +63,8 @@ struct Candidate {
 struct Fold {
     training: Part,
     held_out: Part,
+    /// The unlabelled rows in the fold's own coordinates, if it has such.
+    unlabeled: Option<Matrix>,
     axes: OnceLock<Result<Axes>>,
     /// For each shrinkage, all the features that candidates take their first from.
     features: Vec<SteinFeatures>,
@@ -122,7 +124,24 @@ impl SteinFeaturesParams {
             Directions::ThirdOrder => MOST_FEATURES.min(MOST_THIRD_ORDER * outputs),
             _ => MOST_FEATURES,
         };
-        let mut search = Search::new(&sample, self, judge)?;
+        let some = |x: MatrixRef<'_>| samples::take(x, &self.sample_rows(x.rows(), x.cols()));
+        let unlabeled = unlabeled.map(some).transpose()?;
+        let unlabeled = unlabeled.as_ref().map(Matrix::view);
+        let is_narrowed = rows < columns && !shrinkages.contains(&0.0);
+        let fold = |parts| {
+            let fold = Fold::new(parts);
+            if is_narrowed {
+                fold.narrowed(unlabeled)
+            } else {
+                Ok(fold)
+            }
+        };
+        let mut search = Search {
+            judge,
+            observer: &self.observer,
+            folds: sample.folds(self.seed, fold)?,
+            losses: HashMap::new(),
+        };
         let count = self.count.map_or(Count::AtMost(most), Count::Exactly);
         let shrinkages = search.extract(self, unlabeled, count, &shrinkages)?;
         if shrinkages.is_empty() {
@@ -187,22 +206,36 @@ impl Judge {
     }
 }
 
-impl<'a> Search<'a> {
-    fn new(sample: &Part, params: &'a SteinFeaturesParams, judge: &'a Judge) -> Result<Self> {
-        let fold = |[training, held_out]: [Part; 2]| Fold {
+impl Fold {
+    fn new([training, held_out]: [Part; 2]) -> Self {
+        Self {
             training,
             held_out,
+            unlabeled: None,
             axes: OnceLock::new(),
             features: Vec::new(),
-        };
-        Ok(Self {
-            judge,
-            observer: &params.observer,
-            folds: sample.folds(params.seed)?.into_iter().map(fold).collect(),
-            losses: HashMap::new(),
-        })
+        }
     }
 
+    /// The same along its axes, which are no more than its rows, and all that a shrunken whitening
+    /// sees of them.
+    fn narrowed(mut self, unlabeled: Option<MatrixRef<'_>>) -> Result<Self> {
+        let x = self.training.x.view();
+        self.axes = OnceLock::from(match Axes::of_samples(Inputs { x, unlabeled }) {
+            Ok(axes) => {
+                let (map, axes) = axes.into_coordinates()?;
+                self.training.x = map.transform(x)?;
+                self.held_out.x = map.transform(self.held_out.x.view())?;
+                self.unlabeled = unlabeled.map(|x| map.transform(x)).transpose()?;
+                Ok(axes)
+            }
+            failure => failure,
+        });
+        Ok(self)
+    }
+}
+
+impl Search<'_> {
     /// Learns the features of each fold, and returns the shrinkages for which all folds have them.
     /// The Gaussian score stands in for any other, which would be learnt dozens of times.
     fn extract(
@@ -219,8 +252,6 @@ impl<'a> Search<'a> {
         if matches!(std::mem::take(&mut params.score), ScoreModel::Given(_)) {
             params.dimensions = Some(first.training.x.cols());
         }
-        let some = |x: MatrixRef<'_>| samples::take(x, &params.sample_rows(x.rows(), x.cols()));
-        let unlabeled = unlabeled.map(some).transpose()?;
         let mut feasible = Vec::new();
         for (step, &shrinkage) in shrinkages.iter().enumerate() {
             self.observer
@@ -228,7 +259,7 @@ impl<'a> Search<'a> {
             let extract = |fold: &Fold| {
                 let inputs = Inputs {
                     x: fold.training.x.view(),
-                    unlabeled: unlabeled.as_ref().map(Matrix::view),
+                    unlabeled: fold.unlabeled.as_ref().map(Matrix::view).or(unlabeled),
                 };
                 let axes = || {
                     let axes = fold.axes.get_or_init(|| Axes::of_samples(inputs));

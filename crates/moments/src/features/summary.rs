@@ -20,6 +20,8 @@ pub(crate) struct Summary {
     pub cross: Matrix,
     /// The mean squared length of a label.
     pub label_square: f64,
+    /// The number of features, or that of the columns whose span they are coordinates in.
+    pub columns: usize,
 }
 
 /// A ridge, and what it does to the fit.
@@ -73,6 +75,7 @@ impl Summary {
         samples::check_range(gram.as_slice())?;
         Ok(Self {
             mean: (1..size).map(|i| center[i - 1] + gram[[0, i]]).collect(),
+            columns: size - 1,
             shares: cross.view().column(0),
             covariance: Matrix::from_fn(size - 1, size - 1, |i, j| {
                 gram[[i + 1, j + 1]] - gram[[0, i + 1]] * gram[[0, j + 1]]
@@ -89,7 +92,7 @@ impl Summary {
 
     /// The mean variance of the features, in which ridges are measured.
     pub(super) fn unit(&self) -> Result<f64> {
-        let unit = self.covariance.diagonal().iter().sum::<f64>() / self.mean.len() as f64;
+        let unit = self.covariance.diagonal().iter().sum::<f64>() / self.columns as f64;
         if unit.is_normal() && unit > 0.0 {
             Ok(unit)
         } else {

@@ -1,16 +1,14 @@
 //! The shrunken whitening of standardised columns.
 
+use polyad_tensor_core::Matrix;
 use polyad_tensor_core::linalg::symmetric_eigen;
-use polyad_tensor_core::{Matrix, MatrixRef, vector};
 
-use crate::linear::orient;
+use crate::linear::{Span, orient, principal, standard_scales};
 use crate::score::Inputs;
-use crate::{Error, Moments, Pca, Projection, Result, samples};
+use crate::{Moments, Projection, Result};
 
 /// An eigenvalue of the correlation matrix below this share of the largest is rounding error.
 const NEGLIGIBLE: f64 = 1e-12;
-/// A column whose deviation is below this share of its mean is constant but for rounding.
-const FLAT: f64 = 1e-14;
 
 /// The principal axes of the standardised columns, as far as the samples vary.
 pub(super) struct Axes {
@@ -30,57 +28,60 @@ pub(super) struct Shrunken {
 impl Axes {
     /// Fewer samples than columns are decomposed themselves, and no covariance matrix is formed.
     pub(super) fn of_samples(inputs: Inputs<'_>) -> Result<Self> {
-        let parts = Vec::from_iter([inputs.x].into_iter().chain(inputs.unlabeled));
-        let count: usize = parts.iter().map(|part| part.rows()).sum();
-        let size = inputs.x.cols();
-        if count >= size {
+        if principal::prefers_covariance(inputs.shape(), inputs.x.cols()) {
             return Self::of_moments(&inputs.moments()?);
         }
-        let mut entries = Vec::new();
-        for part in parts {
-            samples::check_columns("unlabelled samples", size, part.cols())?;
-            entries.extend(part.try_to_matrix()?.into_vec());
-        }
-        let x = MatrixRef::new(count, size, &entries)?;
-        let mean = Moments::of(1, x)?.mean()?;
-        let mut standardized = samples::shifted(x, &mean)?;
-        let mut deviations = standardized.column_norms();
-        vector::scale(&mut deviations, (count as f64).sqrt().recip());
-        let scales = scales(&mean, &deviations)?;
-        standardized.scale_columns(&scales);
-        let pca = Pca::params().fit(standardized.view())?;
-        let mut variances = pca.variances().to_vec();
-        vector::scale(&mut variances, 1.0 - 1.0 / count as f64);
-        Ok(Self::new(mean, &scales, pca.components(), variances))
+        inputs.together(Span::standardized).map(Self::new)
     }
 
     pub(super) fn of_moments(moments: &Moments) -> Result<Self> {
         let mean = moments.mean()?;
         let mut correlation = moments.covariance()?;
         let deviations = Vec::from_iter(correlation.diagonal().iter().map(|v| v.max(0.0).sqrt()));
-        let scales = scales(&mean, &deviations)?;
+        let scales = standard_scales(&mean, &deviations)?;
         correlation.scale_rows(&scales);
         correlation.scale_columns(&scales);
         let eigen = symmetric_eigen(correlation.view())?;
-        Ok(Self::new(mean, &scales, &eigen.vectors, eigen.values))
-    }
-
-    fn new(mean: Vec<f64>, scales: &[f64], axes: &Matrix, mut variances: Vec<f64>) -> Self {
+        let mut variances = eigen.values;
         let floor = NEGLIGIBLE * variances[0];
         variances.retain(|&variance| variance > floor);
-        let mut weights = axes.view().columns(0..variances.len()).to_matrix();
-        // The entries of an axis often tie in size, and rounding must not decide its sign.
-        let mut tilted = weights.clone();
-        tilted.scale_rows(&Vec::from_iter(
-            (0..scales.len()).map(|i| 1.0 + 1e-6 / (1 + i) as f64),
-        ));
-        weights.scale_columns(&orient(&mut tilted));
-        weights.scale_rows(scales);
-        Self {
+        Ok(Self::new(Span {
             mean,
-            weights,
+            scales,
+            axes: eigen.vectors.view().columns(0..variances.len()).to_matrix(),
             variances,
+        }))
+    }
+
+    fn new(span: Span) -> Self {
+        let mut weights = span.axes;
+        // The entries of an axis often tie in size, and rounding must not decide its sign.
+        let tilt = |i: usize| 1.0 + 1e-6 / (1 + i) as f64;
+        let tilts = Vec::from_iter((0..weights.rows()).map(tilt));
+        weights.scale_rows(&tilts);
+        orient(&mut weights);
+        let untilted = span
+            .scales
+            .iter()
+            .zip(tilts)
+            .map(|(scale, tilt)| scale / tilt);
+        weights.scale_rows(&Vec::from_iter(untilted));
+        Self {
+            mean: span.mean,
+            weights,
+            variances: span.variances,
         }
+    }
+
+    /// The map to the coordinates along the axes, and the axes of those coordinates.
+    pub(super) fn into_coordinates(self) -> Result<(Projection, Self)> {
+        let size = self.variances.len();
+        let axes = Self {
+            mean: vec![0.0; size],
+            weights: Matrix::identity(size)?,
+            variances: self.variances,
+        };
+        Ok((Projection::new(self.mean, self.weights)?, axes))
     }
 
     /// Whitens by `(1 − shrinkage)·C + shrinkage·I` for the correlation matrix `C`, and keeps at
@@ -105,21 +106,4 @@ impl Shrunken {
         let matrix = self.map.matrix().view().columns(0..count).to_matrix();
         Projection::new(self.map.mean().to_vec(), matrix)
     }
-}
-
-/// The factor that standardises each column, or 0 for a constant one.
-fn scales(mean: &[f64], deviations: &[f64]) -> Result<Vec<f64>> {
-    let scale = |(mean, &deviation): (&f64, &f64)| {
-        if (deviation * deviation).is_normal() && deviation > FLAT * mean.abs() {
-            deviation.recip()
-        } else {
-            0.0
-        }
-    };
-    samples::check_range(deviations)?;
-    let scales = Vec::from_iter(mean.iter().zip(deviations).map(scale));
-    if scales.iter().all(|&scale| scale == 0.0) {
-        return Err(Error::Constant { what: "samples" });
-    }
-    Ok(scales)
 }

@@ -1,12 +1,12 @@
 use polyad_tensor_core::parallel::steps;
 use polyad_tensor_core::{Matrix, MatrixRef, linalg, record, vector};
 
-use super::orient;
 use super::projection::inverse_root;
+use super::{Span, orient};
 use crate::error::{
     check_model, check_not_negative, check_parameter, check_positive, check_supported,
 };
-use crate::{Error, Moments, Projection, Result, samples};
+use crate::{Error, Moments, Pca, Projection, Result, samples};
 
 /// Canonical correlation analysis: the pairs of directions along which two views of the same
 /// samples correlate most.
@@ -75,13 +75,22 @@ impl CcaParams {
         Self { ridge, ..self }
     }
 
-    /// Fits paired rows. Constant and dependent columns are ignored.
+    /// Fits paired rows. Constant and dependent columns are ignored. A view of more columns than
+    /// rows is solved within the span of its rows.
     ///
     /// # Errors
     /// Rows that do not pair up; an entry that is not finite; a rank above that of a view.
     pub fn fit(&self, x: MatrixRef<'_>, y: MatrixRef<'_>) -> Result<Cca> {
         samples::check_count("rows of the second view", x.rows(), y.rows())?;
         [x, y].into_iter().try_for_each(samples::check)?;
+        if x.rows() < x.cols().max(y.cols()) {
+            self.check()?;
+            let (first, left) = View::of_samples(x, self.ridge)?;
+            let (second, right) = View::of_samples(y, self.ridge)?;
+            let cross = left.t().matmul(right.view())?;
+            let cross = samples::mapped(cross, |sum| sum / x.rows() as f64);
+            return self.solve(first, second, cross.view(), x.rows() as u64);
+        }
         let mut moments = Moments::new(2)?;
         for rows in steps(0..x.rows(), 32 * samples::PANEL) {
             moments.update(
@@ -100,44 +109,43 @@ impl CcaParams {
     /// # Errors
     /// As [`fit`](Self::fit).
     pub fn fit_moments(&self, moments: &Moments, split: usize) -> Result<Cca> {
-        check_positive("the rank", self.rank.unwrap_or(1))?;
-        check_not_negative("the ridge", self.ridge)?;
-        let (mean, covariance) = (moments.mean()?, moments.covariance()?);
+        self.check()?;
+        let mean = moments.mean()?;
+        let covariance = moments.covariance()?;
         check_parameter(
             "the width of the first view",
             split as f64,
             (1..mean.len()).contains(&split),
             "between 0 and that of both",
         )?;
-        let root = |range: std::ops::Range<usize>, share: f64| {
-            let mut own = covariance
-                .view()
-                .row_range(range.clone())
-                .columns(range)
-                .to_matrix();
-            (0..own.rows()).for_each(|j| own[[j, j]] *= 1.0 + share);
-            own.add_diagonal(self.ridge);
-            let root = inverse_root(&own)?;
-            if root.cols() == 0 {
-                Err(Error::Constant {
-                    what: "samples of one view",
-                })
-            } else {
-                Ok(root)
+        let view = |range: std::ops::Range<usize>| {
+            let rows = covariance.view().row_range(range.clone());
+            View::Columns {
+                mean: mean[range.clone()].to_vec(),
+                covariance: rows.columns(range).to_matrix(),
             }
         };
-        let mut left = root(0..split, 0.0)?;
-        let mut right = root(split..mean.len(), 0.0)?;
+        let second = split..mean.len();
+        let rows = covariance.view().row_range(0..split);
+        let cross = rows.columns(second.clone());
+        self.solve(view(0..split), view(second), cross, moments.count())
+    }
+
+    fn check(&self) -> Result<()> {
+        check_positive("the rank", self.rank.unwrap_or(1))?;
+        check_not_negative("the ridge", self.ridge)
+    }
+
+    /// `cross` is the covariance between the coordinates of the views, over `count` samples.
+    fn solve(&self, first: View, second: View, cross: MatrixRef<'_>, count: u64) -> Result<Cca> {
+        let mut left = first.root(self.ridge, 0.0)?;
+        let mut right = second.root(self.ridge, 0.0)?;
         let most = left.cols().min(right.cols());
-        if self.ridge == 0.0 && moments.count() <= (left.cols() + right.cols()) as u64 {
-            let share = mean.len() as f64 / moments.count() as f64;
-            left = root(0..split, share)?;
-            right = root(split..mean.len(), share)?;
+        if self.ridge == 0.0 && count <= (left.cols() + right.cols()) as u64 {
+            let share = (first.columns() + second.columns()) as f64 / count as f64;
+            left = first.root(0.0, share)?;
+            right = second.root(0.0, share)?;
         }
-        let cross = covariance
-            .view()
-            .row_range(0..split)
-            .columns(split..mean.len());
         let svd = linalg::svd(left.t().matmul(cross)?.view().matmul(right.view())?.view())?;
         let rank = self.rank.unwrap_or(most);
         check_supported(
@@ -146,19 +154,98 @@ impl CcaParams {
             most,
             "one view varies in no more directions, so lower the rank",
         )?;
-        let (mut a, mut b) = (
-            left.view().matmul(svd.u.view().columns(0..rank))?,
-            right.view().matmul(svd.v.view().columns(0..rank))?,
-        );
+        let x = first.then(left.view().matmul(svd.u.view().columns(0..rank))?)?;
+        let mut a = x.matrix().clone();
+        let mut b = right.view().matmul(svd.v.view().columns(0..rank))?;
         b.scale_columns(&orient(&mut a));
         Ok(Cca {
-            x: Projection::new(mean[..split].to_vec(), a)?,
-            y: Projection::new(mean[split..].to_vec(), b)?,
+            x: Projection::new(x.mean().to_vec(), a)?,
+            y: second.then(b)?,
             correlations: svd.values[..rank]
                 .iter()
                 .map(|value| value.min(1.0))
                 .collect(),
         })
+    }
+}
+
+/// The coordinates in which a view is solved.
+enum View {
+    Columns {
+        mean: Vec<f64>,
+        covariance: Matrix,
+    },
+    /// Along the principal axes of few rows. Without a ridge, the columns were standardised.
+    Axes {
+        map: Projection,
+        variances: Vec<f64>,
+    },
+}
+
+const CONSTANT: Error = Error::Constant {
+    what: "samples of one view",
+};
+
+impl View {
+    /// Also returns the centred coordinates of the rows.
+    fn of_samples(x: MatrixRef<'_>, ridge: f64) -> Result<(Self, Matrix)> {
+        if x.rows() >= x.cols() {
+            let moments = Moments::of(2, x)?;
+            let mean = moments.mean()?;
+            let centered = samples::shifted(x, &mean)?;
+            let covariance = moments.covariance()?;
+            return Ok((Self::Columns { mean, covariance }, centered));
+        }
+        let span = if ridge == 0.0 {
+            Span::standardized(x)
+        } else {
+            let pca = Pca::params().fit(x);
+            pca.map(|pca| Span::of_components(&pca, pca.rank(), x.rows() as u64))
+        };
+        let span = span.map_err(|error| match error {
+            Error::Constant { .. } => CONSTANT,
+            error => error,
+        })?;
+        let variances = span.variances.clone();
+        let map = span.into_projection()?;
+        let coordinates = map.transform(x)?;
+        Ok((Self::Axes { map, variances }, coordinates))
+    }
+
+    fn columns(&self) -> usize {
+        match self {
+            Self::Columns { mean, .. } => mean.len(),
+            Self::Axes { map, .. } => map.inputs(),
+        }
+    }
+
+    /// What whitens the coordinates once each column's variance has grown by `ridge`, or else by
+    /// this `share` of itself.
+    fn root(&self, ridge: f64, share: f64) -> Result<Matrix> {
+        let root = match self {
+            Self::Columns { covariance, .. } => {
+                let mut grown = covariance.clone();
+                (0..grown.rows()).for_each(|j| grown[[j, j]] *= 1.0 + share);
+                grown.add_diagonal(ridge);
+                inverse_root(&grown)?
+            }
+            Self::Axes { variances, .. } => {
+                let mut root = Matrix::identity(variances.len())?;
+                for (j, variance) in variances.iter().enumerate() {
+                    root[[j, j]] = (variance + ridge + share).sqrt().recip();
+                }
+                root
+            }
+        };
+        (root.cols() > 0).then_some(root).ok_or(CONSTANT)
+    }
+
+    /// The map from samples to the variates that have these `weights` on the coordinates.
+    fn then(self, weights: Matrix) -> Result<Projection> {
+        match self {
+            Self::Columns { mean, .. } => Projection::new(mean, weights),
+            Self::Axes { map, .. } => map.then(weights.view()),
+        }
     }
 }
 

@@ -9,6 +9,7 @@ use polyad_decomp::leading_eigen;
 use polyad_tensor_core::linalg::{self, Eigen};
 use polyad_tensor_core::{Matrix, MatrixRef, vector};
 
+use super::principal::{self, Accuracy};
 use super::projection::NEGLIGIBLE;
 use crate::{Moments, Projection, Result, samples};
 
@@ -153,24 +154,23 @@ fn decouple(rest: &mut Matrix, axes: &[(f64, Vec<f64>)], covariance: &Matrix) ->
     Ok(())
 }
 
-/// The principal axes of fewer samples than columns, and the sum of the variances of all columns.
-pub(super) fn of_few_samples(x: MatrixRef<'_>, mean: &[f64]) -> Result<(Eigen, f64)> {
+/// Up to `rank` principal axes of the samples themselves, and the sum of the variances of all
+/// columns.
+pub(super) fn of_samples(x: MatrixRef<'_>, mean: &[f64], rank: usize) -> Result<(Eigen, f64)> {
     let centered = samples::shifted(x, mean)?;
-    let variance = |length: &f64| length * length / x.rows() as f64;
-    let columns = Vec::from_iter(centered.column_norms().iter().map(variance));
-    let svd = linalg::svd(centered.t())?;
-    let mut values = Vec::from_iter(svd.values.iter().map(variance));
-    // Centring costs one rank.
-    values.truncate(x.rows() - 1);
-    let largest = values.first().copied().unwrap_or(0.0);
-    if let Some(&least) = values.last()
-        && least <= RESOLVED * largest
-    {
-        let rounding = Rounding::of_samples(x, mean, &columns);
-        // Singular values are resolved down to the rounding of the largest.
-        let floor = largest * (30.0 * f64::EPSILON).powi(2) * x.rows() as f64;
-        let is_real = |&k: &usize| values[k] > rounding.along(&svd.u.view().column(k)).max(floor);
-        values.truncate((0..values.len()).take_while(is_real).count());
-    }
-    Ok((Eigen::new(values, svd.u), columns.iter().sum()))
+    let count = x.rows() as f64;
+    let lengths = centered.column_norms();
+    let columns = Vec::from_iter(lengths.iter().map(|length| length * length / count));
+    // Singular values are resolved down to the rounding of the largest. Centring costs one rank.
+    let range = (30.0 * f64::EPSILON).powi(2) * count;
+    let mut eigen = principal::axes(centered, rank.min(x.rows() - 1), range, Accuracy::Full)?;
+    vector::scale(&mut eigen.values, count.recip());
+    let rounding = Rounding::of_samples(x, mean, &columns);
+    let is_real = |&k: &usize| {
+        eigen.values[k] > RESOLVED * eigen.values[0]
+            || eigen.values[k] > rounding.along(&eigen.vectors.view().column(k))
+    };
+    let real = (0..eigen.values.len()).take_while(is_real).count();
+    eigen.values.truncate(real);
+    Ok((eigen, columns.iter().sum()))
 }

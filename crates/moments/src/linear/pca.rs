@@ -1,6 +1,6 @@
 use polyad_tensor_core::{Matrix, MatrixRef, record};
 
-use super::{graded, orient};
+use super::{graded, orient, principal};
 use crate::error::{check_model, check_parameter, check_positive, check_supported};
 use crate::{Error, Moments, Projection, Result, samples};
 
@@ -79,7 +79,9 @@ impl PcaParams {
         Self { whiten, ..self }
     }
 
-    /// Fits the rows of `x`, in `N·d·min(N, d)` flops.
+    /// Fits the rows of `x`, in `N·d·min(N, d)` flops. A few components of many rows and columns
+    /// are found by iteration, in about `50·N·d·rank`. Those that stand out are then still exact,
+    /// and those within a flat spectrum have about 99.9% of the exact ones' variance.
     ///
     /// # Errors
     /// No samples, or equal ones; an entry that is not finite; a rank of 0, or above that of the
@@ -104,11 +106,12 @@ impl PcaParams {
 
     /// The components up to the rank, or fewer if the data has fewer.
     pub(crate) fn leading(&self, x: MatrixRef<'_>) -> Result<Pca> {
-        if x.rows() >= x.cols() {
+        let rank = self.rank.unwrap_or(usize::MAX);
+        if principal::prefers_covariance(x.shape(), rank) {
             return self.of_covariance(&Moments::of(2, x)?, Some(x));
         }
         let mean = Moments::of(1, x)?.mean()?;
-        let (axes, total) = graded::of_few_samples(x, &mean)?;
+        let (axes, total) = graded::of_samples(x, &mean, rank)?;
         self.assemble(mean, &axes.vectors, &axes.values, total, x.rows() as u64)
     }
 

@@ -176,21 +176,15 @@ pub(crate) fn solve(gram: &Matrix, right: MatrixRef<'_>) -> tensor_core::Result<
 
 /// Makes the largest entry of each column positive, and returns the signs that did it.
 pub(crate) fn orient(columns: &mut Matrix) -> Vec<f64> {
-    let sign = |j| {
-        columns
-            .view()
-            .column(j)
-            .into_iter()
-            .fold(0.0, |largest: f64, entry: f64| {
-                if entry.abs() > largest.abs() {
-                    entry
-                } else {
-                    largest
-                }
-            })
-            .signum()
-    };
-    let signs = Vec::from_iter((0..columns.cols()).map(sign));
+    let mut largest = vec![0.0f64; columns.cols()];
+    for row in columns.iter_rows() {
+        for (largest, &entry) in largest.iter_mut().zip(row) {
+            if entry.abs() > largest.abs() {
+                *largest = entry;
+            }
+        }
+    }
+    let signs = Vec::from_iter(largest.into_iter().map(f64::signum));
     columns.scale_columns(&signs);
     signs
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use polyad_tensor_core::{Matrix, MatrixRef, Observer, Random, Tensor, mode_products};
 
 use crate::error::check_positive;
+use crate::linear::{Whitened, principal};
 use crate::{
     AutoEncoder, Error, Gaussian, GaussianMixture, Moments, Pca, Projection, Result, ScoreFunction,
     ScoreMatching, samples,
@@ -56,10 +57,31 @@ impl<'a> Inputs<'a> {
         [self.x].into_iter().chain(self.unlabeled)
     }
 
+    pub(crate) fn shape(self) -> [usize; 2] {
+        [self.parts().map(MatrixRef::rows).sum(), self.x.cols()]
+    }
+
+    fn check_columns(self) -> Result<()> {
+        let columns = self.unlabeled.unwrap_or(self.x).cols();
+        samples::check_columns("unlabelled samples", self.x.cols(), columns)
+    }
+
+    /// What `work` makes of the samples of both kinds, as one matrix.
+    pub(crate) fn together<T>(self, work: impl FnOnce(MatrixRef<'_>) -> Result<T>) -> Result<T> {
+        self.check_columns()?;
+        let Some(more) = self.unlabeled else {
+            return work(self.x);
+        };
+        let [rows, columns] = self.shape();
+        let entry = |i: usize, j| match i.checked_sub(self.x.rows()) {
+            Some(i) => more[[i, j]],
+            None => self.x[[i, j]],
+        };
+        work(Matrix::from_fn(rows, columns, entry)?.view())
+    }
+
     pub(crate) fn moments(self) -> Result<Moments> {
-        self.unlabeled
-            .map(|more| samples::check_columns("unlabelled samples", self.x.cols(), more.cols()))
-            .transpose()?;
+        self.check_columns()?;
         let mut moments = Moments::new(2)?;
         self.parts()
             .try_for_each(|part| moments.update(part))
@@ -68,7 +90,7 @@ impl<'a> Inputs<'a> {
 
     /// Evenly spread samples of both kinds, projected.
     pub(crate) fn projected(self, projection: &Projection) -> Result<Matrix> {
-        let rows = samples::spread(self.parts().map(MatrixRef::rows).sum(), MAX_SAMPLES);
+        let rows = samples::spread(self.shape()[0], MAX_SAMPLES);
         let entry = |row: usize, j| match (row.checked_sub(self.x.rows()), self.unlabeled) {
             (Some(row), Some(more)) => more[[row, j]],
             _ => self.x[[row, j]],
@@ -104,21 +126,36 @@ impl Space {
         observer: &Observer,
     ) -> Result<Self> {
         observer.report("whitening", 0, 1, None)?;
-        let moments = inputs.moments()?;
-        let space = Self::gaussian(
-            &moments,
-            dimensions.filter(|_| !matches!(model, ScoreModel::Given(_))),
-            seed,
-            observer,
-        )?;
+        let dimensions = dimensions.filter(|_| !matches!(model, ScoreModel::Given(_)));
+        check_positive("the number of dimensions", dimensions.unwrap_or(1))?;
+        let [count, size] = inputs.shape();
+        let kept = dimensions.filter(|&kept| kept < size);
+        let is_summed = principal::prefers_covariance([count, size], kept.unwrap_or(size));
+        let mut inverse = None;
+        let space = if let Some(kept) = kept {
+            let params = Pca::params().rank(kept).whiten(true);
+            let pca = if is_summed {
+                params.leading_of(&inputs.moments()?)?
+            } else {
+                inputs.together(|x| params.leading(x))?
+            };
+            Self::of_components(&pca, count as u64, seed, observer)?
+        } else {
+            let whitened = if is_summed {
+                Whitened::of_moments(&inputs.moments()?)?
+            } else {
+                inputs.together(Whitened::of_samples)?
+            };
+            inverse = Some(whitened.inverse);
+            Self::of_whitening(whitened.map, None, count as u64, seed, observer)?
+        };
         let whitening = &space.whitening;
         let (z, watch) = (|| inputs.projected(whitening), observer.clone());
         let score: Arc<dyn ScoreFunction> = match model {
             ScoreModel::Gaussian => return Ok(space),
             ScoreModel::Mixture(components) => {
                 // A component of few samples would otherwise have huge scores.
-                let ridge = (*components as f64 * whitening.outputs() as f64
-                    / moments.count() as f64)
+                let ridge = (*components as f64 * whitening.outputs() as f64 / count as f64)
                     .clamp(1e-6, 0.1);
                 Arc::new(
                     GaussianMixture::params(*components)
@@ -143,12 +180,9 @@ impl Space {
             ),
             ScoreModel::Given(score) => {
                 samples::check_columns("samples", score.dimension(), inputs.x.cols())?;
-                Arc::new(Whitened {
+                Arc::new(InWhiteCoordinates {
                     score: score.clone(),
-                    inverse: whitening
-                        .matrix()
-                        .t()
-                        .matmul(moments.covariance()?.view())?,
+                    inverse: inverse.expect("a given score keeps all dimensions"),
                     whitening: whitening.clone(),
                 })
             }
@@ -169,25 +203,43 @@ impl Space {
     ) -> Result<Self> {
         check_positive("the number of dimensions", dimensions.unwrap_or(1))?;
         let size = moments.mean()?.len();
-        let pca = dimensions
-            .filter(|&kept| kept < size)
-            .map(|kept| Pca::params().rank(kept).whiten(true).leading_of(moments))
-            .transpose()?;
-        let whitening = pca
-            .as_ref()
-            .map_or_else(|| Projection::whitening(moments), Pca::to_projection)?;
+        let count = moments.count();
+        match dimensions.filter(|&kept| kept < size) {
+            Some(kept) => {
+                let pca = Pca::params().rank(kept).whiten(true).leading_of(moments)?;
+                Self::of_components(&pca, count, seed, observer)
+            }
+            None => {
+                Self::of_whitening(Projection::whitening(moments)?, None, count, seed, observer)
+            }
+        }
+    }
+
+    fn of_components(pca: &Pca, count: u64, seed: u64, observer: &Observer) -> Result<Self> {
+        let variances = Some(pca.variances().to_vec());
+        Self::of_whitening(pca.to_projection()?, variances, count, seed, observer)
+    }
+
+    /// With the Gaussian score, for `count` samples.
+    fn of_whitening(
+        whitening: Projection,
+        variances: Option<Vec<f64>>,
+        count: u64,
+        seed: u64,
+        observer: &Observer,
+    ) -> Result<Self> {
         // Such samples would whiten to the corners of a simplex, whatever they are.
-        if whitening.outputs() as u64 + 1 >= moments.count() {
+        if whitening.outputs() as u64 + 1 >= count {
             return Err(Error::TooFewSamples {
-                samples: moments.count(),
-                dimensions: pca.map_or(size, |pca| pca.rank()),
+                samples: count,
+                dimensions: variances.map_or(whitening.inputs(), |variances| variances.len()),
             });
         }
         Ok(Self {
             score: Arc::new(Gaussian::standard(whitening.outputs())?),
             whitening,
             is_gaussian: true,
-            variances: pca.map(|pca| pca.variances().to_vec()),
+            variances,
             seed,
             observer: observer.clone(),
         })
@@ -212,13 +264,13 @@ impl Space {
 
 /// A score function of `x = mean + z·inverse`, as one of `z`. By the chain rule, each mode is
 /// multiplied by `inverse`.
-struct Whitened {
+struct InWhiteCoordinates {
     score: Arc<dyn ScoreFunction>,
     whitening: Projection,
     inverse: Matrix,
 }
 
-impl Whitened {
+impl InWhiteCoordinates {
     fn original(&self, z: MatrixRef<'_>) -> Result<Matrix> {
         let mut x = z.matmul(self.inverse.view())?;
         samples::add_to_rows(&mut x, 1.0, self.whitening.mean());
@@ -226,7 +278,7 @@ impl Whitened {
     }
 }
 
-impl ScoreFunction for Whitened {
+impl ScoreFunction for InWhiteCoordinates {
     fn dimension(&self) -> usize {
         self.inverse.rows()
     }

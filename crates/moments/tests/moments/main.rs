@@ -13,3 +13,4 @@ mod scores;
 mod stein;
 mod stein_defaults;
 mod sums;
+mod wide;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use polyad_io::plot::Chart;
 use polyad_moments::{Dictionary, DictionaryParams, Ica, IcaParams, Moments};
-use polyad_tensor_core::{Matrix, MatrixRef};
+use polyad_tensor_core::MatrixRef;
 
 use super::shared::{self, INVERTIBLE, ITERATION, MEAN, STARTS};
 use crate::call::{Call, Optionally};
@@ -183,9 +183,7 @@ fn fit_dictionary(call: &Call) -> Result<Fit> {
 
 /// The error of the codes, beside that of keeping as many of each sample's largest entries.
 fn errors(model: &Dictionary, x: MatrixRef<'_>) -> Result<Report> {
-    let error = model.score(x)?;
-    let axes = Dictionary::new(Matrix::identity(x.cols())?, model.sparsity())?;
-    Ok(Report::of("error", error).put("baseline_error", axes.score(x)?))
+    Ok(Report::of("error", model.score(x)?).put("baseline_error", model.baseline_score(x)?))
 }
 
 impl Model for Dictionary {

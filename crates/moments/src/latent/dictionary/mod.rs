@@ -159,4 +159,22 @@ impl Dictionary {
         Ok(polyad_tensor_core::distance(fitted.view().as_tensor()?, x)?
             / x.norm().max(f64::MIN_POSITIVE))
     }
+
+    /// The same error for the baseline, which keeps as many of each sample's largest entries as a
+    /// code has atoms.
+    ///
+    /// # Errors
+    /// As [`transform`](Self::transform).
+    pub fn baseline_score(&self, x: MatrixRef<'_>) -> Result<f64> {
+        samples::check_width(x, self.atoms.cols())?;
+        let norm = x.as_tensor()?.norm().max(f64::MIN_POSITIVE);
+        let dropped = x.cols().saturating_sub(self.sparsity);
+        let missed = |i: usize| {
+            let mut row = x.t().column(i);
+            row.select_nth_unstable_by(dropped, |a, b| a.abs().total_cmp(&b.abs()));
+            let shares = row[..dropped].iter().map(|entry| (entry / norm).powi(2));
+            shares.sum::<f64>()
+        };
+        Ok((0..x.rows()).map(missed).sum::<f64>().abs().sqrt())
+    }
 }

@@ -2,7 +2,8 @@ use polyad_decomp::{SymmetricCp, SymmetricMethod};
 use polyad_tensor_core::{Matrix, MatrixRef, Observer, Random, Stop, linalg, vector};
 
 use crate::error::{check_not_negative, check_parameter, check_positive};
-use crate::linear::{orient, solve};
+use crate::linear::principal::{self, Accuracy};
+use crate::linear::{Whitened, orient, solve};
 use crate::sums::powers;
 use crate::{Dictionary, Error, Moments, Projection, Result, Start, samples};
 
@@ -104,21 +105,18 @@ impl DictionaryParams {
     pub fn fit(&self, x: MatrixRef<'_>) -> Result<DictionaryFit> {
         check_positive("the number of atoms", self.atoms)?;
         check_not_negative("the tolerance", self.tolerance)?;
-        let (moments, most) = (Moments::of(2, x)?, self.atoms.min(x.cols()));
-        let (whitening, sparsity) = (
-            Projection::whitening(&moments)?,
-            self.sparsity.unwrap_or(most.div_ceil(4)),
-        );
+        let Whitened {
+            map: whitening,
+            inverse: coloring,
+        } = Whitened::of_samples(x)?;
+        let most = self.atoms.min(x.cols());
+        let sparsity = self.sparsity.unwrap_or(most.div_ceil(4));
         check_parameter(
             "the sparsity",
             sparsity as f64,
             (1..=most).contains(&sparsity),
             "from 1 to the number of atoms or of dimensions",
         )?;
-        let coloring = whitening
-            .matrix()
-            .t()
-            .matmul(moments.covariance()?.view())?;
         let (whitened, spectrum) = match self.start {
             Start::Moments => self.decompose(x, &whitening)?,
             Start::Random => {
@@ -133,7 +131,7 @@ impl DictionaryParams {
             fits.push(self.polish(start, x, TRUSTED)?);
         }
         if fits.is_empty() || self.start == Start::Moments && self.max_steps > 0 {
-            let start = Dictionary::new(self.plain_atoms(x, &moments, sparsity)?, sparsity)?;
+            let start = Dictionary::new(self.plain_atoms(x, sparsity)?, sparsity)?;
             fits.push(self.polish(start, x, ALL_TRUSTED)?);
         }
         let best = fits.into_iter().min_by(|a, b| a.error.total_cmp(&b.error));
@@ -144,17 +142,23 @@ impl DictionaryParams {
     }
 
     /// Atoms that code as well as the truncated SVD: its directions, and then random samples.
-    fn plain_atoms(&self, x: MatrixRef<'_>, moments: &Moments, sparsity: usize) -> Result<Matrix> {
-        let mean = moments.mean()?;
-        let mean = MatrixRef::from_row(&mean);
-        let mut second = moments.covariance()?;
-        second.view_mut().add_product(1.0, mean.t(), mean);
-        let principal = polyad_decomp::leading_eigen(second.view(), sparsity)?.vectors;
+    fn plain_atoms(&self, x: MatrixRef<'_>, sparsity: usize) -> Result<Matrix> {
+        let principal = if principal::prefers_covariance(x.shape(), sparsity) {
+            polyad_decomp::leading_eigen(x.gram()?.view(), sparsity)?.vectors
+        } else {
+            principal::axes(
+                x.try_to_matrix()?,
+                sparsity,
+                principal::RANGE,
+                Accuracy::Full,
+            )?
+            .vectors
+        };
         let mut rows =
             Vec::from_iter((0..x.rows()).filter(|&i| (0..x.cols()).any(|j| x[[i, j]] != 0.0)));
         Random::new(self.seed).shuffle(&mut rows);
         Ok(Matrix::from_fn(self.atoms, x.cols(), |atom, j| {
-            if atom < sparsity {
+            if atom < principal.cols() {
                 principal[[j, atom]]
             } else {
                 x[[rows[atom % rows.len()], j]]

@@ -6,7 +6,6 @@ use polyad_tensor_core::{Matrix, MatrixRef, Observer, Stop, record};
 
 pub use self::plan::IcaPlan;
 pub(super) use self::plan::terms;
-use super::run;
 use crate::error::check_model;
 use crate::{Moments, Projection, Result, samples};
 
@@ -71,7 +70,8 @@ pub struct IcaParams {
 pub struct IcaFit {
     /// The components.
     pub model: Ica,
-    /// The eigenvalues of the covariance, falling.
+    /// The eigenvalues of the covariance, falling. Of over 200 columns, or of more columns than
+    /// samples, only ten beyond a given rank are computed, and none that is 0.
     pub spectrum: Vec<f64>,
     /// The steps taken.
     pub steps: usize,
@@ -179,11 +179,11 @@ impl IcaParams {
         Self { observer, ..self }
     }
 
-    /// Fits the rows of `x`, at `2·N·(d + rank)·rank` flops a step.
+    /// Fits the rows of `x`, which are whitened once. A step then takes `4·N·rank²` flops.
     ///
     /// # Errors
     /// A rank of 0, or above that of the samples; too few samples; an entry that is not finite.
     pub fn fit(&self, x: MatrixRef<'_>) -> Result<IcaFit> {
-        run(self.plan()?, x, &self.observer)
+        self.plan()?.run(x)
     }
 }

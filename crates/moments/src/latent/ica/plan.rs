@@ -7,8 +7,12 @@ use polyad_tensor_core::{Matrix, MatrixRef, Random, Stop, linalg, vector};
 use super::{Ica, IcaFit, IcaParams};
 use crate::error::{check_not_negative, check_positive, check_supported};
 use crate::latent::sums::{Task, flatten};
-use crate::linear::orient;
+use crate::latent::{SPARE, run};
+use crate::linear::{Span, Whitened, orient, principal};
 use crate::{Error, LatentSums, Moments, Pca, Projection, Result, samples};
+
+/// Up to so many columns, a fit reports the whole spectrum.
+const FEW_COLUMNS: usize = 200;
 
 /// [`Ica`] of samples that come in batches or lie in several places. Its sums take rows.
 #[derive(Debug, Clone)]
@@ -19,7 +23,13 @@ pub struct IcaPlan {
 
 #[derive(Debug, Clone)]
 struct State {
-    covariance: Matrix,
+    whitened: Whitened,
+    spectrum: Vec<f64>,
+    /// From the whitened samples to the sources.
+    rotation: Matrix,
+    /// Whether the passes take whitened samples.
+    is_given_white: bool,
+    /// From the rows that the passes take to the sources.
     sources: Projection,
     /// The step at which polishing began.
     robust: Option<usize>,
@@ -73,76 +83,117 @@ impl IcaParams {
 }
 
 impl IcaPlan {
-    fn begin(&self, moments: &Moments) -> Result<State> {
-        let (mut whitening, covariance) = (Projection::whitening(moments)?, moments.covariance()?);
-        // In all their directions, so few samples would whiten to the corners of a simplex.
-        let is_wide = whitening.outputs() as u64 + 1 >= moments.count();
-        let most = if is_wide {
-            whitening.outputs().div_ceil(2)
+    /// Fits samples in memory, which are whitened once for all steps.
+    pub(super) fn run(mut self, x: MatrixRef<'_>) -> Result<IcaFit> {
+        let observer = self.params.observer.clone();
+        observer.report("moments", 0, 1, None)?;
+        let mut state = if principal::prefers_covariance(x.shape(), self.components()) {
+            self.begin(&Moments::of(2, x)?)?
         } else {
-            whitening.outputs()
+            let pca = Pca::params().rank(self.components()).leading(x)?;
+            self.begin_among(&pca, x.rows() as u64)?
         };
-        let rank = self.params.rank.unwrap_or(most);
-        check_supported(
-            "sources",
-            rank,
-            whitening.outputs(),
-            "the samples vary in no more directions, so lower the rank",
-        )?;
-        if rank as u64 + 1 >= moments.count() {
+        state.is_given_white = true;
+        state.aim()?;
+        let z = state.whitened.map.transform(x)?;
+        self.state = Some(state);
+        run(self, z.view(), &observer)
+    }
+
+    /// The principal components that the sources and the spectrum need.
+    fn components(&self) -> usize {
+        let rank = self.params.rank.unwrap_or(usize::MAX);
+        rank.saturating_add(SPARE)
+    }
+
+    /// The number of sources among so many `directions` that vary.
+    fn rank(&self, directions: usize, samples: u64, dimensions: usize) -> Result<usize> {
+        // In all their directions, so few samples would whiten to the corners of a simplex.
+        let is_simplex = |rank: usize| rank as u64 + 1 >= samples;
+        let rank = self.params.rank.unwrap_or(if is_simplex(directions) {
+            directions.div_ceil(2)
+        } else {
+            directions
+        });
+        let advice = "the samples vary in no more directions, so lower the rank";
+        check_supported("sources", rank, directions, advice)?;
+        if is_simplex(rank) {
             return Err(Error::TooFewSamples {
-                samples: moments.count(),
-                dimensions: covariance.rows(),
+                samples,
+                dimensions,
             });
         }
-        if rank < whitening.outputs() {
-            whitening = Pca::params()
-                .rank(rank)
-                .whiten(true)
-                .fit_moments(moments)?
-                .to_projection()?;
+        Ok(rank)
+    }
+
+    fn begin(&self, moments: &Moments) -> Result<State> {
+        let count = moments.count();
+        let size = moments.mean()?.len();
+        if size > FEW_COLUMNS.max(self.components()) || size as u64 > count {
+            let pca = Pca::params().rank(self.components()).leading_of(moments)?;
+            return self.begin_among(&pca, count);
         }
-        let sources = whitening.then(
-            Random::new(self.params.seed)
-                .orthonormal(rank, rank)?
-                .view(),
-        )?;
-        // A pass divides by the number of samples, and PCA by one less.
-        let unit = sources
-            .matrix()
-            .t()
-            .matmul(covariance.view().matmul(sources.matrix().view())?.view())?[[0, 0]]
-        .sqrt();
-        Ok(State {
-            sources: Projection::new(
-                sources.mean().to_vec(),
-                samples::mapped(sources.matrix().clone(), |weight| weight / unit),
-            )?,
-            covariance,
-            robust: None,
-            steps: 0,
-        })
+        let mut whitened = Whitened::of_moments(moments)?;
+        let rank = self.rank(whitened.map.outputs(), count, size)?;
+        if rank < whitened.map.outputs() {
+            let pca = Pca::params().rank(rank).fit_moments(moments)?;
+            whitened = Span::of_components(&pca, rank, count).whitened()?;
+        }
+        let spectrum = linalg::symmetric_eigen(moments.covariance()?.view())?.values;
+        State::new(whitened, spectrum, self.params.seed)
+    }
+
+    /// Begins among the leading components of `count` samples.
+    fn begin_among(&self, pca: &Pca, count: u64) -> Result<State> {
+        let rank = self.rank(pca.rank(), count, pca.mean().len())?;
+        let mut spectrum = pca.variances().to_vec();
+        vector::scale(&mut spectrum, 1.0 - (count as f64).recip());
+        let whitened = Span::of_components(pca, rank, count).whitened()?;
+        State::new(whitened, spectrum, self.params.seed)
     }
 }
 
 impl State {
+    fn new(whitened: Whitened, spectrum: Vec<f64>, seed: u64) -> Result<Self> {
+        let rank = whitened.map.outputs();
+        let mut state = Self {
+            rotation: Random::new(seed).orthonormal(rank, rank)?,
+            sources: whitened.map.clone(),
+            is_given_white: false,
+            whitened,
+            spectrum,
+            robust: None,
+            steps: 0,
+        };
+        state.aim().map(|()| state)
+    }
+
+    /// Brings `sources` up to date with the rotation.
+    fn aim(&mut self) -> Result<()> {
+        self.sources = if self.is_given_white {
+            Projection::new(vec![0.0; self.rotation.rows()], self.rotation.clone())?
+        } else {
+            self.whitened.map.then(self.rotation.view())?
+        };
+        Ok(())
+    }
+
     fn conclude(self, stop: Stop) -> Result<IcaFit> {
-        let mixing = self.sources.matrix().t().matmul(self.covariance.view())?;
+        let unmixing = self.whitened.map.then(self.rotation.view())?;
+        let mixing = self.rotation.t().matmul(self.whitened.inverse.view())?;
         let order = samples::falling(&Vec::from_iter(mixing.iter_rows().map(vector::norm)));
-        let (mut columns, mut matrix) = (
-            samples::take(mixing.view(), &order)?.t().to_matrix(),
-            samples::take(self.sources.matrix().t(), &order)?
-                .t()
-                .to_matrix(),
-        );
+        let mut columns = samples::take(mixing.view(), &order)?.t().to_matrix();
+        let mut matrix = samples::take(unmixing.matrix().t(), &order)?
+            .t()
+            .to_matrix();
         matrix.scale_columns(&orient(&mut columns));
         let model = Ica {
-            unmixing: Projection::new(self.sources.mean().to_vec(), matrix)?,
+            unmixing: Projection::new(unmixing.mean().to_vec(), matrix)?,
             mixing: columns.t().to_matrix(),
         };
         Ok(IcaFit {
             model,
-            spectrum: linalg::symmetric_eigen(self.covariance.view())?.values,
+            spectrum: self.spectrum,
             steps: self.steps,
             stop,
         })
@@ -172,7 +223,9 @@ impl Plan for IcaPlan {
         (0..rank).for_each(|j| images[[j, j]] -= slopes[[0, j]]);
         let svd = linalg::svd(images.view())?;
         let turn = svd.u.view().matmul(svd.v.t())?;
-        (state.sources, state.steps) = (state.sources.then(turn.view())?, state.steps + 1);
+        state.rotation = state.rotation.view().matmul(turn.view())?;
+        state.aim()?;
+        state.steps += 1;
         // A source of negative kurtosis flips its sign at every step.
         let is_settled = turn
             .diagonal()

@@ -4,14 +4,18 @@ use std::collections::BTreeMap;
 
 use polyad_tensor_core::Random;
 
+use super::kinds::Shape;
 use super::search::{Candidate, Search};
 use crate::Result;
+use crate::linear::principal::Accuracy;
 
 /// The most components that are tried.
 const MOST: usize = 100;
 /// The criterion can rise before it falls again, so counts are tried up to twice the best, and so
 /// many more.
 const BEYOND: usize = 4;
+/// The moves in a row that may fail.
+const PATIENCE: usize = 2;
 
 /// A number of components that a fit tried.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -71,14 +75,27 @@ impl Search<'_> {
         } else {
             self.affordable(count).div_ceil(6)
         };
-        let mut trials = self.trials(count, starts, random)?;
+        let mut trials = Vec::new();
+        if self.sample.is_wide() {
+            let start = if count == 1 {
+                self.whole()?
+            } else {
+                let sketch = self.sample.sketch(count, Accuracy::Rough)?;
+                self.within(sketch, count, self.affordable(count), PATIENCE, random)?
+            };
+            if self.em.shape == Shape::Spherical {
+                return self.finish(start);
+            }
+            trials.push(self.trial(start)?);
+        }
+        trials.extend(self.trials(count, starts, random)?);
         if let Some(smaller) = smaller {
             let more = count - smaller.model.weights.len();
             if let Some(grown) = self.grown(&smaller.model, more, random)? {
                 trials.push(self.trial(grown)?);
             }
         }
-        self.improve(self.best_of(trials)?, 2, random)
+        self.improve(self.best_of(trials)?, PATIENCE, random)
     }
 
     fn criterion(&self, fit: &Candidate) -> CountTrial {

@@ -1,11 +1,12 @@
 //! The two halves of a step of EM.
 
 use polyad_tensor_core::linalg::{Cholesky, symmetric_eigen};
+use polyad_tensor_core::parallel::steps;
 use polyad_tensor_core::{Matrix, vector};
 
 use super::density::Panel;
 use super::kinds::Shape;
-use super::pass::{Rows, Summed, add_powers};
+use super::pass::{Rows, Summed, add_powers, panel_rows};
 use super::sample::Sample;
 use super::{Model, ranges};
 use crate::score::claimed;
@@ -17,6 +18,8 @@ const FLOOR: f64 = 1e-10;
 const MATRIX_FLOOR: f64 = 1e-8;
 /// The variance of a constant column, as a share of the mean of the others.
 const CONSTANT_FLOOR: f64 = 1e-6;
+/// So many columns of a view tell how often its values tie, unless all may have been rounded.
+const SORTED_COLUMNS: usize = 128;
 
 /// Means over the rows, under each component's posterior.
 pub(super) struct Tally {
@@ -181,22 +184,24 @@ impl Maximizer {
         let mut variances = Vec::new();
         let mut roundings = Vec::new();
         let mut ties = Vec::new();
+        let columns = sample.variances();
         for range in ranges(&views) {
-            let width = range.len() as f64;
-            let mut variance = 0.0;
-            let mut tie = 0.0;
+            let variance = columns[range.clone()].iter().sum::<f64>() / range.len() as f64;
+            let mut shares = Vec::new();
             let mut rounding = f64::INFINITY;
             for column in range.map(|j| sample.column(j)) {
-                variance += column.variance() / width;
-                tie += column.tied_share().powi(2) / width;
+                shares.push(column.tied_share());
                 if column.resolution() > 0.0 {
                     // A value that was rounded to a step stands for a uniform spread over it.
                     rounding = rounding.min(column.resolution().powi(2) / 12.0);
                 }
+                if shares.len() >= SORTED_COLUMNS && rounding <= FLOOR * variance {
+                    break;
+                }
             }
             variances.push(variance);
             roundings.push(rounding.min(variance));
-            ties.push(tie);
+            ties.push(vector::dot(&shares, &shares) / shares.len() as f64);
         }
         samples::check_range(&variances)?;
         let typical = variances.iter().sum::<f64>() / views.len() as f64;
@@ -287,10 +292,15 @@ impl Maximizer {
     pub(super) fn given(&self, sample: &Sample, mut posteriors: Matrix) -> Result<Numbers> {
         let is_full = self.shape == Shape::Full;
         let center = sample.x.row(samples::arg_max(&sample.weights));
-        let panel = Panel::new(sample.x.clone(), center, &self.views)?;
-        let mut sums = samples::zeros(shapes(posteriors.cols(), &self.views, is_full))?;
+        let shapes = shapes(posteriors.cols(), &self.views, is_full);
+        let mut sums = samples::zeros(shapes)?;
         posteriors.scale_rows(&sample.weights);
-        add_panel(&panel, &posteriors, is_full, &mut sums)?;
+        for rows in steps(0..sample.x.rows(), panel_rows(sample.x.cols(), &shapes)) {
+            let panel = sample.x.view().row_range(rows.clone()).try_to_matrix()?;
+            let shares = posteriors.view().row_range(rows).to_matrix();
+            let panel = Panel::new(panel, center, &self.views)?;
+            add_panel(&panel, &shares, is_full, &mut sums)?;
+        }
         Ok(self.moments(Tally::new(sums), center))
     }
 

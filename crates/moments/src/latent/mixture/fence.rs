@@ -4,7 +4,10 @@
 //! A stray lies beyond a wide gap that only a few rows have crossed, and has no company there. A
 //! heavy tail has no such gap, and a small far cluster has company.
 
+use std::sync::Arc;
+
 use polyad_tensor_core::Matrix;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::kinds::Shape;
@@ -34,18 +37,16 @@ pub(super) struct Fence {
 
 impl Fence {
     pub(super) fn around(sample: &Sample, shape: Shape) -> Result<Self> {
-        let mut center = Vec::new();
-        let mut widths = Vec::new();
-        for j in 0..sample.x.cols() {
-            let column = sample.column(j);
-            center.push(column.quantile(0.5));
+        let measure = |j: usize| {
+            let mut quantile = sample.quantiles(j);
+            let median = quantile(0.5);
             // A column that is mostly one value has no width but that of its other values.
-            let width = [0.1, 0.0]
-                .map(|tail| column.quantile(1.0 - tail - 2e-9) - column.quantile(tail))
-                .into_iter()
-                .find(|&width| width > 0.0);
-            widths.push(width.unwrap_or(0.0));
-        }
+            let tails = [0.1, 0.0].into_iter();
+            let mut widths = tails.map(|tail| quantile(1.0 - tail - 2e-9) - quantile(tail));
+            (median, widths.find(|&width| width > 0.0).unwrap_or(0.0))
+        };
+        let columns = (0..sample.x.cols()).into_par_iter().with_min_len(16);
+        let (center, widths): (Vec<f64>, Vec<f64>) = columns.map(measure).unzip();
         let widest = widths.iter().copied().fold(0.0, f64::max);
         let unit = |&width: &f64| {
             let width = if shape == Shape::Spherical {
@@ -127,8 +128,12 @@ impl Fence {
     }
 
     /// The rows of `sample` that are no strays.
-    pub(super) fn inside(&self, sample: &Sample) -> Result<Sample> {
+    pub(super) fn inside(&self, sample: &Arc<Sample>) -> Result<Arc<Sample>> {
         let rows = (0..sample.x.rows()).filter(|&row| self.holds(sample.x.row(row)));
-        sample.select(&Vec::from_iter(rows))
+        let rows = Vec::from_iter(rows);
+        if rows.len() == sample.x.rows() {
+            return Ok(sample.clone());
+        }
+        sample.select(&rows).map(Arc::new)
     }
 }

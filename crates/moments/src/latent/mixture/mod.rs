@@ -2,8 +2,8 @@
 //!
 //! A fit (`plan`) draws a `sample` of the rows, puts a `fence` around all but stray ones, chooses
 //! the `count` of components, and solves the moments (`skew`, `views`). It then compares many
-//! starts on the sample (`start`, `search`, `merit`, `moves`), and takes the best to its optimum on all rows (`em`,
-//! `climb`).
+//! starts on the sample (`start`, `search`, `merit`, `moves`) or on a `sketch` of a wide one, and
+//! takes the best to its optimum on all rows (`em`, `climb`).
 
 mod climb;
 mod count;
@@ -19,6 +19,7 @@ mod plan;
 mod reservoir;
 mod sample;
 mod search;
+mod sketch;
 mod skew;
 mod start;
 mod views;

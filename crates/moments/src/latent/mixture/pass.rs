@@ -43,6 +43,12 @@ pub(super) struct Summed<const N: usize> {
     pub sums: [Matrix; N],
 }
 
+/// The rows of a panel: few of many `columns`, unless sums of these `shapes` outweigh them.
+pub(super) fn panel_rows(columns: usize, shapes: &[[usize; 2]]) -> usize {
+    let sums: usize = shapes.iter().map(|[rows, cols]| rows * cols).sum();
+    (4 * (sums / columns)).clamp(samples::cached_rows(columns), PANEL)
+}
+
 impl Rows<'_> {
     /// Adds every panel, with its weights, to sums of these `shapes`, on all threads.
     pub(super) fn sum<const N: usize>(
@@ -50,17 +56,18 @@ impl Rows<'_> {
         shapes: [[usize; 2]; N],
         add: impl Fn(Matrix, &[f64], &mut [Matrix; N]) -> Result<()> + Sync,
     ) -> Result<Summed<N>> {
+        let height = panel_rows(self.x.cols(), &shapes);
         let part = |range| {
             let mut sums = samples::zeros(shapes)?;
             let mut weight = 0.0;
-            for rows in steps(range, PANEL) {
+            for rows in steps(range, height) {
                 let weight_of = |i| self.weights.map_or(1.0, |all| all[rows.start + i]);
                 let mut panel = self.x.row_range(rows.clone()).try_to_matrix()?;
                 let kept = Vec::from_iter((0..rows.len()).filter(|&i| {
                     weight_of(i) > 0.0 && self.fence.is_none_or(|fence| fence.holds(panel.row(i)))
                 }));
                 if kept.len() < rows.len() {
-                    panel = samples::take(panel.view(), &kept)?;
+                    panel = samples::take_rows(&panel, &kept)?;
                 }
                 if !kept.is_empty() {
                     let weights = Vec::from_iter(kept.into_iter().map(weight_of));

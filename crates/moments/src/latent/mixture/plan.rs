@@ -1,6 +1,8 @@
 //! A mixture as passes over the rows: two samples, the covariance, the third moment, and then EM.
 
+use std::borrow::Cow;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use polyad_tensor_core::passes::{Plan, Step};
 use polyad_tensor_core::{self as tensor_core, Random};
@@ -17,6 +19,7 @@ use super::views::Views;
 use super::{Draw, Model, Pass, count};
 use crate::error::check_supported;
 use crate::latent::sums::Task;
+use crate::linear::principal::Accuracy;
 use crate::{CountTrial, CovarianceKind, Error, LatentSums, MixtureFit, MixtureStart, Result};
 
 /// Starts are compared on this many rows, or on this many for each component if that is more. A
@@ -27,8 +30,7 @@ const SINGLE_START_FACTOR: usize = 4;
 /// The second sample gives about this share of its places to the strays of the first, so that a
 /// rare far cluster is seen.
 const STRAY_PLACES: f64 = 0.25;
-/// Unless they are asked for, the moments are solved for at most so many columns and components.
-const MOMENT_COLUMNS: usize = 2000;
+/// Unless they are asked for, the moments are solved for at most so many components.
 const MOMENT_COMPONENTS: usize = 100;
 
 /// A [`Mixture`](crate::Mixture) of samples that come in batches or lie in several places. Its sums
@@ -54,7 +56,7 @@ struct Fitting {
     settings: Settings,
     fence: Fence,
     /// Without its strays.
-    sample: Sample,
+    sample: Arc<Sample>,
     em: Maximizer,
     count: usize,
     counts: Vec<CountTrial>,
@@ -143,7 +145,7 @@ impl State {
 fn after_drawing(settings: Settings, draw: Draw, sums: LatentSums) -> Result<Next> {
     let is_complete = sums.reservoir.is_complete();
     let weight = sums.reservoir.weight();
-    let sample = sums.reservoir.into_sample()?;
+    let sample = Arc::new(sums.reservoir.into_sample()?);
     check_supported(
         "components",
         settings.components.unwrap_or(1),
@@ -179,7 +181,7 @@ fn after_drawing(settings: Settings, draw: Draw, sums: LatentSums) -> Result<Nex
 }
 
 impl Fitting {
-    fn begin(settings: Settings, fence: Fence, sample: &Sample, weight: f64) -> Result<State> {
+    fn begin(settings: Settings, fence: Fence, sample: &Arc<Sample>, weight: f64) -> Result<State> {
         let sample = fence.inside(sample)?;
         let em = Maximizer::new(&sample, settings.shape, settings.views, settings.ridge)?;
         let counts = match settings.components {
@@ -192,7 +194,7 @@ impl Fitting {
             _ if count == 1 => false,
             MixtureStart::Moments => true,
             MixtureStart::Auto if settings.views.is_some() => true,
-            MixtureStart::Auto => count <= size.min(MOMENT_COMPONENTS) && size <= MOMENT_COLUMNS,
+            MixtureStart::Auto => count <= size.min(MOMENT_COMPONENTS),
             MixtureStart::KMeans | MixtureStart::Random => false,
         };
         let fitting = Box::new(Self {
@@ -205,10 +207,47 @@ impl Fitting {
             spectrum: Vec::new(),
             weight,
         });
-        if wants_moments {
-            Ok(State::Fitting(fitting, Stage::Covariance))
-        } else {
+        let Settings {
+            start,
+            views,
+            signed,
+            max_steps,
+            ..
+        } = fitting.settings;
+        let is_sketched = fitting.sample.is_wide() && count > 1 && views.is_none() && !signed;
+        if is_sketched && start == MixtureStart::Auto && max_steps > 0 {
+            fitting.climb_from_sketch()
+        } else if !wants_moments {
             fitting.climb_from(None)
+        } else if is_sketched && fitting.has_few_rows() {
+            fitting.solve_sketch()
+        } else {
+            Ok(State::Fitting(fitting, Stage::Covariance))
+        }
+    }
+
+    /// Whether the covariance of all rows would tell no more than the sample.
+    fn has_few_rows(&self) -> bool {
+        self.sample.x.rows() < SAMPLE_ROWS
+    }
+
+    fn climb_from_sketch(mut self: Box<Self>) -> Result<State> {
+        let sketch = self.sample.sketch(self.count, Accuracy::Rough)?;
+        self.spectrum = sketch.spectrum(self.count);
+        let search = self.search();
+        let start = search.start_within(sketch, &self.settings, self.count)?;
+        Ok(self.climb(start))
+    }
+
+    /// Goes on to the third moment without a pass for the covariance.
+    fn solve_sketch(mut self: Box<Self>) -> Result<State> {
+        let sketch = self.sample.sketch(self.count, Accuracy::Full)?;
+        match Skew::of_sketch(sketch, self.count) {
+            Ok((skew, spectrum)) => {
+                self.spectrum = spectrum;
+                Ok(State::Fitting(self, Stage::Skew(Box::new(skew))))
+            }
+            Err(error) => self.climb_from_solved(Err(error)),
         }
     }
 
@@ -229,13 +268,17 @@ impl Fitting {
                 });
             }
         };
-        // Moments without a solution are one start fewer, unless they are the only one.
+        self.climb_from_solved(solved).map(Step::Again)
+    }
+
+    /// Moments without a solution are one start fewer, unless they are the only one.
+    fn climb_from_solved(self: Box<Self>, solved: Result<Model>) -> Result<State> {
         let moments = match solved {
             Err(error @ Error::Tensor(tensor_core::Error::Cancelled)) => return Err(error),
             Err(error) if self.settings.start == MixtureStart::Moments => return Err(error),
             solved => solved.ok(),
         };
-        self.climb_from(moments).map(Step::Again)
+        self.climb_from(moments)
     }
 
     /// The pass that follows that of the covariance.
@@ -251,19 +294,27 @@ impl Fitting {
         Ok(stage)
     }
 
-    fn climb_from(self: Box<Self>, moments: Option<Model>) -> Result<State> {
-        let settings = &self.settings;
-        let search = Search {
+    fn search(&self) -> Search<'_> {
+        Search {
             sample: &self.sample,
             em: &self.em,
-            max_steps: settings.max_steps,
-            observer: &settings.observer,
-        };
-        let start = search.start(settings, self.count, moments, &self.spectrum)?;
+            max_steps: self.settings.max_steps,
+            observer: &self.settings.observer,
+        }
+    }
+
+    fn climb_from(self: Box<Self>, moments: Option<Model>) -> Result<State> {
+        let search = self.search();
+        let start = search.start(&self.settings, self.count, moments, &self.spectrum)?;
+        Ok(self.climb(start))
+    }
+
+    fn climb(self: Box<Self>, start: Model) -> State {
+        let settings = &self.settings;
         // The start of one component is the moments of the sample, and one step those of all rows.
         let max_steps = settings.max_steps.max(usize::from(self.count == 1));
         let climb = Climb::new(start, max_steps, settings.tolerance);
-        Ok(State::Fitting(self, Stage::Em(Box::new(climb))))
+        State::Fitting(self, Stage::Em(Box::new(climb)))
     }
 
     /// The result, given the weight of the rows `inside` the fence.
@@ -285,7 +336,7 @@ impl Fitting {
 /// Constant columns are left out, since they would reward every split of a spherical component.
 fn try_counts(settings: &Settings, sample: &Sample) -> Result<Vec<CountTrial>> {
     let sample = match settings.views {
-        Some(_) => sample.clone(),
+        Some(_) => Cow::Borrowed(sample),
         None => sample.varying()?,
     };
     let search = Search {

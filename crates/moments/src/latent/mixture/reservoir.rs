@@ -66,7 +66,7 @@ impl Draw {
         let mut threshold = f64::INFINITY;
         for block in steps(0..x.rows(), BLOCK) {
             let mut copies = HashMap::with_capacity(block.len());
-            for rows in steps(block, samples::PANEL) {
+            for rows in steps(block, samples::cached_rows(x.cols())) {
                 let panel = x.row_range(rows.clone()).try_to_matrix()?;
                 for (i, row) in rows.zip(panel.iter_rows()) {
                     let weight = weights.map_or(1.0, |weights| weights[i]);
@@ -161,8 +161,8 @@ impl Reservoir {
         });
         let weights = Vec::from_iter(self.drawn.iter().map(|drawn| drawn.weight));
         let population = self.weight.max(self.seen as f64);
-        let entries = self.drawn.into_iter().flat_map(|drawn| drawn.row);
-        let x = Matrix::from_vec(weights.len(), width, entries.collect())?;
+        let distinct = self.drawn.into_iter().map(|drawn| drawn.row);
+        let x = samples::stacked(weights.len(), width, distinct)?;
         let copies = if is_complete { population } else { rows as f64 };
         Ok(Sample::new(x, weights, population, copies))
     }

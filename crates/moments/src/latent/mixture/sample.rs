@@ -1,6 +1,8 @@
 //! The rows on which starts are compared, and what they show of each column.
 
-use polyad_tensor_core::Matrix;
+use std::borrow::Cow;
+
+use polyad_tensor_core::{Matrix, vector};
 
 use super::pass::Rows;
 use crate::{Result, samples};
@@ -11,6 +13,9 @@ const MANY_ROWS: usize = 30;
 const CELLS_PER_ROW: f64 = 100.0;
 /// The heaviest rows, up to this share of them, count no more than the next in the evidence.
 const HEAVY_SHARE: f64 = 0.05;
+
+/// Keeps a quantile whose level falls between two values from following rounding errors.
+const MARGIN: f64 = 1e-9;
 
 /// Distinct rows that stand for all.
 #[derive(Debug, Clone)]
@@ -72,12 +77,49 @@ impl Sample {
         }
     }
 
+    pub(super) fn mean(&self) -> Result<Vec<f64>> {
+        Ok(self.x.t().matvec(&self.weights)?)
+    }
+
+    /// The variance of each column, which is exactly 0 for a constant one.
+    pub(super) fn variances(&self) -> Vec<f64> {
+        let mut mean = self.average(self.x.row(0), |gap| gap);
+        vector::add_scaled(&mut mean, 1.0, self.x.row(0));
+        self.average(&mean, |gap| gap * gap)
+    }
+
+    /// For each column, the mean `term` of its distance from the `origin`.
+    fn average(&self, origin: &[f64], term: impl Fn(f64) -> f64) -> Vec<f64> {
+        let mut sums = vec![0.0; origin.len()];
+        for (row, weight) in self.x.iter_rows().zip(&self.weights) {
+            for ((sum, entry), origin) in sums.iter_mut().zip(row).zip(origin) {
+                *sum += weight * term(entry - origin);
+            }
+        }
+        sums
+    }
+
+    /// A function that gives the quantiles of column `j`.
+    pub(super) fn quantiles(&self, j: usize) -> impl FnMut(f64) -> f64 {
+        let is_even = self.weights.iter().all(|&weight| weight == self.weights[0]);
+        // Rows of equal weight need no sorting.
+        let column = (!is_even).then(|| self.column(j));
+        let mut values = self.x.view().column(j);
+        move |level| match &column {
+            Some(column) => column.quantile(level),
+            None => {
+                let place = ((level + MARGIN) * values.len() as f64) as usize;
+                *values.select_nth_unstable_by(place, f64::total_cmp).1
+            }
+        }
+    }
+
     /// These `rows` alone.
     pub(super) fn select(&self, rows: &[usize]) -> Result<Self> {
         let weights = Vec::from_iter(rows.iter().map(|&row| self.weights[row]));
         let share: f64 = weights.iter().sum();
         Ok(Self {
-            x: samples::take(self.x.view(), rows)?,
+            x: samples::take_rows(&self.x, rows)?,
             weights: samples::normalized(weights),
             population: share * self.population,
             evidence: share * self.evidence,
@@ -85,14 +127,17 @@ impl Sample {
     }
 
     /// The same without its constant columns.
-    pub(super) fn varying(&self) -> Result<Self> {
+    pub(super) fn varying(&self) -> Result<Cow<'_, Self>> {
         let varies = |&j: &usize| self.x.iter_rows().any(|row| row[j] != self.x[[0, j]]);
         let columns = Vec::from_iter((0..self.x.cols()).filter(varies));
-        Ok(Self {
-            x: samples::take(self.x.t(), &columns)?.t().to_matrix(),
+        if columns.len() == self.x.cols() {
+            return Ok(Cow::Borrowed(self));
+        }
+        Ok(Cow::Owned(Self {
+            x: Matrix::from_fn(self.x.rows(), columns.len(), |i, j| self.x[[i, columns[j]]])?,
             weights: self.weights.clone(),
             ..*self
-        })
+        }))
     }
 
     /// As many row numbers as there are rows, in which each comes about as often as its weight
@@ -121,24 +166,13 @@ impl Sample {
 }
 
 impl Column {
-    pub(super) fn quantile(&self, level: f64) -> f64 {
+    fn quantile(&self, level: f64) -> f64 {
         let mut below = 0.0;
-        // The margin keeps a level that falls between two values from following rounding errors.
         let place = self.shares.iter().position(|share| {
             below += share;
-            below > level + 1e-9
+            below > level + MARGIN
         });
         self.values[place.unwrap_or(self.values.len() - 1)]
-    }
-
-    pub(super) fn variance(&self) -> f64 {
-        let moment = |about: f64, power| {
-            let entries = self.values.iter().zip(&self.shares);
-            entries
-                .map(|(value, share)| share * (value - about).powi(power))
-                .sum::<f64>()
-        };
-        moment(self.values[0] + moment(self.values[0], 1), 2)
     }
 
     /// The least gap between two values, which is the step of a rounded column. It is 0 for a

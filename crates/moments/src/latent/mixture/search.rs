@@ -55,10 +55,7 @@ impl Search<'_> {
     /// does not depend on the units of the columns, in [common units](Self::units) and whitened.
     pub(super) fn spaces(&self, most: usize) -> Result<Vec<Matrix>> {
         let x = &self.sample.x;
-        let mut spaces = vec![samples::shifted(
-            x.view(),
-            &x.t().matvec(&self.sample.weights)?,
-        )?];
+        let mut spaces = vec![samples::shifted(x.view(), &self.sample.mean()?)?];
         if self.em.shape != Shape::Spherical && most > 1 {
             let mut standard = spaces[0].clone();
             standard.scale_columns(&self.units(&standard));
@@ -101,7 +98,7 @@ impl Search<'_> {
         steps: usize,
         random: &mut Random,
     ) -> Result<Model> {
-        let drawn = samples::take(points.view(), &self.sample.resampled())?;
+        let drawn = samples::take_rows(points, &self.sample.resampled())?;
         let centers = k_means(&drawn, count, steps, random)?;
         self.em
             .labelled(self.sample, &nearest(points.view(), &centers)?, count)

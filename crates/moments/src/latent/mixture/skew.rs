@@ -8,6 +8,7 @@ use polyad_tensor_core::{Matrix, Observer, vector};
 
 use super::Model;
 use super::pass::{Rows, Summed, Term};
+use super::sketch::Sketch;
 use crate::error::check_supported;
 use crate::latent::whitening::Whitening;
 use crate::linear::solve;
@@ -63,6 +64,11 @@ pub(super) fn terms(projection: &Projection, squares: &[f64], rows: Rows<'_>) ->
     )
 }
 
+fn check_dimensions(count: usize, most: usize) -> Result<()> {
+    let advice = "each needs a dimension of its own; ask for fewer, or leave the start open";
+    check_supported("components", count, most, advice)
+}
+
 impl Skew {
     /// For at least two components. Also returns the eigenvalues of the covariance, less the mean
     /// variance.
@@ -72,13 +78,9 @@ impl Skew {
         count: usize,
         signed: bool,
     ) -> Result<(Self, Vec<f64>)> {
-        let (size, eigen) = (mean.len(), symmetric_eigen(covariance.view())?);
-        check_supported(
-            "components",
-            count,
-            size - usize::from(signed),
-            "each needs a dimension of its own; ask for fewer, or leave the start open",
-        )?;
+        let size = mean.len();
+        check_dimensions(count, size - usize::from(signed))?;
+        let eigen = symmetric_eigen(covariance.view())?;
         // A negative weight makes a direction narrower than the noise, which is then the closest
         // run of eigenvalues.
         let run = |first: usize| &eigen.values[first..=first + size - count];
@@ -88,8 +90,29 @@ impl Skew {
             })
             .unwrap_or(0);
         let variance = run(first).iter().sum::<f64>() / run(first).len() as f64;
-        let spectrum = Vec::from_iter(eigen.values.iter().map(|value| value - variance));
         let own = Vec::from_iter((0..first).chain(first + size - count + 1..size));
+        Self::along(mean, &eigen, &own, variance, count, signed)
+    }
+
+    /// The same for positive weights, from the leading axes alone.
+    pub(super) fn of_sketch(sketch: Sketch, count: usize) -> Result<(Self, Vec<f64>)> {
+        check_dimensions(count, sketch.mean.len())?;
+        let own = Vec::from_iter(0..sketch.eigen.values.len().min(count - 1));
+        let variance = sketch.noise(count);
+        Self::along(sketch.mean, &sketch.eigen, &own, variance, count, false)
+    }
+
+    /// Given which eigenvectors of the covariance are the means' `own`, and the `variance` along
+    /// the others.
+    fn along(
+        mean: Vec<f64>,
+        eigen: &Eigen,
+        own: &[usize],
+        variance: f64,
+        count: usize,
+        signed: bool,
+    ) -> Result<(Self, Vec<f64>)> {
+        let spectrum = Vec::from_iter(eigen.values.iter().map(|value| value - variance));
         let usable = own
             .iter()
             .filter(|&&j| spectrum[j].abs() > 1e-11 * eigen.values[0])
@@ -101,7 +124,7 @@ impl Skew {
             "the second moment has no more eigenvalues above the noise, so ask for fewer",
         )?;
         let squares = Vec::from_iter(own.iter().map(|&j| spectrum[j].abs()));
-        let matrix = Matrix::from_fn(size, count - 1, |i, j| {
+        let matrix = Matrix::from_fn(mean.len(), count - 1, |i, j| {
             eigen.vectors[[i, own[j]]] / squares[j].sqrt()
         })?;
         let signs = [1.0]

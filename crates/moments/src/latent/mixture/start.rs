@@ -6,6 +6,7 @@ use super::Model;
 use super::kinds::Shape;
 use super::params::Settings;
 use super::search::{Candidate, Search};
+use super::sketch::Sketch;
 use crate::{MixtureStart, Result};
 
 /// The steps of Lloyd's method where k-means is the only kind of start.
@@ -31,9 +32,7 @@ impl Search<'_> {
         let random = &mut Random::new(settings.seed);
         let trusts_moments = settings.views.is_some() || settings.max_steps == 0;
         match (settings.start, moments) {
-            _ if count == 1 => self
-                .em
-                .labelled(self.sample, &vec![0; self.sample.x.rows()], 1),
+            _ if count == 1 => self.whole(),
             (MixtureStart::Moments, Some(moments)) => Ok(moments),
             (MixtureStart::Auto, Some(moments)) if trusts_moments => Ok(moments),
             (MixtureStart::Auto, moments) => {
@@ -41,6 +40,34 @@ impl Search<'_> {
             }
             _ => self.plain(settings, count, random),
         }
+    }
+
+    /// The mixture of one component.
+    pub(super) fn whole(&self) -> Result<Model> {
+        let labels = vec![0; self.sample.x.rows()];
+        self.em.labelled(self.sample, &labels, 1)
+    }
+
+    /// The default start of a wide sample, whose `sketch` takes the place of the moments. Only
+    /// clusters that are not round may show better in other units.
+    pub(super) fn start_within(
+        &self,
+        sketch: Sketch,
+        settings: &Settings,
+        count: usize,
+    ) -> Result<Model> {
+        let random = &mut Random::new(settings.seed);
+        let starts = self.starts(settings, count);
+        let start = self.within(sketch, count, starts, self.affordable(count), random)?;
+        if self.em.shape == Shape::Spherical {
+            return Ok(start);
+        }
+        self.thorough(settings, count, Some(start), &[], random)
+    }
+
+    fn starts(&self, settings: &Settings, count: usize) -> usize {
+        let given = settings.restarts.map(|more| more.saturating_add(1));
+        given.unwrap_or(self.affordable(count))
     }
 
     /// A `spherical` mixture with the covariances of this search.
@@ -91,9 +118,7 @@ impl Search<'_> {
         random: &mut Random,
     ) -> Result<Model> {
         let affordable = self.affordable(count);
-        let starts = settings
-            .restarts
-            .map_or(affordable, |more| more.saturating_add(1));
+        let starts = self.starts(settings, count);
         let mut trials = Vec::new();
         if let Some(moments) = moments {
             let tried = self.trial(moments.clone())?;
