@@ -156,7 +156,10 @@ fn resolved_axes(
 /// The `rank` leading eigenpairs of `tallᵀ·tall`.
 fn iterate(tall: MatrixRef<'_>, rank: usize, accuracy: Accuracy) -> Result<Eigen> {
     let mut random = Random::new(0);
-    let start: Matrix = random.normal_matrix(rank + OVERSAMPLING, tall.cols())?;
+    // A start among the rows has no part along the axes that were taken out of them, which would
+    // linger in vectors that have not converged.
+    let shares: Matrix = random.normal_matrix(rank + OVERSAMPLING, tall.rows())?;
+    let start = shares.view().matmul(tall)?;
     let mut lanczos = Lanczos::new(start.view(), random)?;
     let mut before = vec![0.0; rank];
     loop {

@@ -7,7 +7,7 @@ use std::cmp::Ordering;
 use std::collections::HashMap;
 
 use polyad_tensor_core::parallel::steps;
-use polyad_tensor_core::{Matrix, MatrixRef};
+use polyad_tensor_core::MatrixRef;
 use serde::{Deserialize, Serialize};
 
 use super::fence::Fence;
