@@ -25,7 +25,13 @@ pub(crate) fn check(x: MatrixRef<'_>) -> Result<()> {
     Ok(x.as_tensor()?.check_finite()?)
 }
 
-/// Also checks that they have `expected` columns.
+/// Checks a `part` of `x` as it comes into the cache, which saves a pass. An error gives a place in
+/// `x`.
+pub(crate) fn check_part(part: MatrixRef<'_>, x: MatrixRef<'_>) -> Result<()> {
+    check(part).or_else(|_| check(x))
+}
+
+/// Checks all of `x`, and that the samples have `expected` columns.
 pub(crate) fn check_width(x: MatrixRef<'_>, expected: usize) -> Result<()> {
     check(x)?;
     check_columns("samples", expected, x.cols())

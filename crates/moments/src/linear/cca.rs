@@ -1,7 +1,9 @@
+use polyad_tensor_core::linalg::Svd;
 use polyad_tensor_core::parallel::steps;
 use polyad_tensor_core::{Matrix, MatrixRef, linalg, record, vector};
 
-use super::projection::inverse_root;
+use super::principal::{self, Accuracy, FEW_COLUMNS};
+use super::projection::{NEGLIGIBLE, firm_factor, inverse_root};
 use super::{Span, orient};
 use crate::error::{
     check_model, check_not_negative, check_parameter, check_positive, check_supported,
@@ -146,7 +148,6 @@ impl CcaParams {
             left = first.root(0.0, share)?;
             right = second.root(0.0, share)?;
         }
-        let svd = linalg::svd(left.t().matmul(cross)?.view().matmul(right.view())?.view())?;
         let rank = self.rank.unwrap_or(most);
         check_supported(
             "pairs",
@@ -154,6 +155,8 @@ impl CcaParams {
             most,
             "one view varies in no more directions, so lower the rank",
         )?;
+        let whitened = left.t().matmul(cross)?.view().matmul(right.view())?;
+        let svd = leading_pairs(&whitened, rank)?;
         let x = first.then(left.view().matmul(svd.u.view().columns(0..rank))?)?;
         let mut a = x.matrix().clone();
         let mut b = right.view().matmul(svd.v.view().columns(0..rank))?;
@@ -167,6 +170,19 @@ impl CcaParams {
                 .collect(),
         })
     }
+}
+
+/// At least `rank` leading singular pairs.
+fn leading_pairs(cross: &Matrix, rank: usize) -> Result<Svd> {
+    if cross.rows().min(cross.cols()) > FEW_COLUMNS.max(4 * rank) {
+        let right = principal::axes(cross.clone(), rank, NEGLIGIBLE, Accuracy::Full)?.vectors;
+        if right.cols() == rank {
+            let mut svd = linalg::svd(cross.view().matmul(right.view())?.view())?;
+            svd.v = right.view().matmul(svd.v.view())?;
+            return Ok(svd);
+        }
+    }
+    Ok(linalg::svd(cross.view())?)
 }
 
 /// The coordinates in which a view is solved.
@@ -227,7 +243,10 @@ impl View {
                 let mut grown = covariance.clone();
                 (0..grown.rows()).for_each(|j| grown[[j, j]] *= 1.0 + share);
                 grown.add_diagonal(ridge);
-                inverse_root(&grown)?
+                match firm_factor(&grown) {
+                    Some(factor) => factor.solve_upper(Matrix::identity(grown.rows())?),
+                    None => inverse_root(&grown)?,
+                }
             }
             Self::Axes { variances, .. } => {
                 let mut root = Matrix::identity(variances.len())?;

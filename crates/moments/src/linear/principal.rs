@@ -17,6 +17,8 @@ use crate::{Result, samples};
 const RESOLVED: f64 = 1e-5;
 /// A variance below this share of the largest may be the rounding error of the rows.
 pub(crate) const RANGE: f64 = 1e-24;
+/// Up to so many columns, a whole spectrum costs next to nothing.
+pub(crate) const FEW_COLUMNS: usize = 200;
 /// A direct route of fewer flops is taken even where iterating would be quicker.
 const CHEAP: f64 = 3e9;
 /// Tall samples of more entries are summed up in panels, since iterating needs a centred copy.

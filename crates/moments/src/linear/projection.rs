@@ -164,13 +164,19 @@ pub(crate) fn inverse_root(gram: &Matrix) -> tensor_core::Result<Matrix> {
     })
 }
 
+/// The Cholesky factor of a matrix that is well clear of singular.
+pub(super) fn firm_factor(gram: &Matrix) -> Option<linalg::Cholesky> {
+    let factor = linalg::Cholesky::new(gram.clone()).ok();
+    factor.filter(|factor| factor.weakest_pivot() > 1e3 * NEGLIGIBLE)
+}
+
 /// A solution of normal equations, which may be singular.
 pub(crate) fn solve(gram: &Matrix, right: MatrixRef<'_>) -> tensor_core::Result<Matrix> {
-    match linalg::Cholesky::new(gram.clone()) {
-        Ok(factor) if factor.weakest_pivot() > 1e3 * NEGLIGIBLE => {
-            Ok(factor.solve(right.to_matrix()))
+    match firm_factor(gram) {
+        Some(factor) => Ok(factor.solve(right.to_matrix())),
+        None => {
+            inverse_root(gram).and_then(|root| root.view().matmul(root.t().matmul(right)?.view()))
         }
-        _ => inverse_root(gram).and_then(|root| root.view().matmul(root.t().matmul(right)?.view())),
     }
 }
 

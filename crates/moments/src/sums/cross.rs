@@ -104,11 +104,14 @@ impl CrossMoments {
     }
 
     pub(super) fn add(&mut self, x: MatrixRef<'_>, y: Option<Labels<'_>>) -> Result<()> {
-        samples::check_width(
-            x,
+        let probes = samples::take(x, &samples::spread(x.rows(), 64))?;
+        samples::check_part(probes.view(), x)?;
+        samples::check_columns(
+            "samples",
             self.projection
                 .as_ref()
                 .map_or(x.cols(), Projection::inputs),
+            x.cols(),
         )?;
         y.map(|y| y.check(x.rows())).transpose()?;
         let outputs = y.map_or(Ok(0), |y| {
@@ -120,7 +123,7 @@ impl CrossMoments {
                 .map_or_else(|| x.try_to_matrix(), |map| map.apply(x))
         };
         // Measured from one of them, a constant column has exactly no spread.
-        let some = image(samples::take(x, &samples::spread(x.rows(), 64))?.view())?;
+        let some = image(probes.view())?;
         let mut center = some.row(0).to_vec();
         vector::add_scaled(
             &mut center,
@@ -134,13 +137,17 @@ impl CrossMoments {
             x.rows(),
             [powers::packed_shape(size, self.order, outputs + 1)],
             |rows, [packed]| {
-                let mut z = image(x.row_range(rows.clone()))?;
-                samples::add_to_rows(&mut z, -1.0, &center);
+                let panel = x.row_range(rows.clone());
+                samples::check_part(panel, x)?;
+                let z = match &self.projection {
+                    Some(map) => after_ones(map.apply(panel)?.view(), &center)?,
+                    None => after_ones(panel, &center)?,
+                };
                 let labels =
                     y.map_or(Ok(Matrix::zeros(rows.len(), 0)?), |y| y.rows(rows, outputs))?;
                 Ok::<_, Error>(powers::add(
                     packed,
-                    &samples::with_ones(&z)?,
+                    &z,
                     &samples::with_ones(&labels)?,
                     self.order,
                 )?)
@@ -300,4 +307,18 @@ impl Update<(MatrixRef<'_>, Labels<'_>)> for CrossMoments {
     fn update(&mut self, (x, y): (MatrixRef<'_>, Labels<'_>)) -> Result<()> {
         Self::update(self, x, y)
     }
+}
+
+/// The `rows` less `center`, after a first column of ones.
+fn after_ones(rows: MatrixRef<'_>, center: &[f64]) -> Result<Matrix> {
+    let Some(entries) = rows.as_tensor()?.as_slice() else {
+        return Ok(samples::with_ones(&samples::shifted(rows, center)?)?);
+    };
+    let mut result = Vec::new();
+    memory::reserve(&mut result, entries.len() + rows.rows())?;
+    for row in entries.chunks_exact(rows.cols()) {
+        result.push(1.0);
+        result.extend(row.iter().zip(center).map(|(entry, center)| entry - center));
+    }
+    Ok(Matrix::from_vec(rows.rows(), rows.cols() + 1, result)?)
 }

@@ -49,6 +49,11 @@ pub(crate) fn add(
     {
         let kept = Vec::from_iter((0..rows.rows()).filter(|&row| weights[[row, output]] != 0.0));
         let scales = Vec::from_iter(kept.iter().map(|&row| weights[[row, output]]));
+        let is_unweighted = kept.len() == rows.rows() && scales.iter().all(|&scale| scale == 1.0);
+        if order == 2 && height > 32 && is_unweighted {
+            vector::add_scaled(block, 1.0, rows.view().gram()?.as_slice());
+            continue;
+        }
         let some = (kept.len() < rows.rows())
             .then(|| crate::samples::take(rows.view(), &kept))
             .transpose()?;

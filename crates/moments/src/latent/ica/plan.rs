@@ -8,11 +8,9 @@ use super::{Ica, IcaFit, IcaParams};
 use crate::error::{check_not_negative, check_positive, check_supported};
 use crate::latent::sums::{Task, flatten};
 use crate::latent::{SPARE, run};
-use crate::linear::{Span, Whitened, orient, principal};
+use crate::linear::principal::{self, FEW_COLUMNS};
+use crate::linear::{Span, Whitened, orient};
 use crate::{Error, LatentSums, Moments, Pca, Projection, Result, samples};
-
-/// Up to so many columns, a fit reports the whole spectrum.
-const FEW_COLUMNS: usize = 200;
 
 /// [`Ica`] of samples that come in batches or lie in several places. Its sums take rows.
 #[derive(Debug, Clone)]

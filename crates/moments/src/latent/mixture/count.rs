@@ -76,7 +76,7 @@ impl Search<'_> {
             self.affordable(count).div_ceil(6)
         };
         let mut trials = Vec::new();
-        if self.sample.is_wide() {
+        if self.sample.is_wide(count) {
             let start = if count == 1 {
                 self.whole()?
             } else {

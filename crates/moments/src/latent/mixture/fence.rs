@@ -22,6 +22,8 @@ const FAR_ROWS: f64 = 10.0;
 /// Distinct far rows near each other are a cluster if they are this share of all, or this many.
 const COMPANY_SHARE: f64 = 0.025;
 const COMPANY: f64 = 5.0;
+/// So many rows place the centre among more columns than rows, where no one column matters much.
+const MEASURED_ROWS: usize = 128;
 
 /// A ball around the bulk of the rows, and one around each row of a far cluster.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -37,8 +39,12 @@ pub(super) struct Fence {
 
 impl Fence {
     pub(super) fn around(sample: &Sample, shape: Shape) -> Result<Self> {
+        let rows = sample.x.rows();
+        let some = (sample.x.cols() > rows && rows > MEASURED_ROWS && sample.is_even())
+            .then(|| sample.select(&samples::spread(rows, MEASURED_ROWS)))
+            .transpose()?;
         let measure = |j: usize| {
-            let mut quantile = sample.quantiles(j);
+            let mut quantile = some.as_ref().unwrap_or(sample).quantiles(j);
             let median = quantile(0.5);
             // A column that is mostly one value has no width but that of its other values.
             let tails = [0.1, 0.0].into_iter();

@@ -55,8 +55,8 @@ pub struct MixtureFit<Kind> {
     /// The counts that were tried, in ascending order. Empty if a count was given.
     pub counts: Vec<CountTrial>,
     /// The eigenvalues of the second moment, falling. Of `k` components, `k − 1` stand apart from
-    /// the rest, or `k` with three views. Empty if the moments were not solved. Wide samples give
-    /// only the first `2·k`, roughly.
+    /// the rest, or `k` with three views. Empty if the moments were not solved. Samples of over 200
+    /// columns, or of over 100 and fewer rows, give only the first `2·k`, and may give them roughly.
     pub spectrum: Vec<f64>,
     /// The number of samples, or their weight, that lay so far from all others that they were left
     /// out.

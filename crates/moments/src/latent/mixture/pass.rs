@@ -34,6 +34,7 @@ pub(super) enum Term {
 pub(super) struct Rows<'a> {
     pub x: MatrixRef<'a>,
     pub weights: Option<&'a [f64]>,
+    /// None for the rows of a sample, which are inside it and known to be finite.
     pub fence: Option<&'a Fence>,
 }
 
@@ -63,6 +64,9 @@ impl Rows<'_> {
             for rows in steps(range, height) {
                 let weight_of = |i| self.weights.map_or(1.0, |all| all[rows.start + i]);
                 let mut panel = self.x.row_range(rows.clone()).try_to_matrix()?;
+                if self.fence.is_some() {
+                    samples::check_part(panel.view(), self.x)?;
+                }
                 let kept = Vec::from_iter((0..rows.len()).filter(|&i| {
                     weight_of(i) > 0.0 && self.fence.is_none_or(|fence| fence.holds(panel.row(i)))
                 }));
@@ -117,7 +121,8 @@ impl Pass {
         x: MatrixRef<'_>,
         weights: Option<&[f64]>,
     ) -> Result<Vec<f64>> {
-        samples::check_width(x, self.fence.center.len())?;
+        samples::check_part(x.row_range(0..x.rows().min(1)), x)?;
+        samples::check_columns("samples", self.fence.center.len(), x.cols())?;
         let rows = Rows {
             x,
             weights,

@@ -214,7 +214,7 @@ impl Fitting {
             max_steps,
             ..
         } = fitting.settings;
-        let is_sketched = fitting.sample.is_wide() && count > 1 && views.is_none() && !signed;
+        let is_sketched = count > 1 && fitting.sample.is_wide(count) && views.is_none() && !signed;
         if is_sketched && start == MixtureStart::Auto && max_steps > 0 {
             fitting.climb_from_sketch()
         } else if !wants_moments {

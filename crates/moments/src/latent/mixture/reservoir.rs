@@ -6,8 +6,8 @@
 use std::cmp::Ordering;
 use std::collections::HashMap;
 
-use polyad_tensor_core::parallel::steps;
 use polyad_tensor_core::MatrixRef;
+use polyad_tensor_core::parallel::steps;
 use serde::{Deserialize, Serialize};
 
 use super::fence::Fence;

@@ -77,6 +77,11 @@ impl Sample {
         }
     }
 
+    /// Whether it stands for many more rows than it has.
+    pub(super) fn stands_for_more(&self) -> bool {
+        self.population > 2.0 * self.evidence
+    }
+
     pub(super) fn mean(&self) -> Result<Vec<f64>> {
         Ok(self.x.t().matvec(&self.weights)?)
     }
@@ -99,11 +104,15 @@ impl Sample {
         sums
     }
 
+    /// Whether all rows have the same weight.
+    pub(super) fn is_even(&self) -> bool {
+        self.weights.iter().all(|&weight| weight == self.weights[0])
+    }
+
     /// A function that gives the quantiles of column `j`.
     pub(super) fn quantiles(&self, j: usize) -> impl FnMut(f64) -> f64 {
-        let is_even = self.weights.iter().all(|&weight| weight == self.weights[0]);
         // Rows of equal weight need no sorting.
-        let column = (!is_even).then(|| self.column(j));
+        let column = (!self.is_even()).then(|| self.column(j));
         let mut values = self.x.view().column(j);
         move |level| match &column {
             Some(column) => column.quantile(level),

@@ -3,8 +3,9 @@
 //! The leading axes hold the means (Vempala and Wang, 2004) and little of the noise. So k-means
 //! finds clusters there that the distances between whole rows hide, and each step is cheap.
 
+use polyad_decomp::leading_eigen;
 use polyad_tensor_core::linalg::Eigen;
-use polyad_tensor_core::{Random, vector};
+use polyad_tensor_core::{Matrix, Random, vector};
 
 use super::Model;
 use super::em::Maximizer;
@@ -14,8 +15,9 @@ use super::search::Search;
 use crate::linear::principal::{self, Accuracy};
 use crate::{Projection, Result, samples};
 
-/// A sample is wide if it has more columns than rows, as far as those are within these bounds.
+/// A sample of no more columns is never wide.
 const FEWEST_COLUMNS: usize = 100;
+/// Rows beyond the sample are worth a covariance matrix of up to so many columns.
 const MOST_COLUMNS: usize = 2000;
 /// The axes that are kept for each component.
 const AXES_PER_COMPONENT: usize = 2;
@@ -29,9 +31,13 @@ pub(super) struct Sketch {
 }
 
 impl Sample {
-    /// Whether its covariance matrix is better not formed.
-    pub(super) fn is_wide(&self) -> bool {
-        self.x.cols() > self.x.rows().clamp(FEWEST_COLUMNS, MOST_COLUMNS)
+    /// Whether `count` components are better sought without a covariance matrix.
+    pub(super) fn is_wide(&self, count: usize) -> bool {
+        let [rows, columns] = self.x.view().shape();
+        let is_worth_summing = self.stands_for_more() && columns <= rows.min(MOST_COLUMNS);
+        columns > FEWEST_COLUMNS
+            && !is_worth_summing
+            && !principal::prefers_covariance([rows, columns], AXES_PER_COMPONENT * count)
     }
 
     /// Enough axes for `count` components.
@@ -48,6 +54,16 @@ impl Sample {
 }
 
 impl Sketch {
+    /// Enough axes of a `covariance` matrix for `count` components.
+    pub(super) fn of_covariance(mean: Vec<f64>, covariance: &Matrix, count: usize) -> Result<Self> {
+        let rank = (AXES_PER_COMPONENT * count).min(mean.len());
+        Ok(Self {
+            mean,
+            eigen: leading_eigen(covariance.view(), rank)?,
+            total: covariance.diagonal().iter().sum(),
+        })
+    }
+
     /// The mean variance beyond the directions of `count` means.
     pub(super) fn noise(&self, count: usize) -> f64 {
         let within: f64 = self.eigen.values.iter().take(count - 1).sum();

@@ -11,6 +11,7 @@ use super::pass::{Rows, Summed, Term};
 use super::sketch::Sketch;
 use crate::error::check_supported;
 use crate::latent::whitening::Whitening;
+use crate::linear::principal::FEW_COLUMNS;
 use crate::linear::solve;
 use crate::sums::powers;
 use crate::{LatentSums, Projection, Result, SphericalMixture, samples};
@@ -79,6 +80,9 @@ impl Skew {
         signed: bool,
     ) -> Result<(Self, Vec<f64>)> {
         let size = mean.len();
+        if size > FEW_COLUMNS && !signed {
+            return Self::of_sketch(Sketch::of_covariance(mean, covariance, count)?, count);
+        }
         check_dimensions(count, size - usize::from(signed))?;
         let eigen = symmetric_eigen(covariance.view())?;
         // A negative weight makes a direction narrower than the noise, which is then the closest

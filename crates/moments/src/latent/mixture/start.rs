@@ -103,7 +103,7 @@ impl Search<'_> {
         let noise = moments.free_parameters() as f64 / self.sample.evidence / 2.0;
         Ok(self.em.shape == Shape::Spherical
             && self.sample.evidence > LARGE_SAMPLE
-            && self.sample.population > 2.0 * self.sample.evidence
+            && self.sample.stands_for_more()
             && spectrum.len() >= 2 * count
             && spectrum[count - 2] > SPECTRAL_GAP * spectrum[count - 1]
             && tried.merit < self.merit(moments)? + NOISE_MARGIN * noise)
