@@ -166,6 +166,40 @@ fn iteration_finds_strong_components_exactly_and_flat_ones_nearly() -> Result<()
     Ok(())
 }
 
+#[test]
+fn a_few_canonical_pairs_of_many_are_the_first_of_all() -> Result<()> {
+    let x = normal(600, 220, 0);
+    let mut y = normal(600, 210, 1);
+    (0..600).for_each(|i| y[[i, 0]] += 3.0 * x[[i, 1]]);
+    let all = Cca::params().fit(x.view(), y.view())?;
+    let few = Cca::params().rank(3).fit(x.view(), y.view())?;
+    assert_close(few.correlations(), &all.correlations()[..3], 1e-9);
+    assert_close(&few.score(x.view(), y.view())?, few.correlations(), 1e-9);
+    Ok(())
+}
+
+#[test]
+fn the_moments_of_a_tall_mixture_need_only_the_leading_axes() -> Result<()> {
+    let x = clusters(600, 210, 3, 1.0, 0);
+    let params = SphericalMixture::params(3).start(MixtureStart::Moments);
+    let fit = params.max_steps(0).fit(x.view())?;
+    assert!(is_planted_partition(&fit.model.predict(x.view())?, 3));
+    let values = svd(covariance(&x, &x).view())?.values;
+    let noise = values[2..].iter().sum::<f64>() / 208.0;
+    let expected = Vec::from_iter(values[..6].iter().map(|value| value - noise));
+    assert_close(&fit.spectrum, &expected, 1e-8);
+    Ok(())
+}
+
+#[test]
+fn an_entry_that_is_not_finite_is_named_by_its_place_among_all_rows() {
+    let mut x = normal(700, 3, 0);
+    x[[601, 2]] = f64::NAN;
+    let whole = x.view().as_tensor().unwrap().check_finite().unwrap_err();
+    let summed = Moments::of(2, x.view()).unwrap_err();
+    assert_eq!(summed.to_string(), whole.to_string());
+}
+
 /// A covariance matrix of these columns would take 320 GB.
 #[test]
 fn no_estimator_needs_the_covariance_of_very_many_columns() -> Result<()> {
