@@ -12,7 +12,7 @@ use polyad_tensor_core::{Matrix, MatrixRef};
 pub use subspace::{Subspace, SubspaceParams};
 
 use crate::score::Inputs;
-use crate::{Labels, Moments, Result};
+use crate::{Labels, Moments, Projection, Result};
 
 /// Where the local search of a fit begins.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -85,6 +85,17 @@ const RIVALS: usize = 4;
 fn kept_dimensions(asked: Option<usize>, inputs: Inputs<'_>) -> Option<usize> {
     let [rows, columns] = inputs.x.shape();
     asked.or((rows <= columns + 1).then_some(rows.div_ceil(3)))
+}
+
+/// Fewer rows than columns, whitened once so that no step of a fit reads all the columns again,
+/// and the map that leaves them as they are. More rows are not worth a copy.
+fn whitened_once(x: MatrixRef<'_>, whitening: &Projection) -> Result<Option<(Matrix, Projection)>> {
+    if x.rows() >= x.cols() {
+        return Ok(None);
+    }
+    let size = whitening.outputs();
+    let identity = Projection::new(vec![0.0; size], Matrix::identity(size)?)?;
+    Ok(Some((whitening.transform(x)?, identity)))
 }
 
 /// Checks one label for each row of `x`, and returns their mean and deviation.

@@ -200,6 +200,23 @@ fn an_entry_that_is_not_finite_is_named_by_its_place_among_all_rows() {
     assert_eq!(summed.to_string(), whole.to_string());
 }
 
+#[test]
+fn networks_and_regressions_of_few_rows_predict_from_all_columns() -> Result<()> {
+    let causes = normal(100, 3, 0);
+    let x = affine(&product(causes.view(), normal(3, 150, 1).view()), 1.0, 0.5);
+    let training = x.view().row_range(0..80);
+    let later = x.view().row_range(80..100);
+    let slopes = Vec::from_iter(causes.iter_rows().map(|row| row[0] - row[2]));
+    let y = Vec::from_iter(slopes.iter().map(|slope| slope.tanh()));
+    let params = Network::params(1).activation(Activation::Tanh);
+    let network = params.dimensions(3).fit(training, &y[..80])?.model;
+    assert!(network.score(later, &y[80..])?.rmse < 1e-3);
+    let params = GlmMixture::params(1).dimensions(3);
+    let regression = params.fit(training, &slopes[..80])?.model;
+    assert!(regression.score(later, &slopes[80..])?.rmse < 0.05);
+    Ok(())
+}
+
 /// A covariance matrix of these columns would take 320 GB.
 #[test]
 fn no_estimator_needs_the_covariance_of_very_many_columns() -> Result<()> {

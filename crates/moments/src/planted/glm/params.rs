@@ -4,7 +4,7 @@ use super::em::{Problem, spreads};
 use crate::error::{check_not_negative, check_positive};
 use crate::linear::solve;
 use crate::planted::directions::{self, Core};
-use crate::planted::{RIVALS, kept_dimensions, measure_labels};
+use crate::planted::{RIVALS, kept_dimensions, measure_labels, whitened_once};
 use crate::score::{Inputs, Space};
 use crate::{Error, Evidence, GlmMixture, Link, Result, ScoreModel, Start, SteinMoment, samples};
 
@@ -167,10 +167,13 @@ impl GlmMixtureParams {
             &self.observer,
         )?;
         space.check_labelled(inputs.x)?;
+        let white = whitened_once(inputs.x, &space.whitening)?;
         let problem = Problem {
             link: self.link,
-            whitening: &space.whitening,
-            x: inputs.x,
+            whitening: white
+                .as_ref()
+                .map_or(&space.whitening, |(_, identity)| identity),
+            x: white.as_ref().map_or(inputs.x, |(z, _)| z.view()),
             y,
             scale: if is_linear {
                 (mean, deviation)
@@ -181,7 +184,7 @@ impl GlmMixtureParams {
         let mut starts = Vec::new();
         let mut evidence = None;
         if by_moments && self.components <= space.dimension() {
-            let (directions, found) = self.directions(&space, &problem)?;
+            let (directions, found) = self.directions(&space, inputs.x, &problem)?;
             starts.extend((found.supported() > 0).then_some(directions));
             evidence = Some(found);
         }
@@ -269,7 +272,12 @@ impl GlmMixtureParams {
 
     /// A linear label has no higher derivatives, so order `m` takes its Hermite polynomial of
     /// degree `m`: `E[Heₘ(y)·Sₘ] = m!·Σ share·w^⊗m`.
-    fn directions(&self, space: &Space, problem: &Problem<'_>) -> Result<(Matrix, Evidence)> {
+    fn directions(
+        &self,
+        space: &Space,
+        x: MatrixRef<'_>,
+        problem: &Problem<'_>,
+    ) -> Result<(Matrix, Evidence)> {
         let moment = |order: usize| {
             let label = |y: &f64| {
                 // Any function of the label keeps the directions, and a few outliers would pass for
@@ -284,7 +292,7 @@ impl GlmMixtureParams {
             SteinMoment::within(
                 space,
                 order,
-                problem.x,
+                x,
                 (&Vec::from_iter(problem.y.iter().map(label))).into(),
             )
         };

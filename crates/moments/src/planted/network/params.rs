@@ -5,7 +5,7 @@ use super::descent::Problem;
 use super::start;
 use crate::error::{check_not_negative, check_positive};
 use crate::planted::directions::{self, Core};
-use crate::planted::{RIVALS, kept_dimensions, measure_labels};
+use crate::planted::{RIVALS, kept_dimensions, measure_labels, whitened_once};
 use crate::score::{Inputs, Space};
 use crate::{
     Activation, Error, Evidence, Network, Projection, Result, ScoreModel, Start, SteinMoment,
@@ -175,16 +175,18 @@ impl NetworkParams {
             ));
         }
         let uncentered = Projection::new(vec![0.0; x.cols()], space.whitening.matrix().clone())?;
+        let whitening = if self.bias {
+            &space.whitening
+        } else {
+            &uncentered
+        };
+        let white = whitened_once(x, whitening)?;
         let all = Problem {
             activation: self.activation,
             units: self.units,
             bias: self.bias,
-            whitening: if self.bias {
-                &space.whitening
-            } else {
-                &uncentered
-            },
-            x,
+            whitening: white.as_ref().map_or(whitening, |(_, identity)| identity),
+            x: white.as_ref().map_or(x, |(z, _)| z.view()),
             y,
             scale,
             noise: 0.0,
@@ -192,7 +194,7 @@ impl NetworkParams {
         memory::checked_len::<[f64; 16]>(&[self.units, self.units, all.width(), all.width()])?;
         let rows = samples::spread(x.rows(), SAMPLES_PER_WEIGHT * all.len() + MORE_SAMPLES);
         let subset = (
-            samples::take(x, &rows)?,
+            samples::take(all.x, &rows)?,
             Vec::from_iter(rows.iter().map(|&row| y[row])),
         );
         let some = Problem {
@@ -236,7 +238,7 @@ impl NetworkParams {
         }
         if self.max_steps > 0 && is_small {
             // So few samples for each weight would be fitted with their noise.
-            let rmse = assemble(&all, &point)?.score(x, y)?.rmse;
+            let rmse = assemble(&all, whitening, &point)?.score(x, y)?.rmse;
             let spare = 1.0 - all.len() as f64 / x.rows() as f64;
             let noise = if spare > 0.25 {
                 (rmse / scale.1).powi(2) / spare
@@ -247,7 +249,7 @@ impl NetworkParams {
                 .minimize(&Problem { noise, ..all }, point)?
                 .point;
         }
-        let model = assemble(&all, &point)?;
+        let model = assemble(&all, whitening, &point)?;
         Ok(NetworkFit {
             error: model.score(x, y)?.rmse,
             model,
@@ -318,13 +320,13 @@ impl NetworkParams {
 }
 
 /// The network of a point, in the units of the data.
-fn assemble(problem: &Problem<'_>, point: &[f64]) -> Result<Network> {
+fn assemble(problem: &Problem<'_>, whitening: &Projection, point: &[f64]) -> Result<Network> {
     let ((inner, outer), (mean, deviation)) = (
         point.split_at(problem.units * problem.width()),
         problem.scale,
     );
     let no_biases = Matrix::zeros(problem.units, usize::from(!problem.bias))?;
-    let (weights, biases) = problem.whitening.pull_back(
+    let (weights, biases) = whitening.pull_back(
         samples::beside(&[
             &no_biases,
             &Matrix::from_vec(problem.units, problem.width(), inner.to_vec())?,
