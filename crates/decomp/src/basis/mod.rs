@@ -2,13 +2,15 @@
 //! of.
 
 mod accurate;
+mod krylov;
 mod leading;
 mod noise;
 mod subspace;
 
 use polyad_tensor_core::linalg::{self, Eigen};
-use polyad_tensor_core::{Matrix, Real, Scaled, TensorRef, mode_gram};
+use polyad_tensor_core::{Matrix, Random, Real, Scaled, TensorRef, mode_gram};
 
+use self::krylov::Unfolded;
 pub use self::leading::leading_eigen;
 pub(crate) use self::noise::{threshold as noise_threshold, variance as noise_variance};
 pub(crate) use self::subspace::Gram;
@@ -40,6 +42,17 @@ impl Keep {
             noise::threshold(variance, rows.min(cols), rows * cols)
                 .max((20.0 * T::EPSILON * norm).powi(2)),
         )
+    }
+
+    /// The same, once squares that sum to `spent` have been discarded.
+    fn less(self, spent: f64) -> Self {
+        match self {
+            Self::Within { budget, most } => Self::Within {
+                budget: budget - spent,
+                most,
+            },
+            _ => self,
+        }
     }
 
     fn rank(self, squares: &[f64]) -> usize {
@@ -88,8 +101,9 @@ pub struct ModeBasis<T = f64> {
 impl<T: Real> ModeBasis<T> {
     /// The `rank` leading vectors of the unfolding of `x` along `mode`.
     ///
-    /// They come from the Gram matrix of the shorter side. Where a kept singular value is too small
-    /// to survive squaring, a slower route that does not square is taken instead.
+    /// They come from the Gram matrix of the shorter side, or by block Lanczos iteration if that is
+    /// far longer than the rank. Where a kept singular value is too small to survive squaring, a
+    /// slower route that does not square is taken instead.
     ///
     /// # Errors
     /// A rank of 0 or above the size of the mode; an entry that is not finite.
@@ -102,6 +116,16 @@ impl<T: Real> ModeBasis<T> {
             .iter_mut()
             .for_each(|value| *value *= x.scale());
         Ok(basis)
+    }
+
+    /// As [`of`](Self::of), for the start of an iteration. Of a large unfolding, the vectors are
+    /// approximate: those within its noise would take long to tell apart.
+    pub(crate) fn rough(x: TensorRef<'_, T>, mode: usize, rank: usize, norm: f64) -> Result<Self> {
+        let unfolded = Unfolded { x, mode };
+        if unfolded.is_large_for(rank) {
+            return Self::by_iteration(&unfolded, Keep::Rank(rank), None, Random::new(0));
+        }
+        Self::of(x, mode, Keep::Rank(rank), norm)
     }
 
     /// As [`new`](Self::new), for a checked tensor whose norm is about `norm`.
@@ -121,7 +145,7 @@ impl<T: Real> ModeBasis<T> {
             None => spectrum(x, mode, keep, norm)?,
             Some(tall) => spectrum(tall.as_tensor()?, 1, keep, norm)?,
         };
-        let rank = keep.rank(&values);
+        let rank = keep.less(rest).rank(&values);
         let discarded = values.iter().skip(rank).rev().sum::<f64>() + rest;
         values.resize(rank, 0.0);
         let kept = Matrix::from_fn(vectors.rows(), rank, |i, j| {
@@ -159,25 +183,25 @@ fn spectrum<T: Real>(
     {
         return Ok((accurate::spectrum(x, mode)?, 0.0));
     }
-    let gram: Matrix = mode_gram(x, mode)?.into_cast();
-    let eigen = gram_spectrum(
-        &gram,
-        if let Keep::Rank(rank) = keep {
-            rank.min(size)
-        } else {
-            size
-        },
-    )?;
-    let rank = keep.rank(&eigen.values);
+    let (eigen, rest) = match krylov::spectrum(&Unfolded { x, mode }, keep)? {
+        Some(found) => found,
+        None => {
+            let gram: Matrix = mode_gram(x, mode)?.into_cast();
+            let count = if let Keep::Rank(rank) = keep {
+                rank.min(size)
+            } else {
+                size
+            };
+            let eigen = gram_spectrum(&gram, count)?;
+            let rest = gram.diagonal().iter().sum::<f64>() - eigen.values.iter().sum::<f64>();
+            (eigen, if count < size { rest.max(0.0) } else { 0.0 })
+        }
+    };
+    let rank = keep.less(rest).rank(&eigen.values);
     if rank < size && eigen.values[rank - 1] < resolution::<T>() * eigen.values[0] {
         return Ok((accurate::spectrum(x, mode)?, 0.0));
     }
-    let rest = if eigen.values.len() < size {
-        gram.diagonal().iter().sum::<f64>() - eigen.values.iter().sum::<f64>()
-    } else {
-        0.0
-    };
-    Ok((eigen, rest.max(0.0)))
+    Ok((eigen, rest))
 }
 
 fn gram_spectrum(gram: &Matrix, rank: usize) -> Result<Eigen> {

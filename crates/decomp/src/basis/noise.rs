@@ -1,12 +1,21 @@
 //! The level of white noise in a tensor, and the singular values that it can produce.
 
-use polyad_tensor_core::{Matrix, Real, TensorRef, linalg, mode_gram, mode_vector_product};
+use polyad_tensor_core::{Matrix, Random, Real, TensorRef, linalg, mode_gram, mode_vector_product};
 
 use super::{accurate, resolution};
 use crate::Result;
 
 /// A cut with a longer short side than this costs more than its estimate is worth.
 const LARGEST_CUT: usize = 512;
+/// The short side of the first block that is drawn from a large unfolding, and the most that the
+/// long side has, as a multiple of the short one.
+const FIRST_BLOCK: usize = 64;
+const BLOCK_ASPECT: usize = 16;
+/// Two estimates agree if they are within this share of each other.
+const AGREEMENT: f64 = 0.05;
+/// In a block of white noise, the least squared singular value is above this share of the lower
+/// edge of the Marchenko-Pastur law.
+const WHITE_EDGE: f64 = 0.85;
 /// At a cliff, a squared singular value is this many times what the noise below it can produce.
 const CLIFF: f64 = 10.0;
 /// A tail counts if it has this many degrees of freedom, and holds this share of the singular
@@ -32,14 +41,81 @@ pub(crate) fn variance<T: Real>(x: TensorRef<'_, T>) -> Result<f64> {
         .map(|mode| (x, mode))
         .chain(cut.map(|matrix| (matrix, 0)))
     {
-        least = least.min(of_unfolding(x, mode)?);
+        least = least.min(of_blocks(x, mode)?);
     }
     Ok(least)
 }
 
+/// As [`of_unfolding`], from random blocks of a large one. White noise is the same in every block,
+/// while a signal takes less of the spectrum of a larger one. So the block doubles until two agree.
+///
+/// A signal of high rank fills small blocks alike. They count only if their spectrum is as narrow as
+/// that of white noise.
+fn of_blocks<T: Real>(x: TensorRef<'_, T>, mode: usize) -> Result<f64> {
+    let rows = x.size(mode)?;
+    let short = rows.min(x.len() / rows);
+    if short < 4 * FIRST_BLOCK {
+        return Ok(of_unfolding(x, mode)?.variance);
+    }
+    let mut random = Random::new(0);
+    let mut last = f64::INFINITY;
+    let mut side = FIRST_BLOCK;
+    while 2 * side <= short {
+        let block = random_block(x, mode, side, &mut random)?;
+        let block = block.view().as_tensor()?;
+        let Level { variance, is_white } = of_unfolding(block, 0)?;
+        let rounding = (20.0 * T::EPSILON * block.norm()).powi(2) / block.len() as f64;
+        let agrees = (last - variance).abs() <= AGREEMENT * variance + rounding;
+        let is_telling = is_white || variance <= rounding || 4 * side > short;
+        // A block of zeros may have missed what there is.
+        if variance > 0.0 && agrees && is_telling {
+            return Ok(variance);
+        }
+        last = variance;
+        side *= 2;
+    }
+    Ok(of_unfolding(x, mode)?.variance)
+}
+
+/// Random rows and columns of the unfolding along `mode`, with `side` of whichever are fewer.
+fn random_block<T: Real>(
+    x: TensorRef<'_, T>,
+    mode: usize,
+    side: usize,
+    random: &mut Random,
+) -> Result<Matrix<T>> {
+    let unfolding = x.unfolding(mode)?;
+    let mut draw = |size: usize, is_short: bool| {
+        let mut indices = Vec::from_iter(0..size);
+        random.shuffle(&mut indices);
+        indices.truncate(if is_short { side } else { BLOCK_ASPECT * side });
+        indices.sort_unstable();
+        indices
+    };
+    let is_wide = unfolding.rows() <= unfolding.cols();
+    let rows = draw(unfolding.rows(), is_wide);
+    let columns = draw(unfolding.cols(), !is_wide);
+    let mut block = Matrix::zeros(columns.len(), rows.len())?;
+    let mut buffer = Vec::new();
+    for (entries, column) in block.iter_rows_mut().zip(columns) {
+        let fibre = unfolding.panel(column..column + 1, &mut buffer);
+        for (entry, &row) in entries.iter_mut().zip(&rows) {
+            *entry = fibre[[row, 0]];
+        }
+    }
+    Ok(block)
+}
+
+/// The noise that one spectrum shows.
+struct Level {
+    variance: f64,
+    /// Whether the spectrum ends where that of white noise would.
+    is_white: bool,
+}
+
 /// The variance that the median singular value along `mode` implies. If the signal fills more than
 /// half the spectrum, the median is signal, and the noise lies below a cliff further down.
-fn of_unfolding<T: Real>(x: TensorRef<'_, T>, mode: usize) -> Result<f64> {
+fn of_unfolding<T: Real>(x: TensorRef<'_, T>, mode: usize) -> Result<Level> {
     let unfolding = x.unfolding(mode)?;
     let short = unfolding.rows().min(unfolding.cols());
     let long = x.len() / short;
@@ -71,7 +147,12 @@ fn of_unfolding<T: Real>(x: TensorRef<'_, T>, mode: usize) -> Result<f64> {
         let is_cliff = squares[signal - 1] > CLIFF * threshold(variance, short, x.len());
         (is_cliff && (freedom >= TAIL_FREEDOM || is_rounding)).then_some(variance)
     });
-    Ok(below_cliff.map_or(by_median, |variance| variance.min(by_median)))
+    let variance = below_cliff.map_or(by_median, |variance| variance.min(by_median));
+    let lower_edge = variance * ((long as f64).sqrt() - (short as f64).sqrt()).powi(2);
+    Ok(Level {
+        variance,
+        is_white: squares[short - 1] >= WHITE_EDGE * lower_edge,
+    })
 }
 
 /// The rank that noise can have along `mode`, given that slices of zeros hold none, and that

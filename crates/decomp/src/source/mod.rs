@@ -9,7 +9,6 @@ use polyad_tensor_core::{Matrix, Real, Tensor};
 
 pub(crate) use self::slabs::{NEEDS_ENTRIES, Slabbed};
 pub(crate) use self::sparse::{Absent, Sparse, spread_rows, take_rows};
-use crate::basis::Keep;
 use crate::data::Data;
 use crate::{EmptySlice, ModeBasis, Result};
 
@@ -108,11 +107,11 @@ impl<T: Real> Source<'_, T> {
         }
     }
 
-    /// The `rank` leading left singular vectors of the unfolding along `mode`. Those of a sparse
-    /// tensor are approximate, and fewer if it has fewer fibres.
+    /// The `rank` leading left singular vectors of the unfolding along `mode`. Those of a large
+    /// or sparse tensor are approximate, and those of a sparse one fewer if it has fewer fibres.
     pub(crate) fn basis(&self, mode: usize, rank: usize, seed: u64) -> Result<ModeBasis<T>> {
         match self {
-            Self::Dense(data) => ModeBasis::of(data.x, mode, Keep::Rank(rank), data.norm),
+            Self::Dense(data) => ModeBasis::rough(data.x, mode, rank, data.norm),
             Self::Sparse(data) => data.basis(mode, rank, seed),
             Self::Slabs(data) => data.basis(mode, rank),
         }

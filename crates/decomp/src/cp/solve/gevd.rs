@@ -8,7 +8,6 @@ use polyad_tensor_core::{
 };
 
 use super::unit_columns;
-use crate::basis::Keep;
 use crate::data::Data;
 use crate::source::Source;
 use crate::{ModeBasis, Result};
@@ -64,8 +63,7 @@ fn of_dense<T: Real>(data: Data<'_, T>, rank: usize, seed: u64) -> Result<Option
     };
 
     let basis = |mode: usize| {
-        ModeBasis::of(x, mode, Keep::Rank(rank.min(x.shape()[mode])), data.norm)
-            .map(|basis| basis.vectors)
+        ModeBasis::rough(x, mode, rank.min(x.shape()[mode]), data.norm).map(|basis| basis.vectors)
     };
     let (u, v, w) = (basis(0)?, basis(1)?, basis(2)?);
     // Random mixtures, because the two leading slices may miss a component altogether.
