@@ -5,7 +5,7 @@
 
 use std::ops::{ControlFlow, Range};
 
-use polyad_tensor_core::parallel::{for_rows, grain, reduce, steps};
+use polyad_tensor_core::parallel::{for_rows, grain, reduce, steps, vectorize};
 use polyad_tensor_core::{self as tensor_core, Matrix, MatrixRef, Real, khatri_rao, vector};
 
 use crate::Result;
@@ -196,10 +196,14 @@ pub(crate) fn contract_fast<T: Real>(
             .chunks_exact_mut(rank)
             .zip(partial.as_slice()[range.start * block..].chunks_exact(block))
         {
-            block
-                .chunks_exact(rank)
-                .zip(other.iter_rows())
-                .for_each(|(row, weights)| add_product(out, row, weights));
+            vectorize(
+                #[inline(always)]
+                || {
+                    for (row, weights) in block.chunks_exact(rank).zip(other.iter_rows()) {
+                        add_product(out, row, weights);
+                    }
+                },
+            );
         }
     });
     Ok(out)
@@ -212,9 +216,15 @@ pub(super) fn contract_slow<T: Real>(partial: &Matrix<T>, other: &Matrix<T>) -> 
         let mut out = vec![T::ZERO; block];
         for i in range {
             let rows = partial.as_slice()[i * block..][..block].chunks_exact(rank);
-            out.chunks_exact_mut(rank)
-                .zip(rows)
-                .for_each(|(out, row)| add_product(out, row, other.row(i)));
+            let weights = other.row(i);
+            vectorize(
+                #[inline(always)]
+                || {
+                    for (out, row) in out.chunks_exact_mut(rank).zip(rows) {
+                        add_product(out, row, weights);
+                    }
+                },
+            );
         }
         out
     };
@@ -230,9 +240,9 @@ pub(super) fn contract_slow<T: Real>(partial: &Matrix<T>, other: &Matrix<T>) -> 
     Ok(Matrix::from_vec(block / rank, rank, sum)?)
 }
 
-#[inline]
+#[inline(always)]
 fn add_product<T: Real>(out: &mut [T], a: &[T], b: &[T]) {
-    out.iter_mut()
-        .zip(a.iter().zip(b))
-        .for_each(|(out, (&a, &b))| *out += a * b);
+    for (out, (&a, &b)) in out.iter_mut().zip(a.iter().zip(b)) {
+        *out += a * b;
+    }
 }
