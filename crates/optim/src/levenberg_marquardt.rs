@@ -1,7 +1,7 @@
 use polyad_tensor_core::vector::{add_scaled, dot};
 use polyad_tensor_core::{Observer, Result, Stop};
 
-use crate::conjugate_gradients;
+use crate::{Patience, conjugate_gradients};
 
 /// The first damping, as a share of the largest curvature.
 const FIRST_DAMPING: f64 = 1e-2;
@@ -121,6 +121,7 @@ pub struct Minimum {
 pub struct LevenbergMarquardt {
     max_steps: usize,
     tolerance: f64,
+    patience: Option<Patience>,
     observer: Observer,
 }
 
@@ -129,6 +130,7 @@ impl Default for LevenbergMarquardt {
         Self {
             max_steps: 200,
             tolerance: 1e-10,
+            patience: None,
             observer: Observer::default(),
         }
     }
@@ -146,6 +148,11 @@ impl LevenbergMarquardt {
         Self { tolerance, ..self }
     }
 
+    /// Also stop once `‖r‖` creeps. Steps that are taken back do not count. Default: none.
+    pub fn patience(self, patience: Option<Patience>) -> Self {
+        Self { patience, ..self }
+    }
+
     /// Sees `‖r‖` before each step.
     pub fn observer(self, observer: Observer) -> Self {
         Self { observer, ..self }
@@ -159,6 +166,7 @@ impl LevenbergMarquardt {
         let (mut here, mut point) = (problem.linearize(&start)?, start);
         let (mut damping, mut growth) = (FIRST_DAMPING * here.largest_curvature(), 2.0);
         let (mut steps, mut stop) = (0, Stop::Limit);
+        let mut norms = Vec::new();
         while steps < self.max_steps && stop == Stop::Limit {
             self.observer.report(
                 "Levenberg-Marquardt",
@@ -187,7 +195,12 @@ impl LevenbergMarquardt {
             let there = problem.linearize(&trial)?;
             let gain = here.objective() - there.objective();
             if gain > 0.0 {
-                if trusted && gain.max(promised) <= 2.0 * self.tolerance * here.objective() {
+                norms.push((2.0 * there.objective()).sqrt());
+                let creeps = self
+                    .patience
+                    .is_some_and(|patience| patience.is_spent(&norms));
+                let is_small = gain.max(promised) <= 2.0 * self.tolerance * here.objective();
+                if creeps || (trusted && is_small) {
                     stop = Stop::Converged;
                 }
                 damping *= (1.0 - (2.0 * gain / promised - 1.0).powi(3)).max(1.0 / 3.0);

@@ -16,6 +16,7 @@ mod levenberg_marquardt;
 mod loss;
 mod mlp;
 mod momentum;
+mod patience;
 mod weights;
 
 pub use activation::Activation;
@@ -27,4 +28,5 @@ pub use levenberg_marquardt::{LeastSquares, LevenbergMarquardt, Linearization, M
 pub use loss::{softmax, softmax_cross_entropy, squared_error};
 pub use mlp::{Mlp, Trace};
 pub use momentum::Momentum;
+pub use patience::Patience;
 pub use weights::{Weights, gradient_error};

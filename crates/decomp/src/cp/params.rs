@@ -60,6 +60,8 @@ pub struct CpParams {
     /// Whether the fit only has to tell the least error of its rank, roughly.
     pub(super) is_brief: bool,
     pub(super) tolerance: f64,
+    /// Whether a large fit may end above the tolerance, once more sweeps no longer matter.
+    pub(super) stops_early: bool,
     pub(super) seed: u64,
     pub(super) missing: bool,
     pub(super) observer: Observer,
@@ -107,6 +109,7 @@ impl Cp {
             max_sweeps: 2000,
             is_brief: false,
             tolerance: 1e-9,
+            stops_early: true,
             seed: 0,
             missing: false,
             observer: Observer::default(),
@@ -186,9 +189,15 @@ impl CpParams {
     }
 
     /// Stop once a sweep lowers the error by less than this share of it; 0 runs all sweeps.
-    /// Default: 1e-9.
+    ///
+    /// By default the share is 1e-9, and [`CpSolver::Auto`] also stops on a large dense tensor
+    /// without gaps once several sweeps together gain next to nothing.
     pub fn tolerance(self, tolerance: f64) -> Self {
-        Self { tolerance, ..self }
+        Self {
+            tolerance,
+            stops_early: false,
+            ..self
+        }
     }
 
     /// The seed of the starts. Default: 0.
@@ -245,6 +254,11 @@ impl CpParams {
     /// Whether the fit guards against what plain least squares does in gaps and without an optimum.
     pub(super) fn is_guarded(&self) -> bool {
         self.solver == CpSolver::Auto && self.ridge == 0.0 && !self.is_brief
+    }
+
+    /// Whether a large fit ends once it creeps. The other solvers are plain, and cross swamps slowly.
+    pub(super) fn may_stop_early(&self) -> bool {
+        self.stops_early && self.solver == CpSolver::Auto
     }
 
     /// Checks that there is room for the 16 copies of the factors, or of their Gram matrices, that

@@ -4,11 +4,12 @@
 //! This is subspace iteration from random bases, in all modes at once: a pass projects the tensor
 //! on all bases but one, for each mode, and the leading vectors of each product are the next basis.
 
-use polyad_tensor_core::{Matrix, Random, Real, Scaled, Tensor, mode_products};
+use polyad_tensor_core::{Matrix, Random, Real, Scaled, Tensor, TensorRef, mode_products};
 
 use super::Reader;
 use super::request::{Expansion, ModeRange, Question};
 use crate::basis::orthonormalize;
+use crate::cp::expand;
 use crate::target::is_resolved;
 use crate::{ModeBasis, Result};
 
@@ -86,11 +87,41 @@ impl<T: Real> Compression<T> {
 
     /// From the `factors` of the tensor to their coordinates in the bases.
     pub(crate) fn coordinates(&self, factors: &[Matrix]) -> Result<Vec<Matrix>> {
-        let within = |(factor, basis): (&Matrix, &Option<Matrix<T>>)| match basis {
-            Some(basis) => Ok(basis.cast().t().matmul(factor.view())?),
-            None => Ok(factor.clone()),
-        };
-        factors.iter().zip(&self.bases).map(within).collect()
+        let within = |(mode, factor)| self.project(factor, mode);
+        factors.iter().enumerate().map(within).collect()
+    }
+
+    /// From a `factor` of the tensor to its coordinates in the basis of `mode`.
+    pub(crate) fn project(&self, factor: &Matrix, mode: usize) -> Result<Matrix> {
+        Ok(match &self.bases[mode] {
+            Some(basis) => basis.cast().t().matmul(factor.view())?,
+            None => factor.clone(),
+        })
+    }
+
+    /// The distance of the CP model of `factors` from the tensor, as if all that was lost were
+    /// orthogonal to it. `core` is the core in the units of the model.
+    pub(crate) fn distance(&self, core: TensorRef<'_>, factors: Vec<Matrix>) -> Result<f64> {
+        let inside = self.coordinates(&factors)?;
+        let model = expand(&Vec::from_iter(inside.iter().map(Matrix::view)))?;
+        let mut squares = polyad_tensor_core::distance(core, model.view())?.powi(2);
+        // What lies outside the bases is summed by the first mode in which it does, so that
+        // nothing cancels.
+        let grams = factors.iter().map(|factor| factor.view().gram());
+        let mut grams = grams.collect::<Result<Vec<_>, _>>()?;
+        for (mode, mut outside) in factors.into_iter().enumerate() {
+            outside.add_scaled(-1.0, &self.lift(inside[mode].clone(), mode)?);
+            grams[mode] = outside.view().gram()?;
+            let product = |at| {
+                grams
+                    .iter()
+                    .map(|gram| gram.as_slice()[at])
+                    .product::<f64>()
+            };
+            squares += (0..outside.cols().pow(2)).map(product).sum::<f64>();
+            grams[mode] = inside[mode].view().gram()?;
+        }
+        Ok(self.lost.hypot(squares.max(0.0).sqrt()))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use polyad_tensor_core::{Matrix, MatrixRef, Real, Tensor, mode_products, vector};
 
-use crate::cp::{expand, mttkrp};
+use crate::cp::mttkrp;
 use crate::slabs::compress::Compression;
 use crate::slabs::{Expansion, Reader};
 use crate::{Error, ModeBasis, Result};
@@ -62,27 +62,7 @@ impl<'a, T: Real> Slabbed<'a, T> {
             let model = Expansion::Cp(factors.into_iter().map(Matrix::into_cast).collect());
             return Ok(self.reader.compare(model)?.distance / self.scale);
         };
-        let inside = compression.coordinates(&factors)?;
-        let model = expand(&Vec::from_iter(inside.iter().map(Matrix::view)))?;
-        let core = self.shrunk(&compression.core);
-        let mut squares = polyad_tensor_core::distance(core.view(), model.view())?.powi(2);
-        // What lies outside the bases is summed by the first mode in which it does, so that
-        // nothing cancels.
-        let grams = factors.iter().map(|factor| factor.view().gram());
-        let mut grams = grams.collect::<Result<Vec<_>, _>>()?;
-        for (mode, mut outside) in factors.into_iter().enumerate() {
-            outside.add_scaled(-1.0, &compression.lift(inside[mode].clone(), mode)?);
-            grams[mode] = outside.view().gram()?;
-            let product = |at| {
-                grams
-                    .iter()
-                    .map(|gram| gram.as_slice()[at])
-                    .product::<f64>()
-            };
-            squares += (0..outside.cols().pow(2)).map(product).sum::<f64>();
-            grams[mode] = inside[mode].view().gram()?;
-        }
-        Ok(compression.lost.hypot(squares.max(0.0).sqrt()))
+        compression.distance(self.shrunk(&compression.core).view(), factors)
     }
 
     /// The leading left singular vectors of the compressed tensor along `mode`.

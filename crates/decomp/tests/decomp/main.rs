@@ -8,6 +8,7 @@ mod divergence;
 mod evidence;
 mod gaps;
 mod inverse;
+mod large;
 mod nonnegative_tucker;
 mod operator;
 mod parafac2;

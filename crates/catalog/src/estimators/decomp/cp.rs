@@ -108,7 +108,10 @@ const PARAMS: &[Param] = &[
         .help("The most sweeps from one start."),
     Param::new("tol", "tolerance", Type::Number)
         .default("1e-9")
-        .help("Stop once a sweep lowers the error by less than this share."),
+        .help(
+            "Stop once a sweep lowers the error by less than this share. With the default, a large \
+         dense tensor also stops once several sweeps together gain next to nothing.",
+        ),
 ];
 
 const ATTRIBUTES: &[Attribute] = &[
@@ -193,7 +196,10 @@ fn params(call: &Call, target: &Target) -> Result<CpParams> {
             .ridge(call.get("alpha")?)
             .with(call.optional("n_restarts")?, CpParams::restarts)
             .max_sweeps(call.get("max_iter")?)
-            .tolerance(tolerance)
+            .with(
+                call.is_given("tol").then_some(tolerance),
+                CpParams::tolerance,
+            )
             .missing(target.has_gaps)
             .seed(call.seed()?)
             .observer(call.observer.clone()),

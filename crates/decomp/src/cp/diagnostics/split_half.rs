@@ -31,9 +31,8 @@ impl CpParams {
     fn has_costly_fit<T: Real>(&self, rank: usize, source: Source<'_, T>) -> bool {
         let has_all_starts =
             self.start == CpStart::Auto && self.restarts.is_none() && self.warm_start.is_none();
-        let is_free = (0..source.order()).all(|mode| !self.is_nonnegative(mode));
         let is_large = source.stored().saturating_mul(rank) >= solve::CHEAP_PASS;
-        let is_compressed = is_large && is_free && !source.has_gaps();
+        let is_compressed = is_large && !source.has_gaps();
         let is_listed = matches!(source, Source::Sparse(_)) && !source.is_weighted();
         has_all_starts && !is_compressed && !is_listed
     }

@@ -6,11 +6,11 @@ use polyad_tensor_core::parallel::grain;
 use polyad_tensor_core::{Matrix, Random, Real, Stop, vector};
 use rayon::prelude::*;
 
+use super::Run;
 use super::constrained::System;
 use super::problem::{Problem, Role, grams, hadamard};
 use super::relay::Relay;
 use super::rows::{RowSolver, excess};
-use super::{Run, contraction};
 use crate::Result;
 
 /// The first sweeps change direction too much to be extrapolated.
@@ -30,9 +30,11 @@ pub(super) fn descend<T: Real>(
     let convergence = problem.convergence(tolerance);
     let first = run.sweeps;
     let mut previous = Vec::new();
+    let mut losses = Vec::new();
     let mut streak = 0;
     // Extrapolation moves every factor at once, which leaves nothing to reuse.
-    let is_plain = !extrapolate && !problem.roles.contains(&Role::Fixed);
+    let is_plain =
+        !extrapolate && !problem.roles.contains(&Role::Fixed) && problem.compression.is_none();
     let mut relay = Relay::new(problem.source, run.factors[0].cols())?.filter(|_| is_plain);
     if run.sweeps < max_sweeps {
         run.stop = Stop::Limit;
@@ -63,7 +65,11 @@ pub(super) fn descend<T: Real>(
                     .expect("only a sweep with a bound gives up")
             }
         };
-        if run.loss.is_finite() && convergence.is_reached(run.loss, loss) {
+        losses.push(loss);
+        let creeps = problem
+            .patience
+            .is_some_and(|patience| patience.is_spent(&losses));
+        if creeps || (run.loss.is_finite() && convergence.is_reached(run.loss, loss)) {
             run.stop = Stop::Converged;
         }
         previous = std::mem::replace(&mut run.factors, factors);
@@ -143,7 +149,7 @@ fn sweep<T: Real>(
     };
     let flow = match relay {
         Some(relay) => relay.pass(&mut factors, visit)?,
-        None => contraction::pass(problem.source, &modes, &mut factors, visit)?,
+        None => problem.pass(&modes, &mut factors, visit)?,
     };
     Ok(flow.is_continue().then_some((factors, loss)))
 }
@@ -158,7 +164,7 @@ pub(super) fn solve_mode<T: Real>(
     let mut solve = |mode, products, factors: &mut [Matrix]| {
         update(problem, mode, &products, factors, &gamma, true).map(|_| ControlFlow::Break(()))
     };
-    contraction::pass(problem.source, &[mode], factors, &mut solve).map(drop)
+    problem.pass(&[mode], factors, &mut solve).map(drop)
 }
 
 /// Updates the factor of `mode`, and returns `‖X̂‖² − 2⟨X, X̂⟩` over the observed entries, plus the

@@ -26,6 +26,7 @@ pub(super) fn descend<T: Real>(
     let solver = LevenbergMarquardt::default()
         .max_steps(max_sweeps - run.sweeps)
         .tolerance(tolerance)
+        .patience(problem.patience)
         .observer(problem.observer.clone());
     let minimum = solver.minimize(&objective, objective.point(&objective.template))?;
     let (factors, loss) = (

@@ -5,6 +5,7 @@
 
 mod als;
 mod anchor;
+mod compressed;
 mod constrained;
 mod contraction;
 mod gaps;
@@ -24,8 +25,10 @@ mod trials;
 mod triangle;
 mod weighted;
 
-use polyad_tensor_core::{Matrix, Real, Stop, vector};
+use polyad_optim::Patience;
+use polyad_tensor_core::{Matrix, Real, Stop};
 
+use self::compressed::Core;
 use self::constrained::Rules;
 pub(crate) use self::contraction::{mttkrp, true_error};
 use self::problem::{Problem, Role};
@@ -34,21 +37,29 @@ pub(crate) use self::rows::{RowSolver, damped_inverse};
 pub(super) use self::scores::scores;
 pub(crate) use self::tree::contract_fast;
 pub(crate) use self::weighted::{contract, weighted_sweep};
-use super::{Constraint, CpFit, CpParams, CpSolver, CpStart, Form, normalize_columns};
+use super::{Constraint, CpFit, CpParams, CpSolver, Form, normalize_columns};
 use crate::data::Data;
 use crate::empty::{give_mean_row, indices};
 use crate::slabs::compress::at_stake;
 use crate::source::Source;
-use crate::{Cp, EmptySlice, Error, Result, Tucker};
+use crate::{Cp, EmptySlice, Error, Result};
 
 /// Up to this many entries, a tensor is copied to `f64` and its starts run side by side.
 const SMALL: usize = 1 << 17;
 /// Below this many multiplications in a pass, compressing saves nothing worth its bias.
 pub(super) const CHEAP_PASS: usize = 1 << 21;
-/// The directions that a compressed mode keeps beyond the rank.
-const SPARE_DIRECTIONS: usize = 5;
 /// The sweeps that ALS gets before Levenberg-Marquardt takes over.
 const FIRST_SWEEPS: usize = 30;
+/// A descent that may be in a swamp gets the time to gather momentum.
+const SEARCHING: Patience = Patience {
+    steps: 50,
+    share: 1e-5,
+};
+/// The swamps were crossed on the core, and each sweep is now a pass over the data.
+const POLISHING: Patience = Patience {
+    steps: 10,
+    share: 5e-5,
+};
 
 /// A point on the way down.
 #[derive(Clone)]
@@ -70,6 +81,14 @@ impl Run {
             penalty: 0.0,
             sweeps: 0,
             stop: Stop::Direct,
+        }
+    }
+
+    /// The same point, for a descent on another objective.
+    fn resumed(&self) -> Self {
+        Self {
+            sweeps: self.sweeps,
+            ..Self::new(self.factors.clone())
         }
     }
 }
@@ -222,109 +241,41 @@ fn search<T: Real>(
             "Levenberg-Marquardt needs a tensor without gaps and no non-negative mode; use ALS",
         ));
     }
-    let mut runs = match compress(params, &problem)? {
-        Some(tucker) => {
-            let core = tucker.core().cast::<f64>();
-            let small = Data {
-                scale: source.scale(),
-                ..Data::trusted(core.view())
-            };
-            let share = small.norm / source.norm();
-            let small = Problem::new(Source::Dense(small), roles, params.ridge, &params.observer)?;
-            let params = &within(params, &tucker)?;
-            let mut runs = trials::least_squares(params, &small)?;
-            runs[0] = descend(
-                params,
-                &small,
-                runs[0].clone(),
-                params.max_sweeps / 2,
-                params.tolerance,
-            )?;
-            runs.into_iter()
-                .map(|run| lift(run, &tucker, share))
-                .collect::<Result<_>>()?
+    let mut max_sweeps = params.max_sweeps;
+    let mut runs = if let Some(core) = Core::of(params, &problem)? {
+        let runs = core.trials(params, &problem)?;
+        // A run that used up its sweeps on the core may still be in a swamp.
+        let patience = match runs[0].stop {
+            Stop::Limit => SEARCHING,
+            _ => POLISHING,
+        };
+        problem.patience = params.may_stop_early().then_some(patience);
+        if runs[0].penalty > 0.0 {
+            // Holding back components has sweeps of its own.
+            max_sweeps = max_sweeps.max(runs[0].sweeps + max_sweeps.div_ceil(8));
         }
-        None if problem.gaps.is_some() && params.is_guarded() => {
-            trials::shrunk(params, &mut problem)?
-        }
-        None => trials::least_squares(params, &problem)?,
+        runs
+    } else if problem.gaps.is_some() && params.is_guarded() {
+        trials::shrunk(params, &mut problem)?
+    } else {
+        let is_large = compressed::large_tensor(params, &problem).is_some();
+        problem.patience = (is_large && params.may_stop_early()).then_some(SEARCHING);
+        trials::least_squares(params, &problem)?
     };
-    let mut best = descend(
-        params,
-        &problem,
-        runs.remove(0),
-        params.max_sweeps,
-        params.tolerance,
-    )?;
-    if params.is_guarded() && params.max_sweeps > 0 {
+    let best = runs.remove(0);
+    let penalized = problem.with_penalty(best.penalty);
+    let mut best = descend(params, &penalized, best, max_sweeps, params.tolerance)?;
+    if params.is_guarded() && params.max_sweeps > 0 && best.penalty == 0.0 {
         best = restrain::restrain(params, &problem, best)?;
     }
     if params.has_shaped_mode() {
+        // Constraints move the fit far from where the core left it.
+        problem.patience = problem.patience.and(Some(SEARCHING));
         runs.insert(0, best);
         runs = constrained::impose(params, &problem, runs)?;
         best = runs.remove(0);
     }
     Ok((best, runs.into_iter().map(|run| run.factors).collect()))
-}
-
-/// A Tucker decomposition that holds nearly all that the components can use, if it is much smaller.
-fn compress<T: Real>(params: &CpParams, problem: &Problem<'_, T>) -> Result<Option<Tucker<T>>> {
-    // Few directions seldom hold most of a sparse tensor.
-    let Source::Dense(Data { x, .. }) = problem.source else {
-        return Ok(None);
-    };
-    let ranks: Vec<usize> = x
-        .shape()
-        .iter()
-        .map(|&size| size.min(params.rank + SPARE_DIRECTIONS))
-        .collect();
-    let applies = params.start == CpStart::Auto
-        && (params.warm_start.is_none() || params.restarts.is_some_and(|count| count > 0))
-        && params.fixed.is_empty()
-        && problem.is_smooth();
-    if !applies
-        || x.len().saturating_mul(params.rank) < CHEAP_PASS
-        || 2 * ranks.iter().product::<usize>() > x.len()
-    {
-        return Ok(None);
-    }
-    let tucker = Tucker::params()
-        .ranks(ranks)
-        .max_sweeps(2)
-        .seed(params.seed)
-        .observer(params.observer.clone());
-    Ok(Some(tucker.fit(x)?.model))
-}
-
-/// The parameters of the fit to the core of `tucker`.
-fn within<T: Real>(params: &CpParams, tucker: &Tucker<T>) -> Result<CpParams> {
-    let Some(model) = &params.warm_start else {
-        return Ok(params.clone());
-    };
-    let bases = tucker.factors().iter().flatten();
-    let projected = bases
-        .zip(model.factors())
-        .map(|(basis, factor)| basis.cast().t().matmul(factor.view()));
-    let model = Cp::<f64>::from_columns(
-        model.weights().to_vec(),
-        projected.collect::<Result<_, _>>()?,
-    )?;
-    Ok(params.clone().warm_start(&model))
-}
-
-/// From factors of the core, which holds `share` of the norm, to factors of the tensor.
-fn lift<T: Real>(run: Run, tucker: &Tucker<T>, share: f64) -> Result<Run> {
-    let lifted = run
-        .factors
-        .iter()
-        .zip(tucker.factors().iter().flatten())
-        .map(|(factor, basis)| basis.cast().view().matmul(factor.view()));
-    let mut factors = lifted.collect::<Result<Vec<Matrix>, _>>()?;
-    vector::scale(factors[0].as_mut_slice(), share);
-    Ok(Run {
-        sweeps: run.sweeps,
-        ..Run::new(factors)
-    })
 }
 
 /// Continues `run` until it converges or has had `max_sweeps`.

@@ -1,18 +1,21 @@
 //! The objective that the solvers lower: `‖X − X̂‖² + ridge · Σ ‖Aₙ‖² + penalty · Σ λᵣ²`, with
 //! `‖X‖ = 1`.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use polyad_optim::Patience;
 use polyad_tensor_core::{Matrix, Observer, Real, vector};
 
 use super::anchor::Anchor;
 use super::constrained::Rules;
-use super::contraction::true_error;
+use super::contraction::{self, Visit, true_error};
 use super::gaps::Gaps;
 use super::rows::RowSolver;
 use crate::Result;
 use crate::basis::resolution;
 use crate::convergence::Convergence;
+use crate::slabs::compress::Compression;
 use crate::source::Source;
 
 /// Beyond this many stored entries, a sparse tensor gets fewer and shorter trials.
@@ -29,6 +32,9 @@ pub(super) enum Role {
 pub(super) struct Problem<'a, T: Real> {
     /// Not zero, and contiguous if it is dense.
     pub source: Source<'a, T>,
+    /// If the factors have the rows of a larger tensor, the compression whose core is `source`.
+    /// That core has norm 1.
+    pub compression: Option<&'a Compression<f64>>,
     pub gaps: Option<Arc<Gaps>>,
     pub roles: &'a [Role],
     pub ridge: f64,
@@ -37,6 +43,8 @@ pub(super) struct Problem<'a, T: Real> {
     pub anchor: Option<Arc<Anchor>>,
     /// The constraints beyond non-negativity, once they apply.
     pub rules: Option<Arc<Rules>>,
+    /// When a descent that creeps is ended above its tolerance.
+    pub patience: Option<Patience>,
     pub observer: &'a Observer,
 }
 
@@ -59,12 +67,14 @@ impl<'a, T: Real> Problem<'a, T> {
         let gaps = Gaps::of(source)?.map(Arc::new);
         Ok(Self {
             source,
+            compression: None,
             gaps,
             roles,
             ridge,
             penalty: 0.0,
             anchor: None,
             rules: None,
+            patience: None,
             observer,
         })
     }
@@ -73,6 +83,54 @@ impl<'a, T: Real> Problem<'a, T> {
         Self {
             penalty,
             ..self.clone()
+        }
+    }
+
+    /// The number of rows of each factor.
+    pub(super) fn rows(&self) -> Vec<usize> {
+        let rows = |(mode, &size): (usize, &usize)| {
+            let basis = self
+                .compression
+                .and_then(|compression| compression.bases[mode].as_ref());
+            basis.map_or(size, Matrix::rows)
+        };
+        self.source.shape().iter().enumerate().map(rows).collect()
+    }
+
+    /// From a matrix with a row for each index of `mode` of the source to one with a factor's rows.
+    pub(super) fn lift(&self, matrix: Matrix, mode: usize) -> Result<Matrix> {
+        match self.compression {
+            Some(compression) => compression.lift(matrix, mode),
+            None => Ok(matrix),
+        }
+    }
+
+    /// Visits each of the rising modes `wanted` in turn, with `Mₙ` for the factors as they then are.
+    pub(super) fn pass(
+        &self,
+        wanted: &[usize],
+        factors: &mut [Matrix],
+        visit: &mut Visit<'_>,
+    ) -> Result<ControlFlow<()>> {
+        let Some(compression) = self.compression else {
+            return contraction::pass(self.source, wanted, factors, visit);
+        };
+        let mut coordinates = compression.coordinates(factors)?;
+        let mut visit_rows = |mode: usize, products, coordinates: &mut [Matrix]| {
+            let flow = visit(mode, compression.lift(products, mode)?, factors)?;
+            if flow.is_continue() && Some(&mode) != wanted.last() {
+                coordinates[mode] = compression.project(&factors[mode], mode)?;
+            }
+            Ok(flow)
+        };
+        contraction::pass(self.source, wanted, &mut coordinates, &mut visit_rows)
+    }
+
+    /// The relative error of `factors`, from the differences themselves.
+    pub(super) fn error(&self, factors: &[Matrix]) -> Result<f64> {
+        match self.compression {
+            Some(compression) => compression.distance(compression.core.view(), factors.to_vec()),
+            None => true_error(self.source, factors),
         }
     }
 
@@ -142,7 +200,7 @@ impl<'a, T: Real> Problem<'a, T> {
         Ok(of_rules
             + match 1.0 + excess {
                 squared if squared > resolution::<T>() * total.max(1.0) => squared,
-                _ => true_error(self.source, factors)?.powi(2) + self.penalty * total,
+                _ => self.error(factors)?.powi(2) + self.penalty * total,
             })
     }
 

@@ -6,7 +6,6 @@
 
 use polyad_tensor_core::Real;
 
-use super::contraction::true_error;
 use super::problem::{Problem, weights};
 use super::{Run, descend};
 use crate::{Cp, CpParams, Result};
@@ -38,7 +37,7 @@ impl Symptoms {
         let model = Cp::<f64>::from_columns(vec![1.0; weights.len()], run.factors.clone())?;
         let share = problem.source.readings() / problem.source.volume();
         Ok(Self {
-            error: true_error(problem.source, &run.factors)?,
+            error: problem.error(&run.factors)?,
             size: weights.into_iter().fold(0.0, f64::max) * share.sqrt(),
             has_cancelling_pair: model.divergence().is_some(),
         })
@@ -47,6 +46,12 @@ impl Symptoms {
     fn is_tame(&self) -> bool {
         self.size <= HUGE && !self.has_cancelling_pair
     }
+}
+
+/// The penalty of a prior under which a weight is about as large as the tensor, given the `error`
+/// that is left.
+pub(super) fn least_penalty<T: Real>(problem: &Problem<'_, T>, error: f64) -> f64 {
+    error * error / problem.source.volume()
 }
 
 /// `plain` if it is tame or a true optimum, and otherwise the fit under the least penalty that
@@ -64,8 +69,7 @@ pub(super) fn restrain<T: Real>(
     if first.is_tame() || problem.convergence(1.0).is_exact(first.error / first.size) {
         return Ok(plain);
     }
-    // This is the penalty of a prior under which a weight is about as large as the tensor.
-    let mut penalty = first.error.powi(2) / problem.source.volume();
+    let mut penalty = least_penalty(problem, first.error);
     let mut best = plain.clone();
     let mut size = first.size;
     while penalty <= LARGEST_PENALTY {
@@ -97,8 +101,7 @@ fn continued<T: Real>(
 ) -> Result<Run> {
     let start = Run {
         penalty,
-        sweeps: run.sweeps,
-        ..Run::new(run.factors.clone())
+        ..run.resumed()
     };
     descend(
         params,

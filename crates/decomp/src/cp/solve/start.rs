@@ -33,7 +33,12 @@ impl<'a, T: Real> Starts<'a, T> {
             informed: Vec::new(),
             random: params.restarts.unwrap_or(0),
         };
-        let gevd = || gevd::factors(problem.source, params.rank, params.seed);
+        let gevd = || {
+            let lift = |(mode, factor)| problem.lift(factor, mode);
+            let factors = gevd::factors(problem.source, params.rank, params.seed)?;
+            let lifted = factors.map(|factors| factors.into_iter().enumerate().map(lift).collect());
+            lifted.transpose()
+        };
         match (&params.warm_start, params.start) {
             (Some(model), _) => starts.informed.push(starts.warm(model)?),
             (None, CpStart::Random) => starts.random = starts.random.saturating_add(1),
@@ -91,7 +96,7 @@ impl<'a, T: Real> Starts<'a, T> {
     /// Gaussian factors whose tensor has a norm of about 1.
     fn draw(&self, stream: u64) -> Result<Vec<Matrix>> {
         let (mut random, rank) = (Random::stream(self.params.seed, stream), self.params.rank);
-        let shape = self.problem.source.shape();
+        let shape = self.problem.rows();
         let length = (rank as f64).powf(-0.5 / shape.len() as f64);
         let draw = |&size: &usize| {
             Matrix::from_fn(size, rank, |_, _| {
@@ -105,7 +110,7 @@ impl<'a, T: Real> Starts<'a, T> {
         let source = self.problem.source;
         let mut factors = self.draw(0)?;
         for (mode, factor) in factors.iter_mut().enumerate() {
-            let rank = factor.cols().min(factor.rows());
+            let rank = factor.cols().min(source.shape()[mode]);
             let basis = source.basis(mode, rank, self.params.seed)?;
             // Directions that the data does not have would start their components at zero.
             let count = basis
@@ -113,15 +118,8 @@ impl<'a, T: Real> Starts<'a, T> {
                 .iter()
                 .take_while(|&&value| value > 100.0 * T::EPSILON * source.norm())
                 .count();
-            overwrite(
-                factor,
-                &basis
-                    .vectors
-                    .view()
-                    .columns(0..count)
-                    .to_matrix()
-                    .into_cast(),
-            );
+            let leading = basis.vectors.view().columns(0..count).to_matrix();
+            overwrite(factor, &self.problem.lift(leading.into_cast(), mode)?);
         }
         Ok(factors)
     }

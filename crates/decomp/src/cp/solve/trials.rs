@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::anchor::Anchor;
 use super::problem::{Problem, Role, total_weight};
+use super::restrain::least_penalty;
 use super::start::Starts;
 use super::{Run, SMALL, als, descend};
 use crate::{Cp, CpParams, CpStart, Result};
@@ -17,6 +18,13 @@ const BRIEF_SWEEPS: usize = 25;
 /// With gaps, a start gets this many sweeps of least squares at most, and then as many of EM.
 const SWEEPS_WITH_GAPS: usize = 40;
 
+/// These sweeps and steps end an easy fit before any race.
+const SWEEPS_BEFORE_RACE: usize = 50;
+/// A round of a race ends at this share of the sweeps, or of [`RACE_SWEEPS`] if those are fewer.
+const ROUNDS: [f64; 3] = [0.25, 0.5, 0.75];
+const RACE_SWEEPS: usize = 2000;
+const RACE_TOLERANCE: f64 = 1e-9;
+
 const ANCHOR_SWEEPS: usize = 45;
 const ANCHOR_TOLERANCE: f64 = 1e-3;
 
@@ -25,15 +33,53 @@ pub(super) fn least_squares<T: Real>(
     params: &CpParams,
     problem: &Problem<'_, T>,
 ) -> Result<Vec<Run>> {
+    let is_brief = params.is_brief || problem.is_costly();
+    with_sweeps(
+        params,
+        problem,
+        if is_brief { BRIEF_SWEEPS } else { SWEEPS },
+    )
+}
+
+/// Every start on a small core, with the best first. The starts go on in rounds, and the worse half
+/// drops out after each.
+///
+/// Real data has many local optima, and which is the best shows only after hundreds of sweeps. The
+/// least penalty on the weights meanwhile keeps a start off the paths on which components cancel,
+/// where it would crawl.
+pub(super) fn raced<T: Real>(params: &CpParams, problem: &Problem<'_, T>) -> Result<Vec<Run>> {
+    if !params.is_guarded() {
+        return least_squares(params, problem);
+    }
+    let mut runs = with_sweeps(params, problem, SWEEPS_BEFORE_RACE)?;
+    let mut racing = runs.len();
+    for share in ROUNDS {
+        let error = runs[0].loss;
+        if racing == 1 || problem.convergence(1.0).is_exact(error / 3.0) {
+            break;
+        }
+        let penalized = problem.with_penalty(least_penalty(problem, error));
+        let limit = (share * params.max_sweeps.min(RACE_SWEEPS) as f64) as usize;
+        let tolerance = params.tolerance.max(RACE_TOLERANCE);
+        let ahead = ranked(problem, racing, |index| {
+            als::descend(&penalized, runs[index].resumed(), true, limit, tolerance)
+        })?;
+        runs.splice(..racing, ahead);
+        racing = racing.div_ceil(2);
+    }
+    Ok(runs)
+}
+
+/// Every start after the `most` sweeps, from the best down.
+fn with_sweeps<T: Real>(
+    params: &CpParams,
+    problem: &Problem<'_, T>,
+    most: usize,
+) -> Result<Vec<Run>> {
     let starts = Starts::new(params, problem)?;
     if starts.len() == 1 {
         return Ok(vec![Run::new(starts.factors(0)?)]);
     }
-    let most = if params.is_brief || problem.is_costly() {
-        BRIEF_SWEEPS
-    } else {
-        SWEEPS
-    };
     let sweeps = most.min(params.max_sweeps.div_ceil(2));
     ranked(problem, starts.len(), |index| {
         let start = Run::new(starts.factors(index)?);

@@ -40,14 +40,10 @@ pub(super) fn impose<T: Real>(
         ..problem.clone()
     };
     let proceed = |problem: &Problem<'_, T>, run: &Run, sweeps: usize, tolerance: f64| {
-        let start = Run {
-            sweeps: run.sweeps,
-            ..Run::new(run.factors.clone())
-        };
         descend(
             params,
             problem,
-            start,
+            run.resumed(),
             run.sweeps.saturating_add(sweeps),
             tolerance,
         )
