@@ -129,7 +129,7 @@ def default_cp(_: str, x: Array, rank: int, nonnegative: bool, sweeps: int) -> R
 
     def fit() -> Any:
         if nonnegative:
-            return non_negative_parafac_hals(x, rank, sweeps, tol=1e-300, random_state=0)
+            return non_negative_parafac_hals(x, rank, sweeps, "random", tol=1e-300, random_state=0)
         return parafac(x, rank, sweeps, tol=1e-300, linesearch=True, random_state=0)
 
     return fit, lambda model: rms(x - model.to_tensor()) / rms(x)

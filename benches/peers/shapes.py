@@ -111,7 +111,7 @@ SHAPES = [
         {"Polyad, ranks given": 1 / 5},
         twin={"ranks": (10, 10, 10)},
     ),
-    pines_to(0.06491, False, 1000),
+    pines_to(0.06491, False, 600),
     pines_to(0.06913, True, 1000),
     Job(
         "default-lda",
