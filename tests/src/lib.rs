@@ -22,6 +22,7 @@ use polyad_tensor_core::{Precision, Real, Tensor};
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/decompositions.md")]
+#[doc = include_str!("../../docs/sparse.md")]
 #[doc = include_str!("../../docs/regression.md")]
 #[doc = include_str!("../../docs/forecasts.md")]
 #[doc = include_str!("../../docs/cp-regression.md")]
