@@ -1,17 +1,15 @@
 //! The jobs of `peers/jobs.py`. `peers/peer.py` says what each error is.
 
-use std::path::Path;
-
 use anyhow::{Context, Result};
 use polyad_automata::{Graph, SequenceModel, StochasticWa, pautomac_score};
 use polyad_decomp::{Cp, CpParams, CpSolver, Parafac2, Tucker};
 use polyad_io::sequences::{read_pautomac_solution, read_strings};
-use polyad_io::{ArrayFile, ReadOptions};
 use polyad_moments::{Counts, SphericalMixture, SteinClassifier, SteinFeatures, Topics};
 use polyad_regression::{CpRegressor, Holrr, Kernel};
-use polyad_tensor_core::{Matrix, Real, Repeats, SparseTensor, Tensor, TensorRef, mode_product};
+use polyad_tensor_core::{Matrix, Real, Repeats, SparseTensor, TensorRef, mode_product};
 use serde::Deserialize;
 
+use crate::folder::Folder;
 use crate::measure::Runs;
 use crate::shapes::Estimator;
 
@@ -76,42 +74,7 @@ enum Job {
     Estimator(Estimator),
 }
 
-/// A `job.json` and its arrays.
-pub(crate) struct Folder<'a> {
-    path: &'a Path,
-    copies: usize,
-}
-
 impl<'a> Folder<'a> {
-    pub(crate) fn new(path: &'a str) -> Self {
-        Self {
-            path: Path::new(path),
-            copies: 1,
-        }
-    }
-
-    /// With the data repeated along mode 0.
-    pub(crate) fn repeated(self, copies: usize) -> Self {
-        Self { copies, ..self }
-    }
-
-    pub(crate) fn array<T: Real>(&self, name: &str) -> Result<Tensor<T>> {
-        Ok(ArrayFile::open(self.path.join(name), &ReadOptions::default())?.read()?)
-    }
-
-    fn data<T: Real>(&self, name: &str) -> Result<Tensor<T>> {
-        let one = self.array(name)?;
-        if self.copies == 1 {
-            return Ok(one);
-        }
-        let mut all =
-            Tensor::zeros(&[&[self.copies * one.shape()[0]], &one.shape()[1..]].concat())?;
-        all.as_mut_slice()
-            .chunks_mut(one.len())
-            .for_each(|copy| copy.copy_from_slice(one.as_slice()));
-        Ok(all)
-    }
-
     pub(crate) fn run<T: Real>(&self) -> Result<Runs> {
         match serde_json::from_slice(&std::fs::read(self.path.join("job.json"))?)? {
             Job::Product { mode } => {

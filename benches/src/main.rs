@@ -1,13 +1,14 @@
 //! Our side of `peers/compare.py`: runs the job in a folder, and prints its time, its peak memory
 //! and the error of its answer as JSON.
 
+mod folder;
 mod jobs;
 mod measure;
 mod shapes;
 
 use anyhow::{Result, bail};
 
-use crate::jobs::Folder;
+use crate::folder::Folder;
 
 fn main() -> Result<()> {
     let arguments = Vec::from_iter(std::env::args().skip(1));

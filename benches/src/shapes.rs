@@ -6,7 +6,7 @@ use polyad_regression::Ridge;
 use polyad_tensor_core::{Matrix, vector};
 use serde::Deserialize;
 
-use crate::jobs::Folder;
+use crate::folder::Folder;
 use crate::measure::Runs;
 
 #[derive(Deserialize)]

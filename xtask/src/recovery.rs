@@ -51,10 +51,11 @@ pub(crate) fn matching(
             likeness(pair / found, pair % found),
         )
     }));
-    pairs.sort_by(|a, b| b.2.total_cmp(&a.2));
+    pairs.sort_by(|(.., a), (.., b)| b.total_cmp(a));
     let mut matches = vec![(usize::MAX, f64::NAN); count];
     for (i, j, likeness) in pairs {
-        if matches[i].0 == usize::MAX && matches.iter().all(|taken| taken.0 != j) {
+        let (partner, _) = matches[i];
+        if partner == usize::MAX && matches.iter().all(|&(taken, _)| taken != j) {
             matches[i] = (j, likeness);
         }
     }
@@ -71,7 +72,7 @@ pub(crate) fn cosines(truth: &Matrix, found: &Matrix) -> Vec<f64> {
     };
     matching(truth.rows(), found.rows(), cosine)
         .into_iter()
-        .map(|pair| pair.1)
+        .map(|(_, cosine)| cosine)
         .collect()
 }
 

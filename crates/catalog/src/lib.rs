@@ -38,6 +38,7 @@ mod model;
 mod packed;
 mod page;
 mod param;
+mod parcel;
 pub mod passes;
 pub mod registry;
 mod report;

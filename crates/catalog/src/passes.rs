@@ -9,16 +9,17 @@ use std::marker::PhantomData;
 
 use anyhow::{Result, bail};
 use polyad_decomp::slabs::{Request, Slab, Sums};
-use polyad_io::{Metadata, ModelFile, Stored, model};
+use polyad_io::Metadata;
 use polyad_tensor_core::passes::Step;
-use polyad_tensor_core::{Precision, Real, SparseTensor, vector};
+use polyad_tensor_core::{Precision, SparseTensor, vector};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 use crate::call::Call;
 use crate::data::{Array, explain_nan};
 use crate::estimator::{Estimator, Fit};
 use crate::in_precision;
+use crate::parcel::{decode, encode};
 
 /// The plan of an estimator, as its adapter writes it.
 pub(crate) trait Summed: Sized + Send + Sync + 'static {
@@ -98,32 +99,6 @@ impl<P: Summed> Passes for Of<P> {
         }
         encode(sums)
     }
-}
-
-/// Sums travel in the container of model files, which checks them.
-#[derive(Serialize, Deserialize)]
-#[serde(transparent)]
-struct Parcel<S>(S);
-
-impl<S: Serialize + DeserializeOwned> Stored for Parcel<S> {
-    const KIND: &'static str = "python-sums";
-    const VERSION: u32 = 1;
-    const PRECISION: Precision = Precision::Double;
-}
-
-fn encode<S: Serialize + DeserializeOwned>(sums: S) -> Result<Vec<u8>> {
-    Ok(model::to_bytes(&Parcel(sums), &Metadata::new())?)
-}
-
-pub(crate) fn decode<S: Serialize + DeserializeOwned>(bytes: &[u8]) -> Result<S> {
-    Ok(ModelFile::from_bytes(bytes.to_vec())?
-        .load::<Parcel<S>>()?
-        .0)
-}
-
-/// A request to slabs travels behind one byte, which is the size of its scalar type.
-pub(crate) fn encode_request<T: Real>(request: &Request<T>) -> Result<Vec<u8>> {
-    Ok([vec![size_of::<T>() as u8], encode(request.clone())?].concat())
 }
 
 /// One chunk of a [remote](Array::remote) array.

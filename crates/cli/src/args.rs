@@ -7,6 +7,7 @@ use clap::{Parser, Subcommand};
 
 use crate::context::Context;
 use crate::forecast::Forecast;
+use crate::interval::share;
 
 /// The flags of `predict` that ask for what no forecaster has.
 const OTHER_ANSWERS: [&str; 4] = ["next", "probabilities", "log_density", "every_step"];
@@ -172,13 +173,6 @@ pub(crate) enum Command {
         #[arg(long, allow_negative_numbers = true, value_parser = magnitude)]
         threshold: Option<f64>,
     },
-}
-
-pub(crate) fn share(text: &str) -> Result<f64, &'static str> {
-    match text.parse() {
-        Ok(value) if 0.0 < value && value < 1.0 => Ok(value),
-        _ => Err("expected a number between 0 and 1, such as 0.9"),
-    }
 }
 
 fn magnitude(text: &str) -> Result<f64, &'static str> {

@@ -7,11 +7,10 @@ use anyhow::Result;
 use clap::Args;
 use polyad_catalog::{Input, Verb};
 
-use crate::args::share;
 use crate::context::Context;
+use crate::interval::{share, with_coverage};
 use crate::output::Output;
 use crate::progress::watch;
-use crate::verbs::with_coverage;
 
 #[derive(Args)]
 pub(crate) struct Forecast {

@@ -7,6 +7,7 @@ mod failure;
 mod fit;
 mod flags;
 mod forecast;
+mod interval;
 mod output;
 mod progress;
 mod report;

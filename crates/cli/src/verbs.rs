@@ -8,6 +8,7 @@ use polyad_io::{ModelFile, plot, write_atomically};
 
 use crate::args::Command;
 use crate::context::Context;
+use crate::interval::with_coverage;
 use crate::output::{Output, check_destination, has_extension};
 use crate::progress::watch;
 use crate::{export, fit, forecast, report};
@@ -132,13 +133,6 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
             )
         }
     }
-}
-
-/// `call` with the `share` that `--interval` gave, if any.
-pub(crate) fn with_coverage(call: Call<'_>, share: Option<f64>) -> Call<'_> {
-    share
-        .into_iter()
-        .fold(call, |call, share| call.with_param("coverage", share))
 }
 
 fn load(path: &Path) -> Result<Fitted> {

@@ -2,12 +2,10 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use crate::destination::{check_writable, folder, replaceable};
 use crate::{Error, Result, draft, ledger};
-
-/// Longer chains of symbolic links are loops, which the system reports when it meets them.
-const MAX_LINKS: usize = 40;
 
 /// Creates or replaces the file at `path` with what `write` writes.
 ///
@@ -34,36 +32,6 @@ pub fn write_atomically(
     Ok(())
 }
 
-/// The regular file, existing or not, that `path` leads to.
-pub(crate) fn replaceable(path: &Path) -> io::Result<Option<PathBuf>> {
-    let mut path = std::path::absolute(path)?;
-    for _ in 0..MAX_LINKS {
-        // The file behind a descriptor may be regular, but its owner would not see a new one.
-        if path.starts_with("/proc") || path.starts_with("/dev/fd") {
-            break;
-        }
-        match fs::symlink_metadata(&path) {
-            Ok(found) if found.is_symlink() => path = folder(&path).join(fs::read_link(&path)?),
-            Ok(found) => return Ok(found.is_file().then_some(path)),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Some(path)),
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(None)
-}
-
-/// A rename asks only the folder's leave, so the file's own is asked here.
-pub(crate) fn check_writable(path: &Path) -> io::Result<()> {
-    match fs::metadata(path) {
-        Ok(old) if old.permissions().readonly() => Err(io::Error::new(
-            io::ErrorKind::PermissionDenied,
-            "the file is read-only; choose another name, or make it writable",
-        )),
-        Ok(_) => File::options().write(true).open(path).map(drop),
-        Err(_) => Ok(()),
-    }
-}
-
 fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     check_writable(path)?;
     draft::publish(folder(path), path, |file| {
@@ -82,8 +50,4 @@ fn fill(file: &File, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io
     let mut writer = BufWriter::with_capacity(1 << 16, file);
     write(&mut writer)?;
     writer.flush()
-}
-
-fn folder(path: &Path) -> &Path {
-    path.parent().unwrap_or(path)
 }

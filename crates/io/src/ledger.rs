@@ -8,7 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use crate::atomic::replaceable;
+use crate::destination::{check_writable, replaceable};
 use crate::{Error, ErrorKind, Result};
 
 static LEDGER: OnceLock<Mutex<HashMap<Identity, Role>>> = OnceLock::new();
@@ -66,7 +66,7 @@ pub fn start() {
 pub fn reserve(path: &Path) -> Result<()> {
     enter(path, Role::Reserved)?;
     replaceable(path)
-        .and_then(|target| target.map_or(Ok(()), |target| crate::atomic::check_writable(&target)))
+        .and_then(|target| target.map_or(Ok(()), |target| check_writable(&target)))
         .map_err(|error| Error::from(error).in_file(path))
 }
 

@@ -32,6 +32,7 @@ mod atomic;
 mod binary;
 mod compression;
 mod coordinates;
+mod destination;
 #[cfg(feature = "moments")]
 pub mod documents;
 mod draft;

@@ -12,6 +12,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList};
 
+use crate::bytes::to_bytes;
 use crate::crew::Crew;
 use crate::parts::{Array, Entries, Parts};
 use crate::remote::Attendant;
@@ -158,14 +159,6 @@ fn show(py: Python<'_>, progress: &Progress) -> PyResult<()> {
             ),
         )
         .map(drop)
-}
-
-/// A copy of `bytes`, or a `MemoryError`.
-pub(crate) fn to_bytes<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
-    PyBytes::new_with(py, bytes.len(), |copy| {
-        copy.copy_from_slice(bytes);
-        Ok(())
-    })
 }
 
 pub(crate) fn to_python(py: Python<'_>, value: Value) -> PyResult<Bound<'_, PyAny>> {

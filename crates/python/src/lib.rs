@@ -4,6 +4,7 @@
 //! interpreter, and answers with a [`Value`].
 
 mod bridge;
+mod bytes;
 mod crew;
 mod datasets;
 mod errors;

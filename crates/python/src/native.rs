@@ -10,7 +10,8 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
 
-use crate::bridge::{Parcel, serve, to_bytes};
+use crate::bridge::{Parcel, serve};
+use crate::bytes::to_bytes;
 use crate::errors::raise;
 use crate::value::Value;
 use crate::{crew, datasets};

@@ -7,7 +7,7 @@ use polyad_catalog::Pass;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
-use crate::bridge::to_bytes;
+use crate::bytes::to_bytes;
 
 /// A request, and where its answer goes.
 type Letter = (Vec<u8>, mpsc::Sender<Vec<u8>>);

@@ -1,4 +1,4 @@
-//! Training and test windows, and the error of a forecast.
+//! The two ways to split windows into training and test ones, and the error of a forecast.
 
 use anyhow::Result;
 use polyad_tensor_core::Tensor;
@@ -49,4 +49,35 @@ impl Split {
 pub fn mean_rmse(splits: &[Split], forecast: impl Fn(&Split) -> Result<Tensor>) -> Result<f64> {
     let errors = splits.iter().map(|split| split.rmse(&forecast(split)?));
     Ok(mean(errors.collect::<Result<Vec<_>>>()?))
+}
+
+impl Windows {
+    /// Tests on the last fifth of the windows, and trains on the earlier ones whose responses
+    /// share no month with a test response.
+    ///
+    /// # Errors
+    /// If there are too few windows to fill both sides.
+    pub fn chronological(&self) -> Result<Split> {
+        let cut = 4 * self.starts.len() / 5;
+        self.split(|i| i + self.horizon <= cut, |i| i >= cut)
+    }
+
+    /// Ten splits, of which the `r`-th tests on the windows with `i mod 10 = r` and trains on the
+    /// rest. Neighbouring windows overlap, so this is kinder than
+    /// [`chronological`](Self::chronological).
+    ///
+    /// # Errors
+    /// If there are fewer than ten windows.
+    pub fn interleaved(&self) -> Result<Vec<Split>> {
+        (0..10)
+            .map(|r| self.split(|i| i % 10 != r, |i| i % 10 == r))
+            .collect()
+    }
+
+    fn split(&self, train: impl Fn(usize) -> bool, test: impl Fn(usize) -> bool) -> Result<Split> {
+        Ok(Split {
+            train: self.subset(train)?,
+            test: self.subset(test)?,
+        })
+    }
 }

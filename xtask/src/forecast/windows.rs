@@ -1,10 +1,8 @@
-//! Sliding windows over a series, and the two ways to split them.
+//! Sliding windows over a series.
 
 use anyhow::{Result, ensure};
 use polyad_regression::Lagged;
 use polyad_tensor_core::{Tensor, TensorRef};
-
-use super::Split;
 
 /// Pairs of some months and the months that follow them.
 #[derive(Debug, Clone)]
@@ -15,7 +13,7 @@ pub struct Windows {
     pub y: Tensor,
     /// The month of the series, from 0, in which each window starts.
     pub starts: Vec<usize>,
-    horizon: usize,
+    pub(super) horizon: usize,
 }
 
 impl Windows {
@@ -45,36 +43,7 @@ impl Windows {
         self.horizon
     }
 
-    /// Tests on the last fifth of the windows, and trains on the earlier ones whose responses
-    /// share no month with a test response.
-    ///
-    /// # Errors
-    /// If there are too few windows to fill both sides.
-    pub fn chronological(&self) -> Result<Split> {
-        let cut = 4 * self.starts.len() / 5;
-        self.split(|i| i + self.horizon <= cut, |i| i >= cut)
-    }
-
-    /// Ten splits, of which the `r`-th tests on the windows with `i mod 10 = r` and trains on the
-    /// rest. Neighbouring windows overlap, so this is kinder than
-    /// [`chronological`](Self::chronological).
-    ///
-    /// # Errors
-    /// If there are fewer than ten windows.
-    pub fn interleaved(&self) -> Result<Vec<Split>> {
-        (0..10)
-            .map(|r| self.split(|i| i % 10 != r, |i| i % 10 == r))
-            .collect()
-    }
-
-    fn split(&self, train: impl Fn(usize) -> bool, test: impl Fn(usize) -> bool) -> Result<Split> {
-        Ok(Split {
-            train: self.subset(train)?,
-            test: self.subset(test)?,
-        })
-    }
-
-    fn subset(&self, keep: impl Fn(usize) -> bool) -> Result<Self> {
+    pub(super) fn subset(&self, keep: impl Fn(usize) -> bool) -> Result<Self> {
         let count = self.starts.len();
         let kept = Vec::from_iter((0..count).filter(|&i| keep(i)));
         ensure!(!kept.is_empty(), "{count} windows are too few to split");
@@ -90,6 +59,7 @@ impl Windows {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::forecast::Split;
 
     /// Windows over two series whose value is the number of the month.
     fn calendar(months: usize, horizon: usize) -> Result<Windows> {

@@ -1,12 +1,11 @@
 //! Learning an automaton on circular strings from its values.
 
-use std::fmt;
-
 use polyad_optim::LevenbergMarquardt;
 use polyad_tensor_core::{Matrix, Observer, Random, Stop, memory};
 
 use super::necklaces::{Necklaces, misfit};
 use super::polish::Traces;
+use super::start::CircularStart;
 use super::{CircularWa, spectral};
 use crate::error::check_parameter;
 use crate::{Error, Result, Strings};
@@ -23,36 +22,6 @@ const PATIENCE: usize = 2;
 /// to that many times more at each stage: the error on long strings has many local minima.
 const STAGE: usize = 4;
 const TOLERANCE: f64 = 1e-6;
-
-/// The kind of start that gave a [`CircularFit`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum CircularStart {
-    /// The spectral start.
-    Spectral,
-    /// A random start, as was asked for.
-    Random,
-    /// A random start, which ended lower than the spectral one.
-    RandomWasBetter,
-    /// A random start, since the spectral one needs the values of more short strings.
-    MissingStrings,
-    /// A random start, since the spectral one found no blocks that fit in the states.
-    NoBlocks,
-}
-
-impl fmt::Display for CircularStart {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Spectral => "spectral",
-            Self::Random => "random",
-            Self::RandomWasBetter => "random: it ended lower than the spectral start",
-            Self::MissingStrings => {
-                "random: the spectral start needs the values of more short strings"
-            }
-            Self::NoBlocks => "random: the spectral start found no blocks that fit in the states",
-        })
-    }
-}
 
 /// A learnt [`CircularWa`], and what the fit found.
 #[derive(Debug, Clone)]

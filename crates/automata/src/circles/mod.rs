@@ -8,13 +8,15 @@ mod minimize;
 mod necklaces;
 mod polish;
 mod spectral;
+mod start;
 pub(crate) mod targets;
 
 use polyad_tensor_core::{Matrix, record};
 use rayon::prelude::*;
 
-pub use self::learn::{CircularFit, CircularParams, CircularStart};
+pub use self::learn::{CircularFit, CircularParams};
 use self::magnitude::{Magnitude, rescale};
+pub use self::start::CircularStart;
 use crate::error::check_symbols;
 use crate::{Error, Gwm, Result, Strings};
 

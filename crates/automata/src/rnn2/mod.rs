@@ -4,6 +4,7 @@ mod examples;
 mod hankel;
 mod params;
 mod refine;
+mod sample;
 mod sequences;
 mod spectral;
 mod train;

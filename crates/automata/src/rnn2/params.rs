@@ -6,8 +6,9 @@ use polyad_tensor_core::{
 };
 
 use super::examples::Examples;
-use super::hankel::{MAX_DENSE, Sample};
+use super::hankel::MAX_DENSE;
 use super::refine::{Problem, pack};
+use super::sample::Sample;
 use super::spectral::Block;
 use crate::error::check_parameter;
 use crate::{Activation, Error, Recovery, Result, Rnn2, Sequences, Targets};

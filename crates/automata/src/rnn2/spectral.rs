@@ -10,7 +10,7 @@ use std::ops::RangeInclusive;
 use polyad_tensor_core::{Matrix, MatrixRef, Tensor, linalg};
 
 use super::examples::Examples;
-use super::hankel::least_norm;
+use super::sample::least_norm;
 use crate::{Activation, Result, Rnn2};
 
 /// The longest sequences that a start looks at, and the most blocks that it tries.

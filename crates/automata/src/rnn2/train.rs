@@ -3,7 +3,7 @@
 use polyad_decomp::TensorTrain;
 use polyad_tensor_core::{Matrix, Observer, Random, Tensor, linalg, vector};
 
-use super::hankel::{Sample, least_norm};
+use super::sample::{Sample, least_norm};
 use crate::Result;
 
 const MAX_SWEEPS: usize = 50;
@@ -24,7 +24,7 @@ pub(super) fn alternate(
         .to_vec();
     let mut best = descend(sample, first.clone(), observer)?;
     for _ in (0..RANDOM_STARTS).filter(|_| sample.length > 1) {
-        if best.0 > 1e-20 {
+        if best.error > 1e-20 {
             let run = descend(
                 sample,
                 first
@@ -33,22 +33,25 @@ pub(super) fn alternate(
                     .collect::<Result<_, _>>()?,
                 observer,
             )?;
-            best = if run.0 < best.0 { run } else { best };
+            best = if run.error < best.error { run } else { best };
         }
     }
     Ok(Matrix::from_vec(
         sample.size(),
         sample.outputs,
-        TensorTrain::new(best.1)?.reconstruct()?.into_vec(),
+        TensorTrain::new(best.cores)?.reconstruct()?.into_vec(),
     )?)
 }
 
-/// The mean squared error, and the cores `left × size × right`. The last one's mode is the output.
-fn descend(
-    sample: &Sample<'_>,
-    mut cores: Vec<Tensor>,
-    observer: &Observer,
-) -> Result<(f64, Vec<Tensor>)> {
+/// Where the sweeps from one start ended.
+struct Run {
+    /// The mean squared error.
+    error: f64,
+    /// Each is `left × size × right`. The last one's mode is the output.
+    cores: Vec<Tensor>,
+}
+
+fn descend(sample: &Sample<'_>, mut cores: Vec<Tensor>, observer: &Observer) -> Result<Run> {
     let (count, outputs, mut error) = (sample.examples.len(), sample.outputs, f64::INFINITY);
     let y = Matrix::from_fn(count, outputs, |i, o| sample.examples[i].1[o])?;
     let flat = Matrix::from_vec(count * outputs, 1, y.as_slice().to_vec())?;
@@ -91,7 +94,7 @@ fn descend(
             break;
         }
     }
-    Ok((error, cores))
+    Ok(Run { error, cores })
 }
 
 /// Row `i` is the Kronecker product of row `i` of `left` with `right(i)`, which has this `width`.

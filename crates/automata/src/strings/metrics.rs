@@ -99,8 +99,8 @@ pub fn ndcg_at_5(probabilities: &[f64], target: &[(usize, f64)]) -> f64 {
     let gain = |token: usize| {
         target
             .iter()
-            .find(|pair| pair.0 == token)
-            .map_or(0.0, |pair| pair.1)
+            .find(|&&(next, _)| next == token)
+            .map_or(0.0, |&(_, probability)| probability)
     };
     discounted(&mut ranking.into_iter().map(gain))
         / discounted(&mut ideal.into_iter()).max(f64::MIN_POSITIVE)

@@ -8,12 +8,15 @@ use anyhow::{Context as _, Result, bail};
 use polyad_io::{ArrayFile, Labels, Mode, RowValue};
 use polyad_tensor_core::{Matrix, Precision, Real, Tensor, TensorRef, memory};
 
+use super::density::check_small;
 use super::note::{Listener, Note};
-use super::slabs::Pass;
-use super::sparse::{SparseArray, check_small};
 use super::values::Values;
 
 const STAYS: &str = "is read in slabs, and this needs it whole in memory, or in another order";
+
+/// Gives a request to [`answer_slab`](crate::passes::answer_slab) for every slab of an array, and
+/// returns the [merged](crate::passes::merge_slabs) answers.
+pub type Pass = Arc<dyn Fn(Vec<u8>) -> Result<Vec<u8>> + Send + Sync>;
 
 /// An array in memory, or in a file of which only the header may have been read.
 pub struct Array<'a> {
@@ -206,14 +209,6 @@ impl<'a> Array<'a> {
         })
     }
 
-    /// The entries that its file lists, if that is sparse.
-    pub(super) fn listed(&self) -> Result<Option<SparseArray>> {
-        match &self.entries {
-            Entries::File(file) => SparseArray::of_file(file).transpose(),
-            _ => Ok(None),
-        }
-    }
-
     /// The same array, on loan. `None` if it is still in its file.
     pub(super) fn reborrow(&self) -> Option<Array<'_>> {
         let entries = match &self.entries {
@@ -305,4 +300,16 @@ fn convert<T: Real, U: Real>(entries: Cow<'_, [T]>) -> Result<Cow<'_, [U]>> {
         *new = U::from_f64(old.to_f64());
     }
     Ok(Cow::Owned(converted))
+}
+
+/// The label at `index` of `mode`, or else that number.
+pub(crate) fn label_of(mode: &Mode, index: usize) -> String {
+    let labels = mode.labels.as_ref().filter(|labels| index < labels.len());
+    let label = labels.and_then(|labels| labels.select(&[index]).to_strings().pop());
+    label.unwrap_or_else(|| index.to_string())
+}
+
+/// A model's vector with an entry for each component.
+pub(crate) fn per_component(name: &str, entries: &[f64]) -> Array<'static> {
+    Array::vector(entries).named(name).of_components()
 }

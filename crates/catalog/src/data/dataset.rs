@@ -1,15 +1,15 @@
 //! Data of any kind, in memory.
 
+use std::ops::Range;
+
 use polyad_automata::{LabeledGraph, Strings, SyntaxTree, TaggedWord, Tree, Wa};
 use polyad_io::plot::Chart;
 use polyad_io::sequences::Alphabet;
-use polyad_io::{Mode, ModelFile};
+use polyad_io::{Mode, ModelFile, RowValue};
 
-use super::array::Array;
+use super::array::{Array, label_of};
 use super::classes::Classified;
 use super::documents::Documents;
-use super::ragged::Ragged;
-use super::slices::Slices;
 use super::sparse::SparseArray;
 use crate::report::Report;
 
@@ -69,5 +69,34 @@ pub struct Diagram {
 impl<'a> From<Array<'a>> for Dataset<'a> {
     fn from(array: Array<'a>) -> Self {
         Self::Array(array)
+    }
+}
+
+/// Matrices of different shapes, laid end to end.
+pub struct Ragged<'a> {
+    /// The steps of all sequences as rows, or the cells of all pictures as a vector.
+    pub joined: Array<'a>,
+    /// The rows of `joined` that each sample takes.
+    pub runs: Vec<Range<usize>>,
+    /// The height of each picture.
+    pub heights: Vec<usize>,
+    /// The name and the labels of the samples.
+    pub samples: Mode,
+}
+
+/// A list of matrices, as an input or an answer.
+pub struct Slices<'a> {
+    /// Each slice, with the modes of its rows and its columns.
+    pub arrays: Vec<Array<'a>>,
+    /// The name and the labels of the slices.
+    pub mode: Mode,
+    /// What each row gave its entry, if they come from a long table.
+    pub row_value: Option<RowValue>,
+}
+
+impl Slices<'_> {
+    /// The label of slice `index`, or else its number.
+    pub fn label(&self, index: usize) -> String {
+        label_of(&self.mode, index)
     }
 }

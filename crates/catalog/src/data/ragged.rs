@@ -1,4 +1,4 @@
-//! Samples of any sizes: sequences of vectors, and pictures.
+//! Reading samples of any sizes: sequences of vectors, and pictures.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -10,21 +10,9 @@ use polyad_tensor_core::{ShapeDisplay, TensorRef};
 
 use super::align::Alignment;
 use super::array::Array;
-use super::dataset::Dataset;
+use super::dataset::{Dataset, Ragged};
 use super::input::{Input, Source};
 use super::values::Values;
-
-/// Matrices of different shapes, laid end to end.
-pub struct Ragged<'a> {
-    /// The steps of all sequences as rows, or the cells of all pictures as a vector.
-    pub joined: Array<'a>,
-    /// The rows of `joined` that each sample takes.
-    pub runs: Vec<Range<usize>>,
-    /// The height of each picture.
-    pub heights: Vec<usize>,
-    /// The name and the labels of the samples.
-    pub samples: Mode,
-}
 
 /// Sequences of vectors that have been read.
 pub(crate) struct Vectors {

@@ -1,14 +1,11 @@
 //! Arrays that are read in passes: files too large for memory, and what a face holds elsewhere.
 
-use std::sync::Arc;
-
-use anyhow::Result;
 use polyad_decomp::slabs::{Request, Slab, Slabs, Sums};
 use polyad_io::ArrayFile;
 use polyad_tensor_core::{Observer, Precision, Real, memory};
 
-use super::array::{Array, Entries};
-use crate::passes::{decode, encode_request};
+use super::array::{Array, Entries, Pass};
+use crate::parcel::{decode, encode_request};
 
 /// The entries of a slab of a file, unless memory is short.
 const SLAB: usize = 1 << 22;
@@ -21,10 +18,6 @@ pub fn is_beyond_memory(bytes: f64, has_gaps: bool) -> bool {
     let copies = if has_gaps { 2.0 } else { 3.0 };
     copies * bytes > memory::limit() as f64
 }
-
-/// Gives a request to [`answer_slab`](crate::passes::answer_slab) for every slab of an array, and
-/// returns the [merged](crate::passes::merge_slabs) answers.
-pub type Pass = Arc<dyn Fn(Vec<u8>) -> Result<Vec<u8>> + Send + Sync>;
 
 impl Array<'_> {
     /// An array that stays with the face, which makes each `pass` over it.

@@ -1,4 +1,4 @@
-//! Matrices that share their columns, each with rows of its own.
+//! Reading matrices that share their columns, each with rows of its own.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,34 +7,10 @@ use polyad_io::{ArrayFile, Labels, Mode, ReadOptions, RowValue, list_arrays};
 use polyad_tensor_core::{Matrix, ShapeDisplay};
 
 use super::align::{Alignment, match_modes};
-use super::array::Array;
-use super::dataset::Dataset;
+use super::array::{Array, label_of};
+use super::dataset::{Dataset, Slices};
 use super::input::{Input, Source};
 use super::sparse::{AnyTensor, SparseArray};
-
-/// A list of matrices, as an input or an answer.
-pub struct Slices<'a> {
-    /// Each slice, with the modes of its rows and its columns.
-    pub arrays: Vec<Array<'a>>,
-    /// The name and the labels of the slices.
-    pub mode: Mode,
-    /// What each row gave its entry, if they come from a long table.
-    pub row_value: Option<RowValue>,
-}
-
-impl Slices<'_> {
-    /// The label of slice `index`, or else its number.
-    pub fn label(&self, index: usize) -> String {
-        label_of(&self.mode, index)
-    }
-}
-
-/// The label at `index` of `mode`, or else that number.
-pub(crate) fn label_of(mode: &Mode, index: usize) -> String {
-    let labels = mode.labels.as_ref().filter(|labels| index < labels.len());
-    let label = labels.and_then(|labels| labels.select(&[index]).to_strings().pop());
-    label.unwrap_or_else(|| index.to_string())
-}
 
 impl Input<'_> {
     /// The input as slices: a list, a folder, an archive, or the parts of a three-way tensor.

@@ -7,15 +7,9 @@ use polyad_decomp::slabs::Slabs;
 use polyad_io::{ArrayFile, Mode, RowValue};
 use polyad_tensor_core::{Observer, Precision, Real, Repeats, ShapeDisplay, SparseTensor};
 
-use super::array::Array;
+use super::array::{Array, Entries};
+use super::density::{FILL, TINY, cells, check_small};
 use crate::in_precision;
-
-/// A tensor that stores one entry in so many is computed with as a dense one.
-const FILL: f64 = 20.0;
-/// So is one of so few entries.
-const TINY: f64 = (1 << 14) as f64;
-/// A method that needs a dense tensor may have so many entries more than a well-filled one has.
-const SMALL: f64 = (1 << 26) as f64;
 
 /// A list of entries, in any order. Those with the same indices add up.
 #[derive(Clone)]
@@ -269,17 +263,12 @@ impl AnyTensor<'_> {
     }
 }
 
-/// The number of entries of a dense tensor of this `shape`.
-pub(crate) fn cells(shape: &[usize]) -> f64 {
-    shape.iter().map(|&size| size as f64).product()
-}
-
-/// Refuses to make a tensor dense that is far larger than its `listed` entries.
-pub(super) fn check_small(shape: &[usize], listed: usize) -> Result<()> {
-    ensure!(
-        cells(shape) <= SMALL + FILL * listed as f64,
-        "this needs a dense tensor, but a sparse one of shape {} with {listed} entries is too large for that; CP takes it as it is, and so does Tucker if it has no gaps",
-        ShapeDisplay(shape)
-    );
-    Ok(())
+impl<'a> Array<'a> {
+    /// The entries that its file lists, if that is sparse.
+    pub(super) fn listed(&self) -> Result<Option<SparseArray>> {
+        match &self.entries {
+            Entries::File(file) => SparseArray::of_file(file).transpose(),
+            _ => Ok(None),
+        }
+    }
 }

@@ -3,10 +3,12 @@
 pub(crate) use decomp::preprocessing::arrays as offsets_and_scales;
 
 mod decomp {
+    mod baseline;
     mod constraints;
     pub(super) mod cp;
     mod evidence;
     mod later;
+    mod loss;
     pub(super) mod parafac2;
     mod poisson;
     pub(super) mod preprocessing;

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use jiff::civil::DateTime;
 use polyad_tensor_core::{Precision, ShapeDisplay, Tensor, memory};
 
-use super::dates;
 use super::loaded::{Content, numeric_labels};
 use super::member::split_member;
 use super::save::extension;
+use super::{date_order, dates};
 use crate::npz::Archive;
 use crate::source::Source;
 use crate::sparse::scipy;
@@ -134,7 +134,7 @@ fn dates_of(files: &[PathBuf], options: &ReadOptions) -> Result<Option<Vec<DateT
         .map(|stem| stem.strip_prefix(prefix).filter(has_year).map(String::from));
     let rests = rests.collect::<Option<_>>().unwrap_or_default();
     for names in [stems, rests] {
-        match dates::read(&names, options.date_order) {
+        match date_order::read(&names, options.date_order) {
             Err(doubt) if options.series => return Err(doubt),
             Ok(Some(dates)) if HashSet::<&DateTime>::from_iter(&dates).len() == files.len() => {
                 return Ok(Some(dates));

@@ -11,6 +11,9 @@ const UNITS: f64 = 10.0;
 const FONT_SCALE: f64 = 1.24;
 const INK: RGBColor = RGBColor(0x33, 0x37, 0x3d);
 
+/// The width of a chart in pixels.
+pub(super) const WIDTH: f64 = 480.0;
+
 /// Pixels from the left and from the top.
 pub(super) type Point = (f64, f64);
 pub(super) type Drawn<T = ()> = Result<T, DrawingAreaErrorKind<std::io::Error>>;

@@ -3,13 +3,13 @@
 use plotters::style::RGBColor;
 
 use super::axis::Axis;
-use super::canvas::{Anchor, Canvas, Drawn, Point, shorten, text_width};
+use super::canvas::{Anchor, Canvas, Drawn, Point, WIDTH, shorten, text_width};
+use super::chart::Chart;
 use super::labels::{self, Setting};
 use super::legend::{self, Legend};
 use super::scatter::Scatter;
-use super::{Chart, Series, palette};
+use super::series::{colour, draw_line};
 
-pub(super) const WIDTH: f64 = 480.0;
 const HEIGHT: f64 = 320.0;
 const TOP: f64 = 38.0;
 const RIGHT: f64 = WIDTH - 20.0;
@@ -161,29 +161,6 @@ impl<'a> Figure<'a> {
             _ => format!("{hidden} points are off the scale"),
         };
         canvas.text(&note, (RIGHT, TOP - PADDING), 9.0, Anchor::End)
-    }
-}
-
-/// The colour of the series at `index` among `all`.
-pub(super) fn colour(all: &[Series], index: usize) -> RGBColor {
-    palette::colour(index.saturating_sub(all[index].filled.into()), all.len())
-}
-
-/// Draws `points` in the manner of `series`.
-pub(super) fn draw_line(
-    canvas: &Canvas<'_>,
-    series: &Series,
-    points: &[Point],
-    colour: RGBColor,
-) -> Drawn {
-    if series.names.is_some() {
-        Ok(())
-    } else if series.filled {
-        canvas.tint(points, colour)
-    } else if series.dashed {
-        canvas.dashes(points, colour, 1.5)
-    } else {
-        canvas.line(points, colour, 1.8)
     }
 }
 

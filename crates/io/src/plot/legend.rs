@@ -1,8 +1,7 @@
 //! The legend, which flows in centred rows below the axes so that it hides nothing.
 
-use super::Series;
-use super::canvas::{Anchor, Canvas, Drawn, shorten, text_width};
-use super::figure::{WIDTH, colour, draw_line};
+use super::canvas::{Anchor, Canvas, Drawn, WIDTH, shorten, text_width};
+use super::series::{Series, colour, draw_line};
 
 pub(super) const ROW_HEIGHT: f64 = 17.0;
 const FONT: f64 = 11.0;

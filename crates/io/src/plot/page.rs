@@ -2,7 +2,7 @@
 
 use quick_xml::escape::escape;
 
-use super::Chart;
+use super::chart::Chart;
 use crate::Result;
 
 /// A page that needs no network and has no script. All text that it is given stays text.

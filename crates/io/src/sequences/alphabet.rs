@@ -2,13 +2,10 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::path::Path;
 
 use polyad_automata::Strings;
 use serde_json::Value;
 
-use super::{counted, plain, records};
-use crate::text;
 use crate::{ErrorKind, Metadata, Result};
 
 const FORMAT: &str = "format";
@@ -54,8 +51,8 @@ impl Format {
 /// that lie far apart are names too, and the reserved one is the next after the largest.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Alphabet {
-    format: Format,
-    size: usize,
+    pub(super) format: Format,
+    pub(super) size: usize,
     /// One for each symbol, or none if the symbols are their own names.
     tokens: Vec<String>,
     end: String,
@@ -172,37 +169,6 @@ impl Alphabet {
             None if symbol < self.size => symbol.to_string().into(),
             None => self.end.as_str().into(),
         }
-    }
-
-    /// Reads more strings in the format of the training file.
-    ///
-    /// # Errors
-    /// As [`read_strings`](super::read_strings), which includes a number outside an alphabet without
-    /// names; a file whose tokens are plainly of another kind.
-    pub fn read(&self, path: impl AsRef<Path>) -> Result<Encoded> {
-        self.read_over(path.as_ref(), self.size)
-    }
-
-    /// As [`read`](Self::read), but for an [`OpenAlphabet`](polyad_automata::OpenAlphabet): a number
-    /// outside an alphabet without names becomes one more symbol.
-    ///
-    /// # Errors
-    /// The others of [`read`](Self::read).
-    pub fn read_open(&self, path: impl AsRef<Path>) -> Result<Encoded> {
-        self.read_over(path.as_ref(), self.size + usize::from(!self.has_names()))
-    }
-
-    fn read_over(&self, path: &Path, size: usize) -> Result<Encoded> {
-        text::parse(path, |text| {
-            if self.is_numeric() {
-                return counted::encode(text, self, size);
-            }
-            let takes_records = self.format == Format::Chars && !self.symbols().contains_key(">");
-            let letters = takes_records.then(|| records::to_lines(text)).flatten();
-            let text = letters.as_deref().unwrap_or(text);
-            let encoded = plain::encode(text, self)?;
-            plain::check_kind(text, self, &encoded).map(|()| encoded)
-        })
     }
 
     /// The symbol that each number of a PAutomaC or SPiCe file stands for, if it has one.

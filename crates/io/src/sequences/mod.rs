@@ -86,3 +86,36 @@ pub fn read_sequences(
         Ok((plain::encode(text, &alphabet)?.strings, alphabet))
     })
 }
+
+impl Alphabet {
+    /// Reads more strings in the format of the training file.
+    ///
+    /// # Errors
+    /// As [`read_strings`], which includes a number outside an alphabet without
+    /// names; a file whose tokens are plainly of another kind.
+    pub fn read(&self, path: impl AsRef<Path>) -> Result<Encoded> {
+        self.read_over(path.as_ref(), self.size)
+    }
+
+    /// As [`read`](Self::read), but for an [`OpenAlphabet`](polyad_automata::OpenAlphabet): a number
+    /// outside an alphabet without names becomes one more symbol.
+    ///
+    /// # Errors
+    /// The others of [`read`](Self::read).
+    pub fn read_open(&self, path: impl AsRef<Path>) -> Result<Encoded> {
+        self.read_over(path.as_ref(), self.size + usize::from(!self.has_names()))
+    }
+
+    fn read_over(&self, path: &Path, size: usize) -> Result<Encoded> {
+        text::parse(path, |text| {
+            if self.is_numeric() {
+                return counted::encode(text, self, size);
+            }
+            let takes_records = self.format == Format::Chars && !self.symbols().contains_key(">");
+            let letters = takes_records.then(|| records::to_lines(text)).flatten();
+            let text = letters.as_deref().unwrap_or(text);
+            let encoded = plain::encode(text, self)?;
+            plain::check_kind(text, self, &encoded).map(|()| encoded)
+        })
+    }
+}

@@ -8,7 +8,7 @@ use super::cell::{self, Decimal};
 use super::layout::Layout;
 use super::sheet::{Row, Sheet};
 use super::{ReadOptions, ambiguous};
-use crate::array::dates;
+use crate::array::{date_order, dates};
 use crate::text::excerpt;
 use crate::{Error, ErrorKind, Labels, Mode, Result};
 
@@ -140,7 +140,7 @@ impl<'a> Body<'a> {
         labels: Vec<String>,
         is_ordered: bool,
     ) -> Result<Mode> {
-        let dates = match dates::read_strictly(&labels, self.options.date_order) {
+        let dates = match date_order::read_strictly(&labels, self.options.date_order) {
             Err(error) if is_ordered => return Err(error),
             dates => dates.ok().flatten(),
         };

@@ -1,5 +1,7 @@
 //! What the text of one cell means.
 
+use std::collections::HashSet;
+
 use super::write::is_formula;
 use crate::array::dates::is_date;
 use crate::array::mode::normalise;
@@ -136,4 +138,8 @@ pub(super) fn counts<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> bool {
 pub(super) fn label(cell: &str) -> String {
     let unguarded = cell.strip_prefix('\'').filter(|name| is_formula(name));
     normalise(unguarded.unwrap_or(cell))
+}
+
+pub(super) fn distinct<'a>(cells: impl Iterator<Item = &'a str>) -> usize {
+    HashSet::<&str>::from_iter(cells).len()
 }

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::cell::{self, is_integer, is_number, is_text};
-use super::layout::{distinct, holds_words, levels};
-use super::sheet::{Row, Sheet, WHITESPACE, column};
+use super::cell::{self, distinct, is_integer, is_number, is_text};
+use super::levels::levels;
+use super::sheet::{Row, Sheet, WHITESPACE, column, holds_words};
 use super::{ReadOptions, ambiguous};
 use crate::array::dates::is_date;
 use crate::text::excerpt;

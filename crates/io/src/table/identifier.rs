@@ -1,8 +1,7 @@
 //! Columns of numbers that say which row it is, and so are no data.
 
-use super::cell::{self, is_among, is_integer, is_number};
-use super::layout::{distinct, holds_words};
-use super::sheet::{Row, column};
+use super::cell::{self, distinct, is_among, is_integer, is_number};
+use super::sheet::{Row, column, holds_words};
 use crate::array::dates::is_time;
 
 /// Names of whole numbers that identify the rows, in the first column.

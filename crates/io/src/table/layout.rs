@@ -1,13 +1,12 @@
 //! Which lines and columns hold the numbers, and what they are called.
 
-use std::collections::HashSet;
-
-use super::cell::{self, is_among, is_number};
+use super::cell::{self, distinct, is_among, is_number};
 use super::header::Pattern;
 use super::identifier::identifies;
-use super::sheet::{Row, Sheet, column};
+use super::levels::{levels, spread};
+use super::sheet::{Row, Sheet, column, holds_words};
 use super::{ReadOptions, note};
-use crate::{ErrorKind, Labels, Mode, Result};
+use crate::{ErrorKind, Mode, Result};
 
 /// The layout is judged on the first rows: this many, or enough to hold this many cells.
 const HEAD_ROWS: usize = 2000;
@@ -156,54 +155,4 @@ fn read_head(sheet: &Sheet) -> Vec<Row> {
         head.push(row.clone());
     }
     head
-}
-
-pub(super) fn distinct<'a>(cells: impl Iterator<Item = &'a str>) -> usize {
-    HashSet::<&str>::from_iter(cells).len()
-}
-
-/// Whether a column has more different words or dates than it has numbers.
-pub(super) fn holds_words(rows: &[Row], at: usize) -> bool {
-    distinct(column(rows, at).filter(|cell| cell::is_word(cell)))
-        > column(rows, at).filter(|cell| is_number(cell)).count()
-}
-
-/// The labels of `row` in `columns`, where an empty cell continues the one before, as merged ones do.
-fn spread(row: &Row, columns: impl Iterator<Item = usize>) -> Vec<String> {
-    let mut last = "";
-    let fill = |at| {
-        last = Some(row.cell(at))
-            .filter(|cell| !cell.is_empty())
-            .unwrap_or(last);
-        cell::label(last)
-    };
-    columns.map(fill).collect()
-}
-
-/// A mode for each row of a `header` whose `columns` run through all combinations of `least` or more
-/// labels a row.
-pub(super) fn levels(
-    header: &[Row],
-    columns: impl ExactSizeIterator<Item = usize> + Clone,
-    least: usize,
-) -> Option<Vec<Mode>> {
-    let mut run = columns.len();
-    let level = |row: &Row| {
-        let cells = spread(row, columns.clone());
-        let size = distinct(cells.iter().map(String::as_str));
-        run = (size >= least && run.is_multiple_of(size)).then(|| run / size)?;
-        let labels = Vec::from_iter(cells.iter().step_by(run).take(size).cloned());
-        let repeats = cells
-            .iter()
-            .enumerate()
-            .all(|(at, cell)| *cell == labels[at / run % size]);
-        let name = Some(cell::label(row.cell(0)))
-            .filter(|name| !name.is_empty() && columns.clone().next() > Some(0));
-        repeats.then(|| Mode {
-            name,
-            labels: Some(Labels::parse(labels)),
-        })
-    };
-    let modes = header.iter().map(level).collect::<Option<_>>()?;
-    (run == 1).then_some(modes)
 }

@@ -11,28 +11,29 @@ mod delimiter;
 mod header;
 mod identifier;
 mod layout;
+mod levels;
 mod long;
 mod names;
 mod options;
 #[cfg(feature = "parquet")]
 mod parquet;
+mod parse;
+mod reader;
+mod row_value;
 mod sheet;
 mod wide;
 #[cfg(feature = "xlsx")]
 mod workbook;
 pub(crate) mod write;
 
-pub use long::RowValue;
 pub use names::{TextColumn, read_text_column};
 pub use options::ReadOptions;
+pub(crate) use reader::{positions, read};
+pub use row_value::RowValue;
 pub use write::{Cell, write_csv, write_labelled_csv, write_table};
 
-use crate::array::format::Format;
 use crate::array::loaded::Content;
-use crate::source::Source;
-use crate::{Error, ErrorKind, Mode, Positions, Result, limits, text};
-use layout::Layout;
-use sheet::Sheet;
+use crate::{Error, ErrorKind, Mode};
 
 /// What a long table of counts calls its documents, and its words.
 const DOCUMENTS: [&str; 7] = [
@@ -64,64 +65,6 @@ pub(crate) struct Table {
     /// Whether it lists readings, so that those which it lacks are gaps.
     pub(crate) marks_gaps: bool,
     pub(crate) row_value: Option<RowValue>,
-}
-
-/// The table in text, in the sheet `member` of a workbook, or in a Parquet file.
-pub(crate) fn read(
-    source: Source,
-    format: Format,
-    member: Option<&str>,
-    options: &ReadOptions,
-) -> Result<Table> {
-    let sheet = sheet(source, format, member, options)?;
-    let mut notes = Vec::new();
-    let layout = Layout::find(&sheet, options, &mut notes)?;
-    let body = body::Body::new(&sheet, &layout, options);
-    match long::read(&body, &mut notes)? {
-        Some(entries) => entries.into_table(&body, notes),
-        None => wide::read(&body, notes),
-    }
-}
-
-/// The labels of each row of a table, in the columns that `options` give for the modes.
-pub(crate) fn positions(
-    source: Source,
-    format: Format,
-    member: Option<&str>,
-    options: &ReadOptions,
-) -> Result<Positions> {
-    let mut options = options.clone();
-    options.value = None;
-    options.positions = true;
-    let sheet = sheet(source, format, member, &options)?;
-    let mut notes = Vec::new();
-    let layout = Layout::find(&sheet, &options, &mut notes)?;
-    let body = body::Body::new(&sheet, &layout, &options);
-    let entries = long::read(&body, &mut notes)?.ok_or(ErrorKind::NoData)?;
-    Ok(entries.into_positions(notes))
-}
-
-fn sheet(
-    source: Source,
-    format: Format,
-    member: Option<&str>,
-    options: &ReadOptions,
-) -> Result<Sheet> {
-    Ok(match (format, member) {
-        #[cfg(feature = "xlsx")]
-        (Format::Workbook, _) => workbook::read(source.into_bytes()?, member, options)?,
-        #[cfg(feature = "parquet")]
-        (Format::Parquet, None) => parquet::read(source.into_bytes()?)?,
-        (Format::Csv, None) => Sheet::parse(text::decode(limits::read_text(source)?)?, options)?,
-        (Format::Csv | Format::Parquet, Some(name)) => {
-            return Err(ErrorKind::NotAnArchive { name: name.into() }.into());
-        }
-        _ => {
-            let found = "an Excel workbook or a Parquet file";
-            let remedy = "turn on the feature `xlsx` or `parquet` of polyad-io";
-            return Err(Error::unsupported(found, remedy));
-        }
-    })
 }
 
 /// Adds the note `what`, whose last word is a noun in the singular, if there are any `places`.

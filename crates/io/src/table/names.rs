@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::cell;
-use super::layout::distinct;
+use super::cell::distinct;
 use super::sheet::Sheet;
 use crate::{ErrorKind, Labels, Mode, ReadOptions, Result, text};
 

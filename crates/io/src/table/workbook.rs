@@ -39,7 +39,7 @@ pub(super) fn read(bytes: Vec<u8>, member: Option<&str>, options: &ReadOptions) 
     let width = ends.max().unwrap_or(0);
     let mut text = String::new();
     let mut line = 0;
-    for row in cells.chunk_by(|(a, _), (b, _)| a.0 == b.0) {
+    for row in cells.chunk_by(|((a, _), _), ((b, _), _)| a == b) {
         let ((number, _), _) = row[0];
         let skipped = number as usize - line;
         check_unpacked("a workbook", text.len() + (skipped + 1) * width, packed)?;
@@ -71,19 +71,18 @@ fn fill_merged(cells: &mut Vec<Placed>, merged: &[Dimensions], packed: usize) ->
         let Ok(at) = cells.binary_search_by_key(&start, |&(place, _)| place) else {
             continue;
         };
-        let is_beside = |other: usize| {
-            cells
-                .get(other)
-                .is_some_and(|(place, _)| place.0 == start.0)
-        };
-        if end.1 > start.1 && !is_beside(at.wrapping_sub(1)) && !is_beside(at + 1) {
+        let (top, left) = start;
+        let (bottom, right) = end;
+        let (_, first_cell) = &cells[at];
+        let is_beside = |other: usize| cells.get(other).is_some_and(|&((row, _), _)| row == top);
+        if right > left && !is_beside(at.wrapping_sub(1)) && !is_beside(at + 1) {
             continue;
         }
-        for row in start.0..=end.0.min(last_row) {
-            for column in start.1..=end.1.min(last_column) {
-                bytes += size_of::<Placed>() + cells[at].1.len();
+        for row in top..=bottom.min(last_row) {
+            for column in left..=right.min(last_column) {
+                bytes += size_of::<Placed>() + first_cell.len();
                 check_unpacked("a workbook", bytes, packed)?;
-                copies.push(((row, column), cells[at].1.clone()));
+                copies.push(((row, column), first_cell.clone()));
             }
         }
     }

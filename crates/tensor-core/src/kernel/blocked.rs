@@ -10,12 +10,9 @@ use std::ops::Range;
 use pulp::{Arch, Simd, WithSimd};
 
 use super::ahead::Ahead;
-use super::dots::try_dots;
 use super::lanes::Lanes;
 use super::pack::{pack_strips, with_scratch};
-use super::streaming::try_vector_product;
 use super::tile::{Patch, RUN, Right, SHORT, TALL, rows_in_tall_tiles, strip_width};
-use super::transposed::try_transposed;
 use super::{FEW, Output, Product};
 use crate::MatrixRef;
 use crate::parallel::steps;
@@ -28,22 +25,6 @@ const LEAST_DEPTH: usize = 64;
 const SLAB_BYTES: usize = 2 << 20;
 /// The widest strip on any machine: four vectors of sixteen lanes.
 const WIDEST: usize = 64;
-
-pub(super) fn multiply<T: Lanes>(arch: Arch, mut out: Output<'_, T>, product: Product<'_, T>) {
-    let [m, k, n] = product.sizes();
-    if k == 0 && !product.accumulate && n > 0 {
-        (0..m).for_each(|i| out.row(i).fill(T::ZERO));
-    }
-    if m * n == 0
-        || k == 0
-        || try_vector_product(&mut out, product)
-        || try_dots(arch, &mut out, product)
-        || try_transposed(arch, &mut out, product)
-    {
-        return;
-    }
-    by_blocks(arch, &mut out, product);
-}
 
 /// The product of operands that are not empty.
 pub(super) fn by_blocks<T: Lanes>(arch: Arch, out: &mut Output<'_, T>, product: Product<'_, T>) {

@@ -2,7 +2,7 @@
 //! to the length, so such sums are taken in blocks and carried on in `f64`.
 
 use super::lanes::Lanes;
-use super::{Output, Product, blocked};
+use super::{Output, Product, dispatch};
 use crate::memory::{or_unwind, zeros};
 use crate::parallel::steps;
 use crate::processor::instructions;
@@ -20,7 +20,7 @@ pub(super) fn multiply<T: Lanes>(mut out: Output<'_, T>, product: Product<'_, T>
         TERMS
     };
     if T::PRECISION == Precision::Double || k <= 2 * terms || m * n == 0 {
-        return blocked::multiply(instructions(), out, product);
+        return dispatch::multiply(instructions(), out, product);
     }
     let mut part = or_unwind(zeros::<T>(&[m, n]));
     let mut sums = or_unwind(zeros::<f64>(&[m, n]));
@@ -29,7 +29,7 @@ pub(super) fn multiply<T: Lanes>(mut out: Output<'_, T>, product: Product<'_, T>
             diagonal: product.diagonal,
             ..Product::new(product.a.columns(terms.clone()), product.b.row_range(terms))
         };
-        blocked::multiply(
+        dispatch::multiply(
             instructions(),
             MatrixMut::from_parts(&mut part, m, n, n).into(),
             block,

@@ -2,6 +2,7 @@
 
 mod ahead;
 mod blocked;
+mod dispatch;
 mod dots;
 mod lanes;
 mod long;
@@ -162,7 +163,7 @@ mod tests {
                 diagonal,
                 ..Product::new(a, b).added(T::from_f64(-2.0))
             };
-            blocked::multiply(arch, c.view_mut().into(), product);
+            dispatch::multiply(arch, c.view_mut().into(), product);
             for (i, j) in (0..m).flat_map(|i| (0..n).map(move |j| (i, j))) {
                 let is_needed = diagonal.is_none_or(|d| j <= i + d);
                 assert!(

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::{Matrix, MatrixMut, MatrixRef};
 use crate::kernel::{Output, Product};
 use crate::parallel::{grain, piece_len, reduce};
-use crate::{Error, Real, Result, memory, mode_gram, vector};
+use crate::{Error, Real, Result, memory, vector};
 
 /// Each task packs an operand again, which this many rows or columns repay.
 const BAND: usize = 96;
@@ -35,17 +35,6 @@ impl<T: Real> MatrixRef<'_, T> {
     /// As [`matmul`](Self::matmul).
     pub fn matvec(self, vector: &[T]) -> Result<Vec<T>> {
         Ok(self.matmul(MatrixRef::from_row(vector).t())?.into_vec())
-    }
-
-    /// `selfᵀ · self`, the inner products of the columns, in half the flops of a product.
-    ///
-    /// # Errors
-    /// [`Error::TooLarge`].
-    pub fn gram(self) -> Result<Matrix<T>> {
-        if self.rows() == 0 || self.cols() == 0 {
-            return Matrix::zeros(self.cols(), self.cols());
-        }
-        mode_gram(self.as_tensor()?, 1)
     }
 }
 

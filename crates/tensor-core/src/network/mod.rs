@@ -28,6 +28,7 @@ mod offsets;
 mod plan;
 mod product;
 mod program;
+mod schedule;
 mod search;
 mod tree;
 mod value;

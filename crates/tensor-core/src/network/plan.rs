@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use super::program::{Backward, Forward};
+use super::schedule::Schedule;
 use super::tree::Tree;
 use super::{Contracted, TensorNetwork};
 use crate::{Error, Real, Result, TensorRef, memory};
@@ -25,15 +26,13 @@ use crate::{Error, Real, Result, TensorRef, memory};
 /// ```
 #[derive(Debug, Clone)]
 pub struct Plan {
-    pub(super) network: TensorNetwork,
-    /// The open indices of each node: the operands, then the steps, with the root last.
-    pub(super) open: Vec<Vec<usize>>,
-    /// Each node with its two children, in the order of the work.
-    pub(super) steps: Vec<[usize; 3]>,
+    schedule: Schedule,
     log2_cost: f64,
     log2_width: f64,
-    /// The most entries that are held at once: by a contraction, and with its gradients.
-    held: [f64; 2],
+    /// The most entries that a contraction holds at once.
+    held: f64,
+    /// The same, if its gradients are taken.
+    held_with_gradients: f64,
     forward: OnceLock<Forward>,
     backward: OnceLock<Backward>,
 }
@@ -97,14 +96,17 @@ impl Plan {
             live += size(node) - size(a) - size(b);
             all += size(node);
         }
-        let held = [most + log2_width.exp2(), all + 3.0 * log2_width.exp2()];
+
         Self {
-            network,
-            open,
-            steps,
+            schedule: Schedule {
+                network,
+                open,
+                steps,
+            },
             log2_cost,
             log2_width,
-            held,
+            held: most + log2_width.exp2(),
+            held_with_gradients: all + 3.0 * log2_width.exp2(),
             forward: OnceLock::new(),
             backward: OnceLock::new(),
         }
@@ -127,7 +129,11 @@ impl Plan {
     /// # Errors
     /// [`Error::TooWide`].
     pub fn check_memory<T: Real>(&self, gradients: bool) -> Result<()> {
-        let held = self.held[usize::from(gradients)];
+        let held = if gradients {
+            self.held_with_gradients
+        } else {
+            self.held
+        };
         match memory::checked_len::<T>(&[held as usize]) {
             Ok(_) => Ok(()),
             Err(_) => Err(Error::TooWide {
@@ -145,7 +151,10 @@ impl Plan {
     /// the operands do not fit the network; [`Error::NonFinite`].
     pub fn contract<T: Real>(&self, operands: &[TensorRef<'_, T>]) -> Result<Contracted<T>> {
         let forward = self.prepare(operands, false)?;
-        forward.result(self, &forward.run(self, operands, false)?)
+        forward.result(
+            &self.schedule,
+            &forward.run(&self.schedule, operands, false)?,
+        )
     }
 
     /// Contracts `operands`, and differentiates the sum of the result's entries by a reverse pass.
@@ -156,17 +165,19 @@ impl Plan {
     /// As [`contract`](Self::contract).
     pub fn gradients<T: Real>(&self, operands: &[TensorRef<'_, T>]) -> Result<Gradients<T>> {
         let forward = self.prepare(operands, true)?;
-        let values = forward.run(self, operands, true)?;
-        let value = forward.result(self, &values)?;
-        let backward = self.backward.get_or_init(|| Backward::new(self, forward));
+        let values = forward.run(&self.schedule, operands, true)?;
+        let value = forward.result(&self.schedule, &values)?;
+        let backward = self
+            .backward
+            .get_or_init(|| Backward::new(&self.schedule, forward));
         Ok(Gradients {
             value,
-            operands: backward.run(self, operands, values)?,
+            operands: backward.run(&self.schedule, operands, values)?,
         })
     }
 
     fn prepare<T: Real>(&self, operands: &[TensorRef<'_, T>], gradients: bool) -> Result<&Forward> {
-        let network = &self.network;
+        let network = &self.schedule.network;
         if operands.len() != network.operands.len() {
             return Err(Error::OperandCount {
                 expected: network.operands.len(),
@@ -187,6 +198,6 @@ impl Plan {
             }
         }
         self.check_memory::<T>(gradients)?;
-        Ok(self.forward.get_or_init(|| Forward::new(self)))
+        Ok(self.forward.get_or_init(|| Forward::new(&self.schedule)))
     }
 }

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::mem;
 
 use super::offsets::Offsets;
-use super::plan::Plan;
 use super::product::Product;
+use super::schedule::Schedule;
 use super::value::{Contracted, Value, peak};
 use crate::{Real, Result, Tensor, TensorRef, memory};
 
@@ -25,16 +25,16 @@ pub(super) struct Forward {
 }
 
 impl Forward {
-    pub(super) fn new(plan: &Plan) -> Self {
-        let (network, sizes) = (&plan.network, &plan.network.sizes[..]);
-        let (mut layouts, mut reductions) = (vec![Vec::new(); plan.open.len()], Vec::new());
+    pub(super) fn new(schedule: &Schedule) -> Self {
+        let (network, sizes) = (&schedule.network, &schedule.network.sizes[..]);
+        let (mut layouts, mut reductions) = (vec![Vec::new(); schedule.open.len()], Vec::new());
         for (leaf, indices) in network.operands.iter().enumerate() {
             let distinct = network.distinct(indices);
             let layout = Vec::from_iter(
                 distinct
                     .iter()
                     .copied()
-                    .filter(|index| plan.open[leaf].contains(index)),
+                    .filter(|index| schedule.open[leaf].contains(index)),
             );
             let reduced = layout.len() < indices.iter().filter(|&&index| sizes[index] > 1).count();
             reductions.push(reduced.then(|| {
@@ -47,12 +47,12 @@ impl Forward {
         }
         let product = |&[node, a, b]: &[usize; 3]| {
             let (product, layout) = Product::new(sizes, &layouts[a], &layouts[b], |index| {
-                plan.open[node].contains(&index)
+                schedule.open[node].contains(&index)
             });
             layouts[node] = layout;
             product
         };
-        let products = plan.steps.iter().map(product).collect();
+        let products = schedule.steps.iter().map(product).collect();
         let output = Offsets::new(
             sizes,
             &network.output,
@@ -70,7 +70,7 @@ impl Forward {
     /// way.
     pub(super) fn run<'a, T: Real>(
         &self,
-        plan: &Plan,
+        schedule: &Schedule,
         operands: &[TensorRef<'a, T>],
         kept: bool,
     ) -> Result<Vec<Value<'a, T>>> {
@@ -93,7 +93,7 @@ impl Forward {
             }
         }
         let mut spare = Vec::new();
-        for (&[node, a, b], product) in plan.steps.iter().zip(&self.products) {
+        for (&[node, a, b], product) in schedule.steps.iter().zip(&self.products) {
             values[node] = multiply(product, &values[a], &values[b], &mut spare)?;
             for child in [a, b].into_iter().filter(|_| !kept) {
                 if let Cow::Owned(buffer) = mem::take(&mut values[child].entries)
@@ -108,13 +108,13 @@ impl Forward {
 
     pub(super) fn result<T: Real>(
         &self,
-        plan: &Plan,
+        schedule: &Schedule,
         values: &[Value<'_, T>],
     ) -> Result<Contracted<T>> {
         rearrange(
             &self.output,
             &values[values.len() - 1],
-            &plan.network.shape(&plan.network.output),
+            &schedule.network.shape(&schedule.network.output),
         )
     }
 }
@@ -129,20 +129,20 @@ pub(super) struct Backward {
 }
 
 impl Backward {
-    pub(super) fn new(plan: &Plan, forward: &Forward) -> Self {
-        let (network, sizes) = (&plan.network, &plan.network.sizes[..]);
+    pub(super) fn new(schedule: &Schedule, forward: &Forward) -> Self {
+        let (network, sizes) = (&schedule.network, &schedule.network.sizes[..]);
         let mut layouts = forward.layouts.clone();
         let pair = |&[node, a, b]: &[usize; 3]| {
             [(a, b), (b, a)].map(|(child, sibling)| {
                 let (product, layout) =
                     Product::new(sizes, &layouts[node], &forward.layouts[sibling], |index| {
-                        plan.open[child].contains(&index)
+                        schedule.open[child].contains(&index)
                     });
                 layouts[child] = layout;
                 product
             })
         };
-        let products = plan.steps.iter().rev().map(pair).collect();
+        let products = schedule.steps.iter().rev().map(pair).collect();
         let operands = network
             .operands
             .iter()
@@ -159,7 +159,7 @@ impl Backward {
     /// Replaces each of the `values` by its gradient, from the root down.
     pub(super) fn run<T: Real>(
         &self,
-        plan: &Plan,
+        schedule: &Schedule,
         operands: &[TensorRef<'_, T>],
         mut values: Vec<Value<'_, T>>,
     ) -> Result<Vec<Contracted<T>>> {
@@ -167,7 +167,7 @@ impl Backward {
             root.entries.to_mut().fill(T::ONE);
             root.exponent = 0;
         }
-        for (&[node, a, b], [to_a, to_b]) in plan.steps.iter().rev().zip(&self.products) {
+        for (&[node, a, b], [to_a, to_b]) in schedule.steps.iter().rev().zip(&self.products) {
             let above = mem::take(&mut values[node]);
             (values[a], values[b]) = (
                 multiply(to_a, &above, &values[b], &mut Vec::new())?,

@@ -2,7 +2,7 @@
 
 use super::shape_mismatch;
 use crate::kernel::Product;
-use crate::matrix::multiply;
+use crate::matrix::{MatrixRef, multiply};
 use crate::parallel::{grain, reduce};
 use crate::{Matrix, Real, Result, TensorRef, Unfolding};
 
@@ -85,4 +85,17 @@ fn sum_over_panels<T: Real>(
             Ok(sum)
         },
     )
+}
+
+impl<T: Real> MatrixRef<'_, T> {
+    /// `selfᵀ · self`, the inner products of the columns, in half the flops of a product.
+    ///
+    /// # Errors
+    /// [`Error::TooLarge`](crate::Error::TooLarge).
+    pub fn gram(self) -> Result<Matrix<T>> {
+        if self.rows() == 0 || self.cols() == 0 {
+            return Matrix::zeros(self.cols(), self.cols());
+        }
+        mode_gram(self.as_tensor()?, 1)
+    }
 }

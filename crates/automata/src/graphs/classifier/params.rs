@@ -120,9 +120,9 @@ impl GraphClassifierParams {
         };
         let best = candidates
             .iter()
-            .min_by(|a, b| a.1.log_loss.total_cmp(&b.1.log_loss));
+            .min_by(|(_, a), (_, b)| a.log_loss.total_cmp(&b.log_loss));
         let (mut model, prepared) = self.start(
-            self.states.or(best.map(|best| best.0)).unwrap_or(1),
+            self.states.or(best.map(|&(states, _)| states)).unwrap_or(1),
             graphs,
             classes,
         )?;
@@ -230,7 +230,7 @@ impl GraphClassifierParams {
         mut examples: Vec<(&Prepared, i64)>,
     ) -> Result<()> {
         let (epochs, [rows, cols]) = (self.epochs(examples.len()), model.weights.shape());
-        let grain = if are_small(&Vec::from_iter(examples.iter().map(|example| example.0))) {
+        let grain = if are_small(&Vec::from_iter(examples.iter().map(|&(graph, _)| graph))) {
             BATCH / 4
         } else {
             BATCH
@@ -275,7 +275,7 @@ impl GraphClassifierParams {
 /// How often the mean graph uses each weight, if all states are equally likely.
 fn mean_usage(model: &GraphClassifier, examples: &[(&Prepared, i64)]) -> Vec<f64> {
     let mut usage = vec![0.0; model.weights.cols()];
-    for &(start, order) in examples.iter().flat_map(|example| &example.0.operands) {
+    for &(start, order) in examples.iter().flat_map(|(graph, _)| &graph.operands) {
         let len = model.states.pow(order as u32);
         usage[start..]
             .iter_mut()

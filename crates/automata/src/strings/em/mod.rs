@@ -151,7 +151,11 @@ fn stepwise(
     let held_out = Vec::from_iter(fold.held_out.iter().take(8 * BATCH));
     let batch = BATCH.min(train.len());
     let mut counts = pfa.expect(&train)?;
-    let (mut best, mut declines, mut next) = ((f64::NEG_INFINITY, pfa.clone(), 0), 0, train.len());
+    let mut best = pfa.clone();
+    let mut best_likelihood = f64::NEG_INFINITY;
+    let mut best_step = 0;
+    let mut declines = 0;
+    let mut next = train.len();
     for step in 1..=max_steps {
         if next + batch > train.len() {
             random.shuffle(&mut train);
@@ -166,15 +170,17 @@ fn stepwise(
         observer.report("stepwise EM", step, max_steps, None)?;
         if step % LOOK == 0 {
             let likelihood = pfa.likelihood(&held_out);
-            declines = if likelihood < best.0 - DECLINE {
+            declines = if likelihood < best_likelihood - DECLINE {
                 declines + 1
             } else {
                 0
             };
-            if likelihood > best.0 {
-                best = (likelihood, pfa.clone(), step);
+            if likelihood > best_likelihood {
+                best = pfa.clone();
+                best_likelihood = likelihood;
+                best_step = step;
             } else if declines == PATIENCE {
-                return Ok((best.1, best.2));
+                return Ok((best, best_step));
             }
         }
     }

@@ -2,10 +2,10 @@ use polyad_tensor_core::{Observer, Random};
 use serde::{Deserialize, Serialize};
 
 use super::factorize::{factorize, hidden_width};
-use super::network::{Network, network_model};
-use super::record::NonlinearRecord;
+use super::network::{Network, Readout, network_model};
+use super::record::Parts;
 use super::train::{NeuralFit, Settings};
-use crate::{Result, Strings};
+use crate::{Error, Result, Strings};
 
 /// A non-linear weighted automaton. Symbol `a` takes the state `h` to
 /// `tanh(tanh(h·W₀ + bₐ)·W₁ + cₐ)`, and a decoder with one hidden layer gives the next token.
@@ -108,5 +108,35 @@ impl NonlinearWaParams {
         } else {
             Ok(corpus.judge(network, NonlinearWa))
         }
+    }
+}
+
+/// The serialised form. A released variant never changes; a new format is a new variant.
+#[derive(Serialize, Deserialize)]
+enum NonlinearRecord {
+    V1 { parts: Parts, fine_tuned: bool },
+}
+
+impl From<NonlinearWa> for NonlinearRecord {
+    fn from(NonlinearWa(network): NonlinearWa) -> Self {
+        Self::V1 {
+            fine_tuned: network.readout == Readout::Softmax,
+            parts: Parts::new(network),
+        }
+    }
+}
+
+impl TryFrom<NonlinearRecord> for NonlinearWa {
+    type Error = Error;
+
+    fn try_from(NonlinearRecord::V1 { parts, fine_tuned }: NonlinearRecord) -> Result<Self> {
+        let readout = if fine_tuned {
+            Readout::Softmax
+        } else {
+            Readout::Clip
+        };
+        parts
+            .assemble("a non-linear automaton", 2, readout)
+            .map(Self)
     }
 }

@@ -1,25 +1,14 @@
-//! The serialised forms. A released variant never changes; a new format is a new variant.
+//! A network's weights as both models serialise them. They were released, and so never change.
 
 use polyad_optim::{Activation, Layer, Mlp, Weights};
 use polyad_tensor_core::Matrix;
 use serde::{Deserialize, Serialize};
 
 use super::network::{Network, Readout};
-use super::{NonlinearWa, Rnn};
 use crate::{Error, Result};
 
 /// With weights up to this size, no layer overflows.
 const MAX_WEIGHT: f64 = 1e100;
-
-#[derive(Serialize, Deserialize)]
-pub(super) enum NonlinearRecord {
-    V1 { parts: Parts, fine_tuned: bool },
-}
-
-#[derive(Serialize, Deserialize)]
-pub(super) enum RnnRecord {
-    V1 { parts: Parts },
-}
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Parts {
@@ -35,7 +24,7 @@ struct LayerParts {
 }
 
 impl Parts {
-    fn new(network: Network) -> Self {
+    pub(super) fn new(network: Network) -> Self {
         let parts = |layer: &Layer| LayerParts {
             weights: layer.weights().clone(),
             biases: layer.biases().clone(),
@@ -48,7 +37,12 @@ impl Parts {
     }
 
     /// The network of `what`, whose transition and decoder have `depth` layers each.
-    fn assemble(self, what: &'static str, depth: usize, readout: Readout) -> Result<Network> {
+    pub(super) fn assemble(
+        self,
+        what: &'static str,
+        depth: usize,
+        readout: Readout,
+    ) -> Result<Network> {
         let invalid = |reason| Error::InvalidModel { what, reason };
         let misfit = || invalid("the shapes of its layers do not fit together");
         if self.transition.len() != depth || self.decoder.len() != depth {
@@ -88,46 +82,4 @@ fn chain(layers: Vec<LayerParts>, last: Activation) -> Option<Mlp> {
         Layer::new(parts.weights, parts.biases, activation).ok()
     });
     Mlp::new(layers.collect::<Option<_>>()?).ok()
-}
-
-impl From<NonlinearWa> for NonlinearRecord {
-    fn from(NonlinearWa(network): NonlinearWa) -> Self {
-        Self::V1 {
-            fine_tuned: network.readout == Readout::Softmax,
-            parts: Parts::new(network),
-        }
-    }
-}
-
-impl TryFrom<NonlinearRecord> for NonlinearWa {
-    type Error = Error;
-
-    fn try_from(NonlinearRecord::V1 { parts, fine_tuned }: NonlinearRecord) -> Result<Self> {
-        let readout = if fine_tuned {
-            Readout::Softmax
-        } else {
-            Readout::Clip
-        };
-        parts
-            .assemble("a non-linear automaton", 2, readout)
-            .map(Self)
-    }
-}
-
-impl From<Rnn> for RnnRecord {
-    fn from(Rnn(network): Rnn) -> Self {
-        Self::V1 {
-            parts: Parts::new(network),
-        }
-    }
-}
-
-impl TryFrom<RnnRecord> for Rnn {
-    type Error = Error;
-
-    fn try_from(RnnRecord::V1 { parts }: RnnRecord) -> Result<Self> {
-        parts
-            .assemble("a recurrent network", 1, Readout::Softmax)
-            .map(Self)
-    }
 }

@@ -3,9 +3,9 @@ use polyad_tensor_core::{Matrix, Observer, Random};
 use serde::{Deserialize, Serialize};
 
 use super::network::{Network, Readout, network_model};
-use super::record::RnnRecord;
+use super::record::Parts;
 use super::train::{NeuralFit, Settings};
-use crate::{Result, Strings};
+use crate::{Error, Result, Strings};
 
 /// A simple recurrent network. Symbol `a` takes the state `h` to `tanh(h·W + bₐ)`, and the next
 /// token has the distribution `softmax(h·V + c)`.
@@ -89,5 +89,29 @@ impl RnnParams {
             readout: Readout::Softmax,
         };
         settings.train(network, &corpus, random, Rnn)
+    }
+}
+
+/// The serialised form. A released variant never changes; a new format is a new variant.
+#[derive(Serialize, Deserialize)]
+enum RnnRecord {
+    V1 { parts: Parts },
+}
+
+impl From<Rnn> for RnnRecord {
+    fn from(Rnn(network): Rnn) -> Self {
+        Self::V1 {
+            parts: Parts::new(network),
+        }
+    }
+}
+
+impl TryFrom<RnnRecord> for Rnn {
+    type Error = Error;
+
+    fn try_from(RnnRecord::V1 { parts }: RnnRecord) -> Result<Self> {
+        parts
+            .assemble("a recurrent network", 1, Readout::Softmax)
+            .map(Self)
     }
 }

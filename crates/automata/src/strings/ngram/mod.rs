@@ -1,5 +1,6 @@
 //! N-grams with interpolated Kneser-Ney smoothing.
 
+mod grams;
 mod record;
 mod tree;
 
@@ -7,11 +8,10 @@ use polyad_tensor_core::memory;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use self::grams::{Grams, MAX_ORDER, sort_key};
 use self::tree::Tree;
 use crate::error::check_parameter;
 use crate::{Error, Result, SequenceModel, Strings};
-
-const MAX_ORDER: usize = 32;
 
 /// An n-gram model with interpolated Kneser-Ney smoothing, down to the uniform distribution.
 ///
@@ -36,29 +36,6 @@ pub struct Ngram {
     /// For each length of context.
     discounts: Vec<[f64; 3]>,
     tree: Tree,
-}
-
-/// The distinct runs of `order` tokens, and how often each occurs.
-#[derive(Debug, Clone, PartialEq)]
-struct Grams {
-    order: usize,
-    /// Also the token that pads the start of a string, and the one that ends it.
-    alphabet_size: usize,
-    /// Run after run, sorted by their contexts read backwards, and then by their last tokens.
-    tokens: Vec<u32>,
-    counts: Vec<u64>,
-}
-
-impl Grams {
-    fn get(&self, index: usize) -> &[u32] {
-        &self.tokens[index * self.order..][..self.order]
-    }
-}
-
-/// The tokens of a run, in the order that runs are sorted by.
-fn sort_key(gram: &[u32]) -> impl Iterator<Item = &u32> {
-    let (context, token) = gram.split_at(gram.len() - 1);
-    context.iter().rev().chain(token)
 }
 
 impl Ngram {

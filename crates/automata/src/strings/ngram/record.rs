@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Grams, MAX_ORDER, sort_key};
+use super::grams::{Grams, MAX_ORDER, sort_key};
 use crate::{Error, Ngram, Strings};
 
 #[derive(Serialize, Deserialize)]

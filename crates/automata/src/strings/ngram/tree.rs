@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use polyad_tensor_core::memory;
 
-use super::{Grams, MAX_ORDER};
+use super::grams::{Grams, MAX_ORDER};
 use crate::Result;
 
 /// One level for each length of context, from 0.

@@ -5,8 +5,10 @@ use polyad_decomp::{Cp, CpEvidence, CpFit, CpParams, CpSolver, CpStart, RankRepo
 use polyad_io::Mode;
 use polyad_io::plot::Chart;
 use polyad_tensor_core::{Matrix, Precision, Real, Tensor, TensorRef, vector};
-use serde_json::Value;
 
+use super::baseline;
+use super::evidence::findings;
+use super::loss;
 use super::scores::{self, Factored};
 use super::shared::{self, COMPONENTS, ERROR, FACTORS, MISSING, TENSOR, Target};
 use super::sparse::OnEntries;
@@ -73,7 +75,7 @@ const SOLVERS: [(&str, CpSolver); 4] = [
 ];
 
 const PARAMS: &[Param] = &[
-    poisson::LOSS,
+    loss::LOSS,
     Param::switch("nonnegative", "nonnegative").help("Keep all factors non-negative."),
     Param::new("nonnegative_modes", "nonnegative-modes", Type::Modes)
         .unset("none")
@@ -143,7 +145,7 @@ const ATTRIBUTES: &[Attribute] = &[
 ];
 
 fn fit(call: &Call) -> Result<Fit> {
-    if poisson::is_asked(call) {
+    if loss::asks_for_poisson(call) {
         return poisson::fit(call);
     }
     let (target, x) = Target::open_any(call)?;
@@ -263,7 +265,7 @@ impl<T: Real> Solved<T> {
         let consistency = (evidence.is_none() && (!has_gaps || x.view().check_finite().is_ok()))
             .then(|| fit.model.core_consistency(x.view()));
         Ok(Self {
-            errors: scores::errors(fit.error, x.as_slice()),
+            errors: baseline::errors(fit.error, x.as_slice()),
             evidence,
             consistency: consistency.transpose()?.flatten(),
             size: size(x.as_slice()),
@@ -362,27 +364,6 @@ fn solve<T: Real>(
     Ok(evidence::record(concluded, solved.evidence))
 }
 
-/// How the fit went, with a warning if components cancel.
-pub(super) fn findings<T: Real>(fit: &CpFit<T>, consistency: Option<f64>, call: &Call) -> Report {
-    if let Some([r, s]) = fit.divergence.map(|pair| pair.components) {
-        call.warn(format!(
-            "components {r} and {s} cancel each other, so they mean nothing apart; the data has fewer components, or needs {}",
-            call.spell("nonnegative")
-        ));
-    }
-    Report::of("sweeps", fit.sweeps)
-        .put("stop", fit.stop.to_string())
-        .put("explained_variance", Value::Null)
-        .put("core_consistency", consistency)
-        .put("split_half", Value::Null)
-        .put("agreement", fit.agreement)
-        .put(
-            "diverging",
-            fit.divergence.map(|pair| pair.components.to_vec()),
-        )
-        .put("penalty", (fit.penalty > 0.0).then_some(fit.penalty))
-}
-
 /// About the largest magnitude among `entries`. A few of them tell it well enough.
 fn size<T: Real>(entries: &[T]) -> f64 {
     let sample = entries.iter().step_by(entries.len() / 1000 + 1);
@@ -434,7 +415,7 @@ impl<T: Real> Model for Cp<T> {
 
     fn charts(&self, schema: &Schema) -> Result<Vec<Chart>> {
         let weights = charts::spectrum("Weights", vector::cast(self.weights()));
-        let (title, key) = match poisson::is_model(schema) {
+        let (title, key) = match loss::is_poisson_model(schema) {
             true => ("Held-out log-likelihood", "held_out_log_likelihood"),
             false => ("Relative error", "error"),
         };
@@ -447,7 +428,7 @@ impl<T: Real> Model for Cp<T> {
     }
 
     fn score(&self, schema: &Schema, call: &Call) -> Result<Report> {
-        if poisson::is_model(schema) {
+        if loss::is_poisson_model(schema) {
             return poisson::score(&self.double()?, schema, call);
         }
         Factored::score(self, schema, call)
@@ -470,7 +451,7 @@ impl<T: Real> Factored<T> for Cp<T> {
     }
 
     fn project_sparse(&self, x: &SparseArray, mode: usize, schema: &Schema) -> Result<Tensor> {
-        match poisson::is_model(schema) {
+        match loss::is_poisson_model(schema) {
             true => poisson::project(&self.double()?, x, mode),
             false => OnEntries::project(&self.double()?, x, mode),
         }

@@ -1,7 +1,9 @@
 //! The evidence for a model and for its rank, and what else a fit found out about its data.
 
 use anyhow::Result;
-use polyad_decomp::{Cp, CpEvidence, EmptySlice, RankCandidate, RankReason, RankReport, SplitHalf};
+use polyad_decomp::{
+    Cp, CpEvidence, CpFit, EmptySlice, RankCandidate, RankReason, RankReport, SplitHalf,
+};
 use polyad_io::Mode;
 use polyad_tensor_core::Real;
 use serde_json::{Value, json};
@@ -230,4 +232,25 @@ pub(super) fn of_leading_labels<T: Real>(model: &Cp<T>, modes: &[Mode]) -> Repor
         }
     }
     Report::of("leading_labels", (!rows.is_empty()).then_some(rows))
+}
+
+/// How the fit went, with a warning if components cancel.
+pub(super) fn findings<T: Real>(fit: &CpFit<T>, consistency: Option<f64>, call: &Call) -> Report {
+    if let Some([r, s]) = fit.divergence.map(|pair| pair.components) {
+        call.warn(format!(
+            "components {r} and {s} cancel each other, so they mean nothing apart; the data has fewer components, or needs {}",
+            call.spell("nonnegative")
+        ));
+    }
+    Report::of("sweeps", fit.sweeps)
+        .put("stop", fit.stop.to_string())
+        .put("explained_variance", Value::Null)
+        .put("core_consistency", consistency)
+        .put("split_half", Value::Null)
+        .put("agreement", fit.agreement)
+        .put(
+            "diverging",
+            fit.divergence.map(|pair| pair.components.to_vec()),
+        )
+        .put("penalty", (fit.penalty > 0.0).then_some(fit.penalty))
 }

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use polyad_io::ReadOptions;
 
 use super::shared::{ABSENT, GAPS, MISSING};
-use super::{poisson, preprocessing};
+use super::{loss, preprocessing};
 use crate::call::Call;
 use crate::data::{Alignment, AnyTensor, SparseArray, Unseen};
 use crate::schema::Schema;
@@ -46,7 +46,7 @@ fn aligned<'a>(
     call: &'a Call,
     new_along: Option<usize>,
 ) -> Result<Later<'a>> {
-    let is_poisson = poisson::is_model(schema);
+    let is_poisson = loss::is_poisson_model(schema);
     if is_poisson {
         call.refuse(&[MISSING.name], "on a model of counts")?;
     }

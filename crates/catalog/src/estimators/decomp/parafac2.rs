@@ -7,7 +7,7 @@ use polyad_io::{Mode, ReadOptions, RowValue};
 use polyad_tensor_core::{Matrix, MatrixRef};
 
 use super::shared::{ERROR, MISSING};
-use super::{evidence, later, scores};
+use super::{baseline, evidence, later};
 use crate::call::{Call, Optionally};
 use crate::charts;
 use crate::data::{Array, Dataset, Slices, Values, label_of};
@@ -171,7 +171,7 @@ impl<'a> Read<'a> {
     /// `error`, beside that of the best constant.
     fn errors(&self, error: f64) -> Report {
         let entries = Vec::from_iter(self.each.iter().map(Values::as_slice)).concat();
-        scores::errors(error, &entries)
+        baseline::errors(error, &entries)
     }
 
     /// The first index of a column in which no slice has a reading.

@@ -6,6 +6,7 @@ use polyad_io::ReadOptions;
 use polyad_tensor_core::{Matrix, Real, SparseTensor, Tensor};
 use serde_json::{Value, json};
 
+use super::loss::{LOSS, POISSON};
 use super::preprocessing::{CENTER, SCALE};
 use super::shared::{MISSING, Target};
 use super::sparse::OnEntries;
@@ -15,23 +16,8 @@ use crate::data::{AnyTensor, SparseArray};
 use crate::error::Usage;
 use crate::estimator::{Attribute, Fit, Origin};
 use crate::in_precision;
-use crate::param::{Param, Type};
 use crate::report::Report;
 use crate::schema::Schema;
-
-const POISSON: &str = "poisson";
-
-pub(super) const LOSS: Param = Param::new(
-    "loss",
-    "loss",
-    Type::Choice(&[("squares", ()), (POISSON, ())]),
-)
-.default("squares")
-.help(
-    "The loss that is minimised. The Poisson loss suits counts of events, and gives non-negative \
-     factors. By default its fit stops after 1000 steps, or once a step raises the log-likelihood \
-     by less than 1e-5 per event.",
-);
 
 pub(super) const LOG_LIKELIHOOD: Attribute = Attribute::new(
     "log_likelihood_",
@@ -39,15 +25,6 @@ pub(super) const LOG_LIKELIHOOD: Attribute = Attribute::new(
     Origin::Key("log_likelihood"),
 )
 .help("Under the Poisson loss, the mean natural log of the probability of a training event.");
-
-pub(super) fn is_asked(call: &Call) -> bool {
-    call.params[LOSS.name] == POISSON
-}
-
-pub(super) fn is_model(schema: &Schema) -> bool {
-    let loss = schema.params.get(LOSS.name);
-    loss.is_some_and(|loss| loss == POISSON)
-}
 
 pub(super) fn fit(call: &Call) -> Result<Fit> {
     let others = [

@@ -4,8 +4,9 @@ use anyhow::Result;
 use polyad_decomp::RobustPca;
 use polyad_tensor_core::Real;
 
+use super::baseline;
 use super::shared::{self, COMPONENTS, ERROR, FACTORS, MISSING, TENSOR, Target};
-use super::{cp, evidence, scores};
+use super::{cp, evidence};
 use crate::call::Call;
 use crate::data::Array;
 use crate::estimator::{Attribute, Estimator, Fit, Origin, Port};
@@ -77,7 +78,7 @@ fn solve<T: Real>(target: Target, x: Array<'_>, call: &Call) -> Result<Fit> {
             *entry = T::from_f64(f64::NAN);
         }
     }
-    let report = scores::errors(fit.error, inliers.as_slice())
+    let report = baseline::errors(fit.error, inliers.as_slice())
         .put("outlier_count", fit.outlier_count)
         .put("noise", fit.noise)
         .put("steps", fit.steps)

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use polyad_decomp::{Cp, Tucker};
 use polyad_tensor_core::{Real, SparseTensor, Tensor};
 
-use super::scores;
+use super::baseline;
 use crate::data::{SparseArray, cells};
 use crate::report::Report;
 
@@ -50,7 +50,7 @@ pub(super) trait OnEntries: Sized {
 /// The relative `error` of a model of `x`, beside that of the constant that fits it best.
 pub(super) fn errors<T: Real>(error: f64, x: &SparseTensor<T>, absent_are_gaps: bool) -> Report {
     let zeros = cells(x.shape()) - x.entry_count() as f64;
-    scores::errors_among_zeros(error, x.values(), if absent_are_gaps { 0.0 } else { zeros })
+    baseline::errors_among_zeros(error, x.values(), if absent_are_gaps { 0.0 } else { zeros })
 }
 
 impl OnEntries for Cp {

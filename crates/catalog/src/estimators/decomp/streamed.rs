@@ -5,8 +5,8 @@ use polyad_decomp::slabs::{Comparison, Slabs, Streamed};
 use polyad_decomp::{Cp, CpParams, Tucker, TuckerParams};
 use polyad_tensor_core::{Real, Tensor};
 
+use super::evidence;
 use super::shared::{MISSING, Target};
-use super::{cp, evidence};
 use crate::call::Call;
 use crate::data::explain_nan;
 use crate::error::Usage;
@@ -67,7 +67,7 @@ pub(super) fn cp<T: Real>(
     let consistency = fit.model.core_consistency_slabs(slabs)?;
     let search = search.as_ref().map(|search| &search.result);
     let report = errors(fit.error, &streamed)
-        .join(cp::findings(fit, consistency.result, call))
+        .join(evidence::findings(fit, consistency.result, call))
         .join(evidence::of_rank(search, call))
         .put("passes", streamed.passes + consistency.passes);
     Ok(target.conclude::<T>(streamed.result.model, report))

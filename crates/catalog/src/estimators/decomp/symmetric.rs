@@ -8,8 +8,8 @@ use polyad_io::Mode;
 use polyad_io::plot::Chart;
 use polyad_tensor_core::{Real, distance, vector};
 
-use super::scores;
 use super::shared::{self, COMPONENTS, ERROR, TENSOR, Target};
+use super::{baseline, scores};
 use crate::call::{Call, Optionally};
 use crate::data::{Alignment, Array, Dataset};
 use crate::estimator::{Attribute, Estimator, Fit, Origin};
@@ -119,7 +119,7 @@ fn solve<T: Real>(target: Target, x: Array<'_>, call: &Call) -> Result<Fit> {
                 / x.view().norm().max(f64::MIN_POSITIVE)
         }
     };
-    let report = scores::errors(error, x.as_slice())
+    let report = baseline::errors(error, x.as_slice())
         .put("steps", fit.steps)
         .put("stop", fit.stop.to_string());
     Ok(target.conclude::<T>(fit.model, report))

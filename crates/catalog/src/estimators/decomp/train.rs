@@ -6,8 +6,8 @@ use polyad_io::Mode;
 use polyad_io::plot::Chart;
 use polyad_tensor_core::Real;
 
-use super::scores;
 use super::shared::{self, ERROR, MAX_ERROR, RANKS, TENSOR, Target};
+use super::{baseline, scores};
 use crate::call::{Call, Optionally};
 use crate::data::{Array, Dataset};
 use crate::estimator::{Attribute, Estimator, Fit, Origin};
@@ -66,7 +66,7 @@ fn fit(call: &Call) -> Result<Fit> {
         let x = x.read::<T>()?;
         let fit = params.fit(x.view())?;
         let capped = call.is_given("max_error").then_some(fit.capped);
-        let report = scores::errors(fit.error, x.as_slice()).put("capped", capped);
+        let report = baseline::errors(fit.error, x.as_slice()).put("capped", capped);
         Ok(target.conclude::<T>(fit.model, report))
     })
 }

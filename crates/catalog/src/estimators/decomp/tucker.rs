@@ -5,6 +5,7 @@ use polyad_decomp::{Tucker, TuckerParams, TuckerStart};
 use polyad_io::plot::Chart;
 use polyad_tensor_core::{Matrix, Real, Tensor, TensorRef};
 
+use super::baseline;
 use super::scores::{self, Factored};
 use super::shared::{self, ERROR, FACTORS, MAX_ERROR, MISSING, RANKS, TENSOR, Target};
 use super::{evidence, preprocessing, sparse, streamed};
@@ -117,7 +118,7 @@ fn solve<T: Real>(
         let residuals = has_scores
             .then(|| fit.model.residuals(x.view()))
             .transpose()?;
-        Ok((scores::errors(fit.error, x.as_slice()), fit, residuals))
+        Ok((baseline::errors(fit.error, x.as_slice()), fit, residuals))
     };
     let (errors, fit, residuals) = match x {
         AnyTensor::Dense(x) => fit_dense(x)?,

@@ -11,10 +11,10 @@ use polyad_tensor_core::Precision;
 use polyad_tensor_core::passes::{Plan, Step};
 use serde::{Deserialize, Serialize};
 
-use super::shared::{self, ITERATION, from_array, per_component};
+use super::shared::{self, ITERATION, from_array};
 use super::spread::Spread;
 use crate::call::{Call, Optionally};
-use crate::data::{Array, Dataset};
+use crate::data::{Array, Dataset, per_component};
 use crate::error::Usage;
 use crate::estimator::{Attribute, Estimator, Fit, Origin, Port};
 use crate::estimators::samples::{self, SAMPLES, Samples, describe};

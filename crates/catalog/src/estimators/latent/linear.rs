@@ -5,10 +5,10 @@ use polyad_io::plot::Chart;
 use polyad_moments::{Cca, CcaParams, Moments, Pca, PcaParams};
 
 use super::moments::{self, BATCHES};
-use super::shared::{self, INVERTIBLE, MEAN, from_array, per_component};
+use super::shared::{self, INVERTIBLE, MEAN, from_array};
 use crate::call::{Call, Face, Optionally};
 use crate::charts;
-use crate::data::{Array, Dataset};
+use crate::data::{Array, Dataset, per_component};
 use crate::estimator::{Attribute, Estimator, Fit, Origin, Port};
 use crate::estimators::samples::{self, SAMPLES, Samples, describe, per_input};
 use crate::estimators::statistics::{self, FROM_STATS};

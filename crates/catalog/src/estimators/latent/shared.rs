@@ -50,11 +50,6 @@ pub(super) const fn components(origin: Origin) -> Attribute {
     )
 }
 
-/// A model's vector with an entry for each component.
-pub(super) fn per_component(name: &str, entries: &[f64]) -> Array<'static> {
-    Array::vector(entries).named(name).of_components()
-}
-
 /// How an iteration went. The command shows enough of the `spectrum` to judge the `count` by.
 pub(super) fn iteration(
     spectrum: &[f64],

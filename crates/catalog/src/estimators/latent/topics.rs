@@ -8,10 +8,10 @@ use polyad_moments::{Counts, LatentSums, TopicTree, Topics, TopicsFit, TopicsPar
 use polyad_tensor_core::passes::{Plan, Step};
 use serde_json::{Value, json};
 
-use super::shared::{self, ITERATION, STARTS, from_array, per_component};
+use super::shared::{self, ITERATION, STARTS, from_array};
 use crate::call::{Call, Optionally};
 use crate::charts;
-use crate::data::{Array, Bags, Dataset};
+use crate::data::{Array, Bags, Dataset, per_component};
 use crate::estimator::{Attribute, Estimator, Fit, Origin, Port};
 use crate::estimators::samples::per_input;
 use crate::model::{Kind, Model, Verb};

@@ -5,10 +5,10 @@ use polyad_io::plot::Chart;
 use polyad_moments::{GlmMixture, GlmMixtureParams, IndependentGaussian, Link};
 
 use super::labelled::{self, Labelled};
-use super::planted::{self, MAX_STEPS, START, STARTS, errors, listed};
+use super::planted::{self, MAX_STEPS, START, STARTS, errors};
 use crate::call::{Call, Optionally};
 use crate::charts;
-use crate::data::{Array, Dataset};
+use crate::data::{Array, Dataset, per_component};
 use crate::error::Usage;
 use crate::estimator::{Attribute, Estimator, Fit, Origin};
 use crate::estimators::samples::{self, Samples};
@@ -161,12 +161,12 @@ impl Model for GlmMixture {
     fn arrays(&self, schema: &Schema, _: bool) -> Result<Vec<Array<'static>>> {
         let inputs = schema.features(self.coefficients().cols());
         let mut arrays = vec![
-            listed("weights", self.weights()),
+            per_component("weights", self.weights()),
             Array::loadings("coefficients", self.coefficients(), inputs),
-            listed("biases", self.biases()),
+            per_component("biases", self.biases()),
         ];
         if !self.deviations().is_empty() {
-            arrays.push(listed("deviations", self.deviations()));
+            arrays.push(per_component("deviations", self.deviations()));
         }
         Ok(arrays)
     }

@@ -5,10 +5,10 @@ use polyad_io::plot::Chart;
 use polyad_moments::{Activation, Network, NetworkParams};
 
 use super::labelled::{self, Labelled};
-use super::planted::{self, MAX_STEPS, START, STARTS, errors, listed};
+use super::planted::{self, MAX_STEPS, START, STARTS, errors};
 use crate::call::{Call, Optionally};
 use crate::charts;
-use crate::data::{Array, Dataset};
+use crate::data::{Array, Dataset, per_component};
 use crate::estimator::{Attribute, Estimator, Fit, Origin};
 use crate::estimators::samples::{self, Samples};
 use crate::model::{Kind, Model, Verb};
@@ -118,8 +118,8 @@ impl Model for Network {
                 self.weights(),
                 schema.features(self.weights().cols()),
             ),
-            listed("biases", self.biases()),
-            listed("output_weights", self.output_weights()),
+            per_component("biases", self.biases()),
+            per_component("output_weights", self.output_weights()),
             Array::vector([self.intercept()]).named("intercept"),
         ])
     }

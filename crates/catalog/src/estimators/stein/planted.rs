@@ -62,8 +62,3 @@ pub(super) fn predictions(labels: Vec<f64>, schema: &Schema) -> Array<'static> {
     let column = schema.response_modes.get(1).cloned();
     Array::vector(labels).with_modes([Mode::default()].into_iter().chain(column).collect())
 }
-
-/// A model's array with an entry for each unit or component.
-pub(super) fn listed(name: &str, entries: &[f64]) -> Array<'static> {
-    Array::vector(entries).named(name).of_components()
-}

@@ -74,7 +74,7 @@ pub(super) fn describe(method: &str, symbols: usize, states: usize, parameters: 
 
 /// The sizes that a search `tried` with their errors, under these keys, unless there was none.
 pub(super) fn candidates(tried: &[(usize, f64)], [size, error]: [&str; 2]) -> Option<Value> {
-    let row = |candidate: &(usize, f64)| json!({ size: candidate.0, error: candidate.1 });
+    let row = |&(tried, found): &(usize, f64)| json!({ size: tried, error: found });
     (!tried.is_empty()).then(|| tried.iter().map(row).collect())
 }
 

@@ -157,8 +157,9 @@ impl Summed for Counting {
     }
 
     fn merge((hankel, tokens): &mut Self::Sums, other: &Self::Sums) -> Result<()> {
-        add(tokens, &other.1);
-        Ok(hankel.merge(&other.0)?)
+        let (other_hankel, other_tokens) = other;
+        add(tokens, other_tokens);
+        Ok(hankel.merge(other_hankel)?)
     }
 
     fn step(&self, (hankel, tokens): Self::Sums, call: &Call) -> Result<Step<Self, Fit>> {

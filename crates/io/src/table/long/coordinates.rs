@@ -5,11 +5,11 @@ use std::mem::{replace, take};
 use polyad_tensor_core::{Tensor, memory};
 use rustc_hash::FxHashMap;
 
-use super::RowValue;
 use super::axis::{Axis, Seen, fill_gaps};
 use crate::array::dates::{is_clock, is_date};
 use crate::array::loaded::Content;
 use crate::table::body::Body;
+use crate::table::row_value::RowValue;
 use crate::table::{DOCUMENTS, Table, WORDS, ambiguous, cell};
 use crate::{Error, ErrorKind, Labels, Positions, Result, Sparse};
 

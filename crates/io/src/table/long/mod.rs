@@ -5,11 +5,11 @@ mod coordinates;
 
 use polyad_tensor_core::MAX_ORDER;
 use rustc_hash::FxHashSet;
-use serde::{Deserialize, Serialize};
 
 use self::coordinates::Coordinates;
 use super::body::Body;
-use super::layout::distinct;
+use super::cell::distinct;
+use super::row_value::RowValue;
 use super::sheet::column;
 use super::{ambiguous, cell, note};
 use crate::array::dates::{is_clock, is_date};
@@ -18,16 +18,6 @@ use crate::{Error, ErrorKind, Result};
 
 /// Names of a second measure that goes with the one before it.
 const SPREADS: [&str; 5] = ["sd", "se", "std", "sem", "error"];
-
-/// What a row of a long table gives its entry.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum RowValue {
-    /// One more event.
-    Event,
-    /// The number in the column of this name.
-    Column(String),
-}
 
 /// The entries, if the table is said to be long or has that shape.
 pub(super) fn read(body: &Body, notes: &mut Vec<String>) -> Result<Option<Coordinates>> {
