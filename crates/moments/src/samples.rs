@@ -212,3 +212,8 @@ pub(crate) fn normalized(mut values: Vec<f64>) -> Vec<f64> {
     vector::scale(&mut values, total.recip());
     values
 }
+
+/// The entries of `parts`, one after another.
+pub(crate) fn flatten<const N: usize>(parts: [Matrix; N]) -> Vec<f64> {
+    parts.map(Matrix::into_vec).concat()
+}

@@ -3,6 +3,7 @@
 use polyad_decomp::ModeBasis;
 use polyad_tensor_core::{Matrix, Real, Stop, TensorRef};
 
+use crate::fitted::Fit;
 use crate::gaps::Gaps;
 use crate::kernel::KernelMatrix;
 use crate::params::{Choice, LONG_MODE, Settings};
@@ -10,32 +11,7 @@ use crate::problem::Problem;
 use crate::route::Route;
 use crate::search::{Scales, Splits};
 use crate::training::Training;
-use crate::{
-    Error, Folds, Kernel, Method, Params, Regressor, Result, Search, Subspaces, samples, search,
-};
-
-/// A fitted model, and what the fit found.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Fit<M = Regressor> {
-    /// The model, which tells the ranks, ridge and kernel that were given or chosen.
-    pub model: M,
-    /// The weighted sum of squared errors plus `ridge·‖W‖²`, accurate to the rounding of `‖Y‖²`.
-    pub objective: f64,
-    /// For HOLRR, where its subspaces came from.
-    pub subspaces: Option<Subspaces>,
-    /// The table of cross-validation, if anything was left to it.
-    pub search: Option<Search>,
-    /// The folds that it used: blocked, shuffled, forward or given.
-    pub folds: Option<Folds>,
-    /// Whether the inputs were scaled to unit variance. The ridge and the kernel then refer to the
-    /// scaled inputs.
-    pub standardized: bool,
-    /// The sweeps that filling gaps took.
-    pub sweeps: usize,
-    /// Why they stopped.
-    pub stop: Stop,
-}
+use crate::{Error, Kernel, Method, Params, Result, Search, Subspaces, samples, search};
 
 impl<E> Params<E> {
     /// Fits responses `y` to inputs `x`. Samples lie along mode 0 of both, and the other modes of
@@ -133,18 +109,6 @@ pub(crate) fn fit<T: Real>(
         }
     };
     Ok(fit.after(search))
-}
-
-impl Fit {
-    /// With the search that led to it, if any, and the folds of that.
-    pub(crate) fn after(self, search: Option<(Search, Folds)>) -> Self {
-        let (search, folds) = search.unzip();
-        Self {
-            search,
-            folds,
-            ..self
-        }
-    }
 }
 
 /// The published bases of the response modes that are too long for a Gram matrix, from a centred

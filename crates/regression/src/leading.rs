@@ -9,7 +9,7 @@ use polyad_tensor_core::{
 };
 
 use crate::Result;
-use crate::statistics::{mean_and_sums, weighted_sums};
+use crate::responses::{mean_and_sums, weighted_sums};
 
 /// The sample has one in so many responses, in runs that fill a line of the cache.
 const SPACING: usize = 32;

@@ -37,7 +37,9 @@
 mod cp;
 mod error;
 mod fit;
+mod fitted;
 mod gaps;
+mod inner_products;
 mod kernel;
 mod leading;
 mod map;
@@ -45,6 +47,7 @@ mod model;
 mod params;
 mod problem;
 mod reduction;
+mod responses;
 mod route;
 mod sample_gram;
 mod samples;
@@ -52,13 +55,14 @@ mod search;
 mod series;
 mod spectrum;
 mod statistics;
+mod sums;
 mod training;
 
 pub use cp::{
     ClassErrors, CpClassifier, CpFit, CpParams, CpRegressor, CpSearch, CpTrial, CpWeights,
 };
 pub use error::{Error, Result};
-pub use fit::Fit;
+pub use fitted::Fit;
 pub use kernel::Kernel;
 pub use model::{Method, Regressor, Score};
 pub use params::{Holrr, Params, Ridge, Rrr, Subspaces};

@@ -12,7 +12,7 @@ use crate::map::Map;
 use crate::model::Coefficients;
 use crate::params::{Choice, Settings};
 
-use crate::statistics::Responses;
+use crate::responses::Responses;
 use crate::{Error, Regressor, Result, Subspaces};
 
 const REFINING_SWEEPS: usize = 5;

@@ -8,9 +8,9 @@ use crate::leading::Leading;
 use crate::map::Map;
 use crate::params::{Choice, Settings};
 use crate::problem::Problem;
-use crate::route::Route;
+use crate::responses::{Responses, mean_and_sums, weighted_sums};
 use crate::spectrum::{self, Axes, inverse, strong_factor};
-use crate::statistics::{Responses, Sums, mean_and_sums, weighted_sums};
+use crate::sums::Sums;
 use crate::training::Training;
 use crate::{Kernel, Result, samples};
 
@@ -25,14 +25,6 @@ pub(crate) struct Reduction {
 }
 
 impl Reduction {
-    pub(crate) fn new<T: Real>(
-        settings: &Settings,
-        kernel: Kernel,
-        training: &Training<'_, T>,
-    ) -> Result<Self> {
-        Route::new(settings, kernel, training)?.reduce(settings, training)
-    }
-
     /// From fewer samples than inputs, without a matrix of inputs by inputs.
     pub(crate) fn of_few_samples<T: Real>(
         settings: &Settings,

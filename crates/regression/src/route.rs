@@ -2,11 +2,11 @@
 
 use polyad_tensor_core::Real;
 
+use crate::inner_products::SampleGram;
 use crate::kernel::KernelMatrix;
 use crate::params::{Choice, Settings};
 use crate::problem::Problem;
 use crate::reduction::{Reduction, Summable};
-use crate::sample_gram::SampleGram;
 use crate::training::Training;
 use crate::{Kernel, Result};
 
@@ -67,5 +67,15 @@ impl Route {
                 KernelMatrix::new(settings, *kernel, training)?.problem(settings, choice, training)
             }
         }
+    }
+}
+
+impl Reduction {
+    pub(crate) fn new<T: Real>(
+        settings: &Settings,
+        kernel: Kernel,
+        training: &Training<'_, T>,
+    ) -> Result<Self> {
+        Route::new(settings, kernel, training)?.reduce(settings, training)
     }
 }

@@ -9,13 +9,14 @@ use std::ops::Range;
 use polyad_tensor_core::parallel::{reduce, steps, vectorize};
 use polyad_tensor_core::{Matrix, Real, memory, vector};
 
+use crate::inner_products::{Columns, SampleGram};
 use crate::kernel::{Features, KernelMatrix};
 use crate::map::Map;
 use crate::params::{Choice, Settings};
 use crate::problem::Problem;
 use crate::reduction::{Reduction, input_scales};
+use crate::responses::{Responses, weighted_sums};
 use crate::spectrum::{self, strong_factor};
-use crate::statistics::{Responses, weighted_sums};
 use crate::training::Training;
 use crate::{Error, Result, samples};
 
@@ -23,25 +24,6 @@ use crate::{Error, Result, samples};
 const BAND_ENTRIES: usize = 200_000;
 /// A spectrum keeps enough digits down to this share of its largest value.
 const RESOLVED: f64 = 1e-8;
-
-#[derive(Clone)]
-pub(crate) struct SampleGram {
-    /// The inner products of the samples `(x − center)·scales`, without their weights.
-    matrix: Matrix,
-    columns: Columns,
-    /// The numbers of the samples in the caller's arrays.
-    rows: Vec<usize>,
-    intercept: bool,
-}
-
-/// What is known of each input.
-#[derive(Clone, Default)]
-struct Columns {
-    center: Vec<f64>,
-    scales: Vec<f64>,
-    /// Of the scaled inputs.
-    variances: Vec<f64>,
-}
 
 impl SampleGram {
     /// Of all of `training`, with the centre and the scales that its samples have under `weights`.
@@ -108,18 +90,6 @@ impl SampleGram {
             *weight *= f64::from(train.binary_search(row).is_ok());
         }
         Self::new(settings, training, &weights)
-    }
-
-    /// The inner products of the samples `rows` with the samples `columns`.
-    pub(crate) fn between(&self, rows: &[usize], columns: &[usize]) -> Result<Matrix> {
-        let places = |rows: &[usize]| {
-            let place = |row: &usize| self.rows.partition_point(|other| other < row);
-            Vec::from_iter(rows.iter().map(place))
-        };
-        let rows = places(rows);
-        let columns = places(columns);
-        let entry = |i: usize, j: usize| self.matrix[[rows[i], columns[j]]];
-        Ok(Matrix::from_fn(rows.len(), columns.len(), entry)?)
     }
 
     /// The reduction of the samples `train`, whose inputs are the inner products with them.

@@ -6,8 +6,9 @@ use std::sync::{Arc, OnceLock};
 use polyad_tensor_core::parallel::{grain, reduce};
 use polyad_tensor_core::{Matrix, Real, Tensor, TensorCow, TensorRef, memory, vector};
 
-use crate::sample_gram::SampleGram;
-use crate::statistics::{Responses, Sums, mean_and_sums};
+use crate::inner_products::SampleGram;
+use crate::responses::{Responses, mean_and_sums};
+use crate::sums::Sums;
 use crate::{Error, Result, samples};
 
 /// The samples that are hashed side by side.

@@ -10,12 +10,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fmt, fs};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use self::verdict::{Finding, Verdict};
 use crate::Experiment;
 use crate::data::DataSet;
-use crate::outcome::{Block, Check, Evidence, Outcome, talks};
+use crate::outcome::{Block, Check, Evidence, Outcome};
 
 /// All the experiments of one command.
 pub(crate) struct Report {
@@ -84,28 +83,6 @@ impl Report {
 
     fn with(&self, status: Status) -> impl Iterator<Item = &Run> {
         self.runs.iter().filter(move |run| run.status() == status)
-    }
-
-    /// What the run found out about each claim of the talks.
-    fn findings(&self) -> impl Iterator<Item = Finding<'_>> {
-        talks::claims().map(|claim| Finding::new(claim, self))
-    }
-
-    /// The verdicts on the talks' claims, counted in a sentence.
-    fn claims_line(&self) -> String {
-        let verdicts = Vec::from_iter(self.findings().map(|finding| finding.verdict()));
-        let [hold, refuted, undecided, unmeasured] =
-            Verdict::ALL.map(|kind| verdicts.iter().filter(|&&verdict| verdict == kind).count());
-        let caveat = if self.quick {
-            " A quick run has smaller problems, so a full run may give other verdicts."
-        } else {
-            ""
-        };
-        format!(
-            "The talks' {} claims: {hold} holding, {refuted} not holding, {undecided} undecided in \
-             this run, {unmeasured} without an experiment.{caveat}",
-            verdicts.len()
-        )
     }
 
     /// What decides the exit status, counted in a line.
@@ -203,6 +180,7 @@ mod tests {
     use polyad_tensor_core::TensorRef;
 
     use super::*;
+    use crate::outcome::talks;
     use crate::outcome::{Bound, Gallery, Picture, Table, fixed, row};
 
     const TAG: &str = "<blink a=\"b\">&";

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use super::{Report, Run};
-use crate::outcome::Check;
 use crate::outcome::talks::{CheckedBy, Claim};
+use crate::outcome::{Check, talks};
 
 #[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -109,6 +109,30 @@ fn is_complete(run: &Run, claim: &Claim) -> bool {
             .any(|evidence| evidence.claim == claim)
             && !outcome.left_out.contains(&claim)
     })
+}
+
+impl Report {
+    /// What the run found out about each claim of the talks.
+    pub(super) fn findings(&self) -> impl Iterator<Item = Finding<'_>> {
+        talks::claims().map(|claim| Finding::new(claim, self))
+    }
+
+    /// The verdicts on the talks' claims, counted in a sentence.
+    pub(super) fn claims_line(&self) -> String {
+        let verdicts = Vec::from_iter(self.findings().map(|finding| finding.verdict()));
+        let [hold, refuted, undecided, unmeasured] =
+            Verdict::ALL.map(|kind| verdicts.iter().filter(|&&verdict| verdict == kind).count());
+        let caveat = if self.quick {
+            " A quick run has smaller problems, so a full run may give other verdicts."
+        } else {
+            ""
+        };
+        format!(
+            "The talks' {} claims: {hold} holding, {refuted} not holding, {undecided} undecided in \
+             this run, {unmeasured} without an experiment.{caveat}",
+            verdicts.len()
+        )
+    }
 }
 
 #[cfg(test)]

@@ -1,3 +1,5 @@
+//! The parameters of a linear 2-RNN, and the fit that they start.
+
 use std::collections::BTreeMap;
 
 use polyad_optim::{Lbfgs, Minimum};

@@ -1,8 +1,12 @@
+//! A classifier with a linear head on Stein features.
+
 use polyad_tensor_core::{Matrix, MatrixRef, record};
 
+use super::expansion::expand;
 use super::extract::DIMENSIONS;
-use super::head::{Training, likeliest};
+use super::head::likeliest;
 use super::search::Judge;
+use super::training::Training;
 use crate::error::check_model;
 use crate::score::Inputs;
 use crate::{
@@ -10,10 +14,6 @@ use crate::{
     ScoreFunction, SteinFeatures, SteinFeaturesParams, samples,
 };
 
-/// The scales at which the whitened input and the posteriors join the features. They decide how
-/// hard the ridge presses on each.
-const INPUT_SCALE: f64 = 0.3;
-const POSTERIOR_SCALE: f64 = 3.0;
 /// The mixture of the posteriors need only find regions, so it is blurred and stopped early.
 const MIXTURE_RIDGE: f64 = 0.1;
 const MIXTURE_STEPS: usize = 10;
@@ -179,30 +179,6 @@ impl SteinClassifierParams {
             head,
         }))
     }
-}
-
-/// All that the head sees of a panel.
-pub(super) fn expand(
-    features: &SteinFeatures,
-    mixture: Option<&GaussianMixture>,
-    x: MatrixRef<'_>,
-) -> Result<Matrix> {
-    let z = features.whitening.apply(x)?;
-    let posteriors = mixture.map_or(Ok(Matrix::zeros(z.rows(), 0)?), |mixture| {
-        mixture
-            .density()?
-            .at(z.view())
-            .map(|found| found.posteriors)
-    })?;
-    // Posteriors far below rounding would be slow subnormal numbers once they are multiplied.
-    let posteriors = samples::mapped(posteriors, |p| {
-        if p > 1e-30 { POSTERIOR_SCALE * p } else { 0.0 }
-    });
-    Ok(samples::beside(&[
-        &features.bent(&z)?,
-        &samples::mapped(z, |z| INPUT_SCALE * z),
-        &posteriors,
-    ])?)
 }
 
 impl SteinClassifier {

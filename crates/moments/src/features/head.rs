@@ -1,12 +1,11 @@
 //! Linear classifiers, on features that are computed a panel at a time.
 
-use std::ops::Range;
-
 use polyad_tensor_core::{Matrix, MatrixRef, Observer, record, vector};
 use serde::{Deserialize, Serialize};
 
 use super::softmax;
 use super::summary::Summary;
+use super::training::Training;
 use crate::error::{check_model, check_parameter};
 use crate::{Labels, Pca, Reported, Result, samples};
 
@@ -84,13 +83,6 @@ pub struct LinearClassifierParams {
     pub(super) ridge: Option<f64>,
     max_steps: usize,
     observer: Observer,
-}
-
-/// The features of any rows of the samples, and the labels of all.
-pub(crate) struct Training<'a> {
-    pub features: &'a (dyn Fn(Range<usize>) -> Result<Matrix> + Sync),
-    /// Numbers serve a search only, and always get the ridge head.
-    pub labels: Labels<'a>,
 }
 
 impl LinearClassifierParams {

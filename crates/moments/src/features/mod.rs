@@ -2,6 +2,7 @@
 
 mod classifier;
 mod directions;
+mod expansion;
 mod extract;
 mod folds;
 mod head;
@@ -10,16 +11,18 @@ mod record;
 mod search;
 mod softmax;
 mod summary;
+mod training;
 mod whitening;
 
 pub use classifier::{SteinClassifier, SteinClassifierParams};
 pub(crate) use folds::{Part, sample_rows};
+pub(crate) use head::likeliest;
 pub use head::{ClassScore, Head, LinearClassifier, LinearClassifierParams};
-pub(crate) use head::{Training, likeliest};
 pub use params::{Directions, SteinFeaturesParams};
 use polyad_tensor_core::{Matrix, MatrixRef};
 use serde::{Deserialize, Serialize};
 pub(crate) use summary::Summary;
+pub(crate) use training::Training;
 
 use crate::{Projection, Result, samples};
 

@@ -9,10 +9,10 @@ use std::sync::OnceLock;
 use polyad_tensor_core::{Matrix, MatrixRef, Observer, vector};
 use rayon::prelude::*;
 
-use super::classifier::expand;
+use super::expansion::expand;
 use super::extract::Count;
 use super::folds::Part;
-use super::head::Training;
+use super::training::Training;
 use super::whitening::Axes;
 use crate::score::Inputs;
 use crate::{

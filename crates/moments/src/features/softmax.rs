@@ -4,8 +4,8 @@ use polyad_optim::{Lbfgs, softmax_cross_entropy};
 use polyad_tensor_core::linalg::Cholesky;
 use polyad_tensor_core::{self as tensor_core, Matrix, MatrixRef, Observer, Precision, vector};
 
-use super::head::Training;
 use super::summary::Summary;
+use super::training::Training;
 use crate::{Error, Reported, Result, samples};
 
 /// About the mean of `p·(1 − p)` at a good fit. Times the features' covariance, it stands in for

@@ -4,7 +4,7 @@ use polyad_tensor_core::linalg::{Cholesky, symmetric_eigen};
 use polyad_tensor_core::parallel::steps;
 use polyad_tensor_core::{Matrix, Observer, memory, vector};
 
-use super::head::Training;
+use super::training::Training;
 use crate::{Error, Labels, Moments, Result, samples};
 
 /// The entries of features that are held at once.

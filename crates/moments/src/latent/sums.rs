@@ -1,3 +1,5 @@
+//! The mergeable sums of one pass of a latent model.
+
 use polyad_tensor_core::passes::{Statistics, Update};
 use polyad_tensor_core::{Matrix, MatrixRef, record};
 use serde::{Deserialize, Serialize};
@@ -189,11 +191,6 @@ impl LatentSums {
                 .expect("the lengths were checked")
         }))
     }
-}
-
-/// The entries of `parts`, one after another.
-pub(super) fn flatten<const N: usize>(parts: [Matrix; N]) -> Vec<f64> {
-    parts.map(Matrix::into_vec).concat()
 }
 
 impl Statistics for LatentSums {

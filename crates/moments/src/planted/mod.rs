@@ -98,16 +98,36 @@ fn whitened_once(x: MatrixRef<'_>, whitening: &Projection) -> Result<Option<(Mat
     Ok(Some((whitening.transform(x)?, identity)))
 }
 
+/// The mean and the deviation by which labels are standardised.
+#[derive(Clone, Copy)]
+struct LabelScale {
+    mean: f64,
+    deviation: f64,
+}
+
+impl LabelScale {
+    /// Leaves labels as they are.
+    const UNIT: Self = Self {
+        mean: 0.0,
+        deviation: 1.0,
+    };
+
+    fn standardize(self, label: f64) -> f64 {
+        (label - self.mean) / self.deviation
+    }
+}
+
 /// Checks one label for each row of `x`, and returns their mean and deviation.
-fn measure_labels(x: MatrixRef<'_>, y: &[f64]) -> Result<(f64, f64)> {
+fn measure_labels(x: MatrixRef<'_>, y: &[f64]) -> Result<LabelScale> {
     crate::samples::check(x)?;
     Labels::from(y).check(x.rows())?;
     Labels::from(y).check_varied()?;
     let moments = Moments::of(2, MatrixRef::from_row(y).t())?;
     match moments.covariance()?[[0, 0]] {
-        variance if variance.is_normal() && variance > 0.0 => {
-            Ok((moments.mean()?[0], variance.sqrt()))
-        }
+        variance if variance.is_normal() && variance > 0.0 => Ok(LabelScale {
+            mean: moments.mean()?[0],
+            deviation: variance.sqrt(),
+        }),
         _ => Err(crate::Error::Constant { what: "labels" }),
     }
 }

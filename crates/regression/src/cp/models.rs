@@ -3,14 +3,14 @@
 use polyad_optim::softmax;
 use polyad_tensor_core::{MAX_ORDER, Matrix, Real, Tensor, TensorRef, record};
 
-use super::{CpParams, CpWeights};
+use super::CpWeights;
 use crate::model::Tally;
 use crate::{Error, Result, Score, samples};
 
 /// Regression from tensors to numbers: `yₖ = ⟨Wₖ, X⟩ + bₖ`, where `W` has low CP rank.
 ///
 /// An image of `I × J` pixels then needs about `rank · (I + J)` weights in place of `I · J`, and
-/// so far fewer samples. [`CpParams`] has the objective.
+/// so far fewer samples. [`CpParams`](crate::cp::CpParams) has the objective.
 ///
 /// ```
 /// use polyad_regression::CpRegressor;
@@ -41,11 +41,6 @@ record!(CpRegressor {
 } => CpRegressor::new);
 
 impl CpRegressor {
-    /// The default parameters, under which the rank and the ridge are cross-validated.
-    pub fn params() -> CpParams<Self> {
-        CpParams::new()
-    }
-
     pub(super) fn new(
         weights: CpWeights,
         response_shape: Vec<usize>,
@@ -115,7 +110,7 @@ impl CpRegressor {
 /// Logistic regression from tensors to classes, with weights of low CP rank.
 ///
 /// Two classes have one output, the log-odds of the second. More classes have an output each, and
-/// their probabilities are its softmax. [`CpParams`] has the objective.
+/// their probabilities are its softmax. [`CpParams`](crate::cp::CpParams) has the objective.
 ///
 /// ```
 /// use polyad_regression::CpClassifier;
@@ -152,11 +147,6 @@ pub struct ClassErrors {
 }
 
 impl CpClassifier {
-    /// The default parameters, under which the rank and the ridge are cross-validated.
-    pub fn params() -> CpParams<Self> {
-        CpParams::new()
-    }
-
     pub(super) fn new(weights: CpWeights, commonest: u32) -> Result<Self> {
         let model = Self { weights, commonest };
         if model.weights.output_count() == 2 || commonest as usize >= model.class_count() {

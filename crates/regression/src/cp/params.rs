@@ -310,3 +310,17 @@ impl CpParams<CpClassifier> {
         .map(|weights| CpClassifier::new(weights, commonest.unwrap_or(0) as u32))
     }
 }
+
+impl CpRegressor {
+    /// The default parameters, under which the rank and the ridge are cross-validated.
+    pub fn params() -> CpParams<Self> {
+        CpParams::new()
+    }
+}
+
+impl CpClassifier {
+    /// The default parameters, under which the rank and the ridge are cross-validated.
+    pub fn params() -> CpParams<Self> {
+        CpParams::new()
+    }
+}

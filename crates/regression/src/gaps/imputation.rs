@@ -9,13 +9,24 @@ use super::Gaps;
 use crate::params::{Choice, Settings};
 use crate::problem::Problem;
 use crate::reduction::Reduction;
-use crate::statistics::weighted_sums;
+use crate::responses::weighted_sums;
 use crate::training::Training;
 use crate::{Fit, Method, Result, samples};
 
 /// The most sweeps, and the share of the responses' spread by which the fills may still move.
 pub(super) const FINAL: (usize, f64) = (5000, 1e-10);
 pub(super) const ROUGH: (usize, f64) = (200, 1e-4);
+
+impl<T: Real> Gaps<T> {
+    pub(crate) fn fit(
+        &self,
+        settings: &Settings,
+        choice: &Choice,
+        training: &Training<'_, T>,
+    ) -> Result<Fit> {
+        impute(self, settings, choice, training, FINAL)
+    }
+}
 
 /// Fits `training`, whose responses hold a first guess in their gaps.
 pub(super) fn impute<T: Real>(

@@ -7,11 +7,8 @@ use std::collections::HashMap;
 
 use polyad_tensor_core::{Real, Tensor, TensorRef};
 
-use self::imputation::{FINAL, impute};
-use crate::params::{Choice, Settings};
-use crate::search::Splits;
 use crate::training::Training;
-use crate::{Error, Fit, Result, Search, samples};
+use crate::{Error, Result, samples};
 
 pub(crate) struct Gaps<T: Real> {
     observed: Vec<bool>,
@@ -65,9 +62,12 @@ impl<T: Real> Gaps<T> {
                 .iter()
                 .zip(self.mask(row))
                 .zip(&mut sums);
-            entries
-                .filter(|((_, observed), _)| **observed)
-                .for_each(|((value, _), sum)| *sum = (sum.0 + value.to_f64(), sum.1 + 1.0));
+            entries.filter(|((_, observed), _)| **observed).for_each(
+                |((value, _), (sum, count))| {
+                    *sum += value.to_f64();
+                    *count += 1.0;
+                },
+            );
         }
         sums.into_iter()
             .map(|(sum, count)| (count > 0.0).then(|| sum / count))
@@ -120,23 +120,5 @@ impl<T: Real> Gaps<T> {
             .filter(|&j| self.mask(a)[j] && self.mask(b)[j])
             .peekable();
         shared.peek().is_some() && shared.all(|j| value(a, j) == value(b, j))
-    }
-
-    pub(crate) fn search(
-        &self,
-        settings: &Settings,
-        training: &Training<'_, T>,
-        splits: &Splits,
-    ) -> Result<Search> {
-        validation::search(self, settings, training, splits)
-    }
-
-    pub(crate) fn fit(
-        &self,
-        settings: &Settings,
-        choice: &Choice,
-        training: &Training<'_, T>,
-    ) -> Result<Fit> {
-        impute(self, settings, choice, training, FINAL)
     }
 }

@@ -20,67 +20,71 @@ const STEPS: usize = 12;
 /// A step must lower the error by this share.
 const GAIN: f64 = 1e-3;
 
-pub(super) fn search<T: Real>(
-    gaps: &Gaps<T>,
-    settings: &Settings,
-    training: &Training<'_, T>,
-    splits: &Splits,
-) -> Result<Search> {
-    let splits = splits.iter().collect();
-    let mut validation = Validation {
-        gaps,
-        settings,
-        training,
-        splits,
-        measured: Vec::new(),
-    };
-    let (baseline, mut folds) = validation.complete(None)?;
-    for _ in 0..ROUNDS {
-        let choice = validation.propose(&folds)?;
-        let Some(completed) = validation.measure(choice)? else {
-            break;
+impl<T: Real> Gaps<T> {
+    pub(crate) fn search(
+        &self,
+        settings: &Settings,
+        training: &Training<'_, T>,
+        splits: &Splits,
+    ) -> Result<Search> {
+        let splits = splits.iter().collect();
+        let mut validation = Validation {
+            gaps: self,
+            settings,
+            training,
+            splits,
+            measured: Vec::new(),
         };
-        folds = completed;
-    }
-    if settings.ridge.is_none() && settings.ridge_grid.is_none() {
-        for factor in [10.0, 0.1, 3.0, 1.0 / 3.0] {
-            validation.walk(|choice| choice.ridge *= factor)?;
+        let (baseline, mut folds) = validation.complete(None)?;
+        for _ in 0..ROUNDS {
+            let choice = validation.propose(&folds)?;
+            let Some(completed) = validation.measure(choice)? else {
+                break;
+            };
+            folds = completed;
         }
-    }
-    if settings.ranks.is_none() {
-        for mode in 0..validation.best().0.ranks.len() {
-            validation.walk(|choice| choice.ranks[mode] = (choice.ranks[mode] * 4 / 5).max(1))?;
+        if settings.ridge.is_none() && settings.ridge_grid.is_none() {
+            for factor in [10.0, 0.1, 3.0, 1.0 / 3.0] {
+                validation.walk(|choice| choice.ridge *= factor)?;
+            }
         }
+        if settings.ranks.is_none() {
+            for mode in 0..validation.best().0.ranks.len() {
+                validation
+                    .walk(|choice| choice.ranks[mode] = (choice.ranks[mode] * 4 / 5).max(1))?;
+            }
+        }
+        let trial = |(
+            Choice {
+                ranks,
+                ridge,
+                subspaces,
+                kernel,
+            },
+            error,
+        ): (Choice, f64)| {
+            let is_last =
+                |index: &[usize]| index.iter().zip(&ranks).all(|(i, rank)| i + 1 == *rank);
+            Ok(Trial {
+                kernel,
+                ridge,
+                subspaces,
+                errors: Tensor::from_fn(
+                    &ranks,
+                    |index| if is_last(index) { error } else { f64::NAN },
+                )?,
+            })
+        };
+        Ok(Search::new(
+            validation
+                .measured
+                .into_iter()
+                .map(trial)
+                .collect::<Result<_>>()?,
+            baseline,
+            true,
+        ))
     }
-    let trial = |(
-        Choice {
-            ranks,
-            ridge,
-            subspaces,
-            kernel,
-        },
-        error,
-    ): (Choice, f64)| {
-        let is_last = |index: &[usize]| index.iter().zip(&ranks).all(|(i, rank)| i + 1 == *rank);
-        Ok(Trial {
-            kernel,
-            ridge,
-            subspaces,
-            errors: Tensor::from_fn(
-                &ranks,
-                |index| if is_last(index) { error } else { f64::NAN },
-            )?,
-        })
-    };
-    Ok(Search::new(
-        validation
-            .measured
-            .into_iter()
-            .map(trial)
-            .collect::<Result<_>>()?,
-        baseline,
-        true,
-    ))
 }
 
 struct Validation<'a, T: Real> {
@@ -163,8 +167,8 @@ impl<T: Real> Validation<'_, T> {
             .par_iter()
             .map(|split| self.complete_fold(choice, split))
             .collect::<Result<Vec<_>>>()?;
-        let (squares, weight) = folds.iter().fold((0.0, 0.0), |sum, fold| {
-            (sum.0 + fold.squares, sum.1 + fold.weight)
+        let (squares, weight) = folds.iter().fold((0.0, 0.0), |(squares, weight), fold| {
+            (squares + fold.squares, weight + fold.weight)
         });
         Ok((squares / f64::max(weight, f64::MIN_POSITIVE), folds))
     }

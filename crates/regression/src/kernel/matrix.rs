@@ -11,9 +11,9 @@ use crate::map::Map;
 use crate::params::{Choice, Settings};
 use crate::problem::Problem;
 use crate::reduction::Reduction;
+use crate::responses::weighted_sums;
 use crate::samples::roots;
 use crate::spectrum::{self, Axes, inverse};
-use crate::statistics::weighted_sums;
 use crate::training::Training;
 use crate::{Error, Kernel, Result, samples};
 

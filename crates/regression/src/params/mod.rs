@@ -2,11 +2,11 @@
 
 mod settings;
 
-use std::fmt;
 use std::marker::PhantomData;
 
 use polyad_tensor_core::Observer;
 
+pub use settings::Subspaces;
 pub(crate) use settings::{Choice, LONG_MODE, Settings};
 
 use crate::{Folds, Kernel, Method, Split};
@@ -64,26 +64,6 @@ pub struct Holrr;
 pub struct Params<E> {
     pub(crate) settings: Settings,
     estimator: PhantomData<E>,
-}
-
-/// Where HOLRR finds the subspace of each response mode.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Subspaces {
-    /// In the responses, as published.
-    Responses,
-    /// In the values that ridge regression fits. Noise that the inputs do not explain then counts
-    /// for much less, and the bound of `p + 1` holds for the excess over ridge's objective alone.
-    Fitted,
-}
-
-impl fmt::Display for Subspaces {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Responses => "responses",
-            Self::Fitted => "fitted",
-        })
-    }
 }
 
 impl Ridge {

@@ -1,14 +1,35 @@
 //! The parameters as the solvers see them.
 
+use std::fmt;
 use std::sync::Arc;
 
 use polyad_tensor_core::Observer;
 
 use crate::error::check_parameter;
-use crate::{Error, Folds, Kernel, Method, Result, Split, Subspaces};
+use crate::{Error, Folds, Kernel, Method, Result, Split};
 
 /// Beyond this size, a response mode's Gram matrix is avoided.
 pub(crate) const LONG_MODE: usize = 1024;
+
+/// Where HOLRR finds the subspace of each response mode.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Subspaces {
+    /// In the responses, as published.
+    Responses,
+    /// In the values that ridge regression fits. Noise that the inputs do not explain then counts
+    /// for much less, and the bound of `p + 1` holds for the excess over ridge's objective alone.
+    Fitted,
+}
+
+impl fmt::Display for Subspaces {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Responses => "responses",
+            Self::Fitted => "fitted",
+        })
+    }
+}
 
 #[derive(Debug, Clone)]
 pub(crate) struct Settings {
@@ -189,5 +210,16 @@ impl Settings {
             .enumerate()
             .map(|mode| self.may_use_grams() && compressed(mode))
             .collect()
+    }
+}
+
+impl Folds {
+    pub(crate) fn check(self) -> Result<()> {
+        check_parameter(
+            "the number of folds",
+            self.count() as f64,
+            self.parts() >= 2 || self == Self::Given(1),
+            "at least 2, or 1 forward in time",
+        )
     }
 }

@@ -13,12 +13,13 @@ use polyad_tensor_core::{
     Matrix, Real, Tensor, TensorRef, mode_gram, mode_product, mode_products, vector,
 };
 
+use crate::inner_products::SampleGram;
 use crate::params::Settings;
 use crate::problem::response_basis;
 use crate::reduction::{Reduction, Summable};
-use crate::sample_gram::SampleGram;
+use crate::responses::Responses;
 use crate::spectrum::damping;
-use crate::statistics::{Responses, Sums};
+use crate::sums::Sums;
 use crate::training::Training;
 use crate::{Kernel, Result, Split, Subspaces, samples};
 

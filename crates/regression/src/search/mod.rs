@@ -7,6 +7,7 @@ mod grid;
 mod order;
 mod scaling;
 mod split;
+mod splits;
 mod survey;
 
 use polyad_tensor_core::{Real, Tensor};
@@ -14,18 +15,19 @@ use rayon::prelude::*;
 
 pub(crate) use copies::{Copies, count_distinct};
 pub(crate) use fold::Fold;
+pub(crate) use folds::DEFAULT_FOLDS;
 pub use folds::Folds;
-pub(crate) use folds::{DEFAULT_FOLDS, Splits};
 pub(crate) use grid::explore;
 pub(crate) use scaling::Scales;
 pub use split::Split;
+pub(crate) use splits::Splits;
 pub(crate) use survey::Survey;
 
+use crate::inner_products::SampleGram;
 use crate::params::{Choice, Settings};
 use crate::reduction::Summable;
 use crate::route::Route;
-use crate::sample_gram::SampleGram;
-use crate::statistics::Sums;
+use crate::sums::Sums;
 use crate::training::Training;
 use crate::{Kernel, Result, Subspaces};
 
@@ -107,11 +109,13 @@ impl Search {
         };
         let tied = entries().filter(|&(.., error)| error <= least + TIE * baseline);
         let (best, position, _) = tied
-            .min_by(|a, b| {
-                size(a.0, a.1)
-                    .cmp(&size(b.0, b.1))
-                    .then(a.2.total_cmp(&b.2))
-            })
+            .min_by(
+                |&(trial, position, error), &(rival, its_position, its_error)| {
+                    size(trial, position)
+                        .cmp(&size(rival, its_position))
+                        .then(error.total_cmp(&its_error))
+                },
+            )
             .unwrap_or_default();
         Self {
             trials,

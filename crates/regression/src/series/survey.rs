@@ -152,15 +152,17 @@ struct Fold {
 
 /// The least held-out error of the first `inputs`, and the ridge that has it.
 fn least_error(folds: &[Fold], inputs: usize) -> Result<(f64, f64)> {
-    let mut best = (f64::INFINITY, RIDGES[0]);
+    let mut least = f64::INFINITY;
+    let mut best_ridge = RIDGES[0];
     for ridge in RIDGES {
         let error = |fold: &Fold| fold.test.error(&fold.train.solve(inputs, ridge)?);
         let error: f64 = folds.iter().map(error).sum::<Result<f64>>()?;
-        if error < best.0 {
-            best = (error, ridge);
+        if error < least {
+            least = error;
+            best_ridge = ridge;
         }
     }
-    Ok(best)
+    Ok((least, best_ridge))
 }
 
 /// The first of `candidates`, which grow, whose error is nearly the least.

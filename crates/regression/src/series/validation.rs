@@ -9,7 +9,7 @@ use super::season::Seasonality;
 use crate::params::Settings;
 use crate::reduction::Summable;
 use crate::search::{self, Fold, Split, Splits};
-use crate::statistics::Sums;
+use crate::sums::Sums;
 use crate::training::Training;
 use crate::{Kernel, Result, Search};
 

@@ -2,25 +2,23 @@
 
 mod pass;
 mod record;
-mod responses;
 mod stream;
-mod sums;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
 
 use polyad_tensor_core::passes::{self, Plan, Step, Update};
-use polyad_tensor_core::{Real, TensorRef, vector};
+use polyad_tensor_core::{MatrixRef, Real, Tensor, TensorRef, distance, mode_product, vector};
 use serde::{Deserialize, Serialize};
 
 pub use pass::Pass;
-pub(crate) use responses::{Responses, mean_and_sums, weighted_sums};
 pub use stream::Stream;
-pub(crate) use sums::Sums;
 
 use crate::fit::conclude;
 use crate::reduction::Summable;
+use crate::responses::Responses;
 use crate::search::{self, DEFAULT_FOLDS, Scales, Survey, count_distinct};
+use crate::sums::Sums;
 use crate::training::Training;
 use crate::{Error, Fit, Folds, Kernel, Params, Regressor, Result, samples};
 
@@ -396,5 +394,37 @@ impl<E> Plan for Params<E> {
 
     fn step(self, statistics: Statistics) -> Result<Step<Self, Fit>> {
         self.fit_statistics(&statistics).map(Step::Done)
+    }
+}
+
+impl Sums {
+    /// The RMSE of a linear `model`, and that of its mean training response.
+    pub(crate) fn rmse(&self, model: &Regressor) -> Result<(f64, f64)> {
+        if model.kernel() != Kernel::Linear {
+            return Err(Error::Unsupported(
+                "statistics do not keep the samples that a kernel needs",
+            ));
+        }
+        let (coefficients, Responses { mean, squares, .. }) =
+            (model.coefficients()?, &self.responses);
+        let mut slope = mode_product(coefficients.view(), self.input_gram.view(), 0)?;
+        vector::add_scaled(slope.as_mut_slice(), -2.0, self.cross.as_slice());
+        let at_mean = model
+            .predict_rows::<f64>(MatrixRef::from_row(&self.input_mean).to_matrix())?
+            .reshape(mean.shape())?;
+        let rmse = |spread: f64, level: &Tensor| -> Result<f64> {
+            Ok(
+                ((spread.max(0.0) / self.weight + distance(level.view(), mean.view())?.powi(2))
+                    / mean.len() as f64)
+                    .sqrt(),
+            )
+        };
+        Ok((
+            rmse(
+                squares + vector::dot(slope.as_slice(), coefficients.as_slice()),
+                &at_mean,
+            )?,
+            rmse(*squares, &model.mean)?,
+        ))
     }
 }

@@ -3,7 +3,8 @@
 use polyad_tensor_core::{Matrix, Tensor};
 use serde::{Deserialize, Serialize};
 
-use super::{Responses, Sums};
+use crate::responses::Responses;
+use crate::sums::Sums;
 use crate::{Error, Statistics};
 
 #[derive(Serialize, Deserialize)]

@@ -1,3 +1,5 @@
+//! The non-linear weighted automaton, and its fit.
+
 use polyad_tensor_core::{Observer, Random};
 use serde::{Deserialize, Serialize};
 

@@ -1,3 +1,5 @@
+//! The recurrent network, and its fit.
+
 use polyad_optim::{Activation, Mlp};
 use polyad_tensor_core::{Matrix, Observer, Random};
 use serde::{Deserialize, Serialize};

@@ -6,10 +6,11 @@ use polyad_tensor_core::{Matrix, MatrixRef, Random, Stop, linalg, vector};
 
 use super::{Ica, IcaFit, IcaParams};
 use crate::error::{check_not_negative, check_positive, check_supported};
-use crate::latent::sums::{Task, flatten};
+use crate::latent::sums::Task;
 use crate::latent::{SPARE, run};
 use crate::linear::principal::{self, FEW_COLUMNS};
 use crate::linear::{Span, Whitened, orient};
+use crate::samples::flatten;
 use crate::{Error, LatentSums, Moments, Pca, Projection, Result, samples};
 
 /// [`Ica`] of samples that come in batches or lie in several places. Its sums take rows.

@@ -6,7 +6,7 @@ use polyad_tensor_core::{Matrix, vector};
 
 use super::density::Panel;
 use super::kinds::Shape;
-use super::pass::{Rows, Summed, add_powers, panel_rows};
+use super::rows::{Rows, Summed, add_powers, panel_rows};
 use super::sample::Sample;
 use super::{Model, ranges};
 use crate::score::claimed;
@@ -97,14 +97,17 @@ pub(super) fn terms(model: &Model, rows: Rows<'_>) -> Result<Summed<4>> {
     rows.sum(shapes, |rows, weights, sums| {
         let panel = density.panel(rows)?;
         let mut found = density.expect(&panel)?;
-        let totals = sums[3].as_mut_slice();
-        totals[0] += vector::dot(&found.logs, weights);
+        let [.., totals] = sums;
+        let [log_likelihood, void_weight] = totals.as_mut_slice() else {
+            unreachable!("there are two totals")
+        };
+        *log_likelihood += vector::dot(&found.logs, weights);
         if model.is_signed() {
             for (share, weight) in density.signed_shares(&found.posteriors).iter().zip(weights) {
                 if *share > 0.0 {
-                    totals[0] += weight * share.ln();
+                    *log_likelihood += weight * share.ln();
                 } else {
-                    totals[1] += weight;
+                    *void_weight += weight;
                 }
             }
         }
@@ -124,15 +127,17 @@ impl Tally {
     }
 
     fn new([masses, firsts, seconds, totals]: [Matrix; 4]) -> Self {
-        let has_void = totals[[0, 1]] > 0.0;
+        let &[log_likelihood, void_weight] = totals.as_slice() else {
+            unreachable!("there are two totals")
+        };
         Self {
             masses: masses.into_vec(),
             firsts,
             seconds,
-            log_likelihood: if has_void {
+            log_likelihood: if void_weight > 0.0 {
                 f64::NEG_INFINITY
             } else {
-                totals[[0, 0]]
+                log_likelihood
             },
         }
     }

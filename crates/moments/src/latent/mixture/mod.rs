@@ -17,11 +17,14 @@ mod params;
 mod pass;
 mod plan;
 mod reservoir;
+mod rows;
 mod sample;
 mod search;
 mod sketch;
 mod skew;
 mod start;
+mod strays;
+mod term;
 mod views;
 
 use std::marker::PhantomData;

@@ -1,110 +1,19 @@
 //! The sums of one pass over weighted rows.
 
-use polyad_tensor_core::parallel::{reduce, steps};
 use polyad_tensor_core::{Matrix, MatrixRef};
 use serde::{Deserialize, Serialize};
 
 use super::fence::Fence;
-use super::{Model, em, skew, views};
-use crate::latent::sums::flatten;
-use crate::samples::PANEL;
-use crate::{LatentSums, Projection, Result, samples};
+use super::rows::{Rows, Summed, add_powers};
+use super::term::Term;
+use super::{em, skew, views};
+use crate::{LatentSums, Result, samples};
 
 /// What a pass adds up, over the rows within a fence.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(in crate::latent) struct Pass {
     pub(super) fence: Fence,
     pub(super) term: Term,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) enum Term {
-    /// The moments to order 2 about the centre of the fence.
-    Covariance,
-    /// The projection on the means' subspace, and the length that a unit has along each of its
-    /// outputs, squared.
-    Skew(Projection, Vec<f64>),
-    /// The centre, and the map from a constant and the centred sample to the three whitened views.
-    Views(Vec<f64>, Matrix),
-    Em(Model),
-}
-
-/// Weighted rows, less those of weight 0 and those outside the fence.
-#[derive(Clone, Copy)]
-pub(super) struct Rows<'a> {
-    pub x: MatrixRef<'a>,
-    pub weights: Option<&'a [f64]>,
-    /// None for the rows of a sample, which are inside it and known to be finite.
-    pub fence: Option<&'a Fence>,
-}
-
-/// Sums over rows, and the weight of those rows.
-pub(super) struct Summed<const N: usize> {
-    pub weight: f64,
-    pub sums: [Matrix; N],
-}
-
-/// The rows of a panel: few of many `columns`, unless sums of these `shapes` outweigh them.
-pub(super) fn panel_rows(columns: usize, shapes: &[[usize; 2]]) -> usize {
-    let sums: usize = shapes.iter().map(|[rows, cols]| rows * cols).sum();
-    (4 * (sums / columns)).clamp(samples::cached_rows(columns), PANEL)
-}
-
-impl Rows<'_> {
-    /// Adds every panel, with its weights, to sums of these `shapes`, on all threads.
-    pub(super) fn sum<const N: usize>(
-        self,
-        shapes: [[usize; 2]; N],
-        add: impl Fn(Matrix, &[f64], &mut [Matrix; N]) -> Result<()> + Sync,
-    ) -> Result<Summed<N>> {
-        let height = panel_rows(self.x.cols(), &shapes);
-        let part = |range| {
-            let mut sums = samples::zeros(shapes)?;
-            let mut weight = 0.0;
-            for rows in steps(range, height) {
-                let weight_of = |i| self.weights.map_or(1.0, |all| all[rows.start + i]);
-                let mut panel = self.x.row_range(rows.clone()).try_to_matrix()?;
-                if self.fence.is_some() {
-                    samples::check_part(panel.view(), self.x)?;
-                }
-                let kept = Vec::from_iter((0..rows.len()).filter(|&i| {
-                    weight_of(i) > 0.0 && self.fence.is_none_or(|fence| fence.holds(panel.row(i)))
-                }));
-                if kept.len() < rows.len() {
-                    panel = samples::take_rows(&panel, &kept)?;
-                }
-                if !kept.is_empty() {
-                    let weights = Vec::from_iter(kept.into_iter().map(weight_of));
-                    weight += weights.iter().sum::<f64>();
-                    add(panel, &weights, &mut sums)?;
-                }
-            }
-            Ok(Summed { weight, sums })
-        };
-        reduce(
-            self.x.rows(),
-            2 * PANEL,
-            part,
-            |first: Result<_>, second| {
-                let (first, second) = (first?, second?);
-                Ok(Summed {
-                    weight: first.weight + second.weight,
-                    sums: samples::added(first.sums, &second.sums),
-                })
-            },
-        )
-    }
-}
-
-impl<const N: usize> Summed<N> {
-    pub(super) fn flat(self) -> Vec<f64> {
-        [vec![self.weight], flatten(self.sums)].concat()
-    }
-
-    pub(super) fn means(self) -> [Matrix; N] {
-        self.sums
-            .map(|sum| samples::mapped(sum, |entry| entry / self.weight))
-    }
 }
 
 impl Pass {
@@ -151,20 +60,6 @@ fn covariance_terms(center: &[f64], rows: Rows<'_>) -> Result<Summed<2>> {
             )
         },
     )
-}
-
-/// Adds the weighted sums of the `rows` and of their outer squares.
-pub(super) fn add_powers(
-    mut rows: Matrix,
-    weights: &[f64],
-    firsts: &mut [f64],
-    seconds: &mut [f64],
-) -> Result<()> {
-    use polyad_tensor_core::vector::add_scaled;
-    add_scaled(firsts, 1.0, &rows.t().matvec(weights)?);
-    rows.scale_rows(&Vec::from_iter(weights.iter().map(|weight| weight.sqrt())));
-    add_scaled(seconds, 1.0, rows.view().gram()?.as_slice());
-    Ok(())
 }
 
 /// The mean and the covariance, from a pass of [`Term::Covariance`] about `center`.

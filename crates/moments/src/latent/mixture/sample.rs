@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use polyad_tensor_core::{Matrix, vector};
 
-use super::pass::Rows;
+use super::rows::Rows;
 use crate::{Result, samples};
 
 /// Among this many distinct rows, the pattern of their weights is no accident.

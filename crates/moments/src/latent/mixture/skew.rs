@@ -7,8 +7,9 @@ use polyad_tensor_core::linalg::{Eigen, symmetric_eigen};
 use polyad_tensor_core::{Matrix, Observer, vector};
 
 use super::Model;
-use super::pass::{Rows, Summed, Term};
+use super::rows::{Rows, Summed};
 use super::sketch::Sketch;
+use super::term::Term;
 use crate::error::check_supported;
 use crate::latent::whitening::Whitening;
 use crate::linear::principal::FEW_COLUMNS;

@@ -7,7 +7,8 @@
 
 use polyad_tensor_core::{Matrix, Observer, linalg};
 
-use super::pass::{Rows, Summed, Term};
+use super::rows::{Rows, Summed};
+use super::term::Term;
 use super::{Model, ranges};
 use crate::error::check_supported;
 use crate::latent::whitening::Whitening;

@@ -1,3 +1,5 @@
+//! Documents as counts of their words.
+
 use polyad_tensor_core::CompressedRows;
 
 use crate::error::{check_not_negative, check_parameter};
@@ -138,21 +140,19 @@ impl Counts {
         entries.sort_unstable();
         if let Some(&(word, _)) = entries
             .last()
-            .filter(|entry| entry.0 as usize >= self.vocabulary_size)
+            .filter(|&&(word, _)| word as usize >= self.vocabulary_size)
         {
             return Err(Error::UnknownWord {
                 word,
                 vocabulary_size: self.vocabulary_size,
             });
         }
-        let merged = entries.chunk_by(|a, b| a.0 == b.0).map(|run| {
-            (
-                run[0].0,
-                run.iter()
-                    .fold(0u32, |sum, entry| sum.saturating_add(entry.1)),
-            )
+        let merged = entries.chunk_by(|(a, _), (b, _)| a == b).map(|run| {
+            let (word, _) = run[0];
+            let counts = run.iter().map(|&(_, count)| count);
+            (word, counts.fold(0, u32::saturating_add))
         });
-        self.documents.push(merged.filter(|entry| entry.1 > 0));
+        self.documents.push(merged.filter(|&(_, count)| count > 0));
         self.weights.push(weight);
         Ok(())
     }
@@ -180,7 +180,10 @@ impl Counts {
 
     /// The number of tokens in that document.
     pub fn length(&self, index: usize) -> u64 {
-        self.get(index).iter().map(|entry| u64::from(entry.1)).sum()
+        self.get(index)
+            .iter()
+            .map(|&(_, count)| u64::from(count))
+            .sum()
     }
 
     pub(super) fn terms(&self, index: usize) -> impl ExactSizeIterator<Item = Term> {

@@ -10,7 +10,8 @@ use polyad_tensor_core::{Matrix, vector};
 use super::counts::Term;
 use super::infer::Inference;
 use super::words::{MOST_REPEATS, WordSums};
-use crate::latent::sums::{Task, flatten};
+use crate::latent::sums::Task;
+use crate::samples::flatten;
 use crate::sums::powers;
 use crate::{Counts, Error, Result, samples};
 

@@ -1,10 +1,12 @@
+//! The parameters of a mixture of GLMs, and the fit that they start.
+
 use polyad_tensor_core::{Matrix, MatrixRef, Observer, Random, Stop, vector};
 
-use super::em::{Problem, spreads};
+use super::em::{Climbed, Problem, State};
 use crate::error::{check_not_negative, check_positive};
 use crate::linear::solve;
 use crate::planted::directions::{self, Core};
-use crate::planted::{RIVALS, kept_dimensions, measure_labels, whitened_once};
+use crate::planted::{LabelScale, RIVALS, kept_dimensions, measure_labels, whitened_once};
 use crate::score::{Inputs, Space};
 use crate::{Error, Evidence, GlmMixture, Link, Result, ScoreModel, Start, SteinMoment, samples};
 
@@ -12,13 +14,6 @@ use crate::{Error, Evidence, GlmMixture, Link, Result, ScoreModel, Start, SteinM
 const SHARPNESS: f64 = 3.0;
 /// With fewer samples than this for each coefficient, the moments get rivals however clear they are.
 const SAMPLES_PER_COEFFICIENT: usize = 50;
-
-/// Where EM ended.
-struct Climbed {
-    state: Matrix,
-    steps: usize,
-    stop: Stop,
-}
 
 /// The parameters of a mixture of GLMs. Start from [`GlmMixture::params`].
 #[derive(Debug, Clone)]
@@ -146,7 +141,7 @@ impl GlmMixtureParams {
         check_positive("the number of components", self.components)?;
         check_not_negative("the tolerance", self.tolerance)?;
         let is_linear = self.link == Link::Linear;
-        let (mean, deviation) = measure_labels(inputs.x, y).map_err(|error| {
+        let scale = measure_labels(inputs.x, y).map_err(|error| {
             if matches!(error, Error::Constant { .. }) && !is_linear {
                 Error::OneClass
             } else {
@@ -175,11 +170,7 @@ impl GlmMixtureParams {
                 .map_or(&space.whitening, |(_, identity)| identity),
             x: white.as_ref().map_or(inputs.x, |(z, _)| z.view()),
             y,
-            scale: if is_linear {
-                (mean, deviation)
-            } else {
-                (0.0, 1.0)
-            },
+            scale: if is_linear { scale } else { LabelScale::UNIT },
         };
         let mut starts = Vec::new();
         let mut evidence = None;
@@ -202,27 +193,25 @@ impl GlmMixtureParams {
         }
         let Climbed { state, steps, stop } = self.best_climb(&problem, starts)?;
 
-        let order = samples::falling(&state.view().column(size));
-        let (state, (shift, scale)) = (samples::take(state.view(), &order)?, problem.scale);
+        let state = state.by_falling_share()?;
+        let LabelScale { mean, deviation } = problem.scale;
         let functions = Matrix::from_fn(self.components, size, |c, j| {
-            scale * state[[c, j]] + if j == 0 { shift } else { 0.0 }
+            deviation * state.functions[[c, j]] + if j == 0 { mean } else { 0.0 }
         })?;
-        let ((coefficients, biases), (weights, deviations)) = (
-            space.whitening.pull_back(functions.view())?,
-            spreads(&state),
-        );
-        let deviations = deviations
+        let (coefficients, biases) = space.whitening.pull_back(functions.view())?;
+        let deviations = state
+            .deviations()
             .iter()
             .filter(|_| is_linear)
-            .map(|deviation| scale * deviation)
+            .map(|relative| deviation * relative)
             .collect();
         let model = GlmMixture {
             link: self.link,
-            weights,
+            weights: state.shares(),
             coefficients,
             biases,
             deviations,
-            mean,
+            mean: scale.mean,
         }
         .checked()?;
         Ok(GlmMixtureFit {
@@ -247,16 +236,21 @@ impl GlmMixtureParams {
             directions
                 .iter_rows_mut()
                 .for_each(|row| _ = vector::normalize(row));
-            let size = directions.cols() + 1;
-            let start = Matrix::from_fn(self.components, size + 2, |c, j| match j {
-                _ if (1..size).contains(&j) => length * directions[[c, j - 1]],
-                _ if j == size + 1 => 0.5f64.ln(),
-                _ => 0.0,
-            })?;
-            let (state, steps, stop) =
-                problem.climb(start, self.max_steps, self.tolerance, &self.observer)?;
+            let function = |c, j| {
+                if j == 0 {
+                    0.0
+                } else {
+                    length * directions[[c, j - 1]]
+                }
+            };
+            let start = State {
+                functions: Matrix::from_fn(self.components, directions.cols() + 1, function)?,
+                log_shares: vec![0.0; self.components],
+                log_deviations: vec![0.5f64.ln(); self.components],
+            };
+            let climbed = problem.climb(start, self.max_steps, self.tolerance, &self.observer)?;
             let objective = if is_contest {
-                problem.step(&state)?.1
+                problem.step(&climbed.state)?.objective
             } else {
                 0.0
             };
@@ -264,10 +258,11 @@ impl GlmMixtureParams {
                 .as_ref()
                 .is_none_or(|(highest, _)| objective > *highest)
             {
-                best = Some((objective, Climbed { state, steps, stop }));
+                best = Some((objective, climbed));
             }
         }
-        Ok(best.expect("there is a start").1)
+        let (_, climbed) = best.expect("there is a start");
+        Ok(climbed)
     }
 
     /// A linear label has no higher derivatives, so order `m` takes its Hermite polynomial of
@@ -282,7 +277,7 @@ impl GlmMixtureParams {
             let label = |y: &f64| {
                 // Any function of the label keeps the directions, and a few outliers would pass for
                 // a component.
-                let y = ((y - problem.scale.0) / problem.scale.1).clamp(-3.0, 3.0);
+                let y = problem.scale.standardize(*y).clamp(-3.0, 3.0);
                 if self.link == Link::Linear {
                     [y, y * y - 1.0, y * (y * y - 3.0)][order - 1]
                 } else {

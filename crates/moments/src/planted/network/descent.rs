@@ -6,6 +6,7 @@ use polyad_optim::{LeastSquares, Linearization};
 use polyad_tensor_core::linalg::Cholesky;
 use polyad_tensor_core::{Matrix, MatrixRef, Result, vector};
 
+use crate::planted::LabelScale;
 use crate::{Activation, Projection, samples};
 
 /// A point lists each unit's `(b, w)`, or only `w` without biases, then the output weights and the
@@ -19,8 +20,7 @@ pub(super) struct Problem<'a> {
     pub whitening: &'a Projection,
     pub x: MatrixRef<'a>,
     pub y: &'a [f64],
-    /// The mean and the deviation of the labels.
-    pub scale: (f64, f64),
+    pub scale: LabelScale,
     /// The variance of the labels' noise, by which a prior on the weights counts; 0 for no prior.
     pub noise: f64,
 }
@@ -57,7 +57,7 @@ impl Problem<'_> {
     }
 
     pub(super) fn label(&self, row: usize) -> f64 {
-        (self.y[row] - self.scale.0) / self.scale.1
+        self.scale.standardize(self.y[row])
     }
 }
 
@@ -179,7 +179,10 @@ mod tests {
                 whitening: &whitening,
                 x: x.view(),
                 y: &y,
-                scale: (0.5, 2.0),
+                scale: LabelScale {
+                    mean: 0.5,
+                    deviation: 2.0,
+                },
                 noise: 0.3,
             };
             let point: Matrix = random.normal_matrix(1, problem.len()).unwrap();

@@ -1,3 +1,5 @@
+//! The parameters of a two-layer network, and the fit that they start.
+
 use polyad_optim::{LevenbergMarquardt, Minimum};
 use polyad_tensor_core::{Matrix, MatrixRef, Observer, Random, Stop, memory};
 
@@ -5,7 +7,7 @@ use super::descent::Problem;
 use super::start;
 use crate::error::{check_not_negative, check_positive};
 use crate::planted::directions::{self, Core};
-use crate::planted::{RIVALS, kept_dimensions, measure_labels, whitened_once};
+use crate::planted::{LabelScale, RIVALS, kept_dimensions, measure_labels, whitened_once};
 use crate::score::{Inputs, Space};
 use crate::{
     Activation, Error, Evidence, Network, Projection, Result, ScoreModel, Start, SteinMoment,
@@ -193,13 +195,11 @@ impl NetworkParams {
         };
         memory::checked_len::<[f64; 16]>(&[self.units, self.units, all.width(), all.width()])?;
         let rows = samples::spread(x.rows(), SAMPLES_PER_WEIGHT * all.len() + MORE_SAMPLES);
-        let subset = (
-            samples::take(all.x, &rows)?,
-            Vec::from_iter(rows.iter().map(|&row| y[row])),
-        );
+        let some_x = samples::take(all.x, &rows)?;
+        let some_y = Vec::from_iter(rows.iter().map(|&row| y[row]));
         let some = Problem {
-            x: subset.0.view(),
-            y: &subset.1,
+            x: some_x.view(),
+            y: &some_y,
             ..all
         };
 
@@ -231,7 +231,7 @@ impl NetworkParams {
             evidence,
         ) = runs
             .into_iter()
-            .min_by(|a, b| a.0.objective.total_cmp(&b.0.objective))
+            .min_by(|(a, _), (b, _)| a.objective.total_cmp(&b.objective))
             .expect("there is a start");
         if self.max_steps > 0 && rows.len() < x.rows() {
             point = search(FINAL_STEPS).minimize(&all, point)?.point;
@@ -241,7 +241,7 @@ impl NetworkParams {
             let rmse = assemble(&all, whitening, &point)?.score(x, y)?.rmse;
             let spare = 1.0 - all.len() as f64 / x.rows() as f64;
             let noise = if spare > 0.25 {
-                (rmse / scale.1).powi(2) / spare
+                (rmse / scale.deviation).powi(2) / spare
             } else {
                 UNKNOWN_NOISE
             };
@@ -321,10 +321,8 @@ impl NetworkParams {
 
 /// The network of a point, in the units of the data.
 fn assemble(problem: &Problem<'_>, whitening: &Projection, point: &[f64]) -> Result<Network> {
-    let ((inner, outer), (mean, deviation)) = (
-        point.split_at(problem.units * problem.width()),
-        problem.scale,
-    );
+    let (inner, outer) = point.split_at(problem.units * problem.width());
+    let LabelScale { mean, deviation } = problem.scale;
     let no_biases = Matrix::zeros(problem.units, usize::from(!problem.bias))?;
     let (weights, biases) = whitening.pull_back(
         samples::beside(&[

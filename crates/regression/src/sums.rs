@@ -1,9 +1,11 @@
+//! The sums over a set of samples from which a linear model follows.
+
 use polyad_tensor_core::{
-    Matrix, MatrixMut, MatrixRef, Real, Tensor, TensorRef, distance, mode_product, vector,
+    Matrix, MatrixMut, MatrixRef, Real, Tensor, TensorRef, mode_product, vector,
 };
 
-use super::{Responses, mean_and_sums};
-use crate::{Error, Kernel, Regressor, Result, samples};
+use crate::responses::{Responses, mean_and_sums};
+use crate::{Error, Result, samples};
 
 /// The means of a set of samples, and the sums of products about them.
 ///
@@ -77,36 +79,6 @@ impl Sums {
                 ..self.responses
             },
         })
-    }
-
-    /// The RMSE of a linear `model`, and that of its mean training response.
-    pub(crate) fn rmse(&self, model: &Regressor) -> Result<(f64, f64)> {
-        if model.kernel() != Kernel::Linear {
-            return Err(Error::Unsupported(
-                "statistics do not keep the samples that a kernel needs",
-            ));
-        }
-        let (coefficients, Responses { mean, squares, .. }) =
-            (model.coefficients()?, &self.responses);
-        let mut slope = mode_product(coefficients.view(), self.input_gram.view(), 0)?;
-        vector::add_scaled(slope.as_mut_slice(), -2.0, self.cross.as_slice());
-        let at_mean = model
-            .predict_rows::<f64>(MatrixRef::from_row(&self.input_mean).to_matrix())?
-            .reshape(mean.shape())?;
-        let rmse = |spread: f64, level: &Tensor| -> Result<f64> {
-            Ok(
-                ((spread.max(0.0) / self.weight + distance(level.view(), mean.view())?.powi(2))
-                    / mean.len() as f64)
-                    .sqrt(),
-            )
-        };
-        Ok((
-            rmse(
-                squares + vector::dot(slope.as_slice(), coefficients.as_slice()),
-                &at_mean,
-            )?,
-            rmse(*squares, &model.mean)?,
-        ))
     }
 
     /// Adds samples of the same shapes.

@@ -217,7 +217,7 @@ impl Responses {
     }
 
     /// Adds `sign` times the squares of `other`, as if the two had one mean.
-    pub(super) fn add_spread(&mut self, sign: f64, other: &Self) {
+    pub(crate) fn add_spread(&mut self, sign: f64, other: &Self) {
         self.squares += sign * other.squares;
         for (gram, other) in self
             .grams
