@@ -34,7 +34,7 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
 /// The least-squares slope of `ln y` against `ln x`.
 pub fn log_slope(points: impl IntoIterator<Item = (f64, f64)>) -> f64 {
     let logs = Vec::from_iter(points.into_iter().map(|(x, y)| (x.ln(), y.ln())));
-    let center = mean(logs.iter().map(|point| point.0));
+    let center = mean(logs.iter().map(|&(x, _)| x));
     mean(logs.iter().map(|(x, y)| (x - center) * y))
         / mean(logs.iter().map(|(x, _)| (x - center).powi(2)))
 }

@@ -1,5 +1,7 @@
 //! Planting directions, and telling how well they came back.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use polyad_moments::{Gaussian, GaussianMixture};
 use polyad_tensor_core::{Matrix, Random, vector};
@@ -35,6 +37,22 @@ pub(crate) fn clusters(
         vec![1.0 / count as f64; count],
         means.iter_rows().map(component).collect::<Result<_>>()?,
     )?)
+}
+
+/// The totals of one method's attempts to recover a planted model.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Tally {
+    pub successes: usize,
+    pub steps: usize,
+    pub time: Duration,
+}
+
+impl Tally {
+    pub(crate) fn add(&mut self, succeeds: bool, steps: usize, time: Duration) {
+        self.successes += usize::from(succeeds);
+        self.steps += steps;
+        self.time += time;
+    }
 }
 
 /// For each of `count` true things a different one of `found`, and their `likeness`. The most alike

@@ -78,7 +78,7 @@ fn attempt((link, size, components, count): Setting, seed: u64) -> Result<Run> {
             matches
                 .iter()
                 .zip(&biases)
-                .map(|(found, bias)| (model.biases()[found.0] - bias).abs()),
+                .map(|(&(found, _), bias)| (model.biases()[found] - bias).abs()),
         ),
         gain: fits[0].0.log_likelihood
             - GlmMixture::params(1)
@@ -118,19 +118,20 @@ fn run(context: &Context) -> Result<Outcome> {
         let runs = (0..seeds)
             .map(|seed| attempt(setting, seed))
             .collect::<Result<Vec<_>>>()?;
+        let (link, size, components, count) = setting;
         let middle = |of: &dyn Fn(&Run) -> f64| median(runs.iter().map(of));
         let both = |text: &dyn Fn(usize) -> String| format!("{} / {}", text(0), text(1));
         all_cosines.push(middle(&|run| run.cosine));
         all_errors.push(middle(&|run| run.bias_error));
         table.push(row![
-            if setting.0 == Link::Linear {
+            if link == Link::Linear {
                 "linear"
             } else {
                 "logistic"
             },
-            setting.1,
-            setting.2,
-            setting.3,
+            size,
+            components,
+            count,
             fixed(middle(&|run| run.cosine), 3),
             fixed(middle(&|run| run.bias_error), 4),
             fixed(middle(&|run| run.gain), 3),

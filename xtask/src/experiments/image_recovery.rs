@@ -175,7 +175,7 @@ impl Trial {
             noise,
             errors: errors.collect(),
             baseline,
-            times: draws[0].iter().map(|draw| draw.2).collect(),
+            times: draws[0].iter().map(|&(.., time)| time).collect(),
             pictures,
         })
     }

@@ -1,14 +1,12 @@
 //! Mixtures and independent components from moments, against EM.
 
-use std::time::Duration;
-
 use anyhow::Result;
 use polyad_moments::{Ica, MixtureStart, Pca, SphericalMixture};
 use polyad_tensor_core::{Matrix, Random};
 
 use crate::measure::{largest, median, smallest, timed};
 use crate::outcome::{Bound, Outcome, Table, fixed, row, talks};
-use crate::recovery::{cosines, matching, on_sphere};
+use crate::recovery::{Tally, cosines, matching, on_sphere};
 use crate::{Context, Experiment};
 
 pub(super) const EXPERIMENT: Experiment = Experiment {
@@ -81,7 +79,7 @@ fn starts(context: &Context, outcome: &mut Outcome) -> Result<()> {
         ["d", "k", "R", "N", "start", "successes", "steps", "time"],
     );
     for (size, count, radius, samples) in context.progress(settings) {
-        let mut tallies = [(0, 0, Duration::ZERO); 4];
+        let mut tallies = [Tally::default(); 4];
         for seed in 0..runs as u64 {
             let truth = plant(size, count, radius, &mut Random::new(seed))?;
             let x = truth.sample(samples, 100 + seed)?;
@@ -93,14 +91,19 @@ fn starts(context: &Context, outcome: &mut Outcome) -> Result<()> {
                         .seed(200 + seed)
                         .fit(x.view())
                 })?;
-                *tally = (
-                    tally.0 + usize::from(worst(truth.means(), &fit.model) < radius / 4.0),
-                    tally.1 + fit.steps,
-                    tally.2 + time,
-                );
+                let succeeds = worst(truth.means(), &fit.model) < radius / 4.0;
+                tally.add(succeeds, fit.steps, time);
             }
         }
-        for ((name, _), (successes, steps, time)) in STARTS.into_iter().zip(tallies) {
+        for (
+            (name, _),
+            Tally {
+                successes,
+                steps,
+                time,
+            },
+        ) in STARTS.into_iter().zip(tallies)
+        {
             table.push(row![
                 size,
                 count,
@@ -112,14 +115,14 @@ fn starts(context: &Context, outcome: &mut Outcome) -> Result<()> {
                 time / runs as u32
             ]);
         }
-        let [_, moments, k_means, random] = tallies.map(|(successes, ..)| runs - successes);
+        let [_, moments, k_means, random] = tallies.map(|tally| runs - tally.successes);
         outcome.evidence(
             &talks::BETTER_THAN_EM,
             format!("{count} Gaussians: failed runs of EM from the moments, against its best other start"),
             moments as f64,
             Bound::Below(k_means.min(random) as f64),
         );
-        for ((name, _), (successes, ..)) in STARTS.into_iter().zip(tallies).take(2) {
+        for ((name, _), Tally { successes, .. }) in STARTS.into_iter().zip(tallies).take(2) {
             outcome.at_least(
                 format!(
                     "d = {size}, k = {count}, R = {radius}: the share of successes from the {name}"

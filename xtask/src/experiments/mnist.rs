@@ -290,7 +290,8 @@ fn few_labels(context: &Context, split: &Split<'_>, outcome: &mut Outcome) -> Re
         vec![(RANDOM, 60), (STEIN, 60), (RANDOM, 0), (STEIN, 0)],
         vec![(RANDOM, 60), (STEIN, 60)],
     ) {
-        errors.push(measure(kind.0, posteriors, &|x, y| {
+        let (name, ..) = kind;
+        errors.push(measure(name, posteriors, &|x, y| {
             let model = classifier(300, 30, kind)
                 .posteriors(posteriors)
                 .head(Head::Ridge)

@@ -1,7 +1,6 @@
 //! Recovering the weights of planted networks.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::Result;
 use polyad_io::plot::{Chart, Series};
@@ -10,7 +9,7 @@ use polyad_tensor_core::{Matrix, Random, linalg};
 
 use crate::measure::{mean, median, smallest, timed};
 use crate::outcome::{Best, Bound, Outcome, Table, fixed, row, talks};
-use crate::recovery::{clusters, cosines, on_sphere};
+use crate::recovery::{Tally, clusters, cosines, on_sphere};
 use crate::{Context, Experiment, adam};
 
 pub(super) const EXPERIMENT: Experiment = Experiment {
@@ -205,7 +204,7 @@ fn starts(context: &Context, outcome: &mut Outcome) -> Result<()> {
         vec![(RELU, 20_000, [2, 1, 1, 1, 1])],
     ) {
         context.status(setting.name);
-        let mut tallies = [(0, 0, Duration::ZERO); ARMS.len()];
+        let mut tallies = [Tally::default(); ARMS.len()];
         for seed in 0..runs[0] as u64 {
             let (truth, x, y) = setting.draw(count, seed)?;
             for (arm, tally) in tallies.iter_mut().enumerate() {
@@ -232,14 +231,18 @@ fn starts(context: &Context, outcome: &mut Outcome) -> Result<()> {
                 })?;
                 let succeeds = smallest(cosines(truth.weights(), model.weights())) > 0.99
                     && model.score(x.view(), &y)?.rmse.powi(2) < 0.011;
-                *tally = (
-                    tally.0 + usize::from(succeeds),
-                    tally.1 + steps,
-                    tally.2 + time,
-                );
+                tally.add(succeeds, steps, time);
             }
         }
-        for ((name, runs), (successes, steps, time)) in ARMS.into_iter().zip(runs).zip(tallies) {
+        for (
+            (name, runs),
+            Tally {
+                successes,
+                steps,
+                time,
+            },
+        ) in ARMS.into_iter().zip(runs).zip(tallies)
+        {
             table.push(row![
                 setting.name,
                 count,
@@ -255,7 +258,7 @@ fn starts(context: &Context, outcome: &mut Outcome) -> Result<()> {
                 "{}: the share of runs in which the tensor start succeeds",
                 setting.name
             ),
-            tallies[0].0 as f64 / runs[0] as f64,
+            tallies[0].successes as f64 / runs[0] as f64,
             0.9,
         );
     }

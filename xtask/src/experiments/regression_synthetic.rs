@@ -199,7 +199,7 @@ impl Row {
         };
         Ok(Self {
             setting,
-            baseline: mean(runs.iter().map(|run| run.0)),
+            baseline: mean(runs.iter().map(|&(baseline, _)| baseline)),
             errors: (0..NAMES.len()).map(errors).collect(),
         })
     }

@@ -1,5 +1,7 @@
 //! Separating a part of low rank from gross outliers.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use polyad_decomp::{Cp, RobustPca};
 use polyad_tensor_core::{Random, Tensor, distance};
@@ -29,6 +31,15 @@ const SETTINGS: [Setting; 7] = [
     (&[400, 400], 5, 0.2, 0.0, 0.3),
     (&[40, 40, 40], 4, 0.2, 0.01, 0.3),
 ];
+
+/// What one seed gave.
+struct Run {
+    error: f64,
+    /// The error of plain CP on the same data.
+    least_squares_error: f64,
+    steps: usize,
+    time: Duration,
+}
 
 fn run(context: &Context) -> Result<Outcome> {
     let (settings, seeds) = context.full_or_quick((&SETTINGS[..], 2), (&SETTINGS[..2], 1));
@@ -77,9 +88,9 @@ fn run(context: &Context) -> Result<Outcome> {
                 )
             };
             let (fit, time) = timed(|| RobustPca::params(rank).missing(true).fit(x.view()))?;
-            Ok((
-                error(fit.model)?,
-                error(
+            Ok(Run {
+                error: error(fit.model)?,
+                least_squares_error: error(
                     Cp::params(rank)
                         .missing(true)
                         .restarts(0)
@@ -87,13 +98,13 @@ fn run(context: &Context) -> Result<Outcome> {
                         .fit(x.view())?
                         .model,
                 )?,
-                fit.steps,
+                steps: fit.steps,
                 time,
-            ))
+            })
         };
         let runs = (0..seeds).map(attempt).collect::<Result<Vec<_>>>()?;
         let (error, name) = (
-            largest(runs.iter().map(|run| run.0)),
+            largest(runs.iter().map(|run| run.error)),
             polyad_tensor_core::ShapeDisplay(shape).to_string(),
         );
         table.push(row![
@@ -103,9 +114,9 @@ fn run(context: &Context) -> Result<Outcome> {
             fixed(noise, 2),
             percent(gaps, 0),
             scientific(error, 1),
-            scientific(largest(runs.iter().map(|run| run.1)), 1),
-            runs[0].2,
-            runs[0].3
+            scientific(largest(runs.iter().map(|run| run.least_squares_error)), 1),
+            runs[0].steps,
+            runs[0].time
         ]);
         if noise == 0.0 && gaps == 0.0 {
             let statement = format!(

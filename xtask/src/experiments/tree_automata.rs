@@ -96,7 +96,7 @@ fn run(context: &Context) -> Result<Outcome> {
         .map(trial)
         .collect::<Result<_>>()?;
     let error =
-        |size: usize, method: usize| median(trials.iter().map(|trial| trial.1[size][method]));
+        |size: usize, method: usize| median(trials.iter().map(|(_, errors)| errors[size][method]));
     let curve = |method: usize| [0, 1, 2].map(|size| (SIZES[size] as f64, error(size, method)));
 
     let mut table = Table::new(
@@ -131,7 +131,7 @@ fn run(context: &Context) -> Result<Outcome> {
     );
     outcome.at_most(
         "exact statistics give the target back (largest difference on a tree)",
-        largest(trials.iter().map(|trial| trial.0)),
+        largest(trials.iter().map(|&(difference, _)| difference)),
         1e-10,
     );
     outcome.at_most(

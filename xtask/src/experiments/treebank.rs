@@ -106,7 +106,7 @@ fn compress(
     let trees = Vec::from_iter(
         test.iter()
             .filter_map(|tree| grammar.binarize(tree))
-            .filter(|tree| pcfg.log_value(tree).is_ok_and(|value| value.0 > 0.0)),
+            .filter(|tree| pcfg.log_value(tree).is_ok_and(|(sign, _)| sign > 0.0)),
     );
     let (form, values) = pcfg.singular_value_form()?;
     let boosted = if context.is_quick() {
@@ -189,10 +189,10 @@ fn bits(model: &Wta, trees: &[Tree]) -> Result<[Cell; 2]> {
         .map(|tree| model.log_value(tree))
         .collect::<Result<_, _>>()?;
     let tags: usize = trees.iter().map(|tree| tree.leaves().count()).sum();
-    let negative = values.iter().filter(|value| value.0 < 0.0).count();
+    let negative = values.iter().filter(|&&(sign, _)| sign < 0.0).count();
     Ok([
         fixed(
-            -values.iter().map(|value| value.1).sum::<f64>() / LN_2 / tags as f64,
+            -values.iter().map(|&(_, log)| log).sum::<f64>() / LN_2 / tags as f64,
             3,
         ),
         percent(negative as f64 / trees.len() as f64, 0),

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fmt, fs};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::Experiment;
 use crate::data::DataSet;

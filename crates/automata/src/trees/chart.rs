@@ -57,6 +57,7 @@ pub struct TreeChart {
     inside: Matrix,
     outside: Matrix,
     logs: Vec<f64>,
+    /// The sign of the total, and the log of its magnitude.
     total: (f64, f64),
 }
 
@@ -64,7 +65,8 @@ impl TreeChart {
     pub(super) fn new(rules: &impl ChartRules, symbols: &[u32]) -> Result<Self> {
         let mut chart = Self::inside_only(rules, symbols)?;
         chart.outside = Matrix::zeros(chart.inside.rows(), chart.inside.cols())?;
-        if chart.total.0 == 0.0 {
+        let (sign, _) = chart.total;
+        if sign == 0.0 {
             return Ok(chart);
         }
         let top = cell(0..chart.len);

@@ -89,11 +89,11 @@ macro_rules! kernels {
             }
             #[inline(never)]
             fn dot(a: &[Self], b: &[Self]) -> Self {
-                instructions().dispatch(streaming::Dot(a, b))
+                instructions().dispatch(streaming::Dot { a, b })
             }
             #[inline(never)]
             fn axpy(y: &mut [Self], alpha: Self, x: &[Self]) {
-                instructions().dispatch(streaming::Axpy(y, alpha, x));
+                instructions().dispatch(streaming::Axpy { y, alpha, x });
             }
             #[inline(never)]
             fn sparse_mttkrp(pass: sparse::Pass<'_, Self>, body: sparse::Mttkrp<'_, Self>) {

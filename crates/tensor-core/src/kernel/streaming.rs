@@ -9,7 +9,10 @@ use crate::MatrixRef;
 /// Independent sums hide the latency of a fused multiply-add.
 const CHAINS: usize = 4;
 
-pub(super) struct Dot<'a, T>(pub &'a [T], pub &'a [T]);
+pub(super) struct Dot<'a, T> {
+    pub a: &'a [T],
+    pub b: &'a [T],
+}
 
 impl<T: Lanes> WithSimd for Dot<'_, T> {
     type Output = T;
@@ -17,7 +20,7 @@ impl<T: Lanes> WithSimd for Dot<'_, T> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> T {
         let step = CHAINS * T::lanes::<S>();
-        let (a, b) = (self.0.chunks_exact(step), self.1.chunks_exact(step));
+        let (a, b) = (self.a.chunks_exact(step), self.b.chunks_exact(step));
         let tail: T = a
             .remainder()
             .iter()
@@ -38,15 +41,19 @@ impl<T: Lanes> WithSimd for Dot<'_, T> {
     }
 }
 
-pub(super) struct Axpy<'a, T>(pub &'a mut [T], pub T, pub &'a [T]);
+pub(super) struct Axpy<'a, T> {
+    pub y: &'a mut [T],
+    pub alpha: T,
+    pub x: &'a [T],
+}
 
 impl<T: Lanes> WithSimd for Axpy<'_, T> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, _: S) {
-        for (y, &x) in self.0.iter_mut().zip(self.2) {
-            *y += self.1 * x;
+        for (y, &x) in self.y.iter_mut().zip(self.x) {
+            *y += self.alpha * x;
         }
     }
 }

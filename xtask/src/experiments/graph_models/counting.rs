@@ -182,9 +182,10 @@ fn orders(context: &Context, outcome: &mut Outcome) -> Result<()> {
         let search = |seed| timed(|| anyhow::Ok(Search::default().seed(seed).plan(&network)));
         let (mut worst, mut time) = search(0)?;
         for seed in 1..context.full_or_quick(3, 1) {
-            let found = search(seed)?;
-            if found.0.log2_cost() > worst.log2_cost() {
-                (worst, time) = found;
+            let (plan, spent) = search(seed)?;
+            if plan.log2_cost() > worst.log2_cost() {
+                worst = plan;
+                time = spent;
             }
         }
         outcome.at_most(

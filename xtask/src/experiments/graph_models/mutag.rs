@@ -122,13 +122,14 @@ fn accuracy(
                 .map(|graph| (graphs[graph].clone(), classes[graph]))
                 .unzip()
         };
-        let (train, test) = (part(false), part(true));
+        let (train_graphs, train_classes) = part(false);
+        let (test_graphs, test_classes) = part(true);
         right += params
-            .fit(&train.0, &train.1)?
+            .fit(&train_graphs, &train_classes)?
             .model
-            .score(&test.0, &test.1)?
+            .score(&test_graphs, &test_classes)?
             .accuracy
-            * test.1.len() as f64;
+            * test_classes.len() as f64;
     }
     Ok(right / graphs.len() as f64)
 }

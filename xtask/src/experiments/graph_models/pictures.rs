@@ -126,11 +126,9 @@ fn trial(seed: u64, tests: usize) -> Result<Vec<[f64; 4]>> {
                 mean(pairs().map(|(found, truth)| (found - truth).powi(2))),
             )
         };
-        let (ours, baseline) = (
-            judge(model.predict(&pictures)?),
-            judge(vec![constant; tests]),
-        );
-        Ok([ours.0, ours.1, baseline.0, baseline.1])
+        let (accuracy, error) = judge(model.predict(&pictures)?);
+        let (baseline_accuracy, baseline_error) = judge(vec![constant; tests]);
+        Ok([accuracy, error, baseline_accuracy, baseline_error])
     };
     TEST_SIDES.into_iter().map(test).collect()
 }

@@ -42,7 +42,7 @@ impl Hankel {
 
         let mut entries = CompressedRows::default();
         for row in cells.chunk_by(|a, b| a.0 == b.0) {
-            let count = row.partition_point(|cell| cell.1 < singles) as f64;
+            let count = row.partition_point(|&(_, column)| column < singles) as f64;
             let runs = row.chunk_by(|a, b| a == b);
             entries.reserve(row.len())?;
             entries.push(runs.map(|run| (run[0].1, run.len() as f64 / count)));
@@ -104,7 +104,7 @@ fn common_continuations(text: &[u32], end: u32) -> Vec<&[u32]> {
     counts
         .iter()
         .take(LONG_COLUMNS)
-        .map(|pair| pair.0)
+        .map(|&(continuation, _)| continuation)
         .collect()
 }
 

@@ -123,7 +123,7 @@ impl<'a> Hankel<'a> {
         }
         blocks
             .par_iter_mut()
-            .for_each(|block| block.sort_unstable_by_key(|entry| (entry.0, entry.1)));
+            .for_each(|block| block.sort_unstable_by_key(|&(left, right, _)| (left, right)));
         let rows = basis.left.nodes.len();
         let cols = basis.right.nodes.len();
         let cuts = blocks.pop().unwrap_or_default();
