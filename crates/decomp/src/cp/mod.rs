@@ -2,6 +2,7 @@
 
 mod constraint;
 mod diagnostics;
+mod fit;
 mod params;
 mod part;
 mod poisson;
@@ -22,9 +23,8 @@ pub use diagnostics::{CpEvidence, Divergence, SplitHalf, Unusual, leverage, unus
 pub use params::{CpFit, CpParams, CpSolver, CpStart};
 pub use poisson::{PoissonFit, PoissonParams, PoissonRankCandidate, PoissonRankReport};
 pub use rank::{RankCandidate, RankReport};
-pub(crate) use solve::RowSolver;
 pub(crate) use solve::{
-    contract, contract_fast, damped_inverse, mttkrp, true_error, weighted_sweep,
+    RowSolver, contract_fast, damped_inverse, mttkrp, true_error, weighted_sweep,
 };
 
 use crate::data::{Data, Mask, with_data};

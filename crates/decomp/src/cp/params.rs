@@ -1,9 +1,11 @@
-use polyad_tensor_core::{Matrix, MatrixRef, Observer, Real, Stop, TensorRef, memory};
+//! The parameters of a CP fit, and its result.
 
-use super::{Constraint, Divergence, solve};
-use crate::data::{Mask, with_data};
+mod constraints;
+
+use polyad_tensor_core::{Matrix, MatrixRef, Observer, Real, Stop, memory};
+
+use super::{Constraint, Divergence};
 use crate::error::{check_mode, check_parameter, check_shape, check_tolerance};
-use crate::source::Source;
 use crate::{Cp, EmptySlice, Error, Result};
 
 /// Where a CP fit starts.
@@ -216,41 +218,6 @@ impl CpParams {
         Self { observer, ..self }
     }
 
-    /// Decomposes `x`, which has at least two modes and is copied only if it is strided or small.
-    ///
-    /// A sweep takes `4·rank·len(x)` flops, and never forms the Khatri-Rao product of all other
-    /// modes.
-    ///
-    /// # Errors
-    /// A rank of 0; a fixed factor or warm start of the wrong shape; an entry that is not finite,
-    /// with its index.
-    pub fn fit<T: Real>(&self, x: TensorRef<'_, T>) -> Result<CpFit<T>> {
-        self.fit_with(x, None)
-    }
-
-    /// As [`fit`](Self::fit), over the entries where `observed`, in row-major order, is true.
-    /// What the others hold does not matter. A slice with no observed entry gets the mean row of its
-    /// factor.
-    ///
-    /// # Errors
-    /// Also a mask of another length, or one without an observed entry.
-    pub fn fit_masked<T: Real>(&self, x: TensorRef<'_, T>, observed: &[bool]) -> Result<CpFit<T>> {
-        self.fit_with(x, Some(observed))
-    }
-
-    fn fit_with<T: Real>(
-        &self,
-        x: TensorRef<'_, T>,
-        observed: Option<&[bool]>,
-    ) -> Result<CpFit<T>> {
-        self.check(x.shape())?;
-        let mask = Mask {
-            observed,
-            missing: self.missing,
-        };
-        with_data(x, mask, |data| solve::fit(self, Source::Dense(data)))
-    }
-
     /// Whether the fit guards against what plain least squares does in gaps and without an optimum.
     pub(super) fn is_guarded(&self) -> bool {
         self.solver == CpSolver::Auto && self.ridge == 0.0 && !self.is_brief
@@ -322,17 +289,5 @@ impl CpParams {
             .iter()
             .find(|(other, _)| *other == mode)
             .map(|(_, factor)| factor)
-    }
-}
-
-impl<T: Real> Cp<T> {
-    /// The best rank-one approximation of `x` that several starts of the higher-order power method
-    /// find. Its weight is the largest value that `x` takes on unit vectors.
-    ///
-    /// # Errors
-    /// As [`CpParams::fit`].
-    pub fn best_rank_one(x: TensorRef<'_, T>) -> Result<CpFit<T>> {
-        // At rank one, a sweep of ALS is a step of the power method.
-        Cp::params(1).restarts(16).fit(x)
     }
 }

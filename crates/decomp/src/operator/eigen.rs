@@ -1,7 +1,10 @@
+//! A few eigenpairs of a symmetric operator.
+
 use polyad_tensor_core::linalg::{self, Eigen};
 use polyad_tensor_core::{Matrix, MatrixRef, Observer, Random, Real, Stop, vector};
 
 use super::lanczos::Ritz;
+use super::select::Select;
 use super::{Lanczos, LinearOperator, checked_image};
 use crate::Result;
 use crate::error::{check_rank, check_tolerance};
@@ -11,17 +14,6 @@ use crate::sign::fix_signs;
 const OVERSAMPLING: usize = 4;
 /// The blocks that are added between restarts.
 const CYCLE: usize = 4;
-
-/// Which eigenvalues count as leading.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Select {
-    /// The most positive.
-    #[default]
-    Largest,
-    /// The furthest from zero.
-    LargestMagnitude,
-}
 
 /// The leading eigenpairs of a symmetric operator, by block Lanczos iteration from a random block,
 /// with restarts.

@@ -2,12 +2,14 @@
 
 mod eigen;
 mod lanczos;
+mod select;
 mod svd;
 
 use polyad_tensor_core::{self as tensor_core, Matrix, MatrixRef, Real};
 
-pub use eigen::{EigenFit, Select, TruncatedEigen};
+pub use eigen::{EigenFit, TruncatedEigen};
 pub use lanczos::Lanczos;
+pub use select::Select;
 pub use svd::TruncatedSvd;
 
 use crate::{Error, Result};

@@ -6,10 +6,10 @@
 
 use polyad_tensor_core::{Matrix, vector};
 
-use super::descent::Problem;
 use super::point::{
     Point, column_dots, cross, each_slice, normalize, polar, scaled, solve_rows, times,
 };
+use super::problem::Problem;
 use crate::Result;
 
 /// The first penalty, as a share of the curvature of the error along a profile.

@@ -1,17 +1,14 @@
 //! Sweeps with momentum, from one start.
 
-use polyad_tensor_core::{Matrix, Observer, Stop};
+use polyad_tensor_core::{Matrix, Stop};
 
 use super::coupling::Coupling;
 use super::direct;
-use super::point::{Point, normalize, solve_rows, sum_signs};
-use super::slices::Slices;
+use super::point::{Point, solve_rows, sum_signs};
+use super::problem::Problem;
 use crate::Result;
 use crate::convergence::Convergence;
-use crate::cp::solve::rows::excess;
 
-/// A squared error below this is measured on the residual, since a difference of squares is noise.
-const RESOLVED: f64 = 1e-7;
 /// Sweeps in a row that must gain too little. Momentum takes a few to build up.
 const CALM_SWEEPS: usize = 3;
 /// The most sweeps between two updates of a coupling, and the gain below which there are fewer.
@@ -19,16 +16,6 @@ const ROUND_SWEEPS: usize = 30;
 const ROUND_TOLERANCE: f64 = 1e-6;
 /// The fewest sweeps between two revisions of the scores' signs.
 const SIGN_SWEEPS: usize = 4;
-
-/// What is minimised.
-#[derive(Clone, Copy)]
-pub(super) struct Problem<'a> {
-    pub data: &'a Slices,
-    pub nonnegative: [bool; 3],
-    /// Whether the loadings and the blueprint are unknown. For new slices they are not.
-    pub learns_shared: bool,
-    pub observer: &'a Observer,
-}
 
 /// When a run ends.
 #[derive(Clone, Copy)]
@@ -51,29 +38,6 @@ pub(super) struct Run {
 }
 
 impl Problem<'_> {
-    /// Solves the normal equations of the loadings, and returns the squared error less the data's
-    /// squares.
-    pub(super) fn update_loadings(
-        self,
-        point: &mut Point,
-        gamma: &Matrix,
-        products: &Matrix,
-    ) -> Result<f64> {
-        let loadings = point.loadings.as_mut_slice();
-        solve_rows(loadings, gamma, products.as_slice(), self.nonnegative[2])?;
-        let excess = excess(loadings, gamma, products.as_slice())?;
-        point.scores.scale_columns(&normalize(&mut point.loadings));
-        Ok(excess)
-    }
-
-    /// The squared error at the end of a sweep that found this `excess`. Gaps are filled anew.
-    pub(super) fn squared_error(self, point: &mut Point, excess: f64) -> Result<f64> {
-        match self.data.squares + excess {
-            squares if squares > RESOLVED && self.data.gap_count() == 0 => Ok(squares),
-            _ => point.refill(self.data),
-        }
-    }
-
     pub(super) fn start(self, point: Point) -> Result<Run> {
         let coupling = self.nonnegative[1].then(|| Coupling::new(&point));
         Ok(Run {

@@ -3,10 +3,10 @@
 use polyad_tensor_core::linalg::{qr, svd};
 use polyad_tensor_core::{Matrix, vector};
 
-use super::descent::Problem;
 use super::point::{
     Point, column_dots, cross, each_slice, normalize, polar, scaled, solve_rows, times,
 };
+use super::problem::Problem;
 use super::slices::{Slices, stack};
 use crate::Result;
 use crate::cp::solve::rows::{excess, quadratic};

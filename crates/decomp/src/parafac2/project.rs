@@ -4,8 +4,8 @@ use polyad_tensor_core::linalg::{pseudo_inverse, qr, symmetric_eigen};
 use polyad_tensor_core::{Matrix, MatrixRef, Observer, Real};
 use rayon::prelude::*;
 
-use super::descent::Problem;
 use super::point::{Point, cross, normalize, sum_signs, times};
+use super::problem::Problem;
 use super::search::{cut_off, final_goal};
 use super::slices::{Slices, check_widths, stack};
 use crate::{Error, Parafac2, Result};

@@ -5,9 +5,10 @@ use std::ops::RangeInclusive;
 use polyad_tensor_core::{Matrix, Random, Stop};
 use rayon::prelude::*;
 
-use super::descent::{Goal, Problem, Run};
+use super::descent::{Goal, Run};
 use super::direct;
 use super::point::{Point, normalize, sum_signs};
+use super::problem::Problem;
 use super::slices::Slices;
 use crate::{Parafac2Params, Result};
 

@@ -5,11 +5,10 @@
 //! when all outliers point one way.
 
 use polyad_tensor_core::parallel::{for_rows, grain};
-use polyad_tensor_core::{Matrix, Observer, Random, Stop, Tensor, vector};
+use polyad_tensor_core::{Matrix, Observer, Random, Stop, Tensor, linalg, vector};
 
 use super::entries::{Entries, quantile};
-use super::orthogonalized;
-use crate::cp::{contract, weighted_sweep};
+use crate::cp::{mttkrp, weighted_sweep};
 use crate::{Cp, Result};
 
 /// With this width, the fit is 95% as efficient as least squares on Gaussian noise.
@@ -178,7 +177,7 @@ impl Cauchy<'_> {
         let mut columns = columns.collect::<Result<Vec<Matrix>, _>>()?;
         let mut weight = 0.0;
         for mode in (0..columns.len()).cycle().take(POWER_STEPS * columns.len()) {
-            columns[mode] = contract(residual.view(), &mut columns, mode)?;
+            columns[mode] = mttkrp(residual.view(), &mut columns, mode)?;
             weight = vector::normalize(columns[mode].as_mut_slice());
         }
         vector::scale(columns[0].as_mut_slice(), weight);
@@ -236,4 +235,20 @@ pub(super) fn weighted_factors(model: &Cp) -> Vec<Matrix> {
     let mut factors = model.factors().to_vec();
     factors[0].scale_columns(model.weights());
     factors
+}
+
+/// The canonical form of `model`, which for a matrix is its SVD.
+pub(super) fn orthogonalized(model: Cp) -> Result<Cp> {
+    let [left, right] = model.factors() else {
+        return Ok(model.canonical());
+    };
+    let mut left = linalg::qr(left.view())?;
+    let right = linalg::qr(right.view())?;
+    left.r.scale_columns(model.weights());
+    let svd = linalg::svd(left.r.view().matmul(right.r.t())?.view())?;
+    let factors = vec![
+        left.q.view().matmul(svd.u.view())?,
+        right.q.view().matmul(svd.v.view())?,
+    ];
+    Ok(Cp::new(svd.values, factors)?.canonical())
 }

@@ -5,9 +5,9 @@ mod clean;
 mod entries;
 mod reject;
 
-use polyad_tensor_core::{Observer, Real, Stop, Tensor, TensorRef, linalg};
+use polyad_tensor_core::{Observer, Real, Stop, Tensor, TensorRef};
 
-use self::cauchy::{Cauchy, Descent};
+use self::cauchy::{Cauchy, Descent, orthogonalized};
 use self::entries::{Entries, MEDIAN_TO_DEVIATION, quantile};
 use self::reject::Trimmed;
 use crate::data::{Mask, with_data};
@@ -286,20 +286,4 @@ fn conclude<T: Real>(entries: &Entries<'_>, trimmed: Trimmed) -> Result<RobustPc
         stop: fit.stop,
         empty_slices: fit.empty_slices,
     })
-}
-
-/// The canonical form of `model`, which for a matrix is its SVD.
-fn orthogonalized(model: Cp) -> Result<Cp> {
-    let [left, right] = model.factors() else {
-        return Ok(model.canonical());
-    };
-    let mut left = linalg::qr(left.view())?;
-    let right = linalg::qr(right.view())?;
-    left.r.scale_columns(model.weights());
-    let svd = linalg::svd(left.r.view().matmul(right.r.t())?.view())?;
-    let factors = vec![
-        left.q.view().matmul(svd.u.view())?,
-        right.q.view().matmul(svd.v.view())?,
-    ];
-    Ok(Cp::new(svd.values, factors)?.canonical())
 }

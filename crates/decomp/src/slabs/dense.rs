@@ -29,8 +29,8 @@ pub(super) fn answer<T: Real>(
         Question::Project { bases, ranges } => project(&scaled, bases, ranges, window, sums),
         Question::Mttkrp { factors, mode } => {
             let own = |(mode, factor)| window.rows(factor, mode).to_matrix().into_cast();
-            let factors = factors.iter().enumerate().map(own).collect();
-            let rows = mttkrp(scaled.view(), factors, *mode)?;
+            let mut factors = Vec::from_iter(factors.iter().enumerate().map(own));
+            let rows = mttkrp(scaled.view(), &mut factors, *mode)?;
             window.put_rows(sums, 0, *mode, rows, scaled.scale())
         }
         Question::Distance(model) => {

@@ -30,6 +30,7 @@
 //! # Ok::<(), polyad_decomp::Error>(())
 //! ```
 
+mod answer;
 pub(crate) mod compress;
 mod dense;
 mod request;

@@ -1,11 +1,10 @@
 //! What a pass asks of each slab.
 
-use polyad_tensor_core::{Matrix, MatrixRef, Real, ShapeDisplay, Tensor, TensorRef};
+use polyad_tensor_core::{Matrix, MatrixRef, Real, Tensor, TensorRef};
 use serde::{Deserialize, Serialize};
 
-use super::sums::lies_within;
-use super::{Slab, Sums, dense, sparse};
-use crate::{Error, Result};
+use super::Sums;
+use crate::Result;
 
 /// What one pass asks of each slab. It is about as large as the model.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -49,45 +48,6 @@ pub(super) struct ModeRange<T: Real> {
 pub(crate) enum Expansion<T: Real> {
     Cp(Vec<Matrix<T>>),
     Tucker(Tensor<T>, Vec<Option<Matrix<T>>>),
-}
-
-impl<T: Real> Request<T> {
-    /// The answer of the `slab` whose first entry has the index `start` in the whole tensor.
-    ///
-    /// # Errors
-    /// A slab that reaches beyond the tensor; an entry that is not finite, with its index in the
-    /// whole tensor.
-    pub fn answer(&self, slab: Slab<'_, T>, start: &[usize]) -> Result<Sums> {
-        let shape = match &slab {
-            Slab::Dense(x) => x.shape(),
-            Slab::Sparse(x) => x.shape(),
-        };
-        if !lies_within(start, shape, &self.shape) {
-            return Err(Error::Slabs(format!(
-                "a slab of shape {} at {start:?} does not lie within a tensor of shape {}",
-                ShapeDisplay(shape),
-                ShapeDisplay(&self.shape)
-            )));
-        }
-        let window = Window { start, shape };
-        let mut sums = Sums::default();
-        sums.covered = super::compress::count(shape);
-        let answered = match slab {
-            Slab::Dense(x) => dense::answer(self, x, window, &mut sums),
-            Slab::Sparse(x) => sparse::answer(self, x, window, &mut sums),
-        };
-        match answered {
-            Err(Error::Tensor(polyad_tensor_core::Error::NonFinite { index, value })) => {
-                let index = index
-                    .iter()
-                    .zip(start)
-                    .map(|(i, start)| i + start)
-                    .collect();
-                Err(polyad_tensor_core::Error::NonFinite { index, value }.into())
-            }
-            answered => answered.map(|()| sums),
-        }
-    }
 }
 
 /// The indices that a slab spans.

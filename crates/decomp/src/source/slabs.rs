@@ -51,7 +51,7 @@ impl<'a, T: Real> Slabbed<'a, T> {
             return Ok(self.shrunk(&products).into_matrix());
         };
         let core = self.shrunk(&compression.core);
-        let products = mttkrp(core.view(), compression.coordinates(factors)?, mode)?;
+        let products = mttkrp(core.view(), &mut compression.coordinates(factors)?, mode)?;
         compression.lift(products, mode)
     }
 

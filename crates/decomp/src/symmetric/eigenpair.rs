@@ -121,7 +121,7 @@ impl EigenpairParams {
                     best = pair;
                 }
             }
-            best.value *= self.direction * tensor.0.norm * tensor.0.scale;
+            best.value *= self.direction * tensor.data.norm * tensor.data.scale;
             if x.order().is_multiple_of(2) {
                 let sign = leading_sign(&best.vector);
                 vector::scale(&mut best.vector, sign);
@@ -132,7 +132,7 @@ impl EigenpairParams {
 
     /// Climbs on `direction · T/‖T‖`.
     fn climb<T: Real>(&self, tensor: &Dense<'_, T>, start: Vec<f64>) -> Result<Eigenpair> {
-        let degree = (tensor.0.x.order() - 1) as f64;
+        let degree = (tensor.data.x.order() - 1) as f64;
         let (mut x, mut steps, mut last_value) = (start, 0, f64::NEG_INFINITY);
         let mut least_shift: f64 = 0.0;
         loop {
@@ -175,7 +175,7 @@ impl EigenpairParams {
 
     /// `direction · T·x^(m−2)/‖T‖`.
     fn contracted<T: Real>(&self, tensor: &Dense<'_, T>, x: &[f64]) -> Result<Matrix> {
-        let (data, x) = (tensor.0, vector::cast::<f64, T>(x));
+        let (data, x) = (tensor.data, vector::cast::<f64, T>(x));
         let products: Vec<(usize, &[T])> = (2..data.x.order()).map(|mode| (mode, &x[..])).collect();
         Ok(mode_vector_products(data.x, &products)?
             .into_cast()

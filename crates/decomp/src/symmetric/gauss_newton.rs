@@ -59,7 +59,7 @@ pub(super) fn error<T: Real>(
 ) -> Result<f64> {
     let mut factors = vec![vectors.clone(); tensor.order()];
     factors[0].scale_columns(weights);
-    true_error(Source::Dense(tensor.0), &factors)
+    true_error(Source::Dense(tensor.data), &factors)
 }
 
 struct Objective<'a, T: Real> {

@@ -2,6 +2,7 @@
 //! vectors.
 
 mod eigenpair;
+mod fit;
 mod gauss_newton;
 mod operator;
 mod params;

@@ -30,7 +30,9 @@ pub(super) fn apply(operator: &dyn SymmetricOperator, z: &Matrix) -> Result<Matr
 }
 
 /// A contiguous symmetric tensor, divided by its norm.
-pub(super) struct Dense<'a, T: Real>(pub Data<'a, T>);
+pub(super) struct Dense<'a, T: Real> {
+    pub data: Data<'a, T>,
+}
 
 /// Checks that `x` is finite and symmetric, and passes it to `fit`.
 pub(super) fn with_symmetric<T: Real, R>(
@@ -46,10 +48,12 @@ pub(super) fn with_symmetric<T: Real, R>(
                 return Err(Error::NotSymmetric { asymmetry });
             }
         }
-        fit(&Dense(Data {
-            x: data.x.to_contiguous()?.view(),
-            ..data
-        }))
+        fit(&Dense {
+            data: Data {
+                x: data.x.to_contiguous()?.view(),
+                ..data
+            },
+        })
     })
 }
 
@@ -70,11 +74,11 @@ fn check_cube<T: Real>(x: TensorRef<'_, T>) -> Result<()> {
 
 impl<T: Real> SymmetricOperator for Dense<'_, T> {
     fn size(&self) -> usize {
-        self.0.x.shape()[0]
+        self.data.x.shape()[0]
     }
 
     fn order(&self) -> usize {
-        self.0.x.order()
+        self.data.x.order()
     }
 
     /// One product contracts the last half of the modes for all columns; the rest is much smaller.
@@ -82,14 +86,14 @@ impl<T: Real> SymmetricOperator for Dense<'_, T> {
         let (z, contracted) = (z.to_matrix().into_cast::<T>(), self.order() / 2);
         let kept = self.order() - contracted;
         let partial = self
-            .0
+            .data
             .x
             .as_matrix(kept)?
             .matmul(khatri_rao(&vec![z.view(); contracted])?.view())?;
         let mut image =
             crate::cp::contract_fast(&partial, &khatri_rao(&vec![z.view(); kept - 1])?)?
                 .into_cast();
-        vector::scale(image.as_mut_slice(), self.0.relative(1.0));
+        vector::scale(image.as_mut_slice(), self.data.relative(1.0));
         Ok(image)
     }
 }

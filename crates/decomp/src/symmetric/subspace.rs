@@ -21,7 +21,7 @@ pub(super) fn decompose<T: Real>(
     params: &SymmetricCpParams,
     tensor: &Dense<'_, T>,
 ) -> Result<Components> {
-    let (data, size) = (tensor.0, tensor.0.x.shape()[0]);
+    let (data, size) = (tensor.data, tensor.data.x.shape()[0]);
     let eigen = TruncatedEigen::params(params.rank)
         .select(Select::LargestMagnitude)
         .tolerance(0.0)

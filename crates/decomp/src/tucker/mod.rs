@@ -2,6 +2,7 @@
 
 mod complete;
 mod fill;
+mod fit;
 mod gaps;
 mod hooi;
 mod nonnegative;

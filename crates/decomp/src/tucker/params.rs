@@ -1,10 +1,9 @@
-use polyad_tensor_core::{Observer, Real, Stop, TensorRef};
+//! The parameters of a Tucker fit, and its result.
 
-use super::{gaps, hooi, nonnegative, start};
-use crate::data::{Mask, with_data};
+use polyad_tensor_core::{Observer, Real, Stop};
+
 use crate::error::{check_rank, check_tolerance};
-use crate::source::Source;
-use crate::target::{check_max_error, enforce};
+use crate::target::check_max_error;
 use crate::{EmptySlice, Error, Result, Tucker};
 
 /// How the first factors of a Tucker decomposition are found.
@@ -170,45 +169,6 @@ impl TuckerParams {
         Self { observer, ..self }
     }
 
-    /// Decomposes `x`, which has at least two modes and is not copied.
-    ///
-    /// The start takes about `I·len(x)` flops and is within `√order` of the best error at its
-    /// ranks. A sweep takes about `4·r·len(x)`.
-    ///
-    /// # Errors
-    /// Ranks that are 0, above the size of their mode, or too many or few; a `max_error` below the
-    /// precision of `T`; an entry that is not finite, with its index.
-    pub fn fit<T: Real>(&self, x: TensorRef<'_, T>) -> Result<TuckerFit<T>> {
-        self.fit_with(x, None)
-    }
-
-    /// As [`fit`](Self::fit), over the entries where `observed`, in row-major order, is true.
-    /// What the others hold does not matter. The gaps are filled from the model, shrunk towards the
-    /// mean rows of its factors by an amount that follows from the noise.
-    ///
-    /// # Errors
-    /// Also a mask of another length, or one without an observed entry.
-    pub fn fit_masked<T: Real>(
-        &self,
-        x: TensorRef<'_, T>,
-        observed: &[bool],
-    ) -> Result<TuckerFit<T>> {
-        self.fit_with(x, Some(observed))
-    }
-
-    fn fit_with<T: Real>(
-        &self,
-        x: TensorRef<'_, T>,
-        observed: Option<&[bool]>,
-    ) -> Result<TuckerFit<T>> {
-        self.check::<T>(x.shape())?;
-        let mask = Mask {
-            observed,
-            missing: self.missing,
-        };
-        with_data(x, mask, |data| self.fit_source(&Source::Dense(data)))
-    }
-
     pub(super) fn check<T: Real>(&self, shape: &[usize]) -> Result<()> {
         check_tolerance(self.tolerance)?;
         check_max_error::<T>(self.max_error)?;
@@ -232,34 +192,5 @@ impl TuckerParams {
     /// The modes that are compressed.
     pub(super) fn modes(&self, order: usize) -> impl Iterator<Item = usize> {
         (0..order).filter(|mode| !self.uncompressed.contains(mode))
-    }
-
-    pub(super) fn fit_source<T: Real>(&self, source: &Source<'_, T>) -> Result<TuckerFit<T>> {
-        if self.nonnegative {
-            return nonnegative::fit(self, source);
-        }
-        let mut fit = enforce::<T, _>(self.max_error, |max_error| {
-            let params = Self {
-                max_error,
-                ..self.clone()
-            };
-            let mut fit = match *source {
-                Source::Dense(data) if let Some(observed) = data.observed => {
-                    gaps::fit(&params, data, observed)?
-                }
-                _ => hooi::iterate(&params, source, start::start(&params, source)?)?,
-            };
-            let at_limit = |ranks: &Vec<usize>| {
-                self.modes(ranks.len())
-                    .any(|mode| fit.model.ranks()[mode] == ranks[mode])
-            };
-            fit.capped = self.max_error.is_some_and(|bound| fit.error > bound)
-                && self.ranks.as_ref().is_some_and(at_limit);
-            let (error, capped) = (fit.error, fit.capped);
-            Ok((fit, error, capped))
-        })?;
-        fit.model = fit.model.canonical()?;
-        fit.model.core = fit.model.core.rescale(source.scale())?;
-        Ok(fit)
     }
 }

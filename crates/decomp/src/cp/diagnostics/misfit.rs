@@ -71,7 +71,7 @@ impl<T: Real> Cp<T> {
                 let observed = data.observed.unwrap_or_default().iter();
                 let ones = observed.map(|&is_seen| f32::from(is_seen));
                 let ones = Tensor::from_vec(source.shape(), ones.collect())?;
-                mttkrp(ones.into_cast::<T>().view(), squares.clone(), 0)?
+                mttkrp(ones.into_cast::<T>().view(), &mut squares.clone(), 0)?
             }
             Source::Sparse(data) => {
                 let weights = (0..data.x.entry_count()).map(|position| data.weight(position));

@@ -6,11 +6,12 @@ use polyad_tensor_core::parallel::grain;
 use polyad_tensor_core::{Matrix, Random, Real, Stop, vector};
 use rayon::prelude::*;
 
-use super::Run;
-use super::constrained::System;
-use super::problem::{Problem, Role, grams, hadamard};
+use super::factors::{grams, hadamard};
+use super::problem::Problem;
 use super::relay::Relay;
+use super::role::Role;
 use super::rows::{RowSolver, excess};
+use super::run::Run;
 use crate::Result;
 
 /// The first sweeps change direction too much to be extrapolated.
@@ -179,7 +180,7 @@ fn update<T: Real>(
 ) -> Result<Option<f64>> {
     let solver = problem.row_solver(mode, thorough);
     if let Some(rules) = &problem.rules {
-        let system = System::of(problem, mode, products.clone(), factors, gamma)?;
+        let system = problem.system(mode, products.clone(), factors, gamma)?;
         let mut ridges = rules.ridges(factors, mode);
         ridges.iter_mut().for_each(|ridge| *ridge += problem.ridge);
         let ridged = system.clone().with_ridges(&ridges);

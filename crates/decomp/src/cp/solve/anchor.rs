@@ -9,9 +9,9 @@ use polyad_tensor_core::{Matrix, Real, vector};
 
 use super::contraction::true_error;
 use super::gaps::{Gaps, sum_over_all};
-use super::problem::Problem;
 use super::triangle;
 use crate::Result;
+use crate::source::Source;
 
 /// The coarse model has one component for every this many of the fit.
 const COARSENESS: usize = 6;
@@ -36,12 +36,11 @@ impl Anchor {
 
     /// The pull towards the model of `factors`, on a fit of `rank`.
     pub(super) fn new<T: Real>(
-        problem: &Problem<'_, T>,
+        source: Source<'_, T>,
         gaps: &Gaps,
         factors: Vec<Matrix>,
         rank: usize,
     ) -> Result<Self> {
-        let source = problem.source;
         let readings = source.readings();
         let error = true_error(source, &factors)?.max(LEAST_ERROR);
         let parameters = rank * source.shape().iter().sum::<usize>();

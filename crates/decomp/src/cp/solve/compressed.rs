@@ -1,9 +1,12 @@
 //! The search on a Tucker core, which leaves only the last sweeps to a large tensor.
 
+use polyad_optim::Patience;
 use polyad_tensor_core::{Matrix, Real, TensorRef, vector};
 
+use super::descent::descend;
 use super::problem::Problem;
-use super::{CHEAP_PASS, Run, SEARCHING, descend, restrain, trials};
+use super::run::Run;
+use super::{restrain, trials};
 use crate::data::Data;
 use crate::slabs::compress::Compression;
 use crate::source::Source;
@@ -16,6 +19,14 @@ const SPARE_DIRECTIONS: usize = 5;
 const ABOVE_NOISE: f64 = 4.0;
 /// The share of the sweeps after which the best start leaves the core.
 const SHARE_ON_CORE: f64 = 0.8;
+
+/// Below this many multiplications in a pass, compressing saves nothing worth its bias.
+pub(in crate::cp) const CHEAP_PASS: usize = 1 << 21;
+/// A descent that may be in a swamp gets the time to gather momentum.
+pub(super) const SEARCHING: Patience = Patience {
+    steps: 50,
+    share: 1e-5,
+};
 
 /// The tensor, if it is dense and without gaps, and a pass over it is costly.
 pub(super) fn large_tensor<'a, T: Real>(

@@ -38,7 +38,7 @@ pub(super) fn pass<T: Real>(
 /// `Mₙ` of a contiguous tensor, at its own scale.
 pub(crate) fn mttkrp<T: Real>(
     x: TensorRef<'_, T>,
-    mut factors: Vec<Matrix>,
+    factors: &mut [Matrix],
     mode: usize,
 ) -> Result<Matrix> {
     let data = Data {
@@ -52,7 +52,7 @@ pub(crate) fn mttkrp<T: Real>(
         found = Some(products);
         Ok(ControlFlow::Break(()))
     };
-    tree::pass(data, &[mode], &mut factors, &mut keep).map(drop)?;
+    tree::pass(data, &[mode], factors, &mut keep).map(drop)?;
     Ok(found.expect("a pass visits the mode that is wanted"))
 }
 

@@ -6,9 +6,11 @@ use std::ops::ControlFlow;
 use polyad_optim::{LeastSquares, LevenbergMarquardt, Linearization};
 use polyad_tensor_core::{self as tensor_core, Matrix, MatrixMut, MatrixRef, Real};
 
-use super::problem::{Problem, grams, hadamard, total_weight};
+use super::contraction;
+use super::factors::{grams, hadamard, total_weight};
+use super::problem::Problem;
 use super::rows::{damped_inverse, excess};
-use super::{Run, contraction};
+use super::run::Run;
 use crate::{Error, Result};
 
 /// Takes Levenberg-Marquardt steps until `run` converges or has had `max_sweeps`.

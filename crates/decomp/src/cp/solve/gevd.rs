@@ -7,7 +7,7 @@ use polyad_tensor_core::{
     vector,
 };
 
-use super::unit_columns;
+use super::factors::unit_columns;
 use crate::data::Data;
 use crate::source::Source;
 use crate::{ModeBasis, Result};

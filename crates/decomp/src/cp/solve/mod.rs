@@ -8,6 +8,8 @@ mod anchor;
 mod compressed;
 mod constrained;
 mod contraction;
+mod descent;
+mod factors;
 mod gaps;
 mod gauss_newton;
 mod gevd;
@@ -16,7 +18,9 @@ mod problem;
 mod relay;
 mod residual;
 mod restrain;
+mod role;
 pub(crate) mod rows;
+mod run;
 mod scores;
 mod shrink;
 mod start;
@@ -28,70 +32,32 @@ mod weighted;
 use polyad_optim::Patience;
 use polyad_tensor_core::{Matrix, Real, Stop};
 
-use self::compressed::Core;
+pub(super) use self::compressed::CHEAP_PASS;
+use self::compressed::{Core, SEARCHING};
 use self::constrained::Rules;
 pub(crate) use self::contraction::{mttkrp, true_error};
-use self::problem::{Problem, Role};
+use self::descent::descend;
+use self::problem::Problem;
 pub(super) use self::residual::squares;
+use self::role::Role;
 pub(crate) use self::rows::{RowSolver, damped_inverse};
+use self::run::Run;
 pub(super) use self::scores::scores;
 pub(crate) use self::tree::contract_fast;
-pub(crate) use self::weighted::{contract, weighted_sweep};
-use super::{Constraint, CpFit, CpParams, CpSolver, Form, normalize_columns};
+use self::trials::SMALL;
+pub(crate) use self::weighted::weighted_sweep;
+use super::{Constraint, CpFit, CpParams, CpSolver, Form};
 use crate::data::Data;
 use crate::empty::{give_mean_row, indices};
 use crate::slabs::compress::at_stake;
 use crate::source::Source;
 use crate::{Cp, EmptySlice, Error, Result};
 
-/// Up to this many entries, a tensor is copied to `f64` and its starts run side by side.
-const SMALL: usize = 1 << 17;
-/// Below this many multiplications in a pass, compressing saves nothing worth its bias.
-pub(super) const CHEAP_PASS: usize = 1 << 21;
-/// The sweeps that ALS gets before Levenberg-Marquardt takes over.
-const FIRST_SWEEPS: usize = 30;
-/// A descent that may be in a swamp gets the time to gather momentum.
-const SEARCHING: Patience = Patience {
-    steps: 50,
-    share: 1e-5,
-};
 /// The swamps were crossed on the core, and each sweep is now a pass over the data.
 const POLISHING: Patience = Patience {
     steps: 10,
     share: 5e-5,
 };
-
-/// A point on the way down.
-#[derive(Clone)]
-struct Run {
-    factors: Vec<Matrix>,
-    /// What the last solver lowered, on the scale of the relative error.
-    loss: f64,
-    /// The penalty on the weights that it had.
-    penalty: f64,
-    sweeps: usize,
-    stop: Stop,
-}
-
-impl Run {
-    fn new(factors: Vec<Matrix>) -> Self {
-        Self {
-            factors,
-            loss: f64::INFINITY,
-            penalty: 0.0,
-            sweeps: 0,
-            stop: Stop::Direct,
-        }
-    }
-
-    /// The same point, for a descent on another objective.
-    fn resumed(&self) -> Self {
-        Self {
-            sweeps: self.sweeps,
-            ..Self::new(self.factors.clone())
-        }
-    }
-}
 
 pub(super) fn fit<T: Real>(params: &CpParams, source: Source<'_, T>) -> Result<CpFit<T>> {
     params.check_size(source.shape())?;
@@ -276,39 +242,4 @@ fn search<T: Real>(
         best = runs.remove(0);
     }
     Ok((best, runs.into_iter().map(|run| run.factors).collect()))
-}
-
-/// Continues `run` until it converges or has had `max_sweeps`.
-fn descend<T: Real>(
-    params: &CpParams,
-    problem: &Problem<'_, T>,
-    run: Run,
-    max_sweeps: usize,
-    tolerance: f64,
-) -> Result<Run> {
-    if let Some(gaps) = problem.gaps.as_deref().filter(|_| params.is_guarded()) {
-        return shrink::descend(problem, gaps, run, max_sweeps, tolerance);
-    }
-    let first_sweeps = match params.solver {
-        CpSolver::Auto if problem.is_smooth() && tolerance > 0.0 => FIRST_SWEEPS,
-        // One sweep brings an arbitrary start to the scale of the data.
-        CpSolver::LevenbergMarquardt => 1,
-        solver => {
-            return als::descend(problem, run, solver != CpSolver::Als, max_sweeps, tolerance);
-        }
-    };
-    let limit = max_sweeps.min(run.sweeps + first_sweeps);
-    let run = als::descend(problem, run, true, limit, tolerance)?;
-    // In a swamp ALS can look converged; a few cheap Gauss-Newton steps tell.
-    if run.sweeps >= max_sweeps || problem.convergence(tolerance).is_exact(run.loss) {
-        return Ok(run);
-    }
-    gauss_newton::descend(problem, run, max_sweeps, tolerance)
-}
-
-/// A fixed factor as the solvers hold it.
-fn unit_columns(factor: &Matrix) -> Matrix {
-    let mut factor = factor.clone();
-    normalize_columns(&mut factor);
-    factor
 }

@@ -6,11 +6,14 @@ use std::sync::Arc;
 
 use polyad_optim::Patience;
 use polyad_tensor_core::{Matrix, Observer, Real, vector};
+use rayon::prelude::*;
 
 use super::anchor::Anchor;
-use super::constrained::Rules;
+use super::constrained::{Rules, System};
 use super::contraction::{self, Visit, true_error};
+use super::factors::total_weight;
 use super::gaps::Gaps;
+use super::role::Role;
 use super::rows::RowSolver;
 use crate::Result;
 use crate::basis::resolution;
@@ -20,13 +23,6 @@ use crate::source::Source;
 
 /// Beyond this many stored entries, a sparse tensor gets fewer and shorter trials.
 const MANY_ENTRIES: usize = 50_000;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
-    Free,
-    Nonnegative,
-    Fixed,
-}
 
 #[derive(Clone)]
 pub(super) struct Problem<'a, T: Real> {
@@ -148,6 +144,27 @@ impl<'a, T: Real> Problem<'a, T> {
         gamma
     }
 
+    /// The system of `mode`, whose `Γ` would be `dense` if there were no gaps.
+    pub(super) fn system(
+        &self,
+        mode: usize,
+        products: Matrix,
+        factors: &[Matrix],
+        dense: &Matrix,
+    ) -> Result<System> {
+        let Some(gaps) = &self.gaps else {
+            let gammas = vec![self.penalized(dense.clone(), dense)];
+            return Ok(System { gammas, products });
+        };
+        let others = Vec::from_iter(factors[..mode].iter().chain(&factors[mode + 1..]));
+        let gamma = |index| Ok(self.penalized(gaps.gamma(mode, index, dense, &others)?, dense));
+        let gammas = (0..products.rows())
+            .into_par_iter()
+            .map(gamma)
+            .collect::<Result<_>>()?;
+        Ok(System { gammas, products })
+    }
+
     pub(super) fn row_solver(&self, mode: usize, thorough: bool) -> RowSolver {
         RowSolver {
             nonnegative: self.roles[mode] == Role::Nonnegative,
@@ -246,41 +263,4 @@ impl<'a, T: Real> Problem<'a, T> {
             factors[mode].scale_columns(&scales);
         }
     }
-}
-
-/// The norm of each component.
-pub(super) fn weights(factors: &[Matrix]) -> Vec<f64> {
-    let lengths: Vec<Vec<f64>> = factors.iter().map(Matrix::column_norms).collect();
-    let weight = |r: usize| lengths.iter().map(|lengths| lengths[r]).product();
-    (0..factors[0].cols()).map(weight).collect()
-}
-
-/// The sum of the squared weights. Far above 1, components cancel.
-pub(super) fn total_weight(factors: &[Matrix]) -> f64 {
-    weights(factors).iter().map(|weight| weight * weight).sum()
-}
-
-/// The entrywise product of `grams`, without those of the modes `except`.
-pub(super) fn hadamard(grams: &[Matrix], except: &[usize]) -> Matrix {
-    let mut product = grams[0].clone();
-    product.as_mut_slice().fill(1.0);
-    for (_, gram) in grams
-        .iter()
-        .enumerate()
-        .filter(|(mode, _)| !except.contains(mode))
-    {
-        product
-            .as_mut_slice()
-            .iter_mut()
-            .zip(gram.as_slice())
-            .for_each(|(product, entry)| *product *= entry);
-    }
-    product
-}
-
-pub(super) fn grams(factors: &[Matrix]) -> Result<Vec<Matrix>> {
-    Ok(factors
-        .iter()
-        .map(|factor| factor.view().gram())
-        .collect::<Result<_, _>>()?)
 }

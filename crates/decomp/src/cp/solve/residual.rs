@@ -10,7 +10,7 @@ use std::ops::{Add, Mul, Range};
 use polyad_tensor_core::parallel::{grain, reduce, vectorize};
 use polyad_tensor_core::{Matrix, Real};
 
-use super::problem::{grams, hadamard};
+use super::factors::{grams, hadamard};
 use crate::Result;
 use crate::basis::resolution;
 use crate::source::{Absent, Sparse};

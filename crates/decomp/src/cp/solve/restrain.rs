@@ -6,8 +6,10 @@
 
 use polyad_tensor_core::Real;
 
-use super::problem::{Problem, weights};
-use super::{Run, descend};
+use super::descent::descend;
+use super::factors::weights;
+use super::problem::Problem;
+use super::run::Run;
 use crate::{Cp, CpParams, Result};
 
 /// A component with more than this many times the norm of the tensor must be mostly cancelled.

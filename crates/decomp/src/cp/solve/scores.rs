@@ -7,9 +7,11 @@ use polyad_tensor_core::{Matrix, Observer, Real, vector};
 use rayon::prelude::*;
 
 use super::constrained::Rules;
+use super::factors::{grams, hadamard};
 use super::gaps::Gaps;
 use super::prior::{Prior, Readings};
-use super::problem::{Problem, Role, grams, hadamard};
+use super::problem::Problem;
+use super::role::Role;
 use super::rows::{RowSolver, excess};
 use super::{als, contraction};
 use crate::cp::Form;

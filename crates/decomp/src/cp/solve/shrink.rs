@@ -18,7 +18,8 @@ use super::gaps::{Gaps, sum_over_all};
 use super::prior::{Joined, Prior, Readings};
 use super::problem::Problem;
 use super::rows::{RowSolver, excess};
-use super::{Run, als, constrained, contraction, triangle};
+use super::run::Run;
+use super::{als, constrained, contraction, triangle};
 use crate::Result;
 
 /// A sweep that moves the free energy by fewer nats than this changes nothing that the data can

@@ -4,8 +4,11 @@ use std::ops::Range;
 
 use polyad_tensor_core::{Matrix, Random, Real, vector};
 
-use super::problem::{Problem, Role};
-use super::{Run, als, gevd, unit_columns};
+use super::factors::unit_columns;
+use super::problem::Problem;
+use super::role::Role;
+use super::run::Run;
+use super::{als, gevd};
 use crate::cp::{CpParams, CpStart};
 use crate::source::{Absent, Source, Sparse};
 use crate::{Cp, Result};

@@ -5,11 +5,15 @@ use std::sync::Arc;
 use polyad_tensor_core::Real;
 use rayon::prelude::*;
 
+use super::als;
 use super::anchor::Anchor;
-use super::problem::{Problem, Role, total_weight};
+use super::descent::descend;
+use super::factors::total_weight;
+use super::problem::Problem;
 use super::restrain::least_penalty;
+use super::role::Role;
+use super::run::Run;
 use super::start::Starts;
-use super::{Run, SMALL, als, descend};
 use crate::{Cp, CpParams, CpStart, Result};
 
 const TOLERANCE: f64 = 1e-6;
@@ -27,6 +31,9 @@ const RACE_TOLERANCE: f64 = 1e-9;
 
 const ANCHOR_SWEEPS: usize = 45;
 const ANCHOR_TOLERANCE: f64 = 1e-3;
+
+/// Up to this many entries, a tensor is copied to `f64` and its starts run side by side.
+pub(super) const SMALL: usize = 1 << 17;
 
 /// Every start, from the best down. A lone start is left where it is.
 pub(super) fn least_squares<T: Real>(
@@ -157,7 +164,7 @@ fn anchor<T: Real>(params: &CpParams, problem: &Problem<'_, T>) -> Result<Option
         .max_sweeps(ANCHOR_SWEEPS)
         .tolerance(ANCHOR_TOLERANCE);
     let factors = shrunk(&coarse_params, &mut coarse)?.swap_remove(0).factors;
-    Anchor::new(problem, gaps, factors, params.rank).map(Some)
+    Anchor::new(problem.source, gaps, factors, params.rank).map(Some)
 }
 
 /// The runs of `count` trials, from the best down.

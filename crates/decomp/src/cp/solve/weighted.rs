@@ -1,15 +1,13 @@
 //! Alternating least squares in which each entry has a weight of its own.
 
-use std::ops::ControlFlow;
-
 use polyad_tensor_core::parallel::grain;
 use polyad_tensor_core::{Matrix, TensorRef};
 use rayon::prelude::*;
 
+use super::contraction::mttkrp;
 use super::rows::RowSolver;
-use super::{tree, triangle};
+use super::triangle;
 use crate::Result;
-use crate::data::Data;
 
 /// Lowers `Σ w·(x − x̂)²` over each factor in turn, given the contiguous tensors of the `weights`
 /// `w` and of the `weighted` entries `w·x`. It takes about `order·rank²` flops an entry.
@@ -28,8 +26,8 @@ pub(crate) fn weighted_sweep(
     let squares = factors.iter().map(triangle::squares);
     let mut squares = squares.collect::<Result<Vec<Matrix>>>()?;
     for mode in 0..factors.len() {
-        let gammas = contract(weights, &mut squares, mode)?;
-        let products = contract(weighted, factors, mode)?;
+        let gammas = mttkrp(weights, &mut squares, mode)?;
+        let products = mttkrp(weighted, factors, mode)?;
         let rows = factors[mode].as_mut_slice().par_chunks_exact_mut(rank);
         rows.with_min_len(grain((rank + 50) * (rank * rank + 50)))
             .enumerate()
@@ -40,21 +38,4 @@ pub(crate) fn weighted_sweep(
         squares[mode] = triangle::squares(&factors[mode])?;
     }
     Ok(())
-}
-
-/// The unfolding of the contiguous `x` along `mode`, times the Khatri-Rao product of the other
-/// `factors`.
-pub(crate) fn contract(x: TensorRef<'_>, factors: &mut [Matrix], mode: usize) -> Result<Matrix> {
-    let data = Data {
-        x,
-        observed: None,
-        norm: 1.0,
-        scale: 1.0,
-    };
-    let mut result = None;
-    let _ = tree::pass(data, &[mode], factors, &mut |_, products, _| {
-        result = Some(products);
-        Ok(ControlFlow::Break(()))
-    })?;
-    Ok(result.expect("the pass visits the mode"))
 }

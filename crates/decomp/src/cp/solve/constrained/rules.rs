@@ -9,7 +9,7 @@ use super::bound;
 use super::columns::Demands;
 use super::smooth::Roughness;
 use super::system::System;
-use crate::cp::solve::problem::Role;
+use crate::cp::solve::role::Role;
 use crate::{Constraint, CpParams, Result};
 
 /// The passes over the columns in one update.

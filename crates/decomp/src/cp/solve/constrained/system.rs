@@ -1,10 +1,9 @@
 //! The misfit of one factor, with the others held.
 
-use polyad_tensor_core::{Matrix, Real};
+use polyad_tensor_core::Matrix;
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::cp::solve::problem::Problem;
 use crate::cp::solve::rows::{RowSolver, quadratic, short_dot};
 
 /// `Σᵢ aᵢᵀ·Γᵢ·aᵢ − 2·mᵢᵀ·aᵢ`, over the rows `aᵢ` of a factor.
@@ -23,27 +22,6 @@ pub(super) struct Column {
 }
 
 impl System {
-    /// The system of `mode`, whose `Γ` would be `dense` if there were no gaps.
-    pub(in crate::cp::solve) fn of<T: Real>(
-        problem: &Problem<'_, T>,
-        mode: usize,
-        products: Matrix,
-        factors: &[Matrix],
-        dense: &Matrix,
-    ) -> Result<Self> {
-        let Some(gaps) = &problem.gaps else {
-            let gammas = vec![problem.penalized(dense.clone(), dense)];
-            return Ok(Self { gammas, products });
-        };
-        let others = Vec::from_iter(factors[..mode].iter().chain(&factors[mode + 1..]));
-        let gamma = |index| Ok(problem.penalized(gaps.gamma(mode, index, dense, &others)?, dense));
-        let gammas = (0..products.rows())
-            .into_par_iter()
-            .map(gamma)
-            .collect::<Result<_>>()?;
-        Ok(Self { gammas, products })
-    }
-
     /// The squared distance from `target`, less a constant.
     pub(super) fn distance_from(target: &Matrix) -> Result<Self> {
         Ok(Self {

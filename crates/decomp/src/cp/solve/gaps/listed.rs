@@ -3,7 +3,7 @@
 use polyad_tensor_core::parallel::vectorize;
 use polyad_tensor_core::{Entry, Groups, Matrix, MatrixRef, Real, SparseTensor};
 
-use super::PANEL;
+use super::masked::PANEL;
 use crate::Result;
 use crate::source::Sparse;
 

@@ -4,9 +4,11 @@
 use polyad_tensor_core::parallel::vectorize;
 use polyad_tensor_core::{Matrix, MatrixRef};
 
-use super::PANEL;
 use crate::Result;
 use crate::cp::solve::tree::khatri_rao_rows;
+
+/// The vectors `z` that are gathered for one Gram product.
+pub(super) const PANEL: usize = 256;
 
 pub(super) struct Masked {
     /// For each mode and index.

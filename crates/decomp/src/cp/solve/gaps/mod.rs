@@ -13,9 +13,6 @@ use self::masked::Masked;
 use crate::Result;
 use crate::source::Source;
 
-/// The vectors `z` that are gathered for one Gram product.
-const PANEL: usize = 256;
-
 pub(super) struct Gaps {
     layout: Layout,
     readings: usize,
