@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// The kind of start that gave a [`CircularFit`](crate::circles::learn::CircularFit).
+/// The kind of start that gave a [`CircularFit`](crate::CircularFit).
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum CircularStart {

@@ -10,7 +10,7 @@ use crate::{Error, Result, Score, samples};
 /// Regression from tensors to numbers: `yₖ = ⟨Wₖ, X⟩ + bₖ`, where `W` has low CP rank.
 ///
 /// An image of `I × J` pixels then needs about `rank · (I + J)` weights in place of `I · J`, and
-/// so far fewer samples. [`CpParams`](crate::cp::CpParams) has the objective.
+/// so far fewer samples. [`CpParams`](crate::CpParams) has the objective.
 ///
 /// ```
 /// use polyad_regression::CpRegressor;
@@ -110,7 +110,7 @@ impl CpRegressor {
 /// Logistic regression from tensors to classes, with weights of low CP rank.
 ///
 /// Two classes have one output, the log-odds of the second. More classes have an output each, and
-/// their probabilities are its softmax. [`CpParams`](crate::cp::CpParams) has the objective.
+/// their probabilities are its softmax. [`CpParams`](crate::CpParams) has the objective.
 ///
 /// ```
 /// use polyad_regression::CpClassifier;
