@@ -6,7 +6,7 @@ use polyad_io::{Metadata, ModelFile};
 use serde_json::json;
 
 use crate::call::Call;
-use crate::data::{Array, Dataset};
+use crate::data::{Array, Dataset, Input};
 use crate::error::Usage;
 use crate::estimator::{Estimator, Fit};
 use crate::estimators::offsets_and_scales;
@@ -54,6 +54,8 @@ impl Fitted {
         schema
             .estimator
             .get_or_insert_with(|| estimator.name.to_owned());
+        let missing_value = call.inputs.iter().find_map(Input::missing_value);
+        schema.missing_value = missing_value.filter(|value| value.is_finite());
         let replaced = std::mem::replace(&mut schema.params, call.params.clone());
         schema.params.extend(replaced);
         (Self { model, schema }, outputs)
@@ -148,6 +150,7 @@ impl Fitted {
             ("tokens", json!(schema.alphabet.tokens)),
             ("token_counts", json!(schema.baseline.token_counts)),
             ("mean_value", json!(schema.baseline.mean_value)),
+            ("missing_value", json!(schema.missing_value)),
             ("params", json!(schema.params)),
         ];
         let names = names
@@ -238,6 +241,12 @@ impl Fitted {
             );
         }
         call.settle(OPTIONS.iter().collect())?;
+        // The inverse transform takes scores, which are not in the units of the data.
+        if verb != Verb::InverseTransform {
+            for input in &mut call.inputs {
+                input.usual_missing_value = self.schema.missing_value;
+            }
+        }
         let taken = self.model.options(verb);
         let refused = Vec::from_iter(
             SPECIAL_OPTIONS

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use polyad_decomp::Preprocessing;
 use polyad_io::sequences::Alphabet;
-use polyad_io::{Labels, Metadata, Mode, RowValue};
+use polyad_io::{Labels, Metadata, Mode, ReadOptions, RowValue};
 use serde::{Deserialize, Serialize};
 
 use crate::data::Classes;
@@ -25,12 +25,15 @@ pub struct Schema {
     pub slice_rows: Vec<Mode>,
     /// The modes of the responses, or of a second view.
     pub response_modes: Vec<Mode>,
-    /// What each row gave its entry, if a decomposition was fitted to a long table.
+    /// What each row gave its entry, if a decomposition or a forecaster was fitted to a long table.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub row_value: Option<RowValue>,
     /// Whether it was fitted to a `.tns` file whose indices count from 0, as later ones then do.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub counts_from_zero: bool,
+    /// The value that stood for a gap in the training files, as it then does in later files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing_value: Option<f64>,
     /// The offsets and scales of a decomposition, whose model is that of the tensor they leave.
     #[serde(with = "crate::packed", skip_serializing_if = "Option::is_none")]
     pub preprocessing: Option<Preprocessing>,
@@ -118,6 +121,14 @@ impl Schema {
     /// The one mode that a sample's `len` entries form when they are laid out flat.
     pub fn features(&self, len: usize) -> Mode {
         flattened(&self.modes, len)
+    }
+
+    /// The `options` that read a later file as the tensor that the training file was read as.
+    pub(crate) fn like_training(&self, options: ReadOptions) -> ReadOptions {
+        let names: Option<_> = self.modes.iter().map(|mode| mode.name.clone()).collect();
+        options
+            .like(names.unwrap_or_default(), self.row_value.clone())
+            .from_zero(self.counts_from_zero)
     }
 
     /// Takes the names of `other`, whose statistics are to be merged with those of this schema.

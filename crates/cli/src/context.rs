@@ -114,6 +114,7 @@ impl Context {
         let sizes = |shape: &Vec<NonZeroUsize>| shape.iter().map(|size| size.get()).collect();
         Reading {
             options: self.csv.options(),
+            missing_value: self.csv.missing_value,
             row_shape: self.shape.as_ref().map(sizes),
             order: match self.order.as_deref() {
                 Some("c") => Some(Order::RowMajor),

@@ -22,6 +22,8 @@ use crate::error::WrongType;
 pub struct Reading {
     /// What settles a doubtful table.
     pub options: ReadOptions,
+    /// The value that `options` read as a gap, which a fitted model remembers.
+    pub missing_value: Option<f64>,
     /// The shape of each row of a table of responses, a series, or a tensor to decompose.
     pub row_shape: Option<Vec<usize>>,
     /// The order in which a row lists the entries of that shape, if not that of its file's format.
@@ -36,6 +38,8 @@ pub struct Input<'a> {
     pub key: Option<String>,
     pub(crate) listener: Listener,
     pub(super) source: Source<'a>,
+    /// What stands for a gap in an array that is read from a file, unless its reading names a value.
+    pub(crate) usual_missing_value: Option<f64>,
     was_opened: AtomicBool,
 }
 
@@ -51,6 +55,7 @@ impl<'a> Input<'a> {
             key: None,
             listener: Arc::new(drop),
             source,
+            usual_missing_value: None,
             was_opened: AtomicBool::new(false),
         }
     }
@@ -77,6 +82,14 @@ impl<'a> Input<'a> {
         matches!(self.source, Source::File(..))
     }
 
+    /// The value that stands for a gap, if it is a file and has one.
+    pub(crate) fn missing_value(&self) -> Option<f64> {
+        match &self.source {
+            Source::File(_, reading) => reading.missing_value.or(self.usual_missing_value),
+            Source::Memory(_) => None,
+        }
+    }
+
     /// Whether it is a file that can be read in batches, and more than once, as a pipe cannot.
     pub(crate) fn can_stream(&self) -> bool {
         let is_pipe = |path: &Path| path.metadata().is_ok_and(|file| !file.is_file());
@@ -101,7 +114,11 @@ impl<'a> Input<'a> {
     ) -> Result<Array<'_>> {
         let array = match &self.source {
             Source::File(path, reading) => {
-                let file = ArrayFile::open(path, &adjust(reading.options.clone()))?;
+                let mut options = adjust(reading.options.clone());
+                if let Some(value) = self.missing_value() {
+                    options = options.missing_value(value);
+                }
+                let file = ArrayFile::open(path, &options)?;
                 if !self.was_opened.swap(true, Ordering::Relaxed) {
                     // Of a NumPy file there is nothing to say that its user does not know.
                     if file.entry_bytes().is_none() {

@@ -6,6 +6,7 @@ mod decomp;
 mod files;
 mod graphs;
 mod latent;
+mod later_files;
 mod limits;
 mod moments;
 mod real_data;

@@ -74,7 +74,13 @@ pub(super) fn read(body: &Body, mut notes: Vec<String>) -> Result<Table> {
         Some(name) => Some(format!("{} ({})", at + 1, excerpt(name))),
         None => (at >= layout.unnamed).then(|| (at + 1).to_string()),
     });
-    note(&mut notes, "left out the labels in column", skipped);
+    let skipped = Vec::from_iter(skipped);
+    note(&mut notes, "left out the labels in column", &skipped);
+    if skipped.len() > 1 {
+        notes.push(
+            "if the rows are events or readings, name the columns of the modes with --modes".into(),
+        );
+    }
 
     let names = layout.kept.iter().map(|&at| layout.names.get(at).cloned());
     let mut columns: Option<Vec<String>> = names.collect();

@@ -1,7 +1,6 @@
 //! Later data for a decomposition: how it is read, and how it is matched to the model.
 
 use anyhow::{Result, ensure};
-use polyad_io::ReadOptions;
 
 use super::shared::{ABSENT, GAPS, MISSING};
 use super::{loss, preprocessing};
@@ -14,15 +13,6 @@ pub(super) struct Later<'a> {
     pub x: AnyTensor<'a>,
     /// What was left out of it, if the model is one that leaves out labels it does not know.
     pub unseen: Option<Unseen>,
-}
-
-/// Reads a file the way that the training data was read.
-pub(super) fn like_training(options: ReadOptions, schema: &Schema) -> ReadOptions {
-    let names = schema.modes.iter().map(|mode| mode.name.clone());
-    let names: Option<_> = names.collect();
-    options
-        .like(names.unwrap_or_default(), schema.row_value.clone())
-        .from_zero(schema.counts_from_zero)
 }
 
 /// The tensor of a verb, aligned to a model of this `shape` but for the mode along which it is new.
@@ -54,7 +44,7 @@ fn aligned<'a>(
     let takes_gaps = call.is_given(MISSING.name)
         || schema.params.get(MISSING.name) == Some(&true.into())
         || absent == Some(GAPS);
-    let adjust = |options| like_training(options, schema).counts(is_poisson);
+    let adjust = |options| schema.like_training(options).counts(is_poisson);
     let is_lenient = is_poisson || absent.is_some();
     let x = match call.only_input()?.any_tensor(adjust, takes_gaps)? {
         AnyTensor::Dense(x) if is_poisson || (is_lenient && x.row_value.is_some()) => {
@@ -100,7 +90,7 @@ fn aligned<'a>(
 
 /// The positions that `predict` is asked about, in a model of this `shape`.
 pub(super) fn positions(schema: &Schema, shape: &[usize], call: &Call) -> Result<SparseArray> {
-    let adjust = |options| like_training(options, schema);
+    let adjust = |options| schema.like_training(options);
     let asked = call.only_input()?.positions(shape.len(), adjust)?;
     let modes = schema.modes_of_order(shape.len());
     let is_by_label = asked.modes.iter().any(|mode| mode.labels.is_some());

@@ -7,7 +7,7 @@ use polyad_io::{Mode, ReadOptions, RowValue};
 use polyad_tensor_core::{Matrix, MatrixRef};
 
 use super::shared::{ERROR, MISSING};
-use super::{baseline, evidence, later};
+use super::{baseline, evidence};
 use crate::call::{Call, Optionally};
 use crate::charts;
 use crate::data::{Array, Dataset, Slices, Values, label_of};
@@ -111,7 +111,7 @@ impl<'a> Read<'a> {
         let input = call.only_input()?;
         let expected = schema.map(|schema| schema.modes_of_order(3));
         let adjust = |options: ReadOptions| match schema {
-            Some(schema) => later::like_training(options, schema),
+            Some(schema) => schema.like_training(options),
             None => options,
         };
         let slices = input.slices(&expected.unwrap_or_default(), adjust, takes_gaps)?;

@@ -159,7 +159,7 @@ pub fn forecast(mut call: Call, with_interval: bool, with_charts: bool) -> Resul
     HOLRR.settle(&mut call)?;
     let params = Holrr::builder(&call)?;
     let coverage = call.get(COVERAGE.name)?;
-    let array = series::open(&call, &[])?;
+    let array = series::open(&call, &[], None)?;
     in_precision!(call.precision(&[&array]), T => {
         let series = Series::<T>::read(array)?;
         let (model, fit) = solve(&params, &series, &call)?;
@@ -185,7 +185,7 @@ pub fn forecast(mut call: Call, with_interval: bool, with_charts: bool) -> Resul
 
 fn fit<E: Method>(call: &Call) -> Result<Fit> {
     let params = E::builder(call)?;
-    let array = series::open(call, &[])?;
+    let array = series::open(call, &[], None)?;
     in_precision!(call.precision(&[&array]), T => {
         Ok(solve(&params, &Series::<T>::read(array)?, call)?.1)
     })
@@ -229,6 +229,7 @@ fn solve<E, T: Real>(
     };
     let mut fit = conclude(fit, training, call)?.of_samples(&series.modes);
     fit.schema.calendar = series.calendar();
+    fit.schema.row_value.clone_from(&series.row_value);
     fit.schema.report = (fit.schema.report)
         .put("steps", series.len())
         .put("gaps", series.gaps())
@@ -350,7 +351,7 @@ impl Model for Forecaster {
     }
 
     fn answer(&self, verb: Verb, schema: &Schema, call: &Call) -> Result<Dataset<'static>> {
-        let array = series::open(call, series_modes(schema))?;
+        let array = series::open(call, series_modes(schema), Some(schema))?;
         let coverage = call.get(COVERAGE.name)?;
         in_precision!(prediction_precision(&array, schema, call), T => {
             let outlook = Outlook::new(self, schema, Series::<T>::read(array)?, call)?;
@@ -367,7 +368,7 @@ impl Model for Forecaster {
             call.inputs.len() == 1,
             Usage("a forecaster is scored on one file: a series".into())
         );
-        let array = series::open(call, series_modes(schema))?;
+        let array = series::open(call, series_modes(schema), Some(schema))?;
         in_precision!(call.precision(&[&array]), T => {
             let outlook = Outlook::new(self, schema, Series::<T>::read(array)?, call)?;
             outlook.score(call.get(COVERAGE.name)?)

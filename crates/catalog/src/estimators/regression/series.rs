@@ -1,14 +1,14 @@
 //! A series in the order of its dates, and its place on the calendar of a training series.
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
-use polyad_io::{Calendar, Labels, Mode, Step, in_date_order};
+use polyad_io::{Calendar, Labels, Mode, ReadOptions, RowValue, Step, in_date_order};
 use polyad_regression::Error;
 use polyad_tensor_core::{Real, Tensor};
 
 use crate::call::Call;
 use crate::data::{Alignment, Array};
 use crate::in_precision;
-use crate::schema::flattened;
+use crate::schema::{Schema, flattened};
 
 /// So many dates tell a calendar's step: they pass a weekend, a month of 31 days and a leap year.
 const TELLING_DATES: usize = 8;
@@ -17,14 +17,30 @@ const COARSE_DATES: usize = 4;
 /// A minute, an hour, a day and a week, in milliseconds.
 const CYCLES: [i64; 4] = [60_000, 3_600_000, 86_400_000, 604_800_000];
 
-/// The `X` of `call`, with time first and in order, and its steps aligned to the `expected` modes.
-pub(super) fn open<'a>(call: &'a Call, expected: &[Mode]) -> Result<Array<'a>> {
+/// The `X` of `call`, with time first and in order. Its steps are aligned to the `expected` modes,
+/// and a file is read like the `training` series, if that was a long table.
+pub(super) fn open<'a>(
+    call: &'a Call,
+    expected: &[Mode],
+    training: Option<&Schema>,
+) -> Result<Array<'a>> {
     let input = call.input("X")?;
-    let array = input.array_with(|options| options.series(true), true)?;
+    let adjust = |options: ReadOptions| match training {
+        Some(schema) if schema.row_value.is_some() => schema.like_training(options).series(true),
+        _ => options.series(true),
+    };
+    let array = input.array_with(adjust, true)?;
+    let row_value = array.row_value.clone();
+    let mut array = in_order(array, expected, input.is_file())?;
+    array.row_value = row_value;
+    Ok(array)
+}
+
+fn in_order<'a>(array: Array<'a>, expected: &[Mode], is_file: bool) -> Result<Array<'a>> {
     let first = array.modes.first().cloned();
     let array = with_dates_first(array)?.aligned(expected, Alignment::SAMPLES)?;
     // The reader of a file has put its first mode in order.
-    let is_ordered = input.is_file() && array.modes.first() == first.as_ref();
+    let is_ordered = is_file && array.modes.first() == first.as_ref();
     if is_ordered || array.modes.first().is_none_or(|time| time.labels.is_none()) {
         return Ok(array);
     }
@@ -55,11 +71,14 @@ pub(super) struct Series<T: Real> {
     name: String,
     pub modes: Vec<Mode>,
     pub steps: Tensor<T>,
+    /// What each row gave its entry, if it was read from a long table.
+    pub row_value: Option<RowValue>,
 }
 
 impl<T: Real> Series<T> {
     /// Reads what [`open`] gave.
     pub(super) fn read(array: Array<'_>) -> Result<Self> {
+        let row_value = array.row_value.clone();
         let values = array.read::<T>()?;
         let name = values.name.clone();
         ensure!(
@@ -70,6 +89,7 @@ impl<T: Real> Series<T> {
             modes: values.modes.clone(),
             steps: values.into_tensor()?,
             name,
+            row_value,
         };
         let readings = series.steps.as_slice();
         let is_infinite = |reading: &T| reading.to_f64().is_infinite();

@@ -292,7 +292,7 @@ impl Coordinates {
             if replace(&mut is_taken[at], true) {
                 let first = self.positions().take_while(|&other| other != at).count();
                 let cause = format!(
-                    "line {} has the same indices; keep one of the two, or pass --layout wide",
+                    "line {} has the same indices; add a column to --modes, combine the two rows, or pass --layout wide to read rows as samples",
                     self.lines[first]
                 );
                 return Err(Error::bad_line(self.lines[row] as usize, cause));
