@@ -61,7 +61,7 @@ impl Rows<'_> {
         };
         reduce(
             self.x.rows(),
-            2 * PANEL,
+            2 * height,
             part,
             |first: Result<_>, second| {
                 let (first, second) = (first?, second?);

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use polyad_tensor_core::parallel::{for_rows, grain};
 use polyad_tensor_core::{Matrix, vector};
 
 use super::rows::Rows;
@@ -94,13 +95,17 @@ impl Sample {
     }
 
     /// For each column, the mean `term` of its distance from the `origin`.
-    fn average(&self, origin: &[f64], term: impl Fn(f64) -> f64) -> Vec<f64> {
+    fn average(&self, origin: &[f64], term: impl Fn(f64) -> f64 + Sync) -> Vec<f64> {
         let mut sums = vec![0.0; origin.len()];
-        for (row, weight) in self.x.iter_rows().zip(&self.weights) {
-            for ((sum, entry), origin) in sums.iter_mut().zip(row).zip(origin) {
-                *sum += weight * term(entry - origin);
+        for_rows(&mut sums, 1, grain(8 * self.x.rows()), |columns, sums| {
+            let origin = &origin[columns.clone()];
+            for (row, weight) in self.x.iter_rows().zip(&self.weights) {
+                for ((sum, entry), origin) in sums.iter_mut().zip(&row[columns.clone()]).zip(origin)
+                {
+                    *sum += weight * term(entry - origin);
+                }
             }
-        }
+        });
         sums
     }
 

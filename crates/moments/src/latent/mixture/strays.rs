@@ -7,6 +7,7 @@
 use std::sync::Arc;
 
 use polyad_tensor_core::Matrix;
+use polyad_tensor_core::parallel::grain;
 use rayon::prelude::*;
 
 use super::fence::{Fence, GAP};
@@ -22,6 +23,13 @@ const COMPANY_SHARE: f64 = 0.025;
 const COMPANY: f64 = 5.0;
 /// So many rows place the centre among more columns than rows, where no one column matters much.
 const MEASURED_ROWS: usize = 128;
+
+/// The row numbers of `sample`, in pieces that are worth a thread.
+fn par_rows(sample: &Sample) -> impl IndexedParallelIterator<Item = usize> {
+    (0..sample.x.rows())
+        .into_par_iter()
+        .with_min_len(grain(8 * sample.x.cols()))
+}
 
 impl Fence {
     pub(super) fn around(sample: &Sample, shape: Shape) -> Result<Self> {
@@ -63,8 +71,9 @@ impl Fence {
 
     /// The fence with the same centre and units around another sample.
     pub(super) fn redrawn(self, sample: &Sample) -> Result<Self> {
-        let rows = sample.x.iter_rows();
-        let radii = Vec::from_iter(rows.map(|row| self.distance(row, &self.center)));
+        let radii: Vec<f64> = par_rows(sample)
+            .map(|row| self.distance(sample.x.row(row), &self.center))
+            .collect();
         let order = samples::falling(&radii);
         let most = FAR_SHARE.max((FAR_ROWS / sample.population).min(0.1)) + 1e-9;
         let mut far = 0;
@@ -97,8 +106,9 @@ impl Fence {
 
     /// The rows of `sample` that are no strays.
     pub(super) fn inside(&self, sample: &Arc<Sample>) -> Result<Arc<Sample>> {
-        let rows = (0..sample.x.rows()).filter(|&row| self.holds(sample.x.row(row)));
-        let rows = Vec::from_iter(rows);
+        let rows: Vec<usize> = par_rows(sample)
+            .filter(|&row| self.holds(sample.x.row(row)))
+            .collect();
         if rows.len() == sample.x.rows() {
             return Ok(sample.clone());
         }
