@@ -88,7 +88,7 @@ def is_as_good(job: Job, ours: float, theirs: float) -> bool:
     if job.options["method"] in VALUES:
         return math.isclose(ours, theirs, rel_tol=1e-9)
     if job.bound:
-        return max(ours, theirs) <= job.bound
+        return ours <= job.bound
     return math.isnan(theirs) or ours <= theirs + job.slack * abs(theirs)
 
 

@@ -37,7 +37,7 @@ class Job:
     growth: float | None = None
     # A sparse job's arrays with a tenth of the entries, in the same shape.
     tenth: Callable[[Arrays], Arrays] | None = None
-    # The share by which our error may be the worse one, or else the most that either side's may be.
+    # The share by which our error may be the worse one, or else the most that it may be.
     slack: float = 1e-4
     bound: float | None = None
     # If the peer is Polyad itself, the options in which it differs.

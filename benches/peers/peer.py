@@ -124,7 +124,7 @@ def cp(peer: str, x: Array, start: Array, sweeps: int) -> Run:
 
 
 def default_cp(_: str, x: Array, rank: int, nonnegative: bool, sweeps: int) -> Run:
-    """The peer's fastest setting that we know, stopped as soon as it is good enough."""
+    """The peer's fastest setting that we know, for a given number of sweeps."""
     from tensorly.decomposition import non_negative_parafac_hals, parafac
 
     def fit() -> Any:

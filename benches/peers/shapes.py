@@ -74,7 +74,10 @@ def beside_sklearn(
 
 
 def pines_to(error: float, nonnegative: bool, sweeps: int) -> Job:
-    """Both sides must end within 0.1% of `error`, the least known. The peer takes `sweeps`."""
+    """Polyad must end within 0.1% of `error`, the least known.
+
+    TensorLy stalls above that. It gets the `sweeps` that bring it within 0.1% of where it stalls.
+    """
     return Job(
         "default-cp" + "-nonnegative" * nonnegative,
         f"Default {'non-negative ' * nonnegative}CP, Indian Pines, rank 16",

@@ -1,7 +1,7 @@
 //! Polyad's automation, run as `cargo xtask`.
 //!
 //! [`reproduce`] runs the [`experiments`]. Each is an [`Experiment`] that returns an
-//! [`Outcome`](outcome::Outcome) of tables, figures and checked claims. The readers in [`data`] and
+//! [`Outcome`](outcome::Outcome) of tables, figures, evidence and guards. The readers in [`data`] and
 //! the protocol in [`forecast`] also serve the workspace's tests and benchmarks.
 
 mod adam;

@@ -9,7 +9,7 @@ use xtask::{book, peers, reproduce};
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Run the experiments, check their claims and write a report.
+    /// Run the experiments, judge the published claims, check the guards and write a report.
     Reproduce(reproduce::Options),
     /// Time Polyad beside NumPy, TensorLy, pyttb, scikit-learn and others.
     BenchPeers(peers::Options),
