@@ -27,7 +27,8 @@ fn search() -> Result<()> {
     }
     let series = standardise(meteo_uk::read(&store.folder(&meteo_uk::SET))?.series)?;
     let train = Windows::new(series.view(), 3, 5)?.chronological()?.train;
-    let (x, y) = (train.x.view(), train.y.view());
+    let x = train.x.view();
+    let y = train.y.view();
     let (_, single) = fastest(30, || {
         Holrr::params().ranks([10, 3, 4, 3]).ridge(100.0).fit(x, y)
     })?;
@@ -95,13 +96,12 @@ fn forecast() -> Result<()> {
 
 /// One batch is fed again and again, so that drawing numbers is not timed.
 fn stream(samples: usize) -> Result<()> {
-    let (x, y): (Tensor, Tensor) = (
-        Random::new(0).normal_tensor(&[1000, 100])?,
-        Random::new(1).normal_tensor(&[1000, 16, 16, 4])?,
-    );
+    let x: Tensor = Random::new(0).normal_tensor(&[1000, 100])?;
+    let y: Tensor = Random::new(1).normal_tensor(&[1000, 16, 16, 4])?;
     let params = Holrr::params().ranks([10, 4, 4, 2]).ridge(1.0);
     ALLOCATOR.reset_peak_usage();
-    let (start, mut statistics) = (Instant::now(), params.statistics());
+    let start = Instant::now();
+    let mut statistics = params.statistics();
     (0..samples / 1000).try_for_each(|_| statistics.update(x.view(), y.view()))?;
     params.fit_statistics(&statistics)?;
     println!(

@@ -78,7 +78,8 @@ impl<'a> Folder<'a> {
     pub(crate) fn run<T: Real>(&self) -> Result<Runs> {
         match serde_json::from_slice(&std::fs::read(self.path.join("job.json"))?)? {
             Job::Product { mode } => {
-                let (x, u) = (self.data::<T>("x.npy")?, self.array("u.npy")?.into_matrix());
+                let x = self.data::<T>("x.npy")?;
+                let u = self.array("u.npy")?.into_matrix();
                 Runs::new(
                     || Ok(mode_product(x.view(), u.view(), mode)?),
                     |y| Ok(y.view().norm() / (y.len() as f64).sqrt()),
@@ -93,7 +94,8 @@ impl<'a> Folder<'a> {
                 )
             }
             Job::Holrr { ranks, gamma } => {
-                let (x, y) = (self.data::<T>("x.npy")?, self.data("y.npy")?);
+                let x = self.data::<T>("x.npy")?;
+                let y = self.data("y.npy")?;
                 let kernel = gamma.map_or(Kernel::Linear, |_| Kernel::Rbf { gamma });
                 let params = Holrr::params()
                     .ranks(ranks)
@@ -168,10 +170,8 @@ impl<'a> Folder<'a> {
                 Runs::new(|| Ok(params.fit(&slices)?), |fit| Ok(fit.error))
             }
             Job::Wa { problem, rank } => {
-                let (train, test) = (
-                    read_strings(format!("{problem}.train"))?,
-                    read_strings(format!("{problem}.test"))?,
-                );
+                let train = read_strings(format!("{problem}.train"))?;
+                let test = read_strings(format!("{problem}.test"))?;
                 let solution = read_pautomac_solution(format!("{problem}_solution.txt"))?;
                 Runs::new(
                     || Ok(StochasticWa::params().rank(rank).fit(&train)?),
@@ -180,10 +180,8 @@ impl<'a> Folder<'a> {
             }
             Job::Lda { topics } => {
                 let counts = Counts::from_dense(self.data("x.npy")?.into_matrix().view())?;
-                let (train, test) = (
-                    counts.filter(|index| index % 5 > 0),
-                    counts.filter(|index| index % 5 == 0),
-                );
+                let train = counts.filter(|index| index % 5 > 0);
+                let test = counts.filter(|index| index % 5 == 0);
                 Runs::new(
                     || Ok(Topics::params(topics).fit(&train)?),
                     |fit| Ok(fit.model.score(&test)?.perplexity),
@@ -197,10 +195,8 @@ impl<'a> Folder<'a> {
                 )
             }
             Job::Stein => {
-                let (x, y) = (
-                    self.data("x.npy")?.into_matrix(),
-                    self.data::<f64>("y.npy")?,
-                );
+                let x = self.data("x.npy")?.into_matrix();
+                let y = self.data::<f64>("y.npy")?;
                 let classes = Vec::from_iter(y.as_slice().iter().map(|&class| class as u32));
                 Runs::new(
                     || {
@@ -234,7 +230,9 @@ impl<'a> Folder<'a> {
     /// Plain ALS from the factors in `start.npy`.
     fn als(&self, shape: &[usize], sweeps: usize) -> Result<CpParams> {
         let start = self.array::<f64>("start.npy")?.into_matrix();
-        let (mut rest, rank, mut factors) = (start.as_slice(), start.cols(), Vec::new());
+        let mut rest = start.as_slice();
+        let rank = start.cols();
+        let mut factors = Vec::new();
         for (mode, &size) in shape.iter().enumerate() {
             let copies = if mode == 0 { self.copies } else { 1 };
             let own = rest
@@ -252,16 +250,15 @@ impl<'a> Folder<'a> {
 
     /// `x` lists the edges, and the vertices' tensors follow each other in `entries`.
     fn contraction(&self, states: usize) -> Result<Runs> {
-        let (edges, entries) = (
-            self.array::<f64>("x.npy")?,
-            self.array::<f64>("entries.npy")?,
-        );
+        let edges = self.array::<f64>("x.npy")?;
+        let entries = self.array::<f64>("entries.npy")?;
         let ends = Vec::from_iter(edges.as_slice().iter().map(|&vertex| vertex as usize));
         let graph = Graph::by_degree(
             ends.iter().max().map_or(0, |last| last + 1),
             ends.as_chunks().0,
         )?;
-        let (mut rest, mut operands) = (entries.as_slice(), Vec::new());
+        let mut rest = entries.as_slice();
+        let mut operands = Vec::new();
         for &degree in graph.labels() {
             let own = rest
                 .split_off(..states.pow(degree))

@@ -27,7 +27,8 @@ impl Runs {
         fit: impl Fn() -> Result<R>,
         error: impl Fn(R) -> Result<f64>,
     ) -> Result<Self> {
-        let (mut seconds, first) = (Vec::new(), Instant::now());
+        let mut seconds = Vec::new();
+        let first = Instant::now();
         loop {
             let start = Instant::now();
             let result = fit()?;
@@ -110,7 +111,8 @@ impl WithSimd for Peak {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> f64 {
         const ROUNDS: usize = 2_000_000;
-        let (half, start) = (simd.splat_f64s(black_box(0.5)), Instant::now());
+        let half = simd.splat_f64s(black_box(0.5));
+        let start = Instant::now();
         let mut sums = black_box([half; 12]);
         for _ in 0..ROUNDS {
             for sum in &mut sums {

@@ -17,8 +17,11 @@ use polyad_tests::{models, outputs, probe, probe_graphs, probe_strings, probe_tr
 
 fn main() -> Result<()> {
     std::fs::create_dir_all(models())?;
-    let (inputs, responses, cube) = (probe(&[12, 3])?, probe(&[12, 3, 2])?, probe(&[3; 3])?);
-    let (x, y) = (inputs.view(), responses.view());
+    let inputs = probe(&[12, 3])?;
+    let responses = probe(&[12, 3, 2])?;
+    let cube = probe(&[3; 3])?;
+    let x = inputs.view();
+    let y = responses.view();
     keep("", &cube)?;
     keep(
         "",

@@ -57,7 +57,8 @@ fn read(path: &Path, options: &ReadOptions) -> polyad_io::Result<()> {
         return Ok(());
     }
     let whole = file.read::<f32>()?;
-    let (mut file, mut entries) = (ArrayFile::open(path, options)?, Vec::new());
+    let mut file = ArrayFile::open(path, options)?;
+    let mut entries = Vec::new();
     let rows = whole.shape().first().map_or(1, |rows| rows.div_ceil(3));
     while let Some(batch) = file
         .next_batch::<f32>(rows)
@@ -91,7 +92,8 @@ fn listing(bytes: &[u8]) -> bool {
 }
 
 fn csv(bytes: &[u8]) -> bool {
-    let ((_folder, path), detected) = (file(bytes), ReadOptions::default());
+    let (_folder, path) = file(bytes);
+    let detected = ReadOptions::default();
     let given = match bytes.len() % 4 {
         0 => detected.clone().header(true).skip_rows(1),
         1 => detected

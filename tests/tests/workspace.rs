@@ -15,15 +15,15 @@ fn a_kept_file_of_every_kind_gives_the_outputs_it_was_written_with() -> Result<(
         let path = entry?.path();
         let file = ModelFile::open(&path)?;
         let expected: Vec<f64> = serde_json::from_value(file.metadata()["outputs"].clone())?;
-        let (found, tolerance) = (
-            polyad_tests::outputs(&file)?,
-            // Topics are inferred in `f32`, whose rounding depends on the instruction set.
-            if file.precision() == Precision::Single || file.kind().starts_with("topic") {
-                1e-5
-            } else {
-                1e-10
-            },
-        );
+        let found = polyad_tests::outputs(&file)?;
+
+        // Topics are inferred in `f32`, whose rounding depends on the instruction set.
+        let tolerance = if file.precision() == Precision::Single || file.kind().starts_with("topic")
+        {
+            1e-5
+        } else {
+            1e-10
+        };
         assert!(
             found.len() == expected.len()
                 && found

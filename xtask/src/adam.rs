@@ -27,7 +27,8 @@ pub(crate) fn train(
         on_sphere(1, units, 0.3, &mut random)?,
         Matrix::zeros(1, 1)?,
     ];
-    let (mut adam, mut gradient) = (Adam::new(RATE), weights.zeroed());
+    let mut adam = Adam::new(RATE);
+    let mut gradient = weights.zeroed();
     for step in 0..STEPS {
         for row in [(); BATCH].map(|()| random.below(y.len())) {
             add_gradient(&weights, activation, x.row(row), y[row], &mut gradient);
@@ -80,12 +81,10 @@ mod tests {
         let weights = [[4, 2], [1, 4], [1, 4], [1, 1]]
             .map(|[rows, cols]| random.normal_matrix(rows, cols).unwrap());
         for activation in [Activation::Tanh, Activation::Relu] {
-            let (loss, mut gradient) = (
-                |weights: &_, gradient: &mut _| {
-                    add_gradient(weights, activation, &[0.3, -1.2], 0.5, gradient)
-                },
-                weights.zeroed(),
-            );
+            let loss = |weights: &_, gradient: &mut _| {
+                add_gradient(weights, activation, &[0.3, -1.2], 0.5, gradient)
+            };
+            let mut gradient = weights.zeroed();
             loss(&weights, &mut gradient);
             assert!(
                 polyad_optim::gradient_error(&weights, &gradient, |moved| loss(

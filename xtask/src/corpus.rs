@@ -36,7 +36,8 @@ pub fn draw(
     totals
         .iter_rows_mut()
         .for_each(|row| (1..row.len()).for_each(|word| row[word] += row[word - 1]));
-    let (mut counts, mut firsts) = (Counts::new(topics.cols())?, Vec::new());
+    let mut counts = Counts::new(topics.cols())?;
+    let mut firsts = Vec::new();
     for _ in 0..count {
         // Pólya's urn: a token takes a fresh topic, or that of an earlier one.
         let mut drawn = vec![random.below(topics.rows())];

@@ -37,10 +37,8 @@ pub struct Options {
 /// # Errors
 /// If a peer cannot be installed, a job fails, or one of our answers is worse than a peer's.
 pub fn run(options: &Options) -> Result<()> {
-    let (peers, target) = (
-        crate::workspace().join("benches/peers"),
-        crate::target_folder(),
-    );
+    let peers = crate::workspace().join("benches/peers");
+    let target = crate::target_folder();
     let environment = |name: &str, flags: &[&str]| -> Result<PathBuf> {
         let folder = target.join("peers").join(name);
         let python = folder.join(if cfg!(windows) {

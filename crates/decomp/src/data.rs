@@ -181,7 +181,8 @@ impl<'a, T: Real> Data<'a, T> {
             .iter()
             .position(|&size| size >= PARTS / 2)
             .unwrap_or(0);
-        let (size, inner) = (shape[mode], shape[mode + 1..].iter().product::<usize>());
+        let size = shape[mode];
+        let inner = shape[mode + 1..].iter().product::<usize>();
         let step = size.div_ceil(PARTS).max((1 << 16) / (self.x.len() / size));
         let mut squares = 0.0;
         for range in steps(0..size, step) {

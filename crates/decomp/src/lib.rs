@@ -16,7 +16,9 @@
 //!
 //! // Two decaying sources, seen by 5 sensors at 30 times in 4 trials.
 //! let x = Tensor::from_fn(&[5, 30, 4], |i| {
-//!     let (sensor, time, trial) = (i[0] as f64, i[1] as f64, i[2] as f64);
+//!     let sensor = i[0] as f64;
+//!     let time = i[1] as f64;
+//!     let trial = i[2] as f64;
 //!     sensor * (-0.1 * time).exp() * (1.0 + trial) + (4.0 - sensor) * (-0.5 * time).exp()
 //! })?;
 //! let fit = Cp::params(2).nonnegative(true).fit(x.view())?;

@@ -20,7 +20,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     file.notes()
         .iter()
         .for_each(|note| println!("note: {note}"));
-    let (mut entries, mut gaps) = (0, 0);
+    let mut entries = 0;
+    let mut gaps = 0;
     while let Some(batch) = file.next_batch::<f64>(100)? {
         entries += batch.len();
         gaps += batch

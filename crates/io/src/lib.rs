@@ -7,7 +7,8 @@
 //! use polyad_io::{ArrayFile, ReadOptions, save_array};
 //!
 //! # let folder = tempfile::tempdir()?;
-//! # let (csv, npy) = (folder.path().join("rain.csv"), folder.path().join("rain.npy"));
+//! # let csv = folder.path().join("rain.csv");
+//! # let npy = folder.path().join("rain.npy");
 //! std::fs::write(&csv, "month;Oxford;Armagh\nMay;51,5;60\nJune;48;62,5\n")?;
 //!
 //! let file = ArrayFile::open(&csv, &ReadOptions::default())?;

@@ -55,7 +55,8 @@ pub(crate) fn read_text(mut source: Source) -> Result<Vec<u8>> {
             .saturating_mul(TEXT_INFLATION)
             .max(FREE_INFLATION)
     });
-    let (mut bytes, mut line_start) = (Vec::new(), 0);
+    let mut bytes = Vec::new();
+    let mut line_start = 0;
     loop {
         let done = bytes.len();
         if done == bytes.capacity() {

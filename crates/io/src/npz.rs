@@ -63,8 +63,10 @@ pub(crate) fn open_member(Archive(mut archive): Archive, name: Option<&str>) -> 
 
     // `zip`'s own reader borrows the archive, so it could not be kept between batches.
     let member = archive.by_index_raw(index).map_err(damaged)?;
-    let (start, len) = (member.data_start(), member.compressed_size());
-    let (size, checksum) = (member.size(), member.crc32());
+    let start = member.data_start();
+    let len = member.compressed_size();
+    let size = member.size();
+    let checksum = member.crc32();
     let method = (!member.encrypted()).then(|| member.compression());
     drop(member);
 
@@ -109,7 +111,8 @@ impl<R: Read> Read for Checked<R> {
 }
 
 fn damaged(error: ZipError) -> Error {
-    let (part, cause) = ("the zip archive", error.to_string());
+    let part = "the zip archive";
+    let cause = error.to_string();
     ErrorKind::Damaged { part, cause }.into()
 }
 

@@ -74,7 +74,8 @@ pub fn read_graphs(path: impl AsRef<Path>) -> Result<TuData> {
         .try_for_each(|file| ledger::note_input(file))?;
     let owners = text::parse(&set.required(INDICATOR)?, owners)?;
     let count = owners.iter().max().map_or(0, |last| last + 1);
-    let (mut vertices, mut places) = (vec![Vec::new(); count], Vec::new());
+    let mut vertices = vec![Vec::new(); count];
+    let mut places = Vec::new();
     let labels = set.labels(VERTEX_LABELS, owners.len(), "vertices")?;
     for (vertex, &graph) in owners.iter().enumerate() {
         places.push(vertices[graph].len());
@@ -91,7 +92,8 @@ pub fn read_graphs(path: impl AsRef<Path>) -> Result<TuData> {
         return Err(Error::from(ErrorKind::NoData).in_file(&adjacency));
     }
     let labels = set.labels(EDGE_LABELS, listed.len(), "listed edges")?;
-    let (mut edges, mut seen) = (vec![Vec::new(); count], HashMap::new());
+    let mut edges = vec![Vec::new(); count];
+    let mut seen = HashMap::new();
     for (i, &(line, [a, b])) in listed.iter().enumerate() {
         let label = labels.as_ref().map_or(0, |labels| labels[i]);
         match seen.entry([a, b]) {
@@ -260,7 +262,8 @@ fn ends(line: Line<'_>, owners: &[usize]) -> Result<[usize; 2]> {
         ))),
     };
     let [a, b] = integers(line, "two vertices, such as `1, 2`")?.map(vertex);
-    let (a, b) = (a?, b?);
+    let a = a?;
+    let b = b?;
     if owners[a] != owners[b] {
         return Err(line.error(format!(
             "this edge joins graph {} to graph {}",

@@ -10,7 +10,8 @@ const CLICKS: [f64; 10] = [
 fn main() -> Result<()> {
     // Poisson counts with the mean `exp(p[0] − p[1]·minute)`.
     let loss = |p: &[f64]| {
-        let (mut loss, mut gradient) = (0.0, vec![0.0; 2]);
+        let mut loss = 0.0;
+        let mut gradient = vec![0.0; 2];
         for (minute, clicks) in (0..).map(f64::from).zip(CLICKS) {
             let log_mean = p[0] - p[1] * minute;
             loss += log_mean.exp() - clicks * log_mean;

@@ -15,7 +15,8 @@ const NEGLIGIBLE: f64 = 1e-100;
 /// use polyad_optim::Adam;
 /// use polyad_tensor_core::Matrix;
 ///
-/// let (mut x, mut gradient) = (Matrix::zeros(1, 1)?, Matrix::zeros(1, 1)?);
+/// let mut x = Matrix::zeros(1, 1)?;
+/// let mut gradient = Matrix::zeros(1, 1)?;
 /// let mut adam = Adam::new(0.1).clip(1.0);
 /// for _ in 0..500 {
 ///     gradient[[0, 0]] += 2.0 * (x[[0, 0]] - 3.0);

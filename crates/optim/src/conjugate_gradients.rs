@@ -10,7 +10,9 @@ pub(crate) fn solve(
     max_steps: usize,
     tolerance: f64,
 ) -> Result<Vec<f64>> {
-    let (mut x, mut direction, mut residual) = (vec![0.0; b.len()], precondition(&b)?, b);
+    let mut x = vec![0.0; b.len()];
+    let mut direction = precondition(&b)?;
+    let mut residual = b;
     let mut size = dot(&residual, &direction);
     let goal = size * tolerance * tolerance;
     for _ in 0..max_steps {

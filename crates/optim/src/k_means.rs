@@ -25,10 +25,8 @@ pub fn k_means(
         return Matrix::zeros(count, points.cols());
     }
     let squares = Vec::from_iter(points.iter_rows().map(|point| vector::dot(point, point)));
-    let (mut centers, mut distances) = (
-        Matrix::zeros(count, points.cols())?,
-        vec![1.0; points.rows()],
-    );
+    let mut centers = Matrix::zeros(count, points.cols())?;
+    let mut distances = vec![1.0; points.rows()];
     for (index, center) in centers.iter_rows_mut().enumerate() {
         let drawn = random.choose(&distances);
         center.copy_from_slice(points.row(drawn));
@@ -46,7 +44,8 @@ pub fn k_means(
         if std::mem::replace(&mut labels, nearest(points.view(), &centers)?) == labels {
             break;
         }
-        let (mut sums, mut sizes) = (Matrix::zeros(count, points.cols())?, vec![0.0; count]);
+        let mut sums = Matrix::zeros(count, points.cols())?;
+        let mut sizes = vec![0.0; count];
         for (point, &label) in points.iter_rows().zip(&labels) {
             vector::add_scaled(sums.row_mut(label), 1.0, point);
             sizes[label] += 1.0;

@@ -18,7 +18,8 @@ const MAX_BACKTRACKS: usize = 30;
 /// use polyad_optim::Lbfgs;
 ///
 /// let valley = |p: &[f64]| {
-///     let (along, across) = (p[0] - 1.0, p[1] - p[0] * p[0]);
+///     let along = p[0] - 1.0;
+///     let across = p[1] - p[0] * p[0];
 ///     Ok((
 ///         along * along + 10.0 * across * across,
 ///         vec![2.0 * along - 40.0 * across * p[0], 20.0 * across],
@@ -100,12 +101,16 @@ impl Lbfgs {
                 precision: Precision::Double,
             });
         }
-        let (mut pairs, mut steps, mut idle) = (VecDeque::new(), 0, 0);
+        let mut pairs = VecDeque::new();
+        let mut steps = 0;
+        let mut idle = 0;
         while steps < self.max_steps && idle < 2 {
             self.observer
                 .report("L-BFGS", steps, self.max_steps, Some(objective))?;
             let uphill = newton_step(&pairs, guess, &gradient)?;
-            let (slope, mut length, mut found) = (dot(&gradient, &uphill), 1.0, None);
+            let slope = dot(&gradient, &uphill);
+            let mut length = 1.0;
+            let mut found = None;
             for _ in (0..MAX_BACKTRACKS).take_while(|_| slope > 0.0) {
                 let mut trial = point.clone();
                 add_scaled(&mut trial, -length, &uphill);
@@ -130,7 +135,8 @@ impl Lbfgs {
                 continue;
             };
             let minus = |a: &[f64], b: &[f64]| Vec::from_iter(a.iter().zip(b).map(|(a, b)| a - b));
-            let (step, change) = (minus(&trial, &point), minus(&slopes, &gradient));
+            let step = minus(&trial, &point);
+            let change = minus(&slopes, &gradient);
             // Both sides are changes of the objective, so the units of the unknowns do not matter.
             if dot(&step, &change) > 1e-10 * length * slope {
                 pairs.truncate(MEMORY - 1);
@@ -168,7 +174,8 @@ fn newton_step(
     gradient: &[f64],
 ) -> Result<Vec<f64>> {
     let precondition = |v: &[f64]| guess.map_or(Ok(v.to_vec()), |guess| guess(v));
-    let (mut rest, mut shares) = (gradient.to_vec(), Vec::new());
+    let mut rest = gradient.to_vec();
+    let mut shares = Vec::new();
     for (step, change) in pairs {
         let share = dot(step, &rest) / dot(step, change);
         add_scaled(&mut rest, -share, change);

@@ -89,7 +89,8 @@ pub struct Minimum {
 /// impl LeastSquares for Root {
 ///     type Local = Near;
 ///     fn linearize(&self, p: &[f64]) -> Result<Near> {
-///         let (residual, slope) = (p[0] * p[0] - 2.0, 2.0 * p[0]);
+///         let residual = p[0] * p[0] - 2.0;
+///         let slope = 2.0 * p[0];
 ///         Ok(Near {
 ///             residual,
 ///             slope,
@@ -163,9 +164,12 @@ impl LevenbergMarquardt {
     /// # Errors
     /// Those of `problem`; cancellation by the observer.
     pub fn minimize(&self, problem: &impl LeastSquares, start: Vec<f64>) -> Result<Minimum> {
-        let (mut here, mut point) = (problem.linearize(&start)?, start);
-        let (mut damping, mut growth) = (FIRST_DAMPING * here.largest_curvature(), 2.0);
-        let (mut steps, mut stop) = (0, Stop::Limit);
+        let mut here = problem.linearize(&start)?;
+        let mut point = start;
+        let mut damping = FIRST_DAMPING * here.largest_curvature();
+        let mut growth = 2.0;
+        let mut steps = 0;
+        let mut stop = Stop::Limit;
         let mut norms = Vec::new();
         while steps < self.max_steps && stop == Stop::Limit {
             self.observer.report(

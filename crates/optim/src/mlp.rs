@@ -11,7 +11,8 @@ use crate::{Activation, Layer, Weights};
 /// let inputs = Matrix::from_vec(4, 2, vec![0.0, 0.0, 0.0, 1.0, 1.0, 0.0, 1.0, 1.0])?;
 /// let xor = Matrix::from_vec(4, 1, vec![0.0, 1.0, 1.0, 0.0])?;
 /// let mut mlp = Mlp::random(&[2, 8, 1], 1, Activation::Linear, &mut Random::new(0))?;
-/// let (mut adam, mut gradient) = (Adam::new(0.03), mlp.zeroed());
+/// let mut adam = Adam::new(0.03);
+/// let mut gradient = mlp.zeroed();
 /// for _ in 0..500 {
 ///     let trace = mlp.forward(inputs.clone(), &[])?;
 ///     let mut slopes = trace.outputs().clone();

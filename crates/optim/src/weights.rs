@@ -71,7 +71,9 @@ impl<const N: usize> Weights for [Matrix; N] {
 /// ```
 pub fn gradient_error<W: Weights>(weights: &W, gradient: &W, loss: impl Fn(&W) -> f64) -> f64 {
     const STEP: f64 = 1e-5;
-    let (mut moved, slopes, mut worst) = (weights.clone(), gradient.matrices(), 0.0);
+    let mut moved = weights.clone();
+    let slopes = gradient.matrices();
+    let mut worst = 0.0;
     for (m, matrix) in weights.matrices().into_iter().enumerate() {
         for (i, &value) in matrix.as_slice().iter().enumerate() {
             let [above, below] = [STEP, -STEP].map(|step| {

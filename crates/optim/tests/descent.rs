@@ -6,7 +6,8 @@ use polyad_optim::{Lbfgs, k_means, nearest};
 use polyad_tensor_core::{Matrix, Observer, Random, Result, Stop, vector};
 
 fn rosenbrock(p: &[f64]) -> Result<(f64, Vec<f64>)> {
-    let (along, across) = (p[0] - 1.0, p[1] - p[0] * p[0]);
+    let along = p[0] - 1.0;
+    let across = p[1] - p[0] * p[0];
     Ok((
         along * along + 100.0 * across * across,
         vec![2.0 * along - 400.0 * across * p[0], 200.0 * across],
@@ -100,7 +101,8 @@ fn k_means_finds_the_means_of_separate_clusters() -> Result<()> {
 
 #[test]
 fn k_means_takes_too_few_points_or_centres() -> Result<()> {
-    let (points, random) = (Matrix::from_vec(2, 1, vec![3.0; 2])?, &mut Random::new(0));
+    let points = Matrix::from_vec(2, 1, vec![3.0; 2])?;
+    let random = &mut Random::new(0);
     assert_eq!(k_means(&points, 3, 5, random)?.as_slice(), [3.0; 3]);
     assert_eq!(k_means(&points, 0, 5, random)?.shape(), [0, 1]);
     assert_eq!(

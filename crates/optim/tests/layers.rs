@@ -25,7 +25,8 @@ fn check_gradients(mlp: &Mlp, inputs: &Matrix, groups: &[u32], loss: impl Fn(&mu
         )
     };
     let trace = mlp.forward(inputs.clone(), groups).unwrap();
-    let (mut slopes, mut gradient) = (trace.outputs().clone(), mlp.zeroed());
+    let mut slopes = trace.outputs().clone();
+    let mut gradient = mlp.zeroed();
     loss(&mut slopes);
     let in_inputs = mlp.backward(&trace, slopes, &mut gradient).unwrap();
     assert!(gradient_error(mlp, &gradient, |mlp| value(mlp, inputs)) < TOLERANCE);
@@ -115,7 +116,8 @@ fn shapes_that_do_not_fit_are_refused() {
 
 #[test]
 fn the_first_step_of_adam_is_the_rate_whatever_the_slope() {
-    let (mut x, mut gradient) = (row(&[0.0; 3]), row(&[1e4, -0.1, 0.0]));
+    let mut x = row(&[0.0; 3]);
+    let mut gradient = row(&[1e4, -0.1, 0.0]);
     Adam::new(0.5).step(&mut x, &mut gradient);
     x.add_scaled(-1.0, &row(&[-0.5, 0.5, 0.0]));
     assert!(x.as_slice().iter().all(|gap| gap.abs() < 1e-6));

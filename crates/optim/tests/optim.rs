@@ -63,10 +63,8 @@ proptest! {
     #[test]
     fn a_linear_problem_ends_at_the_least_squares_solution(size in 1..10usize, seed: u64) {
         let mut random = Random::new(seed);
-        let (a, b): (Matrix, Matrix) = (
-            random.normal_matrix(3 * size, size)?,
-            random.normal_matrix(3 * size, 1)?,
-        );
+        let a: Matrix = random.normal_matrix(3 * size, size)?;
+let b: Matrix = random.normal_matrix(3 * size, 1)?;
         let problem = Dense(|p: &[f64]| {
             let mut residuals = a.view().matvec(p).unwrap();
             vector::add_scaled(&mut residuals, -1.0, b.as_slice());

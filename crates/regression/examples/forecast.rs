@@ -10,10 +10,8 @@ fn main() -> Result<()> {
         (0.4 * i[0] as f64 - 0.6 * i[1] as f64).sin() * (1.0 + 0.1 * i[2] as f64)
             + 0.8 * random.normal()
     })?;
-    let (past, future) = (
-        series.view().slice(0, 0..110)?,
-        series.view().slice(0, 110..160)?,
-    );
+    let past = series.view().slice(0, 0..110)?;
+    let future = series.view().slice(0, 110..160)?;
 
     // Cross-validation on the past chooses the ranks and the ridge.
     let holrr = Holrr::params().fit_series(past, Lagged::new(2, 3))?.model;

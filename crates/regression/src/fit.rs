@@ -124,10 +124,8 @@ fn long_bases<T: Real>(
     if modes.is_empty() || choice.subspaces != Subspaces::Responses {
         return Ok(Vec::new());
     }
-    let (y, weights) = (
-        training.response_rows(training.rows())?,
-        training.weights_of(training.rows()),
-    );
+    let y = training.response_rows(training.rows())?;
+    let weights = training.weights_of(training.rows());
     let mut rows = samples::rows(y.view(), 0..weights.len())?;
     if settings.intercept {
         samples::center(&mut rows, &weights)?;

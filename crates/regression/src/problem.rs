@@ -36,7 +36,8 @@ impl Problem<'_> {
         known: Vec<(usize, Matrix)>,
         refine: bool,
     ) -> Result<Tucker> {
-        let (z, mut factors) = (self.z.view(), vec![None; self.z.order()]);
+        let z = self.z.view();
+        let mut factors = vec![None; self.z.order()];
         known
             .into_iter()
             .for_each(|(mode, basis)| factors[mode] = Some(basis));

@@ -31,10 +31,8 @@ impl Reduction {
         training: &Training<'_, T>,
         grams: &[bool],
     ) -> Result<Self> {
-        let (mut x, weights) = (
-            training.input_rows(training.rows())?,
-            training.weights_of(training.rows()),
-        );
+        let mut x = training.input_rows(training.rows())?;
+        let weights = training.weights_of(training.rows());
         let variances = training.input_moments()?.1;
         let center = if settings.intercept {
             samples::center(&mut x, &weights)?
@@ -51,10 +49,8 @@ impl Reduction {
         axes.directions.scale_rows(&scales);
 
         let y = training.response_rows(training.rows())?;
-        let (cross, responses) = (
-            weighted_sums(y.view(), &coordinates)?,
-            training.responses(y.view(), grams, settings.intercept)?,
-        );
+        let cross = weighted_sums(y.view(), &coordinates)?;
+        let responses = training.responses(y.view(), grams, settings.intercept)?;
         Ok(Self {
             features: Features::Inputs,
             center,
@@ -79,7 +75,8 @@ impl Reduction {
             cross: mut z,
             responses,
         } = self;
-        let (damping, mut map) = (axes.damping(ridge), axes.directions);
+        let damping = axes.damping(ridge);
+        let mut map = axes.directions;
         map.scale_columns(&damping);
         samples::scale_slices(&mut z, &damping);
         Problem {
@@ -144,7 +141,8 @@ impl Summable {
         kernel: Kernel,
         training: &Training<'_, T>,
     ) -> Result<Option<Self>> {
-        let (inputs, count) = (training.inputs(), training.rows().len());
+        let inputs = training.inputs();
+        let count = training.rows().len();
         let Some(width) = settings.nystrom else {
             return Ok((kernel == Kernel::Linear && inputs <= count)
                 .then(|| Self::of_inputs(inputs, count, T::EPSILON)));
@@ -161,10 +159,8 @@ impl Summable {
             directions: mut forth,
             squares,
         } = Axes::leading(&vectors, values, spectrum::cutoff::<f64>(rows.len()))?;
-        let (mut back, roots): (Matrix, Vec<f64>) = (
-            forth.clone(),
-            squares.iter().map(|square| square.sqrt()).collect(),
-        );
+        let mut back: Matrix = forth.clone();
+        let roots: Vec<f64> = squares.iter().map(|square| square.sqrt()).collect();
         back.scale_columns(&roots);
         forth.scale_columns(&roots.into_iter().map(inverse).collect::<Vec<_>>());
         Ok(Some(Self {

@@ -50,7 +50,9 @@ pub(crate) fn mean_and_sums<T: Real>(
     weights: &[f64],
     columns: &Matrix,
 ) -> Result<(Tensor, Vec<f64>)> {
-    let (total, count, shape) = (weights.iter().sum::<f64>(), columns.cols(), &y.shape()[1..]);
+    let total = weights.iter().sum::<f64>();
+    let count = columns.cols();
+    let shape = &y.shape()[1..];
     let all = Matrix::from_fn(weights.len(), count + 1, |i, j| {
         if j < count {
             columns[[i, j]]
@@ -91,11 +93,11 @@ fn has_offset<T: Real>(y: TensorRef<'_, T>) -> bool {
 
 /// `y ×₀ left`, with the first sample taken off before the product and put back in `f64`.
 fn about_first_sample<T: Real>(y: TensorRef<'_, T>, left: &Matrix) -> Result<Tensor> {
-    let (rows, mut buffer, narrow) = (y.unfolding(0)?, Vec::new(), left.cast::<T>());
-    let (mut sums, totals) = (
-        Matrix::zeros(left.rows(), rows.cols())?,
-        left.view().matvec(&vec![1.0; left.cols()])?,
-    );
+    let rows = y.unfolding(0)?;
+    let mut buffer = Vec::new();
+    let narrow = left.cast::<T>();
+    let mut sums = Matrix::zeros(left.rows(), rows.cols())?;
+    let totals = left.view().matvec(&vec![1.0; left.cols()])?;
     for band in steps(0..rows.cols(), samples::batch_rows(rows.rows())) {
         let mut panel = rows.panel(band.clone(), &mut buffer).to_matrix();
         let first = panel.row(0).to_vec();
@@ -129,14 +131,16 @@ impl Responses {
         needed: &[bool],
         norm: f64,
     ) -> Result<Self> {
-        let (count, heaviest) = (y.shape()[0], weights.iter().copied().fold(0.0, f64::max));
+        let count = y.shape()[0];
+        let heaviest = weights.iter().copied().fold(0.0, f64::max);
         // Deviations are taken in units of the whole, so that their squares fit f32.
         let unit = if norm > 0.0 {
             norm.log2().floor().clamp(-120.0, 120.0).exp2()
         } else {
             1.0
         };
-        let (center, width) = (mean.cast::<T>(), mean.len());
+        let center = mean.cast::<T>();
+        let width = mean.len();
         let part = |samples| {
             let mut sum = Self::zero(mean.clone(), needed)?;
             let mut buffer = Vec::new();

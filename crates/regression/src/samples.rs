@@ -251,11 +251,10 @@ pub(crate) fn scale_slices(tensor: &mut Tensor, scales: &[f64]) {
 /// `cross ×₀ mapᵀ` in the memory of `cross`, the largest array of a fit. `map` is not wide.
 pub(crate) fn transform_slices(cross: Tensor, map: &Matrix) -> Result<Tensor> {
     const BAND: usize = 128;
-    let (shape, mut rows) = (
-        [&[map.cols()], &cross.shape()[1..]].concat(),
-        cross.into_matrix(),
-    );
-    let (width, left) = (rows.cols(), map.t().to_matrix());
+    let shape = [&[map.cols()], &cross.shape()[1..]].concat();
+    let mut rows = cross.into_matrix();
+    let width = rows.cols();
+    let left = map.t().to_matrix();
     let mut bands = Vec::from_iter(steps(0..width, BAND).map(|_| Vec::new()));
     for row in rows.iter_rows_mut() {
         row.chunks_mut(BAND)

@@ -129,7 +129,8 @@ impl Sums {
 
     /// Adds `weight` times the products of one pair of deviations.
     fn add_deviation(&mut self, dx: &[f64], dy: &[f64], weight: f64) -> Result<()> {
-        let (x, y) = (MatrixRef::from_row(dx), MatrixRef::from_row(dy));
+        let x = MatrixRef::from_row(dx);
+        let y = MatrixRef::from_row(dy);
         self.input_gram.view_mut().add_product(weight, x.t(), x);
         MatrixMut::new(dx.len(), dy.len(), self.cross.as_mut_slice())?.add_product(
             weight,

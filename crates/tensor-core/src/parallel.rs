@@ -89,7 +89,8 @@ pub fn for_rows<T: Send>(
 
 /// Consecutive pieces of `range`, each of `step` items but for the last.
 pub fn steps(range: Range<usize>, step: usize) -> impl Iterator<Item = Range<usize>> {
-    let (end, step) = (range.end, step.max(1));
+    let end = range.end;
+    let step = step.max(1);
     range
         .step_by(step)
         .map(move |start| start..end.min(start.saturating_add(step)))

@@ -41,7 +41,8 @@ fn moment(rows: &Matrix, order: usize) -> Result<Tensor> {
 
 /// The last six columns are responses of 3 × 2.
 fn pairs(rows: &Matrix) -> Result<(TensorRef<'_>, Tensor)> {
-    let (all, split) = (rows.view(), rows.cols() - 6);
+    let all = rows.view();
+    let split = rows.cols() - 6;
     let y = all
         .columns(split..rows.cols())
         .to_matrix()

@@ -39,7 +39,8 @@ fn changed(case: &Case, change: impl Fn(usize, usize, f64) -> f64) -> Result<Mat
 #[test]
 fn the_same_seed_gives_the_same_bits_also_from_a_file() {
     check_all(|case| {
-        let (first, second) = (fit(case, &case.rows)?, fit(case, &case.rows)?);
+        let first = fit(case, &case.rows)?;
+        let second = fit(case, &case.rows)?;
         ensure!(
             first.file == second.file && first.answer == second.answer,
             "two fits differ"

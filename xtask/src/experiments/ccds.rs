@@ -23,7 +23,8 @@ pub(super) const EXPERIMENT: Experiment = Experiment {
 const REFERENCES: [f64; 5] = [0.91368782, 0.88864968, 0.90197058, 0.89917734, 0.86743781];
 
 fn run(context: &Context) -> Result<Outcome> {
-    let (folder, mut outcome) = (context.folder(&ccds::SET)?, Outcome::new());
+    let folder = context.folder(&ccds::SET)?;
+    let mut outcome = Outcome::new();
     let series = ccds::read_preprocessed(&folder)?;
     let comparison = Comparison::new(series.view(), 1)?;
     comparison.fixed(1000.0, &[10, 8, 10], REFERENCES, &mut outcome)?;

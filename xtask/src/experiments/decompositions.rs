@@ -133,8 +133,9 @@ fn real_tensors(context: &Context, folder: &Path, outcome: &mut Outcome) -> Resu
     ];
     let caption =
         "Relative errors, and the time to fit and reconstruct. The baseline is the mean entry.";
-    let (mut table, mut pictures, mut labels) =
-        (Table::new(caption, headings), Vec::new(), Vec::new());
+    let mut table = Table::new(caption, headings);
+    let mut pictures = Vec::new();
+    let mut labels = Vec::new();
     for (name, file, model, best, default) in context.progress(CASES) {
         context.status(name);
         let x: Tensor = ArrayFile::open(folder.join(file), &ReadOptions::default())?.read()?;
@@ -215,10 +216,8 @@ fn recover(noise: f64, seed: u64) -> Result<[f64; 3]> {
         .map(|r| 1.0 + r as f64 / (COMPONENTS - 1) as f64)
         .collect();
     let planted = SymmetricCp::new(3, weights, random.orthonormal(SIDE, COMPONENTS)?)?;
-    let (mut x, disturbance) = (
-        planted.reconstruct()?,
-        symmetrize(random.normal_tensor::<f64>(&[SIDE; 3])?.view())?,
-    );
+    let mut x = planted.reconstruct()?;
+    let disturbance = symmetrize(random.normal_tensor::<f64>(&[SIDE; 3])?.view())?;
     let size = noise * x.view().norm() / disturbance.view().norm();
     vector::add_scaled(x.as_mut_slice(), size, disturbance.as_slice());
 

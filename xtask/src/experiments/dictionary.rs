@@ -32,7 +32,8 @@ fn run(context: &Context) -> Result<Outcome> {
             "time",
         ],
     );
-    let (mut outcome, mut fewest) = (Outcome::new(), 40);
+    let mut outcome = Outcome::new();
+    let mut fewest = 40;
     for seed in context.progress(0..context.full_or_quick(2usize, 1)) {
         let random = &mut Random::new(seed as u64);
         let atoms = on_sphere(40, 20, 1.0, random)?;
@@ -47,7 +48,8 @@ fn run(context: &Context) -> Result<Outcome> {
             .view()
             .matmul(atoms.view())
         };
-        let (train, test) = (draw(50_000)?, draw(5000)?);
+        let train = draw(50_000)?;
+        let test = draw(5000)?;
         let methods = [
             ("cumulant", Start::Moments, 0),
             ("cumulant, polished", Start::Moments, 20),

@@ -59,10 +59,8 @@ fn attempt((link, size, components, count): Setting, seed: u64) -> Result<Run> {
             f64::from(random.uniform() * (1.0 + (-t).exp()) < 1.0)
         }
     };
-    let (y, params) = (
-        Vec::from_iter(x.iter_rows().map(label)),
-        GlmMixture::params(components).link(link).seed(1000 + seed),
-    );
+    let y = Vec::from_iter(x.iter_rows().map(label));
+    let params = GlmMixture::params(components).link(link).seed(1000 + seed);
     let fit = |start| timed(|| params.clone().start(start).fit(x.view(), &y));
     let fits = [fit(Start::Moments)?, fit(Start::Random)?];
     let model = &fits[0].0.model;
@@ -113,7 +111,9 @@ fn run(context: &Context) -> Result<Outcome> {
         ),
         headings,
     );
-    let (mut outcome, mut all_cosines, mut all_errors) = (Outcome::new(), Vec::new(), Vec::new());
+    let mut outcome = Outcome::new();
+    let mut all_cosines = Vec::new();
+    let mut all_errors = Vec::new();
     for &setting in context.progress(settings) {
         let runs = (0..seeds)
             .map(|seed| attempt(setting, seed))

@@ -240,7 +240,8 @@ fn consistency(context: &Context, outcome: &mut Outcome) -> Result<()> {
                 .collect::<Result<Vec<_>>>()
                 .map(|runs| [0, 1].map(|arm| median(runs.iter().map(|run| run[arm]))))
         };
-        let (few, many) = (errors(sizes[0])?, errors(sizes[1])?);
+        let few = errors(sizes[0])?;
+        let many = errors(sizes[1])?;
         table.push(row![
             name,
             measure,

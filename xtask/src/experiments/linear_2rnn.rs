@@ -51,10 +51,8 @@ impl Task {
                 Activation::Linear,
             )?);
         }
-        let (initial, transitions) = (
-            random.normal_matrix(1, 5)?.into_vec(),
-            Tensor::from_fn(&[5, 3, 5], |_| random.normal() / 15f64.sqrt())?,
-        );
+        let initial = random.normal_matrix(1, 5)?.into_vec();
+        let transitions = Tensor::from_fn(&[5, 3, 5], |_| random.normal() / 15f64.sqrt())?;
         let with = |outputs: Matrix| {
             Rnn2::new(
                 initial.clone(),
@@ -63,7 +61,8 @@ impl Task {
                 Activation::Linear,
             )
         };
-        let (mut outputs, mut words) = (random.normal_matrix(5, 2)?, Sequences::new(3)?);
+        let mut outputs = random.normal_matrix(5, 2)?;
+        let mut words = Sequences::new(3)?;
         (0..81usize).try_for_each(|word| {
             words.push(
                 Matrix::from_fn(4, 3, |t, k| f64::from(word / 3usize.pow(t as u32) % 3 == k))?
@@ -144,15 +143,11 @@ fn recoveries(context: &Context, outcome: &mut Outcome) -> Result<()> {
         let mut scores = [const { Vec::new() }; 5];
         for seed in 0..seeds {
             let random = &mut Random::new(seed);
-            let (truth, train, test) = (
-                task.plant(random)?,
-                task.draw(&[2, 4, 5], count, random)?,
-                task.draw(&[6], 1000, random)?,
-            );
-            let (targets, params) = (
-                noisy(truth.predict(&train)?, noise, random),
-                Rnn2::params().rank(truth.states()),
-            );
+            let truth = task.plant(random)?;
+            let train = task.draw(&[2, 4, 5], count, random)?;
+            let test = task.draw(&[6], 1000, random)?;
+            let targets = noisy(truth.predict(&train)?, noise, random);
+            let params = Rnn2::params().rank(truth.states());
             let spectral = [
                 Recovery::LeastSquares,
                 Recovery::Iht,
@@ -211,15 +206,11 @@ fn other_lengths(outcome: &mut Outcome) -> Result<()> {
         ] {
             let attempt = |seed| {
                 let random = &mut Random::new(seed);
-                let (truth, train, test) = (
-                    task.plant(random)?,
-                    task.draw(&lengths, each, random)?,
-                    task.draw(&lengths[lengths.len() - 1..], 1000, random)?,
-                );
-                let (params, mut steps) = (
-                    Rnn2::params().rank(truth.states()),
-                    Sequences::new(truth.outputs().cols())?,
-                );
+                let truth = task.plant(random)?;
+                let train = task.draw(&lengths, each, random)?;
+                let test = task.draw(&lengths[lengths.len() - 1..], 1000, random)?;
+                let params = Rnn2::params().rank(truth.states());
+                let mut steps = Sequences::new(truth.outputs().cols())?;
                 (0..train.len()).try_for_each(|index| {
                     steps.push(noisy(truth.run(train.get(index))?, 0.1, random).view())
                 })?;

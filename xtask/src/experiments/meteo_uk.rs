@@ -26,7 +26,8 @@ const REFERENCES: [f64; 5] = [0.62954136, 0.62217353, 0.63726633, 0.62304184, 0.
 fn run(context: &Context) -> Result<Outcome> {
     let weather = meteo_uk::read(&context.folder(&meteo_uk::SET)?)?;
     let series = standardise(weather.series)?;
-    let (comparison, mut outcome) = (Comparison::new(series.view(), HORIZON)?, Outcome::new());
+    let comparison = Comparison::new(series.view(), HORIZON)?;
+    let mut outcome = Outcome::new();
     outcome.note(format!(
         "{} stations are complete: {}.",
         weather.stations.len(),

@@ -78,22 +78,18 @@ fn softmax(params: SteinClassifierParams, digits: Digits<'_>) -> Result<SteinCla
 
 fn run(context: &Context) -> Result<Outcome> {
     let folder = context.folder(&mnist::SET)?;
-    let (known, held) = (
-        mnist::read(&folder, "train")?,
-        mnist::read(&folder, "t10k")?,
-    );
+    let known = mnist::read(&folder, "train")?;
+    let held = mnist::read(&folder, "t10k")?;
     let [all, test] = [&known, &held].map(|(x, y)| Digits { x: x.view(), y });
     let all = all.part(0..context.full_or_quick(all.y.len(), 6000).min(all.y.len()));
     let cut = all.y.len() * 5 / 6;
-    let (split, mut outcome) = (
-        Split {
-            all,
-            train: all.part(0..cut),
-            validation: all.part(cut..all.y.len()),
-            test,
-        },
-        Outcome::new(),
-    );
+    let split = Split {
+        all,
+        train: all.part(0..cut),
+        validation: all.part(cut..all.y.len()),
+        test,
+    };
+    let mut outcome = Outcome::new();
     let parts = [all_labels, few_labels, score_models];
     for part in context.progress(&parts[..context.full_or_quick(3, 2)]) {
         part(context, &split, &mut outcome)?;
@@ -105,24 +101,19 @@ fn run(context: &Context) -> Result<Outcome> {
 }
 
 fn all_labels(context: &Context, split: &Split<'_>, outcome: &mut Outcome) -> Result<()> {
-    let (
-        Split {
-            all,
-            train,
-            validation,
-            test,
-        },
-        headings,
-    ) = (
-        split,
-        [
-            "features",
-            "count",
-            "validation error",
-            "test error",
-            "time to fit",
-        ],
-    );
+    let Split {
+        all,
+        train,
+        validation,
+        test,
+    } = split;
+    let headings = [
+        "features",
+        "count",
+        "validation error",
+        "test error",
+        "time to fit",
+    ];
     let mut table = Table::new(
         format!("{} labels, and the softmax head.", all.y.len()),
         headings,
@@ -234,7 +225,8 @@ fn gallery(models: &[SteinClassifier]) -> Result<Gallery> {
 
 /// 100 random images of each digit.
 fn draw(train: Digits<'_>, seed: u64) -> Result<(Matrix, Vec<u32>)> {
-    let (mut rows, mut taken) = (Vec::from_iter(0..train.y.len()), [0; 10]);
+    let mut rows = Vec::from_iter(0..train.y.len());
+    let mut taken = [0; 10];
     Random::new(seed).shuffle(&mut rows);
     rows.retain(|&row| {
         taken[train.y[row] as usize % 10] += 1;
@@ -330,13 +322,11 @@ fn few_labels(context: &Context, split: &Split<'_>, outcome: &mut Outcome) -> Re
 }
 
 fn score_models(context: &Context, split: &Split<'_>, outcome: &mut Outcome) -> Result<()> {
-    let (labelled, unlabeled) = (
-        split.train.part(0..split.train.y.len() / 5),
-        split
-            .train
-            .part(split.train.y.len() / 5..split.train.y.len())
-            .x,
-    );
+    let labelled = split.train.part(0..split.train.y.len() / 5);
+    let unlabeled = split
+        .train
+        .part(split.train.y.len() / 5..split.train.y.len())
+        .x;
     let caption = format!(
         "The validation error by score model: {} labels, 200 features in 30 dimensions, and the \
          ridge head.",

@@ -65,10 +65,8 @@ fn attempt(related: bool, count: usize, seed: u64) -> Result<[f64; 4]> {
             4 * seed + task as u64,
         )
     };
-    let (tasks, words) = (
-        (0..4).map(draw).collect::<Result<Vec<_>, _>>()?,
-        Strings::up_to(SYMBOLS, 7)?,
-    );
+    let tasks = (0..4).map(draw).collect::<Result<Vec<_>, _>>()?;
+    let words = Strings::up_to(SYMBOLS, 7)?;
     let exact = words
         .iter()
         .map(|word| truths[0].value(word))
@@ -110,14 +108,12 @@ fn run(context: &Context) -> Result<Outcome> {
         (vec![(true, 300)], 5),
     );
     let headings = ["tasks", "N", "alone", "pooled", "joint", "joint, projected"];
-    let (mut outcome, mut table) = (
-        Outcome::new(),
-        Table::new(
-            format!("The error, as the median of {seeds} targets."),
-            headings,
-        )
-        .best_in_rows(Best::Lowest, 2..6),
-    );
+    let mut outcome = Outcome::new();
+    let mut table = Table::new(
+        format!("The error, as the median of {seeds} targets."),
+        headings,
+    )
+    .best_in_rows(Best::Lowest, 2..6);
     for (related, count) in context.progress(settings) {
         let runs = (0..seeds)
             .map(|seed| attempt(related, count, seed))
@@ -149,10 +145,8 @@ fn run(context: &Context) -> Result<Outcome> {
 
 fn genres(context: &Context, outcome: &mut Outcome) -> Result<()> {
     let folder = context.folder(&treebank::SET)?;
-    let (train, test) = (
-        treebank::genres(&folder, "train")?,
-        treebank::genres(&folder, "test")?,
-    );
+    let train = treebank::genres(&folder, "train")?;
+    let test = treebank::genres(&folder, "test")?;
     let tags = Vec::from_iter(
         train
             .iter()

@@ -89,10 +89,8 @@ impl Setting {
 
     fn draw(self, count: usize, seed: u64) -> Result<(Network, Matrix, Vec<f64>)> {
         let mut random = Random::new(seed);
-        let (truth, x) = (
-            self.plant(&mut random)?,
-            random.normal_matrix(count, self.size)?,
-        );
+        let truth = self.plant(&mut random)?;
+        let x = random.normal_matrix(count, self.size)?;
         let y = labels(&truth, &x, &mut random)?;
         Ok((truth, x, y))
     }
@@ -283,22 +281,17 @@ fn learnt_score(context: &Context, outcome: &mut Outcome) -> Result<()> {
         "Inputs from a mixture of 3 Gaussians in 8 dimensions, 3 tanh units, and 100,000 \
          unlabelled samples: 1 − cosine from the moments alone, as the median of {seeds} seeds."
     );
-    let (mut table, mut rows) = (
-        Table::new(caption, ["N"].into_iter().chain(SCORES)).best_in_rows(Best::Lowest, 1..4),
-        Vec::new(),
-    );
+    let mut table =
+        Table::new(caption, ["N"].into_iter().chain(SCORES)).best_in_rows(Best::Lowest, 1..4);
+    let mut rows = Vec::new();
     for &count in &sizes {
         let mut errors = [const { Vec::new() }; 3];
         for seed in 0..seeds {
             let mut random = Random::new(seed);
-            let (truth, inputs) = (
-                setting.plant(&mut random)?,
-                clusters(3, setting.size, 2.5, &mut random)?,
-            );
-            let (x, unlabeled) = (
-                inputs.sample(count, 100 + seed)?,
-                inputs.sample(100_000, 200 + seed)?,
-            );
+            let truth = setting.plant(&mut random)?;
+            let inputs = clusters(3, setting.size, 2.5, &mut random)?;
+            let x = inputs.sample(count, 100 + seed)?;
+            let unlabeled = inputs.sample(100_000, 200 + seed)?;
             let y = labels(&truth, &x, &mut random)?;
             for (errors, score) in errors.iter_mut().zip([
                 ScoreModel::Gaussian,
@@ -344,7 +337,8 @@ fn learnt_score(context: &Context, outcome: &mut Outcome) -> Result<()> {
         "A score that is learnt without labels removes the bias of the Gaussian one.",
         &(0..3).map(line).fold(chart, Chart::series),
     )?;
-    let (first, last) = (rows[0], rows[rows.len() - 1]);
+    let first = rows[0];
+    let last = rows[rows.len() - 1];
     let [gaussian, learnt, _] = last;
     outcome.evidence(
         &talks::SCORES_ARE_CRUCIAL,
@@ -377,15 +371,13 @@ fn first_layer(context: &Context, outcome: &mut Outcome) -> Result<()> {
         ["N", "cross-moments", "PCA"],
     );
     let mut random = Random::new(0);
-    let (first, rest) = (
-        Setting { units: 4, ..TANH }.plant(&mut random)?,
-        Setting {
-            size: 4,
-            units: 4,
-            ..TANH
-        }
-        .plant(&mut random)?,
-    );
+    let first = Setting { units: 4, ..TANH }.plant(&mut random)?;
+    let rest = Setting {
+        size: 4,
+        units: 4,
+        ..TANH
+    }
+    .plant(&mut random)?;
     let span = linalg::qr(first.weights().t())?.q;
     let cosine = |columns: &Matrix| {
         Ok::<_, anyhow::Error>(smallest(

@@ -83,7 +83,8 @@ struct Setting {
 impl Setting {
     /// Training inputs and responses, then test ones.
     fn draw(&self, seed: u64) -> Result<[Tensor; 4]> {
-        let (mut random, is_quadratic) = (Random::new(seed), self.data == Data::Quadratic);
+        let mut random = Random::new(seed);
+        let is_quadratic = self.data == Data::Quadratic;
         let (inputs, features) = if is_quadratic { (5, 25) } else { (10, 10) };
         let w = low_rank(
             &mut random,
@@ -108,7 +109,8 @@ impl Setting {
             )?;
             Ok((x, y))
         };
-        let ((fresh, truth), (x, mut y)) = (sample(200)?, sample(self.size)?);
+        let (fresh, truth) = sample(200)?;
+        let (x, mut y) = sample(self.size)?;
         let white = if self.data == Data::Structured {
             0.1
         } else {
@@ -142,7 +144,9 @@ impl Setting {
     /// The baseline's test error, and the errors of each estimator.
     fn measure(&self, seed: u64) -> Result<(f64, Vec<Errors>)> {
         let [x, y, fresh, truth] = self.draw(seed)?;
-        let (x, y, is_given) = (x.view(), y.view(), self.data == Data::Structured);
+        let x = x.view();
+        let y = y.view();
+        let is_given = self.data == Data::Structured;
         let rrr = self.params(if is_given {
             Rrr::params().rank(RANKS[0])
         } else {
@@ -225,7 +229,8 @@ fn run(context: &Context) -> Result<Outcome> {
     let structured = SIZES[1..4]
         .iter()
         .map(|&size| (Data::Structured, 1.0, size));
-    let (seeds, mut rows) = (context.full_or_quick(5, 1), Vec::new());
+    let seeds = context.full_or_quick(5, 1);
+    let mut rows = Vec::new();
     for (data, noise, size) in context.progress(
         linear
             .chain(other_noises)
@@ -246,10 +251,8 @@ fn run(context: &Context) -> Result<Outcome> {
         "Test RMSE, as the mean of {seeds} seeds (20 under structured noise). HOLRR is as \
          published; \"fitted\" and \"refined\" are its options."
     );
-    let (mut errors, mut times) = (
-        Table::new(caption, headings().chain(["zero"])),
-        Table::new("Fitting times, search included.", headings()),
-    );
+    let mut errors = Table::new(caption, headings().chain(["zero"]));
+    let mut times = Table::new("Fitting times, search included.", headings());
     for row in &rows {
         errors.push(
             row.cells(|errors| fixed(errors.test, 4))

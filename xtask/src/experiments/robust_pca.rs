@@ -103,10 +103,8 @@ fn run(context: &Context) -> Result<Outcome> {
             })
         };
         let runs = (0..seeds).map(attempt).collect::<Result<Vec<_>>>()?;
-        let (error, name) = (
-            largest(runs.iter().map(|run| run.error)),
-            polyad_tensor_core::ShapeDisplay(shape).to_string(),
-        );
+        let error = largest(runs.iter().map(|run| run.error));
+        let name = polyad_tensor_core::ShapeDisplay(shape).to_string();
         table.push(row![
             name.as_str(),
             rank,

@@ -87,10 +87,13 @@ fn run(context: &Context) -> Result<Outcome> {
         headings,
     )
     .best_in_rows(Best::Lowest, 2..8);
-    let (mut charts, mut slopes, mut ratios, mut last_rows) =
-        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut charts = Vec::new();
+    let mut slopes = Vec::new();
+    let mut ratios = Vec::new();
+    let mut last_rows = Vec::new();
     for order in context.progress([1, 2, 3]) {
-        let (truth, mut rows) = (derivative(&inputs, order)?, Vec::new());
+        let truth = derivative(&inputs, order)?;
+        let mut rows = Vec::new();
         for &size in &sizes {
             let mut row = [0.0; 7];
             for seed in 1..=seeds {

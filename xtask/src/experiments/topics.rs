@@ -35,7 +35,8 @@ fn run(context: &Context) -> Result<Outcome> {
 }
 
 fn planted(context: &Context, outcome: &mut Outcome) -> Result<()> {
-    let (random, mut errors) = (&mut Random::new(0), Vec::new());
+    let random = &mut Random::new(0);
+    let mut errors = Vec::new();
     let truth = sparse_topics(10, 1000, random)?;
     let mut table = Table::new(
         "The mean L1 distance from a planted topic to its match.",
@@ -97,11 +98,9 @@ fn adjusted_rand(first: &[u32], second: &[u32]) -> f64 {
             .map(|size| size * (size - 1) / 2)
             .sum::<u64>() as f64
     };
-    let (both, left, right) = (
-        pairs(&|i| (first[i], second[i])),
-        pairs(&|i| (first[i], 0)),
-        pairs(&|i| (0, second[i])),
-    );
+    let both = pairs(&|i| (first[i], second[i]));
+    let left = pairs(&|i| (first[i], 0));
+    let right = pairs(&|i| (0, second[i]));
     let chance = left * right / pairs(&|_| (0, 0));
     (both - chance) / ((left + right) / 2.0 - chance)
 }
@@ -160,10 +159,8 @@ fn tree(context: &Context, outcome: &mut Outcome) -> Result<()> {
 
 fn blog(context: &Context, outcome: &mut Outcome) -> Result<()> {
     let (counts, words) = kos::read(&context.folder(&kos::SET)?)?;
-    let (train, test) = (
-        counts.filter(|index| index % 5 > 0),
-        counts.filter(|index| index % 5 == 0),
-    );
+    let train = counts.filter(|index| index % 5 > 0);
+    let test = counts.filter(|index| index % 5 == 0);
     let mut table = Table::new(
         "KOS, with 20 topics.",
         ["start", "steps of EM", "perplexity", "unigram", "time"],

@@ -38,11 +38,9 @@ fn run(context: &Context) -> Result<Outcome> {
             .filter(|tree| tree.words().count() <= MAX_WORDS)
             .collect())
     };
-    let (train, dev, test) = (
-        treebank::read(&folder, "train")?,
-        short("dev")?,
-        short("test")?,
-    );
+    let train = treebank::read(&folder, "train")?;
+    let dev = short("dev")?;
+    let test = short("test")?;
     context.status("fitting and parsing");
     let fit = if context.is_quick() {
         Grammar::params().states(QUICK_STATES).fit(&train)?

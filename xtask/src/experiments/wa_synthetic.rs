@@ -140,7 +140,8 @@ fn run(context: &Context) -> Result<Outcome> {
         talks::CONSISTENT,
     );
 
-    let (first, last) = (rows[0], rows[rows.len() - 1]);
+    let first = rows[0];
+    let last = rows[rows.len() - 1];
     outcome.at_most(
         "every automaton's excess falls from the smallest sample to the largest (largest ratio)",
         largest((0..NGRAM).map(|method| last[method] / first[method])),

@@ -63,11 +63,9 @@ impl Tuned {
     /// The forecasts of the test windows, and the model. The last two need a chronological
     /// split.
     fn forecast(self, split: &Split, series: TensorRef<'_>) -> Result<(Tensor, Regressor)> {
-        let (x, y, rbf) = (
-            split.train.x.view(),
-            split.train.y.view(),
-            Kernel::Rbf { gamma: None },
-        );
+        let x = split.train.x.view();
+        let y = split.train.y.view();
+        let rbf = Kernel::Rbf { gamma: None };
         let Fit { model, .. } = match self {
             Self::Ridge => Ridge::params().fit(x, y)?,
             Self::Rrr => Rrr::params().fit(x, y)?,
@@ -153,9 +151,9 @@ impl<'a> Comparison<'a> {
         references: [f64; 5],
         outcome: &mut Outcome,
     ) -> Result<()> {
-        let (x, y, holrr) = (self.split.train.x.view(), self.split.train.y.view(), || {
-            Holrr::params().ranks(ranks).ridge(ridge)
-        });
+        let x = self.split.train.x.view();
+        let y = self.split.train.y.view();
+        let holrr = || Holrr::params().ranks(ranks).ridge(ridge);
         let rbf = Kernel::Rbf {
             gamma: Some(0.3 * x.shape()[0] as f64 / x.len() as f64),
         };
@@ -218,11 +216,9 @@ impl<'a> Comparison<'a> {
             "ridge",
             "fitting time",
         ];
-        let (split, mut table, mut errors) = (
-            &self.split,
-            Table::new(caption, headings).best_in_columns(Best::Lowest, [1, 2]),
-            Vec::new(),
-        );
+        let split = &self.split;
+        let mut table = Table::new(caption, headings).best_in_columns(Best::Lowest, [1, 2]);
+        let mut errors = Vec::new();
         for (name, forecast) in BASELINES {
             table.push(row![
                 name,
@@ -247,10 +243,8 @@ impl<'a> Comparison<'a> {
             };
             let is_interleaved = interleaved.contains(&estimator)
                 && !matches!(estimator, Tuned::SeasonalHolrr | Tuned::Default);
-            let (chronological, interleaved) = (
-                split.rmse(&forecast)?,
-                is_interleaved.then(average).transpose()?,
-            );
+            let chronological = split.rmse(&forecast)?;
+            let interleaved = is_interleaved.then(average).transpose()?;
             let ranks = format!("{:?}", model.ranks());
             table.push(row![
                 estimator.name(),

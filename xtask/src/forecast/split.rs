@@ -35,7 +35,8 @@ impl Split {
         if self.test.horizon() == 1 {
             return Ok(vec![self.rmse(forecast)?]);
         }
-        let (forecast, truth) = (forecast.view(), self.test.y.view());
+        let forecast = forecast.view();
+        let truth = self.test.y.view();
         (0..self.test.horizon())
             .map(|ahead| rmse(forecast.select(1, ahead)?, truth.select(1, ahead)?))
             .collect()

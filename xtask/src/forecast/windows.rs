@@ -25,11 +25,9 @@ impl Windows {
     pub fn new(series: TensorRef<'_>, lags: usize, horizon: usize) -> Result<Self> {
         let (x, y) = Lagged::new(lags, horizon).windows(series)?;
         let y = if horizon == 1 { y.select(1, 0)? } else { y };
-        let (x, y, starts) = (
-            x.to_tensor()?,
-            y.to_tensor()?,
-            Vec::from_iter(0..x.shape()[0]),
-        );
+        let y = y.to_tensor()?;
+        let starts = Vec::from_iter(0..x.shape()[0]);
+        let x = x.to_tensor()?;
         Ok(Self {
             x,
             y,

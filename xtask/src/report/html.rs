@@ -137,7 +137,8 @@ fn contents(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
         "<th class=number>guards passed<th class=number>time<tbody>"
     )?;
     for run in &report.runs {
-        let (status, name) = (run.status(), escape(run.experiment.name));
+        let status = run.status();
+        let name = escape(run.experiment.name);
         writeln!(
             f,
             "<tr><td><span class='badge {status}'>{status}</span><td><a href=\"#{name}\">{}</a>\
@@ -151,7 +152,8 @@ fn contents(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
 }
 
 fn section(f: &mut Formatter<'_>, run: &Run) -> fmt::Result {
-    let (status, name) = (run.status(), escape(run.experiment.name));
+    let status = run.status();
+    let name = escape(run.experiment.name);
     writeln!(
         f,
         "<section id=\"{name}\"><h2>{}</h2>",

@@ -28,7 +28,9 @@ pub(super) fn results(report: &Report) -> Value {
 }
 
 fn run(run: &Run) -> Value {
-    let (mut tables, mut figures, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+    let mut tables = Vec::new();
+    let mut figures = Vec::new();
+    let mut notes = Vec::new();
     for block in run.blocks() {
         match block {
             Block::Table(block) => tables.push(table(block)),

@@ -79,7 +79,8 @@ fn table(f: &mut Formatter<'_>, table: &Table) -> fmt::Result {
     for (i, row) in table.rows.iter().enumerate() {
         write!(f, "\n<tr>")?;
         for (j, cell) in row.iter().enumerate() {
-            let (class, text) = (class(j), escape(&cell.text));
+            let class = class(j);
+            let text = escape(&cell.text);
             if table.is_best(i, j) {
                 write!(f, "<td{class}><mark>{text}</mark>")?;
             } else {

@@ -35,7 +35,8 @@ impl<'a, J: Sync> Lanes<'a, J> {
         work: impl Fn(&J) -> T + Sync,
         mut finish: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
-        let (queue, work) = (Mutex::new(self.jobs.iter().enumerate()), &work);
+        let queue = Mutex::new(self.jobs.iter().enumerate());
+        let work = &work;
         let take = &|lane| {
             let mut queue = queue.lock().ok()?;
             if lane == 0 {
@@ -56,7 +57,8 @@ impl<'a, J: Sync> Lanes<'a, J> {
                     }
                 });
             }
-            let (mut waiting, mut due) = (BTreeMap::new(), 0);
+            let mut waiting = BTreeMap::new();
+            let mut due = 0;
             for (index, result) in results {
                 waiting.insert(index, result);
                 while let Some(result) = waiting.remove(&due) {
@@ -78,7 +80,8 @@ mod tests {
     #[test]
     fn results_keep_their_order_when_a_job_is_overtaken() -> Result<()> {
         // Job 0 cannot end until the other lane has finished job 2 and begun job 1.
-        let (meeting, mut results) = (Barrier::new(2), Vec::new());
+        let meeting = Barrier::new(2);
+        let mut results = Vec::new();
         let work = |&job: &usize| {
             if job != 2 {
                 meeting.wait();

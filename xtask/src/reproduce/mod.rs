@@ -22,7 +22,8 @@ use crate::report::{Report, terminal};
 /// If a download, an experiment or a guard fails, once all the rest has run and is reported. A
 /// published claim that does not hold is no error.
 pub fn run(options: &Options) -> Result<()> {
-    let (store, chosen) = (options.store(), options.experiments());
+    let store = options.store();
+    let chosen = options.experiments();
     let mut out = io::stdout();
     if options.list {
         return Ok(write!(out, "{}", terminal::list(&chosen, &store))?);

@@ -12,7 +12,9 @@ use crate::{Context, Experiment, Need};
 
 pub(super) fn run(experiment: &'static Experiment, options: &Options, store: &Store) -> Run {
     let start = Instant::now();
-    let (mut used, mut caveats, mut lacking) = (Vec::new(), Vec::new(), None);
+    let mut used = Vec::new();
+    let mut caveats = Vec::new();
+    let mut lacking = None;
     for &need in experiment.data {
         match need {
             _ if store.has(need.set()) => {

@@ -72,10 +72,8 @@ fn synthetic_parts_pass_and_the_rest_say_how_to_get_their_data() {
     assert_eq!(run.status_of("topics"), "passed");
     assert_eq!(run.stderr, "", "progress belongs on a terminal");
 
-    let (page, advice) = (
-        run.file("report.html"),
-        "cargo xtask reproduce topics --download",
-    );
+    let page = run.file("report.html");
+    let advice = "cargo xtask reproduce topics --download";
     assert!(run.stdout.replace('\n', " ").contains(advice) && page.contains(advice));
     assert!(page.contains("data:image/png;base64,") && !page.contains("<script"));
 

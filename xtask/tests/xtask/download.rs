@@ -151,7 +151,8 @@ fn a_mirror_of_the_real_data_gives_the_same_content() -> Result<()> {
         fs::read(served.join(path.trim_start_matches('/'))).map_or(Reply::NotFound, Reply::Whole)
     });
     let root = TempDir::new()?;
-    let (copy, mirror) = (Store::new(root.path()), server.url(""));
+    let copy = Store::new(root.path());
+    let mirror = server.url("");
 
     for set in data::ALL {
         for file in (set.files)() {

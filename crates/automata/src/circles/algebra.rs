@@ -29,7 +29,8 @@ impl Algebra {
                 .into_iter()
                 .fold(norm, f64::max);
         }
-        let (unit, mut basis) = (model.clone().scaled(norm.recip())?, Vec::new());
+        let unit = model.clone().scaled(norm.recip())?;
+        let mut basis = Vec::new();
         for m in unit.transitions() {
             extend(&mut basis, m.clone());
         }
@@ -46,7 +47,8 @@ impl Algebra {
 
     /// A basis of the radical: the elements `R` with `tr(R·X) = 0` for all `X` in the algebra.
     pub(super) fn radical(&self) -> Result<Vec<Matrix>> {
-        let (size, states) = (self.basis.len(), self.unit.states());
+        let size = self.basis.len();
+        let states = self.unit.states();
         let transposes = Vec::from_iter(self.basis.iter().map(|b| b.t().to_matrix()));
         let form = Matrix::from_fn(size, size, |i, j| {
             vector::dot(self.basis[i].as_slice(), transposes[j].as_slice())

@@ -60,7 +60,8 @@ fn traces_agree(
     random: &mut Random,
 ) -> Result<bool> {
     let n = both.states();
-    let (mut product, mut slopes) = (Matrix::identity(n)?, vec![Matrix::zeros(n, n)?; CHANGES]);
+    let mut product = Matrix::identity(n)?;
+    let mut slopes = vec![Matrix::zeros(n, n)?; CHANGES];
     for _ in 0..memory::checked_len::<f64>(&[n, n])? {
         let factor = both.random_combination(random)?;
         for slope in &mut slopes {

@@ -248,10 +248,8 @@ impl CircularParams {
             .max_steps(self.max_steps)
             .tolerance(TOLERANCE)
             .observer(self.observer.clone());
-        let (states, mut point) = (
-            model.states(),
-            Vec::from_iter(model.transitions.into_iter().flat_map(Matrix::into_vec)),
-        );
+        let states = model.states();
+        let mut point = Vec::from_iter(model.transitions.into_iter().flat_map(Matrix::into_vec));
         let minimum = loop {
             let minimum = solver.minimize(
                 &Traces {
@@ -270,14 +268,12 @@ impl CircularParams {
             .chunks(states * states)
             .map(|entries| Matrix::from_vec(states, states, entries.to_vec()));
         let model = CircularWa::new(matrices.collect::<Result<_, _>>()?)?;
-        let (misfit, stop) = (
-            misfit(&model, &data.list),
-            if self.max_steps == 0 {
-                Stop::Direct
-            } else {
-                minimum.stop
-            },
-        );
+        let misfit = misfit(&model, &data.list);
+        let stop = if self.max_steps == 0 {
+            Stop::Direct
+        } else {
+            minimum.stop
+        };
         Ok(misfit.is_finite().then_some(Attempt {
             model,
             misfit,

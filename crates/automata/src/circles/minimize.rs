@@ -50,7 +50,8 @@ impl CircularWa {
 /// With `V₀` the whole space and `Vⱼ₊₁ = radical · Vⱼ`, an orthonormal basis of each `Vⱼ ⊖ Vⱼ₊₁`.
 /// The automaton is semisimple on each.
 fn layers(radical: &[Matrix], states: usize) -> Result<Vec<Matrix>> {
-    let (mut space, mut layers) = (Matrix::identity(states)?, Vec::new());
+    let mut space = Matrix::identity(states)?;
+    let mut layers = Vec::new();
     while space.cols() > 0 {
         let restrict = |r: &Matrix| space.t().matmul(r.view())?.view().matmul(space.view());
         let images = radical

@@ -128,7 +128,9 @@ impl CircularWa {
     /// # Errors
     /// Alphabets of different sizes.
     pub fn sum(&self, other: &Self) -> Result<Self> {
-        let (left, right, split) = (self.alphabet_size(), other.alphabet_size(), self.states());
+        let left = self.alphabet_size();
+        let right = other.alphabet_size();
+        let split = self.states();
         if left != right {
             return Err(Error::AlphabetMismatch { left, right });
         }
@@ -195,7 +197,8 @@ impl CircularWa {
         check_symbols(string, self.alphabet_size())?;
         let (&first, rest) = string.split_first().ok_or(Error::EmptyCircle { index })?;
         let mut product = self.transitions[first as usize].clone();
-        let (mut next, mut exponent) = (product.clone(), rescale(product.as_mut_slice()));
+        let mut next = product.clone();
+        let mut exponent = rescale(product.as_mut_slice());
         for &symbol in rest {
             next.view_mut()
                 .assign_product(product.view(), self.transitions[symbol as usize].view());

@@ -87,7 +87,8 @@ impl Necklaces {
 
     /// The `g` for which `gᵐ` best follows the size of the values of length `m`.
     pub(super) fn growth(&self) -> f64 {
-        let (mut cross, mut square) = (0.0, 0.0);
+        let mut cross = 0.0;
+        let mut square = 0.0;
         for level in self.levels() {
             let length = level[0].word.len() as f64;
             let size = level
@@ -159,7 +160,10 @@ pub(super) fn misfit(model: &CircularWa, necklaces: &[Necklace]) -> f64 {
 /// The first of the rotations in lexicographic order, in linear time: of two starts that agree for
 /// `matched` symbols, the larger and the `matched` after it are out.
 fn least_rotation(word: &[u32]) -> Vec<u32> {
-    let (len, mut a, mut b, mut matched) = (word.len(), 0, 1, 0);
+    let len = word.len();
+    let mut a = 0;
+    let mut b = 1;
+    let mut matched = 0;
     while a < len && b < len && matched < len {
         match word[(a + matched) % len].cmp(&word[(b + matched) % len]) {
             Ordering::Equal => matched += 1,

@@ -52,7 +52,8 @@ impl LeastSquares for Traces<'_> {
     type Local = Near;
 
     fn linearize(&self, point: &[f64]) -> Result<Near> {
-        let (n, area) = (self.states, self.states * self.states);
+        let n = self.states;
+        let area = self.states * self.states;
         let lengths = || self.necklaces.iter().map(|necklace| necklace.word.len());
         // Two linearizations are held at once.
         memory::checked_len::<[f64; 2]>(&[
@@ -88,11 +89,9 @@ impl LeastSquares for Traces<'_> {
             symbols.sort_unstable();
             symbols.dedup();
             // The slope of tr(P·M·S) in M is Pᵀ·Sᵀ.
-            let (mut slopes, mut suffix, mut next) = (
-                vec![0.0; symbols.len() * area],
-                identity.clone(),
-                identity.clone(),
-            );
+            let mut slopes = vec![0.0; symbols.len() * area];
+            let mut suffix = identity.clone();
+            let mut next = identity.clone();
             for (i, &symbol) in word.iter().enumerate().rev() {
                 let block =
                     &mut slopes[symbols.partition_point(|&other| other < symbol) * area..][..area];
@@ -105,7 +104,8 @@ impl LeastSquares for Traces<'_> {
                     .assign_product(matrix(symbol)?, suffix.view());
                 std::mem::swap(&mut suffix, &mut next);
             }
-            let (row, residual) = (Row { symbols, slopes }, weight * (trace - value));
+            let row = Row { symbols, slopes };
+            let residual = weight * (trace - value);
             near.objective += residual * residual / 2.0;
             row.add_to(&mut near.gradient, residual);
             for (at, block) in row.blocks() {

@@ -31,7 +31,8 @@ pub(super) fn start(
         return Ok(Err(CircularStart::MissingStrings));
     };
     let judges = &data.list[..data.list.len().min(JUDGES)];
-    let (mut candidates, mut blocks) = (Vec::new(), Vec::new());
+    let mut candidates = Vec::new();
+    let mut blocks = Vec::new();
     for round in 0..COMBINATIONS {
         observer.report("spectral start", round, COMBINATIONS, None)?;
         let element = combination(&regular, random)?;
@@ -68,7 +69,8 @@ pub(super) fn start(
 /// The matrices of the weighted automaton of `f / growthᵐ`, if enough short strings have values.
 /// The empty string has the trace of the identity.
 fn ordinary(data: &Necklaces, states: usize, growth: f64) -> Result<Option<CircularWa>> {
-    let (symbols, complete) = (data.symbols.len(), data.complete_length());
+    let symbols = data.symbols.len();
+    let complete = data.complete_length();
     let rank = if symbols == 1 {
         states
     } else {
@@ -77,7 +79,8 @@ fn ordinary(data: &Necklaces, states: usize, growth: f64) -> Result<Option<Circu
     if complete < 3 {
         return Ok(None);
     }
-    let (mut length, mut rows) = (1, 1 + symbols);
+    let mut length = 1;
+    let mut rows = 1 + symbols;
     while 2 * length + 3 <= complete && rows < OVERSAMPLING * rank {
         (length, rows) = (length + 1, 1 + symbols * rows);
     }
@@ -107,7 +110,9 @@ fn ordinary(data: &Necklaces, states: usize, growth: f64) -> Result<Option<Circu
 /// A random combination of the products of one and of two matrices.
 fn combination(model: &CircularWa, random: &mut Random) -> Result<Matrix> {
     let mut draw = || model.random_combination(random);
-    let (mut sum, left, right) = (draw()?, draw()?, draw()?);
+    let mut sum = draw()?;
+    let left = draw()?;
+    let right = draw()?;
     sum.view_mut().add_product(1.0, left.view(), right.view());
     Ok(sum)
 }
@@ -158,7 +163,8 @@ fn assemble(
             .iter()
             .map(|necklace| necklace.weight * necklace.value),
     );
-    let (mut distinct, mut directions) = (Vec::new(), Vec::<Vec<f64>>::new());
+    let mut distinct = Vec::new();
+    let mut directions = Vec::<Vec<f64>>::new();
     for block in blocks {
         let values = weighted_values(&block, judges);
         let mut new = values.clone();

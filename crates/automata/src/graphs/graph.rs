@@ -126,13 +126,11 @@ impl Graph {
     #[must_use]
     pub fn subdivide(&self, label: u32) -> Self {
         let count = self.edge_count();
-        let (mut graph, mut seen) = (
-            Self {
-                labels: Vec::new(),
-                ports: Vec::new(),
-            },
-            vec![false; count],
-        );
+        let mut graph = Self {
+            labels: Vec::new(),
+            ports: Vec::new(),
+        };
+        let mut seen = vec![false; count];
         for (&own, edges) in self.labels.iter().zip(&self.ports) {
             let half = |&edge: &usize| {
                 if !std::mem::replace(&mut seen[edge], true) {
@@ -183,7 +181,8 @@ impl Graph {
     pub(super) fn check_arities(&self, arities: &[usize]) -> Result<()> {
         check_symbols(&self.labels, arities.len())?;
         for (vertex, (&label, edges)) in self.labels.iter().zip(&self.ports).enumerate() {
-            let (ports, arity) = (edges.len(), arities[label as usize]);
+            let ports = edges.len();
+            let arity = arities[label as usize];
             if ports != arity {
                 return Err(GraphError::WrongArity {
                     vertex,

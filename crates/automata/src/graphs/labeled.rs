@@ -29,8 +29,8 @@ impl LabeledGraph {
         vertex_labels: Vec<i64>,
         edges: impl IntoIterator<Item = ([usize; 2], i64)>,
     ) -> Result<Self> {
-        let (vertices, (edges, edge_labels)): (_, (Vec<_>, _)) =
-            (vertex_labels.len(), edges.into_iter().unzip());
+        let vertices: _ = vertex_labels.len();
+        let (edges, edge_labels): (Vec<_>, _) = edges.into_iter().unzip();
         if vertices == 0 {
             return Err(GraphError::NoVertices.into());
         }

@@ -187,12 +187,11 @@ impl<'a> Problem<'a> {
         values: &'a [f64],
     ) -> Result<Self> {
         check_counts("values", graphs.len(), values.len())?;
-        let (targets, states) = (TensorRef::new(&[values.len()], values)?, params.states);
+        let targets = TensorRef::new(&[values.len()], values)?;
+        let states = params.states;
         targets.check_finite()?;
-        let (search, mut plans) = (
-            Search::default().seed(params.seed).uses(params.max_steps),
-            Vec::new(),
-        );
+        let search = Search::default().seed(params.seed).uses(params.max_steps);
+        let mut plans = Vec::new();
         for (number, graph) in graphs.iter().enumerate() {
             params
                 .observer
@@ -207,7 +206,8 @@ impl<'a> Problem<'a> {
                 })?;
             plans.push(plan);
         }
-        let (mut labels, mut unknowns) = (Vec::new(), 0);
+        let mut labels = Vec::new();
+        let mut unknowns = 0;
         for &order in arities {
             if order > tensors::MAX_ORDER {
                 return Err(tensors::Error::OrderTooLarge { order }.into());
@@ -252,7 +252,8 @@ impl<'a> Problem<'a> {
                     .map(|i| f64::from(i == range.start) + deviation * random.normal()),
             );
         }
-        let (mut cross, mut square) = (0.0, f64::MIN_POSITIVE);
+        let mut cross = 0.0;
+        let mut square = f64::MIN_POSITIVE;
         for (graph, (plan, value)) in self.plans.iter().zip(self.values).enumerate() {
             let gap =
                 value.abs().ln() - plan.contract(&self.operands(graph, &point)?)?.log_value().1;
@@ -271,7 +272,8 @@ impl<'a> Problem<'a> {
             16,
             |graphs| self.partial(graphs, point),
             |left, right| {
-                let ((error, mut gradient), (more, slopes)) = (left?, right?);
+                let (error, mut gradient) = left?;
+                let (more, slopes) = right?;
                 vector::add_scaled(&mut gradient, 1.0, &slopes);
                 Ok((error + more, gradient))
             },
@@ -285,7 +287,8 @@ impl<'a> Problem<'a> {
     }
 
     fn partial(&self, graphs: Range<usize>, point: &[f64]) -> tensors::Result<(f64, Vec<f64>)> {
-        let (mut error, mut gradient) = (0.0, vec![0.0; self.unknowns]);
+        let mut error = 0.0;
+        let mut gradient = vec![0.0; self.unknowns];
         for graph in graphs {
             let Gradients {
                 value, operands, ..

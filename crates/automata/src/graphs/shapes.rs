@@ -87,7 +87,8 @@ impl Graph {
             ports: Vec::new(),
         };
         for (cell, &symbol) in cells.iter().enumerate() {
-            let (row, column) = (cell / width, cell % width);
+            let row = cell / width;
+            let column = cell % width;
             // The vertical edges come first, then `width + 1` horizontal ones for each row.
             let west = cells.len() + width + cell + row;
             let edges = [cell, west + 1, cell + width, west];

@@ -112,9 +112,8 @@ impl MultitaskWa {
     /// The model of the leading `rank` states, or of all if those are fewer.
     fn leading(joint: &Joint, rank: usize) -> Result<Self> {
         let rank = rank.min(joint.values.len());
-        let (wa, top) = (joint.shared.leading(rank), |rows: &Matrix| {
-            rows.view().row_range(0..rank).to_matrix()
-        });
+        let wa = joint.shared.leading(rank);
+        let top = |rows: &Matrix| rows.view().row_range(0..rank).to_matrix();
         Self {
             automaton: VectorWa::new(
                 wa.initial().to_vec(),

@@ -156,13 +156,11 @@ impl PictureParams {
             }
         })?;
         let borders = Matrix::from_fn(4, n, |_, state| f64::from(state == 0))?;
-        let (mut tiles, mut gradient) =
-            (Tiles::new(weights.as_slice(), &borders)?, weights.zeroed());
+        let mut tiles = Tiles::new(weights.as_slice(), &borders)?;
+        let mut gradient = weights.zeroed();
         let mut adam = Adam::new(self.learning_rate).clip(MAX_GRADIENT);
-        let (mut order, size) = (
-            Vec::from_iter(0..pictures.len()),
-            self.batch_size.min(pictures.len()),
-        );
+        let mut order = Vec::from_iter(0..pictures.len());
+        let size = self.batch_size.min(pictures.len());
         for step in 0..self.max_steps {
             let turn = step % (pictures.len() / size);
             if turn == 0 {
@@ -170,7 +168,9 @@ impl PictureParams {
             }
             let batch = &order[turn * size..][..size];
             let differentiate = |piece: Range<usize>| {
-                let (mut sweep, mut slopes, mut loss) = (Sweep::keeping(true), tiles.zeros()?, 0.0);
+                let mut sweep = Sweep::keeping(true);
+                let mut slopes = tiles.zeros()?;
+                let mut loss = 0.0;
                 for &index in &batch[piece] {
                     let residual = sweep.forward(&tiles, &pictures[index])?.value() - values[index];
                     sweep.backward(
@@ -184,7 +184,8 @@ impl PictureParams {
                 Ok::<_, Error>((loss, slopes))
             };
             let (loss, slopes) = parallel::reduce(size, cost.grain(), differentiate, |a, b| {
-                let ((loss, mut slopes), (more, others)) = (a?, b?);
+                let (loss, mut slopes) = a?;
+                let (more, others) = b?;
                 vector::add_scaled(&mut slopes, 1.0, &others);
                 Ok((loss + more, slopes))
             })?;

@@ -119,12 +119,14 @@ impl PictureModel {
     /// As [`value`](Self::value); a value or a slope beyond the range of `f64`.
     pub fn gradient(&self, picture: &Picture) -> Result<(f64, Tensor)> {
         self.check(picture, true)?;
-        let (tiles, mut sweep) = (self.closed()?, Sweep::keeping(true));
+        let tiles = self.closed()?;
+        let mut sweep = Sweep::keeping(true);
         let value = sweep
             .forward(&tiles, picture)?
             .checked()?
             .prediction("picture", 0)?;
-        let (mut slopes, mut gradient) = (tiles.zeros()?, Tensor::zeros(self.tiles.shape())?);
+        let mut slopes = tiles.zeros()?;
+        let mut gradient = Tensor::zeros(self.tiles.shape())?;
         sweep.backward(&tiles, picture, 1.0, &mut slopes)?;
         tiles.open(&slopes, gradient.as_mut_slice());
         gradient.view().check_finite()?;

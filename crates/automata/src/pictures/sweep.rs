@@ -22,7 +22,9 @@ pub(super) struct Cost {
 impl Cost {
     /// Refuses a picture whose states, all of them if they are to be kept, do not fit in memory.
     pub(super) fn of(picture: &Picture, states: usize, keep: bool) -> Result<Self> {
-        let (height, width, cells) = (picture.height(), picture.width(), picture.cells().len());
+        let height = picture.height();
+        let width = picture.width();
+        let cells = picture.cells().len();
         let indices = height.min(width) + 1;
         let state = (states as f64).powf(indices as f64);
         let entries = state * (2 + if keep { cells } else { 0 }) as f64;
@@ -60,10 +62,14 @@ impl Cost {
 
 /// The colour and the place of each cell, in lines along the shorter side.
 fn cells(picture: &Picture) -> impl DoubleEndedIterator<Item = (u32, Place)> {
-    let (height, width) = (picture.height(), picture.width());
-    let (mirrored, lines, length) = (width > height, height.max(width), height.min(width));
+    let height = picture.height();
+    let width = picture.width();
+    let mirrored = width > height;
+    let lines = height.max(width);
+    let length = height.min(width);
     (0..height * width).map(move |cell| {
-        let (line, at) = (cell / length, cell % length);
+        let line = cell / length;
+        let at = cell % length;
         let closed = [line == 0, at + 1 == length, line + 1 == lines, at == 0];
         (
             picture.cells()[if mirrored { at * width + line } else { cell }],
@@ -104,9 +110,11 @@ impl Sweep {
         state.clear();
         state.push(1.0);
         shifts.clear();
-        let (mut exponent, mut start) = (0.0, 0);
+        let mut exponent = 0.0;
+        let mut start = 0;
         for (colour, place) in cells(picture) {
-            let ([north, east, south, west], len) = (place.sizes(tiles.states()), state.len());
+            let [north, east, south, west] = place.sizes(tiles.states());
+            let len = state.len();
             let rest = len / (north * west);
             inputs.resize(start + len, 0.0);
             swap_modes(state, &mut inputs[start..], north, rest, west);
@@ -154,10 +162,8 @@ impl Sweep {
             if shift != 0.0 {
                 vector::scale(adjoint, (-shift).exp2());
             }
-            let (input, after) = (
-                &mut inputs[start..],
-                MatrixRef::new(rest, south * east, adjoint)?,
-            );
+            let input = &mut inputs[start..];
+            let after = MatrixRef::new(rest, south * east, adjoint)?;
             tiles.slopes(slopes, colour, place)?.add_product(
                 1.0,
                 MatrixRef::new(rest, north * west, input)?.t(),

@@ -59,7 +59,8 @@ impl Tiles {
     pub(super) fn new(tiles: &[f64], borders: &Matrix) -> Result<Self> {
         let n = borders.cols();
         memory::checked_len::<[Term; PLACES]>(&[n; 4])?;
-        let (mut terms, mut starts) = (Vec::new(), [0; PLACES + 1]);
+        let mut terms = Vec::new();
+        let mut starts = [0; PLACES + 1];
         for (number, place) in (0..PLACES).map(Place::numbered).enumerate() {
             let sizes = place.sizes(n);
             starts[number + 1] = starts[number] + sizes.iter().product::<usize>();
@@ -70,7 +71,8 @@ impl Tiles {
                     from / n % n,
                     from % n,
                 ];
-                let (mut to, mut weight) = (0, 1.0);
+                let mut to = 0;
+                let mut weight = 1.0;
                 for side in [0, 3, 2, 1] {
                     let original = if place.mirrored { 3 - side } else { side };
                     if place.closed[side] {

@@ -76,24 +76,20 @@ impl Examples {
             return Err(Error::Unsupported("every target is 0"));
         }
         let example = |index: usize| {
-            let (inputs, targets) = (
-                sequences.get(index).to_matrix(),
-                match targets {
-                    Targets::Last(rows) => rows.row_range(index..index + 1),
-                    Targets::Steps(steps)
-                        if steps.get(index).rows() == sequences.get(index).rows() =>
-                    {
-                        steps.get(index)
-                    }
-                    Targets::Steps(steps) => {
-                        return Err(Error::TargetCount {
-                            sequence: Some(index),
-                            expected: sequences.get(index).rows(),
-                            found: steps.get(index).rows(),
-                        });
-                    }
-                },
-            );
+            let inputs = sequences.get(index).to_matrix();
+            let targets = match targets {
+                Targets::Last(rows) => rows.row_range(index..index + 1),
+                Targets::Steps(steps) if steps.get(index).rows() == sequences.get(index).rows() => {
+                    steps.get(index)
+                }
+                Targets::Steps(steps) => {
+                    return Err(Error::TargetCount {
+                        sequence: Some(index),
+                        expected: sequences.get(index).rows(),
+                        found: steps.get(index).rows(),
+                    });
+                }
+            };
             Ok(Example {
                 inputs,
                 targets: targets.try_to_matrix()?,

@@ -88,14 +88,13 @@ impl Sample<'_> {
         project: impl Fn(&Matrix) -> Result<Matrix>,
         observer: &Observer,
     ) -> Result<Matrix> {
-        let (gram, correlation) = (self.gram()?, self.correlation()?);
+        let gram = self.gram()?;
+        let correlation = self.correlation()?;
         let rate = polyad_decomp::leading_eigen(gram.view(), 1)?.values[0]
             .max(f64::MIN_POSITIVE)
             .recip();
-        let (mut h, mut momentum) = (
-            Matrix::zeros(self.size(), self.outputs)?,
-            Momentum::default(),
-        );
+        let mut h = Matrix::zeros(self.size(), self.outputs)?;
+        let mut momentum = Momentum::default();
         let mut ahead = h.clone();
         for round in 0..MAX_ROUNDS {
             observer.report("hard thresholding", round, MAX_ROUNDS, None)?;

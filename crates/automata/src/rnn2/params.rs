@@ -185,7 +185,8 @@ impl Rnn2Params {
         let split = HoldOut::periodic(0..examples.list.len(), 5);
         let train = examples.filter(|index| split.rest.binary_search(&index).is_ok());
         let held_out = examples.filter(|index| split.held_out.binary_search(&index).is_ok());
-        let (mut candidates, mut best) = (Vec::<(usize, f64)>::new(), 0);
+        let mut candidates = Vec::<(usize, f64)>::new();
+        let mut best = 0;
         for rank in RANKS {
             let model = self.learn(&train, rank)?.model;
             let error = Problem::new(&held_out, rank, self.activation, usize::MAX)
@@ -298,7 +299,8 @@ impl Rnn2Params {
         } else {
             2 * MAX_DENSE
         };
-        let (mut tensors, mut starts) = (BTreeMap::<usize, Matrix>::new(), Vec::new());
+        let mut tensors = BTreeMap::<usize, Matrix>::new();
+        let mut starts = Vec::new();
         for block in Block::candidates(examples, rank, limit) {
             // A larger block is worth trying only while its tensors are cheap.
             if !starts.is_empty()
@@ -331,14 +333,12 @@ impl Rnn2Params {
 /// The mean input keeps the state as it is, and the rest is random, so that states neither grow nor
 /// fade.
 fn random_start(examples: &Examples, states: usize, random: &mut Random) -> Result<Vec<f64>> {
-    let (mut mean, steps) = (
-        vec![0.0; examples.inputs],
-        examples
-            .list
-            .iter()
-            .flat_map(|example| example.inputs.iter_rows().collect::<Vec<_>>())
-            .collect::<Vec<_>>(),
-    );
+    let mut mean = vec![0.0; examples.inputs];
+    let steps = examples
+        .list
+        .iter()
+        .flat_map(|example| example.inputs.iter_rows().collect::<Vec<_>>())
+        .collect::<Vec<_>>();
     steps
         .iter()
         .for_each(|step| vector::add_scaled(&mut mean, 1.0 / steps.len() as f64, step));

@@ -55,8 +55,8 @@ impl<'a> Problem<'a> {
     }
 
     pub(super) fn unpack(&self, point: &[f64]) -> crate::Result<Rnn2> {
-        let ([states, inputs, _], (initial, transitions, outputs)) =
-            (self.sizes, self.parts(point)?);
+        let [states, inputs, _] = self.sizes;
+        let (initial, transitions, outputs) = self.parts(point)?;
         Rnn2::new(
             initial.to_vec(),
             Tensor::from_vec(
@@ -69,8 +69,8 @@ impl<'a> Problem<'a> {
     }
 
     fn parts<'p>(&self, point: &'p [f64]) -> Result<(&'p [f64], MatrixRef<'p>, MatrixRef<'p>)> {
-        let ([states, inputs, outputs], (initial, rest)) =
-            (self.sizes, point.split_at(self.sizes[0]));
+        let [states, inputs, outputs] = self.sizes;
+        let (initial, rest) = point.split_at(self.sizes[0]);
         let (transitions, last) = rest.split_at(states * inputs * states);
         Ok((
             initial,
@@ -101,7 +101,8 @@ impl<'a> Problem<'a> {
             PANEL,
             part,
             |first: Result<_>, second| {
-                let ((loss, mut gradient), (more, slopes)) = (first?, second?);
+                let (loss, mut gradient) = first?;
+                let (more, slopes) = second?;
                 vector::add_scaled(&mut gradient, 1.0, &slopes);
                 Ok((loss + more, gradient))
             },
@@ -110,11 +111,10 @@ impl<'a> Problem<'a> {
 
     /// The loss of a panel. Adds to `gradient`, unless that is empty.
     fn add(&self, panel: &[&Example], point: &[f64], gradient: &mut [f64]) -> Result<f64> {
-        let ([n, d, p], (initial, transitions, outputs)) = (self.sizes, self.parts(point)?);
-        let (mut states, mut products) = (
-            vec![Matrix::from_fn(panel.len(), n, |_, j| initial[j])?],
-            Vec::new(),
-        );
+        let [n, d, p] = self.sizes;
+        let (initial, transitions, outputs) = self.parts(point)?;
+        let mut states = vec![Matrix::from_fn(panel.len(), n, |_, j| initial[j])?];
+        let mut products = Vec::new();
         for t in 0..self.horizon.min(panel[0].inputs.rows()) {
             let mut pairs = Matrix::zeros(
                 panel.partition_point(|example| example.inputs.rows() > t),
@@ -138,7 +138,8 @@ impl<'a> Problem<'a> {
             products.push(pairs);
         }
 
-        let (mut loss, mut later) = (0.0, Matrix::zeros(0, n * d)?);
+        let mut loss = 0.0;
+        let mut later = Matrix::zeros(0, n * d)?;
         for (t, state) in states.iter().enumerate().rev() {
             let mut slopes = Matrix::zeros(state.rows(), n)?;
             if panel[..state.rows()]
@@ -210,10 +211,8 @@ mod tests {
 
     #[test]
     fn the_gradient_through_time_matches_finite_differences() {
-        let (mut random, [mut inputs, mut steps]) = (
-            Random::new(0),
-            [3, 2].map(|size| Sequences::new(size).unwrap()),
-        );
+        let mut random = Random::new(0);
+        let [mut inputs, mut steps] = [3, 2].map(|size| Sequences::new(size).unwrap());
         for length in [2, 0, 4, 1, 4] {
             [&mut inputs, &mut steps].into_iter().for_each(|list| {
                 list.push(
@@ -225,10 +224,8 @@ mod tests {
                 .unwrap()
             });
         }
-        let (last, mut point): (Matrix, Matrix) = (
-            random.normal_matrix(5, 2).unwrap(),
-            random.normal_matrix(1, 2 + 12 + 4).unwrap(),
-        );
+        let last: Matrix = random.normal_matrix(5, 2).unwrap();
+        let mut point: Matrix = random.normal_matrix(1, 2 + 12 + 4).unwrap();
         vector::scale(point.as_mut_slice(), 0.5);
         for activation in [
             Activation::Linear,

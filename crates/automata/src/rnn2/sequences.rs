@@ -46,7 +46,8 @@ impl Sequences {
                 "sequences of vectors are an array of three modes: sequence, step and entry",
             ));
         };
-        let (mut sequences, entries) = (Self::new(dimension)?, padded.to_tensor()?.into_vec());
+        let mut sequences = Self::new(dimension)?;
+        let entries = padded.to_tensor()?.into_vec();
         for (index, entries) in (0..count).zip(entries.chunks_exact(steps * dimension)) {
             let length = entries
                 .iter()

@@ -42,9 +42,8 @@ impl Block {
                 .take_while(|&length| is_known[length])
                 .last()
                 .filter(|&shortest| shortest < longest)?;
-            let (spare, sum) = (longest - 1 - shortest, |lengths: &RangeInclusive<usize>| {
-                lengths.clone().map(words).sum::<usize>()
-            });
+            let spare = longest - 1 - shortest;
+            let sum = |lengths: &RangeInclusive<usize>| lengths.clone().map(words).sum::<usize>();
             let split = |(prefix, shorter): (usize, usize)| {
                 let suffix = longest - 1 - prefix;
                 Some(Self {
@@ -90,7 +89,8 @@ impl Block {
                 (0..each * inputs.pow(length as u32)).map(move |word| (length, word))
             }))
         };
-        let (rows, columns) = (words(&self.prefixes, 1), words(&self.suffixes, outputs));
+        let rows = words(&self.prefixes, 1);
+        let columns = words(&self.suffixes, outputs);
         let entry = |(before, u): (usize, usize), (after, v): (usize, usize)| {
             tensors[&(before + after)].as_slice()[u * inputs.pow(after as u32) * outputs + v]
         };
@@ -109,7 +109,8 @@ impl Block {
         let scaled = |vectors: &Matrix, scales: &[f64]| {
             Matrix::from_fn(vectors.rows(), rank, |i, j| vectors[[i, j]] * scales[j])
         };
-        let (left, right) = (scaled(&svd.u, &inverses)?, scaled(&svd.v, &inverses)?);
+        let left = scaled(&svd.u, &inverses)?;
+        let right = scaled(&svd.v, &inverses)?;
         let slice = |k: usize| {
             let shifted = Matrix::from_fn(rows.len(), columns.len(), |i, j| {
                 entry((rows[i].0 + 1, rows[i].1 * inputs + k), columns[j])
@@ -170,7 +171,8 @@ fn unwind(
     reversed: bool,
     images: MatrixRef<'_>,
 ) -> Result<Matrix> {
-    let (rank, mut products) = (images.cols(), vec![Matrix::identity(images.cols())?]);
+    let rank = images.cols();
+    let mut products = vec![Matrix::identity(images.cols())?];
     for _ in 0..length {
         let longer = products.iter().flat_map(|product| {
             slices.iter().map(move |&slice| {
@@ -184,7 +186,8 @@ fn unwind(
         products = longer.collect::<Result<_, _>>()?;
     }
     let count = images.rows() / products.len();
-    let (mut gram, mut right) = (Matrix::zeros(rank, rank)?, Matrix::zeros(rank, count)?);
+    let mut gram = Matrix::zeros(rank, rank)?;
+    let mut right = Matrix::zeros(rank, count)?;
     for (word, product) in products.iter().enumerate() {
         gram.add_scaled(1.0, &product.view().gram()?);
         right.view_mut().add_product(

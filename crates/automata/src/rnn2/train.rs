@@ -52,15 +52,15 @@ struct Run {
 }
 
 fn descend(sample: &Sample<'_>, mut cores: Vec<Tensor>, observer: &Observer) -> Result<Run> {
-    let (count, outputs, mut error) = (sample.examples.len(), sample.outputs, f64::INFINITY);
+    let count = sample.examples.len();
+    let outputs = sample.outputs;
+    let mut error = f64::INFINITY;
     let y = Matrix::from_fn(count, outputs, |i, o| sample.examples[i].1[o])?;
     let flat = Matrix::from_vec(count * outputs, 1, y.as_slice().to_vec())?;
     for sweep in 0..MAX_SWEEPS {
         observer.report("ALS", sweep, MAX_SWEEPS, None)?;
-        let (rights, mut left) = (
-            rights(sample, &cores)?,
-            Matrix::from_fn(count, 1, |_, _| 1.0)?,
-        );
+        let rights = rights(sample, &cores)?;
+        let mut left = Matrix::from_fn(count, 1, |_, _| 1.0)?;
         for (t, right) in rights.iter().enumerate() {
             let pairs = pairs(&left, |i| sample.examples[i].0.row(t), sample.inputs)?;
             let design = self::pairs(
@@ -114,20 +114,16 @@ pub(super) fn pairs<'a>(
 
 /// For each input core, what the cores after it make of each example and output.
 fn rights(sample: &Sample<'_>, cores: &[Tensor]) -> Result<Vec<Matrix>> {
-    let (last, rows) = (
-        &cores[sample.length],
-        sample.examples.len() * sample.outputs,
-    );
+    let last = &cores[sample.length];
+    let rows = sample.examples.len() * sample.outputs;
     let mut rights = vec![Matrix::from_fn(rows, last.shape()[0], |i, r| {
         last[[r, i % sample.outputs, 0]]
     })?];
     for t in (1..sample.length).rev() {
-        let (inputs, right) = (
-            Matrix::from_fn(rows, sample.inputs, |i, k| {
-                sample.examples[i / sample.outputs].0[[t, k]]
-            })?,
-            &rights[rights.len() - 1],
-        );
+        let inputs = Matrix::from_fn(rows, sample.inputs, |i, k| {
+            sample.examples[i / sample.outputs].0[[t, k]]
+        })?;
+        let right = &rights[rights.len() - 1];
         rights.push(
             pairs(&inputs, |i| right.row(i), right.cols())?
                 .view()

@@ -89,10 +89,12 @@ pub trait SequenceModel: Sync {
     /// # Errors
     /// An alphabet that [`Strings::new`] refuses.
     fn sample(&self, count: usize, max_length: usize, seed: u64) -> Result<Strings> {
-        let (mut strings, mut random) = (Strings::new(self.alphabet_size())?, Random::new(seed));
+        let mut strings = Strings::new(self.alphabet_size())?;
+        let mut random = Random::new(seed);
         let mut probabilities = vec![0.0; self.alphabet_size() + 1];
         for _ in 0..count {
-            let (mut state, mut string) = (self.start(), Vec::new());
+            let mut state = self.start();
+            let mut string = Vec::new();
             while string.len() < max_length {
                 self.next(&state, &mut probabilities);
                 let mut rest = random.uniform();
@@ -120,7 +122,8 @@ fn tallies<M: SequenceModel + ?Sized>(model: &M, strings: &Strings) -> Result<Ve
     let part = |range: std::ops::Range<usize>| {
         let mut probabilities = vec![0.0; end + 1];
         let mut tally_of = |string: &[u32]| {
-            let (mut state, mut tally) = (model.start(), Tally::default());
+            let mut state = model.start();
+            let mut tally = Tally::default();
             for token in string.iter().map(|&symbol| symbol as usize).chain([end]) {
                 model.next(&state, &mut probabilities);
                 tally.add(&probabilities, token);

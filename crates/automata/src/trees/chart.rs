@@ -75,10 +75,8 @@ impl TreeChart {
         for span in spans(chart.len).rev().filter(|span| span.len() > 1) {
             let place = cell(span.clone());
             if chart.logs[place].is_finite() {
-                let (splits, above) = (
-                    splits(&chart.logs, span, chart.logs[place]),
-                    chart.outside.row(place).to_vec(),
-                );
+                let splits = splits(&chart.logs, span, chart.logs[place]);
+                let above = chart.outside.row(place).to_vec();
                 rules.down(place, &splits, &chart.inside, &above, &mut chart.outside);
             }
         }
@@ -86,7 +84,8 @@ impl TreeChart {
     }
 
     pub(super) fn inside_only(rules: &impl ChartRules, symbols: &[u32]) -> Result<Self> {
-        let (len, width) = (symbols.len(), rules.root().len());
+        let len = symbols.len();
+        let width = rules.root().len();
         if len == 0 {
             return Err(Error::Unsupported(
                 "a tree has at least one leaf, but the string is empty",
@@ -95,7 +94,9 @@ impl TreeChart {
         let mut inside = Matrix::zeros(len.saturating_mul(len + 1) / 2, width)?;
         let mut logs = vec![f64::NEG_INFINITY; inside.rows()];
         for span in spans(len) {
-            let (place, mut out, mut log) = (cell(span.clone()), vec![0.0; width], 0.0);
+            let place = cell(span.clone());
+            let mut out = vec![0.0; width];
+            let mut log = 0.0;
             if span.len() == 1 {
                 rules.leaf(place, symbols[span.start], &mut out);
             } else {

@@ -51,7 +51,8 @@ impl Event {
 /// ```
 /// use polyad_automata::{Tree, TreeCounts, Wta};
 ///
-/// let (mut counts, mut more) = (TreeCounts::new(1), TreeCounts::new(1));
+/// let mut counts = TreeCounts::new(1);
+/// let mut more = TreeCounts::new(1);
 /// counts.update(&Tree::leaf(0))?;
 /// more.update(&Tree::leaf(0).join(&Tree::leaf(0)))?;
 /// counts.merge(&more)?;
@@ -100,7 +101,8 @@ impl TreeCounts {
     pub fn expected(wta: &Wta) -> Result<Self> {
         let size = wta.alphabet_size();
         memory::checked_len::<[(Place, Event, f64); 4]>(&[size + 2; 6])?;
-        let (totals, context) = (wta.state_totals()?, wta.sibling_contexts()?);
+        let totals = wta.state_totals()?;
+        let context = wta.sibling_contexts()?;
         let leaves = || (0..).zip(wta.leaves().iter_rows().map(<[f64]>::to_vec));
         let children = Vec::from_iter(
             leaves()
@@ -153,7 +155,8 @@ impl TreeCounts {
             events.push(match node {
                 TreeNode::Leaf(symbol) => Event::Leaf(symbol),
                 TreeNode::Inner(left, right) => {
-                    let (left, right) = (events[left], events[right]);
+                    let left = events[left];
+                    let right = events[right];
                     count(Some((false, right.shape())), left);
                     count(Some((true, left.shape())), right);
                     Event::Inner(left.shape(), right.shape())
@@ -170,7 +173,8 @@ impl TreeCounts {
     /// # Errors
     /// Alphabets that differ.
     pub fn merge(&mut self, other: &Self) -> Result<()> {
-        let (left, right) = (self.alphabet_size, other.alphabet_size);
+        let left = self.alphabet_size;
+        let right = other.alphabet_size;
         if left != right {
             return Err(Error::AlphabetMismatch { left, right });
         }
@@ -192,7 +196,8 @@ impl TreeCounts {
             return Err(Error::NoTrees);
         }
         let nodes: f64 = self.events.values().sum();
-        let (mut weight, mut leaves) = (0.0, Matrix::zeros(self.alphabet_size, 1)?);
+        let mut weight = 0.0;
+        let mut leaves = Matrix::zeros(self.alphabet_size, 1)?;
         for (&(_, event), count) in &self.events {
             match event {
                 Event::Leaf(symbol) => leaves[[symbol as usize, 0]] += count / nodes,

@@ -118,7 +118,8 @@ impl Cooccurrence {
         let kept = |side: usize, vectors: &Matrix| {
             self.sides[side].scale(vectors.view().columns(0..values.len()).to_matrix())
         };
-        let (subtrees, mut contexts) = (kept(0, &svd.u), kept(1, &svd.v));
+        let subtrees = kept(0, &svd.u);
+        let mut contexts = kept(1, &svd.v);
         contexts.scale_columns(&Vec::from_iter(values.iter().map(|value| value.recip())));
         Ok(Projections {
             subtrees,
@@ -143,8 +144,10 @@ impl Cooccurrence {
     }
 
     fn multiply(&self, to: usize, z: MatrixRef<'_>) -> tensor_core::Result<Matrix> {
-        let (from, to) = (&self.sides[1 - to], &self.sides[to]);
-        let (z, mut sum) = (from.scale(z.to_matrix()), vec![0.0; z.cols()]);
+        let from = &self.sides[1 - to];
+        let to = &self.sides[to];
+        let mut sum = vec![0.0; z.cols()];
+        let z = from.scale(z.to_matrix());
         let mut out = Matrix::zeros(to.counts.len(), z.cols())?;
         for (node, &weight) in self.weights.iter().enumerate() {
             sum.fill(0.0);

@@ -153,8 +153,9 @@ impl WtaParams {
             return Err(Error::NoTrees);
         }
         self.observer.report("decomposing", 0, 1, None)?;
-        let (mut shapes, mut places, mut hankel) =
-            (Numbering::new(), Numbering::new(), Cooccurrence::default());
+        let mut shapes = Numbering::new();
+        let mut places = Numbering::new();
+        let mut hankel = Cooccurrence::default();
         for (&(place, event), &count) in &counts.events {
             hankel.push([shapes.add(event.shape())], [places.add(place)], count);
         }
@@ -164,11 +165,9 @@ impl WtaParams {
             return Err(Error::RankTooLarge { rank, hankel_rank });
         }
         let n = self.rank.unwrap_or(hankel_rank);
-        let (mut root, mut tensor, mut leaves) = (
-            vec![0.0; n],
-            Tensor::zeros(&[n; 3])?,
-            Matrix::zeros(counts.alphabet_size, n)?,
-        );
+        let mut root = vec![0.0; n];
+        let mut tensor = Tensor::zeros(&[n; 3])?;
+        let mut leaves = Matrix::zeros(counts.alphabet_size, n)?;
         let zero = vec![0.0; n];
         let inside = |shape| {
             shapes

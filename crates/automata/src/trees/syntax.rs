@@ -86,7 +86,9 @@ impl SyntaxTree {
 
     /// The label and the span of each phrase, in post-order.
     pub fn brackets(&self) -> Vec<(&str, Range<usize>)> {
-        let (mut starts, mut end, mut brackets) = (Vec::new(), 0, Vec::new());
+        let mut starts = Vec::new();
+        let mut end = 0;
+        let mut brackets = Vec::new();
         for node in &self.nodes {
             if let SyntaxNode::Phrase(label, children) = node {
                 starts.truncate(starts.len() + 1 - children);

@@ -61,7 +61,8 @@ impl Tree {
             what: "a binary tree",
             reason,
         };
-        let (mut nodes, mut open) = (Vec::new(), Vec::new());
+        let mut nodes = Vec::new();
+        let mut open = Vec::new();
         for step in steps {
             nodes.push(match step {
                 Some(symbol) => TreeNode::Leaf(symbol),

@@ -117,16 +117,15 @@ proptest! {
     #[test]
     fn rotated_training_strings_give_the_same_fit(seed in 0..1000u64) {
         let mut random = Random::new(seed);
-        let (truth, strings) = (random_model(2, 2, &mut random), words(2, 5));
+        let truth = random_model(2, 2, &mut random);
+let strings = words(2, 5);
         let rotate = |word: &[u32]| {
             let (head, tail) = word.split_at(random.below(word.len()));
             [tail, head].concat()
         };
         let rotated = Strings::from_iter(2, strings.iter().map(rotate)).unwrap();
-        let (values, params) = (
-            truth.predict(&strings).unwrap(),
-            CircularWa::params().states(2),
-        );
+        let values = truth.predict(&strings).unwrap();
+let params = CircularWa::params().states(2);
         prop_assert_eq!(
             params.fit(&strings, &values).unwrap().model,
             params.fit(&rotated, &values).unwrap().model
@@ -264,7 +263,8 @@ fn blocks_that_split_only_over_the_complex_numbers_stay_real() {
         vec![complex(0.3, 0.9), complex(-0.8, 0.4)],
     ] {
         let block = CircularWa::new(transitions).unwrap();
-        let (truth, strings) = (block.sum(&block).unwrap(), words(block.alphabet_size(), 7));
+        let truth = block.sum(&block).unwrap();
+        let strings = words(block.alphabet_size(), 7);
         let fit = CircularWa::params()
             .states(4)
             .max_steps(0)
@@ -279,10 +279,8 @@ fn blocks_that_split_only_over_the_complex_numbers_stay_real() {
 fn the_number_of_states_is_found_under_noise() {
     for (symbols, states, length) in [(2, 1, 7), (2, 3, 7), (3, 2, 4)] {
         let mut random = Random::new(1);
-        let (truth, strings) = (
-            random_model(symbols, states, &mut random),
-            words(symbols, length),
-        );
+        let truth = random_model(symbols, states, &mut random);
+        let strings = words(symbols, length);
         let values = Vec::from_iter(
             truth
                 .predict(&strings)
@@ -340,11 +338,9 @@ fn awkward_values_are_fitted_or_refused() {
 
 #[test]
 fn bad_input_is_refused() {
-    let (model, strings, params) = (
-        random_model(2, 2, &mut Random::new(0)),
-        words(2, 1),
-        CircularWa::params(),
-    );
+    let model = random_model(2, 2, &mut Random::new(0));
+    let strings = words(2, 1);
+    let params = CircularWa::params();
     assert!(
         CircularWa::new(vec![]).is_err()
             && CircularWa::new(vec![Matrix::zeros(1, 2).unwrap()]).is_err()

@@ -44,7 +44,9 @@ fn bars_and_stripes(picture: &Picture) -> f64 {
 
 /// The sum over every state of every edge, and the sum of the magnitudes of its terms.
 fn enumerate(model: &PictureModel, picture: &Picture) -> (f64, f64) {
-    let (h, w, n) = (picture.height(), picture.width(), model.states());
+    let h = picture.height();
+    let w = picture.width();
+    let n = model.states();
     let term = |states: usize| {
         let above = |i: usize, j: usize| states / n.pow((i * w + j) as u32) % n;
         let left = |i: usize, j: usize| states / n.pow(((h + 1) * w + i * (w + 1) + j) as u32) % n;
@@ -209,7 +211,8 @@ fn mixed_sizes_are_learnt_and_a_seed_fixes_the_result() {
 
 #[test]
 fn bad_input_is_refused() {
-    let ((model, wide), params) = (random_case(4, 40, 30, 0), PictureModel::params());
+    let (model, wide) = random_case(4, 40, 30, 0);
+    let params = PictureModel::params();
     for error in [
         model.value(&wide).unwrap_err(),
         model.gradient(&wide).unwrap_err(),

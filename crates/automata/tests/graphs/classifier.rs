@@ -56,7 +56,8 @@ fn probabilities_equal_the_mean_over_all_maps_to_states() -> Result<()> {
     let params = GraphClassifier::params().states(3).max_epochs(10);
     let model = params.fit(&graphs, &[0, 1, 0, 1, 1, 0])?.model;
     assert_eq!(params.fit(&graphs, &[0, 1, 0, 1, 1, 0])?.model, model);
-    let (u, b) = (model.vertex_weights()?, model.edge_weights()?.unwrap());
+    let u = model.vertex_weights()?;
+    let b = model.edge_weights()?.unwrap();
     for _ in 0..10 {
         // Label 2 is new.
         let graph = draw(3)?;

@@ -88,13 +88,15 @@ proptest! {
 
     #[test]
     fn gradients_equal_central_differences(seed: u64, edges in vec([0..4usize, 0..4usize], 1..5)) {
-        let (graph, mut random) = (Graph::by_degree(4, &edges)?, Random::new(seed));
+        let graph = Graph::by_degree(4, &edges)?;
+let mut random = Random::new(seed);
         let model = Gwm::new((0..9).map(|degree| draw(&mut random, 2, degree)).collect())?;
-        let ((value, gradient), (log, log_gradient)) =
-            (model.gradient(&graph)?, model.log_gradient(&graph)?);
+        let (value, gradient) = model.gradient(&graph)?;
+let (log, log_gradient) = model.log_gradient(&graph)?;
         assert_close(log.exp(), value.abs(), 1e-12);
         for &label in graph.labels() {
-            let (label, entry) = (label as usize, random.below(1 << label));
+            let entry = random.below(1 << label);
+let label = label as usize;
             let moved = |step: f64| {
                 let mut tensors = model.tensors().to_vec();
                 tensors[label].as_mut_slice()[entry] += step;
@@ -114,7 +116,8 @@ fn a_long_path_has_a_log_value_and_its_gradient() -> Result<()> {
         vec![Matrix::from_vec(2, 2, vec![3.0, 1.0, 1.0, 3.0])?],
         vec![-1.0, -1.0],
     )?;
-    let (model, path) = (Gwm::from_wa(&wa)?, Graph::path(1, &[0; 20_000])?);
+    let model = Gwm::from_wa(&wa)?;
+    let path = Graph::path(1, &[0; 20_000])?;
     let (sign, log) = model.log_value(&path)?;
     assert_close(sign * log, -20_000.0 * 4f64.ln(), 1e-12);
     assert_close(
@@ -134,7 +137,8 @@ fn a_long_path_has_a_log_value_and_its_gradient() -> Result<()> {
 fn a_grid_keeps_its_directions() -> Result<()> {
     // The first state passes east and the second south, each through its own matrix.
     let mut random = Random::new(0);
-    let (across, down) = (automaton(&mut random, 3), automaton(&mut random, 3));
+    let across = automaton(&mut random, 3);
+    let down = automaton(&mut random, 3);
     let cell = |c: usize| {
         Tensor::from_fn(&[3; 4], |i| {
             down.transitions()[c][[i[0], i[2]]] * across.transitions()[c][[i[3], i[1]]]

@@ -64,7 +64,8 @@ proptest! {
     ) {
         let wa = random_wa(states, symbols, 5.0, seed);
         let x = random_string(symbols, length, &mut Random::new(seed));
-        let (expected, (state, log)) = (naive_state(&wa, &x), wa.embed(&x)?);
+        let expected = naive_state(&wa, &x);
+let (state, log) = wa.embed(&x)?;
         let size = dot(&expected, &expected).sqrt();
         assert_near(log, size.ln(), 1e-10);
         state
@@ -76,10 +77,8 @@ proptest! {
 
     #[test]
     fn arithmetic_is_pointwise(m in 1..5usize, n in 1..5usize, symbols in 1..4usize, seed: u64) {
-        let (f, g) = (
-            random_wa(m, symbols, 3.0, seed),
-            random_wa(n, symbols, 3.0, !seed),
-        );
+        let f = random_wa(m, symbols, 3.0, seed);
+let g = random_wa(n, symbols, 3.0, !seed);
         assert_computes(&f.sum(&g)?, |x| naive(&f, x) + naive(&g, x), 1e-12);
         assert_computes(&f.product(&g)?, |x| naive(&f, x) * naive(&g, x), 1e-12);
         assert_computes(&f.scale(-2.5)?, |x| -2.5 * naive(&f, x), 1e-12);
@@ -104,7 +103,8 @@ proptest! {
                 .sum()
         };
         assert_near(wa.total()?, total(&|_| 1), 1e-6);
-        let (prefixes, substrings) = (wa.prefix_statistic()?, wa.substring_statistic()?);
+        let prefixes = wa.prefix_statistic()?;
+let substrings = wa.substring_statistic()?;
         for w in up_to(2, 2).iter() {
             assert_near(
                 prefixes.value(w)?,
@@ -155,7 +155,8 @@ proptest! {
     #[test]
     fn inner_product_and_distance_match_enumeration(m in 1..5usize, n in 1..5usize, seed: u64) {
         // Each symbol multiplies the sum of squares by at most 2·0.2², and 0.08¹⁰ is 1e-11.
-        let (f, g) = (random_wa(m, 2, 0.4, seed), random_wa(n, 2, 0.4, !seed));
+        let f = random_wa(m, 2, 0.4, seed);
+let g = random_wa(n, 2, 0.4, !seed);
         let pairs = Vec::from_iter(up_to(2, 9).iter().map(|x| (naive(&f, x), naive(&g, x))));
         assert_near(f.inner(&g)?, pairs.iter().map(|(f, g)| f * g).sum(), 1e-8);
         assert_near(
@@ -260,7 +261,8 @@ fn a_million_symbols_neither_overflow_nor_vanish() {
 
 #[test]
 fn the_zero_function_has_no_states_and_every_operation() -> polyad_automata::Result<()> {
-    let (f, basis) = (random_wa(3, 2, 0.5, 0), up_to(2, 1));
+    let f = random_wa(3, 2, 0.5, 0);
+    let basis = up_to(2, 1);
     let zero = f.scale(0.0)?.minimize()?;
     assert_eq!(zero.states(), 0);
     assert_eq!(f.reverse().scale(0.0)?.reverse().minimize()?, zero);

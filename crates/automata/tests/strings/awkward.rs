@@ -77,7 +77,8 @@ fn the_seed_alone_decides_the_bits() {
             .unwrap();
         pool.install(|| each_method(&strings, seed, &Observer::default()).map(Result::unwrap))
     };
-    let (first, other) = (fit(1, 1), fit(2, 2));
+    let first = fit(1, 1);
+    let other = fit(2, 2);
     assert_eq!(first, fit(1, 3));
     assert!(first[1] != other[1] && first[2] != other[2]);
 }
@@ -106,7 +107,8 @@ fn every_stage_can_be_cancelled() {
 
 #[test]
 fn empty_samples_and_bad_parameters_are_errors() {
-    let (none, some) = (Strings::new(2).unwrap(), up_to(2, 2));
+    let none = Strings::new(2).unwrap();
+    let some = up_to(2, 2);
     for result in each_method(&none, 0, &Observer::default()) {
         assert_fails(result, "no strings");
     }
@@ -134,11 +136,9 @@ fn empty_samples_and_bad_parameters_are_errors() {
 
 #[test]
 fn symbols_outside_the_alphabet_are_errors() {
-    let (wa, wider, cause) = (
-        random_pfa(2, 2, 0),
-        up_to(3, 1),
-        "symbol 2 is outside the alphabet",
-    );
+    let wa = random_pfa(2, 2, 0);
+    let wider = up_to(3, 1);
+    let cause = "symbol 2 is outside the alphabet";
     assert_fails(Strings::from_iter(2, [[0, 2]]), cause);
     assert_fails(wa.value(&[0, 2]), cause);
     assert_fails(exact(&wa).distribution(&[2]), cause);
@@ -175,7 +175,8 @@ fn divergent_automata_are_errors() {
 #[test]
 fn parts_that_form_no_automaton_are_errors() {
     let matrix = |entry| Matrix::from_vec(1, 1, vec![entry]).unwrap();
-    let (one, half) = (matrix(1.0), matrix(0.5));
+    let one = matrix(1.0);
+    let half = matrix(0.5);
     assert_fails(
         Wa::new(vec![1.0], vec![matrix(f64::NAN)], vec![1.0]),
         "not finite",

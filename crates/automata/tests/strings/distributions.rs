@@ -37,10 +37,8 @@ proptest! {
     ) {
         let random = &mut Random::new(seed);
         let initial = stochastic_matrix(1, states, random).into_vec();
-        let (emissions, moves) = (
-            stochastic_matrix(states, symbols, random),
-            stochastic_matrix(states, states, random),
-        );
+        let emissions = stochastic_matrix(states, symbols, random);
+let moves = stochastic_matrix(states, states, random);
         let stop = Vec::from_iter((0..states).map(|_| 0.05 + 0.9 * random.uniform()));
 
         let stopping = Wa::from_hmm(initial.clone(), Some(stop.clone()), &emissions, &moves)?;
@@ -72,7 +70,8 @@ proptest! {
         let pfa = random_pfa(states, symbols, seed);
         assert_near(pfa.total()?, 1.0, 1e-12);
         // Any multiple of a distribution stands for that distribution.
-        let (model, strings) = (exact(&pfa.scale(-3.0)?), up_to(symbols, 4));
+        let model = exact(&pfa.scale(-3.0)?);
+let strings = up_to(symbols, 4);
         let rows = model.transform(&strings)?;
         for ((x, log), row) in strings
             .iter()
@@ -93,7 +92,8 @@ proptest! {
 
 #[test]
 fn samples_have_the_frequencies_of_the_model() {
-    let (pfa, count) = (random_pfa(3, 2, 5), 20_000);
+    let pfa = random_pfa(3, 2, 5);
+    let count = 20_000;
     let sample = draw(&pfa, count, 0);
     for x in up_to(2, 3).iter() {
         let expected = count as f64 * naive(&pfa, x);

@@ -6,7 +6,8 @@ use crate::cases::*;
 
 /// The log-likelihood, plus the log-prior of one pseudo-count spread over each distribution.
 fn objective(wa: &Wa, strings: &Strings) -> f64 {
-    let (states, tokens) = (wa.states() as f64, wa.alphabet_size() as f64 + 1.0);
+    let states = wa.states() as f64;
+    let tokens = wa.alphabet_size() as f64 + 1.0;
     let logs = |weights: &[f64]| weights.iter().map(|weight| weight.ln()).sum::<f64>();
     let moves: f64 = wa.transitions().iter().map(|a| logs(a.as_slice())).sum();
     let likelihood: f64 = strings.iter().map(|x| naive(wa, x).ln()).sum();
@@ -93,7 +94,8 @@ fn stepwise_em_stops_when_it_overfits() {
 #[test]
 fn refining_beats_its_spectral_start() {
     let target = sparse_pfa(12, 4, 0);
-    let (strings, params) = (draw(&target, 10_000, 0), StochasticWa::params().rank(6));
+    let strings = draw(&target, 10_000, 0);
+    let params = StochasticWa::params().rank(6);
     let start = params.fit(&strings).unwrap().model;
     let refined = params.refine(true).fit(&strings).unwrap().model;
     let errors = [&start, &refined].map(|model| divergence(&target, model));

@@ -18,7 +18,8 @@ fn perplexity_and_word_error_rate_count_the_end_of_each_string() {
 
 #[test]
 fn the_pautomac_score_rescales_both_sides() {
-    let (target, logs) = ([2.0, 1.0, 1.0], [0.5f64, 0.25, 0.25].map(f64::ln));
+    let target = [2.0, 1.0, 1.0];
+    let logs = [0.5f64, 0.25, 0.25].map(f64::ln);
     let score = |logs: &[f64]| pautomac_score(&target, logs).unwrap();
     assert_near(score(&logs), 8f64.sqrt(), 1e-12);
     assert_near(score(&logs.map(|log| log - 5000.0)), 8f64.sqrt(), 1e-10);

@@ -62,10 +62,8 @@ proptest! {
     fn slicing_one_svd_equals_fitting_at_each_rank(seed: u64) {
         // So many strings are judged on every tenth.
         let strings = draw(&random_pfa(4, 3, seed), 12_000, seed);
-        let (train, held_out) = (
-            strings.filter(|i| i % 10 != 9),
-            strings.filter(|i| i % 10 == 9),
-        );
+        let train = strings.filter(|i| i % 10 != 9);
+let held_out = strings.filter(|i| i % 10 == 9);
         let params = StochasticWa::params().contexts(8);
         let fit = params.fit(&strings)?;
         prop_assert!(fit.candidates.len() >= 4);

@@ -67,7 +67,8 @@ proptest! {
         );
         let total: f64 = trees.iter().map(|tree| tree.1).sum();
         for wta in [sparse(&dense), dense] {
-            let ((sign, log), chart) = (wta.inside(&symbols)?, wta.chart(&symbols)?);
+            let (sign, log) = wta.inside(&symbols)?;
+let chart = wta.chart(&symbols)?;
             assert_near(sign * log.exp() / total, 1.0, 1e-9);
             for (start, end) in (0..9).flat_map(|start| (0..9).map(move |end| (start, end))) {
                 let within: f64 = trees
@@ -82,7 +83,8 @@ proptest! {
 
     #[test]
     fn sums_over_all_trees_match_enumeration(states in 1..4usize, seed: u64) {
-        let (f, g) = (random_wta(states, seed), random_wta(2, !seed));
+        let f = random_wta(states, seed);
+let g = random_wta(2, !seed);
         let values = Vec::from_iter(
             trees_up_to(6)
                 .iter()
@@ -120,8 +122,8 @@ proptest! {
             wta.rules().chain(wta.rules().map(shifted)).collect(),
             leaves,
         )?;
-        let ((form, values), (_, expected)) =
-            (twice.singular_value_form()?, wta.singular_value_form()?);
+        let (form, values) = twice.singular_value_form()?;
+let (_, expected) = wta.singular_value_form()?;
         assert_eq!(form.states(), states);
         for tree in trees_up_to(4) {
             assert_near(form.value(&tree)?, wta.value(&tree)?, 1e-10);
@@ -160,10 +162,8 @@ fn large_inputs_neither_underflow_nor_overflow_the_stack() -> Result<()> {
         400_001.0 * 0.5f64.ln(),
         1e-4,
     );
-    let (tiny, plain) = (
-        one_state(1e-9, 1e-9).chart(&[0; 90])?,
-        one_state(1.0, 1.0).chart(&[0; 90])?,
-    );
+    let tiny = one_state(1e-9, 1e-9).chart(&[0; 90])?;
+    let plain = one_state(1.0, 1.0).chart(&[0; 90])?;
     assert_near(
         tiny.log_total().1,
         plain.log_total().1 + 179.0 * 1e-9f64.ln(),
@@ -187,10 +187,8 @@ fn samples_follow_the_values_in_any_basis() -> Result<()> {
     )?;
     let sample = wta.minimize()?.sample(40_000, 1000, 1)?;
     for tree in trees_up_to(3) {
-        let (share, expected) = (
-            sample.iter().filter(|drawn| **drawn == tree).count() as f64 / 4e4,
-            wta.value(&tree)? / wta.total()?,
-        );
+        let share = sample.iter().filter(|drawn| **drawn == tree).count() as f64 / 4e4;
+        let expected = wta.value(&tree)? / wta.total()?;
         assert_near(share, expected, 4.0 * (expected / 4e4).sqrt() + 1e-4);
     }
     assert!(

@@ -46,13 +46,11 @@ fn one_task_is_plain_spectral_learning() {
     )
     .unwrap();
     let params = StochasticWa::params().rank(4);
-    let (alone, joint) = (
-        params.fit(&strings).unwrap().model,
-        params
-            .fit_tasks(std::slice::from_ref(&strings))
-            .unwrap()
-            .model,
-    );
+    let alone = params.fit(&strings).unwrap().model;
+    let joint = params
+        .fit_tasks(std::slice::from_ref(&strings))
+        .unwrap()
+        .model;
     assert!(
         (alone.score(&strings).unwrap().perplexity
             / joint.task(0).unwrap().score(&strings).unwrap().perplexity

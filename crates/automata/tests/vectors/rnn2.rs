@@ -82,14 +82,10 @@ proptest! {
         kind in 0..4usize,
         seed: u64,
     ) {
-        let (random, lengths): (_, &[usize]) = (
-            &mut Random::new(seed),
-            [&[2, 4, 5][..], &[0, 1, 2, 3], &[1, 2, 3, 4, 9], &[4, 5]][kind],
-        );
-        let (truth, sequences) = (
-            plant([states, 2, 2], Activation::Linear, random),
-            draw(2, lengths, 100, random),
-        );
+        let random: _ = &mut Random::new(seed);
+let lengths: &[usize] = [&[2, 4, 5][..], &[0, 1, 2, 3], &[1, 2, 3, 4, 9], &[4, 5]][kind];
+        let truth = plant([states, 2, 2], Activation::Linear, random);
+let sequences = draw(2, lengths, 100, random);
         let fit = Rnn2::params()
             .rank(states)
             .max_steps(0)
@@ -110,10 +106,8 @@ proptest! {
 #[test]
 fn low_rank_recovery_needs_fewer_examples_than_least_squares() {
     let random = &mut Random::new(1);
-    let (truth, sequences) = (
-        plant([2, 3, 1], Activation::Linear, random),
-        draw(3, &[2, 4, 5], 200, random),
-    );
+    let truth = plant([2, 3, 1], Activation::Linear, random);
+    let sequences = draw(3, &[2, 4, 5], 200, random);
     let targets = truth.predict(&sequences).unwrap();
     let error = |recovery| {
         error(
@@ -136,10 +130,8 @@ fn low_rank_recovery_needs_fewer_examples_than_least_squares() {
 #[test]
 fn long_sequences_with_outputs_at_every_step_train_and_choose_the_rank() {
     let random = &mut Random::new(2);
-    let (truth, sequences) = (
-        plant([3, 2, 1], Activation::Linear, random),
-        draw(2, &[50], 100, random),
-    );
+    let truth = plant([3, 2, 1], Activation::Linear, random);
+    let sequences = draw(2, &[50], 100, random);
     let fit = Rnn2::params()
         .fit(&sequences, &every_step(&truth, &sequences))
         .unwrap();
@@ -153,10 +145,8 @@ fn long_sequences_with_outputs_at_every_step_train_and_choose_the_rank() {
 #[test]
 fn random_starts_learn_other_activations_and_a_single_length() {
     let random = &mut Random::new(3);
-    let (bent, straight) = (
-        plant([2, 2, 2], Activation::Tanh, random),
-        plant([2, 2, 2], Activation::Linear, random),
-    );
+    let bent = plant([2, 2, 2], Activation::Tanh, random);
+    let straight = plant([2, 2, 2], Activation::Linear, random);
     let sequences = draw(2, &[3], 300, random);
     let fit = Rnn2::params()
         .rank(2)
@@ -178,10 +168,8 @@ fn random_starts_learn_other_activations_and_a_single_length() {
 #[test]
 fn scales_and_dependent_inputs_do_not_matter() {
     let random = &mut Random::new(4);
-    let (truth, plain) = (
-        plant([2, 2, 1], Activation::Linear, random),
-        draw(2, &[1, 2, 3, 4], 60, random),
-    );
+    let truth = plant([2, 2, 1], Activation::Linear, random);
+    let plain = draw(2, &[1, 2, 3, 4], 60, random);
     let mut sequences = Sequences::new(4).unwrap();
     for steps in (0..plain.len()).map(|index| plain.get(index)) {
         sequences
@@ -212,11 +200,10 @@ fn scales_and_dependent_inputs_do_not_matter() {
 #[test]
 fn bad_input_names_its_cause() {
     let random = &mut Random::new(5);
-    let (truth, sequences) = (
-        plant([2, 2, 1], Activation::Tanh, random),
-        draw(2, &[3], 20, random),
-    );
-    let (targets, params) = (truth.predict(&sequences).unwrap(), Rnn2::params().rank(2));
+    let truth = plant([2, 2, 1], Activation::Tanh, random);
+    let sequences = draw(2, &[3], 20, random);
+    let targets = truth.predict(&sequences).unwrap();
+    let params = Rnn2::params().rank(2);
     assert_fails(
         params.fit(&sequences, targets.view().row_range(0..5)),
         "5 targets for 20 sequences",

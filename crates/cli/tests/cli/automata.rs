@@ -8,7 +8,8 @@ use crate::shell::Shell;
 /// A shell with `train`, whose strings are `(0 1)ⁿ` with probability `2⁻ⁿ⁻¹`, and with the same
 /// strings as `words` and `chars`.
 fn alternating() -> Shell {
-    let (shell, mut random) = (Shell::new(), Random::new(1));
+    let shell = Shell::new();
+    let mut random = Random::new(1);
     let repeats: Vec<usize> = (0..1000)
         .map(|_| (0..).take_while(|_| random.uniform() < 0.5).count())
         .collect();

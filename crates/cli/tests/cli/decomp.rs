@@ -6,7 +6,8 @@ use crate::shell::{Shell, assert_near};
 
 /// A folder with `x.npz`, a non-negative tensor of rank 2 plus `noise`.
 fn tensor(noise: f64) -> (Shell, Tensor) {
-    let (shell, mut random) = (Shell::new(), Random::new(0));
+    let shell = Shell::new();
+    let mut random = Random::new(0);
     let factors =
         [9, 8, 7].map(|size| Matrix::from_fn(size, 2, |_, _| random.uniform().powi(2)).unwrap());
     let clean = Cp::new(vec![3.0, 2.0], factors.to_vec())

@@ -4,7 +4,8 @@ use crate::shell::{Shell, assert_near};
 
 #[test]
 fn mixtures_sources_and_atoms_answer_their_commands() {
-    let (shell, mut random) = (Shell::new(), Random::new(0));
+    let shell = Shell::new();
+    let mut random = Random::new(0);
     shell.save(
         "x.npy",
         &Tensor::from_fn(&[900, 6], |i| {
@@ -98,7 +99,8 @@ fn mixtures_sources_and_atoms_answer_their_commands() {
 
 #[test]
 fn every_format_of_documents_gives_the_same_topics() {
-    let (shell, words) = (Shell::new(), ["ant", "bee", "cod", "don't", "eel", "élan"]);
+    let shell = Shell::new();
+    let words = ["ant", "bee", "cod", "don't", "eel", "élan"];
     let count = |document: usize, word: usize| {
         if word / 3 == usize::from(document.is_multiple_of(3)) {
             1 + (document + word) % 4

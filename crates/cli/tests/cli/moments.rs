@@ -11,7 +11,8 @@ fn planted(
     cols: usize,
     mut label: impl FnMut(&[f64], &mut Random) -> f64,
 ) -> (Shell, Tensor) {
-    let (shell, mut random) = (Shell::new(), Random::new(0));
+    let shell = Shell::new();
+    let mut random = Random::new(0);
     let x: Tensor = random.normal_tensor(&[rows, cols]).unwrap();
     let y = x
         .as_slice()
@@ -202,7 +203,8 @@ fn a_classifier_on_idx_images_answers_in_the_labels_it_was_given() {
     }
     assert_eq!(shell.json("inspect m.polyad")["classes"], json!([-3, 70]));
     shell.run("predict m.polyad images -o p.npy");
-    let (found, truth) = (shell.load("p.npy"), shell.load("y.npy"));
+    let found = shell.load("p.npy");
+    let truth = shell.load("y.npy");
     let wrong = found
         .as_slice()
         .iter()
@@ -324,10 +326,8 @@ fn columns_are_matched_by_name() {
 #[test]
 fn models_that_the_library_saved_work_without_metadata() {
     let (shell, x) = planted(200, 2, |x, _| f64::from(x[0] > 0.0));
-    let (x, classes) = (
-        x.view().as_matrix(1).unwrap(),
-        Vec::from_iter(shell.load("y.npy").as_slice().iter().map(|&y| y as u32)),
-    );
+    let x = x.view().as_matrix(1).unwrap();
+    let classes = Vec::from_iter(shell.load("y.npy").as_slice().iter().map(|&y| y as u32));
     model::save(
         shell.path("m.polyad"),
         &LinearClassifier::params().fit(x, &classes).unwrap(),

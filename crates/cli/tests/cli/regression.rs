@@ -6,7 +6,8 @@ use crate::shell::{Shell, assert_near};
 
 /// A folder with `x.npy` and `y.npy`.
 pub(crate) fn samples() -> (Shell, Tensor, Tensor) {
-    let (shell, mut random) = (Shell::new(), Random::new(0));
+    let shell = Shell::new();
+    let mut random = Random::new(0);
     let w = Tensor::from_fn(&[5, 4, 3], |i| ((i[0] + 2 * i[1] + 3 * i[2]) as f64).sin()).unwrap();
     let x: Tensor = random.normal_tensor(&[60, 5]).unwrap();
     let clean = mode_product(w.view(), x.view().as_matrix(1).unwrap(), 0).unwrap();
@@ -27,10 +28,8 @@ fn the_command_gives_what_the_library_gives() {
         .fit(x.view(), y.view())
         .unwrap()
         .model;
-    let (expected, score) = (
-        model.predict(x.view()).unwrap(),
-        model.score(x.view(), y.view()).unwrap(),
-    );
+    let expected = model.predict(x.view()).unwrap();
+    let score = model.score(x.view(), y.view()).unwrap();
     let fit = shell.json(FIT);
     assert_eq!(
         (&fit["ranks"], &fit["train_rmse"]),
@@ -84,10 +83,8 @@ fn exported_arrays_rebuild_the_model() {
         )
         .unwrap();
         assert_near(&w, &shell.load("m.npz:coefficients"), 1e-12);
-        let (linear, intercept) = (
-            mode_product(w.view(), x.view().as_matrix(1).unwrap(), 0).unwrap(),
-            shell.load("m.npz:intercept"),
-        );
+        let linear = mode_product(w.view(), x.view().as_matrix(1).unwrap(), 0).unwrap();
+        let intercept = shell.load("m.npz:intercept");
         assert_near(
             &Tensor::from_fn(linear.shape(), |i| linear[i] + intercept[&i[1..]]).unwrap(),
             &shell.load("p.npy"),

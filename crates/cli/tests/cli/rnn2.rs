@@ -4,7 +4,8 @@ use crate::shell::{Shell, assert_near};
 
 /// Sequences of 1 to 6 steps `(u, 1)`, and the running sums of `u`.
 fn sums() -> (Shell, Tensor) {
-    let (shell, mut random) = (Shell::new(), Random::new(0));
+    let shell = Shell::new();
+    let mut random = Random::new(0);
     let x = Tensor::from_fn(&[240, 6, 2], |i| {
         if i[1] > i[0] % 6 {
             f64::NAN

@@ -196,7 +196,8 @@ fn gaps_need_their_flag() {
 
 #[test]
 fn predict_continues_a_series() {
-    let (shell, mut random) = (Shell::new(), Random::new(0));
+    let shell = Shell::new();
+    let mut random = Random::new(0);
     let series = Tensor::from_fn(&[100, 3, 2], |i| {
         ((i[0] % 12) * (i[1] + i[2])) as f64 + 0.1 * random.normal()
     })

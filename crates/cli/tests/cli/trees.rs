@@ -107,7 +107,8 @@ fn bad_trees_are_located() {
 
 #[test]
 fn deep_trees_do_not_overflow_the_stack() {
-    let (shell, depth) = (Shell::new(), 100_000);
+    let shell = Shell::new();
+    let depth = 100_000;
     let nested =
         |open: &str, leaf: &str| format!("{}{leaf}{}\n", open.repeat(depth), ")".repeat(depth));
     shell.write("comb.txt", nested("(a ", "b"));

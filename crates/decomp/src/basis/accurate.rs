@@ -50,7 +50,8 @@ fn fold_panels<T: Real>(
     let unfolding = x.unfolding(mode)?;
     let size = unfolding.rows();
     let part = |columns| {
-        let (mut state, mut buffer) = (Matrix::zeros(size, size)?, Vec::new());
+        let mut state = Matrix::zeros(size, size)?;
+        let mut buffer = Vec::new();
         for range in steps(columns, width) {
             absorb(
                 &mut state,
@@ -79,7 +80,8 @@ fn absorb_rows(r: &mut Matrix, mut panel: Matrix) {
     let [size, width] = panel.shape();
     for j in 0..size {
         let (v, rest) = panel.as_mut_slice()[j * width..].split_at_mut(width);
-        let (head, tail) = (r[[j, j]], vector::norm(v));
+        let head = r[[j, j]];
+        let tail = vector::norm(v);
         if tail < 1e-140 {
             continue;
         }

@@ -56,7 +56,8 @@ fn across_a_gap(gram: MatrixRef<'_>, rank: usize) -> Result<Option<Eigen>> {
             break;
         }
         let ritz = basis.view().matmul(vectors.view())?;
-        let (mut residuals, mut scaled) = (images.view().matmul(vectors.view())?, ritz.clone());
+        let mut residuals = images.view().matmul(vectors.view())?;
+        let mut scaled = ritz.clone();
         scaled.scale_columns(&values);
         residuals.add_scaled(-1.0, &scaled);
         if residuals.view().columns(0..rank).as_tensor()?.norm() <= TOLERANCE * values[0] {

@@ -133,7 +133,9 @@ impl EigenpairParams {
     /// Climbs on `direction · T/‖T‖`.
     fn climb<T: Real>(&self, tensor: &Dense<'_, T>, start: Vec<f64>) -> Result<Eigenpair> {
         let degree = (tensor.data.x.order() - 1) as f64;
-        let (mut x, mut steps, mut last_value) = (start, 0, f64::NEG_INFINITY);
+        let mut x = start;
+        let mut steps = 0;
+        let mut last_value = f64::NEG_INFINITY;
         let mut least_shift: f64 = 0.0;
         loop {
             let hessian = self.contracted(tensor, &x)?;
@@ -175,7 +177,8 @@ impl EigenpairParams {
 
     /// `direction · T·x^(m−2)/‖T‖`.
     fn contracted<T: Real>(&self, tensor: &Dense<'_, T>, x: &[f64]) -> Result<Matrix> {
-        let (data, x) = (tensor.data, vector::cast::<f64, T>(x));
+        let data = tensor.data;
+        let x = vector::cast::<f64, T>(x);
         let products: Vec<(usize, &[T])> = (2..data.x.order()).map(|mode| (mode, &x[..])).collect();
         Ok(mode_vector_products(data.x, &products)?
             .into_cast()

@@ -60,7 +60,8 @@ impl SymmetricCpParams {
     }
 
     fn check(&self, method: SymmetricMethod, operator: &dyn SymmetricOperator) -> Result<()> {
-        let (size, order) = (operator.size(), operator.order());
+        let size = operator.size();
+        let order = operator.order();
         check_tolerance(self.tolerance)?;
         match method {
             _ if order < 3 => Err(Error::OrderTooSmall { order, least: 3 }),

@@ -18,15 +18,13 @@ pub(super) fn polish<T: Real>(
     tensor: &Dense<'_, T>,
     start: Components,
 ) -> Result<Components> {
-    let (
-        Components {
-            weights,
-            mut vectors,
-            steps,
-            ..
-        },
-        order,
-    ) = (start, tensor.order());
+    let Components {
+        weights,
+        mut vectors,
+        steps,
+        ..
+    } = start;
+    let order = tensor.order();
     vectors.scale_columns(
         &weights
             .iter()
@@ -71,7 +69,9 @@ impl<T: Real> LeastSquares for Objective<'_, T> {
     type Local = Local;
 
     fn linearize(&self, point: &[f64]) -> tensor_core::Result<Local> {
-        let (order, rank, signs) = (self.tensor.order(), self.signs.len(), &self.signs);
+        let order = self.tensor.order();
+        let rank = self.signs.len();
+        let signs = &self.signs;
         let vectors = Matrix::from_vec(self.tensor.size(), rank, point.to_vec())?;
         let gram = vectors.view().gram()?;
         let power = |exponent: usize, scale: usize| {
@@ -79,10 +79,8 @@ impl<T: Real> LeastSquares for Objective<'_, T> {
                 scale as f64 * signs[r] * signs[s] * gram[[r, s]].powi(exponent as i32)
             })
         };
-        let (gamma, coupling) = (
-            power(order - 1, order)?,
-            power(order - 2, order * (order - 1))?,
-        );
+        let gamma = power(order - 1, order)?;
+        let coupling = power(order - 2, order * (order - 1))?;
 
         let mut gradient = self.tensor.apply(vectors.view())?;
         let overlap = vector::dot(&column_dots(&gradient, &vectors), signs);
@@ -153,10 +151,8 @@ impl Linearization for Local {
     /// `JᵀJ·Z = Z·gamma + A·(coupling ∗ ZᵀA)`.
     fn curvature(&self, direction: &[f64]) -> tensor_core::Result<Vec<f64>> {
         let z = self.shaped(direction)?;
-        let (mut image, mut mixed) = (
-            z.matmul(self.gamma.view())?,
-            z.t().matmul(self.vectors.view())?,
-        );
+        let mut image = z.matmul(self.gamma.view())?;
+        let mut mixed = z.t().matmul(self.vectors.view())?;
         mixed
             .as_mut_slice()
             .iter_mut()

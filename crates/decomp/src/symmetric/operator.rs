@@ -83,7 +83,8 @@ impl<T: Real> SymmetricOperator for Dense<'_, T> {
 
     /// One product contracts the last half of the modes for all columns; the rest is much smaller.
     fn apply(&self, z: MatrixRef<'_>) -> tensor_core::Result<Matrix> {
-        let (z, contracted) = (z.to_matrix().into_cast::<T>(), self.order() / 2);
+        let z = z.to_matrix().into_cast::<T>();
+        let contracted = self.order() / 2;
         let kept = self.order() - contracted;
         let partial = self
             .data

@@ -20,7 +20,9 @@ pub(super) fn decompose(
         weights: Vec::new(),
         rows: Vec::new(),
     };
-    let (mut random, mut steps, mut converged) = (Random::new(params.seed), 0, true);
+    let mut random = Random::new(params.seed);
+    let mut steps = 0;
+    let mut converged = true;
     let tolerance = params.tolerance.max(20.0 * epsilon);
     for component in 0..params.rank {
         params
@@ -62,10 +64,8 @@ struct Deflated<'a> {
 
 impl Deflated<'_> {
     fn apply(&self, z: &Matrix) -> Result<Matrix> {
-        let (mut image, found) = (
-            apply(self.operator, z)?,
-            MatrixRef::new(self.weights.len(), z.rows(), &self.rows)?,
-        );
+        let mut image = apply(self.operator, z)?;
+        let found = MatrixRef::new(self.weights.len(), z.rows(), &self.rows)?;
         let mut shares = found.matmul(z.view())?;
         shares
             .as_mut_slice()

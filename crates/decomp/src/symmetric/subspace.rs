@@ -21,7 +21,8 @@ pub(super) fn decompose<T: Real>(
     params: &SymmetricCpParams,
     tensor: &Dense<'_, T>,
 ) -> Result<Components> {
-    let (data, size) = (tensor.data, tensor.data.x.shape()[0]);
+    let data = tensor.data;
+    let size = tensor.data.x.shape()[0];
     let eigen = TruncatedEigen::params(params.rank)
         .select(Select::LargestMagnitude)
         .tolerance(0.0)
@@ -42,8 +43,11 @@ pub(super) fn decompose<T: Real>(
         }
     })?;
 
-    let (mut random, mut weights, mut rows) = (Random::new(params.seed), Vec::new(), Vec::new());
-    let (mut steps, mut converged) = (0, true);
+    let mut random = Random::new(params.seed);
+    let mut weights = Vec::new();
+    let mut rows = Vec::new();
+    let mut steps = 0;
+    let mut converged = true;
     for component in 0..count {
         params
             .observer
@@ -103,7 +107,9 @@ fn climb(
         .as_tensor()?
         .reshape(&[basis.rows(), size, size])?;
     let mut x = random.orthonormal::<f64>(size, 1)?.into_vec();
-    let (mut momentum, mut steps, mut height) = (Momentum::default(), 0usize, 0.0);
+    let mut momentum = Momentum::default();
+    let mut steps = 0usize;
+    let mut height = 0.0;
     loop {
         let images = mode_product(slices, MatrixRef::from_row(&x), 2)?.into_matrix();
         let coordinates = images.view().matvec(&x)?;

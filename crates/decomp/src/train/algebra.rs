@@ -17,10 +17,8 @@ impl<T: Real> TensorTrain<T> {
         let last = self.cores.len() - 1;
         let block_diagonal = |(k, (a, b)): (usize, (&Tensor<T>, &Tensor<T>))| {
             // The two trains share the ranks of size 1 at the ends.
-            let (down, across) = (
-                if k == 0 { 0 } else { a.shape()[0] },
-                if k == last { 0 } else { a.shape()[2] },
-            );
+            let down = if k == 0 { 0 } else { a.shape()[0] };
+            let across = if k == last { 0 } else { a.shape()[2] };
             Tensor::from_fn(
                 &[down + b.shape()[0], a.shape()[1], across + b.shape()[2]],
                 |i| {
@@ -58,12 +56,11 @@ impl<T: Real> TensorTrain<T> {
     /// Shapes that differ; a result beyond the range of `f64`.
     pub fn inner(&self, other: &Self) -> Result<f64> {
         check_shape(&self.shape(), &other.shape(), None)?;
-        let (mut overlap, mut exponent) = (Matrix::identity(1)?, 0.0);
+        let mut overlap = Matrix::identity(1)?;
+        let mut exponent = 0.0;
         for (a, b) in self.cores.iter().zip(&other.cores) {
-            let (a, b) = (
-                unit(a.cast(), &mut exponent)?,
-                unit(b.cast(), &mut exponent)?,
-            );
+            let a = unit(a.cast(), &mut exponent)?;
+            let b = unit(b.cast(), &mut exponent)?;
             let carried = unit(mode_product(b.view(), overlap.view(), 0)?, &mut exponent)?;
             overlap = flat(&a, 2).t().matmul(flat(&carried, 2))?;
         }
@@ -94,7 +91,8 @@ impl<T: Real> TensorTrain<T> {
     /// A result beyond the range of `f64`.
     pub fn spectra(&self) -> Result<Vec<Vec<f64>>> {
         let (cores, exponent) = self.right_orthogonal()?;
-        let (mut carry, mut spectra) = (Matrix::identity(1)?, Vec::new());
+        let mut carry = Matrix::identity(1)?;
+        let mut spectra = Vec::new();
         for core in &cores[..cores.len() - 1] {
             carry = linalg::qr(flat(&mode_product(core.view(), carry.view(), 0)?, 2))?.r;
             spectra.push(
@@ -111,7 +109,8 @@ impl<T: Real> TensorTrain<T> {
     /// Cores of the tensor divided by `2^exponent`, of which all but the first have orthonormal
     /// rows.
     pub(super) fn right_orthogonal(&self) -> Result<(Vec<Tensor>, f64)> {
-        let (mut cores, mut exponent) = (Vec::new(), 0.0);
+        let mut cores = Vec::new();
+        let mut exponent = 0.0;
         let mut carry = Matrix::identity(1)?;
         for (k, core) in self.cores.iter().enumerate().rev() {
             let core = unit(core.cast(), &mut exponent)?;

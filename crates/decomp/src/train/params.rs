@@ -134,9 +134,12 @@ impl TensorTrainParams {
         ranks: Option<&[usize]>,
         max_error: Option<f64>,
     ) -> Result<(Vec<Tensor>, f64)> {
-        let (last, norm) = (orthogonal.len() - 1, orthogonal[0].view().norm());
+        let last = orthogonal.len() - 1;
+        let norm = orthogonal[0].view().norm();
         let mut budget = Budget::new(max_error, norm, last);
-        let (mut cores, mut carry, mut squares) = (Vec::new(), Matrix::identity(1)?, 0.0);
+        let mut cores = Vec::new();
+        let mut carry = Matrix::identity(1)?;
+        let mut squares = 0.0;
         for (k, core) in orthogonal[..last].iter().enumerate() {
             let core = mode_product(core.view(), carry.view(), 0)?;
             let basis = self
@@ -172,7 +175,9 @@ impl TensorTrainParams {
         let (&last_size, sizes) = data.x.shape().split_last().expect("the data has modes");
         let mut budget =
             Budget::new(max_error, data.norm, sizes.len()).or_noise(data.x, ranks.is_some())?;
-        let (mut cores, mut squares, mut rest) = (Vec::<Tensor<T>>::new(), 0.0, None::<Matrix<T>>);
+        let mut cores = Vec::<Tensor<T>>::new();
+        let mut squares = 0.0;
+        let mut rest = None::<Matrix<T>>;
         for (k, &size) in sizes.iter().enumerate() {
             let matrix = match &rest {
                 Some(rest) => {

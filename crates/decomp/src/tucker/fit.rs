@@ -70,7 +70,8 @@ impl TuckerParams {
             };
             fit.capped = self.max_error.is_some_and(|bound| fit.error > bound)
                 && self.ranks.as_ref().is_some_and(at_limit);
-            let (error, capped) = (fit.error, fit.capped);
+            let error = fit.error;
+            let capped = fit.capped;
             Ok((fit, error, capped))
         })?;
         fit.model = fit.model.canonical()?;

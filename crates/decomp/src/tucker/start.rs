@@ -105,7 +105,8 @@ fn is_randomized<T: Real>(
     mode: usize,
     rank: usize,
 ) -> bool {
-    let (size, width) = (y.shape()[mode], rank + OVERSAMPLING);
+    let size = y.shape()[mode];
+    let width = rank + OVERSAMPLING;
     let shorter = size.min(y.len() / size);
     match params.start {
         TuckerStart::Randomized => width < shorter,

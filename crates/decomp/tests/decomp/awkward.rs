@@ -233,14 +233,12 @@ fn training_slices_transform_to_their_own_rows() {
         1,
     );
     let exact = planted_tucker(&[6, 5, 7], &[3, 2, 3], 1);
-    let (cp, tucker) = (
-        Cp::params(2).fit(x.view()).unwrap().model,
-        Tucker::params()
-            .ranks([3, 2, 3])
-            .fit(exact.view())
-            .unwrap()
-            .model,
-    );
+    let cp = Cp::params(2).fit(x.view()).unwrap().model;
+    let tucker = Tucker::params()
+        .ranks([3, 2, 3])
+        .fit(exact.view())
+        .unwrap()
+        .model;
     for mode in 0..3 {
         let rows = cp.factors()[mode].view().row_range(1..3).to_matrix();
         assert_close(

@@ -64,10 +64,8 @@ pub(crate) fn planted_cp(shape: &[usize], rank: usize, seed: u64) -> Cp {
 
 /// Adds Gaussian noise of about `share` times the norm.
 pub(crate) fn noisy(x: &Tensor, share: f64, seed: u64) -> Tensor {
-    let (mut random, deviation) = (
-        Random::new(!seed),
-        share * x.view().norm() / (x.len() as f64).sqrt(),
-    );
+    let mut random = Random::new(!seed);
+    let deviation = share * x.view().norm() / (x.len() as f64).sqrt();
     Tensor::from_fn(x.shape(), |index| x[index] + deviation * random.normal()).unwrap()
 }
 

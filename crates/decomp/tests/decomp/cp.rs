@@ -156,10 +156,8 @@ proptest! {
 
 #[test]
 fn one_sweep_equals_the_textbook_update() {
-    let (start, x) = (
-        planted_cp(&[4, 3, 5, 2], 2, 0),
-        planted_tucker(&[4, 3, 5, 2], &[3, 3, 3, 2], 1),
-    );
+    let start = planted_cp(&[4, 3, 5, 2], 2, 0);
+    let x = planted_tucker(&[4, 3, 5, 2], &[3, 3, 3, 2], 1);
     let mut factors = start.factors().to_vec();
     for mode in 0..4 {
         let others: Vec<_> = (0..4)
@@ -252,7 +250,8 @@ fn the_ridge_is_in_the_units_of_the_data() {
 fn the_best_rank_one_fit_is_not_beaten_by_any_probe() {
     let x = planted_tucker(&[3, 2, 3], &[3, 2, 3], 4);
     let fit = Cp::best_rank_one(x.view()).unwrap();
-    let (weight, mut random) = (fit.model.weights()[0], Random::new(0));
+    let weight = fit.model.weights()[0];
+    let mut random = Random::new(0);
     assert!((fit.error.powi(2) + (weight / x.view().norm()).powi(2) - 1.0).abs() < 1e-8);
     for _ in 0..3000 {
         let probes = [3, 2, 3].map(|size| random.orthonormal::<f64>(size, 1).unwrap());
@@ -295,10 +294,8 @@ fn the_factor_match_ignores_order_scale_and_sign() {
 
 #[test]
 fn conflicting_parameters_are_refused() {
-    let (planted, x) = (
-        planted_cp(&[3, 3], 2, 0),
-        planted_tucker(&[3, 3], &[3, 3], 0),
-    );
+    let planted = planted_cp(&[3, 3], 2, 0);
+    let x = planted_tucker(&[3, 3], &[3, 3], 0);
     let factor = planted.factors()[0].view();
     assert_fails(
         Cp::params(3).fixed(0, factor).fit(x.view()),
@@ -343,7 +340,8 @@ fn weak_components_are_found_in_single_precision_and_around_gaps() {
             )
             .unwrap()
         };
-        let (large, small) = (planted(&[60; 3]), planted(&[12, 11, 10]));
+        let large = planted(&[60; 3]);
+        let small = planted(&[12, 11, 10]);
         assert!(
             Cp::params(3)
                 .fit(large.reconstruct().unwrap().cast::<f32>().view())

@@ -23,7 +23,8 @@ proptest! {
         decay in 0.05..0.7f64,
         seed: u64,
     ) {
-        let (size, mut random) = (rows.min(cols), Random::new(seed));
+        let size = rows.min(cols);
+let mut random = Random::new(seed);
         let values: Vec<f64> = (0..size).map(|i| decay.powi(i as i32)).collect();
         let a = product(
             &random.orthonormal(rows, size)?,
@@ -56,7 +57,8 @@ proptest! {
         by_magnitude: bool,
         seed: u64,
     ) {
-        let (rank, mut random) = (rank.min(size), Random::new(seed));
+        let rank = rank.min(size);
+let mut random = Random::new(seed);
         let mut values: Vec<f64> = (0..size)
             .map(|i| match kind {
                 0 => random.normal(),
@@ -142,10 +144,8 @@ fn leading_pairs_of_a_gram_matrix_have_full_accuracy() {
         |i| 1.0 - 1e-3 * f64::from(i),
     ];
     for (size, value) in [100, 420, 70].into_iter().zip(spectra) {
-        let (basis, values): (Matrix, Vec<f64>) = (
-            Random::new(0).orthonormal(size, size).unwrap(),
-            (0..size as i32).map(value).collect(),
-        );
+        let basis: Matrix = Random::new(0).orthonormal(size, size).unwrap();
+        let values: Vec<f64> = (0..size as i32).map(value).collect();
         let eigen = leading_eigen(product(&basis, &values, &basis).view(), 3).unwrap();
         assert_close(&eigen.values, &values[..3], 1e-13);
         let expected = basis.view().columns(0..3).to_matrix();

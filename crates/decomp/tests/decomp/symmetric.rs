@@ -57,10 +57,8 @@ proptest! {
         seed: u64,
     ) {
         let expected = planted(order, Random::new(seed).orthonormal(size, rank)?);
-        let (params, x) = (
-            SymmetricCp::params(expected.rank()).method(SymmetricMethod::Power),
-            expected.reconstruct()?,
-        );
+        let params = SymmetricCp::params(expected.rank()).method(SymmetricMethod::Power);
+let x = expected.reconstruct()?;
         let fit = params.fit(x.view())?;
         prop_assert!(fit.error.unwrap() < 1e-10 && fit.stop == Stop::Converged);
         assert_same(&fit.model, &expected, 1e-9);

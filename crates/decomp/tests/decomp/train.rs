@@ -5,9 +5,10 @@ use proptest::prelude::*;
 use crate::cases::*;
 
 fn random_train(shape: &[usize], rank: usize, seed: u64) -> TensorTrain {
-    let (mut random, cut) = (Random::new(seed), |k: usize| {
+    let mut random = Random::new(seed);
+    let cut = |k: usize| {
         if k == 0 || k == shape.len() { 1 } else { rank }
-    });
+    };
     TensorTrain::new(
         (0..shape.len())
             .map(|k| {
@@ -84,11 +85,10 @@ proptest! {
 
     #[test]
     fn arithmetic_matches_the_dense_tensors(shape in shape(), seed: u64) {
-        let (a, b) = (
-            random_train(&shape, 2, seed),
-            random_train(&shape, 3, !seed),
-        );
-        let (x, y) = (a.reconstruct()?, b.reconstruct()?);
+        let a = random_train(&shape, 2, seed);
+let b = random_train(&shape, 3, !seed);
+        let x = a.reconstruct()?;
+let y = b.reconstruct()?;
         let size = x.view().norm() + y.view().norm();
         prop_assert!(
             error(

@@ -94,10 +94,8 @@ proptest! {
         seed: u64,
         start in 0..3usize,
     ) {
-        let (x, ranks) = (
-            planted_tucker(&shape, &shape, seed),
-            ranks_for(&shape, seed),
-        );
+        let x = planted_tucker(&shape, &shape, seed);
+let ranks = ranks_for(&shape, seed);
         let tail = |mode: usize| {
             linalg::svd(x.view().unfold(mode).unwrap().view())
                 .unwrap()
@@ -171,10 +169,8 @@ fn the_randomized_start_is_nearly_as_good_as_the_exact_one() {
             .fit(x.view())
             .unwrap()
     };
-    let (exact, sketched) = (
-        fit(TuckerStart::Sequential, 0),
-        fit(TuckerStart::Randomized, 0),
-    );
+    let exact = fit(TuckerStart::Sequential, 0);
+    let sketched = fit(TuckerStart::Randomized, 0);
     assert!(sketched.error < exact.error * 1.001 && sketched.stop == Stop::Direct);
     assert_eq!(sketched.model, fit(TuckerStart::Randomized, 0).model);
     assert_ne!(sketched.model, fit(TuckerStart::Randomized, 1).model);

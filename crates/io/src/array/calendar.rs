@@ -67,7 +67,8 @@ impl Calendar {
         dates.dedup();
         let first = *dates.first()?;
         let days = || dates.iter().map(|date| date.day());
-        let (earliest, latest) = (days().min()?, days().max()?);
+        let earliest = days().min()?;
+        let latest = days().max()?;
         let day = if earliest == 1 { 1 } else { latest };
         let with = |step| Self {
             first,
@@ -88,7 +89,8 @@ impl Calendar {
             0 => Step::Days(time / DAY),
             _ => Step::Milliseconds(time),
         };
-        let [months, times] = [usual(Step::Months(1))?, usual(Step::Days(1))?];
+        let months = usual(Step::Months(1))?;
+        let times = usual(Step::Days(1))?;
         // The last try is for a logger whose times are a little off.
         let unit = if times[0] > 300_000 { 60_000 } else { 1000 };
         let rounded = (times[0] + unit / 2) / unit * unit;

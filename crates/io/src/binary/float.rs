@@ -2,7 +2,8 @@
 
 /// IEEE half precision: a sign, 5 bits of exponent and 10 of fraction.
 pub(super) fn half(bits: u16) -> f64 {
-    let (exponent, fraction) = (i32::from(bits >> 10 & 0x1f), bits & 0x3ff);
+    let exponent = i32::from(bits >> 10 & 0x1f);
+    let fraction = bits & 0x3ff;
     let size = match exponent {
         0 => f64::from(fraction) * power_of_two(-24),
         0x1f if fraction == 0 => f64::INFINITY,
@@ -15,7 +16,8 @@ pub(super) fn half(bits: u16) -> f64 {
 /// The x87 long double in the low 80 bits: a sign, 15 bits of exponent and 64 of significand.
 /// `None` if it is finite but beyond `f64`.
 pub(super) fn extended(bits: u128) -> Option<f64> {
-    let (exponent, significand) = ((bits >> 64 & 0x7fff) as i32, bits as u64);
+    let exponent = (bits >> 64 & 0x7fff) as i32;
+    let significand = bits as u64;
     let size = match exponent {
         0x7fff if significand << 1 == 0 => f64::INFINITY,
         0x7fff => f64::NAN,

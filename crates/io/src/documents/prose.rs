@@ -71,7 +71,8 @@ pub(super) fn read(text: &str, reader: &Reader) -> Result<Corpus> {
         return Err(ErrorKind::NoWords.into());
     }
     let places: HashMap<String, u32> = words.iter().map(|word| folded(word)).zip(0..).collect();
-    let (mut counts, mut skipped) = (Counts::new(words.len())?, 0);
+    let mut counts = Counts::new(words.len())?;
+    let mut skipped = 0;
     for line in lines(text) {
         let known = tokens(line).filter_map(|token| {
             skipped += u64::from(!places.contains_key(&token));

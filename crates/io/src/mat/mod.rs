@@ -60,7 +60,8 @@ pub(crate) fn read(mut source: Source, path: &Path, name: Option<&str>) -> Resul
 }
 
 fn damaged(cause: impl Into<String>) -> Error {
-    let (part, cause) = ("the MATLAB file", cause.into());
+    let part = "the MATLAB file";
+    let cause = cause.into();
     ErrorKind::Damaged { part, cause }.into()
 }
 

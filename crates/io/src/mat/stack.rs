@@ -78,7 +78,8 @@ fn stack(cells: &[Value], depth: usize) -> Result<Loaded> {
         let shape = slice.content.shape();
         let first = inner.get_or_insert_with(|| shape.to_vec());
         if shape != first {
-            let (shape, first) = (ShapeDisplay(shape), ShapeDisplay(first));
+            let shape = ShapeDisplay(shape);
+            let first = ShapeDisplay(first);
             let found = format!("cell {number}, which is {shape} while cell 1 is {first}");
             return Err(unsupported(found, STACKING));
         }

@@ -95,7 +95,8 @@ pub(super) fn check_version(what: &'static str, found: u32, newest: u32) -> Resu
 }
 
 pub(super) fn damaged(cause: impl ToString) -> Error {
-    let (part, cause) = ("the model file", cause.to_string());
+    let part = "the model file";
+    let cause = cause.to_string();
     ErrorKind::Damaged { part, cause }.into()
 }
 

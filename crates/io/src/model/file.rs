@@ -81,11 +81,13 @@ impl ModelFile {
 
     fn decode<M: Stored>(&self) -> Result<M> {
         if self.kind() != M::KIND {
-            let (found, expected) = (self.kind().to_owned(), M::KIND);
+            let found = self.kind().to_owned();
+            let expected = M::KIND;
             return Err(ErrorKind::WrongKind { found, expected }.into());
         }
         if self.precision() != M::PRECISION {
-            let (found, expected) = (self.precision(), M::PRECISION);
+            let found = self.precision();
+            let expected = M::PRECISION;
             return Err(ErrorKind::WrongPrecision { found, expected }.into());
         }
         container::check_version(M::KIND, self.version(), M::VERSION)?;

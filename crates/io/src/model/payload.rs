@@ -25,7 +25,8 @@ pub(super) fn encode(model: &impl Serialize, bytes: &mut Vec<u8>) -> crate::Resu
         .with_fixed_int_encoding();
     let written = bincode::serde::encode_into_std_write(model, bytes, config);
     written.map(drop).map_err(|error| {
-        let (what, cause) = ("model", error.to_string());
+        let what = "model";
+        let cause = error.to_string();
         ErrorKind::Encoding { what, cause }.into()
     })
 }
@@ -63,7 +64,8 @@ impl<'de> Decoder<'de> {
 
     /// A number of items, each of which takes at least a byte.
     fn count(&mut self) -> Result<usize> {
-        let (count, left) = (u64::from_le_bytes(self.array()?), self.bytes.len());
+        let count = u64::from_le_bytes(self.array()?);
+        let left = self.bytes.len();
         let backed = usize::try_from(count).ok().filter(|&count| count <= left);
         backed.ok_or_else(|| Error::custom(format!("a length is {count}, with {left} bytes left")))
     }

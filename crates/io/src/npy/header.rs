@@ -57,7 +57,9 @@ struct Parser<'a>(&'a str);
 
 impl<'a> Parser<'a> {
     fn dictionary(mut self) -> Result<Header> {
-        let (mut element, mut fortran_order, mut shape) = (None, None, None);
+        let mut element = None;
+        let mut fortran_order = None;
+        let mut shape = None;
         self.sequence("{", "}", |parser| {
             let key = parser.string()?;
             parser.expect(":")?;

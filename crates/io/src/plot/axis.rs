@@ -52,7 +52,8 @@ impl Axis {
             Scale::Linear if high - low < 1e-9 * size => 0.5 * size,
             _ => MARGIN * (high - low),
         };
-        let (low, high) = (low - margin, high + margin);
+        let low = low - margin;
+        let high = high + margin;
         let ticks = match scale {
             Scale::Linear => ticks::linear(low * HEADROOM, high * HEADROOM, whole),
             Scale::Log => ticks::logarithmic(low, high, whole),

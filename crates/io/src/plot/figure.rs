@@ -88,7 +88,8 @@ impl<'a> Figure<'a> {
     }
 
     fn draw_axes(&self, canvas: &Canvas<'_>) -> Drawn {
-        let (left, bottom) = (self.left, self.bottom);
+        let left = self.left;
+        let bottom = self.bottom;
         let mut free_from = 0.0;
         for tick in &self.x.ticks {
             let x = self.x.place(tick.value, left, RIGHT);

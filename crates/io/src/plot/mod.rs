@@ -62,7 +62,8 @@ pub fn grid(charts: &[Chart], columns: usize) -> Result<String> {
         Ok(())
     });
     svg.map_err(|error| {
-        let (what, cause) = ("chart", error.to_string());
+        let what = "chart";
+        let cause = error.to_string();
         ErrorKind::Encoding { what, cause }.into()
     })
 }

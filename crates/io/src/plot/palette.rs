@@ -29,7 +29,8 @@ pub(super) fn colour(index: usize, count: usize) -> RGBColor {
         return DISTINCT[index];
     }
     let position = (index * (RAMP.len() - 1)) as f64 / count as f64;
-    let (from, to) = (RAMP[position as usize], RAMP[position as usize + 1]);
+    let from = RAMP[position as usize];
+    let to = RAMP[position as usize + 1];
     let [red, green, blue] = [0, 1, 2].map(|i| from[i] + position.fract() * (to[i] - from[i]));
     RGBColor(red as u8, green as u8, blue as u8)
 }

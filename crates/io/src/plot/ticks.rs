@@ -10,7 +10,8 @@ pub(super) struct Tick {
 
 /// Multiples of 1, 2 or 5 times a power of ten from `low` to `high`; only integers if `whole`.
 pub(super) fn linear(low: f64, high: f64, whole: bool) -> Vec<Tick> {
-    let (low, high) = (low.max(f64::MIN), high.min(f64::MAX));
+    let low = low.max(f64::MIN);
+    let high = high.min(f64::MAX);
     let least = (high / INTERVALS - low / INTERVALS).max(if whole { 1.0 } else { 1e-300 });
     let decade = least.log10().floor() as i32;
     let (digit, power) = [(1, decade), (2, decade), (5, decade)]

@@ -33,7 +33,9 @@ pub(super) fn recognises(text: &str) -> bool {
     let Some(first) = lines.next() else {
         return false;
     };
-    let (mut total, mut counted, mut with_symbols) = (0, 0, 0);
+    let mut total = 0;
+    let mut counted = 0;
+    let mut with_symbols = 0;
     for line in lines {
         let is_counted = begins_with_its_length(line);
         total += 1;

@@ -42,7 +42,8 @@ pub fn write_dot(
 ) -> io::Result<usize> {
     writeln!(writer, "digraph automaton {{\n  rankdir=LR;")?;
     for (state, (&start, &end)) in wa.initial().iter().zip(wa.terminal()).enumerate() {
-        let (start, end) = (rounded(start), rounded(end));
+        let start = rounded(start);
+        let end = rounded(end);
         writeln!(
             writer,
             r#"  {state} [label="{state}\nstart {start}\nend {end}"];"#

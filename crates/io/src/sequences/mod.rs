@@ -4,7 +4,8 @@
 //! use polyad_io::sequences::{Format, read_sequences};
 //!
 //! # let folder = tempfile::tempdir()?;
-//! # let (train, test) = (folder.path().join("train.txt"), folder.path().join("test.txt"));
+//! # let train = folder.path().join("train.txt");
+//! # let test = folder.path().join("test.txt");
 //! std::fs::write(&train, "the cat sat\n\nthe dog\n")?;
 //! let (strings, alphabet) = read_sequences(&train, None)?;
 //! assert_eq!(alphabet.format(), Format::Words);

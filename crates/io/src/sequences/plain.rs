@@ -92,7 +92,8 @@ pub(super) fn alphabet(text: &str, format: Format) -> Result<Alphabet> {
 pub(super) fn encode(text: &str, alphabet: &Alphabet) -> Result<Encoded> {
     let symbols = alphabet.symbols();
     let reserved = alphabet.size() as u32 - 1;
-    let (mut strings, mut unseen) = (Strings::new(alphabet.size())?, 0);
+    let mut strings = Strings::new(alphabet.size())?;
+    let mut unseen = 0;
     let mut string = Vec::new();
     for line in lines(text) {
         string.clear();

@@ -38,7 +38,9 @@ pub fn read_pautomac_model(path: impl AsRef<Path>) -> Result<Wa> {
 }
 
 fn entries(text: &str) -> Result<Vec<Entry<'_>>> {
-    let (mut section, mut entries, mut seen) = (None, Vec::new(), HashSet::new());
+    let mut section = None;
+    let mut entries = Vec::new();
+    let mut seen = HashSet::new();
     for line in filled_lines(text) {
         match (line.text.get(..2), section) {
             (Some("I:"), _) => section = Some(Section::Initial),
@@ -88,11 +90,13 @@ fn assemble(entries: &[Entry<'_>]) -> Result<Wa> {
         (Section::Transitions, 'T'),
     ] {
         if entries.iter().all(|entry| entry.section != section) {
-            let (part, cause) = ("the automaton", format!("it has no entry under {name}:"));
+            let part = "the automaton";
+            let cause = format!("it has no entry under {name}:");
             return Err(ErrorKind::Damaged { part, cause }.into());
         }
     }
-    let (mut states, mut symbols) = (0, 0);
+    let mut states = 0;
+    let mut symbols = 0;
     for entry in entries {
         let [from, symbol, to] = entry.index;
         // Every state stops or emits, so it has an entry; this keeps memory in step with the file.
@@ -105,7 +109,8 @@ fn assemble(entries: &[Entry<'_>]) -> Result<Wa> {
     }
     memory::checked_len::<f64>(&[symbols, states, states])?;
 
-    let (mut initial, mut stop) = (vec![0.0; states], vec![0.0; states]);
+    let mut initial = vec![0.0; states];
+    let mut stop = vec![0.0; states];
     let mut emissions = Matrix::zeros(states, symbols)?;
     let mut transitions = (0..symbols)
         .map(|_| Matrix::zeros(states, states))

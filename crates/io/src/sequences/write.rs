@@ -15,7 +15,8 @@ use crate::table::write::quoted;
 /// # Errors
 /// Those of `writer`, or `InvalidInput` if the strings are over an alphabet of another size.
 pub fn write_strings(writer: impl Write, strings: &Strings, alphabet: &Alphabet) -> io::Result<()> {
-    let (left, right) = (strings.alphabet_size(), alphabet.size());
+    let left = strings.alphabet_size();
+    let right = alphabet.size();
     if left != right {
         let error = polyad_automata::Error::AlphabetMismatch { left, right };
         return Err(io::Error::new(io::ErrorKind::InvalidInput, error));

@@ -46,7 +46,8 @@ fn is_comment(line: &str) -> bool {
 }
 
 fn build(tokens: &[Token<'_>], alphabet: &Alphabet) -> Result<Vec<Tree>> {
-    let (symbols, last) = (alphabet.symbols(), alphabet.size().saturating_sub(1) as u32);
+    let symbols = alphabet.symbols();
+    let last = alphabet.size().saturating_sub(1) as u32;
     let symbol = |text: &str| {
         symbols
             .get(text)
@@ -54,7 +55,9 @@ fn build(tokens: &[Token<'_>], alphabet: &Alphabet) -> Result<Vec<Tree>> {
             .or_else(|| text.parse().ok().filter(|_| !alphabet.has_names()))
             .unwrap_or(last)
     };
-    let (mut trees, mut steps, mut open) = (Vec::new(), Vec::new(), Vec::new());
+    let mut trees = Vec::new();
+    let mut steps = Vec::new();
+    let mut open = Vec::new();
     for (place, &token) in tokens.iter().enumerate() {
         match token.text {
             "(" => {
@@ -97,7 +100,8 @@ fn build(tokens: &[Token<'_>], alphabet: &Alphabet) -> Result<Vec<Tree>> {
 /// `tree` on one line, as [`read_trees`] reads it.
 pub fn format_tree(tree: &Tree, alphabet: &Alphabet) -> String {
     // What is left to write: some text, and perhaps a node after it.
-    let (mut text, mut open) = (String::new(), vec![("", tree.nodes().last())]);
+    let mut text = String::new();
+    let mut open = vec![("", tree.nodes().last())];
     while let Some((before, node)) = open.pop() {
         text += before;
         match node {

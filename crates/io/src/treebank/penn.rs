@@ -35,8 +35,10 @@ pub fn parse_treebank(text: &str) -> Result<Vec<SyntaxTree>> {
         children: usize,
     }
     let tokens = tokenize(text, is_comment)?;
-    let (mut trees, mut nodes, mut open, mut rest) =
-        (Vec::new(), Vec::new(), Vec::<Open<'_>>::new(), &tokens[..]);
+    let mut trees = Vec::new();
+    let mut nodes = Vec::new();
+    let mut open = Vec::<Open<'_>>::new();
+    let mut rest = &tokens[..];
     while let [token, after @ ..] = rest {
         rest = after;
         let node = match (token.text, after) {

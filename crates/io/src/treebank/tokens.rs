@@ -52,7 +52,9 @@ pub(super) fn is_comment(line: &str) -> bool {
 /// The tokens of `text`, whose brackets must balance. Only ASCII space ends a word, which may hold
 /// a no-break space.
 pub(super) fn tokenize(text: &str, is_comment: fn(&str) -> bool) -> Result<Vec<Token<'_>>> {
-    let (mut tokens, mut depth, mut root) = (Vec::<Token<'_>>::new(), 0usize, 0);
+    let mut tokens = Vec::<Token<'_>>::new();
+    let mut depth = 0usize;
+    let mut root = 0;
     for (line, mut rest) in (1..).zip(lines(text)) {
         if depth == 0 && is_comment(rest) {
             continue;

@@ -239,7 +239,8 @@ proptest! {
         names in proptest::option::of(vec("[a-c][a-c0-9 ,;]{0,3}[0-9]|[0-9]{4}", 4)),
     ) {
         let x = Tensor::from_vec(&[rows, width], values[..rows * width].to_vec()).unwrap();
-        let (names, mut bytes) = (names.as_ref().map(|names| &names[..width]), Vec::new());
+        let names = names.as_ref().map(|names| &names[..width]);
+let mut bytes = Vec::new();
         write_csv(&mut bytes, x.view(), names).unwrap();
         let file = open(&bytes).unwrap();
         prop_assert_eq!(file.columns(), names);

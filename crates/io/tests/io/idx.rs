@@ -52,10 +52,8 @@ fn a_file_of_another_length_than_it_declares_is_refused() {
         assert_refused(read(&whole[..len]), "cut short");
         assert_refused(read(&gzip(&whole[..len])), "cut short");
     }
-    let (longer, huge) = (
-        [&whole[..], &[0]].concat(),
-        idx(0x0e, &[u32::MAX; 3], &[0; 8]),
-    );
+    let longer = [&whole[..], &[0]].concat();
+    let huge = idx(0x0e, &[u32::MAX; 3], &[0; 8]);
     for (bytes, words) in [
         (longer, "more bytes"),
         (huge, "holds at most"),

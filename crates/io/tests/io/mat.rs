@@ -80,7 +80,8 @@ impl Mat {
 
 #[test]
 fn variables_are_read_in_both_byte_orders_compressed_or_not() {
-    let (x, y) = (counting(&[7, 30, 4]), counting(&[1, 3]));
+    let x = counting(&[7, 30, 4]);
+    let y = counting(&[1, 3]);
     for mat in [LITTLE, Mat { big: true }] {
         let variables = [
             mat.compressed(&mat.doubles("x", &x)),

@@ -62,10 +62,8 @@ fn the_bytes_are_those_of_the_manual() {
 #[test]
 fn a_saved_model_loads_as_its_own_type_only() {
     let folder = tempfile::tempdir().unwrap();
-    let (path, x) = (
-        folder.path().join("x.polyad"),
-        counting(&[2, 3]).cast::<f32>(),
-    );
+    let path = folder.path().join("x.polyad");
+    let x = counting(&[2, 3]).cast::<f32>();
     let metadata = Metadata::from_iter([("ridge".to_owned(), 0.1.into())]);
     model::save(&path, &x, &metadata).unwrap();
 

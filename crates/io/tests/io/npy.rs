@@ -208,7 +208,8 @@ proptest! {
         let bytes = if packed { gzip(&bytes) } else { bytes };
         prop_assert_eq!(&read(&bytes).unwrap(), &x);
 
-        let (mut file, mut entries) = (open(&bytes).unwrap(), Vec::new());
+        let mut file = open(&bytes).unwrap();
+let mut entries = Vec::new();
         prop_assert!(file.next_batch::<f64>(0).is_err());
         while let Some(batch) = file.next_batch::<f64>(rows).unwrap() {
             prop_assert!(batch.shape().first().is_none_or(|&size| size <= rows));
@@ -220,7 +221,8 @@ proptest! {
     #[test]
     fn a_strided_view_is_written_in_row_major_order(shape in vec(1..5usize, 2..5)) {
         let x = counting(&shape);
-        let (view, mut bytes) = (x.view().move_mode(0, 1).unwrap(), Vec::new());
+        let view = x.view().move_mode(0, 1).unwrap();
+let mut bytes = Vec::new();
         write_npy(&mut bytes, view).unwrap();
         prop_assert_eq!(read(&bytes).unwrap(), view.to_tensor().unwrap());
     }

@@ -10,7 +10,8 @@ use crate::fixture::{assert_refused, counting, read, read_member};
 
 #[test]
 fn the_extension_chooses_the_format() {
-    let (folder, x) = (tempdir().unwrap(), counting(&[3, 2]));
+    let folder = tempdir().unwrap();
+    let x = counting(&[3, 2]);
     let formats: [(&str, &[u8]); 4] = [
         ("npy", b"\x93NUMPY"),
         ("npz", b"PK"),
@@ -33,7 +34,9 @@ fn the_extension_chooses_the_format() {
 
 #[test]
 fn a_bundle_holds_named_arrays() {
-    let (folder, core, bias) = (tempdir().unwrap(), counting(&[2, 1, 2]), counting(&[]));
+    let folder = tempdir().unwrap();
+    let core = counting(&[2, 1, 2]);
+    let bias = counting(&[]);
     let arrays = [
         ("core".to_owned(), core.view()),
         ("bias".to_owned(), bias.view()),

@@ -34,7 +34,8 @@ const MIXTURE_STEPS: usize = 10;
 /// // No line separates these classes.
 /// let x: Matrix = Random::new(0).normal_matrix(3000, 4)?;
 /// let classes = Vec::from_iter(x.iter_rows().map(|x| u32::from(x[0] * x[1] > 0.0)));
-/// let (train, test) = (x.view().row_range(0..1000), x.view().row_range(1000..3000));
+/// let train = x.view().row_range(0..1000);
+/// let test = x.view().row_range(1000..3000);
 /// let model =
 ///     SteinClassifier::params(SteinFeatures::params(None)).fit(train, &classes[..1000])?;
 /// let score = model.score(test, &classes[1000..])?;
@@ -55,12 +56,10 @@ record!(
         head: LinearClassifier,
     }
     => |features: SteinFeatures, mixture: Option<GaussianMixture>, head: LinearClassifier| {
-        let (size, posteriors) = (
-            features.whitening.outputs(),
-            mixture
+        let size = features.whitening.outputs();
+let posteriors = mixture
                 .as_ref()
-                .map_or(0, |mixture| mixture.weights().len()),
-        );
+                .map_or(0, |mixture| mixture.weights().len());
         let valid = head.weights().rows() == features.count() - features.linear + size + posteriors
             && mixture.iter().all(|mixture| mixture.dimension() == size);
         check_model("a classifier", valid, &[]).map(|()| SteinClassifier {

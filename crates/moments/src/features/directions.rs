@@ -76,8 +76,9 @@ pub(super) fn find(
                 .moment;
             let mut sums = CrossMoments::projected(1, space.whitening.clone())?;
             sums.update(x, y)?;
-            let (shares, firsts, mean) =
-                (sums.cross(0)?, sums.cross(1)?.into_matrix(), sums.mean()?);
+            let shares = sums.cross(0)?;
+            let firsts = sums.cross(1)?.into_matrix();
+            let mean = sums.mean()?;
             deal(count, present, |&output| {
                 let slice = moment.view().select(0, output)?;
                 let vectors = if kind == Directions::SecondOrder {
@@ -197,7 +198,8 @@ impl Classes {
 
     /// The second moment of a class about the point `mean − shift`.
     fn second(&self, class: usize, shift: &[f64]) -> Result<Matrix> {
-        let (first, share) = (self.firsts.row(class), self.shares[class]);
+        let first = self.firsts.row(class);
+        let share = self.shares[class];
         Ok(Matrix::from_fn(first.len(), first.len(), |i, j| {
             (self.seconds[[class, i, j]] + first[i] * shift[j] + shift[i] * first[j]) / share
                 + shift[i] * shift[j]
@@ -243,13 +245,12 @@ pub(super) fn of_classes(
             })
             .take(count),
     );
-    let (each, origin) = (share(count, pairs.len(), size)?, vec![0.0; size]);
+    let each = share(count, pairs.len(), size)?;
+    let origin = vec![0.0; size];
     deal(count, &pairs, |&[first, second]| {
         observer.report("pairs of classes", 0, 1, None)?;
-        let (own, mut other) = (
-            moments.second(first, &origin)?,
-            moments.second(second, &origin)?,
-        );
+        let own = moments.second(first, &origin)?;
+        let mut other = moments.second(second, &origin)?;
         // A class of few samples is trusted less where it looks narrow.
         other.add_diagonal(0.1 + 20.0 / (moments.shares[second] * moments.count));
         let factor = Cholesky::new(other)?;

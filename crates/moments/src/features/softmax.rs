@@ -21,7 +21,8 @@ pub(super) fn fit(
     max_steps: usize,
     observer: &Observer,
 ) -> Result<Reported<(Matrix, Vec<f64>)>> {
-    let (size, classes) = (summary.mean.len(), summary.shares.len());
+    let size = summary.mean.len();
+    let classes = summary.shares.len();
     let mut hessian = samples::mapped(summary.covariance.clone(), |entry| CURVATURE * entry);
     hessian.add_diagonal(ridge);
     let factor = Cholesky::new(hessian)?;
@@ -67,7 +68,8 @@ fn objective(
     ridge: f64,
     point: &[f64],
 ) -> Result<(f64, Vec<f64>)> {
-    let (size, count) = (mean.len(), labels.len() as f64);
+    let size = mean.len();
+    let count = labels.len() as f64;
     let classes = point.len() / (size + 1);
     let (weights, biases) = point.split_at(size * classes);
     // Transposed, so that the long side of each product is its columns.

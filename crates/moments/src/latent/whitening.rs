@@ -65,11 +65,9 @@ impl Whitening {
         seed: u64,
         observer: &Observer,
     ) -> Result<Components> {
-        let (rank, cube, is_positive) = (
-            self.signs.len(),
-            symmetrize(cube.view())?,
-            self.signs.iter().all(|&sign| sign > 0.0),
-        );
+        let rank = self.signs.len();
+        let cube = symmetrize(cube.view())?;
+        let is_positive = self.signs.iter().all(|&sign| sign > 0.0);
         let Reported {
             model: found,
             steps,
@@ -97,7 +95,8 @@ impl Whitening {
         };
         // With `Wᵀa = length·v`, the whitened `M₂` holds `w·length²` of each `v⊗v`, and `M₃` holds
         // `w·length³`.
-        let (v, mut shares) = (found.vectors(), vec![1.0; rank]);
+        let v = found.vectors();
+        let mut shares = vec![1.0; rank];
         if !is_positive {
             let along = samples::mapped(v.clone(), |entry| entry * entry)
                 .t()

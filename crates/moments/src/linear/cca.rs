@@ -304,7 +304,8 @@ impl Cca {
                 .for_each(|row| _ = vector::normalize(row));
             Ok::<_, Error>(rows)
         };
-        let (a, b) = (units(self.x.transform(x)?)?, units(self.y.transform(y)?)?);
+        let a = units(self.x.transform(x)?)?;
+        let b = units(self.y.transform(y)?)?;
         Ok(a.iter_rows()
             .zip(b.iter_rows())
             .map(|(a, b)| vector::dot(a, b))

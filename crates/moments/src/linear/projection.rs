@@ -104,10 +104,8 @@ impl Projection {
     /// The image of a panel that has been checked.
     pub(crate) fn apply(&self, x: MatrixRef<'_>) -> tensor_core::Result<Matrix> {
         // A centred copy of a whole wide panel would be fresh pages from the kernel each time.
-        let (mut images, step) = (
-            Matrix::zeros(x.rows(), self.outputs())?,
-            (CENTERED / self.inputs()).max(32),
-        );
+        let mut images = Matrix::zeros(x.rows(), self.outputs())?;
+        let step = (CENTERED / self.inputs()).max(32);
         for (rows, out) in
             steps(0..x.rows(), step).zip(images.as_mut_slice().chunks_mut(step * self.outputs()))
         {

@@ -27,7 +27,8 @@ const TEMPERATURES: i32 = 17;
 /// let signals = Tensor::from_fn(&[200, 64], |at| {
 ///     ([0.5, 0.8][at[0] % 2] * at[1] as f64 + phases[at[0]]).sin() + 0.5 * random.normal()
 /// })?;
-/// let (train, test) = (signals.view().slice(0, 0..100)?, signals.view().slice(0, 100..200)?);
+/// let train = signals.view().slice(0, 0..100)?;
+/// let test = signals.view().slice(0, 100..200)?;
 /// let model = PatchClassifier::params(PatchFeatures::params()).fit(train, &classes[..100])?;
 /// assert!(model.score(test, &classes[100..])?.error < 0.05);
 /// # Ok::<(), polyad_moments::Error>(())

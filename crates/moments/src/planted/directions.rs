@@ -154,10 +154,8 @@ impl Core {
         let [packed, mut second, totals] =
             samples::sum(x.rows(), shapes, |rows, [packed, second, totals]| {
                 let z = space.whitening.apply(x.row_range(rows.clone()))?;
-                let (r, t) = (
-                    cubic.residuals(&z, Matrix::from_vec(rows.len(), 1, y[rows].to_vec())?)?,
-                    z.view().matmul(basis.view())?,
-                );
+                let r = cubic.residuals(&z, Matrix::from_vec(rows.len(), 1, y[rows].to_vec())?)?;
+                let t = z.view().matmul(basis.view())?;
                 powers::add(packed, &t, &r, 4)?;
                 powers::add(second, &t, &r, 2)?;
                 vector::add_scaled(

@@ -94,19 +94,18 @@ impl AutoEncoder {
     /// As [`fit`](Self::fit).
     pub fn fit_reported(&self, x: MatrixRef<'_>) -> Result<Reported<Energy>> {
         check_positive("the number of units", self.units)?;
-        let (moments, size) = (Moments::of(2, x)?, x.cols());
+        let moments = Moments::of(2, x)?;
+        let size = x.cols();
         let scale = (moments.covariance()?.diagonal().iter().sum::<f64>() / size as f64).sqrt();
         if !scale.is_normal() {
             return Err(Error::Constant { what: "samples" });
         }
         let noise = self.noise.unwrap_or(scale / 2.0);
         check_parameter("the noise", noise, noise > 0.0, "positive")?;
-        let (gaussian, mut random) = (
-            Gaussian::params()
-                .ridge(noise * noise)
-                .fit_moments(&moments)?,
-            Random::new(self.seed),
-        );
+        let gaussian = Gaussian::params()
+            .ridge(noise * noise)
+            .fit_moments(&moments)?;
+        let mut random = Random::new(self.seed);
         // Training is in units of `scale`.
         let mut weights = [
             samples::mapped(random.normal_matrix(self.units, size)?, |w| {
@@ -117,12 +116,11 @@ impl AutoEncoder {
             samples::mapped(gaussian.precision().clone(), |entry| entry * scale * scale),
             Matrix::zeros(1, size)?,
         ];
-        let (mut adam, mut gradient) = (Adam::new(RATE), weights.zeroed());
+        let mut adam = Adam::new(RATE);
+        let mut gradient = weights.zeroed();
         for step in 0..self.max_steps {
-            let (rows, drawn) = (
-                [(); PAIRS].map(|()| random.below(x.rows())),
-                random.normal_matrix::<f64>(PAIRS, size)?,
-            );
+            let rows = [(); PAIRS].map(|()| random.below(x.rows()));
+            let drawn = random.normal_matrix::<f64>(PAIRS, size)?;
             let targets = Matrix::from_fn(2 * PAIRS, size, |i, j| {
                 [1.0, -1.0][i % 2] * drawn[[i / 2, j]]
             })?;
@@ -221,10 +219,8 @@ mod tests {
     fn the_gradient_matches_finite_differences() {
         let mut random = Random::new(0);
         let mut draw = |[rows, cols]: [usize; 2]| random.normal_matrix(rows, cols).unwrap();
-        let (weights, [x, targets]) = (
-            [[4, 3], [1, 4], [1, 4], [3, 3], [1, 3]].map(&mut draw),
-            [[5, 3]; 2].map(&mut draw),
-        );
+        let weights = [[4, 3], [1, 4], [1, 4], [3, 3], [1, 3]].map(&mut draw);
+        let [x, targets] = [[5, 3]; 2].map(&mut draw);
         let loss = |weights: &_, gradient: &mut _| {
             add_gradient(weights, &x, &targets, 0.7, gradient).unwrap()
         };

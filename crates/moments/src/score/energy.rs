@@ -69,7 +69,8 @@ pub(super) fn derivative(power: u32, order: u32, t: f64) -> f64 {
 
 impl Energy {
     pub(super) fn checked(self) -> Result<Self> {
-        let (size, terms) = (self.center.len(), self.powers.len());
+        let size = self.center.len();
+        let terms = self.powers.len();
         let sizes = self.quadratic.shape() == [size; 2]
             && self.directions.shape() == [terms, size]
             && [self.linear.len(), self.offsets.len(), self.weights.len()] == [size, terms, terms];
@@ -145,10 +146,8 @@ impl Energy {
         samples::check_width(x, self.dimension())?;
         let logs = samples::map(x.rows(), 1, |rows| {
             let (u, t) = self.arguments(x.row_range(rows))?;
-            let (bent, terms) = (
-                u.view().matmul(self.quadratic.view())?,
-                self.terms(&t, 0).view().matvec(&self.weights)?,
-            );
+            let bent = u.view().matmul(self.quadratic.view())?;
+            let terms = self.terms(&t, 0).view().matvec(&self.weights)?;
             Ok(Matrix::from_fn(u.rows(), 1, |i, _| {
                 -vector::dot(u.row(i), bent.row(i)) / 2.0
                     - vector::dot(u.row(i), &self.linear)
@@ -210,10 +209,8 @@ impl ScoreFunction for Energy {
 
     fn contracted(&self, order: usize, x: MatrixRef<'_>, v: &[f64]) -> Result<Matrix> {
         check_contraction(self.dimension(), order, x, v.len())?;
-        let (along, steady) = (
-            self.directions.view().matvec(v)?,
-            self.quadratic.view().matvec(v)?,
-        );
+        let along = self.directions.view().matvec(v)?;
+        let steady = self.quadratic.view().matvec(v)?;
         samples::map(x.rows(), x.cols(), |rows| {
             let (u, t) = self.arguments(x.row_range(rows))?;
             let s = self.scores(&u, &t)?;
@@ -239,7 +236,9 @@ impl ScoreFunction for Energy {
     /// placements of `H⊗s`.
     fn dense(&self, order: usize, x: MatrixRef<'_>, weights: MatrixRef<'_>) -> Result<Tensor> {
         check_sum(self.dimension(), order, x, weights)?;
-        let (size, outputs, terms) = (x.cols(), weights.cols(), self.powers.len());
+        let size = x.cols();
+        let outputs = weights.cols();
+        let terms = self.powers.len();
         // What multiplies `H`: 1 at order 2, and `s` at order 3.
         let width = if order == 3 { size } else { 1 };
         let shapes = [
@@ -249,10 +248,8 @@ impl ScoreFunction for Energy {
         ];
         let [packed, seconds, thirds] =
             samples::sum(x.rows(), shapes, |rows, [packed, seconds, thirds]| {
-                let ((u, t), weights) = (
-                    self.arguments(x.row_range(rows.clone()))?,
-                    weights.row_range(rows).to_matrix(),
-                );
+                let (u, t) = self.arguments(x.row_range(rows.clone()))?;
+                let weights = weights.row_range(rows).to_matrix();
                 let s = self.scores(&u, &t)?;
                 powers::add(packed, &s, &weights, order)?;
                 let factors = Matrix::from_fn(s.rows(), outputs * width, |i, j| {

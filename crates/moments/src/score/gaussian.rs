@@ -232,7 +232,8 @@ impl ScoreFunction for Gaussian {
     ) -> Result<Matrix> {
         check_contraction(self.dimension(), order, x, vectors.rows())?;
         samples::check_count("weights", x.rows(), weights.len())?;
-        let (slopes, count) = (self.precision.view().matmul(vectors)?, vectors.cols());
+        let slopes = self.precision.view().matmul(vectors)?;
+        let count = vectors.cols();
         let lengths = Vec::from_iter(
             (0..count).map(|j| vector::dot(&vectors.column(j), &slopes.view().column(j))),
         );
@@ -282,20 +283,20 @@ pub(super) fn mixed_dense(
     weights: MatrixRef<'_>,
 ) -> Result<Tensor> {
     check_sum(components[0].dimension(), order, x, weights)?;
-    let (size, outputs) = (x.cols(), weights.cols());
+    let size = x.cols();
+    let outputs = weights.cols();
     let shapes = [
         powers::packed_shape(size, order, outputs),
         [outputs, components.len() * (size + 1)],
     ];
     let [packed, lower] = samples::sum(x.rows(), shapes, |rows, [packed, lower]| {
-        let (x, weights) = (x.row_range(rows.clone()), weights.row_range(rows));
+        let x = x.row_range(rows.clone());
+        let weights = weights.row_range(rows);
         let posteriors = posteriors(x)?;
         for (c, component) in components.iter().enumerate() {
             let (own, shares) = claimed(&posteriors, c, ROUNDING);
-            let (s, mut weights) = (
-                component.scores(samples::take(x, &own)?.view())?,
-                samples::take(weights, &own)?,
-            );
+            let s = component.scores(samples::take(x, &own)?.view())?;
+            let mut weights = samples::take(weights, &own)?;
             weights.scale_rows(&shares);
             powers::add(packed, &s, &weights, order)?;
             lower

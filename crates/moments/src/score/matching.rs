@@ -44,8 +44,8 @@ pub fn match_scores(
         [[count, count], [count, 1]],
         |rows, [gram, right]| {
             for point in x.row_range(rows).to_matrix().iter_rows() {
-                let (mut gradients, mut laplacians) =
-                    (Matrix::zeros(count, x.cols())?, vec![0.0; count]);
+                let mut gradients = Matrix::zeros(count, x.cols())?;
+                let mut laplacians = vec![0.0; count];
                 statistics(point, &mut gradients, &mut laplacians);
                 gram.view_mut()
                     .add_product(1.0, gradients.view(), gradients.t());
@@ -140,8 +140,10 @@ impl ScoreMatching {
         let moments = Moments::of(2, x)?;
         let gaussian = Gaussian::params().fit_moments(&moments)?;
         let mut energy = self.family(x, &gaussian, &Projection::whitening(&moments)?)?;
-        let (size, terms) = (x.cols(), energy.powers.len());
-        let (mut joint, mut bends) = (Moments::new(2)?, vec![0.0; terms]);
+        let size = x.cols();
+        let terms = energy.powers.len();
+        let mut joint = Moments::new(2)?;
+        let mut bends = vec![0.0; terms];
         for rows in steps(0..x.rows(), 16 * samples::PANEL) {
             self.observer
                 .report("score matching", rows.start, x.rows(), None)?;
@@ -158,20 +160,14 @@ impl ScoreMatching {
         // where `gₕ` is the slope of the regression of `φₕ′` on `u`, and what remains is a system
         // in `a` alone.
         let covariance = joint.covariance()?;
-        let (own, w) = (
-            covariance.view().row_range(size..size + terms),
-            energy.directions.view(),
-        );
-        let (cross, spread) = (
-            own.columns(0..size),
-            w.matmul(gaussian.covariance().view())?,
-        );
+        let own = covariance.view().row_range(size..size + terms);
+        let w = energy.directions.view();
+        let cross = own.columns(0..size);
+        let spread = w.matmul(gaussian.covariance().view())?;
         let slopes = cross.matmul(gaussian.precision().view())?;
-        let (ww, gg, wg) = (
-            spread.view().matmul(w.t())?,
-            slopes.view().matmul(cross.t())?,
-            w.matmul(cross.t())?,
-        );
+        let ww = spread.view().matmul(w.t())?;
+        let gg = slopes.view().matmul(cross.t())?;
+        let wg = w.matmul(cross.t())?;
         let ridge = self.ridge.unwrap_or(self.units as f64 / x.rows() as f64);
         let system = Matrix::from_fn(terms, terms, |h, k| {
             let curvature = ww[[h, k]] * (own[[h, size + k]] - gg[[h, k]] / 2.0)
@@ -213,7 +209,8 @@ impl ScoreMatching {
         gaussian: &Gaussian,
         whitening: &Projection,
     ) -> Result<Energy> {
-        let (size, mut random) = (x.cols(), Random::new(self.seed));
+        let size = x.cols();
+        let mut random = Random::new(self.seed);
         let powers = Vec::from_iter((3..=self.degree).flat_map(|power| vec![power; size]));
         let mut directions = Matrix::zeros(powers.len().saturating_add(self.units), size)?;
         let mut offsets = vec![0.0; directions.rows()];

@@ -82,7 +82,8 @@ pub trait ScoreFunction: Send + Sync {
                         .view(),
                 )
             };
-            let (above, below) = (moved(1.0)?, moved(-1.0)?);
+            let above = moved(1.0)?;
+            let below = moved(-1.0)?;
             let slope = Matrix::from_fn(x.rows(), x.cols(), |i, j| {
                 (above[[i, j]] - below[[i, j]]) / (2.0 * step)
             })?;
@@ -104,7 +105,8 @@ pub trait ScoreFunction: Send + Sync {
                     / x.rows() as f64,
             )
         };
-        let (own, length) = (rate(&s)?, vector::norm(v).max(1e-100));
+        let own = rate(&s)?;
+        let length = vector::norm(v).max(1e-100);
         let mut step = (STEP / own).min(STEP * (1.0 + x.as_tensor()?.norm()) / length);
         let (mut slope, mut bend) = differences(step)?;
         for round in 0..STEP_ROUNDS {

@@ -150,7 +150,8 @@ impl Space {
             Self::of_whitening(whitened.map, None, count as u64, seed, observer)?
         };
         let whitening = &space.whitening;
-        let (z, watch) = (|| inputs.projected(whitening), observer.clone());
+        let z = || inputs.projected(whitening);
+        let watch = observer.clone();
         let score: Arc<dyn ScoreFunction> = match model {
             ScoreModel::Gaussian => return Ok(space),
             ScoreModel::Mixture(components) => {

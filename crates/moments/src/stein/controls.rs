@@ -99,7 +99,8 @@ impl Controls {
 
 /// The value of each quadratic of `stack` at each row of `u`.
 pub(super) fn evaluate(stack: &Matrix, u: &Matrix) -> Result<Matrix> {
-    let (halves, size) = (u.view().matmul(stack.t())?, u.cols());
+    let halves = u.view().matmul(stack.t())?;
+    let size = u.cols();
     Ok(Matrix::from_fn(u.rows(), stack.rows() / size, |i, c| {
         vector::dot(&halves.row(i)[c * size..][..size], u.row(i))
     })?)
@@ -128,7 +129,8 @@ impl Descent {
     }
 
     pub(super) fn step(&mut self, image: &Matrix) {
-        let (block, before) = (image.cols().pow(2), hermite_fit(&self.residual));
+        let block = image.cols().pow(2);
+        let before = hermite_fit(&self.residual);
         let part = |c: usize| c * block..(c + 1) * block;
         let dot =
             |a: &Matrix, b: &Matrix, c| vector::dot(&a.as_slice()[part(c)], &b.as_slice()[part(c)]);
@@ -165,10 +167,8 @@ impl Descent {
 /// The preconditioner: the least-squares quadratics that these moments would give if `z` were
 /// Gaussian.
 fn hermite_fit(moments: &Matrix) -> Matrix {
-    let (mut fit, size) = (
-        samples::mapped(moments.clone(), |moment| moment / 2.0),
-        moments.cols(),
-    );
+    let mut fit = samples::mapped(moments.clone(), |moment| moment / 2.0);
+    let size = moments.cols();
     for block in fit.as_mut_slice().chunks_exact_mut(size * size) {
         let half_mean = block[0];
         (1..size).for_each(|i| block[i * (size + 1)] -= half_mean);

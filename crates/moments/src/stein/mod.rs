@@ -86,7 +86,8 @@ impl SteinMoment {
     /// The deviation of the noise in `moment(v, …, v)` of an `output`, for a unit vector `v` in
     /// whitened coordinates.
     pub(crate) fn deviation(&self, output: usize) -> f64 {
-        let (order, size) = (self.moment.order() - 1, self.moment.shape()[1]);
+        let order = self.moment.order() - 1;
+        let size = self.moment.shape()[1];
         self.noise[output]
             * (0..order)
                 .map(|k| (k + 1) as f64 / (size + k) as f64)

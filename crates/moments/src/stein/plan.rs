@@ -32,7 +32,8 @@ const DESCENT_STEPS: usize = 3;
 ///         )
 ///     })
 /// };
-/// let (params, entry) = (SteinMoment::params(3), [0, 0, 0, 0]);
+/// let params = SteinMoment::params(3);
+/// let entry = [0, 0, 0, 0];
 /// assert!(
 ///     (passes::run(params.plan()?, batches)?.moment[entry]
 ///         - params.fit(&score, x.view(), &y)?.moment[entry])

@@ -169,10 +169,8 @@ impl SteinSums {
         x: MatrixRef<'_>,
         rows: Range<usize>,
     ) -> Result<Matrix> {
-        let (x, is_smoothed) = (
-            x.row_range(rows.clone()),
-            score.draw_noise(&mut Random::new(0)).is_some(),
-        );
+        let x = x.row_range(rows.clone());
+        let is_smoothed = score.draw_noise(&mut Random::new(0)).is_some();
         samples::map(x.rows(), score.dimension(), |panel| {
             let part = x.row_range(panel.clone());
             let mut z = self
@@ -213,9 +211,9 @@ impl SteinSums {
     }
 
     fn terms(&self, score: &dyn ScoreFunction, z: &Matrix, y: Matrix) -> Result<Vec<f64>> {
-        let (outputs, panel) = (y.cols(), |rows: Range<usize>| {
-            [z, &y].map(|all| all.view().row_range(rows.clone()).to_matrix())
-        });
+        let outputs = y.cols();
+        let panel =
+            |rows: Range<usize>| [z, &y].map(|all| all.view().row_range(rows.clone()).to_matrix());
         match &self.pass {
             Pass::Quadratic(controls, direction) => {
                 let [packed] = samples::sum(
@@ -303,7 +301,8 @@ fn squared_norms(
     z: MatrixRef<'_>,
     unit: f64,
 ) -> Result<Vec<f64>> {
-    let (mut random, mut norms) = (Random::new(0), vec![0.0; z.rows()]);
+    let mut random = Random::new(0);
+    let mut norms = vec![0.0; z.rows()];
     let probes = [1, 2 * PROBES, PROBES][order - 1];
     for _ in 0..probes {
         let [v, w] = [(); 2]

@@ -182,7 +182,8 @@ impl CrossMoments {
     }
 
     fn absorb(&mut self, mut other: Self) -> Result<()> {
-        let (count, mut center) = (self.count.saturating_add(other.count), other.mean()?);
+        let count = self.count.saturating_add(other.count);
+        let mut center = other.mean()?;
         if self.count > 0 {
             samples::check_columns("samples", self.center.len(), center.len())?;
             let share = self.count as f64 / count as f64;

@@ -18,7 +18,8 @@ use crate::{Error, Projection, Result};
 /// ```
 /// use polyad_moments::{Moments, tensor_core::MatrixRef};
 ///
-/// let (mut first, mut second) = (Moments::new(3)?, Moments::new(3)?);
+/// let mut first = Moments::new(3)?;
+/// let mut second = Moments::new(3)?;
 /// first.update(MatrixRef::new(2, 1, &[0.0, 0.0])?)?;
 /// second.update(MatrixRef::new(1, 1, &[3.0])?)?;
 /// first.merge(&second)?;

@@ -103,7 +103,8 @@ pub(crate) fn unpack(packed: &Matrix, size: usize, order: usize) -> Result<Tenso
 /// Adds `scale · (M[i,j]·v[k] + M[i,k]·v[j] + M[j,k]·v[i])` to a cube.
 pub(crate) fn add_placements(cube: &mut [f64], scale: f64, m: &Matrix, v: &[f64]) {
     for (position, fibre) in cube.chunks_exact_mut(v.len()).enumerate() {
-        let (i, j) = (position / v.len(), position % v.len());
+        let i = position / v.len();
+        let j = position % v.len();
         vector::add_scaled(fibre, scale * m[[i, j]], v);
         vector::add_scaled(fibre, scale * v[j], m.row(i));
         vector::add_scaled(fibre, scale * v[i], m.row(j));

@@ -51,10 +51,8 @@ proptest! {
                 .map(|c| weights[c] * index.iter().map(|&i| vectors[[c, i]]).product::<f64>())
                 .sum::<f64>()
         };
-        let (second, third) = (
-            Tensor::from_fn(&[rank + spare; 2], moment)?.into_matrix(),
-            Tensor::from_fn(&[rank + spare; 3], moment)?,
-        );
+        let second = Tensor::from_fn(&[rank + spare; 2], moment)?.into_matrix();
+let third = Tensor::from_fn(&[rank + spare; 3], moment)?;
         let found = Components::from_moments(second.view(), third.view(), rank)?;
         let (matches, worst) = nearest(&vectors, &found.vectors);
         prop_assert!(
@@ -76,10 +74,8 @@ proptest! {
         seed: u64,
     ) {
         let mut random = Random::new(seed);
-        let (means, variances) = (
-            Matrix::from_fn(count, count + spare, |_, _| offset + 3.0 * random.normal())?,
-            Vec::from_iter((0..count).map(|_| 0.5 + random.uniform())),
-        );
+        let means = Matrix::from_fn(count, count + spare, |_, _| offset + 3.0 * random.normal())?;
+let variances = Vec::from_iter((0..count).map(|_| 0.5 + random.uniform()));
         let model = SphericalMixture::params(count)
             .max_steps(0)
             .fit(sigma_points(&means, &variances).view())?
@@ -97,11 +93,10 @@ proptest! {
     /// Each view has noise along one direction of its own, in every combination of signs.
     #[test]
     fn exact_moments_give_three_views(count in 2..5usize, seed: u64) {
-        let (mut random, widths) = (Random::new(seed), [3, 5, 4]);
-        let (means, noise): (Matrix, Matrix) = (
-            random.normal_matrix(count, 12)?,
-            random.normal_matrix(count, 12)?,
-        );
+        let mut random = Random::new(seed);
+let widths = [3, 5, 4];
+        let means: Matrix = random.normal_matrix(count, 12)?;
+let noise: Matrix = random.normal_matrix(count, 12)?;
         let rows = Vec::from_iter((0..count).flat_map(|c| (0..8 * (c + 1)).map(move |n| (c, n))));
         let x = Matrix::from_fn(rows.len(), 12, |i, j| {
             means[[rows[i].0, j]]
@@ -139,14 +134,12 @@ fn the_density_is_the_sum_of_its_gaussians() {
     let x = model.sample(5, 0).unwrap();
     for (point, log) in x.iter_rows().zip(model.log_density(x.view()).unwrap()) {
         let term = |c: usize| {
-            let (variance, square) = (
-                model.variances()[[c, 0]],
-                point
-                    .iter()
-                    .zip(model.means().row(c))
-                    .map(|(a, b)| (a - b).powi(2))
-                    .sum::<f64>(),
-            );
+            let variance = model.variances()[[c, 0]];
+            let square = point
+                .iter()
+                .zip(model.means().row(c))
+                .map(|(a, b)| (a - b).powi(2))
+                .sum::<f64>();
             model.weights()[c] * (-square / variance / 2.0).exp()
                 / (std::f64::consts::TAU * variance).powi(3)
         };

@@ -121,10 +121,8 @@ fn errors_fall_as_samples_grow() {
         }
     })
     .unwrap();
-    let (x, square) = (
-        codes.view().matmul(atoms.view()).unwrap(),
-        atoms.view().row_range(0..6).to_matrix(),
-    );
+    let x = codes.view().matmul(atoms.view()).unwrap();
+    let square = atoms.view().row_range(0..6).to_matrix();
     let error = |count, steps| {
         direction_error(
             &atoms,

@@ -61,10 +61,8 @@ proptest! {
         kind in 0..3usize,
         seed: u64,
     ) {
-        let (topics, alpha) = (
-            random_topics(count, size, &mut Random::new(seed)),
-            [0.0, 0.3, 4.0][kind],
-        );
+        let topics = random_topics(count, size, &mut Random::new(seed));
+let alpha = [0.0, 0.3, 4.0][kind];
         let weights =
             Vec::from_iter((1..=count).map(|c| 2.0 * c as f64 / (count * (count + 1)) as f64));
         let triples = |size: usize| {
@@ -198,10 +196,8 @@ fn errors_fall_as_documents_grow_and_batches_change_nothing() {
     let random = &mut Random::new(0);
     let topics = random_topics(3, 40, random);
     for alpha in [0.0, 0.5] {
-        let (counts, params) = (
-            corpus(&topics, &[0.5, 0.3, 0.2], alpha, 20_000, random),
-            Topics::params(3).concentration(alpha),
-        );
+        let counts = corpus(&topics, &[0.5, 0.3, 0.2], alpha, 20_000, random);
+        let params = Topics::params(3).concentration(alpha);
         let few = counts.filter(|index| index < 500);
         let error = |counts, steps| {
             nearest(
@@ -222,14 +218,12 @@ fn errors_fall_as_documents_grow_and_batches_change_nothing() {
             "{:?}",
             [error(&counts, 0), error(&few, 0), error(&few, 10)]
         );
-        let (model, split) = (
-            params.fit(&few).unwrap().model,
-            distributed(
-                params.plan().unwrap(),
-                &[&few.filter(|i| i % 3 == 0), &few.filter(|i| i % 3 > 0)],
-            )
-            .model,
-        );
+        let model = params.fit(&few).unwrap().model;
+        let split = distributed(
+            params.plan().unwrap(),
+            &[&few.filter(|i| i % 3 == 0), &few.filter(|i| i % 3 > 0)],
+        )
+        .model;
         assert!(nearest(&model.topics().to_matrix(), &split.topics().to_matrix()).1 < 1e-6);
         let score = through_json(&model)
             .score(&counts.filter(|index| index >= 19_000))

@@ -15,10 +15,8 @@ fn outputs(
     seed: u64,
     observer: &Observer,
 ) -> Vec<Result<Vec<f64>>> {
-    let (classes, watch) = (
-        Vec::from_iter(y.iter().map(|&y| u32::from(y > 0.0))),
-        || observer.clone(),
-    );
+    let classes = Vec::from_iter(y.iter().map(|&y| u32::from(y > 0.0)));
+    let watch = || observer.clone();
     let bits = Vec::from_iter(classes.iter().map(|&class| f64::from(class)));
     let stein = |score: &dyn ScoreFunction| {
         SteinMoment::params(3)
@@ -218,7 +216,8 @@ fn the_same_seed_gives_the_same_bits_and_every_fit_can_be_cancelled() {
 
 #[test]
 fn numbers_that_are_not_finite_and_wrong_counts_are_refused() {
-    let (mut x, mut y) = (normal(50, 3, 0), normal(50, 1, 1).into_vec());
+    let mut x = normal(50, 3, 0);
+    let mut y = normal(50, 1, 1).into_vec();
     let accepted = |x: &Matrix, y: &[f64]| {
         outputs(x.view(), y, 2, 0, &Observer::default())
             .iter()
@@ -231,10 +230,8 @@ fn numbers_that_are_not_finite_and_wrong_counts_are_refused() {
     assert!(Network::params(1).fit(x.view(), &y).is_err());
     (x[[7, 1]], y[3]) = (f64::INFINITY, 0.0);
     assert_eq!(accepted(&x, &y), 0);
-    let (point, nan) = (
-        MatrixRef::from_row(&[1.0]),
-        MatrixRef::from_row(&[f64::NAN]),
-    );
+    let point = MatrixRef::from_row(&[1.0]);
+    let nan = MatrixRef::from_row(&[f64::NAN]);
     for score in [
         &Gaussian::standard(1).unwrap() as &dyn ScoreFunction,
         &Line(|x| x),
@@ -255,8 +252,10 @@ fn numbers_that_are_not_finite_and_wrong_counts_are_refused() {
 
 #[test]
 fn each_refusal_says_what_is_wrong() {
-    let ((x, y), wide) = (sample(), normal(5, 8, 0));
-    let (singular, two) = (padded(&x), labels(&x, |x| u32::from(x[0] > 0.0)));
+    let (x, y) = sample();
+    let wide = normal(5, 8, 0);
+    let singular = padded(&x);
+    let two = labels(&x, |x| u32::from(x[0] > 0.0));
     assert_fails(
         Gaussian::params().ridge(1e-30).fit(singular.view()),
         "singular",
@@ -344,10 +343,8 @@ fn a_vanishing_moment_is_reported_and_other_starts_take_over() -> Result<()> {
 #[test]
 fn huge_classes_and_misfit_unlabelled_samples_are_refused() {
     let (x, y) = sample();
-    let (x, classes) = (
-        x.view(),
-        Vec::from_iter(y.iter().map(|&y| u32::MAX * u32::from(y > 0.0))),
-    );
+    let x = x.view();
+    let classes = Vec::from_iter(y.iter().map(|&y| u32::MAX * u32::from(y > 0.0)));
     assert!(
         SteinFeatures::params(2).fit(x, &classes).is_err()
             && LinearClassifier::params().fit(x, &classes).is_err()

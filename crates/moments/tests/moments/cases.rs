@@ -71,7 +71,8 @@ pub(crate) fn mean(x: &Matrix) -> Vec<f64> {
 
 /// The mean of `(a − ā) ⊗ (b − b̄)`.
 pub(crate) fn covariance(a: &Matrix, b: &Matrix) -> Matrix {
-    let (left, right) = (mean(a), mean(b));
+    let left = mean(a);
+    let right = mean(b);
     matrix(a.cols(), b.cols(), |j, k| {
         (0..a.rows())
             .map(|i| (a[[i, j]] - left[j]) * (b[[i, k]] - right[k]))

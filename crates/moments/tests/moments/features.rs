@@ -5,12 +5,11 @@ use crate::cases::*;
 #[test]
 fn features_follow_the_planted_input() -> Result<()> {
     let z = normal(6000, 4, 0);
-    let (x, planted) = (padded(&distorted(&z)), z.view().columns(2..3).to_matrix());
-    let (classes, even, odd) = (
-        labels(&z, |z| u32::from(z[2].abs() > 0.7)),
-        labels(&z, |z| z[2].cos()),
-        labels(&z, |z| z[2].sin()),
-    );
+    let x = padded(&distorted(&z));
+    let planted = z.view().columns(2..3).to_matrix();
+    let classes = labels(&z, |z| u32::from(z[2].abs() > 0.7));
+    let even = labels(&z, |z| z[2].cos());
+    let odd = labels(&z, |z| z[2].sin());
     let correlation = |params: SteinFeaturesParams, y: Labels<'_>| {
         let found = params.fit(x.view(), y)?;
         let t = product(x.view(), found.weights()?.view());
@@ -116,25 +115,23 @@ fn both_heads_reach_their_optimum_at_any_scale() -> Result<()> {
 
 #[test]
 fn a_few_labels_and_unlabelled_samples_beat_a_linear_classifier() -> Result<()> {
-    let (z, more) = (normal(2400, 4, 0), padded(&distorted(&normal(2000, 4, 1))));
+    let z = normal(2400, 4, 0);
+    let more = padded(&distorted(&normal(2000, 4, 1)));
     // Class 1 has no samples.
-    let (x, classes) = (
-        padded(&distorted(&z)),
-        labels(&z, |z| 2 * u32::from(z[0] * z[1] > 0.0)),
-    );
-    let (train, test) = (x.view().row_range(0..400), x.view().row_range(400..2400));
+    let x = padded(&distorted(&z));
+    let classes = labels(&z, |z| 2 * u32::from(z[0] * z[1] > 0.0));
+    let train = x.view().row_range(0..400);
+    let test = x.view().row_range(400..2400);
     for (head, posteriors) in [(Head::Ridge, 0), (Head::Softmax, 3)] {
         let model = SteinClassifier::params(SteinFeatures::params(2))
             .head(head)
             .posteriors(posteriors)
             .fit_with_unlabeled(train, &classes[..400], more.view())?;
-        let (score, linear) = (
-            model.score(test, &classes[400..])?,
-            LinearClassifier::params()
-                .head(head)
-                .fit(train, &classes[..400])?
-                .score(test, &classes[400..])?,
-        );
+        let score = model.score(test, &classes[400..])?;
+        let linear = LinearClassifier::params()
+            .head(head)
+            .fit(train, &classes[..400])?
+            .score(test, &classes[400..])?;
         assert!(
             score.error < 0.15 && linear.error > 0.35,
             "{score:?} against {linear:?}"

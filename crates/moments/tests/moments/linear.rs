@@ -17,7 +17,8 @@ proptest! {
     ) {
         let x = affine(&skewed(rows, cols, seed), 1.0, 100.0);
         let pca = Pca::params().whiten(whiten).fit(x.view())?;
-        let (u, variances) = (pca.components(), pca.variances());
+        let u = pca.components();
+let variances = pca.variances();
         let unbiased = |x: &Matrix| affine(&covariance(x, x), rows as f64 / (rows - 1) as f64, 0.0);
         let ones = vec![1.0; cols.min(rows - 1)];
         assert_close(
@@ -57,12 +58,11 @@ proptest! {
         seed: u64,
     ) {
         let both = skewed(200, left + right, seed);
-        let (x, y) = (
-            distorted(&both.view().columns(0..left).to_matrix()),
-            padded(&both.view().columns(left..left + right).to_matrix()),
-        );
+        let x = distorted(&both.view().columns(0..left).to_matrix());
+let y = padded(&both.view().columns(left..left + right).to_matrix());
         let cca = Cca::params().fit(x.view(), y.view())?;
-        let (a, b) = (cca.x().transform(x.view())?, cca.y().transform(y.view())?);
+        let a = cca.x().transform(x.view())?;
+let b = cca.y().transform(y.view())?;
         for variates in [&a, &b] {
             assert_close(
                 covariance(variates, variates).as_slice(),
@@ -81,7 +81,8 @@ proptest! {
 
 #[test]
 fn cca_finds_planted_correlations_and_a_ridge_shrinks_them() -> Result<()> {
-    let (x, noise) = (normal(20_000, 3, 0), normal(20_000, 3, 1));
+    let x = normal(20_000, 3, 0);
+    let noise = normal(20_000, 3, 1);
     let y = matrix(20_000, 3, |i, j| {
         [0.8, 0.0, 0.6][j] * x[[i, j]] + [0.6, 1.0, 0.8][j] * noise[[i, j]]
     });
@@ -122,7 +123,8 @@ fn whitening_ignores_scales_and_redundant_columns() -> Result<()> {
 #[test]
 fn extreme_scales_rescale_the_answer() -> Result<()> {
     for (rows, scale) in [(4, 1e100), (4, 1e-100), (50, 1e100), (50, 1e-100)] {
-        let (x, y) = (skewed(rows, 6, 0), skewed(rows, 2, 1));
+        let x = skewed(rows, 6, 0);
+        let y = skewed(rows, 2, 1);
         let scaled = affine(&x, scale, 0.0);
         let fit = |x: &Matrix| {
             Pca::params()

@@ -26,16 +26,15 @@ fn directions() -> Matrix {
 
 fn check_network(activation: Activation, length: f64) -> Result<()> {
     for (seed, bias) in [(0, true), (1, false)] {
-        let (z, mut random) = (normal(12_000, 5, seed), Random::new(9));
+        let z = normal(12_000, 5, seed);
+        let mut random = Random::new(9);
         let unit = |t: f64| match activation {
             Activation::Tanh => t.tanh(),
             Activation::Sigmoid => 1.0 / (1.0 + (-t).exp()),
             _ => t.max(0.0),
         };
-        let (w, b) = (
-            affine(&directions(), length, 0.0),
-            if bias { [0.7, -0.6] } else { [0.0; 2] },
-        );
+        let w = affine(&directions(), length, 0.0);
+        let b = if bias { [0.7, -0.6] } else { [0.0; 2] };
         let y = labels(&z, |z| {
             3.0 + 1.3 * unit(vector::dot(w.row(0), z) + b[0])
                 - 0.8 * unit(vector::dot(w.row(1), z) + b[1])
@@ -109,7 +108,8 @@ fn relu_networks_are_recovered() -> Result<()> {
 
 #[test]
 fn units_without_bias_are_recovered_from_shifted_inputs() -> Result<()> {
-    let (x, w) = (affine(&normal(12_000, 5, 0), 1.0, 0.5), directions());
+    let x = affine(&normal(12_000, 5, 0), 1.0, 0.5);
+    let w = directions();
     for activation in [Activation::Tanh, Activation::Relu] {
         let y = Network::new(activation, w.clone(), vec![0.0; 2], vec![1.0, -0.7], 0.0)?
             .predict(x.view())?;
@@ -127,11 +127,9 @@ fn units_without_bias_are_recovered_from_shifted_inputs() -> Result<()> {
 
 #[test]
 fn a_learnt_score_removes_the_bias_of_the_gaussian_one() -> Result<()> {
-    let (x, more, w) = (
-        mixture().sample(20_000, 0)?,
-        mixture().sample(10_000, 1)?,
-        Matrix::from_vec(1, 2, vec![1.0, 0.0])?,
-    );
+    let x = mixture().sample(20_000, 0)?;
+    let more = mixture().sample(10_000, 1)?;
+    let w = Matrix::from_vec(1, 2, vec![1.0, 0.0])?;
     let y = labels(&x, |x| (x[0] + 1.0).tanh());
     let error = |score| {
         Ok::<_, Error>(
@@ -164,11 +162,10 @@ fn a_learnt_score_removes_the_bias_of_the_gaussian_one() -> Result<()> {
 #[test]
 fn a_subspace_holds_the_first_layer() -> Result<()> {
     let z = normal(10_000, 5, 0);
-    let (t, x) = (product(z.view(), directions().t()), padded(&distorted(&z)));
-    let (y, classes) = (
-        labels(&t, |t| (t[0].tanh() * t[1].tanh() + t[0]).tanh()),
-        labels(&t, |t| u32::from(t[0] * t[1] > 0.0)),
-    );
+    let t = product(z.view(), directions().t());
+    let x = padded(&distorted(&z));
+    let y = labels(&t, |t| (t[0].tanh() * t[1].tanh() + t[0]).tanh());
+    let classes = labels(&t, |t| u32::from(t[0] * t[1] > 0.0));
     for y in [Labels::from(&y), Labels::from(&classes)] {
         let found = Subspace::params(3).fit(x.view(), y)?;
         let kept = covariance(&t, &found.transform(x.view())?);
@@ -188,12 +185,10 @@ fn a_subspace_holds_the_first_layer() -> Result<()> {
 #[test]
 fn mixtures_of_glms_are_recovered() -> Result<()> {
     for (link, length, slack) in [(Link::Linear, 1.0, 0.02), (Link::Logistic, 5.0, 0.15)] {
-        let (z, w, b, mut random) = (
-            normal(20_000, 5, 0),
-            affine(&directions(), length, 0.0),
-            [0.4, -0.3],
-            Random::new(1),
-        );
+        let z = normal(20_000, 5, 0);
+        let w = affine(&directions(), length, 0.0);
+        let b = [0.4, -0.3];
+        let mut random = Random::new(1);
         let y = labels(&z, |z| {
             let c = usize::from(random.uniform() > 0.6);
             let t = vector::dot(w.row(c), z) + b[c];
@@ -204,18 +199,16 @@ fn mixtures_of_glms_are_recovered() -> Result<()> {
             }
         });
         let params = GlmMixture::params(2).link(link);
-        let (start, fit) = (
-            cosine(
-                params
-                    .clone()
-                    .max_steps(0)
-                    .fit(z.view(), &y)?
-                    .model
-                    .coefficients(),
-                &w,
-            ),
-            params.fit(z.view(), &y)?,
+        let start = cosine(
+            params
+                .clone()
+                .max_steps(0)
+                .fit(z.view(), &y)?
+                .model
+                .coefficients(),
+            &w,
         );
+        let fit = params.fit(z.view(), &y)?;
         assert!(start > 0.97, "{start}");
         assert_close(fit.model.weights(), &[0.6, 0.4], 0.02);
         assert_close(fit.model.coefficients().as_slice(), w.as_slice(), slack);

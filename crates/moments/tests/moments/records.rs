@@ -51,11 +51,11 @@ fn check<M: Serialize + DeserializeOwned + PartialEq + std::fmt::Debug, T>(
 #[test]
 fn models_round_trip_and_damage_is_caught() -> Result<()> {
     let all = normal(2000, 2, 0);
-    let (y, classes) = (
-        labels(&all, |x| (2.0 * x[0]).tanh()),
-        labels(&all, |x| u32::from(x[0] * x[1] > 0.0)),
-    );
-    let (x, few, other) = (all.view(), all.view().row_range(0..9), skewed(2000, 2, 1));
+    let y = labels(&all, |x| (2.0 * x[0]).tanh());
+    let classes = labels(&all, |x| u32::from(x[0] * x[1] > 0.0));
+    let x = all.view();
+    let few = all.view().row_range(0..9);
+    let other = skewed(2000, 2, 1);
     check(Moments::of(3, x)?, |mut sums| {
         sums.update(few).and_then(|()| sums.central(3))
     });
@@ -120,8 +120,10 @@ fn models_round_trip_and_damage_is_caught() -> Result<()> {
 
 #[test]
 fn the_sums_of_every_pass_round_trip_and_damage_is_caught() -> Result<()> {
-    let (x, score) = (normal(40, 2, 0), Gaussian::standard(2)?);
-    let (y, mut plan) = (labels(&x, |x| x[0].sin()), SteinMoment::params(3).plan()?);
+    let x = normal(40, 2, 0);
+    let score = Gaussian::standard(2)?;
+    let y = labels(&x, |x| x[0].sin());
+    let mut plan = SteinMoment::params(3).plan()?;
     loop {
         let mut sums = plan.start();
         sums.update(&score, x.view(), &y)?;

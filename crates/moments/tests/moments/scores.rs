@@ -10,12 +10,13 @@ fn check(
     log_density: impl Fn(MatrixRef<'_>) -> Result<Vec<f64>>,
     tolerance: f64,
 ) -> Result<()> {
-    let (x, vectors, weights, h) = (normal(600, 2, 5), normal(2, 4, 6), normal(600, 2, 7), 5e-4);
+    let x = normal(600, 2, 5);
+    let vectors = normal(2, 4, 6);
+    let weights = normal(600, 2, 7);
+    let h = 5e-4;
     for order in 1..=3 {
-        let (dense, applied) = (
-            score.dense(order, x.view(), weights.view())?.into_matrix(),
-            score.applied(order, x.view(), &weights.view().column(1), vectors.view())?,
-        );
+        let dense = score.dense(order, x.view(), weights.view())?.into_matrix();
+        let applied = score.applied(order, x.view(), &weights.view().column(1), vectors.view())?;
         for column in 0..4 {
             let v = vectors.view().column(column);
             let images = score.contracted(order, x.view(), &v)?;
@@ -55,11 +56,13 @@ fn check(
 
 #[test]
 fn every_model_matches_finite_differences_of_its_density() -> Result<()> {
-    let (one, two) = (gaussian([0.3, -0.2], [1.5, 0.4, 0.7]), mixture());
+    let one = gaussian([0.3, -0.2], [1.5, 0.4, 0.7]);
+    let two = mixture();
     check(&one, |x| one.log_density(x), 1e-11)?;
     check(&two, |x| two.log_density(x), 1e-11)?;
     check(&OnlyFirst(mixture()), |x| two.log_density(x), 1e-5)?;
-    let (x, matching) = (two.sample(2000, 0)?, ScoreMatching::params);
+    let x = two.sample(2000, 0)?;
+    let matching = ScoreMatching::params;
     for energy in [
         matching().degree(4).units(6).fit(x.view())?,
         matching().units(0).fit(x.view())?,
@@ -73,10 +76,8 @@ fn every_model_matches_finite_differences_of_its_density() -> Result<()> {
 #[test]
 fn densities_are_normalised_and_one_component_is_a_gaussian() -> Result<()> {
     let one = gaussian([1.0, 0.0], [2.0, 1.0, 2.0]);
-    let (alone, x) = (
-        GaussianMixture::new(vec![1.0], vec![one.clone()])?,
-        MatrixRef::from_row(&[2.0, 1.0]),
-    );
+    let alone = GaussianMixture::new(vec![1.0], vec![one.clone()])?;
+    let x = MatrixRef::from_row(&[2.0, 1.0]);
     for logs in [one.log_density(x)?, alone.log_density(x)?] {
         assert_close(&logs, &[-1.0 / 3.0 - (TAU * 3f64.sqrt()).ln()], 1e-14);
     }
@@ -189,10 +190,8 @@ fn score_matching_recovers_a_double_well() -> Result<()> {
 /// The root of the mean squared error of `S₁`, as a share of that of the truth.
 fn score_error(found: &dyn ScoreFunction, truth: &GaussianMixture, scale: f64) -> Result<f64> {
     let x = truth.sample(1000, 9)?;
-    let (mut errors, expected) = (
-        affine(&found.first(affine(&x, scale, 0.0).view())?, scale, 0.0),
-        truth.first(x.view())?,
-    );
+    let mut errors = affine(&found.first(affine(&x, scale, 0.0).view())?, scale, 0.0);
+    let expected = truth.first(x.view())?;
     errors.add_scaled(-1.0, &expected);
     Ok(vector::norm(errors.as_slice()) / vector::norm(expected.as_slice()))
 }

@@ -27,13 +27,12 @@ fn integral(
 
 #[test]
 fn the_identity_holds_by_quadrature() -> Result<()> {
-    let (x, u) = (
-        matrix(121 * 121, 2, |i, j| {
-            [i / 121, i % 121][j] as f64 * 0.15 - 9.0
-        }),
-        [0.8, -0.5],
-    );
-    let (one, two) = (gaussian([0.3, -0.2], [1.2, 0.4, 0.7]), mixture());
+    let x = matrix(121 * 121, 2, |i, j| {
+        [i / 121, i % 121][j] as f64 * 0.15 - 9.0
+    });
+    let u = [0.8, -0.5];
+    let one = gaussian([0.3, -0.2], [1.2, 0.4, 0.7]);
+    let two = mixture();
     let energy = AutoEncoder::params()
         .units(4)
         .max_steps(30)
@@ -83,7 +82,8 @@ fn known_integrals_hold() -> Result<()> {
         &[-0.607682],
         2e-6,
     );
-    let (score, logs) = (Gaussian::standard(1)?, labels(&x, |x| -x[0] * x[0] / 2.0));
+    let score = Gaussian::standard(1)?;
+    let logs = labels(&x, |x| -x[0] * x[0] / 2.0);
     for (activation, w, b, expected) in [
         (Activation::Tanh, 1.0, 0.0, [0.6057, 0.0, -0.3636]),
         (Activation::Sigmoid, 1.0, 0.0, [0.2066, 0.0, -0.0624]),
@@ -148,7 +148,8 @@ proptest! {
         controls: bool,
         seed: u64,
     ) {
-        let (z, offset) = (mixture().sample(rows, seed)?, if far { 1e6 } else { 0.0 });
+        let z = mixture().sample(rows, seed)?;
+let offset = if far { 1e6 } else { 0.0 };
         let score = GaussianMixture::new(
             vec![0.6, 0.4],
             vec![
@@ -156,15 +157,11 @@ proptest! {
                 gaussian([offset + 2.0, offset], [1.0, 0.0, 2.0]),
             ],
         )?;
-        let (x, y, params) = (
-            affine(&z, 1.0, offset),
-            labels(&z, bent),
-            SteinMoment::params(order).control_variates(controls),
-        );
-        let (whole, tolerance) = (
-            params.fit(&score, x.view(), &y)?,
-            if far { 1e-7 } else { 1e-10 },
-        );
+        let x = affine(&z, 1.0, offset);
+let y = labels(&z, bent);
+let params = SteinMoment::params(order).control_variates(controls);
+        let whole = params.fit(&score, x.view(), &y)?;
+let tolerance = if far { 1e-7 } else { 1e-10 };
         let batches = || {
             [0..rows / 3, rows / 3..rows].map(|range| {
                 (
@@ -202,7 +199,8 @@ proptest! {
 
 #[test]
 fn control_variates_cut_the_error_and_the_noise_reports_it() -> Result<()> {
-    let (x, score) = (normal(10_000, 8, 0), Gaussian::standard(8)?);
+    let x = normal(10_000, 8, 0);
+    let score = Gaussian::standard(8)?;
     let y = labels(&x, |x| 2.0 + x[0].tanh() + x[1] * x[2]);
     let error = |controls| {
         let mut found = SteinMoment::params(3)
@@ -224,11 +222,9 @@ fn control_variates_cut_the_error_and_the_noise_reports_it() -> Result<()> {
 
 #[test]
 fn the_moment_ignores_a_linear_term_and_turns_with_the_inputs() -> Result<()> {
-    let (x, score, turn) = (
-        normal(3000, 3, 0),
-        Gaussian::standard(3)?,
-        Random::new(1).orthonormal::<f64>(3, 3)?,
-    );
+    let x = normal(3000, 3, 0);
+    let score = Gaussian::standard(3)?;
+    let turn = Random::new(1).orthonormal::<f64>(3, 3)?;
     let fit = |x: &Matrix, y: &Vec<f64>| SteinMoment::params(3).fit(&score, x.view(), y);
     let bowl = |x: &[f64]| bent(x) + 5.0 * x[0] * x[2];
     let y = labels(&x, bowl);
@@ -256,7 +252,8 @@ fn the_moment_ignores_a_linear_term_and_turns_with_the_inputs() -> Result<()> {
 
 #[test]
 fn classes_and_vectors_are_a_moment_for_each_output() -> Result<()> {
-    let (x, score) = (mixture().sample(1000, 0)?, mixture());
+    let x = mixture().sample(1000, 0)?;
+    let score = mixture();
     let classes = labels(&x, |x| u32::from(x[0] > 0.0) + 2 * u32::from(x[1] > 0.0));
     let rows = matrix(1000, 4, |i, c| f64::from(classes[i] as usize == c));
     for params in [1, 2, 3].map(SteinMoment::params) {
@@ -288,7 +285,8 @@ fn extreme_scales_rescale_the_moment_and_its_noise() -> Result<()> {
     let x = skewed(500, 2, 0);
     for order in 1..=3 {
         let fit = |scale: f64, unit: f64| {
-            let (y, x) = (labels(&x, |x| unit * bent(x)), affine(&x, scale, 0.0));
+            let y = labels(&x, |x| unit * bent(x));
+            let x = affine(&x, scale, 0.0);
             let found =
                 SteinMoment::params(order).fit(&Gaussian::params().fit(x.view())?, x.view(), &y)?;
             Ok::<_, Error>(Vec::from_iter(
@@ -310,14 +308,12 @@ fn extreme_scales_rescale_the_moment_and_its_noise() -> Result<()> {
 #[test]
 fn a_smoothed_score_sees_fresh_noise_in_every_shard() -> Result<()> {
     let x = normal(4000, 2, 0);
-    let (score, y) = (
-        AutoEncoder::params()
-            .noise(2.0)
-            .max_steps(0)
-            .units(1)
-            .fit(x.view())?,
-        labels(&x, |x| x[0] * x[0]),
-    );
+    let score = AutoEncoder::params()
+        .noise(2.0)
+        .max_steps(0)
+        .units(1)
+        .fit(x.view())?;
+    let y = labels(&x, |x| x[0] * x[0]);
     // With x̃ = x + 2ε, E[x² | x̃] = x̃²/25 + const.
     let params = SteinMoment::params(2);
     for found in [

@@ -31,20 +31,17 @@ proptest! {
         far: bool,
         seed: u64,
     ) {
-        let (x, y) = (
-            affine(&skewed(rows, cols, seed), 1.0, if far { 1e6 } else { 0.0 }),
-            normal(rows, 2, !seed),
-        );
+        let x = affine(&skewed(rows, cols, seed), 1.0, if far { 1e6 } else { 0.0 });
+let y = normal(rows, 2, !seed);
         // The mean of entries near 1e6 is known to 1e-10.
-        let (cut, tolerance) = (
-            1 + seed as usize % (rows - 1),
-            if far { 1e-8 } else { 1e-12 },
-        );
+        let cut = 1 + seed as usize % (rows - 1);
+let tolerance = if far { 1e-8 } else { 1e-12 };
         let [mut whole, mut chunked, mut merged] =
             [(); 3].map(|()| CrossMoments::new(order).unwrap());
         whole.update(x.view(), y.view())?;
         for range in [0..cut, cut..rows] {
-            let (x, y) = (x.view().row_range(range.clone()), y.view().row_range(range));
+            let x = x.view().row_range(range.clone());
+let y = y.view().row_range(range);
             let mut part = CrossMoments::new(order)?;
             merged.merge(&part)?;
             part.update(x, y)?;
@@ -53,7 +50,8 @@ proptest! {
         }
         let plain = Moments::of(order, x.view())?;
         for m in 1..=order {
-            let (central, cross) = (naive(&x, &matrix(rows, 1, |_, _| 1.0), m), naive(&x, &y, m));
+            let central = naive(&x, &matrix(rows, 1, |_, _| 1.0), m);
+let cross = naive(&x, &y, m);
             assert_close(plain.central(m)?.as_slice(), central.as_slice(), tolerance);
             for sums in [&whole, &chunked, &merged] {
                 assert_eq!((sums.count(), sums.outputs()), (rows as u64, 2));
@@ -69,10 +67,8 @@ proptest! {
 #[test]
 fn classes_are_rows_of_the_identity_and_may_come_late() -> Result<()> {
     for (cols, order) in [(3, 3), (8, 4), (40, 2)] {
-        let (x, classes) = (
-            skewed(90, cols, 0),
-            Vec::from_iter((0..90).map(|i| [0u32, 1, 3][i / 30])),
-        );
+        let x = skewed(90, cols, 0);
+        let classes = Vec::from_iter((0..90).map(|i| [0u32, 1, 3][i / 30]));
         let mut sums = CrossMoments::new(order)?;
         for range in [0..40, 40..90] {
             sums.update(x.view().row_range(range.clone()), &classes[range])?;
@@ -89,7 +85,8 @@ fn classes_are_rows_of_the_identity_and_may_come_late() -> Result<()> {
 
 #[test]
 fn projected_sums_are_those_of_the_images() -> Result<()> {
-    let (x, map) = (skewed(300, 6, 0), normal(6, 2, 1));
+    let x = skewed(300, 6, 0);
+    let map = normal(6, 2, 1);
     let mut sums = Moments::projected(4, Projection::new(vec![0.5; 6], map.clone())?)?;
     sums.update(x.view())?;
     let z = product(affine(&x, 1.0, -0.5).view(), map.view());

@@ -94,14 +94,10 @@ impl<'a> Imputation<'a> {
         choice: &'a Choice,
         training: &Training<'_, T>,
     ) -> Result<Self> {
-        let (rows, reduction) = (
-            training.rows(),
-            Reduction::new(settings, choice.kernel, training)?,
-        );
-        let (damping, weights) = (
-            reduction.axes.damping(choice.ridge),
-            training.weights_of(rows),
-        );
+        let rows = training.rows();
+        let reduction = Reduction::new(settings, choice.kernel, training)?;
+        let damping = reduction.axes.damping(choice.ridge);
+        let weights = training.weights_of(rows);
         let mut features = reduction.coordinates(training.input_rows(rows)?)?;
         features.scale_columns(&damping);
         if settings.intercept {
@@ -136,7 +132,8 @@ impl<'a> Imputation<'a> {
             / self.weights.iter().sum::<f64>())
         .sqrt();
         let goal = tolerance * spread + 10.0 * f64::EPSILON * self.y.view().norm();
-        let (mut momentum, mut is_plain) = (Momentum::default(), true);
+        let mut momentum = Momentum::default();
+        let mut is_plain = true;
         for sweep in 1..=max_sweeps {
             let mut ahead = state.guesses.clone();
             momentum.extrapolate(&mut ahead);
@@ -197,10 +194,8 @@ impl<'a> Imputation<'a> {
             .map(|(slice, penalty)| penalty * vector::dot(slice, slice))
             .sum();
 
-        let (mut fitted, mut guesses) = (
-            mode_product(coefficients.view(), self.features.view(), 0)?.into_matrix(),
-            Vec::new(),
-        );
+        let mut fitted = mode_product(coefficients.view(), self.features.view(), 0)?.into_matrix();
+        let mut guesses = Vec::new();
         let samples = self
             .y
             .as_slice()

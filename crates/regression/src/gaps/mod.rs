@@ -87,7 +87,8 @@ impl<T: Real> Gaps<T> {
 
     /// The responses with the levels of `rows` in all gaps.
     fn filled_from(&self, rows: &[usize]) -> Tensor<T> {
-        let (levels, mut filled) = (self.levels(rows), self.filled.clone());
+        let levels = self.levels(rows);
+        let mut filled = self.filled.clone();
         let entries = filled
             .as_mut_slice()
             .iter_mut()

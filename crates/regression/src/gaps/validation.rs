@@ -174,8 +174,10 @@ impl<T: Real> Validation<'_, T> {
     }
 
     fn complete_fold(&self, choice: Option<&Choice>, split: &Split) -> Result<Completed<T>> {
-        let (gaps, rows) = (self.gaps, [&split.train[..], &split.test].concat());
-        let (mut y, width) = (gaps.filled_from(&split.train), gaps.width());
+        let gaps = self.gaps;
+        let rows = [&split.train[..], &split.test].concat();
+        let mut y = gaps.filled_from(&split.train);
+        let width = gaps.width();
         let predictions = match choice {
             Some(choice) => {
                 let train = self.training.with_responses(y.view()).subset(&split.train);

@@ -128,11 +128,9 @@ impl Features {
 fn evaluate(kernel: Kernel, rows: &Matrix, landmarks: &Matrix) -> Result<Matrix> {
     let squares =
         |rows: &Matrix| -> Vec<f64> { rows.iter_rows().map(|row| vector::dot(row, row)).collect() };
-    let (left, right, gamma) = (
-        squares(rows),
-        squares(landmarks),
-        kernel.gamma().unwrap_or(1.0),
-    );
+    let left = squares(rows);
+    let right = squares(landmarks);
+    let gamma = kernel.gamma().unwrap_or(1.0);
     let mut values = rows.view().matmul(landmarks.t())?;
     for_rows(
         values.as_mut_slice(),

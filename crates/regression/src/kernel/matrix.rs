@@ -71,7 +71,8 @@ impl KernelMatrix {
         kernel: Kernel,
         training: &Training<'_, T>,
     ) -> Result<Self> {
-        let (rows, weights) = (training.rows(), training.weights_of(training.rows()));
+        let rows = training.rows();
+        let weights = training.weights_of(training.rows());
         let features = Features::new(kernel, training, rows, settings.standardize)?;
         let values = features
             .apply(training.input_rows(rows)?)
@@ -152,10 +153,8 @@ impl KernelMatrix {
         coordinates.scale_columns(&roots(&squares));
         directions.scale_columns(&roots(&squares).into_iter().map(inverse).collect::<Vec<_>>());
         let y = training.response_rows(training.rows())?;
-        let (cross, responses) = (
-            weighted_sums(y.view(), &coordinates)?,
-            training.responses(y.view(), grams, self.intercept)?,
-        );
+        let cross = weighted_sums(y.view(), &coordinates)?;
+        let responses = training.responses(y.view(), grams, self.intercept)?;
         Ok(Reduction {
             features: self.features,
             center: self.center,
@@ -179,11 +178,10 @@ impl KernelMatrix {
         choice: &Choice,
         training: &Training<'_, T>,
     ) -> Result<Problem<'static>> {
-        let (count, shape) = (self.weights.len(), training.response_shape());
-        let (outputs, grams) = (
-            shape.iter().product::<usize>(),
-            settings.needed_grams(shape),
-        );
+        let count = self.weights.len();
+        let shape = training.response_shape();
+        let outputs = shape.iter().product::<usize>();
+        let grams = settings.needed_grams(shape);
         let level = self.matrix.diagonal().iter().sum::<f64>() / count as f64;
         let is_safe = choice.ridge > CHOLESKY_RIDGES.start * self.trace / count as f64
             && choice.ridge < CHOLESKY_RIDGES.end * level;
@@ -241,10 +239,8 @@ impl KernelMatrix {
     /// `center` is then all the centring that a new input needs.
     fn remove_constant(&self, dual: &mut Matrix) -> Result<()> {
         if self.intercept {
-            let (sums, total) = (
-                dual.t().matvec(&vec![1.0; dual.rows()])?,
-                self.weights.iter().sum::<f64>(),
-            );
+            let sums = dual.t().matvec(&vec![1.0; dual.rows()])?;
+            let total = self.weights.iter().sum::<f64>();
             dual.iter_rows_mut()
                 .zip(&self.weights)
                 .for_each(|(row, weight)| vector::add_scaled(row, -weight / total, &sums));

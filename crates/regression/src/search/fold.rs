@@ -190,10 +190,8 @@ impl Fold {
         let table = |&subspaces: &Subspaces| {
             let bases = self.response_bases(z.view(), subspaces, limits)?;
             let rotations: Vec<_> = (1..).zip(bases.iter().map(Matrix::t)).collect();
-            let (core, slope) = (
-                mode_products(core.view(), &rotations)?,
-                mode_products(slope.view(), &rotations)?,
-            );
+            let core = mode_products(core.view(), &rotations)?;
+            let slope = mode_products(slope.view(), &rotations)?;
             // For RRR, one entry sums over all responses.
             let width = core.len() / limits.iter().product::<usize>();
             let shares = core
@@ -215,7 +213,8 @@ impl Fold {
 
     fn ridge_error(&self, mut z: Tensor, gram: Option<Matrix>, damping: &[f64]) -> Result<Tensor> {
         samples::scale_slices(&mut z, damping);
-        let (coefficients, held_out) = (z, &self.held_out);
+        let coefficients = z;
+        let held_out = &self.held_out;
         let predicted = match gram {
             Some(mut gram) => {
                 gram.scale_rows(damping);

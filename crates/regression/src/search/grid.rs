@@ -152,7 +152,8 @@ impl Grid<'_> {
             }
         }
         loop {
-            let (best, error) = (search.best().ridge, search.rmse().powi(2));
+            let best = search.best().ridge;
+            let error = search.rmse().powi(2);
             let more = match ridges[..] {
                 [least, ..] if best == least && least > floor => [least / 100.0, least / 10.0],
                 [.., most] if best == most && most < 1e7 * unit => [most * 10.0, most * 100.0],
@@ -200,7 +201,8 @@ impl Grid<'_> {
     }
 
     fn trials(&self, ridges: &[f64], limits: &[usize]) -> Result<Vec<Trial>> {
-        let (subspaces, done) = (self.settings.candidate_subspaces(), AtomicUsize::new(0));
+        let subspaces = self.settings.candidate_subspaces();
+        let done = AtomicUsize::new(0);
         let at = |&ridge: &f64| -> Result<Vec<Trial>> {
             let mut sums = vec![Tensor::zeros(limits)?; subspaces.len()];
             for fold in &self.folds {

@@ -67,7 +67,9 @@ impl Drift {
             #[inline(always)]
             || {
                 for i in 1..rows.len() {
-                    let [first, old, new] = [row(0), row(i - 1), row(i)];
+                    let first = row(0);
+                    let old = row(i - 1);
+                    let new = row(i);
                     for j in 0..width {
                         let step = new[j].to_f64() - old[j].to_f64();
                         let deviation = new[j].to_f64() - first[j].to_f64();

@@ -41,7 +41,8 @@ use crate::{Error, Fit, Folds, Kernel, Params, Regressor, Result, samples};
 /// let y: Tensor = Random::new(1).normal_tensor(&[50, 3, 3])?;
 /// let params = Holrr::params().ranks([2, 2, 2]).ridge(0.1);
 ///
-/// let (mut here, mut there) = (params.statistics(), params.statistics());
+/// let mut here = params.statistics();
+/// let mut there = params.statistics();
 /// here.update(x.view().slice(0, 0..20)?, y.view().slice(0, 0..20)?)?;
 /// there.update(x.view().slice(0, 20..50)?, y.view().slice(0, 20..50)?)?;
 /// here.merge(&there)?;
@@ -405,8 +406,8 @@ impl Sums {
                 "statistics do not keep the samples that a kernel needs",
             ));
         }
-        let (coefficients, Responses { mean, squares, .. }) =
-            (model.coefficients()?, &self.responses);
+        let coefficients = model.coefficients()?;
+        let Responses { mean, squares, .. } = &self.responses;
         let mut slope = mode_product(coefficients.view(), self.input_gram.view(), 0)?;
         vector::add_scaled(slope.as_mut_slice(), -2.0, self.cross.as_slice());
         let at_mean = model

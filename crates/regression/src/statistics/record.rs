@@ -109,7 +109,8 @@ impl TryFrom<Record> for Statistics {
             return invalid("the counts do not agree");
         }
         for part in &parts {
-            let (width, shape) = (part.input_mean.len(), parts[0].response_mean.shape());
+            let width = part.input_mean.len();
+            let shape = parts[0].response_mean.shape();
             let gram_shapes = part
                 .response_grams
                 .iter()

@@ -205,8 +205,10 @@ fn kernels_folds_weights_and_gaps_name_what_is_wrong() {
 
 #[test]
 fn statistics_that_do_not_fit_together_are_refused_and_unchanged() {
-    let ((x, y), params) = (data(), Ridge::params().ridge(1.0));
-    let (mut statistics, mut other) = (params.statistics(), params.statistics());
+    let (x, y) = data();
+    let params = Ridge::params().ridge(1.0);
+    let mut statistics = params.statistics();
+    let mut other = params.statistics();
     check(params.fit_statistics(&statistics), "there are no samples");
     statistics.update(x.view(), y.view()).unwrap();
     other.update(x.view(), x.view()).unwrap();

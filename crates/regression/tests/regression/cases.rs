@@ -88,7 +88,8 @@ pub(crate) fn shifted(x: &Tensor, offset: f64) -> Tensor {
 
 /// The samples less their mean, if there is an intercept.
 pub(crate) fn centered(x: &Tensor, intercept: bool) -> Tensor {
-    let (count, rows) = (x.shape()[0], x.clone().into_matrix());
+    let count = x.shape()[0];
+    let rows = x.clone().into_matrix();
     let mean = |j| {
         if intercept {
             rows.view().column(j).iter().sum::<f64>() / count as f64
@@ -113,7 +114,8 @@ impl Case {
     /// The ridge coefficients, as least squares on the inputs stacked on `√ridge · I`.
     pub(crate) fn ridge_coefficients(&self) -> Tensor {
         let (x, y) = self.centered();
-        let (count, inputs) = (x.shape()[0], x.shape()[1]);
+        let count = x.shape()[0];
+        let inputs = x.shape()[1];
         let entry = |i, j| {
             if i < count {
                 x[[i, j]]

@@ -37,11 +37,9 @@ proptest! {
             .clone()
             .missing(true)
             .fit_weighted(case.x.view(), y.view(), &weights)?;
-        let (found, holed, full) = (
-            fit.model.predict(case.fresh.view())?.into_matrix(),
-            y.into_matrix(),
-            case.y.clone().into_matrix(),
-        );
+        let found = fit.model.predict(case.fresh.view())?.into_matrix();
+let holed = y.into_matrix();
+let full = case.y.clone().into_matrix();
         let mut objective = 0.0;
         for j in 0..full.cols() {
             let seen: Vec<f64> = holed
@@ -69,10 +67,8 @@ proptest! {
 
 fn samples(seed: u64) -> (Tensor, Tensor, Tensor) {
     let mut random = Random::new(seed);
-    let (w, x) = (
-        planted(&mut random, &[8, 7, 6, 5], &[3, 2, 3, 2]),
-        random.normal_tensor(&[50, 8]).unwrap(),
-    );
+    let w = planted(&mut random, &[8, 7, 6, 5], &[3, 2, 3, 2]);
+    let x = random.normal_tensor(&[50, 8]).unwrap();
     let y = shifted(&apply(&w, &x), 3.0);
     (w, x, y)
 }
@@ -142,10 +138,8 @@ fn very_many_gaps_do_not_talk_the_search_into_overfitting() {
         .unwrap()
         .rescale(20f64.sqrt().recip())
         .unwrap();
-    let (x, fresh): (Tensor, Tensor) = (
-        random.normal_tensor(&[100, 20]).unwrap(),
-        random.normal_tensor(&[200, 20]).unwrap(),
-    );
+    let x: Tensor = random.normal_tensor(&[100, 20]).unwrap();
+    let fresh: Tensor = random.normal_tensor(&[200, 20]).unwrap();
     let holed = with_gaps(&noisy(&mut random, &apply(&w, &x), 1.0), 0.7);
     let score = Ridge::params()
         .missing(true)

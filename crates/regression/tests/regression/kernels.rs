@@ -12,7 +12,8 @@ const DOT: Kernel = Kernel::Polynomial {
 const RBF: Kernel = Kernel::Rbf { gamma: Some(0.1) };
 
 fn matrix(a: &Tensor, b: &Tensor, kernel: impl Fn(&[f64], &[f64]) -> f64) -> Tensor {
-    let (a, b) = (a.clone().into_matrix(), b.clone().into_matrix());
+    let a = a.clone().into_matrix();
+    let b = b.clone().into_matrix();
     Tensor::from_fn(&[a.rows(), b.rows()], |i| kernel(a.row(i[0]), b.row(i[1]))).unwrap()
 }
 
@@ -78,11 +79,9 @@ proptest! {
         } else {
             RBF
         };
-        let (n, k, border) = (
-            case.x.shape()[0],
-            matrix(&case.x, &case.x, function),
-            f64::from(case.intercept),
-        );
+        let n = case.x.shape()[0];
+let k = matrix(&case.x, &case.x, function);
+let border = f64::from(case.intercept);
         let system = Matrix::from_fn(n + 1, n + 1, |i, j| match (i < n, j < n) {
             (true, true) => k[[i, j]] + f64::from(i == j) * case.ridge,
             (false, false) => 0.0,
@@ -193,7 +192,8 @@ fn waves(count: usize, seed: u64) -> (Tensor, Tensor) {
 
 #[test]
 fn an_offset_in_the_inputs_does_not_disturb_an_rbf_kernel() {
-    let ((x, y), (fresh, _)) = (waves(50, 0), waves(9, 1));
+    let (x, y) = waves(50, 0);
+    let (fresh, _) = waves(9, 1);
     let params = Holrr::params().ranks([4, 2, 2]).ridge(0.01).kernel(RBF);
     let predict = |offset| {
         params
@@ -208,7 +208,8 @@ fn an_offset_in_the_inputs_does_not_disturb_an_rbf_kernel() {
 
 #[test]
 fn a_searched_width_and_few_landmarks_learn_a_smooth_function() {
-    let ((x, y), (fresh, truth)) = (waves(1500, 0), waves(200, 1));
+    let (x, y) = waves(1500, 0);
+    let (fresh, truth) = waves(200, 1);
     let y = noisy(&mut Random::new(2), &y, 0.1);
     let model = Holrr::params()
         .kernel(Kernel::Rbf { gamma: None })

@@ -35,7 +35,9 @@ proptest! {
 
     #[test]
     fn ridge_solves_least_squares_and_full_ranks_equal_it(case in case()) {
-        let (x, y, expected) = (case.x.view(), case.y.view(), case.ridge_coefficients());
+        let x = case.x.view();
+let y = case.y.view();
+let expected = case.ridge_coefficients();
         let ridge = Ridge::params()
             .ridge(case.ridge)
             .intercept(case.intercept)
@@ -55,7 +57,8 @@ proptest! {
 
     #[test]
     fn full_response_ranks_give_rrr_which_is_optimal(case in case()) {
-        let (x, y) = (case.x.view(), case.y.view());
+        let x = case.x.view();
+let y = case.y.view();
         let rrr = Rrr::params()
             .rank(case.ranks[0])
             .ridge(case.ridge)
@@ -77,8 +80,9 @@ proptest! {
     fn holrr_is_within_p_plus_one_of_the_optimum(case in case()) {
         let fit = case.holrr(&case.ranks).fit(case.x.view(), case.y.view())?;
         let w = fit.model.coefficients()?;
-        let (objective, (z, least), (_, y)) =
-            (case.objective(&w), case.reduction(), case.centered());
+        let objective = case.objective(&w);
+let (z, least) = case.reduction();
+let (_, y) = case.centered();
         let slack = 1e-9 * y.view().norm().powi(2);
         prop_assert!((fit.objective - objective).abs() < slack);
         prop_assert!((0..w.order()).all(|mode| tail(w.view(), mode, case.ranks[mode]) < 1e-20));
@@ -105,10 +109,8 @@ proptest! {
             .holrr(&case.ranks)
             .fit(case.x.view(), case.y.view())?
             .model;
-        let (linear, intercept) = (
-            apply(&model.coefficients()?, &case.fresh),
-            model.intercept()?,
-        );
+        let linear = apply(&model.coefficients()?, &case.fresh);
+let intercept = model.intercept()?;
         let expected = Tensor::from_fn(linear.shape(), |index| {
             linear[index] + intercept[&index[1..]]
         })?;
@@ -161,10 +163,8 @@ proptest! {
             1e-3,
         );
         let last = case.y.order() - 1;
-        let (x, y) = (
-            case.x.view().move_mode(0, 1)?.to_tensor()?,
-            case.y.view().move_mode(0, last)?.to_tensor()?,
-        );
+        let x = case.x.view().move_mode(0, 1)?.to_tensor()?;
+let y = case.y.view().move_mode(0, last)?.to_tensor()?;
         let strided = params
             .fit(x.view().move_mode(1, 0)?, y.view().move_mode(last, 0)?)?
             .model;
@@ -174,10 +174,8 @@ proptest! {
 
 fn noise_free(count: usize) -> (Tensor, Tensor, Tensor) {
     let mut random = Random::new(4);
-    let (w, x) = (
-        planted(&mut random, &[6, 5, 4, 3], &[3, 2, 3, 2]),
-        random.normal_tensor(&[count, 6]).unwrap(),
-    );
+    let w = planted(&mut random, &[6, 5, 4, 3], &[3, 2, 3, 2]);
+    let x = random.normal_tensor(&[count, 6]).unwrap();
     let y = apply(&w, &x);
     (w, x, y)
 }
@@ -204,17 +202,13 @@ fn planted_coefficients_come_back_whatever_the_offset_and_units() {
         1e-9,
     );
     for scale in [1e-100, 1e100] {
-        let (x, y) = (
-            x.clone().rescale(scale).unwrap(),
-            y.clone().rescale(scale).unwrap(),
-        );
+        let x = x.clone().rescale(scale).unwrap();
+        let y = y.clone().rescale(scale).unwrap();
         assert_near(&exact_fit(&x, &y).coefficients().unwrap(), &w, 1e-12);
     }
     for scale in [1e-30, 1e30] {
-        let (x, y) = (
-            x.cast::<f32>().rescale(scale).unwrap(),
-            y.cast::<f32>().rescale(scale).unwrap(),
-        );
+        let x = x.cast::<f32>().rescale(scale).unwrap();
+        let y = y.cast::<f32>().rescale(scale).unwrap();
         let model = Holrr::params()
             .ranks([3, 2, 3, 2])
             .ridge(0.0)
@@ -276,10 +270,8 @@ fn inputs_without_information_predict_the_mean() {
         .unwrap();
     assert!((score.rmse - score.baseline_rmse).abs() < 1e-12 && score.r2.abs() < 1e-12);
 
-    let (x, y) = (
-        x.view().take(0, &[0]).unwrap(),
-        y.view().take(0, &[0]).unwrap(),
-    );
+    let x = x.view().take(0, &[0]).unwrap();
+    let y = y.view().take(0, &[0]).unwrap();
     let model = exact_fit(&x, &y);
     assert_eq!(model.ranks()[0], 1);
     assert_near(&model.predict(shifted(&x, 1.0).view()).unwrap(), &y, 1e-15);
@@ -346,7 +338,8 @@ proptest! {
 #[test]
 fn offsets_survive_single_precision_and_the_lack_of_an_intercept() {
     let (_, x, y) = noise_free(2000);
-    let (single, raised) = (x.cast::<f32>(), shifted(&y, 1e5).cast::<f32>());
+    let single = x.cast::<f32>();
+    let raised = shifted(&y, 1e5).cast::<f32>();
     let params = Ridge::params().ridge(1.0);
     let expected = params
         .fit(single.cast::<f64>().view(), raised.cast().view())
@@ -392,10 +385,8 @@ fn offsets_survive_single_precision_and_the_lack_of_an_intercept() {
 #[test]
 fn a_long_response_mode_needs_no_gram_matrix() {
     let mut random = Random::new(0);
-    let (w, x) = (
-        planted(&mut random, &[5, 200_000], &[3, 3]),
-        random.normal_tensor(&[8, 5]).unwrap(),
-    );
+    let w = planted(&mut random, &[5, 200_000], &[3, 3]);
+    let x = random.normal_tensor(&[8, 5]).unwrap();
     let model = Holrr::params()
         .ranks([3, 3])
         .ridge(0.0)

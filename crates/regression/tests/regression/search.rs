@@ -9,8 +9,10 @@ use crate::cases::*;
 
 /// The weighted mean squared error of separate fits on three folds.
 fn cross_validate<E>(params: &Params<E>, case: &Case, weights: &[f64], forward: bool) -> f64 {
-    let (count, parts) = (weights.len(), 3 + usize::from(forward));
-    let (mut squares, mut entries) = (0.0, 0.0);
+    let count = weights.len();
+    let parts = 3 + usize::from(forward);
+    let mut squares = 0.0;
+    let mut entries = 0.0;
     for fold in usize::from(forward)..parts {
         let part = |j: usize| parts * j / count;
         let kept: Vec<f64> = (0..count)
@@ -44,14 +46,12 @@ fn check_table<E: Clone>(
     variant: usize,
     separate: impl Fn(Params<E>, Subspaces, Vec<usize>) -> Params<E>,
 ) -> Search {
-    let (forward, kernel) = (
-        variant == 1,
-        if variant == 2 {
-            Kernel::Rbf { gamma: Some(0.2) }
-        } else {
-            Kernel::Linear
-        },
-    );
+    let forward = variant == 1;
+    let kernel = if variant == 2 {
+        Kernel::Rbf { gamma: Some(0.2) }
+    } else {
+        Kernel::Linear
+    };
     let weights: Vec<f64> = (0..case.x.shape()[0])
         .map(|j| 1.0 + (j % variant.max(1)) as f64)
         .collect();

@@ -24,11 +24,9 @@ proptest! {
             })
             .unwrap()
         };
-        let (x, y, lagged) = (
-            window(0, count, lags),
-            window(lags, count, horizon),
-            Lagged::new(lags, horizon),
-        );
+        let x = window(0, count, lags);
+let y = window(lags, count, horizon);
+let lagged = Lagged::new(lags, horizon);
         let views = lagged.windows(series.view())?;
         prop_assert_eq!(
             (views.0.to_tensor()?, views.1.to_tensor()?),
@@ -36,10 +34,8 @@ proptest! {
         );
 
         let params = Holrr::params().ranks([2, 1, 2, 2]).ridge(1.0);
-        let (forecaster, regressor) = (
-            params.fit_series(series.view(), lagged)?.model,
-            params.fit(x.view(), y.view())?.model,
-        );
+        let forecaster = params.fit_series(series.view(), lagged)?.model;
+let regressor = params.fit(x.view(), y.view())?.model;
         let expected = regressor
             .predict(window(steps - lags, 1, lags).view())?
             .reshape(&[horizon, 3, 2])?;

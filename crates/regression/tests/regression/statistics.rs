@@ -9,7 +9,8 @@ use crate::cases::*;
 fn merged(params: &Params<Holrr>, x: &Tensor, y: &Tensor, size: usize) -> Statistics {
     let mut total = params.statistics();
     for start in (0..x.shape()[0]).step_by(size).rev() {
-        let (rows, mut part) = (start..x.shape()[0].min(start + size), params.statistics());
+        let rows = start..x.shape()[0].min(start + size);
+        let mut part = params.statistics();
         part.update(
             x.view().slice(0, rows.clone()).unwrap(),
             y.view().slice(0, rows).unwrap(),
@@ -35,22 +36,19 @@ proptest! {
     ) {
         let params = case.holrr(&case.ranks).standardize(standardize);
         let offset = if case.intercept { offset } else { 0.0 };
-        let (x, fresh) = (shifted(&case.x, offset), shifted(&case.fresh, offset));
+        let x = shifted(&case.x, offset);
+let fresh = shifted(&case.fresh, offset);
         let statistics = merged(&params, &x, &case.y, size);
-        let (streamed, batch) = (
-            params.fit_statistics(&statistics)?.model,
-            params.fit(case.x.view(), case.y.view())?.model,
-        );
+        let streamed = params.fit_statistics(&statistics)?.model;
+let batch = params.fit(case.x.view(), case.y.view())?.model;
         // An offset of 1e6 leaves the data ten digits.
         assert_near(
             &streamed.predict(fresh.view())?,
             &batch.predict(case.fresh.view())?,
             1e-9 + 1e-13 * offset,
         );
-        let (score, (rmse, baseline)) = (
-            batch.score(case.x.view(), case.y.view())?,
-            statistics.rmse(&streamed)?,
-        );
+        let score = batch.score(case.x.view(), case.y.view())?;
+let (rmse, baseline) = statistics.rmse(&streamed)?;
         prop_assert!(
             (rmse - score.rmse).abs() < 1e-7 && (baseline - score.baseline_rmse).abs() < 1e-9
         );
@@ -72,7 +70,8 @@ proptest! {
 
     #[test]
     fn statistics_by_block_give_the_search_on_the_samples(case in case()) {
-        let (params, count) = (Holrr::params().ridge_grid([0.1, 10.0]), case.x.shape()[0]);
+        let params = Holrr::params().ridge_grid([0.1, 10.0]);
+let count = case.x.shape()[0];
         let mut statistics = params.statistics();
         for j in 0..count {
             statistics.update_with(
@@ -82,10 +81,8 @@ proptest! {
                 Some(5 * j / count),
             )?;
         }
-        let (streamed, batch) = (
-            params.fit_statistics(&statistics)?,
-            params.fit(case.x.view(), case.y.view())?,
-        );
+        let streamed = params.fit_statistics(&statistics)?;
+let batch = params.fit(case.x.view(), case.y.view())?;
         prop_assert!(
             (streamed.search.unwrap().rmse() / batch.search.unwrap().rmse() - 1.0).abs() < 1e-8
         );

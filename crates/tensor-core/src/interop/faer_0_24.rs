@@ -7,7 +7,8 @@ impl<'a, T: Real> TryFrom<MatrixRef<'a, T>> for MatRef<'a, T> {
     type Error = Error;
 
     fn try_from(matrix: MatrixRef<'a, T>) -> Result<Self, Error> {
-        let ([rows, cols], [down, across]) = (matrix.shape(), matrix.strides());
+        let [rows, cols] = matrix.shape();
+        let [down, across] = matrix.strides();
         if matrix.has_contiguous_rows() {
             Ok(Self::from_row_major_slice_with_stride(
                 matrix.data(),

@@ -39,7 +39,8 @@ impl<T: Real, D: Dimension> TryFrom<Array<T, D>> for Tensor<T> {
     type Error = Error;
 
     fn try_from(array: Array<T, D>) -> Result<Self, Error> {
-        let (shape, len) = (array.shape().to_vec(), array.len());
+        let shape = array.shape().to_vec();
+        let len = array.len();
         if !array.is_standard_layout() {
             return Self::from_vec(&shape, array.iter().copied().collect());
         }

@@ -36,10 +36,8 @@ impl Ahead {
         } else {
             matrix.t()
         };
-        let (row_bytes, stride) = (
-            matrix.cols() * size_of::<T>(),
-            matrix.strides()[0] * size_of::<T>(),
-        );
+        let row_bytes = matrix.cols() * size_of::<T>();
+        let stride = matrix.strides()[0] * size_of::<T>();
         let rows = if matrix.has_contiguous_rows() && row_bytes > 0 {
             matrix.rows()
         } else {
@@ -67,7 +65,8 @@ impl Ahead {
     /// Over up to `bytes` after a contiguous `matrix`, where the next slice of a tensor starts.
     #[inline(always)]
     pub(super) fn after<T: Real>(matrix: MatrixRef<'_, T>, bytes: usize, requests: usize) -> Self {
-        let ([rows, cols], strides) = (matrix.shape(), matrix.strides());
+        let [rows, cols] = matrix.shape();
+        let strides = matrix.strides();
         match matrix.data().get(rows * cols..) {
             Some(rest) if strides == [cols, 1] || strides == [1, rows] => {
                 let len = rest.len().min(rows * cols).min(bytes / size_of::<T>());

@@ -31,7 +31,8 @@ pub(super) fn try_dots<T: Lanes>(
             .next_multiple_of(16);
         for terms in steps(0..a.cols(), depth) {
             let accumulate = product.accumulate || terms.start > 0;
-            let (a, b) = (a.columns(terms.clone()), b.row_range(terms));
+            let a = a.columns(terms.clone());
+            let b = b.row_range(terms);
             arch.dispatch(Dots {
                 out,
                 product: Product {
@@ -74,12 +75,15 @@ impl<T: Lanes> Dots<'_, '_, T> {
             accumulate,
             diagonal,
         } = self.product;
-        let (depth, lanes, zero) = (a.cols(), T::lanes::<S>(), T::splat(simd, T::ZERO));
+        let depth = a.cols();
+        let lanes = T::lanes::<S>();
+        let zero = T::splat(simd, T::ZERO);
         for rows in steps(0..a.rows(), ROWS) {
             let end = diagonal.map_or(b.cols(), |d| b.cols().min(rows.end + d));
             for cols in steps(0..end, COLS) {
                 // Past the last row or column, repeat it; those sums are never stored.
-                let (mut left, mut right) = ([&[][..]; ROWS], [&[][..]; COLS]);
+                let mut left = [&[][..]; ROWS];
+                let mut right = [&[][..]; COLS];
                 for (i, row) in left.iter_mut().enumerate() {
                     *row = &a.contiguous_row((rows.start + i).min(rows.end - 1))[..depth];
                 }

@@ -19,7 +19,8 @@ pub(super) fn with_scratch<T: Real, R>(len: usize, work: impl FnOnce(&mut [T]) -
 /// Writes `block` as strips of `width` columns, each row-major, padding the last with zeros.
 #[inline(always)]
 pub(super) fn pack_strips<T: Real>(out: &mut [T], block: MatrixRef<'_, T>, width: usize) {
-    let (depth, cols) = (block.rows(), block.cols());
+    let depth = block.rows();
+    let cols = block.cols();
     let whole = if block.has_contiguous_rows() && cols >= width {
         for p in 0..depth {
             for (s, piece) in block.contiguous_row(p).chunks_exact(width).enumerate() {
@@ -38,7 +39,8 @@ pub(super) fn pack_strips<T: Real>(out: &mut [T], block: MatrixRef<'_, T>, width
 
 #[inline(always)]
 fn pack_strip<T: Real>(out: &mut [T], strip: MatrixRef<'_, T>, width: usize) {
-    let (depth, mut done) = (strip.rows(), 0);
+    let depth = strip.rows();
+    let mut done = 0;
     if strip.cols() < width {
         out.fill(T::ZERO);
     }

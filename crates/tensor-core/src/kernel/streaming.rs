@@ -20,7 +20,8 @@ impl<T: Lanes> WithSimd for Dot<'_, T> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> T {
         let step = CHAINS * T::lanes::<S>();
-        let (a, b) = (self.a.chunks_exact(step), self.b.chunks_exact(step));
+        let a = self.a.chunks_exact(step);
+        let b = self.b.chunks_exact(step);
         let tail: T = a
             .remainder()
             .iter()

@@ -43,7 +43,8 @@ impl Cholesky {
             llt::cholesky_in_place_scratch::<f64>(n.min(BLOCK), Par::Seq, Default::default());
         let mut scratch = MemBuffer::new(scratch);
         for block in steps(0..n, BLOCK) {
-            let (size, rest) = (block.len(), n - block.end);
+            let size = block.len();
+            let rest = n - block.end;
             let (rows, below) = a.as_mut_slice()[block.start * n..].split_at_mut(size * n);
             let mut corner =
                 MatMut::from_row_major_slice_mut(rows, size, n).subcols_mut(block.start, size);
@@ -202,7 +203,9 @@ impl Cholesky {
         solved: &[f64],
         side: Side,
     ) {
-        let (n, size, cols) = (self.factor.rows(), block.len(), rows.len() / block.len());
+        let n = self.factor.rows();
+        let size = block.len();
+        let cols = rows.len() / block.len();
         let solved = MatrixRef::from_parts(solved, [left.cols(), cols], [cols, 1]);
         MatrixMut::from_parts(rows, size, cols, cols).add_product(-1.0, left, solved);
         let corner = MatRef::from_row_major_slice(self.factor.as_slice(), n, n).submatrix(

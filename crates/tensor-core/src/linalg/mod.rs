@@ -112,7 +112,8 @@ pub fn real_eigenvectors(a: MatrixRef<'_>) -> Result<Matrix> {
     let mut re = Diag::zeros(n);
     let mut im = Diag::zeros(n);
     let mut vectors = zeros(n, n)?;
-    let (no, yes) = (ComputeEigenvectors::No, ComputeEigenvectors::Yes);
+    let no = ComputeEigenvectors::No;
+    let yes = ComputeEigenvectors::Yes;
     let mut scratch = workspace(
         evd::evd_scratch::<f64>(n, no, yes, Par::Seq, Default::default()),
         &a,
@@ -139,7 +140,8 @@ pub fn real_eigenvectors(a: MatrixRef<'_>) -> Result<Matrix> {
 /// # Errors
 /// [`Error::NoConvergence`].
 pub fn svd(a: MatrixRef<'_>) -> Result<Svd> {
-    let ([m, n], (a, scale)) = (a.shape(), normalized(a)?);
+    let [m, n] = a.shape();
+    let (a, scale) = normalized(a)?;
     let size = m.min(n);
     let mut u = zeros(m, size)?;
     let mut values = Diag::zeros(size);
@@ -194,7 +196,8 @@ pub fn pseudo_inverse(a: MatrixRef<'_>) -> Result<Matrix> {
 /// # Errors
 /// [`Error::TooLarge`].
 pub fn qr(a: MatrixRef<'_>) -> Result<Qr> {
-    let ([m, n], (mut a, scale)) = (a.shape(), normalized(a)?);
+    let [m, n] = a.shape();
+    let (mut a, scale) = normalized(a)?;
     let size = m.min(n);
     let mut q = zeros(m, size)?;
     q.diagonal_mut().fill(1.0);

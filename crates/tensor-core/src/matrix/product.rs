@@ -17,7 +17,8 @@ impl<T: Real> MatrixRef<'_, T> {
     /// [`Error::ShapeMismatch`] if the inner sizes differ; [`Error::TooLarge`].
     pub fn matmul(self, other: MatrixRef<'_, T>) -> Result<Matrix<T>> {
         if self.cols() != other.rows() {
-            let (left, right) = (self.shape().to_vec(), other.shape().to_vec());
+            let left = self.shape().to_vec();
+            let right = other.shape().to_vec();
             return Err(Error::ShapeMismatch {
                 operation: "a matrix product",
                 left,
@@ -53,7 +54,9 @@ impl<T: Real> MatrixMut<'_, T> {
 /// Splits the longest side of the product among threads.
 pub(crate) fn multiply<T: Real>(out: MatrixMut<'_, T>, product: Product<'_, T>) {
     let Product { a, b, .. } = product;
-    let (m, k, n) = (a.rows(), a.cols(), b.cols());
+    let m = a.rows();
+    let k = a.cols();
+    let n = b.cols();
     assert!(
         b.rows() == k && out.shape() == [m, n],
         "shapes do not fit a matrix product"

@@ -58,7 +58,8 @@ impl<'a, T: Real> MatrixRef<'a, T> {
     /// The transpose.
     #[inline(always)]
     pub fn t(self) -> Self {
-        let ([rows, cols], [down, across]) = (self.shape, self.strides);
+        let [rows, cols] = self.shape;
+        let [down, across] = self.strides;
         Self::from_parts(self.data, [cols, rows], [across, down])
     }
 
@@ -135,10 +136,8 @@ impl<'a, T: Real> MatrixRef<'a, T> {
     fn copy_short_rows<const N: usize>(self, out: &mut [T], stride: usize) {
         let last = self.cols() - N;
         for i in 0..self.rows() {
-            let (from, to) = (
-                self.contiguous_row(i),
-                &mut out[i * stride..][..self.cols()],
-            );
+            let from = self.contiguous_row(i);
+            let to = &mut out[i * stride..][..self.cols()];
             to[..N].copy_from_slice(&from[..N]);
             to[last..][..N].copy_from_slice(&from[last..][..N]);
         }
@@ -146,7 +145,8 @@ impl<'a, T: Real> MatrixRef<'a, T> {
 
     /// Copies the rows to `out`, `stride` apart.
     pub(crate) fn copy_to(self, out: &mut [T], stride: usize) {
-        let ([rows, cols], [down, across]) = (self.shape, self.strides);
+        let [rows, cols] = self.shape;
+        let [down, across] = self.strides;
         if self.has_contiguous_rows() && cols >= 2 {
             return match cols {
                 2..=4 => self.copy_short_rows::<2>(out, stride),

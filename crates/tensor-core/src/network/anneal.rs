@@ -23,11 +23,13 @@ pub(super) fn anneal(tree: &mut Tree, sweeps: usize, [first, last]: [f64; 2], ra
             } else {
                 1 - choice / 2
             };
-            let (inner, c) = (children[side], children[1 - side]);
+            let inner = children[side];
+            let c = children[1 - side];
             let Some(pair) = nodes[inner].children else {
                 continue;
             };
-            let (a, b) = (pair[choice % 2], pair[1 - choice % 2]);
+            let a = pair[choice % 2];
+            let b = pair[1 - choice % 2];
 
             trial.join(&nodes[a], &nodes[c]);
             let time = nodes[top].time_from(&trial, &nodes[b]);

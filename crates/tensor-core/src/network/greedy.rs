@@ -49,9 +49,11 @@ pub(super) fn join_all(tree: Tree, indices: usize) -> Tree {
 
 impl Frontier {
     fn offer(&mut self, node: usize) {
-        let (nodes, mut partners) = (&self.tree.nodes, Vec::new());
+        let nodes = &self.tree.nodes;
+        let mut partners = Vec::new();
         for leg in &nodes[node].legs {
-            let (holders, first) = (&mut self.holders[leg.index], partners.len());
+            let holders = &mut self.holders[leg.index];
+            let first = partners.len();
             while partners.len() < first + PARTNERS
                 && let Some(holder) = holders.pop()
             {

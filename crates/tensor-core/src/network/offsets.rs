@@ -30,15 +30,14 @@ impl Offsets {
             len: 1,
         };
         for &index in running.iter().rev() {
-            let (size, strides) = (sizes[index], layouts.map(|layout| stride(layout, index)));
-            let (filled, room) = (
-                offsets.len,
-                if offsets.len == 1 {
-                    TABLE * TABLE
-                } else {
-                    TABLE
-                },
-            );
+            let size = sizes[index];
+            let strides = layouts.map(|layout| stride(layout, index));
+            let filled = offsets.len;
+            let room = if offsets.len == 1 {
+                TABLE * TABLE
+            } else {
+                TABLE
+            };
             offsets.len *= size;
             if offsets.len > room {
                 offsets.outer.push((size, strides));
@@ -65,7 +64,8 @@ impl Offsets {
     pub(super) fn for_each(&self, positions: Range<usize>, mut visit: impl FnMut([usize; 2])) {
         let mut position = positions.start;
         while position < positions.end {
-            let (mut rest, first) = (position / self.table.len(), position % self.table.len());
+            let mut rest = position / self.table.len();
+            let first = position % self.table.len();
             let mut base = [0, 0];
             for &(size, [a, b]) in &self.outer {
                 base = [base[0] + rest % size * a, base[1] + rest % size * b];

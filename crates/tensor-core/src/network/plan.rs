@@ -90,7 +90,9 @@ impl Plan {
                     .product::<f64>()
             })
             .sum();
-        let (mut live, mut most, mut all) = (operands, operands, 2.0 * operands);
+        let mut live = operands;
+        let mut most = operands;
+        let mut all = 2.0 * operands;
         for &[node, a, b] in &steps {
             most = most.max(live + size(node) + size(a).min(size(b)));
             live += size(node) - size(a) - size(b);

@@ -93,7 +93,8 @@ impl Product {
                 self.batches.for_each(0..self.batches.len(), |[i, j]| {
                     for [row, _] in rows {
                         for [_, column] in columns {
-                            let (a, b) = (&a[i + row..], &b[j + column..]);
+                            let a = &a[i + row..];
+                            let b = &b[j + column..];
                             out[position] =
                                 terms.iter().fold(T::ZERO, |sum, &[p, q]| sum + a[p] * b[q]);
                             position += 1;
@@ -125,11 +126,14 @@ impl Product {
 
     /// `b` in the order batch, term, column.
     fn pack<T: Real>(&self, b: &[T]) -> Result<Vec<T>> {
-        let (k, n) = (self.terms.len(), self.columns.len());
-        let (mut packed, mut columns) = (memory::zeros(&[b.len()])?, Vec::new());
+        let k = self.terms.len();
+        let n = self.columns.len();
+        let mut packed = memory::zeros(&[b.len()])?;
+        let mut columns = Vec::new();
         self.columns.list(0..n, 1, &mut columns);
         for_rows(&mut packed, n, grain(4 * n), |lines, packed| {
-            let (mut line, mut targets) = (lines.start, packed.chunks_exact_mut(n));
+            let mut line = lines.start;
+            let mut targets = packed.chunks_exact_mut(n);
             self.batches
                 .for_each(lines.start / k..lines.end.div_ceil(k), |[_, batch]| {
                     let terms = line % k..k.min(line % k + lines.end - line);
@@ -145,7 +149,9 @@ impl Product {
     }
 
     fn by_tiles<T: Real>(&self, a: &[T], packed: &[T], out: &mut [T]) -> f64 {
-        let (m, k, n) = (self.rows.len(), self.terms.len(), self.columns.len());
+        let m = self.rows.len();
+        let k = self.terms.len();
+        let n = self.columns.len();
         let height = (TILE / k.max(n)).max(ROWS).min(m);
         // Magnitudes sort as their bits do.
         let largest = AtomicU64::new(0);
@@ -154,11 +160,14 @@ impl Product {
             n,
             grain(k * n / 4 + k + n).max(ROWS.min(m / 2)),
             |lines, mut out| {
-                let (mut rows, mut terms, mut tile) =
-                    (Vec::new(), Vec::new(), vec![T::ZERO; height * k.min(TERMS)]);
-                let (mut line, mut most) = (lines.start, 0.0f64);
+                let mut rows = Vec::new();
+                let mut terms = Vec::new();
+                let mut tile = vec![T::ZERO; height * k.min(TERMS)];
+                let mut line = lines.start;
+                let mut most = 0.0f64;
                 while line < lines.end {
-                    let (batch, first) = (line / m, line % m);
+                    let batch = line / m;
+                    let first = line % m;
                     let count = height.min(m - first).min(lines.end - line);
                     let (target, rest) = out.split_at_mut(count * n);
                     let mut source = a;

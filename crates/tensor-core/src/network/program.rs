@@ -26,8 +26,10 @@ pub(super) struct Forward {
 
 impl Forward {
     pub(super) fn new(schedule: &Schedule) -> Self {
-        let (network, sizes) = (&schedule.network, &schedule.network.sizes[..]);
-        let (mut layouts, mut reductions) = (vec![Vec::new(); schedule.open.len()], Vec::new());
+        let network = &schedule.network;
+        let sizes = &schedule.network.sizes[..];
+        let mut layouts = vec![Vec::new(); schedule.open.len()];
+        let mut reductions = Vec::new();
         for (leaf, indices) in network.operands.iter().enumerate() {
             let distinct = network.distinct(indices);
             let layout = Vec::from_iter(
@@ -130,7 +132,8 @@ pub(super) struct Backward {
 
 impl Backward {
     pub(super) fn new(schedule: &Schedule, forward: &Forward) -> Self {
-        let (network, sizes) = (&schedule.network, &schedule.network.sizes[..]);
+        let network = &schedule.network;
+        let sizes = &schedule.network.sizes[..];
         let mut layouts = forward.layouts.clone();
         let pair = |&[node, a, b]: &[usize; 3]| {
             [(a, b), (b, a)].map(|(child, sibling)| {

@@ -107,7 +107,9 @@ impl Search {
             return best;
         }
         let mut random = Random::new(self.seed);
-        let (mut wandering, mut sweeps, mut spent) = (greedy, FIRST_SWEEPS, 0.0);
+        let mut wandering = greedy;
+        let mut sweeps = FIRST_SWEEPS;
+        let mut spent = 0.0;
         // A tree of few steps has few shapes.
         let most = MAX_PROPOSALS.min(100.0 * steps.powi(3));
         loop {

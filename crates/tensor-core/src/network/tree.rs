@@ -31,7 +31,10 @@ pub(super) struct Node {
 impl Node {
     /// Becomes the product of `a` and `b`.
     pub(super) fn join(&mut self, a: &Self, b: &Self) {
-        let (mut i, mut j, mut shared, mut summed) = (0, 0, 1.0, 1.0);
+        let mut i = 0;
+        let mut j = 0;
+        let mut shared = 1.0;
+        let mut summed = 1.0;
         self.legs.clear();
         while let (Some(&x), Some(&y)) = (a.legs.get(i), b.legs.get(j)) {
             if x.index == y.index {
@@ -60,7 +63,9 @@ impl Node {
 
     /// The time that it would take to make this node from `a` and `b`.
     pub(super) fn time_from(&self, a: &Self, b: &Self) -> f64 {
-        let (mut i, mut j, mut summed) = (0, 0, 1.0);
+        let mut i = 0;
+        let mut j = 0;
+        let mut summed = 1.0;
         while let (Some(x), Some(y)) = (a.legs.get(i), b.legs.get(j)) {
             if x.index == y.index && x.inside + y.inside == x.total {
                 summed *= x.size;
@@ -130,7 +135,8 @@ impl Tree {
 
     /// Joins the leaves from first to last, unless that takes `limit` or longer.
     pub(super) fn in_rows(mut self, limit: f64) -> Option<Self> {
-        let (mut last, mut time) = (0, 0.0);
+        let mut last = 0;
+        let mut time = 0.0;
         for next in 1..self.nodes.len() {
             last = self.join(last, next);
             time += self.nodes[last].time;
@@ -156,7 +162,8 @@ impl Tree {
     }
 
     fn post_order(&self, needs: &[f64]) -> Vec<[usize; 3]> {
-        let (mut steps, mut pending) = (Vec::new(), vec![self.nodes.len() - 1]);
+        let mut steps = Vec::new();
+        let mut pending = vec![self.nodes.len() - 1];
         while let Some(node) = pending.pop() {
             if let Some([a, b]) = self.nodes[node].children {
                 steps.push([node, a, b]);

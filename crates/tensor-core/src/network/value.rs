@@ -66,10 +66,8 @@ impl<'a, T: Real> Value<'a, T> {
 fn shift<T: Real>(entries: &mut [T], exponent: i64) {
     if exponent != 0 {
         let exponent = exponent.clamp(-3000, 3000) as i32;
-        let (third, rest) = (
-            2f64.powi(exponent / 3),
-            2f64.powi(exponent - exponent / 3 * 2),
-        );
+        let third = 2f64.powi(exponent / 3);
+        let rest = 2f64.powi(exponent - exponent / 3 * 2);
         entries
             .iter_mut()
             .for_each(|entry| *entry = T::from_f64(entry.to_f64() * third * third * rest));

@@ -36,10 +36,13 @@ pub fn contract<T: Real>(
     check_modes(&b, b_modes.iter().copied().zip(sizes))?;
 
     let summed = pairs.len();
-    let (a, b) = (summed_first(a, a_modes)?, summed_first(b, b_modes)?);
-    let (a, b) = (a.view(), b.view());
+    let a = summed_first(a, a_modes)?;
+    let b = summed_first(b, b_modes)?;
+    let a = a.view();
+    let b = b.view();
     let mut out = Tensor::zeros(&[&a.shape()[summed..], &b.shape()[summed..]].concat())?;
-    let (left, right) = (a.as_matrix(summed)?.t(), b.as_matrix(summed)?);
+    let left = a.as_matrix(summed)?.t();
+    let right = b.as_matrix(summed)?;
     MatrixMut::new(left.rows(), right.cols(), out.as_mut_slice())?.assign_product(left, right);
     Ok(out)
 }

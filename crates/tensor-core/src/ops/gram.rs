@@ -34,7 +34,8 @@ pub fn mode_cross<T: Real>(
     y: TensorRef<'_, T>,
     mode: usize,
 ) -> Result<Matrix<T>> {
-    let (left, right) = (x.unfolding(mode)?, y.unfolding(mode)?);
+    let left = x.unfolding(mode)?;
+    let right = y.unfolding(mode)?;
     if x.layout().without(mode).shape() != y.layout().without(mode).shape() {
         return Err(shape_mismatch(
             "a product of unfoldings",
@@ -50,14 +51,16 @@ fn sum_over_panels<T: Real>(
     left: &Unfolding<'_, T>,
     right: Option<&Unfolding<'_, T>>,
 ) -> Result<Matrix<T>> {
-    let (rows, cols) = (left.rows(), right.unwrap_or(left).rows());
+    let rows = left.rows();
+    let cols = right.unwrap_or(left).rows();
     // Each task has a sum of its own, so it must read much more than that holds. Where that leaves
     // too few tasks, the threads share the rows of each product instead.
     let least = grain(rows.saturating_mul(cols) / 4).max(8 * rows.min(cols));
     let few = left.cols() / least < rayon::current_num_threads();
     let partial = |columns| {
         let mut sum = Matrix::zeros(rows, cols)?;
-        let (mut left_buffer, mut right_buffer) = (Vec::new(), Vec::new());
+        let mut left_buffer = Vec::new();
+        let mut right_buffer = Vec::new();
         for range in left.panel_ranges(columns) {
             let a = left.panel(range.clone(), &mut left_buffer);
             let product = match right {

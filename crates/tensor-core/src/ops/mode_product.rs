@@ -46,7 +46,8 @@ pub fn mode_product_into<T: Real>(
     // unfolding.
     let unfolding = x.unfolding(mode)?;
     let inner: usize = x.shape()[mode + 1..].iter().product();
-    let (blocks, block_len) = (unfolding.cols() / inner, u.rows() * inner);
+    let blocks = unfolding.cols() / inner;
+    let block_len = u.rows() * inner;
     match unfolding.borrow(0..unfolding.cols()) {
         Some(whole) if blocks == 1 => {
             MatrixMut::new(u.rows(), inner, out)?.assign_product(u, whole)
@@ -127,8 +128,10 @@ fn by_panels<T: Real>(
     first: usize,
     inner: usize,
 ) {
-    let (rows, start) = (u.rows(), first * inner);
-    let (mut buffer, mut products) = (Vec::new(), Vec::new());
+    let rows = u.rows();
+    let start = first * inner;
+    let mut buffer = Vec::new();
+    let mut products = Vec::new();
     for range in unfolding.panel_ranges(start..start + out.len() / rows) {
         let panel = unfolding.panel(range.clone(), &mut buffer);
         products.resize(rows * range.len(), T::ZERO);
@@ -151,7 +154,8 @@ fn by_panels<T: Real>(
 ///
 /// let mut random = Random::new(1);
 /// let x: Tensor = random.normal_tensor(&[6, 5, 4])?;
-/// let (u, w): (Matrix, Matrix) = (random.orthonormal(6, 2)?, random.orthonormal(4, 3)?);
+/// let u: Matrix = random.orthonormal(6, 2)?;
+/// let w: Matrix = random.orthonormal(4, 3)?;
 /// let core = mode_products(x.view(), &[(0, u.t()), (2, w.t())])?;
 /// assert_eq!(core.shape(), [2, 5, 3]);
 /// # Ok::<(), polyad_tensor_core::Error>(())

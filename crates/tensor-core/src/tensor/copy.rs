@@ -83,7 +83,8 @@ impl<'a, T: Real> TensorRef<'a, T> {
         };
         let target = Layout::row_major(source.shape());
         let stride = target.strides()[mode] * cols;
-        let (source, target) = (source.without(mode), target.without(mode));
+        let source = source.without(mode);
+        let target = target.without(mode);
         for i in 0..source.len() {
             let block = MatrixRef::from_parts(
                 &self.data()[source.offset_at(i)..],
@@ -149,7 +150,8 @@ impl<T: Real> Tensor<T> {
             order: shape.len(),
         })?;
         if matrix.shape() != [size, len / size] {
-            let (left, right) = (matrix.shape().to_vec(), shape.to_vec());
+            let left = matrix.shape().to_vec();
+            let right = shape.to_vec();
             return Err(Error::ShapeMismatch {
                 operation: "folding",
                 left,

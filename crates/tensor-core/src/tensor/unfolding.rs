@@ -26,7 +26,8 @@ impl<'a, T: Real> TensorRef<'a, T> {
     /// # Errors
     /// [`Error::NoSuchMode`](crate::Error::NoSuchMode).
     pub fn unfolding(&self, mode: usize) -> Result<Unfolding<'a, T>> {
-        let (rows, down) = (self.size(mode)?, self.strides()[mode]);
+        let rows = self.size(mode)?;
+        let down = self.strides()[mode];
         let (starts, (cols, across)) = self.layout().without(mode).runs();
         Ok(Unfolding {
             data: self.data(),
@@ -50,10 +51,8 @@ impl<'a, T: Real> Unfolding<'a, T> {
 
     /// The columns `range` where they lie, if they are evenly spaced.
     pub(crate) fn borrow(&self, range: Range<usize>) -> Option<MatrixRef<'a, T>> {
-        let (run, first) = (
-            range.start / self.run_shape[1],
-            range.start % self.run_shape[1],
-        );
+        let run = range.start / self.run_shape[1];
+        let first = range.start % self.run_shape[1];
         (first + range.len() <= self.run_shape[1]).then(|| {
             let data = &self.data[self.starts.offset_at(run)..];
             MatrixRef::from_parts(data, self.run_shape, self.run_strides)
@@ -81,7 +80,8 @@ impl<'a, T: Real> Unfolding<'a, T> {
         if let Some(panel) = self.borrow(range.clone()) {
             return panel;
         }
-        let (rows, cols) = (self.rows(), range.len());
+        let rows = self.rows();
+        let cols = range.len();
         let buffer = crate::memory::aligned(buffer, rows * cols);
         // Very short runs are cheaper to write column by column.
         let by_columns = self.run_shape[1] < 2 || self.run_strides[0] == 1;

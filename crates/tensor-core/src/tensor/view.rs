@@ -116,7 +116,8 @@ impl<'a, T: Real> TensorRef<'a, T> {
 
     /// The entries in row-major order.
     pub fn iter(&self) -> impl Iterator<Item = T> + use<'a, T> {
-        let (data, (starts, (size, stride))) = (self.data, self.layout.runs());
+        let data = self.data;
+        let (starts, (size, stride)) = self.layout.runs();
         (0..starts.len()).flat_map(move |run| {
             let start = starts.offset_at(run);
             (0..size).map(move |i| data[start + i * stride])

@@ -144,10 +144,8 @@ fn a_threaded_step_on_strided_operands_equals_the_pairwise_contraction() {
     )
     .unwrap();
     let mut random = Random::new(0);
-    let (a, b): (Tensor, Tensor) = (
-        random.normal_tensor(&[20, 50, 30, 40]).unwrap(),
-        random.normal_tensor(&[20, 9, 30]).unwrap(),
-    );
+    let a: Tensor = random.normal_tensor(&[20, 50, 30, 40]).unwrap();
+    let b: Tensor = random.normal_tensor(&[20, 9, 30]).unwrap();
     let a = a.view().permute(&[3, 2, 1, 0]).unwrap();
     assert_close(
         &network
@@ -168,7 +166,8 @@ fn long_products_stay_in_range_in_both_precisions() {
         .plan();
     for entry in [1e30, 1e-30] {
         let x = Tensor::from_vec(&[2], vec![entry; 2]).unwrap();
-        let (single, expected) = (x.cast::<f32>(), 2f64.ln() + count as f64 * f64::ln(entry));
+        let single = x.cast::<f32>();
+        let expected = 2f64.ln() + count as f64 * f64::ln(entry);
         assert!(
             (plan.contract(&vec![x.view(); count]).unwrap().log_value().1 / expected - 1.0).abs()
                 < 1e-12
@@ -233,10 +232,8 @@ fn bad_networks_and_operands_are_refused() {
         TensorNetwork::new(vec![], vec![], vec![]),
         Err(Error::NoOperands { .. })
     ));
-    let (plan, x) = (
-        new(&[0], &[]).unwrap().plan(),
-        Tensor::from_vec(&[3], vec![0.0, 1.0, f64::NAN]).unwrap(),
-    );
+    let plan = new(&[0], &[]).unwrap().plan();
+    let x = Tensor::from_vec(&[3], vec![0.0, 1.0, f64::NAN]).unwrap();
     assert!(matches!(
         plan.contract::<f64>(&[]),
         Err(Error::OperandCount { .. })

@@ -21,7 +21,8 @@ fn naive_cross<T: Real>(x: TensorRef<'_, T>, y: TensorRef<'_, T>, mode: usize) -
             .map(|i| x.select(mode, i).unwrap().iter().map(T::to_f64).collect())
             .collect()
     };
-    let (x, y) = (entries(x), entries(y));
+    let x = entries(x);
+    let y = entries(y);
     Matrix::from_fn(x.len(), y.len(), |i, j| {
         x[i].iter().zip(&y[j]).map(|(a, b)| a * b).sum()
     })
@@ -32,10 +33,8 @@ fn check_mode_kernels<T: Real>(case: &Case, rows: usize) {
     let storage = case.storage::<T>();
     let x = case.view(&storage);
     for (mode, &size) in case.shape.iter().enumerate() {
-        let (u, transposed) = (
-            Random::new(case.seed).normal_matrix(rows, size).unwrap(),
-            Random::new(1).normal_matrix(size, rows).unwrap(),
-        );
+        let u = Random::new(case.seed).normal_matrix(rows, size).unwrap();
+        let transposed = Random::new(1).normal_matrix(size, rows).unwrap();
         let u = if case.seed.is_multiple_of(2) {
             u.view()
         } else {
@@ -66,11 +65,10 @@ fn check_matmul<T: Real>([m, k, n]: [usize; 3], transposed: [bool; 2]) {
             .normal_matrix::<T>(rows, cols)
             .unwrap()
     };
-    let (a, b) = (stored(m, k, transposed[0]), stored(k, n, transposed[1]));
-    let (a, b) = (
-        if transposed[0] { a.t() } else { a.view() },
-        if transposed[1] { b.t() } else { b.view() },
-    );
+    let a = stored(m, k, transposed[0]);
+    let b = stored(k, n, transposed[1]);
+    let a = if transposed[0] { a.t() } else { a.view() };
+    let b = if transposed[1] { b.t() } else { b.view() };
     let expected: Matrix = Matrix::from_fn(m, n, |i, j| {
         (0..k)
             .map(|p| a[[i, p]].to_f64() * b[[p, j]].to_f64())
@@ -287,7 +285,8 @@ fn threads_give_the_same_bits_every_time() {
 
 #[test]
 fn long_sums_keep_their_digits_in_single_precision() {
-    let (count, tenth) = (1_000_000, 0.1f32);
+    let count = 1_000_000;
+    let tenth = 0.1f32;
     let a = Matrix::from_fn(count, 3, |_, _| tenth).unwrap();
     let expected = count as f64 * f64::from(tenth).powi(2);
     for columns in [1, 3] {

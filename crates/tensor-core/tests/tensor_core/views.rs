@@ -33,7 +33,8 @@ proptest! {
         let storage = case.storage::<f32>();
         let x = case.view(&storage);
         for mode in 0..x.order() {
-            let (matrix, rest) = (x.unfold(mode)?, x.select(mode, 0)?);
+            let matrix = x.unfold(mode)?;
+let rest = x.select(mode, 0)?;
             let expected = Matrix::from_fn(x.shape()[mode], rest.len(), |i, j| {
                 let mut index = rest.index_at(j);
                 index.insert(mode, i);

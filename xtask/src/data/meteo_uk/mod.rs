@@ -54,7 +54,8 @@ impl Weather {
             .iter()
             .filter_map(|(name, station)| Some((name.clone(), station.complete(years.clone())?)))
             .unzip();
-        let (first, last) = (years.start(), years.end());
+        let first = years.start();
+        let last = years.end();
         ensure!(
             !records.is_empty(),
             "no station is complete from {first} to {last}"

@@ -46,7 +46,8 @@ fn disguise(blocks: &[&CircularWa], condition: f64, random: &mut Random) -> Resu
             .flat_map(|(i, block)| vec![i; block.states()]),
     );
     let n = owner.len();
-    let (u, v): (Matrix, Matrix) = (random.orthonormal(n, n)?, random.orthonormal(n, n)?);
+    let u: Matrix = random.orthonormal(n, n)?;
+    let v: Matrix = random.orthonormal(n, n)?;
     let rotate = |q: &Matrix, m: Matrix| q.view().matmul(m.view())?.view().matmul(q.t());
     let change = |m: &Matrix| {
         let m = rotate(
@@ -97,10 +98,12 @@ fn minimization(runs: usize, test: &Strings, outcome: &mut Outcome) -> Result<()
     );
     let zero = CircularWa::new(vec![Matrix::zeros(1, 1)?; SYMBOLS])?;
     for condition in [1, 10, 100, 1000] {
-        let (mut errors, mut ranks) = (Vec::new(), Vec::new());
+        let mut errors = Vec::new();
+        let mut ranks = Vec::new();
         for seed in 0..runs as u64 {
             let mut random = Random::new(seed);
-            let (a, b) = (plant(2, &mut random)?, plant(3, &mut random)?);
+            let a = plant(2, &mut random)?;
+            let b = plant(3, &mut random)?;
             let model = disguise(&[&a, &zero, &b, &a, &zero], condition as f64, &mut random)?;
             ranks.push(model.hankel_rank()? as f64);
             errors.push(match model.minimize() {
@@ -149,7 +152,8 @@ fn exact_learning(
 ) -> Result<()> {
     let error = |seed| {
         let mut random = Random::new(seed);
-        let (a, b) = (plant(2, &mut random)?, plant(3, &mut random)?);
+        let a = plant(2, &mut random)?;
+        let b = plant(3, &mut random)?;
         let truth = a.sum(&b)?.sum(&a)?;
         let spectral = CircularWa::params().states(7).max_steps(0).restarts(0);
         relative_error(

@@ -84,7 +84,8 @@ fn petersen() -> Result<Named> {
 
 /// A ring, with chords between the pairs of a shuffle by the Lehmer generator.
 fn cubic150() -> Result<Named> {
-    let (mut ends, mut state) = (Vec::from_iter(0..150), 1u64);
+    let mut ends = Vec::from_iter(0..150);
+    let mut state = 1u64;
     for i in (1..150).rev() {
         state = 48_271 * state % 2_147_483_647;
         ends.swap(i, state as usize % (i + 1));
@@ -121,13 +122,11 @@ fn counts(outcome: &mut Outcome) -> Result<()> {
         (IndependentSets, grid(8)?, 660_647_962_955.0),
         (IndependentSets, petersen()?, 76.0),
     ];
-    let (mut table, mut gaps) = (
-        Table::new(
-            "Counts by contraction.",
-            ["count", "graph", "found", "known", "time"],
-        ),
-        Vec::new(),
+    let mut table = Table::new(
+        "Counts by contraction.",
+        ["count", "graph", "found", "known", "time"],
     );
+    let mut gaps = Vec::new();
     for (count, (name, graph), expected) in known {
         let (found, time) = timed(|| count.of(&graph))?;
         table.push(row![

@@ -17,13 +17,11 @@ const KNOWN: [(Count, [f64; 2]); 2] = [
 
 pub(super) fn run(context: &Context, outcome: &mut Outcome) -> Result<()> {
     let (graphs, classes) = data::mutag::read(&context.folder(&data::mutag::SET)?)?;
-    let (mut table, mut gaps) = (
-        Table::new(
-            "Counts in MUTAG.",
-            ["count", "first molecule", "known", "all molecules", "known"],
-        ),
-        Vec::new(),
+    let mut table = Table::new(
+        "Counts in MUTAG.",
+        ["count", "first molecule", "known", "all molecules", "known"],
     );
+    let mut gaps = Vec::new();
     for (count, known) in KNOWN {
         let found = first_and_total(count, &graphs)?;
         table.push(row![

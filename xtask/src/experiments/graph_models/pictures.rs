@@ -75,10 +75,8 @@ fn exact(sizes: &[(usize, usize)], outcome: &mut Outcome) -> Result<()> {
             .map(picture)
             .collect::<Result<Vec<_>, _>>()?;
         let values = model.predict(&pictures)?;
-        let (sum, expected) = (
-            values.iter().sum::<f64>(),
-            (1usize << height) + (1 << width),
-        );
+        let sum = values.iter().sum::<f64>();
+        let expected = (1usize << height) + (1 << width);
         gaps.extend(
             values
                 .iter()
@@ -105,18 +103,17 @@ fn exact(sizes: &[(usize, usize)], outcome: &mut Outcome) -> Result<()> {
 /// For each of [`TEST_SIDES`]: the accuracy, the mean squared error, and both for the mean training
 /// value.
 fn trial(seed: u64, tests: usize) -> Result<Vec<[f64; 4]>> {
-    let (mut random, mut training) = (Random::stream(seed, 1), Vec::new());
+    let mut random = Random::stream(seed, 1);
+    let mut training = Vec::new();
     for size in 0..9 {
         training.extend(draw(PER_SIZE, 2 + size / 3, 2 + size % 3, &mut random)?);
     }
     let values = Vec::from_iter(training.iter().map(target));
-    let (model, constant) = (
-        PictureModel::params()
-            .seed(seed)
-            .fit(&training, &values)?
-            .model,
-        mean(values),
-    );
+    let model = PictureModel::params()
+        .seed(seed)
+        .fit(&training, &values)?
+        .model;
+    let constant = mean(values);
     let test = |side| {
         let pictures = draw(tests, side, side, &mut random)?;
         let judge = |predictions: Vec<f64>| {

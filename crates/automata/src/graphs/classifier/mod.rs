@@ -223,7 +223,9 @@ impl GraphClassifier {
     }
 
     fn judge(&self, logits: &Matrix, classes: impl Iterator<Item = i64>) -> GraphScore {
-        let (mut right, mut loss, count) = (0.0, 0.0, logits.rows() as f64);
+        let mut right = 0.0;
+        let mut loss = 0.0;
+        let count = logits.rows() as f64;
         for (row, class) in logits.iter_rows().zip(classes) {
             let best = largest(row);
             let log_sum = row[best]

@@ -185,10 +185,8 @@ impl GraphClassifierParams {
         graphs: &[LabeledGraph],
         classes: &[i64],
     ) -> Result<(GraphClassifier, Vec<Prepared>)> {
-        let (vertex_labels, edge_labels) = (
-            distinct(graphs.iter().flat_map(LabeledGraph::vertex_labels)),
-            distinct(graphs.iter().flat_map(LabeledGraph::edge_labels)),
-        );
+        let vertex_labels = distinct(graphs.iter().flat_map(LabeledGraph::vertex_labels));
+        let edge_labels = distinct(graphs.iter().flat_map(LabeledGraph::edge_labels));
         let classes = distinct(classes);
         let shape = [
             classes.len() - 1,
@@ -203,7 +201,8 @@ impl GraphClassifierParams {
             states,
             weights: Matrix::zeros(shape[0], shape[1])?,
         };
-        let (mut random, first_edge) = (Random::new(self.seed), model.first_edge());
+        let mut random = Random::new(self.seed);
+        let first_edge = model.first_edge();
         for row in model.weights.iter_rows_mut() {
             let (vertices, edges) = row[1..].split_at_mut(first_edge - 1);
             // Noise of mean 0 in each block leaves the logits of large graphs near 0.
@@ -229,14 +228,16 @@ impl GraphClassifierParams {
         model: &mut GraphClassifier,
         mut examples: Vec<(&Prepared, i64)>,
     ) -> Result<()> {
-        let (epochs, [rows, cols]) = (self.epochs(examples.len()), model.weights.shape());
+        let epochs = self.epochs(examples.len());
+        let [rows, cols] = model.weights.shape();
         let grain = if are_small(&Vec::from_iter(examples.iter().map(|&(graph, _)| graph))) {
             BATCH / 4
         } else {
             BATCH
         };
-        let (mut adam, mut random, mut last) =
-            (Adam::new(self.rate), Random::stream(self.seed, 1), None);
+        let mut adam = Adam::new(self.rate);
+        let mut random = Random::stream(self.seed, 1);
+        let mut last = None;
         let usage = mean_usage(model, &examples);
         for epoch in 0..epochs {
             adam.set_rate(self.rate * (2.0 - 2.0 * epoch as f64 / epochs as f64).min(1.0));
@@ -246,7 +247,8 @@ impl GraphClassifierParams {
                 self.observer.report("epochs", epoch, epochs, last)?;
                 let potentials = Potentials::new(model);
                 let partial = |range: Range<usize>| -> Result<(f64, Matrix)> {
-                    let (mut loss, mut gradient) = (0.0, Matrix::zeros(rows, cols)?);
+                    let mut loss = 0.0;
+                    let mut gradient = Matrix::zeros(rows, cols)?;
                     for (graph, class) in &batch[range] {
                         loss += potentials.add_gradient(
                             graph,
@@ -258,7 +260,8 @@ impl GraphClassifierParams {
                 };
                 let (loss, mut gradient) =
                     parallel::reduce(batch.len(), grain, partial, |left, right| {
-                        let ((loss, mut gradient), (more, slopes)) = (left?, right?);
+                        let (loss, mut gradient) = left?;
+                        let (more, slopes) = right?;
                         gradient.add_scaled(1.0, &slopes);
                         Ok((loss + more, gradient))
                     })?;

@@ -44,7 +44,8 @@ impl Prepared {
     }
 
     fn new(model: &GraphClassifier, graph: &LabeledGraph, search: &Search) -> Result<Self> {
-        let (n, vertices) = (model.states, graph.vertex_labels().len());
+        let n = model.states;
+        let vertices = graph.vertex_labels().len();
         let nodes = graph
             .vertex_labels()
             .iter()
@@ -93,7 +94,8 @@ pub(super) struct Potentials {
 
 impl Potentials {
     pub(super) fn new(model: &GraphClassifier) -> Self {
-        let (n, first_edge) = (model.states, model.first_edge());
+        let n = model.states;
+        let first_edge = model.first_edge();
         let row = |weights: &[f64]| {
             let unknown = vec![0.0; n];
             let blocks = weights[1..first_edge]
@@ -153,7 +155,8 @@ impl Potentials {
         class: usize,
         gradient: &mut Matrix,
     ) -> Result<f64> {
-        let (mut chances, mut passes) = (vec![0.0], Vec::new());
+        let mut chances = vec![0.0];
+        let mut passes = Vec::new();
         for row in 0..self.rows.len() {
             let pass = graph.plan.gradients(&self.operands(row, graph)?)?;
             chances.push(self.logit(row, graph, pass.value.log_value().1)?);
@@ -167,10 +170,8 @@ impl Potentials {
             },
         ) in passes.into_iter().enumerate()
         {
-            let (excess, sums) = (
-                chances[row + 1] - f64::from(row + 1 == class),
-                gradient.row_mut(row),
-            );
+            let excess = chances[row + 1] - f64::from(row + 1 == class);
+            let sums = gradient.row_mut(row);
             sums[0] += excess;
             for (&(start, _), mut slopes) in graph.operands.iter().zip(operands) {
                 divide(&mut slopes, &value);

@@ -64,8 +64,11 @@ impl Pfa {
     /// The M-step: the automaton of these counts, after one pseudo-count is spread over each
     /// distribution.
     pub(super) fn maximize(&self) -> Self {
-        let (states, width, tokens) = (self.states, self.width, (self.symbols() + 1) as f32);
-        let (mut pfa, prior) = (self.clone(), 1.0 / (tokens * states as f32));
+        let states = self.states;
+        let width = self.width;
+        let tokens = (self.symbols() + 1) as f32;
+        let mut pfa = self.clone();
+        let prior = 1.0 / (tokens * states as f32);
         let mut totals: Vec<f64> = self
             .stop
             .iter()
@@ -143,12 +146,12 @@ impl Pfa {
             .flatten()
             .for_each(|&symbol| bounds[symbol as usize + 1] += 1);
         (1..bounds.len()).for_each(|symbol| bounds[symbol] += bounds[symbol - 1]);
-        let (mut free, total) = (bounds.clone(), bounds[self.symbols()]);
-        let (mut forwards, mut backwards) = (
-            memory::zeros::<f32>(&[total, width])?,
-            memory::zeros::<f32>(&[total, width])?,
-        );
-        let (mut state, mut steps) = (vec![0.0; width], Vec::new());
+        let mut free = bounds.clone();
+        let total = bounds[self.symbols()];
+        let mut forwards = memory::zeros::<f32>(&[total, width])?;
+        let mut backwards = memory::zeros::<f32>(&[total, width])?;
+        let mut state = vec![0.0; width];
+        let mut steps = Vec::new();
         vectorize(
             #[inline(always)]
             || {
@@ -229,8 +232,9 @@ impl Pfa {
     /// The mean log-probability of the tokens that count in held-out `pieces`.
     pub(super) fn likelihood(&self, pieces: &[(&[u32], Range<usize>)]) -> f64 {
         let part = |range: Range<usize>| {
-            let (mut state, mut before, mut sum) =
-                (vec![0.0; self.width], vec![0.0; self.width], 0.0);
+            let mut state = vec![0.0; self.width];
+            let mut before = vec![0.0; self.width];
+            let mut sum = 0.0;
             vectorize(
                 #[inline(always)]
                 || {
@@ -269,10 +273,8 @@ impl Pfa {
         };
         let mut transitions: Vec<Matrix> =
             (0..self.symbols()).map(block).collect::<Result<_, _>>()?;
-        let (mut initial, mut stop): (Vec<f64>, Vec<f64>) = (
-            vector::cast(&self.initial[..self.states]),
-            vector::cast(&self.stop[..self.states]),
-        );
+        let mut initial: Vec<f64> = vector::cast(&self.initial[..self.states]);
+        let mut stop: Vec<f64> = vector::cast(&self.stop[..self.states]);
         let scales: Vec<f64> = (0..self.states)
             .map(|q| (stop[q] + transitions.iter().flat_map(|a| a.row(q)).sum::<f64>()).recip())
             .collect();

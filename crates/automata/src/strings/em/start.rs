@@ -44,7 +44,9 @@ pub(super) fn spectral(
                 .for_each(|&symbol| model.advance(&mut state, symbol));
         }
     };
-    let (mut shuffled, mut points, rank) = (strings.to_vec(), Vec::new(), model.states());
+    let mut shuffled = strings.to_vec();
+    let mut points = Vec::new();
+    let rank = model.states();
     random.shuffle(&mut shuffled);
     for string in shuffled {
         if points.len() < POINTS * rank {
@@ -59,7 +61,8 @@ pub(super) fn spectral(
     )?;
 
     let label = |range: std::ops::Range<usize>| -> Result<Vec<usize>> {
-        let (mut labels, mut points) = (Vec::new(), Vec::new());
+        let mut labels = Vec::new();
+        let mut points = Vec::new();
         for chunk in strings[range].chunks(64) {
             points.clear();
             chunk.iter().for_each(|string| trace(string, &mut points));

@@ -31,7 +31,8 @@ pub(super) fn factorize(
     observer: &Observer,
 ) -> Result<Network> {
     let hankel = Hankel::new(text, end)?;
-    let (columns, hidden) = (hankel.columns(), hidden_width(states));
+    let columns = hankel.columns();
+    let hidden = hidden_width(states);
 
     let sizes = [columns, hidden, states, hidden, columns];
     let mut coder = Mlp::random(&sizes, 1, Activation::Linear, random)?;
@@ -58,7 +59,8 @@ pub(super) fn factorize(
     })?;
 
     let singles = |matrix: &Matrix| matrix.view().columns(0..end as usize + 1).to_matrix();
-    let (weights, biases) = (singles(decoder[1].weights()), singles(decoder[1].biases()));
+    let weights = singles(decoder[1].weights());
+    let biases = singles(decoder[1].biases());
     let output = Layer::new(weights, biases, Activation::Linear)?;
     Ok(Network {
         start: codes(&hankel, &encoder, &[0])?,
@@ -132,7 +134,8 @@ impl Stage {
         }
         let size = count.min(BATCH);
         let batches = count.clamp(MIN_BATCHES, self.max_batches);
-        let (mut adam, mut gradient) = (Adam::new(RATE), mlp.zeroed());
+        let mut adam = Adam::new(RATE);
+        let mut gradient = mlp.zeroed();
         for step in 1..=batches {
             let draw = |_| self.positions[(random.uniform() * count as f64) as usize];
             let drawn: Vec<_> = (0..size).map(draw).collect();
@@ -174,7 +177,8 @@ mod tests {
 
     #[test]
     fn the_transitions_have_the_gradient_of_their_loss() {
-        let (hankel, random) = (Hankel::new(&TEXT, 2).unwrap(), &mut Random::new(2));
+        let hankel = Hankel::new(&TEXT, 2).unwrap();
+        let random = &mut Random::new(2);
         let encoder = Mlp::random(&[hankel.columns(), 4, 3], 1, Activation::Tanh, random).unwrap();
         let transition = Mlp::random(&[3, 4, 3], 2, Activation::Tanh, random).unwrap();
         check_gradient(&transition, || {

@@ -72,9 +72,11 @@ impl Hankel {
 
 /// Numbers the prefix before each position, from 0 and without gaps.
 fn number_prefixes(text: &[u32], end: u32) -> Vec<usize> {
-    let (mut children, mut prefix) = (FxHashMap::default(), 0);
+    let mut children = FxHashMap::default();
+    let mut prefix = 0;
     let number = |&token: &u32| {
-        let (before, unused) = (prefix, children.len() + 1);
+        let before = prefix;
+        let unused = children.len() + 1;
         prefix = if token == end {
             0
         } else {

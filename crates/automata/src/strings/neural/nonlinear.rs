@@ -102,7 +102,8 @@ impl NonlinearWaParams {
     /// No strings; no states; a model too large for memory; cancellation.
     pub fn fit(&self, strings: &Strings) -> Result<NeuralFit<NonlinearWa>> {
         let settings = &self.settings;
-        let (states, random) = (settings.states, &mut Random::new(settings.seed));
+        let states = settings.states;
+        let random = &mut Random::new(settings.seed);
         let corpus = settings.prepare(strings, hidden_width(states))?;
         let network = factorize(&corpus.text, corpus.end, states, random, &settings.observer)?;
         if self.fine_tune && settings.max_epochs > 0 {

@@ -81,7 +81,8 @@ impl RnnParams {
     /// No strings; no states; a model too large for memory; cancellation.
     pub fn fit(&self, strings: &Strings) -> Result<NeuralFit<Rnn>> {
         let settings = &self.settings;
-        let (states, random) = (settings.states, &mut Random::new(settings.seed));
+        let states = settings.states;
+        let random = &mut Random::new(settings.seed);
         let corpus = settings.prepare(strings, states)?;
         let symbols = strings.alphabet_size();
         let network = Network {

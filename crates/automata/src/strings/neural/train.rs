@@ -100,7 +100,8 @@ impl Settings {
         start_at_frequencies(&mut network, corpus);
         let mut best = corpus.judge(network.clone(), model);
         let mut descent = Descent::new(&network, corpus);
-        let (mut rate, mut stalls) = (RATE, 0);
+        let mut rate = RATE;
+        let mut stalls = 0;
         for epoch in 1..=self.max_epochs {
             let perplexity = Some(best.held_out_perplexity);
             let report = |step| {

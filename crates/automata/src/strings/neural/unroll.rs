@@ -39,8 +39,10 @@ pub(super) fn unroll(
     batch: &[&Piece<'_>],
     gradient: &mut Network,
 ) -> Result<(f64, Unrolled)> {
-    let (width, length) = (network.states(), batch[0].tokens.len());
-    let (mut tokens, mut bounds) = (Vec::new(), vec![0]);
+    let width = network.states();
+    let length = batch[0].tokens.len();
+    let mut tokens = Vec::new();
+    let mut bounds = vec![0];
     for step in 0..length {
         tokens.extend(batch.iter().map_while(|piece| piece.tokens.get(step)));
         bounds.push(tokens.len());
@@ -61,7 +63,8 @@ pub(super) fn unroll(
         traces.push(trace);
     }
 
-    let (mut loss, mut slopes) = (0.0, Matrix::zeros(tokens.len(), width)?);
+    let mut loss = 0.0;
+    let mut slopes = Matrix::zeros(tokens.len(), width)?;
     for rows in steps(0..tokens.len(), DECODED_ROWS) {
         let inputs = states.view().row_range(rows.clone()).to_matrix();
         let trace = network.decoder.forward(inputs, &[])?;
@@ -135,7 +138,8 @@ mod tests {
         let batch: Vec<_> = pieces.iter().collect();
 
         let naive = |network: &Network| {
-            let (mut loss, mut probabilities) = (0.0, [0.0; 4]);
+            let mut loss = 0.0;
+            let mut probabilities = [0.0; 4];
             for piece in &pieces {
                 let mut state = piece.entry.clone().unwrap_or_else(|| network.start());
                 for &token in piece.tokens {

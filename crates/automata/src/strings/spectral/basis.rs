@@ -32,10 +32,8 @@ impl Basis {
                 firsts[node.parent as usize]
             };
         }
-        let (starts, ends) = (
-            |i: usize| firsts[i] == START,
-            |i: usize| ngrams.nodes[i].token == END,
-        );
+        let starts = |i: usize| firsts[i] == START;
+        let ends = |i: usize| ngrams.nodes[i].token == END;
         let is_row = |i| {
             !ends(i)
                 && (statistic == Statistic::Marked

@@ -53,7 +53,8 @@ impl HankelCounts {
         }
         let distinct: Vec<(&[u32], u64)> = repeats.into_iter().collect();
         let part = |range: std::ops::Range<usize>| {
-            let (mut pass, mut marked) = (self.pass.emptied(), Vec::new());
+            let mut pass = self.pass.emptied();
+            let mut marked = Vec::new();
             for &(string, times) in &distinct[range] {
                 marked.clear();
                 marked.extend([START].iter().chain(string).chain(&[END]));
@@ -152,10 +153,8 @@ impl Pass {
                 let mut before = None;
                 for cut in 1..marked.len() {
                     memory::grow_map(pairs, 2)?;
-                    let (left, right) = (
-                        basis.left.longest(marked[..cut].iter().rev().copied()),
-                        basis.right.longest(marked[cut..].iter().copied()),
-                    );
+                    let left = basis.left.longest(marked[..cut].iter().rev().copied());
+                    let right = basis.right.longest(marked[cut..].iter().copied());
                     *pairs.entry((CUT, left, right)).or_default() += times;
                     if let Some(before) = before.replace(left) {
                         *pairs.entry((marked[cut - 1], before, right)).or_default() += times;

@@ -70,7 +70,8 @@ impl<'a> Side<'a> {
 
     /// Scales the rows, and adds to each those of its shorter contexts.
     fn spread(&self, z: MatrixRef<'_>) -> Matrix {
-        let (mut z, width) = (z.to_matrix(), z.cols());
+        let width = z.cols();
+        let mut z = z.to_matrix();
         z.scale_rows(&self.scales);
         for (i, node) in self.trie.nodes.iter().enumerate().skip(1) {
             let (earlier, rest) = z.as_mut_slice().split_at_mut(i * width);
@@ -161,10 +162,8 @@ impl<'a> Hankel<'a> {
             .take_while(|&value| value > RANK_TOLERANCE * svd.values[0])
             .collect();
         let rank = values.len();
-        let (mut p, q) = (
-            self.left.spread(svd.u.view().columns(0..rank)),
-            self.right.spread(svd.v.view().columns(0..rank)),
-        );
+        let mut p = self.left.spread(svd.u.view().columns(0..rank));
+        let q = self.right.spread(svd.v.view().columns(0..rank));
         p.scale_columns(&values.iter().map(|value| value.recip()).collect::<Vec<_>>());
 
         // A[a] = Pᵀ·Hₐ·Q, over the rows that the symbol has.
@@ -180,10 +179,8 @@ impl<'a> Hankel<'a> {
             .par_iter()
             .map(transition)
             .collect::<Result<_, _>>()?;
-        let (forward, backward) = (
-            self.left.times(&self.cuts, &q)?,
-            self.right.times(&self.transposed, &p)?,
-        );
+        let forward = self.left.times(&self.cuts, &q)?;
+        let backward = self.right.times(&self.transposed, &p)?;
         let initial = forward
             .row(self.left.trie.longest([START]) as usize)
             .iter()

@@ -50,8 +50,10 @@ impl SpectralParams {
             .second_pass(&pooled)
             .expect("the first pass was counted");
         let total = pooled.strings();
-        let (mut right, mut all, mut places, mut left) =
-            (Trie::new(), Pairs::default(), Vec::new(), None);
+        let mut right = Trie::new();
+        let mut all = Pairs::default();
+        let mut places = Vec::new();
+        let mut left = None;
         for (index, task) in tasks.iter().enumerate() {
             self.observer.report("counting", index, tasks.len(), None)?;
             let mut counts = empty.clone();
@@ -98,7 +100,8 @@ impl SpectralParams {
             self.seed,
             &self.observer,
         )?;
-        let (found, hankel_rank) = (&nested.values, nested.values.len());
+        let found = &nested.values;
+        let hankel_rank = nested.values.len();
         if hankel_rank < self.rank.unwrap_or(1) {
             return Err(Error::RankTooLarge { rank, hankel_rank });
         }

@@ -17,7 +17,8 @@ use crate::{Error, HankelCounts, Repair, Result, SpectralParams, Strings, WaFit}
 /// use polyad_automata::{StochasticWa, Strings, tensor_core::passes};
 ///
 /// let all = Strings::from_iter(2, (0..90).map(|n| vec![n % 2; n as usize % 5]))?;
-/// let (even, odd) = (all.filter(|i| i % 2 == 0), all.filter(|i| i % 2 == 1));
+/// let even = all.filter(|i| i % 2 == 0);
+/// let odd = all.filter(|i| i % 2 == 1);
 /// let params = StochasticWa::params().rank(3);
 /// assert_eq!(
 ///     passes::run(params.plan(2)?, || [&even, &odd])?.model,

@@ -229,7 +229,8 @@ impl StochasticWa {
     /// # Errors
     /// A symbol outside the alphabet.
     pub fn transform(&self, strings: &Strings) -> Result<Matrix> {
-        let (mut rows, masses) = (Matrix::zeros(strings.len(), self.states())?, self.masses());
+        let mut rows = Matrix::zeros(strings.len(), self.states())?;
+        let masses = self.masses();
         rows.as_mut_slice()
             .par_chunks_exact_mut(self.states())
             .enumerate()

@@ -15,7 +15,8 @@ impl Wa {
     /// Alphabets that differ.
     pub fn sum(&self, other: &Self) -> Result<Self> {
         check_alphabets(self, other)?;
-        let (first, states) = (self.states(), self.states() + other.states());
+        let first = self.states();
+        let states = self.states() + other.states();
         let block_diagonal = |(a, b): (&Matrix, &Matrix)| {
             Matrix::from_fn(states, states, |i, j| match (i < first, j < first) {
                 (true, true) => a[[i, j]],
@@ -113,10 +114,8 @@ impl Wa {
     /// `τ = Σₜ Aᵗ·ω` for `A = Σₐ A[a]`, by doubling the number of terms. Solving `(I − A)·τ = ω`
     /// would also succeed on a divergent series.
     pub(in crate::strings) fn continuation(&self) -> Result<Vec<f64>> {
-        let (mut power, mut sum) = (
-            Matrix::zeros(self.states(), self.states())?,
-            self.terminal.clone(),
-        );
+        let mut power = Matrix::zeros(self.states(), self.states())?;
+        let mut sum = self.terminal.clone();
         self.transitions
             .iter()
             .for_each(|a| power.add_scaled(1.0, a));

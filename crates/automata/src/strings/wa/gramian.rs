@@ -42,10 +42,8 @@ impl Wa {
     /// [`Error::Divergent`].
     pub fn singular_value_form(&self) -> Result<(Self, Vec<f64>)> {
         let reverse = self.reverse();
-        let (suffixes, prefixes) = (
-            root(&self.gramian(self)?)?,
-            root(&reverse.gramian(&reverse)?)?,
-        );
+        let suffixes = root(&self.gramian(self)?)?;
+        let prefixes = root(&reverse.gramian(&reverse)?)?;
         let svd = linalg::svd(prefixes.t().matmul(suffixes.view())?.view())?;
         let values: Vec<f64> = svd
             .values
@@ -83,7 +81,8 @@ impl Wa {
         let mut term = MatrixRef::from_row(&self.terminal)
             .t()
             .matmul(MatrixRef::from_row(&other.terminal))?;
-        let (mut sum, mut earlier) = (term.clone(), f64::INFINITY);
+        let mut sum = term.clone();
+        let mut earlier = f64::INFINITY;
         for step in 1..1usize << 24 {
             let mut next = Matrix::zeros(self.states(), other.states())?;
             for (a, b) in self.transitions.iter().zip(&other.transitions) {

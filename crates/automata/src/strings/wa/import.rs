@@ -144,10 +144,8 @@ impl Wa {
         if rank > hankel_rank {
             return Err(Error::RankTooLarge { rank, hankel_rank });
         }
-        let (mut left, right) = (
-            svd.u.view().columns(0..rank).t().to_matrix(),
-            svd.v.view().columns(0..rank),
-        );
+        let mut left = svd.u.view().columns(0..rank).t().to_matrix();
+        let right = svd.v.view().columns(0..rank);
         left.scale_rows(
             &svd.values[..rank]
                 .iter()

@@ -127,7 +127,8 @@ impl Wa {
     /// A symbol outside the alphabet; weights so large that one step overflows.
     pub fn embed(&self, prefix: &[u32]) -> Result<(Vec<f64>, f64)> {
         check_symbols(prefix, self.alphabet_size())?;
-        let (mut state, mut next) = (self.initial.clone(), vec![0.0; self.states()]);
+        let mut state = self.initial.clone();
+        let mut next = vec![0.0; self.states()];
         let mut log = normalize(&mut state).ln();
         for &symbol in prefix {
             combine(

@@ -40,8 +40,8 @@ pub(super) fn binarize<'a>(
     mut number: impl FnMut(&'a str) -> usize,
 ) -> Vec<Label> {
     // Each node with the unary chain above it, and the parts that end with it.
-    let (mut chains, mut open): (Vec<(Label, Option<Label>)>, Vec<usize>) =
-        (Vec::new(), Vec::new());
+    let mut chains: Vec<(Label, Option<Label>)> = Vec::new();
+    let mut open: Vec<usize> = Vec::new();
     for chain in tree
         .nodes()
         .chunk_by(|_, above| matches!(above, SyntaxNode::Phrase(_, 1)))
@@ -85,7 +85,8 @@ impl<'a> Derivation<'a> {
 
     /// Undoes [`binarize`].
     pub(super) fn finish(self) -> Result<SyntaxTree> {
-        let (mut nodes, mut widths) = (Vec::new(), Vec::new());
+        let mut nodes = Vec::new();
+        let mut widths = Vec::new();
         for (label, word) in self.0.into_iter().rev() {
             let mut width = if word.is_some() {
                 1
@@ -134,16 +135,16 @@ pub(super) struct Corpus {
 
 impl Corpus {
     pub(super) fn new(trees: &[&SyntaxTree]) -> Self {
-        let (mut tags, mut labels, mut uses) = (
-            Numbering::new(),
-            Numbering::new(),
-            BTreeMap::<_, Vec<_>>::new(),
-        );
-        let (mut nodes, mut text) = (Vec::<Node>::new(), vec![usize::MAX]);
+        let mut tags = Numbering::new();
+        let mut labels = Numbering::new();
+        let mut uses = BTreeMap::<_, Vec<_>>::new();
+        let mut nodes = Vec::<Node>::new();
+        let mut text = vec![usize::MAX];
         for tree in trees {
             let mut open = Vec::new();
             for label in binarize(tree, |tag| tags.add(tag)) {
-                let (tag, place) = (label.tag(), nodes.len());
+                let tag = label.tag();
+                let place = nodes.len();
                 let mut node = Node {
                     label: labels.add(label),
                     children: None,
@@ -188,10 +189,8 @@ impl Corpus {
 
     /// The relative frequencies.
     pub(super) fn pcfg(&self) -> Result<Wta> {
-        let (mut root, mut leaves) = (
-            vec![0.0; self.labels.len()],
-            Matrix::zeros(self.tags.len(), self.labels.len())?,
-        );
+        let mut root = vec![0.0; self.labels.len()];
+        let mut leaves = Matrix::zeros(self.tags.len(), self.labels.len())?;
         self.nodes
             .iter()
             .filter(|node| node.parent.is_none())

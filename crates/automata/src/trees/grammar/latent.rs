@@ -40,8 +40,9 @@ impl Latent {
     ) -> Result<Self> {
         let embed = |(label, members): (usize, &Vec<usize>)| -> Result<[Matrix; 2]> {
             observer.report("decomposing", label, corpus.members.len(), None)?;
-            let (mut inner, mut outer, mut moments) =
-                (Numbering::new(), Numbering::new(), Cooccurrence::default());
+            let mut inner = Numbering::new();
+            let mut outer = Numbering::new();
+            let mut moments = Cooccurrence::default();
             for &node in members {
                 moments.push(
                     subtree(corpus, node)
@@ -101,10 +102,8 @@ impl Latent {
         let block =
             |(&[left, right, parent], uses): (&[usize; 3], &Vec<usize>)| -> Result<Vec<f64>> {
                 let count = uses.len() as f64;
-                let (share, trust) = (
-                    count / corpus.members[parent].len() as f64,
-                    count / (count + SMOOTHING),
-                );
+                let share = count / corpus.members[parent].len() as f64;
+                let trust = count / (count + SMOOTHING);
                 let triples = Vec::from_iter(uses.iter().filter_map(|&node| {
                     corpus.nodes[node].children.map(|[left, right]| {
                         [vector_of(node, 1), vector_of(left, 0), vector_of(right, 0)]
@@ -208,7 +207,8 @@ impl Latent {
 }
 
 fn mean<'a>(rows: impl ExactSizeIterator<Item = &'a [f64]>) -> Vec<f64> {
-    let (share, mut sum) = (1.0 / rows.len() as f64, Vec::new());
+    let share = 1.0 / rows.len() as f64;
+    let mut sum = Vec::new();
     for row in rows {
         sum.resize(row.len(), 0.0);
         vector::add_scaled(&mut sum, share, row);
@@ -231,7 +231,8 @@ fn children(corpus: &Corpus, node: usize) -> [usize; 2] {
 }
 
 fn subtree(corpus: &Corpus, node: usize) -> Vec<Feature> {
-    let ([left, right], [first, last]) = (children(corpus, node), corpus.nodes[node].ends);
+    let [left, right] = children(corpus, node);
+    let [first, last] = corpus.nodes[node].ends;
     let mut features = vec![feature(0, [left, right])];
     if let Some(below) = corpus.nodes[node].children {
         let [[a, b], [c, d]] = below.map(|child| children(corpus, child));
@@ -260,7 +261,8 @@ fn context(corpus: &Corpus, node: usize) -> [Feature; 6] {
                 ]
             })
     };
-    let ([parent, sibling], [first, last]) = (step(node), corpus.nodes[node].ends);
+    let [parent, sibling] = step(node);
+    let [first, last] = corpus.nodes[node].ends;
     let [grandparent, aunt] = corpus.nodes[node]
         .parent
         .map_or([NONE; 2], |(parent, _)| step(parent));

@@ -173,13 +173,12 @@ impl Grammar {
         }
         let mut random = Random::new(seed);
         draw_many(count, || {
-            let (mut open, mut derivation, mut leaves) = (
-                vec![random.choose(self.pcfg.root())],
-                Derivation::default(),
-                1,
-            );
+            let mut open = vec![random.choose(self.pcfg.root())];
+            let mut derivation = Derivation::default();
+            let mut leaves = 1;
             while let Some(place) = open.pop() {
-                let (label, (children, weights)) = (&self.labels[place], &rules[place]);
+                let label = &self.labels[place];
+                let (children, weights) = &rules[place];
                 let word = label.tag().map(|tag| TaggedWord {
                     tag: self.tags[tag].clone(),
                     word: self.tags[tag].clone(),

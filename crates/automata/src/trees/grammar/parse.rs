@@ -134,7 +134,8 @@ impl Grammar {
             let (cut, below) = cuts.reduce(higher).unwrap_or((0, 0.0));
             best[cell(span)] = (own + below, (own > 0.0).then(|| &self.labels[label]), cut);
         }
-        let (mut open, mut derivation) = (vec![(0, sentence.len())], Derivation::default());
+        let mut open = vec![(0, sentence.len())];
+        let mut derivation = Derivation::default();
         while let Some((start, end)) = open.pop() {
             let (_, label, cut) = best[cell(start..end)];
             derivation.push(label, (end - start == 1).then(|| sentence[start].clone()));

@@ -73,7 +73,8 @@ impl ChartRules for Prepared<'_> {
                 .for_each(|(out, slice)| *out = vector::dot(slice, &pairs));
         }
         for split in splits {
-            let (left, right) = (inside.row(split.left), inside.row(split.right));
+            let left = inside.row(split.left);
+            let right = inside.row(split.right);
             for group in self
                 .groups
                 .iter()
@@ -116,13 +117,16 @@ impl ChartRules for Prepared<'_> {
             return;
         }
         for split in splits {
-            let (left, right) = (inside.row(split.left), inside.row(split.right));
+            let left = inside.row(split.left);
+            let right = inside.row(split.right);
             for group in self
                 .groups
                 .iter()
                 .filter(|group| self.signed || left[group[0].left] != 0.0)
             {
-                let (j, mut to_left, to_right) = (group[0].left, 0.0, outside.row_mut(split.right));
+                let j = group[0].left;
+                let mut to_left = 0.0;
+                let to_right = outside.row_mut(split.right);
                 for rule in *group {
                     let weight = split.weight * rule.weight * above[rule.parent];
                     to_left += weight * right[rule.right];

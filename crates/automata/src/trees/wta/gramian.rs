@@ -34,7 +34,8 @@ impl Wta {
     /// The outside vectors of the left and of the right child of any node of any tree, summed, as
     /// a function of the sibling's vector.
     pub(in crate::trees) fn sibling_contexts(&self) -> Result<impl Fn(usize, &[f64]) -> Vec<f64>> {
-        let (totals, sides) = (self.state_totals()?, self.rules.downwards()?);
+        let totals = self.state_totals()?;
+        let sides = self.rules.downwards()?;
         let above = fixed_point(
             &row(self.root.clone())?,
             self.rules.size(),
@@ -136,14 +137,16 @@ impl Wta {
     }
 
     fn balanced(&self, limit: usize) -> Result<(Self, Vec<f64>)> {
-        let (subtrees, [left, right]) = (self.gramian(self)?, self.rules.downwards()?);
+        let subtrees = self.gramian(self)?;
+        let [left, right] = self.rules.downwards()?;
         let root = MatrixRef::from_row(&self.root).gram()?;
         let contexts = fixed_point(&root, self.pair_cost(self), "its squares", |contexts| {
             let mut next = left.pair(&left, &subtrees, contexts)?;
             next.add_scaled(1.0, &right.pair(&right, &subtrees, contexts)?);
             Ok(next)
         })?;
-        let (subtrees, contexts) = (square_root(&subtrees)?, square_root(&contexts)?);
+        let subtrees = square_root(&subtrees)?;
+        let contexts = square_root(&contexts)?;
         let svd = linalg::svd(contexts.t().matmul(subtrees.view())?.view())?;
         let values = Vec::from_iter(
             svd.values
@@ -183,7 +186,8 @@ impl Wta {
 
     /// `Σₜ v(t) · v'(t)ᵀ`.
     fn gramian(&self, other: &Self) -> Result<Matrix> {
-        let (left, right) = (self.alphabet_size(), other.alphabet_size());
+        let left = self.alphabet_size();
+        let right = other.alphabet_size();
         if left != right {
             return Err(Error::AlphabetMismatch { left, right });
         }
@@ -210,7 +214,8 @@ fn fixed_point(
     what: &'static str,
     step: impl Fn(&Matrix) -> Result<Matrix>,
 ) -> Result<Matrix> {
-    let (mut sum, mut earlier) = (base.clone(), f64::INFINITY);
+    let mut sum = base.clone();
+    let mut earlier = f64::INFINITY;
     for _ in 0..(1_000_000_000 / (cost + 400)).max(3000) {
         // The next step would overflow.
         if peak(sum.as_slice()) > 1e100 {
@@ -219,7 +224,8 @@ fn fixed_point(
         let mut next = step(&sum)?;
         next.add_scaled(1.0, base);
         sum.add_scaled(-1.0, &next);
-        let (change, size) = (peak(sum.as_slice()), peak(next.as_slice()));
+        let change = peak(sum.as_slice());
+        let size = peak(next.as_slice());
         // Within the tolerance, rounds go on for as long as they gain quickly.
         if size.is_finite()
             && change <= TOLERANCE * size

@@ -149,7 +149,9 @@ impl Wta {
     /// A symbol outside the alphabet; weights so large that one step overflows.
     pub fn embed(&self, tree: &Tree) -> Result<(Vec<f64>, f64)> {
         let n = self.states();
-        let (mut stack, mut state, mut log) = (Vec::new(), vec![0.0; n], 0.0);
+        let mut stack = Vec::new();
+        let mut state = vec![0.0; n];
+        let mut log = 0.0;
         for &node in tree.nodes() {
             if let TreeNode::Leaf(symbol) = node {
                 check_symbols(&[symbol], self.alphabet_size())?;
@@ -181,7 +183,8 @@ impl Wta {
         if trees.is_empty() {
             return Err(Error::NoTrees);
         }
-        let (squares, values) = (self.inner(self)?, trees.iter().map(|tree| self.value(tree)));
+        let squares = self.inner(self)?;
+        let values = trees.iter().map(|tree| self.value(tree));
         Ok(squares - 2.0 * values.sum::<Result<f64>>()? / trees.len() as f64)
     }
 

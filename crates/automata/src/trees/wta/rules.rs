@@ -136,7 +136,8 @@ impl Rules {
                 Ok(mode_products(tensor.view(), &[(1, x.t()), (2, y.t())])?.into_matrix())
             }
             Self::Sparse(rules) => {
-                let (x, y) = (x.to_matrix(), y.to_matrix());
+                let x = x.to_matrix();
+                let y = y.to_matrix();
                 let mut out = Matrix::zeros(x.rows(), x.cols().saturating_mul(y.cols()))?;
                 for rule in rules {
                     for (row, x) in out
@@ -164,12 +165,14 @@ impl Rules {
                 .as_matrix(1)?
                 .matmul(other.project(x.t(), y.t())?.t())?),
             (Self::Sparse(ours), Self::Sparse(theirs)) => {
-                let (mut out, groups) = (Matrix::zeros(x.rows(), x.cols())?, by_left(theirs));
+                let mut out = Matrix::zeros(x.rows(), x.cols())?;
+                let groups = by_left(theirs);
                 let grain = parallel::grain(theirs.len().saturating_mul(ours.len() / x.rows() + 1));
                 parallel::for_rows(out.as_mut_slice(), x.cols(), grain, |parents, rows| {
                     for rule in ours.iter().filter(|rule| parents.contains(&rule.parent)) {
                         let out = &mut rows[(rule.parent - parents.start) * x.cols()..];
-                        let (x, y) = (x.row(rule.left), y.row(rule.right));
+                        let x = x.row(rule.left);
+                        let y = y.row(rule.right);
                         for group in groups.iter().filter(|group| x[group[0].left] != 0.0) {
                             let weight = rule.weight * x[group[0].left];
                             group.iter().for_each(|other| {

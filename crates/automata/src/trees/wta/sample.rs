@@ -19,13 +19,17 @@ impl Wta {
     /// # Errors
     /// [`Error::DivergentTrees`]; hardly any weight on trees of that size.
     pub fn sample(&self, count: usize, max_leaves: usize, seed: u64) -> Result<Vec<Tree>> {
-        let (totals, [left, right]) = (self.state_totals()?, self.rules.downwards()?);
-        let (inner, mut random) = (self.rules.joined(&totals, &totals), Random::new(seed));
+        let totals = self.state_totals()?;
+        let [left, right] = self.rules.downwards()?;
+        let inner = self.rules.joined(&totals, &totals);
+        let mut random = Random::new(seed);
         let draw = || -> Result<Option<Tree>> {
             // For each unfinished node: its outside vector and, once that is drawn, its left
             // child's vector.
             let mut open: Vec<(Vec<f64>, Option<Vec<f64>>)> = Vec::new();
-            let (mut outside, mut steps, mut leaves) = (self.root.clone(), Vec::new(), 1);
+            let mut outside = self.root.clone();
+            let mut steps = Vec::new();
+            let mut leaves = 1;
             while leaves <= max_leaves {
                 rescale(&mut outside)?;
                 let choices = self.leaves.iter_rows().chain([&inner[..]]);

@@ -6,11 +6,15 @@ pub(super) fn best_total(scores: &[Vec<f64>]) -> f64 {
     let columns = scores.first().map_or(0, Vec::len);
     let mut owner: Vec<Option<usize>> = vec![None; columns];
     // Prices keep every reduced cost at or above zero, so that Dijkstra's search applies.
-    let (mut row_price, mut column_price) = (vec![0.0; scores.len()], vec![0.0; columns]);
+    let mut row_price = vec![0.0; scores.len()];
+    let mut column_price = vec![0.0; columns];
     for newcomer in 0..scores.len() {
-        let (mut distance, mut via) = (vec![f64::INFINITY; columns], vec![None; columns]);
+        let mut distance = vec![f64::INFINITY; columns];
+        let mut via = vec![None; columns];
         let mut settled = vec![false; columns];
-        let (mut row, mut last, mut length) = (newcomer, None, 0.0);
+        let mut row = newcomer;
+        let mut last = None;
+        let mut length = 0.0;
         let end = loop {
             for j in (0..columns).filter(|&j| !settled[j]) {
                 let candidate = length - scores[row][j] - row_price[row] - column_price[j];
@@ -66,7 +70,8 @@ mod tests {
     fn matches_an_exhaustive_search() {
         let mut random = Random::new(0);
         for case in 0..300 {
-            let (rows, spare) = (1 + case % 6, case / 6 % 3);
+            let rows = 1 + case % 6;
+            let spare = case / 6 % 3;
             let scores: Vec<Vec<f64>> = (0..rows)
                 .map(|_| (0..rows + spare).map(|_| random.uniform()).collect())
                 .collect();

@@ -33,7 +33,8 @@ pub struct Divergence {
 impl<T: Real> Cp<T> {
     /// The pair of large components that cancel the most, if any do.
     pub fn divergence(&self) -> Option<Divergence> {
-        let (cosines, norm) = (self.cosines(self, None), self.norm());
+        let cosines = self.cosines(self, None);
+        let norm = self.norm();
         let norms = self.component_norms();
         let large = || (0..self.rank()).filter(|&r| norms[r] > norm);
         let pairs = large().flat_map(|r| large().filter(move |&s| s > r).map(move |s| [r, s]));

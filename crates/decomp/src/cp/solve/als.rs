@@ -118,9 +118,12 @@ fn sweep<T: Real>(
     bound: Option<f64>,
     relay: Option<&mut Relay<'_, T>>,
 ) -> Result<Option<(Vec<Matrix>, f64)>> {
-    let (modes, mut grams, mut loss) = (problem.moving(), grams(&factors)?, 0.0);
+    let modes = problem.moving();
+    let mut grams = grams(&factors)?;
+    let mut loss = 0.0;
     let visit = &mut |mode: usize, products: Matrix, factors: &mut [Matrix]| {
-        let (is_first, is_last) = (mode == modes[0], Some(&mode) == modes.last());
+        let is_first = mode == modes[0];
+        let is_last = Some(&mode) == modes.last();
         let gamma = hadamard(&grams, &[mode]);
         let with_gaps = update(problem, mode, &products, factors, &gamma, false)?;
         grams[mode] = factors[mode].view().gram()?;
@@ -204,8 +207,8 @@ fn update<T: Real>(
         solver.update(factor.as_mut_slice(), &gamma, products.as_slice())?;
         return Ok(None);
     };
-    let (rank, others): (usize, Vec<&Matrix>) =
-        (gamma.rows(), before.iter().chain(&*after).collect());
+    let rank: usize = gamma.rows();
+    let others: Vec<&Matrix> = before.iter().chain(&*after).collect();
     let rows = factor
         .as_mut_slice()
         .par_chunks_exact_mut(rank)

@@ -31,10 +31,8 @@ pub(super) fn descend<T: Real>(
         .patience(problem.patience)
         .observer(problem.observer.clone());
     let minimum = solver.minimize(&objective, objective.point(&objective.template))?;
-    let (factors, loss) = (
-        objective.factors(&minimum.point),
-        (2.0 * minimum.objective).sqrt(),
-    );
+    let factors = objective.factors(&minimum.point);
+    let loss = (2.0 * minimum.objective).sqrt();
     Ok(Run {
         factors,
         loss,
@@ -74,15 +72,17 @@ impl<T: Real> Objective<'_, T> {
     }
 
     fn local(&self, point: &[f64]) -> Result<Local> {
-        let (problem, mut factors) = (self.problem, self.factors(point));
+        let problem = self.problem;
+        let mut factors = self.factors(point);
         let grams = grams(&factors)?;
         // The penalty is the squared norm of each component alone, so it raises each diagonal.
         let product = |except: &[usize]| {
             let dense = hadamard(&grams, except);
             problem.penalized(dense.clone(), &dense)
         };
-        let (mut blocks, mut gradient, mut last_excess) =
-            (Vec::new(), Vec::with_capacity(point.len()), 0.0);
+        let mut blocks = Vec::new();
+        let mut gradient = Vec::with_capacity(point.len());
+        let mut last_excess = 0.0;
         let _ = contraction::pass(
             problem.source,
             &self.modes,
@@ -207,10 +207,8 @@ impl Linearization for Local {
             .blocks
             .iter()
             .map(|block| block.of(direction)?.t().matmul(block.factor.view()));
-        let (overlaps, mut image) = (
-            overlaps.collect::<tensor_core::Result<Vec<_>>>()?,
-            vec![0.0; direction.len()],
-        );
+        let overlaps = overlaps.collect::<tensor_core::Result<Vec<_>>>()?;
+        let mut image = vec![0.0; direction.len()];
         for block in &self.blocks {
             let mut mixed = Matrix::zeros(block.gamma.rows(), block.gamma.cols())?;
             for (coupling, overlap) in block.couplings.iter().zip(&overlaps) {

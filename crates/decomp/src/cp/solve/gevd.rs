@@ -65,7 +65,9 @@ fn of_dense<T: Real>(data: Data<'_, T>, rank: usize, seed: u64) -> Result<Option
     let basis = |mode: usize| {
         ModeBasis::rough(x, mode, rank.min(x.shape()[mode]), data.norm).map(|basis| basis.vectors)
     };
-    let (u, v, w) = (basis(0)?, basis(1)?, basis(2)?);
+    let u = basis(0)?;
+    let v = basis(1)?;
+    let w = basis(2)?;
     // Random mixtures, because the two leading slices may miss a component altogether.
     let mixtures = Random::new(seed)
         .normal_matrix::<T>(2, w.cols())?

@@ -108,7 +108,9 @@ impl<'a, T: Real> Relay<'a, T> {
     }
 
     fn contract(&mut self, mode: usize, factor: &Matrix) -> Result<()> {
-        let (x, [size, rank], narrow) = (self.data.x, factor.shape(), factor.cast::<T>());
+        let x = self.data.x;
+        let [size, rank] = factor.shape();
+        let narrow = factor.cast::<T>();
         if self.partial.rows() != x.len() / size {
             self.partial = Matrix::zeros(x.len() / size, rank)?;
         }

@@ -51,7 +51,8 @@ pub(crate) fn excess(factor: &[f64], gamma: &Matrix, products: &[f64]) -> Result
 impl RowSolver {
     /// Lowers the objective of the rows in `factor`, whose `m` are the rows of `products`.
     pub(crate) fn update(self, factor: &mut [f64], gamma: &Matrix, products: &[f64]) -> Result<()> {
-        let (rank, mut gamma) = (gamma.rows(), gamma.clone());
+        let rank = gamma.rows();
+        let mut gamma = gamma.clone();
         gamma.add_diagonal(self.ridge);
         if self.nonnegative {
             let (passes, goal) = if self.thorough {

@@ -98,7 +98,8 @@ impl<'a, T: Real> Starts<'a, T> {
 
     /// Gaussian factors whose tensor has a norm of about 1.
     fn draw(&self, stream: u64) -> Result<Vec<Matrix>> {
-        let (mut random, rank) = (Random::stream(self.params.seed, stream), self.params.rank);
+        let mut random = Random::stream(self.params.seed, stream);
+        let rank = self.params.rank;
         let shape = self.problem.rows();
         let length = (rank as f64).powf(-0.5 / shape.len() as f64);
         let draw = |&size: &usize| {
@@ -130,7 +131,8 @@ impl<'a, T: Real> Starts<'a, T> {
     /// Fits ever more components, each time adding to the last fit. Gaps mislead the other informed
     /// starts, and from random ones ALS would rather split a strong component than find a weak one.
     fn grown(&self) -> Result<Vec<Matrix>> {
-        let (mut drawn, mut rank) = (self.draw(u64::MAX - 1)?, 0);
+        let mut drawn = self.draw(u64::MAX - 1)?;
+        let mut rank = 0;
         self.constrain(&mut drawn);
         vector::scale(drawn[0].as_mut_slice(), 1e-6);
         loop {

@@ -25,7 +25,8 @@ pub(super) fn pass<T: Real>(
     factors: &mut [Matrix],
     visit: &mut Visit<'_>,
 ) -> Result<ControlFlow<()>> {
-    let (shape, unit) = (data.x.shape(), data.norm.recip());
+    let shape = data.x.shape();
+    let unit = data.norm.recip();
     let mut tree = Tree {
         shape,
         wanted,
@@ -52,7 +53,8 @@ fn contract_tensor<T: Real>(
     if x.rows() >= x.cols() {
         return Ok(x.matmul(product(others)?.view())?);
     }
-    let (rank, others): (usize, Vec<&Matrix<T>>) = (others[0].cols(), others.iter().collect());
+    let rank: usize = others[0].cols();
+    let others: Vec<&Matrix<T>> = others.iter().collect();
     let part = |range: Range<usize>| {
         let mut sum = if transposed {
             Matrix::zeros(rank, x.rows())?
@@ -62,10 +64,8 @@ fn contract_tensor<T: Real>(
         let mut panel = Vec::new();
         for rows in steps(range, PANEL) {
             khatri_rao_rows(&others, rows.clone(), &mut panel);
-            let (x, panel) = (
-                x.columns(rows.clone()),
-                MatrixRef::new(rows.len(), rank, &panel)?,
-            );
+            let x = x.columns(rows.clone());
+            let panel = MatrixRef::new(rows.len(), rank, &panel)?;
             // Either way the tensor is read along its rows.
             let (a, b) = if transposed {
                 (panel.t(), x.t())
@@ -103,7 +103,8 @@ pub(super) fn khatri_rao_rows<T: Real>(
 ) {
     let (last, slower) = factors.split_last().expect("a product has a factor");
     // The product of the slower factors' rows serves a whole run.
-    let (mut prefix, mut run) = (vec![T::ZERO; last.cols()], 0..0);
+    let mut prefix = vec![T::ZERO; last.cols()];
+    let mut run = 0..0;
     out.clear();
     for row in rows {
         if !run.contains(&row) {
@@ -147,7 +148,8 @@ impl Tree<'_, '_> {
         contract: &Contract<'_, T>,
     ) -> Result<ControlFlow<()>> {
         let split = modes.start + balanced_split(&self.shape[modes.clone()]);
-        let (left, right) = (modes.start..split, split..modes.end);
+        let left = modes.start..split;
+        let right = split..modes.end;
         for (kept, other, is_left) in [(left.clone(), right.clone(), true), (right, left, false)] {
             if !self.wanted.iter().any(|mode| kept.contains(mode)) {
                 continue;
@@ -189,7 +191,8 @@ pub(crate) fn contract_fast<T: Real>(
     partial: &Matrix<T>,
     other: &Matrix<T>,
 ) -> tensor_core::Result<Matrix<T>> {
-    let (rank, block) = (other.cols(), other.as_slice().len());
+    let rank = other.cols();
+    let block = other.as_slice().len();
     let mut out = Matrix::zeros(partial.rows() / other.rows(), rank)?;
     for_rows(out.as_mut_slice(), rank, grain(2 * block), |range, out| {
         for (out, block) in out
@@ -211,7 +214,8 @@ pub(crate) fn contract_fast<T: Real>(
 
 /// `out[j, r] = Σᵢ partial[(i, j), r] · other[i, r]`.
 pub(super) fn contract_slow<T: Real>(partial: &Matrix<T>, other: &Matrix<T>) -> Result<Matrix<T>> {
-    let (rank, block) = (other.cols(), partial.as_slice().len() / other.rows());
+    let rank = other.cols();
+    let block = partial.as_slice().len() / other.rows();
     let part = |range: Range<usize>| {
         let mut out = vec![T::ZERO; block];
         for i in range {

@@ -89,12 +89,14 @@ impl Dictionary {
     /// Orthogonal matching pursuit that takes the atom which lowers the residual most, on inner
     /// products alone.
     fn encode(&self, x: MatrixRef<'_>, gram: &Matrix) -> Result<Matrix> {
-        let (mut codes, count) = (x.matmul(self.atoms.t())?, self.atoms.rows());
+        let mut codes = x.matmul(self.atoms.t())?;
+        let count = self.atoms.rows();
         // Row `t` holds every atom's coordinate along direction `t` of the span so far.
         let mut coordinates: Matrix = Matrix::zeros(self.sparsity, count)?;
         for (code, sample) in codes.iter_rows_mut().zip(x.to_matrix().iter_rows()) {
-            let (mut dots, mut left, mut taken) =
-                (code.to_vec(), vec![1.0; count], Vec::<(usize, f64)>::new());
+            let mut dots = code.to_vec();
+            let mut left = vec![1.0; count];
+            let mut taken = Vec::<(usize, f64)>::new();
             let enough = EXACT * EXACT * vector::dot(sample, sample);
             for t in 0..self.sparsity {
                 let gains = Vec::from_iter(
@@ -106,7 +108,8 @@ impl Dictionary {
                 if gains[best] <= enough {
                     break;
                 }
-                let (length, mut row) = (f64::sqrt(left[best]), gram.row(best).to_vec());
+                let length = f64::sqrt(left[best]);
+                let mut row = gram.row(best).to_vec();
                 (0..t).for_each(|s| {
                     vector::add_scaled(&mut row, -coordinates[[s, best]], coordinates.row(s))
                 });
@@ -155,7 +158,8 @@ impl Dictionary {
     /// # Errors
     /// As [`transform`](Self::transform).
     pub fn score(&self, x: MatrixRef<'_>) -> Result<f64> {
-        let (fitted, x) = (self.reconstruct(self.transform(x)?.view())?, x.as_tensor()?);
+        let fitted = self.reconstruct(self.transform(x)?.view())?;
+        let x = x.as_tensor()?;
         Ok(polyad_tensor_core::distance(fitted.view().as_tensor()?, x)?
             / x.norm().max(f64::MIN_POSITIVE))
     }

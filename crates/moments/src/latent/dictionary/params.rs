@@ -254,22 +254,19 @@ impl DictionaryParams {
 
 /// The least-squares atoms for the present codes, and the mean squared residual of those.
 fn improve(model: &Dictionary, x: MatrixRef<'_>, trusted: f64) -> Result<(Dictionary, f64)> {
-    let (count, overlaps) = (model.atoms.rows(), model.atoms.t().gram()?);
+    let count = model.atoms.rows();
+    let overlaps = model.atoms.t().gram()?;
     let [mut gram, slopes, total] = samples::sum(
         x.rows(),
         [[count; 2], model.atoms.shape(), [1, 1]],
         |rows, [gram, slopes, total]| {
-            let (mut residuals, codes) = (
-                x.row_range(rows.clone()).to_matrix(),
-                model.encode(x.row_range(rows), &overlaps)?,
-            );
+            let mut residuals = x.row_range(rows.clone()).to_matrix();
+            let codes = model.encode(x.row_range(rows), &overlaps)?;
             residuals
                 .view_mut()
                 .add_product(-1.0, codes.view(), model.atoms.view());
-            let (squares, mut weighted) = (
-                Vec::from_iter(residuals.iter_rows().map(|row| vector::dot(row, row))),
-                codes.clone(),
-            );
+            let squares = Vec::from_iter(residuals.iter_rows().map(|row| vector::dot(row, row)));
+            let mut weighted = codes.clone();
             weighted.scale_rows(&Vec::from_iter(
                 squares.iter().map(|square| trusted / (trusted + square)),
             ));

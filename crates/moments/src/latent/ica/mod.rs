@@ -130,10 +130,8 @@ impl Ica {
         let sources = self.transform(x)?;
         let kurtosis = |j: usize| {
             let moments = Moments::of(4, sources.view().columns(j..j + 1))?;
-            let (second, fourth) = (
-                moments.central(2)?.as_slice()[0],
-                moments.central(4)?.as_slice()[0],
-            );
+            let second = moments.central(2)?.as_slice()[0];
+            let fourth = moments.central(4)?.as_slice()[0];
             Ok(if second > 0.0 {
                 fourth / second / second - 3.0
             } else {

@@ -64,7 +64,8 @@ impl Rows<'_> {
             2 * height,
             part,
             |first: Result<_>, second| {
-                let (first, second) = (first?, second?);
+                let first = first?;
+                let second = second?;
                 Ok(Summed {
                     weight: first.weight + second.weight,
                     sums: samples::added(first.sums, &second.sums),

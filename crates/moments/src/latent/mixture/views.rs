@@ -90,10 +90,8 @@ impl Views {
             "every view needs a dimension for each but one, so ask for fewer",
         )?;
         let variances = view_variances(covariance, widths)?;
-        let (starts, units) = (
-            Vec::from_iter(ranges(widths).map(|range| range.start)),
-            Vec::from_iter(variances.iter().map(|variance| variance.sqrt())),
-        );
+        let starts = Vec::from_iter(ranges(widths).map(|range| range.start));
+        let units = Vec::from_iter(variances.iter().map(|variance| variance.sqrt()));
         let pair = |a: usize, b: usize| {
             Matrix::from_fn(widths[a] + 1, widths[b] + 1, |i, j| {
                 if i * j == 0 {
@@ -116,10 +114,8 @@ impl Views {
             })?
             .view(),
         )?;
-        let (whitening, mut map) = (
-            Whitening::new(&eigen, count, false)?,
-            Matrix::zeros(center.len() + 1, 3 * count)?,
-        );
+        let whitening = Whitening::new(&eigen, count, false)?;
+        let mut map = Matrix::zeros(center.len() + 1, 3 * count)?;
         for (view, own) in maps.iter().enumerate() {
             for (i, row) in own
                 .t()

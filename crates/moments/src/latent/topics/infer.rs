@@ -109,7 +109,8 @@ impl<'a> Inference<'a> {
 
 impl Tokens {
     fn load(&mut self, document: impl ExactSizeIterator<Item = Term>, words: &Matrix) {
-        let (topics, blocks) = (words.cols(), document.len().div_ceil(LANES));
+        let topics = words.cols();
+        let blocks = document.len().div_ceil(LANES);
         for (buffer, len, value) in [
             (&mut self.likelihoods, blocks * topics, 1.0),
             (&mut self.claims, blocks * topics, 0.0),
@@ -151,16 +152,16 @@ impl WithSimd for Sharing<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Vec<f32> {
-        let (
-            Tokens {
-                likelihoods,
-                claims,
-                counts,
-            },
-            topics,
-        ) = (self.tokens, self.prior.len());
-        let (zero, floor) = (simd.splat_f32s(0.0), simd.splat_f32s(1e-9));
-        let (mut shares, mut held) = (vec![1.0; topics], vec![zero; topics]);
+        let Tokens {
+            likelihoods,
+            claims,
+            counts,
+        } = self.tokens;
+        let topics = self.prior.len();
+        let zero = simd.splat_f32s(0.0);
+        let floor = simd.splat_f32s(1e-9);
+        let mut shares = vec![1.0; topics];
+        let mut held = vec![zero; topics];
         for _ in 0..self.steps {
             held.fill(zero);
             let blocks = likelihoods

@@ -34,7 +34,8 @@ const STEPS: usize = 50;
 /// use polyad_moments::{Counts, Topics, tensor_core::Random};
 ///
 /// // Each document draws on five words of its own topic.
-/// let (mut counts, mut random) = (Counts::new(15)?, Random::new(0));
+/// let mut counts = Counts::new(15)?;
+/// let mut random = Random::new(0);
 /// for document in 0..600 {
 ///     counts.push((0..20).map(|_| ((5 * (document % 3) + random.below(5)) as u32, 1)))?;
 /// }

@@ -135,10 +135,8 @@ impl TopicsPlan {
         sums: &LatentSums,
     ) -> Result<Step<Self, TopicsFit>> {
         let block = self.scaled(lanczos.block());
-        let ([mut image], along) = (
-            sums.means([block.shape()])?,
-            block.t().matvec(&self.words.mean)?,
-        );
+        let [mut image] = sums.means([block.shape()])?;
+        let along = block.t().matvec(&self.words.mean)?;
         for (word, row) in image.iter_rows_mut().enumerate() {
             vector::add_scaled(row, -self.words.self_pairs[word], block.row(word));
             vector::add_scaled(row, -self.excess() * self.words.mean[word], &along);
@@ -177,21 +175,15 @@ impl TopicsPlan {
         whitening: &Whitening,
         sums: &LatentSums,
     ) -> Result<Step<Self, TopicsFit>> {
-        let (rank, alpha, mean) = (
-            whitening.map.cols(),
-            self.params.concentration,
-            whitening.map.t().matvec(&self.words.mean)?,
-        );
-        let ([triples], outer) = (
-            sums.means([[rank * rank, rank]])?,
-            MatrixRef::from_row(&mean).gram()?,
-        );
+        let rank = whitening.map.cols();
+        let alpha = self.params.concentration;
+        let mean = whitening.map.t().matvec(&self.words.mean)?;
+        let [triples] = sums.means([[rank * rank, rank]])?;
+        let outer = MatrixRef::from_row(&mean).gram()?;
         // The whitened pairs are `I + excess·mean⊗mean`, and `mean^⊗3` is a third of the placements
         // of `mean⊗mean` with `mean`.
-        let (pairs, cubes) = (
-            alpha / (alpha + 2.0),
-            2.0 * alpha * alpha / ((alpha + 1.0) * (alpha + 2.0)),
-        );
+        let pairs = alpha / (alpha + 2.0);
+        let cubes = 2.0 * alpha * alpha / ((alpha + 1.0) * (alpha + 2.0));
         let lower = Matrix::from_fn(rank, rank, |i, j| {
             (cubes / 3.0 - pairs * self.excess()) * outer[[i, j]] - pairs * f64::from(i == j)
         })?;

@@ -206,10 +206,8 @@ fn triples(counts: &Counts, map: &Matrix) -> Result<Vec<f64>> {
         counts,
         [powers::packed_shape(rank, 3, 1), map.shape()],
         |documents, [all, repeats]| {
-            let (mut images, mut shares) = (
-                Matrix::zeros(documents.len(), rank)?,
-                Matrix::zeros(documents.len(), 1)?,
-            );
+            let mut images = Matrix::zeros(documents.len(), rank)?;
+            let mut shares = Matrix::zeros(documents.len(), 1)?;
             for ((index, image), share) in documents
                 .zip(images.iter_rows_mut())
                 .zip(shares.as_mut_slice())

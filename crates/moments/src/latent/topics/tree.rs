@@ -14,7 +14,8 @@ const MAX_DEPTH: usize = 16;
 /// use polyad_moments::{Counts, TopicTree, tensor_core::Random};
 ///
 /// // Four topics of one word each, and a word that each pair of siblings shares.
-/// let (mut counts, mut random) = (Counts::new(6)?, Random::new(0));
+/// let mut counts = Counts::new(6)?;
+/// let mut random = Random::new(0);
 /// for n in 0..400 {
 ///     counts.push((0..40).map(|_| {
 ///         (
@@ -129,12 +130,10 @@ impl TopicTreeParams {
                 ..params
             }
         };
-        let (mut open, mut paths, mut rows, mut weights) = (
-            vec![(Vec::new(), std::borrow::Cow::Borrowed(counts))],
-            Vec::new(),
-            Vec::new(),
-            Vec::new(),
-        );
+        let mut open = vec![(Vec::new(), std::borrow::Cow::Borrowed(counts))];
+        let mut paths = Vec::new();
+        let mut rows = Vec::new();
+        let mut weights = Vec::new();
         let mut report = Reported::direct(());
         while let Some((path, documents)) = open.pop() {
             let sides = match (path.len() < self.depth)

@@ -65,15 +65,14 @@ impl LeastSquares for Problem<'_> {
     type Local = Near;
 
     fn linearize(&self, point: &[f64]) -> Result<Near> {
-        let ((weights, outputs), len) = (point.split_at(self.units * self.width()), self.len());
+        let (weights, outputs) = point.split_at(self.units * self.width());
+        let len = self.len();
         let weights = MatrixRef::new(self.units, self.width(), weights)?;
         // The residuals are the last column, so one Gram matrix holds `JᵀJ`, `Jᵀr` and `rᵀr`.
         let [mut gram] = samples::sum(self.x.rows(), [[len + 1; 2]], |rows, [gram]| {
             let u = self.design(rows.clone())?;
-            let (t, mut jacobian) = (
-                u.view().matmul(weights.t())?,
-                Matrix::zeros(u.rows(), len + 1)?,
-            );
+            let t = u.view().matmul(weights.t())?;
+            let mut jacobian = Matrix::zeros(u.rows(), len + 1)?;
             for (i, row) in jacobian.iter_rows_mut().enumerate() {
                 let (inner, outer) = row.split_at_mut(self.units * self.width());
                 for (j, block) in inner.chunks_exact_mut(self.width()).enumerate() {
@@ -162,10 +161,8 @@ mod tests {
     #[test]
     fn the_gradient_matches_finite_differences() {
         let mut random = Random::new(0);
-        let (x, y): (Matrix, _) = (
-            random.normal_matrix(20, 3).unwrap(),
-            [(); 20].map(|()| random.normal()),
-        );
+        let x: Matrix = random.normal_matrix(20, 3).unwrap();
+        let y: _ = [(); 20].map(|()| random.normal());
         let whitening = Projection::new(vec![0.1; 3], random.normal_matrix(3, 2).unwrap()).unwrap();
         for (activation, bias) in [
             (Activation::Tanh, true),

@@ -159,7 +159,8 @@ impl NetworkParams {
             ));
         }
         check_not_negative("the tolerance", self.tolerance)?;
-        let (x, scale) = (inputs.x, measure_labels(inputs.x, y)?);
+        let x = inputs.x;
+        let scale = measure_labels(inputs.x, y)?;
         let model = if self.start == Start::Moments {
             &self.score
         } else {

@@ -13,8 +13,10 @@ const GENTLE: f64 = 0.2;
 
 /// The point for unit `directions`, whose signs are arbitrary.
 pub(super) fn along(problem: &Problem<'_>, directions: &Matrix) -> Result<Vec<f64>> {
-    let (u, units) = (problem.design(0..problem.x.rows())?, problem.units);
-    let (mut directions, mut biases) = (directions.clone(), vec![0.0; units]);
+    let u = problem.design(0..problem.x.rows())?;
+    let units = problem.units;
+    let mut directions = directions.clone();
+    let mut biases = vec![0.0; units];
     if problem.activation == Activation::Relu {
         let t = u
             .view()

@@ -26,7 +26,8 @@ struct Slice {
 impl Masked {
     pub(super) fn new(shape: &[usize], observed: &[bool]) -> Self {
         let of_mode = |mode: usize| {
-            let (size, inner) = (shape[mode], shape[mode + 1..].iter().product());
+            let size = shape[mode];
+            let inner = shape[mode + 1..].iter().product();
             let slice = |i: usize| {
                 let entries = || observed.chunks_exact(inner).skip(i).step_by(size).flatten();
                 let count = entries().filter(|&&observed| observed).count();
@@ -117,7 +118,8 @@ impl Masked {
         dense: &Matrix,
         others: &[&Matrix],
     ) -> Result<Matrix> {
-        let (slice, rank) = (&self.slices[mode][index], dense.rows());
+        let slice = &self.slices[mode][index];
+        let rank = dense.rows();
 
         let (mut gamma, sign) = if slice.lists_missing {
             (dense.clone(), -1.0)
