@@ -1,4 +1,7 @@
 //! `fit` and `accumulate`, whose methods, flags and help all come from the registry.
+//!
+//! Several estimators may share one method, and the flags that are given choose among them. An
+//! estimator's flags come from its parameters and its ports, the files that it reads or writes.
 
 use std::path::{Path, PathBuf};
 
@@ -47,7 +50,7 @@ pub(crate) fn commands() -> impl Iterator<Item = Command> {
     })
 }
 
-/// The estimators of one `command`.
+/// The estimators that share a `command`, which is `fit` or `accumulate` followed by a method.
 fn sharing(command: &str) -> Vec<&'static Estimator> {
     let all = ESTIMATORS.iter().copied();
     all.filter(|estimator| estimator.command == command)
@@ -142,6 +145,7 @@ fn of_param(param: &Param) -> Vec<Arg> {
                 param.help[..1].to_lowercase(),
                 &param.help[1..]
             );
+            // A switch gets the flag that changes its default, or both flags if it has no default.
             match param.command_default().as_bool() {
                 Some(false) => on,
                 Some(true) => off.help(negated),
@@ -175,6 +179,7 @@ fn of_param(param: &Param) -> Vec<Arg> {
 
 fn of_port(port: &Port) -> Option<Arg> {
     let arg = flag(port.flag?).help(port.help);
+    // A port without a placeholder takes no file. Its flag only selects the estimator.
     if port.placeholder.is_empty() {
         return Some(arg.action(ArgAction::SetTrue));
     }
@@ -212,6 +217,7 @@ pub(crate) fn request(matches: &ArgMatches, context: &Context) -> Result<Option<
     for param in estimator.params() {
         let value = match param.flag {
             Flag::Own(name) => value_of(param, name, matches),
+            // The seed is the only parameter with a global flag.
             Flag::Global(_) => Some(context.seed.into()),
             Flag::None => None,
         };
@@ -227,6 +233,7 @@ pub(crate) fn request(matches: &ArgMatches, context: &Context) -> Result<Option<
             continue;
         }
         let mut input = Input::file(port.name, path, &reading);
+        // A placeholder such as `KEY=FILE` means that a key precedes the path.
         if port.placeholder.contains('=') {
             let keyed = path.to_str().and_then(|text| text.split_once('='));
             let (key, path) = keyed.ok_or_else(|| {
@@ -244,6 +251,7 @@ pub(crate) fn request(matches: &ArgMatches, context: &Context) -> Result<Option<
     Ok(Some(request))
 }
 
+/// Whether the user typed the flag `id`. The method need not have such a flag.
 fn is_given(matches: &ArgMatches, id: &str) -> bool {
     matches.ids().any(|known| known == id)
         && matches.value_source(id) == Some(ValueSource::CommandLine)
@@ -264,6 +272,7 @@ fn select(estimators: &[&'static Estimator], matches: &ArgMatches) -> Result<&'s
     {
         return Ok(estimators[place]);
     }
+    // The message names two flags that no estimator takes together, or else all the given flags.
     let mut pairs = given
         .iter()
         .flat_map(|a| given.iter().map(move |b| [*a, *b]));
@@ -338,6 +347,7 @@ fn value_of(param: &Param, name: &str, matches: &ArgMatches) -> Option<Value> {
         let is_off = is_given(matches, &format!("no-{name}"));
         return (is_off || is_given(matches, name)).then_some(Value::Bool(!is_off));
     }
+    // A count that may be unset takes `auto` for that. The word `null` is passed on as text.
     let is_open_count = matches!(param.kind, Type::Count) && param.unset.is_some();
     // Rust reads numbers that JSON does not, such as `.5`.
     let parse = |text: &String| match (Param::parse(text), text.parse::<f64>()) {

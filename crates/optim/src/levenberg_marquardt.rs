@@ -7,7 +7,8 @@ use crate::{Patience, conjugate_gradients};
 const FIRST_DAMPING: f64 = 1e-2;
 /// Less damping than this share is lost in rounding.
 const LEAST_DAMPING: f64 = 1e-14;
-/// A step need not be exact: the model that it minimises is not.
+/// The limits of conjugate gradients for one step. The step need not be exact, because the
+/// quadratic model that it minimises is not.
 const INNER_STEPS: usize = 25;
 const INNER_TOLERANCE: f64 = 1e-4;
 
@@ -65,7 +66,7 @@ pub struct Minimum {
     pub point: Vec<f64>,
     /// `f` there.
     pub objective: f64,
-    /// The steps tried.
+    /// The steps tried, including those that were rejected.
     pub steps: usize,
     /// Why it stopped.
     pub stop: Stop,
@@ -167,6 +168,8 @@ impl LevenbergMarquardt {
         let mut here = problem.linearize(&start)?;
         let mut point = start;
         let mut damping = FIRST_DAMPING * here.largest_curvature();
+        // A rejected step multiplies the damping by `growth`, which exceeds 2 only while the
+        // last step was rejected.
         let mut growth = 2.0;
         let mut steps = 0;
         let mut stop = Stop::Limit;
@@ -182,13 +185,15 @@ impl LevenbergMarquardt {
                 .max(LEAST_DAMPING * here.largest_curvature())
                 .max(f64::MIN_POSITIVE);
             let (step, promised) = propose(&here, damping)?;
-            // Heavy damping alone makes a step small, which says nothing of convergence.
+            // Heavy damping alone makes a step small. So a small gain shows convergence only if the
+            // damping is light, or if a step with less damping has just been rejected.
             let trusted =
                 damping <= 1e-3 * FIRST_DAMPING * here.largest_curvature() || growth > 2.0;
             if promised.is_nan() || promised <= here.noise() {
                 if trusted || promised.is_nan() || damping == f64::MIN_POSITIVE {
                     stop = Stop::Converged;
                 }
+                // Unless that ends the descent, try less damping, which does not count as a step.
                 damping /= 100.0;
                 continue;
             }
@@ -203,10 +208,13 @@ impl LevenbergMarquardt {
                 let creeps = self
                     .patience
                     .is_some_and(|patience| patience.is_spent(&norms));
+                // The tolerance is a share of `‖r‖`, and `f` changes by twice that share.
                 let is_small = gain.max(promised) <= 2.0 * self.tolerance * here.objective();
                 if creeps || (trusted && is_small) {
                     stop = Stop::Converged;
                 }
+                // Nielsen's rule: the damping falls to a third if the promised gain is met, stays
+                // if half of it is, and doubles as the gain nears zero.
                 damping *= (1.0 - (2.0 * gain / promised - 1.0).powi(3)).max(1.0 / 3.0);
                 (here, point, growth) = (there, trial, 2.0);
             } else {

@@ -21,7 +21,7 @@ use crate::errors::{out_of_memory, raise};
 
 /// How often the waiting thread looks for a signal and for progress.
 const POLL: Duration = Duration::from_millis(50);
-/// How long it waits for work that it has cancelled.
+/// How long the waiting thread waits for cancelled work, before it leaves that work behind.
 const GRACE: Duration = Duration::from_millis(300);
 /// How many pools are kept between calls.
 const KEPT: usize = 8;
@@ -31,10 +31,12 @@ const RESERVE: usize = 4 << 20;
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator { on_refusal: starve };
 
-/// It is locked only under the interpreter's lock, and therefore never during a fork.
+/// The pools that await a call. This mutex is locked only under the interpreter's lock, and
+/// therefore never during a fork.
 static IDLE: Mutex<Vec<Crew>> = Mutex::new(Vec::new());
 
 thread_local! {
+    /// What this thread shares with its pool. It is unset on threads outside the pools.
     static OWN: OnceCell<Arc<Shared>> = const { OnceCell::new() };
 }
 
@@ -43,12 +45,16 @@ thread_local! {
 struct Shared {
     supervisor: Arc<Supervisor>,
     reserve: Mutex<Vec<u8>>,
-    /// The size of an allocation that could not fail and was refused, or 0.
+    /// The bytes of the largest infallible allocation that the system refused, or 0.
     starved: AtomicUsize,
 }
 
-/// An allocator can neither unwind nor refuse such a request, so the thread cancels its work and
-/// asks until memory is free. The caller does not wait for that.
+/// Handles an infallible allocation of `bytes` that the system refused, and returns whether the
+/// allocator should try again.
+///
+/// An allocator cannot unwind, and a null pointer would abort the interpreter. So a pool's thread
+/// frees the reserve, cancels its work and retries until memory is free. Meanwhile the waiting
+/// thread raises the error in Python. Any other thread returns `false`, and the process aborts.
 fn starve(bytes: usize) -> bool {
     let cancel = |shared: &Arc<Shared>| {
         drop(mem::take(&mut *lock(&shared.reserve)));
@@ -66,9 +72,11 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// A pool of threads that serves one call at a time.
 pub(crate) struct Crew {
     pool: ThreadPool,
     shared: Arc<Shared>,
+    /// The id of the process that started the threads, which differs in a forked child.
     process: u32,
 }
 
@@ -115,8 +123,9 @@ impl Crew {
     }
 
     /// Runs `work` without the interpreter's lock. Only the calling thread can see signals, so it
-    /// waits, and calls `attend` meanwhile. Work that cannot stop at once, such as a factorization,
-    /// is left to end by itself.
+    /// waits, and calls `attend` every [`POLL`]. A signal, an error from `attend` or a refused
+    /// infallible allocation cancels the work. Work that cannot stop within [`GRACE`], such as a
+    /// factorization, is left to end by itself.
     pub(crate) fn run<R: Send + 'static>(
         self,
         py: Python<'_>,
@@ -145,6 +154,8 @@ impl Crew {
                 }
             }
         };
+        // A fallible allocation that is refused fails the work with an ordinary error, which
+        // Python must see as a lack of memory.
         let was_refused = self.shared.supervisor.take_refusal();
         self.dismiss();
         match outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic)) {

@@ -28,11 +28,12 @@ pub(super) struct Pattern<'a> {
     options: &'a ReadOptions,
     /// Whether cells are parted by whitespace, so that a title has as many cells as words.
     is_spaced: bool,
-    /// The number of cells before the first number.
+    /// The number of leading columns that label the rows: `index_columns` if it is given, and
+    /// otherwise the cells before the first number.
     labels: usize,
     /// For each column up to the last that is filled, whether it holds words.
     is_words: Vec<bool>,
-    /// The number of cells.
+    /// The number of cells in a typical row, including empty cells at its end.
     pub(super) len: usize,
 }
 
@@ -66,6 +67,11 @@ impl<'a> Pattern<'a> {
         })
     }
 
+    /// Finds the header. It tries a row with all the column names that the options ask for,
+    /// then a header of several levels, and then the first row below the titles.
+    ///
+    /// # Errors
+    /// A row that can be read in two ways. The message names the flags that decide.
     pub(super) fn top(&self) -> Result<Top> {
         let top = |header| Top {
             header,
@@ -116,7 +122,8 @@ impl<'a> Pattern<'a> {
         if !is_header {
             return Ok(top(start..start));
         }
-        // One word above counted rows may as well be a title.
+        // A short header must plainly be one. A single bare word above rows that are numbered
+        // 1, 2, 3 may as well be a title.
         let is_plain =
             row.len() > 1 || row.is_quoted() || self.labels > 0 || self.options.header.is_some();
         if !(self.spans(row) || (is_short && is_plain && self.has_row_names())) {
@@ -156,6 +163,7 @@ impl<'a> Pattern<'a> {
     fn levels_above_names(&self) -> Option<Range<usize>> {
         let labels = self.labels.max(1);
         let start = self.head.iter().position(|row| row.filled() > labels)?;
+        // A tensor has at most 32 modes, so the row of names is among the next 33 rows.
         let depth = self.head[start..]
             .iter()
             .take(33)
@@ -213,7 +221,8 @@ impl<'a> Pattern<'a> {
             .any(|at| self.is_words.get(at) != Some(&true) && is_text(row.cell(at)))
     }
 
-    /// Whether it also has nothing like a number there, and is not a row of data with a mistake in it.
+    /// Whether `row` has text and nothing like a number where the data has numbers, and is not a
+    /// row of data with a mistake in it.
     fn is_all_words(&self, row: &Row) -> bool {
         let has_one_number = self.is_words.iter().filter(|&&is_words| !is_words).count() == 1;
         let is_label_of_data = |at: usize| {
@@ -282,7 +291,10 @@ impl<'a> Pattern<'a> {
     }
 }
 
-/// A row with both text and numbers may be a header, or data with a mistake in it.
+/// Accepts as a header a `row` that has text where the data has numbers. It never returns `false`.
+///
+/// # Errors
+/// The row also has numbers that are neither years nor quoted, so it may be data with a mistake.
 fn is_text_header(row: &Row, labels: usize) -> Result<bool> {
     let (texts, others): (Vec<usize>, _) =
         (labels..row.filled()).partition(|&at| is_text(row.cell(at)));
@@ -306,8 +318,13 @@ fn is_year(number: &f64) -> bool {
 }
 
 /// Whether the numbers in `row` after its `labels` name the columns of the rows `below`, as years,
-/// wavelengths or pandas' `0,1,2` do.
+/// wavelengths or pandas' `0,1,2` do. A test named `is_alone_…` holds for `row` and for no row
+/// below it.
+///
+/// # Errors
+/// The row has weak signs of a header, so the user must decide.
 fn is_numeric_header(row: &Row, below: &[Row], labels: usize) -> Result<bool> {
+    // Quotes are no sign of a header if they only protect a comma in a number.
     let is_alone_in_quotes = row.is_quoted()
         && !row.cells(0).any(|cell| cell.contains(','))
         && !below.iter().any(Row::is_quoted);
@@ -323,6 +340,7 @@ fn is_numeric_header(row: &Row, below: &[Row], labels: usize) -> Result<bool> {
     let is_alone_whole =
         is_alone(&|row| row.filled() > labels && row.cells(labels).all(is_integer));
     let is_alone_in_order = is_alone(&|row| in_order(row).is_some());
+    // Each number lies outside the range of its column by more than the width of that range.
     let is_apart = below.len() > 2
         && numbers.iter().enumerate().all(|(at, &number)| {
             let values = column(below, labels + at).filter_map(cell::number);
@@ -333,7 +351,10 @@ fn is_numeric_header(row: &Row, below: &[Row], labels: usize) -> Result<bool> {
     let is_straight = |three: &[f64]| (three[0] + three[2] - 2.0 * three[1]).abs() < 1e-9;
     let is_even = |numbers: Vec<f64>| numbers.len() > 2 && numbers.windows(3).all(is_straight);
     let is_alone_even = is_alone(&|row| in_order(row).is_some_and(is_even));
+    // The numbers may be coordinates if the rows have labels, or if the numbers are as large as
+    // wavelengths.
     let is_axis = labels > 0 || numbers[0] >= 100.0;
+    // Years need three columns, or one column beside labels.
     let are_years = numbers.iter().all(is_year) && count + 2 * labels > 2;
     let is_from_zero = row.cell(labels) == "0" && cell::counts(row.cells(labels));
 

@@ -3,8 +3,9 @@
 //! The bases are nested, so the model of ranks `R` is the corner `[..R₀, ..R₁, ..]` of one core
 //! `S`. With `T` the held-out features in the input basis and `M` their products with the held-out
 //! responses, its squared error is `‖Y‖² − 2⟨S, M⟩ + ⟨S, S ×₀ TᵀT⟩` over that corner. Folding `TᵀT`
-//! into its lower triangle `J` makes each entry's share `S ∗ (S ×₀ J − 2M)` independent of the
-//! corner, and a cumulative sum along every mode gives the whole table.
+//! into its lower triangle `J`, which doubles the entries below the diagonal, makes each entry's
+//! share `S ∗ (S ×₀ J − 2M)` independent of the corner. A cumulative sum along every mode then
+//! gives the whole table.
 
 use std::sync::OnceLock;
 
@@ -25,15 +26,18 @@ use crate::{Kernel, Result, Split, Subspaces, samples};
 
 /// Training and held-out samples, both in the principal axes of the training inputs.
 pub(crate) struct Fold {
-    /// Of the training coordinates.
+    /// The sum of squares of the training inputs along each axis: the eigenvalues of `XᵀX`.
     pub squares: Vec<f64>,
+    /// `Y ×₀ Xᵀ` of the training samples, with one slice for each axis.
     cross: Tensor,
     responses: Responses,
-    /// The Gram matrix of `cross` in mode 0, if that is its short side.
+    /// The Gram matrix in mode 0 of `cross` after whitening with no ridge, if mode 0 is its short
+    /// side. Scaling its rows and columns gives the Gram matrix for any ridge.
     cross_gram: Option<Matrix>,
-    /// The published bases, which depend on no ridge.
+    /// The response bases for [`Subspaces::Responses`], which depend on no ridge. They have the
+    /// `limits` of the first call of `errors`, so later calls must give the same limits.
     bases: OnceLock<Result<Vec<Matrix>>>,
-    /// About the training means.
+    /// The sums of the held-out samples, taken about the training means.
     pub held_out: Sums,
 }
 
@@ -60,8 +64,8 @@ impl Fold {
         )
     }
 
-    /// For a linear model of more inputs than `training` has samples, from the `shared` inner
-    /// products of these, if there are any.
+    /// The fold of a linear model with more inputs than `training` has samples. It is built from
+    /// the samples' inner products, which are computed here unless the folds have `shared` them.
     pub(crate) fn of_few_samples<T: Real>(
         settings: &Settings,
         training: &Training<'_, T>,
@@ -138,8 +142,9 @@ impl Fold {
         self.squares.len().min(self.held_out.responses.mean.len())
     }
 
-    /// For each of `subspaces`, the sum of squared errors of all ranks up to `limits`, which has no
-    /// entry for ridge regression and one for RRR.
+    /// For each of `subspaces`, a table of shape `limits` whose entry `[i, j, ..]` is the held-out
+    /// sum of squared errors at ranks `(i + 1, j + 1, ..)`. `limits` has one entry for reduced-rank
+    /// regression (RRR). It is empty for ridge regression, which gives one table of one number.
     pub(crate) fn errors(
         &self,
         ridge: f64,
@@ -147,6 +152,7 @@ impl Fold {
         subspaces: &[Subspaces],
     ) -> Result<Vec<Tensor>> {
         let damping = damping(&self.squares, ridge);
+        // `z` is `Y ×₀ (XᵀX + ridge·I)^(−1/2) Xᵀ`, and `gram` is its Gram matrix in mode 0.
         let mut z = self.cross.clone();
         samples::scale_slices(&mut z, &damping);
         let gram = self.cross_gram.clone().map(|mut gram| {
@@ -180,6 +186,8 @@ impl Fold {
         let folded = Matrix::from_fn(limit, limit, |i, j| {
             overlaps[[i, j]] * (f64::from(j <= i) + f64::from(j < i))
         })?;
+        // In the module's notation, `core` is `S`, `folded` is `J`, and `slope` is
+        // `S ×₀ J − 2M`. The response modes are not yet in their bases.
         let mut slope = mode_product(core.view(), folded.view(), 0)?;
         vector::add_scaled(
             slope.as_mut_slice(),

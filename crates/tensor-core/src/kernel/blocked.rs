@@ -4,6 +4,9 @@
 //! whatever comes next is fetched meanwhile. Mode products are skinny, so what is not copied
 //! decides the speed: an operand is packed only if its layout demands it, or if it is read many
 //! times.
+//!
+//! The left operand is `m × k` and the right one `k × n`. The terms are the `k` products that an
+//! entry of the result sums.
 
 use std::ops::Range;
 
@@ -65,7 +68,8 @@ impl Cuts {
         let [m, k, n] = product.sizes();
         let evenly = |len: usize, most: usize| len.div_ceil(len.div_ceil(most));
         let entries = block_bytes() / size_of::<T>();
-        // A tile's rows and one strip share L1.
+        // A tile's rows and one strip share L1. A term of both takes at most 128 bytes with AVX2,
+        // and wider machines use the same depth.
         let usual = caches().first / 128;
         // The long operand is best read in long runs.
         let most_terms = if n <= 32 && m > n && product.a.has_contiguous_rows() {
@@ -80,6 +84,7 @@ impl Cuts {
         let width = evenly(n, most_columns).next_multiple_of(WIDEST);
         let band = (entries * 3 / 8 / depth).clamp(1, m).next_multiple_of(TALL);
         let slab = evenly(m, SLAB_BYTES / size_of::<T>() / depth).next_multiple_of(band);
+        // Contiguous rows can be read in place, so packing them pays only over more blocks.
         let blocks_to_repay = if product.a.has_contiguous_rows() {
             6
         } else {
@@ -100,8 +105,8 @@ fn is_usable<T: Lanes>(matrix: MatrixRef<'_, T>) -> bool {
     matrix.has_contiguous_rows() && !(matrix.strides()[0] * size_of::<T>()).is_multiple_of(32 << 10)
 }
 
-/// Whether `block` is better read where it lies by `readers` rows or columns, which take `reach`
-/// entries of each of its rows.
+/// Whether `block` is better read in place than packed, when it meets `readers` rows or columns of
+/// the other operand. Tiles load whole vectors, so each row must have `reach` entries in bounds.
 fn stays<T: Lanes>(block: MatrixRef<'_, T>, readers: usize, reach: usize) -> bool {
     is_usable(block)
         && readers <= FEW
@@ -116,7 +121,7 @@ struct Blocked<'a, 'b, T> {
     left_buffer: &'a mut [T],
 }
 
-/// Some terms, for some entries of the result.
+/// The part of the product that adds these `terms` to these `rows` and `cols` of the result.
 #[derive(Clone)]
 struct Block {
     rows: Range<usize>,
@@ -135,6 +140,7 @@ impl<T: Lanes> WithSimd for Blocked<'_, '_, T> {
         } = self.cuts;
         // Whichever of the left operand and the result is revisited should be the one that stays in
         // cache.
+        // With `terms_first`, the terms are the outer loop and the columns the inner one.
         let terms_first = slab.is_some() || (k > n && m * n * size_of::<T>() <= SLAB_BYTES);
         for rows in steps(0..m, slab.unwrap_or(m)) {
             let end = self.product.diagonal.map_or(n, |d| n.min(rows.end + d));
@@ -196,6 +202,7 @@ impl<T: Lanes> Blocked<'_, '_, T> {
             let last = diagonal.map_or(cols.end, |d| (row + d).next_multiple_of(lanes));
             last.min(cols.end)
         };
+        // The tiles of these rows prefetch this many times: once every `RUN` terms of a strip.
         let requests = |rows: &Range<usize>| {
             let strips = end(rows.end).saturating_sub(cols.start).div_ceil(width);
             rows.len().div_ceil(TALL) * strips * depth.div_ceil(RUN)
@@ -205,7 +212,9 @@ impl<T: Lanes> Blocked<'_, '_, T> {
             Some(next) => Ahead::over(b.row_range(next.terms).columns(next.cols), all_requests),
             None => Ahead::after(b, block_bytes() / 2, all_requests),
         };
+        // The first prefetcher walks the left operand, and the second the right one.
         let mut ahead = [Ahead::NOTHING, next_right];
+        // The first block of columns packs the slab, and the later blocks find it packed.
         let is_kept = self.cuts.slab.is_some() && cols.start > 0;
         for band in steps(rows.clone(), self.cuts.band).filter(|band| band.end > top(&cols)) {
             let place = self.cuts.slab.map_or(0, |_| band.start - rows.start) * depth;
@@ -224,6 +233,7 @@ impl<T: Lanes> Blocked<'_, '_, T> {
                     let rows = a.row_range(first..rows.end.min(first + self.cuts.band));
                     Ahead::over(rows.columns(terms), requests(&band))
                 }
+                // The product ends here, and a mode product goes on to the tensor's next slice.
                 None if a.rows() > b.cols() => Ahead::after(a, block_bytes(), requests(&band)),
                 _ => Ahead::NOTHING,
             };

@@ -2,6 +2,9 @@
 //!
 //! With `C` the counts of longest contexts, and `L` and `R` the matrices that list each context's
 //! shorter ones, `H = Lᵀ·C·R`. Products with `L` and `R` are running sums along the tries.
+//!
+//! A cut is a place between two tokens of a string. `H` counts the left and right contexts that
+//! meet at a cut, and `Hₐ = Lᵀ·Cₐ·R` counts the contexts that have the symbol `a` between them.
 
 use polyad_decomp::{LinearOperator, TruncatedSvd};
 use polyad_tensor_core::{self as tensor_core, Matrix, MatrixRef, Observer, SparseMatrix, vector};
@@ -22,11 +25,13 @@ pub(super) struct Hankel<'a> {
     /// `C` for the cuts, and its transpose.
     cuts: SparseMatrix,
     transposed: SparseMatrix,
+    /// The number of strings that were counted.
     strings: f64,
 }
 
 /// The counts around one symbol, for only the left contexts that it follows.
 struct Block {
+    /// For each row of `counts`, its left context's node in the trie.
     contexts: Vec<u32>,
     counts: SparseMatrix,
 }
@@ -47,9 +52,12 @@ impl Block {
     }
 }
 
+/// The left or the right contexts, which index the rows or the columns of `H`.
 struct Side<'a> {
     trie: &'a Trie,
-    /// `1/√(count + smoothing)`, which evens out the noise of frequent and rare contexts.
+    /// `1/√(count + smoothing)`, which evens out the noise of frequent and rare contexts. A context
+    /// of count 0 only leads to others or gives `α`, `ω` or `τ`. Its scale of 0 hides it from the
+    /// SVD.
     scales: Vec<f64>,
 }
 
@@ -68,7 +76,7 @@ impl<'a> Side<'a> {
         }
     }
 
-    /// Scales the rows, and adds to each those of its shorter contexts.
+    /// `L·z` or `R·z` after scaling `z`: each context's row gains the rows of its shorter contexts.
     fn spread(&self, z: MatrixRef<'_>) -> Matrix {
         let width = z.cols();
         let mut z = z.to_matrix();
@@ -84,7 +92,7 @@ impl<'a> Side<'a> {
         z
     }
 
-    /// Adds to each row those of its longer contexts.
+    /// `Lᵀ·z` or `Rᵀ·z`: each context's row gains the rows of its longer contexts.
     fn gather(&self, mut z: Matrix) -> Matrix {
         let width = z.cols();
         for (i, node) in self.trie.nodes.iter().enumerate().skip(1).rev() {
@@ -98,8 +106,8 @@ impl<'a> Side<'a> {
         z
     }
 
-    /// `H`, or its transpose, times spread columns, with one unscaled row for each of these
-    /// contexts.
+    /// Finishes a product with `H` or its transpose, given a `z` that the other side has spread.
+    /// The result has one row for each context of this side, and is not yet scaled.
     fn times(&self, counts: &SparseMatrix, z: &Matrix) -> tensor_core::Result<Matrix> {
         Ok(self.gather(counts.matmul(z.view())?))
     }
@@ -166,7 +174,8 @@ impl<'a> Hankel<'a> {
         let q = self.right.spread(svd.v.view().columns(0..rank));
         p.scale_columns(&values.iter().map(|value| value.recip()).collect::<Vec<_>>());
 
-        // A[a] = Pᵀ·Hₐ·Q, over the rows that the symbol has.
+        // `p` and `q` already include `L` and `R`, so `A[a] = pᵀ·Cₐ·q`. Only the left contexts that
+        // the symbol follows contribute.
         let transition = |block: &Block| {
             let mut before = Matrix::zeros(block.contexts.len(), rank)?;
             for (&context, row) in block.contexts.iter().zip(before.iter_rows_mut()) {
@@ -179,6 +188,9 @@ impl<'a> Hankel<'a> {
             .par_iter()
             .map(transition)
             .collect::<Result<_, _>>()?;
+        // A row of `forward` is the state after a left context, times that context's count, so
+        // `^` gives the initial weights `α`. A row of `backward` weighs a right context from
+        // each state, so `$` gives the final weights `ω` and the empty context gives `τ`.
         let forward = self.left.times(&self.cuts, &q)?;
         let backward = self.right.times(&self.transposed, &p)?;
         let initial = forward
@@ -225,8 +237,9 @@ impl LinearOperator for Hankel<'_> {
 /// The automata of all ranks up to the number of singular values.
 pub(super) struct Nested {
     pub whole: Component,
-    /// For each right context, the weights of the states in its column.
+    /// One row for each right context, which holds that context's weight from each state.
     pub columns: Matrix,
+    /// The singular values of the scaled Hankel matrix, one for each state.
     pub values: Vec<f64>,
 }
 

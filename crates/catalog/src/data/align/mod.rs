@@ -15,7 +15,7 @@ pub(crate) use self::sparse::Unseen;
 use super::array::Array;
 use crate::in_precision;
 
-/// The labels that a message lists.
+/// The most labels that a message lists.
 const LISTED: usize = 3;
 
 /// What later data may have that the model's did not.
@@ -40,7 +40,8 @@ type Picks = Vec<Option<usize>>;
 
 impl Array<'_> {
     /// The array with its modes and its labels in the order of `expected`. Further columns of a
-    /// table are left out, with a note. Nothing is copied if the orders agree.
+    /// table are left out, with a note. Nothing is copied if the orders agree. An array with
+    /// another number of modes is returned as it is, so the caller must still check its shape.
     ///
     /// # Errors
     /// A mode or a label that only one side has, which the message names.
@@ -67,12 +68,14 @@ impl Array<'_> {
             let Some(matching) = Matching::of(labels, found, &what).context(name.clone())? else {
                 continue;
             };
-            // Columns that were only counted in training say nothing of a table with names.
+            // If the model's columns are only numbered and the table has none of those numbers, the
+            // columns are matched by place.
             if is_columns && counts_rows(labels) && matching.lacking.len() == labels.len() {
                 continue;
             }
             let lacks = !matching.lacking.is_empty() && !alignment.takes_gaps;
-            // A column under another name must not pass for a gap beside a further column.
+            // Extra columns are dropped only if none is lacking. Otherwise a renamed column would
+            // be dropped, and its old name taken for a gap.
             let is_spare = is_columns && matching.lacking.is_empty();
             match (lacks, &matching.unknown[..]) {
                 (true, []) => bail!(
@@ -132,7 +135,8 @@ impl Array<'_> {
         self.aligned(&expected, Alignment::SAMPLES)
     }
 
-    /// The array with its modes in `order`, and then these picks and labels along some of them.
+    /// The array with its modes permuted to `order`. Each of `picks` then names a mode of the
+    /// permuted array, the slices to take along it, and their new labels.
     pub(crate) fn rearranged(
         mut self,
         order: &[usize],
@@ -156,7 +160,7 @@ impl Array<'_> {
             }
             tensor.into()
         });
-        // Rows that were given a shape keep it.
+        // If the rows of a table were reshaped into tensors, and keep their width, they stay so.
         if shape.len() != sizes.len() && array.width() == sizes[1] {
             shape[0] = array.rows();
             array.shape = shape;
@@ -192,6 +196,8 @@ pub(crate) fn pair_with<'a>(name: &str, samples: &Mode, other: Array<'a>) -> Res
     let own_name = order
         .first()
         .and_then(|&mode| other.modes[mode].name.as_deref());
+    // Several index columns are joined by spaces, in the mode's name and in each label. The same
+    // columns in another order would give labels that do not match, or match the wrong rows.
     if let (Some(levels), Some(own)) = (samples.name.as_deref(), own_name) {
         let words = |name: &'_ str| BTreeSet::from_iter(name.split(' ').map(String::from));
         ensure!(
@@ -353,6 +359,7 @@ fn plain(label: String) -> String {
     if let Ok(number) = label.parse::<f64>() {
         // Coordinates that were computed, such as 0.1 + 0.2, differ in their last digits.
         let rounded = format!("{number:.11e}").parse().unwrap_or(number);
+        // Adding zero turns -0 into 0.
         return (rounded + 0.0).to_string();
     }
     label.trim_end_matches("T00:00:00").to_owned()

@@ -16,26 +16,32 @@ use super::run::Run;
 use super::start::Starts;
 use crate::{Cp, CpParams, CpStart, Result};
 
+/// Starts are only to be ranked, so they descend to no finer tolerance than this.
 const TOLERANCE: f64 = 1e-6;
+/// The most sweeps that a start gets before the starts are ranked.
 const SWEEPS: usize = 300;
+/// The limit for a fit that only estimates its error, or whose sweeps are costly.
 const BRIEF_SWEEPS: usize = 25;
 /// With gaps, a start gets this many sweeps of least squares at most, and then as many of EM.
 const SWEEPS_WITH_GAPS: usize = 40;
 
-/// These sweeps and steps end an easy fit before any race.
+/// Every start gets this many sweeps before a race, which are enough to finish an easy fit.
 const SWEEPS_BEFORE_RACE: usize = 50;
-/// A round of a race ends at this share of the sweeps, or of [`RACE_SWEEPS`] if those are fewer.
+/// A round of a race ends when a start's sweeps so far reach this share of `max_sweeps`, or of
+/// [`RACE_SWEEPS`] if that is less.
 const ROUNDS: [f64; 3] = [0.25, 0.5, 0.75];
 const RACE_SWEEPS: usize = 2000;
 const RACE_TOLERANCE: f64 = 1e-9;
 
+/// The limits of the low-rank fit that an [`Anchor`] pulls the gaps towards.
 const ANCHOR_SWEEPS: usize = 45;
 const ANCHOR_TOLERANCE: f64 = 1e-3;
 
 /// Up to this many entries, a tensor is copied to `f64` and its starts run side by side.
 pub(super) const SMALL: usize = 1 << 17;
 
-/// Every start, from the best down. A lone start is left where it is.
+/// A rough descent from every start, with the lowest loss first. A lone start needs no ranking,
+/// and is returned without a sweep.
 pub(super) fn least_squares<T: Real>(
     params: &CpParams,
     problem: &Problem<'_, T>,
@@ -77,7 +83,8 @@ pub(super) fn raced<T: Real>(params: &CpParams, problem: &Problem<'_, T>) -> Res
     Ok(runs)
 }
 
-/// Every start after the `most` sweeps, from the best down.
+/// The run of every start after up to `most` sweeps, with the lowest loss first. About half of
+/// `max_sweeps` or more is left for the winner.
 fn with_sweeps<T: Real>(
     params: &CpParams,
     problem: &Problem<'_, T>,
@@ -127,6 +134,7 @@ pub(super) fn shrunk<T: Real>(params: &CpParams, problem: &mut Problem<'_, T>) -
     let rows: usize = problem.source.shape().iter().sum();
     let penalized = problem.with_penalty(rows as f64 / problem.source.volume());
     ranked(problem, starts.len(), |index| {
+        // The starts alternate from the end, so the last one is always plain.
         let is_penalized = starts.is_random(index) && (starts.len() - index).is_multiple_of(2);
         let first = if is_penalized { &penalized } else { problem };
         let run = als::descend(
@@ -141,8 +149,8 @@ pub(super) fn shrunk<T: Real>(params: &CpParams, problem: &mut Problem<'_, T>) -
     })
 }
 
-/// The pull towards a rough fit of far lower rank, without constraints. Weights leave no line
-/// between readings and gaps, so they get none.
+/// The pull of the gaps towards a rough fit of far lower rank, without constraints. A tensor with
+/// weighted entries gets no anchor, because it has no sharp line between readings and gaps.
 fn anchor<T: Real>(params: &CpParams, problem: &Problem<'_, T>) -> Result<Option<Anchor>> {
     let gaps = problem
         .gaps
@@ -183,6 +191,8 @@ pub(super) fn ranked<T: Real>(
     };
     runs.sort_by(|a, b| a.loss.total_cmp(&b.loss));
     // Among exact fits the loss is rounding error, and the least cancellation is the better guide.
+    // A loss counts as exact up to three times the usual bound. `is_exact` asks only that the
+    // tolerance be positive, so the 1.0 is arbitrary.
     let exact = runs
         .iter()
         .take_while(|run| problem.convergence(1.0).is_exact(run.loss / 3.0))

@@ -2,7 +2,10 @@
 //!
 //! A cycle takes two steps of EM, leaps along the parabola through its three points, and keeps the
 //! leap if it is likelier. Where clusters overlap, plain EM gains so little in a step that it looks
-//! converged long before it is. A climb asks for one tally at a time, so that a pass can give it.
+//! converged long before it is.
+//!
+//! A tally is the result of an E step. The caller computes each tally, by one pass over the data,
+//! and hands it to [`Climb::advance`].
 
 use polyad_tensor_core::{Stop, vector};
 
@@ -12,9 +15,10 @@ use crate::Result;
 
 /// The longest leap at first, in steps of EM, and the factor by which that limit changes.
 const REACH: f64 = 4.0;
-/// A climb has converged after so many cycles in a row that gain less than the tolerance, or after
-/// one step that gains less than this share of it.
+/// A climb has converged after this many cycles in a row that gain less than the tolerance.
 const QUIET_CYCLES: usize = 2;
+/// A climb has also converged if a cycle's first step gains less than this share of the
+/// tolerance.
 const STANDSTILL: f64 = 1e-3;
 
 #[derive(Debug, Clone)]
@@ -25,18 +29,22 @@ pub(super) struct Climb {
     steps: usize,
     max_steps: usize,
     tolerance: f64,
+    /// The longest leap that is now allowed, in steps of EM.
     reach: f64,
     /// The log-likelihood at the start of the last cycle.
     level: f64,
     quiet_cycles: usize,
 }
 
+/// Which point of the cycle the next tally belongs to.
 #[derive(Debug, Clone)]
 enum Phase {
+    /// The start of the cycle.
     First,
-    /// With the mixture at the start of the cycle.
+    /// The point after one step of EM. The field is the mixture at the start of the cycle.
     Second(Model),
-    /// With the mixture before the leap, and the plain step from it.
+    /// The extrapolated point. It must reach the `log_likelihood` of `before`, the mixture after
+    /// one step. Otherwise the climb goes on from `plain`, the mixture after two steps.
     Leap {
         before: Model,
         log_likelihood: f64,
@@ -120,6 +128,7 @@ impl Climb {
                 ..
             } if now < log_likelihood => {
                 self.model = plain;
+                // One factor undoes the growth that `leap` may have granted, and one shrinks.
                 self.reach = (self.reach / REACH.powi(2)).max(REACH);
             }
             Phase::Leap { .. } => {}
@@ -131,6 +140,8 @@ impl Climb {
     /// pass.
     fn leap(&mut self, start: &Model, middle: &Model, em: &Maximizer) -> Result<Option<Model>> {
         let points = [start.numbers()?, middle.numbers()?, self.model.numbers()?];
+        // With `r = θ₁ − θ₀` and `v = θ₂ − 2θ₁ + θ₀`, a stride `s` leaps to `θ₀ + 2s·r + s²·v`.
+        // The first stride is `‖r‖/‖v‖`, and a stride of 1 gives the plain `θ₂`.
         let speed = length(&combine(&points, [1.0, 0.0], false), middle, em);
         let bend = length(&combine(&points, [-2.0, 1.0], false), middle, em);
         let mut stride = speed / bend;
@@ -157,8 +168,8 @@ impl Climb {
     }
 }
 
-/// The sum of the `factors` times the differences of the later points from the first, which is
-/// added if `from_first`. A number that is equal in all three thus keeps every bit.
+/// `factors[0]·(θ₁ − θ₀) + factors[1]·(θ₂ − θ₀)` for the three `points`, plus `θ₀` if `from_first`.
+/// In this form a parameter that is equal at all three points keeps every bit.
 fn combine(points: &[Numbers; 3], factors: [f64; 2], from_first: bool) -> Numbers {
     let mut result = points[0].clone();
     let mix = |entries: &mut [f64], second: &[f64], third: &[f64]| {
