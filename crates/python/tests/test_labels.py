@@ -171,3 +171,10 @@ def test_a_column_of_dates_orders_a_series():
     model = polyad.Forecaster(1, regressor=polyad.Ridge(1e-9)).fit(rising[::-1])
     forecast = model.set_output(predict="pandas").predict(rising[::-1])
     assert forecast.loc["2020-01-31", "level"] == pytest.approx(30)
+
+
+def test_rows_are_paired_by_labels_that_differ_only_in_their_thirteenth_digit():
+    times = 1_700_000_000 + np.arange(1, 5) / 1000
+    x = pd.DataFrame({"a": [1.0, 2.0, 4.0, 8.0]}, index=times)
+    y = (3 * x["a"]).iloc[::-1]
+    assert np.ravel(polyad.Ridge(1e-9).fit(x, y).predict(x)) == pytest.approx(3 * x["a"].values)

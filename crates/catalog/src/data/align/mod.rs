@@ -303,6 +303,12 @@ pub(crate) fn match_modes(
     Ok(order)
 }
 
+/// Numeric labels are compared to this many digits, since coordinates that were computed, such as
+/// 0.1 + 0.2, differ in their last ones.
+const COMPARED_DIGITS: usize = 12;
+/// These tell any two `f64` apart.
+const ALL_DIGITS: usize = 17;
+
 /// How the labels that were found stand to those that are wanted.
 struct Matching {
     picks: Picks,
@@ -316,12 +322,22 @@ impl Matching {
     /// `None` if the two are the same labels in the same order.
     fn of(wanted: &Labels, found: &Labels, what: &str) -> Result<Option<Self>> {
         let is_text = matches!((wanted, found), (Labels::Text(_), Labels::Text(_)));
-        let spell = |labels: &Labels| -> Vec<String> {
+        let spelt_to = |labels: &Labels, digits: usize| -> Vec<String> {
             let texts = labels.to_keys().into_iter();
             texts
-                .map(|text| if is_text { text } else { plain(text) })
+                .map(|text| if is_text { text } else { plain(text, digits) })
                 .collect()
         };
+        // Rounding must not merge labels, such as times in seconds that lie a millisecond apart.
+        let distinct = |labels, digits| HashSet::<_>::from_iter(spelt_to(labels, digits)).len();
+        let merges =
+            |labels| !is_text && distinct(labels, COMPARED_DIGITS) < distinct(labels, ALL_DIGITS);
+        let digits = if merges(wanted) || merges(found) {
+            ALL_DIGITS
+        } else {
+            COMPARED_DIGITS
+        };
+        let spell = |labels| spelt_to(labels, digits);
         let wanted = spell(wanted);
         let found = spell(found);
         if wanted == found {
@@ -352,13 +368,14 @@ impl Matching {
 }
 
 /// One spelling for a label that is a number or a date on one side, and may be text on the other.
-fn plain(label: String) -> String {
+fn plain(label: String, digits: usize) -> String {
     if let Ok(integer) = label.parse::<i64>() {
         return integer.to_string();
     }
     if let Ok(number) = label.parse::<f64>() {
-        // Coordinates that were computed, such as 0.1 + 0.2, differ in their last digits.
-        let rounded = format!("{number:.11e}").parse().unwrap_or(number);
+        let rounded = format!("{number:.*e}", digits - 1)
+            .parse()
+            .unwrap_or(number);
         // Adding zero turns -0 into 0.
         return (rounded + 0.0).to_string();
     }

@@ -94,7 +94,7 @@ impl Climb {
                     before,
                     log_likelihood,
                     ..
-                } if now < log_likelihood => (before, log_likelihood),
+                } if now.is_nan() || now < log_likelihood => (before, log_likelihood),
                 _ => (self.model.clone(), now),
             };
             return Ok(Some(Summit {
@@ -126,7 +126,7 @@ impl Climb {
                 log_likelihood,
                 plain,
                 ..
-            } if now < log_likelihood => {
+            } if now.is_nan() || now < log_likelihood => {
                 self.model = plain;
                 // One factor undoes the growth that `leap` may have granted, and one shrinks.
                 self.reach = (self.reach / REACH.powi(2)).max(REACH);
