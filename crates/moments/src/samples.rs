@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use polyad_tensor_core::parallel::{reduce, steps};
+use polyad_tensor_core::parallel::{for_rows, grain, reduce, steps};
 use polyad_tensor_core::{self as tensor_core, Matrix, MatrixRef, Precision, memory, vector};
 use rayon::prelude::*;
 
@@ -123,8 +123,19 @@ pub(crate) fn map(
 
 /// A copy of `x` with `shift` taken from each row.
 pub(crate) fn shifted(x: MatrixRef<'_>, shift: &[f64]) -> tensor_core::Result<Matrix> {
-    let mut rows = x.try_to_matrix()?;
-    add_to_rows(&mut rows, -1.0, shift);
+    let mut rows = Matrix::zeros(x.rows(), x.cols())?;
+    for_rows(
+        rows.as_mut_slice(),
+        x.cols(),
+        grain(x.cols()),
+        |range, out| {
+            let tensor = x.row_range(range).as_tensor();
+            tensor.expect("a piece has entries").copy_to(out);
+            for row in out.chunks_exact_mut(x.cols()) {
+                vector::add_scaled(row, -1.0, shift);
+            }
+        },
+    );
     Ok(rows)
 }
 

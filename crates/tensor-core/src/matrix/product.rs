@@ -9,6 +9,8 @@ use crate::{Error, Real, Result, memory, vector};
 
 /// Each task packs an operand again, which this many rows or columns repay.
 const BAND: usize = 96;
+/// Packing is lost in the noise from this many. Equal tasks are no smaller, if every thread gets one.
+const WIDE_BAND: usize = 512;
 
 impl<T: Real> MatrixRef<'_, T> {
     /// The product `self · other`, threaded when it is large.
@@ -63,12 +65,22 @@ pub(crate) fn multiply<T: Real>(out: MatrixMut<'_, T>, product: Product<'_, T>) 
     );
     // Arithmetic is vectorised, so it takes more of it to make a task.
     let least = |work: usize| grain(work / 4);
+    let band = |len: usize| {
+        let own = len / rayon::current_num_threads();
+        // The bands of a triangle differ in their work, so threads need more of them to share.
+        let wide = if product.diagonal.is_none() {
+            own.min(WIDE_BAND)
+        } else {
+            0
+        };
+        wide.max(BAND.min(len / 2))
+    };
     if m * n == 0 || rayon::current_num_threads() == 1 || k < 2 * least(m * n) {
         T::product(out.into(), product);
     } else if product.diagonal.is_none() && k >= 16 * m.max(n) && m * n <= 1 << 18 {
         by_terms(out, product, least(m * n).max(4 * m.max(n)));
     } else if m >= n || product.diagonal.is_some() {
-        let height = piece_len(m, least(k * n).max(BAND.min(m / 2))).next_multiple_of(12);
+        let height = piece_len(m, least(k * n).max(band(m))).next_multiple_of(12);
         out.row_bands(height)
             .into_par_iter()
             .enumerate()
@@ -85,7 +97,7 @@ pub(crate) fn multiply<T: Real>(out: MatrixMut<'_, T>, product: Product<'_, T>) 
                 T::product(band.columns(cols).into(), part);
             });
     } else {
-        let width = piece_len(n, least(k * m).max(BAND.min(n / 2))).next_multiple_of(16);
+        let width = piece_len(n, least(k * m).max(band(n))).next_multiple_of(16);
         out.column_bands(width)
             .into_par_iter()
             .enumerate()

@@ -83,7 +83,11 @@ impl Forward {
                 Some(entries) => Cow::Borrowed(entries),
                 None => Cow::Owned(operand.to_tensor()?.into_vec()),
             };
-            if !entries.iter().all(|entry| entry.is_finite()) {
+            // Without an early exit, the loop is vectorised.
+            if !entries
+                .iter()
+                .fold(true, |all, entry| all & entry.is_finite())
+            {
                 operand.check_finite()?;
             }
             let most = peak(&entries);

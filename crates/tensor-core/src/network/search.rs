@@ -117,6 +117,7 @@ impl Search {
             if spent > most.min(best.time() * self.uses as f64 / PROPOSAL) {
                 return best;
             }
+            let before = best.time();
             anneal(&mut wandering, sweeps, HOT, &mut random);
             if wandering.time() < best.time() {
                 best.clone_from(&wandering);
@@ -125,6 +126,10 @@ impl Search {
             anneal(&mut polished, sweeps / 4, COLD, &mut random);
             if polished.time() < best.time() {
                 best = polished;
+            }
+            // A longer search pays by finding smaller intermediate results, and here none is large.
+            if best.time() >= before && best.never_grows() {
+                return best;
             }
             sweeps *= 2;
         }

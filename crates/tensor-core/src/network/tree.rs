@@ -88,6 +88,18 @@ pub(super) struct Tree {
 }
 
 impl Tree {
+    /// Whether no step makes more entries than the largest operand has, as along a chain or a ring.
+    pub(super) fn never_grows(&self) -> bool {
+        let largest = |is_operand: bool| {
+            let nodes = self
+                .nodes
+                .iter()
+                .filter(|node| node.children.is_none() == is_operand);
+            nodes.map(|node| node.size).fold(0.0, f64::max)
+        };
+        largest(false) <= largest(true)
+    }
+
     /// The operands alone. An index that only one carries is summed before any step.
     pub(super) fn leaves(network: &TensorNetwork) -> Self {
         let operands = Vec::from_iter(

@@ -1,7 +1,7 @@
 //! The two halves of a step of EM.
 
 use polyad_tensor_core::linalg::{Cholesky, symmetric_eigen};
-use polyad_tensor_core::parallel::steps;
+use polyad_tensor_core::parallel::{grain, reduce, steps};
 use polyad_tensor_core::{Matrix, vector};
 
 use super::density::Panel;
@@ -298,14 +298,22 @@ impl Maximizer {
         let is_full = self.shape == Shape::Full;
         let center = sample.x.row(samples::arg_max(&sample.weights));
         let shapes = shapes(posteriors.cols(), &self.views, is_full);
-        let mut sums = samples::zeros(shapes)?;
         posteriors.scale_rows(&sample.weights);
-        for rows in steps(0..sample.x.rows(), panel_rows(sample.x.cols(), &shapes)) {
-            let panel = sample.x.view().row_range(rows.clone()).try_to_matrix()?;
-            let shares = posteriors.view().row_range(rows).to_matrix();
-            let panel = Panel::new(panel, center, &self.views)?;
-            add_panel(&panel, &shares, is_full, &mut sums)?;
-        }
+        let height = panel_rows(sample.x.cols(), &shapes);
+        let part = |range| {
+            let mut sums = samples::zeros(shapes)?;
+            for rows in steps(range, height) {
+                let panel = sample.x.view().row_range(rows.clone()).try_to_matrix()?;
+                let shares = posteriors.view().row_range(rows).to_matrix();
+                let panel = Panel::new(panel, center, &self.views)?;
+                add_panel(&panel, &shares, is_full, &mut sums)?;
+            }
+            Ok(sums)
+        };
+        let least = grain(sample.x.cols()).max(2 * height);
+        let sums = reduce(sample.x.rows(), least, part, |first: Result<_>, second| {
+            Ok(samples::added(first?, &second?))
+        })?;
         Ok(self.moments(Tally::new(sums), center))
     }
 

@@ -15,14 +15,16 @@ use super::kinds::Shape;
 use super::sample::Sample;
 use crate::{Result, samples};
 
-/// The most that may lie beyond it: this share, or else so many rows, up to a tenth of all.
+/// The most that may lie beyond the gap: this share, or else so many rows, up to a tenth of all.
 const FAR_SHARE: f64 = 0.02;
 const FAR_ROWS: f64 = 10.0;
 /// Distinct far rows near each other are a cluster if they are this share of all, or this many.
 const COMPANY_SHARE: f64 = 0.025;
 const COMPANY: f64 = 5.0;
-/// So many rows place the centre among more columns than rows, where no one column matters much.
-const MEASURED_ROWS: usize = 128;
+/// Among more columns than this, and than rows, no one column matters much.
+const MANY_COLUMNS: usize = 500;
+/// So many rows then place the centre.
+const MEASURED_ROWS: usize = 32;
 
 /// The row numbers of `sample`, in pieces that are worth a thread.
 fn par_rows(sample: &Sample) -> impl IndexedParallelIterator<Item = usize> {
@@ -34,9 +36,10 @@ fn par_rows(sample: &Sample) -> impl IndexedParallelIterator<Item = usize> {
 impl Fence {
     pub(super) fn around(sample: &Sample, shape: Shape) -> Result<Self> {
         let rows = sample.x.rows();
-        let some = (sample.x.cols() > rows && rows > MEASURED_ROWS && sample.is_even())
-            .then(|| sample.select(&samples::spread(rows, MEASURED_ROWS)))
-            .transpose()?;
+        let some =
+            (sample.x.cols() > rows.max(MANY_COLUMNS) && rows > MEASURED_ROWS && sample.is_even())
+                .then(|| sample.select(&samples::spread(rows, MEASURED_ROWS)))
+                .transpose()?;
         let measure = |j: usize| {
             let mut quantile = some.as_ref().unwrap_or(sample).quantiles(j);
             let median = quantile(0.5);
