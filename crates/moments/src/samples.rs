@@ -194,8 +194,9 @@ pub(crate) fn stacked(
     cols: usize,
     parts: impl IntoIterator<Item = impl AsRef<[f64]>>,
 ) -> tensor_core::Result<Matrix> {
-    let mut entries = Vec::new();
-    memory::reserve(&mut entries, rows * cols)?;
+    // Unlike a reserved buffer, a zeroed one gets huge pages.
+    let mut entries = memory::zeros(&[rows, cols])?;
+    entries.clear();
     for part in parts {
         entries.extend_from_slice(part.as_ref());
     }

@@ -49,6 +49,23 @@ fn mix(state: u64, word: u64) -> u64 {
     (product >> 64) as u64 ^ product as u64
 }
 
+/// Long runs of `row` are hashed in four lanes, which do not wait for each other.
+fn hash(start: u64, row: &[f64]) -> u64 {
+    let (runs, rest) = row.as_chunks::<256>();
+    let of_run = |run: &[f64; 256]| {
+        run.as_chunks::<4>()
+            .0
+            .iter()
+            .fold([start; 4], |lanes, entries| {
+                std::array::from_fn(|lane| mix(lanes[lane], entries[lane].to_bits()))
+            })
+    };
+    let words = runs.iter().flat_map(of_run);
+    words
+        .chain(rest.iter().map(|entry| entry.to_bits()))
+        .fold(start, mix)
+}
+
 fn compare_rows(a: &Drawn, b: &Drawn) -> Ordering {
     a.row.partial_cmp(&b.row).unwrap_or(Ordering::Equal)
 }
@@ -61,13 +78,15 @@ impl Draw {
         weights: Option<&[f64]>,
     ) -> Result<Reservoir> {
         let width = self.favored.as_ref().map(|(fence, _)| fence.center.len());
-        samples::check_width(x, width.unwrap_or(x.cols()))?;
+        samples::check_part(x.row_range(0..x.rows().min(1)), x)?;
+        samples::check_columns("samples", width.unwrap_or(x.cols()), x.cols())?;
         let mut reservoir = Reservoir::default();
         let mut threshold = f64::INFINITY;
         for block in steps(0..x.rows(), BLOCK) {
             let mut copies = HashMap::with_capacity(block.len());
             for rows in steps(block, samples::cached_rows(x.cols())) {
                 let panel = x.row_range(rows.clone()).try_to_matrix()?;
+                samples::check_part(panel.view(), x)?;
                 for (i, row) in rows.zip(panel.iter_rows()) {
                     let weight = weights.map_or(1.0, |weights| weights[i]);
                     if weight == 0.0 {
@@ -101,7 +120,7 @@ impl Draw {
     /// The random number of `row`, given how many `copies` of each hash came before.
     fn uniform(&self, row: &[f64], copies: &mut HashMap<u64, u64>) -> f64 {
         let start = mix(self.seed, 0x243f_6a88_85a3_08d3);
-        let hash = row.iter().map(|entry| entry.to_bits()).fold(start, mix);
+        let hash = hash(start, row);
         let copy = copies.entry(hash).or_default();
         *copy += 1;
         let bits = mix(mix(hash, *copy), start);
