@@ -29,7 +29,7 @@ impl LabeledGraph {
         vertex_labels: Vec<i64>,
         edges: impl IntoIterator<Item = ([usize; 2], i64)>,
     ) -> Result<Self> {
-        let vertices: _ = vertex_labels.len();
+        let vertices = vertex_labels.len();
         let (edges, edge_labels): (Vec<_>, _) = edges.into_iter().unzip();
         if vertices == 0 {
             return Err(GraphError::NoVertices.into());

@@ -82,7 +82,7 @@ proptest! {
         kind in 0..4usize,
         seed: u64,
     ) {
-        let random: _ = &mut Random::new(seed);
+        let random = &mut Random::new(seed);
 let lengths: &[usize] = [&[2, 4, 5][..], &[0, 1, 2, 3], &[1, 2, 3, 4, 9], &[4, 5]][kind];
         let truth = plant([states, 2, 2], Activation::Linear, random);
 let sequences = draw(2, lengths, 100, random);

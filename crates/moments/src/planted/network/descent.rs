@@ -162,7 +162,7 @@ mod tests {
     fn the_gradient_matches_finite_differences() {
         let mut random = Random::new(0);
         let x: Matrix = random.normal_matrix(20, 3).unwrap();
-        let y: _ = [(); 20].map(|()| random.normal());
+        let y = [(); 20].map(|()| random.normal());
         let whitening = Projection::new(vec![0.1; 3], random.normal_matrix(3, 2).unwrap()).unwrap();
         for (activation, bias) in [
             (Activation::Tanh, true),
