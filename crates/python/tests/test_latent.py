@@ -11,6 +11,7 @@ import polyad.dask
 import pytest
 from faces import command, needs_command
 from numpy.testing import assert_allclose
+from scipy import sparse
 from scipy import stats
 from sklearn import decomposition
 from sklearn.feature_extraction.text import CountVectorizer
@@ -111,3 +112,12 @@ def test_the_command_has_the_verbs_of_python(tmp_path, monkeypatch):
     command("fit", "gmm", "x.csv", "--components", 2, "-o", "m.polyad")
     logs = command("predict", "m.polyad", "x.csv", "--log-density")["rows"]
     assert_allclose(np.ravel(logs), polyad.GaussianMixture(2).fit(FRAME).score_samples(FRAME))
+
+
+@pytest.mark.filterwarnings("error")
+def test_sparse_counts_are_scored_without_a_warning_about_the_names_of_their_words():
+    counts = sparse.csr_array(np.random.default_rng(0).poisson(2, (40, 6)))
+    model = polyad.LatentDirichletAllocation(2).fit(counts, vocabulary=list("abcdef"))
+    assert model.perplexity(counts) == pytest.approx(6, rel=0.1)
+    with pytest.raises(ValueError, match="5"):
+        model.perplexity(counts[:, :5])

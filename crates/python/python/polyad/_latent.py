@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.validation import check_non_negative
+from sklearn.utils.validation import check_array, check_non_negative
 
 from ._arrays import complete, floats, integers
 from ._calls import Data
@@ -48,7 +48,11 @@ class OnDocuments(Transformer):
         is_flat = isinstance(X, list | tuple) or getattr(X, "ndim", None) == 1
         if is_flat and len(X) > 0 and all(isinstance(text, str) for text in X):
             return _texts(X)
-        x = self._checked(X, reset=reset, accept_sparse="csr", allow_nd=False)
+        if not reset and sparse.issparse(X) and hasattr(self, "feature_names_in_"):
+            # A sparse matrix cannot name its words, so a warning that it does not is no help.
+            x = check_array(X, estimator=self, input_name="X", accept_sparse="csr")
+        else:
+            x = self._checked(X, reset=reset, accept_sparse="csr", allow_nd=False)
         check_non_negative(x, type(self).__name__)
         return _counted(x, X)["X"]
 
