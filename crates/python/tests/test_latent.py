@@ -11,8 +11,7 @@ import polyad.dask
 import pytest
 from faces import command, needs_command
 from numpy.testing import assert_allclose
-from scipy import sparse
-from scipy import stats
+from scipy import sparse, stats
 from sklearn import decomposition
 from sklearn.feature_extraction.text import CountVectorizer
 
