@@ -21,13 +21,15 @@ impl CpParams {
     /// use polyad_decomp::Cp;
     /// use polyad_decomp::tensor_core::{Repeats, SparseTensor};
     ///
-    /// // Three of four entries of a matrix of rank one, and the place of the fourth.
-    /// let known = SparseTensor::new(&[2, 2], &[0, 0, 0, 1, 1, 0], &[1.0, 2.0, 3.0], Repeats::Refuse)?;
-    /// let asked = SparseTensor::new(&[2, 2], &[1, 1], &[0.0], Repeats::Refuse)?;
+    /// // Eight of the nine entries of a multiplication table, and the place of the ninth.
+    /// let places = [0, 0, 0, 1, 0, 2, 1, 0, 1, 1, 1, 2, 2, 0, 2, 1];
+    /// let values = [1.0, 2.0, 3.0, 2.0, 4.0, 6.0, 3.0, 6.0];
+    /// let known = SparseTensor::new(&[3, 3], &places, &values, Repeats::Refuse)?;
+    /// let asked = SparseTensor::new(&[3, 3], &[2, 2], &[0.0], Repeats::Refuse)?;
     ///
     /// let fit = Cp::params(1).missing(true).fit_sparse(&known)?;
     /// let value: f64 = fit.model.values_at(&asked)?[0];
-    /// assert!((value - 6.0).abs() < 1e-3);
+    /// assert!((value - 9.0).abs() < 1e-3);
     /// # Ok::<(), polyad_decomp::Error>(())
     /// ```
     ///

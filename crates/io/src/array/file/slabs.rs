@@ -26,7 +26,7 @@ impl ArrayFile {
     ///
     /// # let folder = tempfile::tempdir()?;
     /// # let path = folder.path().join("x.npy");
-    /// save_array(&path, Tensor::<f64>::zeros(&[5, 2, 3])?.view())?;
+    /// save_array(&path, Tensor::<f64>::zeros(&[5, 2, 3])?.view(), None)?;
     /// let mut starts = Vec::new();
     /// ArrayFile::open(&path, &ReadOptions::default())?.for_each_slab::<f64, _>(12, |_, start| {
     ///     starts.push(start[0]);
