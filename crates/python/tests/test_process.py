@@ -49,7 +49,7 @@ def test_children_and_grandchildren_fit_as_their_parent_does():
     ("estimator", "data"),
     [
         (polyad.PCA(2), lambda: [normal(50, 100_000)]),
-        (polyad.CCA(2), lambda: [normal(10, 4000)] * 2),
+        (polyad.CCA(2), lambda: [normal(50, 100_000)] * 2),
         (polyad.Ridge(kernel="rbf", gamma=1.0), lambda: [normal(9000, 2)] * 2),
         # These outgrow the limit in many small allocations that cannot fail.
         (polyad.GraphClassifier(1), lambda: [[([0] * 100, [])] * 20_000, [0, 1] * 10_000]),

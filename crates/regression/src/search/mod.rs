@@ -81,8 +81,8 @@ pub struct Search {
 }
 
 impl Search {
-    /// Picks the least error; among ties, the lowest ranks. If `ranks_given`, only each trial's
-    /// last entry counts.
+    /// Picks the least error. Among ties it picks the lowest ranks and then the least ridge, so
+    /// that rounding does not decide. If `ranks_given`, only each trial's last entry counts.
     pub(crate) fn new(trials: Vec<Trial>, baseline: f64, ranks_given: bool) -> Self {
         let entries = || {
             trials.iter().enumerate().flat_map(|(t, trial)| {
@@ -113,6 +113,7 @@ impl Search {
                 |&(trial, position, error), &(rival, its_position, its_error)| {
                     size(trial, position)
                         .cmp(&size(rival, its_position))
+                        .then(trials[trial].ridge.total_cmp(&trials[rival].ridge))
                         .then(error.total_cmp(&its_error))
                 },
             )
