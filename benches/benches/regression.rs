@@ -84,10 +84,19 @@ fn forecast() -> Result<()> {
     let given = Holrr::params()
         .ranks(regressor.ranks())
         .ridge(regressor.ridge());
+    let same = Lagged::automatic(1)
+        .lags(fit.model.lags())
+        .period(fit.model.period())
+        .tied(fit.model.tied().is_some());
+    let (_, single) = fastest(3, || given.fit_series(series.view(), same))?;
+    println!(
+        "the same forecaster and its intervals, with everything given: {single:.2?}, a ratio of {:.1}",
+        time.div_duration_f64(single)
+    );
     for lags in 1..=3 {
         let (_, single) = fastest(3, || given.fit_series(series.view(), Lagged::new(lags, 1)))?;
         println!(
-            "everything given, {lags} lags: {single:.2?}, a ratio of {:.1}",
+            "the regression alone, with everything given and {lags} lags: {single:.2?}, a ratio of {:.1}",
             time.div_duration_f64(single)
         );
     }
