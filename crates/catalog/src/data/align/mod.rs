@@ -322,24 +322,22 @@ impl Matching {
     /// `None` if the two are the same labels in the same order.
     fn of(wanted: &Labels, found: &Labels, what: &str) -> Result<Option<Self>> {
         let is_text = matches!((wanted, found), (Labels::Text(_), Labels::Text(_)));
-        let spelt_to = |labels: &Labels, digits: usize| -> Vec<String> {
-            let texts = labels.to_keys().into_iter();
-            texts
-                .map(|text| if is_text { text } else { plain(text, digits) })
-                .collect()
+        let spell = |digits: usize| {
+            [wanted, found].map(|labels| {
+                let texts = labels.to_keys().into_iter();
+                Vec::from_iter(texts.map(|text| if is_text { text } else { plain(text, digits) }))
+            })
         };
+        let count = |labels: &Vec<String>| HashSet::<_>::from_iter(labels).len();
+        let mut spelt = spell(COMPARED_DIGITS);
         // Rounding must not merge labels, such as times in seconds that lie a millisecond apart.
-        let distinct = |labels, digits| HashSet::<_>::from_iter(spelt_to(labels, digits)).len();
-        let merges =
-            |labels| !is_text && distinct(labels, COMPARED_DIGITS) < distinct(labels, ALL_DIGITS);
-        let digits = if merges(wanted) || merges(found) {
-            ALL_DIGITS
-        } else {
-            COMPARED_DIGITS
-        };
-        let spell = |labels| spelt_to(labels, digits);
-        let wanted = spell(wanted);
-        let found = spell(found);
+        if !is_text && spelt.iter().any(|labels| count(labels) < labels.len()) {
+            let exact = spell(ALL_DIGITS);
+            if exact.each_ref().map(count) != spelt.each_ref().map(count) {
+                spelt = exact;
+            }
+        }
+        let [wanted, found] = spelt;
         if wanted == found {
             return Ok(None);
         }
