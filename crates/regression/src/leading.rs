@@ -3,10 +3,8 @@
 //! A sample of the responses shows the leading directions of `ZZᵀ` roughly. If it also shows a wide
 //! gap after them, a step or two of block Lanczos iteration on all responses finish them.
 
-use polyad_decomp::leading_eigen;
-use polyad_tensor_core::{
-    Matrix, MatrixRef, Precision, Random, Real, Tensor, TensorRef, linalg, vector,
-};
+use polyad_decomp::{Lanczos, leading_eigen};
+use polyad_tensor_core::{Matrix, MatrixRef, Precision, Random, Real, Tensor, TensorRef, vector};
 
 use crate::Result;
 use crate::responses::{mean_and_sums, weighted_sums};
@@ -58,20 +56,18 @@ impl Leading {
             return Ok(None);
         }
 
-        let probes: Matrix = random.normal_matrix(size, PROBES)?;
-        let start = side_by_side(rough.vectors.view().columns(0..rank), probes.view())?;
-        let mut basis = linalg::qr(start.view())?.q;
-        let (mean, mut z) = mean_and_sums(y, weights, &whitened.view().matmul(basis.view())?)?;
+        let mut start = rough.vectors.t().row_range(0..rank).to_matrix().into_vec();
+        start.extend(random.normal_matrix::<f64>(PROBES, size)?.as_slice());
+        let mut lanczos = Lanczos::new(MatrixRef::new(width, size, &start)?, random)?;
+        let features = |lanczos: &Lanczos| whitened.view().matmul(lanczos.block().view());
+        let (mean, mut z) = mean_and_sums(y, weights, &features(&lanczos)?)?;
         let outputs = rows.cols();
         for blocks in 2..=most_blocks {
-            let known = basis.cols();
+            let known = (blocks - 1) * width;
             let last = MatrixRef::new(width, outputs, &z[(known - width) * outputs..])?;
-            let along = rows.matmul(last.to_matrix().into_cast().t())?.into_cast();
-            let image = whitened.t().matmul(along.view())?;
-            let both = linalg::qr(side_by_side(basis.view(), image.view())?.view())?.q;
-            let block = both.view().columns(known..known + width);
-            z.extend(weighted_sums(y, &whitened.view().matmul(block)?)?.as_slice());
-            basis = side_by_side(basis.view(), block)?;
+            let along: Matrix = rows.matmul(last.to_matrix().into_cast().t())?.into_cast();
+            lanczos.extend(along.t().matmul(whitened.view())?.view())?;
+            z.extend(weighted_sums(y, &features(&lanczos)?)?.as_slice());
 
             let gram = MatrixRef::new(known + width, outputs, &z)?.t().gram()?;
             let ritz = leading_eigen(gram.view(), rank + 1)?;
@@ -83,6 +79,7 @@ impl Leading {
             };
             let shrinkage = (rest / ritz.values[rank - 1]).powi(blocks as i32 - 1);
             if shrinkage < SURFACED && (0..rank).all(is_settled) {
+                let basis = lanczos.basis()?.t().to_matrix();
                 return Ok(Some(Self { basis, z, mean }));
             }
         }
@@ -97,16 +94,4 @@ fn sample<T: Real>(rows: MatrixRef<'_, T>, random: &mut Random) -> Result<Matrix
     let starts = Vec::from_iter((0..stretches).map(start));
     let entry = |i: usize, j: usize| rows[[i, starts[j / RUN] + j % RUN]];
     Ok(Matrix::from_fn(rows.rows(), stretches * RUN, entry)?)
-}
-
-fn side_by_side(left: MatrixRef<'_>, right: MatrixRef<'_>) -> Result<Matrix> {
-    let entry = |i: usize, j: usize| match j.checked_sub(left.cols()) {
-        Some(j) => right[[i, j]],
-        None => left[[i, j]],
-    };
-    Ok(Matrix::from_fn(
-        left.rows(),
-        left.cols() + right.cols(),
-        entry,
-    )?)
 }

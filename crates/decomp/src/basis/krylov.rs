@@ -1,13 +1,12 @@
 //! A few leading singular vectors of a large dense unfolding, by block Lanczos iteration. It finds
 //! out on the way how many are wanted, and never forms the Gram matrix.
 
-use polyad_tensor_core::linalg::{self, Eigen};
-use polyad_tensor_core::{
-    Matrix, MatrixRef, Random, Real, TensorRef, mode_cross, mode_product, vector,
-};
+use polyad_tensor_core::linalg::Eigen;
+use polyad_tensor_core::{Matrix, MatrixRef, Random, Real, TensorRef, mode_cross, mode_product};
 
-use super::{Gram, Keep, orthonormalize};
-use crate::Result;
+use super::{Gram, Keep};
+use crate::operator::Ritz;
+use crate::{Lanczos, Result, Select};
 
 const BLOCK: usize = 16;
 /// With fewer rows, the Gram matrix costs no more than the steps.
@@ -58,18 +57,19 @@ pub(super) fn spectrum<T: Real>(y: &Unfolded<'_, T>, keep: Keep) -> Result<Optio
     let size = y.size();
     let trace = y.trace();
     let mut random = Random::new(0);
-    // The rows of `basis` are orthonormal, and those of `images` are their products.
-    let mut basis = Vec::new();
+    let start = random.normal_matrix(BLOCK, size)?;
+    let mut lanczos = Lanczos::new(start.view(), random)?;
+    // The image of each vector of the basis, row by row.
     let mut images = Vec::new();
-    let mut block: Matrix = random.orthonormal(size, BLOCK)?;
     for step in 1..=size / (ROWS_PER_VECTOR * BLOCK) {
-        let image: Matrix = y.apply(&block.cast())?.into_cast();
-        basis.extend(block.t().to_matrix().into_vec());
-        images.extend(image.t().to_matrix().into_vec());
-        let basis = MatrixRef::new(step * BLOCK, size, &basis)?;
-        let images = MatrixRef::new(step * BLOCK, size, &images)?;
+        let image: Matrix = y.apply(&lanczos.block().cast())?.into_cast();
+        let image = image.t().to_matrix();
+        lanczos.record(image.view())?;
+        images.extend(image.as_slice());
         if step >= LEAST_STEPS {
-            let ritz = linalg::symmetric_eigen(basis.matmul(images.t())?.view())?;
+            let basis = lanczos.basis()?;
+            let images = MatrixRef::new(basis.rows(), size, &images)?;
+            let ritz = lanczos.ritz(Select::Largest, basis.rows())?;
             let unseen = trace - ritz.values.iter().sum::<f64>();
             let rank = keep.less(unseen).rank(&ritz.values);
             if !y.is_large_for(rank) {
@@ -81,7 +81,7 @@ pub(super) fn spectrum<T: Real>(y: &Unfolded<'_, T>, keep: Keep) -> Result<Optio
                 return Ok(Some(found));
             }
         }
-        block = beyond(basis, image, &mut random)?;
+        lanczos.extend(image.view())?;
     }
     Ok(None)
 }
@@ -91,13 +91,13 @@ pub(super) fn spectrum<T: Real>(y: &Unfolded<'_, T>, keep: Keep) -> Result<Optio
 fn converged<T: Real>(
     basis: MatrixRef<'_>,
     images: MatrixRef<'_>,
-    ritz: &Eigen,
+    ritz: &Ritz,
     rank: usize,
     keep: Keep,
     trace: f64,
 ) -> Result<Option<(Eigen, f64)>> {
     let squares = Vec::from_iter(ritz.values[..=rank].iter().map(|square| square.max(0.0)));
-    let mixtures = ritz.vectors.view().columns(0..rank + 1);
+    let mixtures = ritz.rotation.view().row_range(0..rank + 1).t();
     let vectors = basis.t().matmul(mixtures)?;
     let mut residuals = vectors.clone();
     residuals.scale_columns(&squares);
@@ -113,22 +113,4 @@ fn converged<T: Real>(
     }
     let vectors = vectors.view().columns(0..rank).to_matrix();
     Ok(Some((Eigen::new(squares[..rank].to_vec(), vectors), rest)))
-}
-
-/// Orthonormal columns for the part of `block` that the rows of `basis` lack.
-fn beyond(basis: MatrixRef<'_>, mut block: Matrix, random: &mut Random) -> Result<Matrix> {
-    // Where the block has nothing new, random directions take its place.
-    let level = f64::EPSILON * vector::norm(block.as_slice()) / block.rows() as f64;
-    let level = level.max(f64::MIN_POSITIVE.sqrt());
-    for entry in block.as_mut_slice() {
-        *entry += level * (random.uniform() - 0.5);
-    }
-    for _ in 0..2 {
-        let overlaps = basis.matmul(block.view())?;
-        block
-            .view_mut()
-            .add_product(-1.0, basis.t(), overlaps.view());
-        block = orthonormalize(&block)?;
-    }
-    Ok(block)
 }

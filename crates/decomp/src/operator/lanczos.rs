@@ -22,7 +22,7 @@ pub struct Lanczos {
 }
 
 /// The leading eigenpairs of the operator within the basis.
-pub(super) struct Ritz {
+pub(crate) struct Ritz {
     pub values: Vec<f64>,
     /// A row for each value: the coordinates of its vector in the basis.
     pub rotation: Matrix,
@@ -66,7 +66,11 @@ impl Lanczos {
         self.basis.len() / self.size
     }
 
-    pub(super) fn basis(&self) -> Result<MatrixRef<'_>> {
+    /// The vectors so far, as rows.
+    ///
+    /// # Errors
+    /// None in practice, since the basis holds whole rows.
+    pub fn basis(&self) -> Result<MatrixRef<'_>> {
         Ok(MatrixRef::new(self.len(), self.size, &self.basis)?)
     }
 
@@ -129,7 +133,8 @@ impl Lanczos {
         Ok(ritz)
     }
 
-    fn ritz(&self, select: Select, count: usize) -> Result<Ritz> {
+    /// The `count` leading Ritz values. Every block must have been recorded.
+    pub(crate) fn ritz(&self, select: Select, count: usize) -> Result<Ritz> {
         // The lower triangle is all that is known, and all that is read.
         let mut projected = Matrix::zeros(self.len(), self.len())?;
         let known = self.overlaps.iter().flat_map(Matrix::iter_rows);

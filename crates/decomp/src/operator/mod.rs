@@ -9,6 +9,7 @@ use polyad_tensor_core::{self as tensor_core, Matrix, MatrixRef, Real};
 
 pub use eigen::{EigenFit, TruncatedEigen};
 pub use lanczos::Lanczos;
+pub(crate) use lanczos::Ritz;
 pub use select::Select;
 pub use svd::TruncatedSvd;
 
