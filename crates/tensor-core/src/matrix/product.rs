@@ -56,9 +56,7 @@ impl<T: Real> MatrixMut<'_, T> {
 /// Splits the longest side of the product among threads.
 pub(crate) fn multiply<T: Real>(out: MatrixMut<'_, T>, product: Product<'_, T>) {
     let Product { a, b, .. } = product;
-    let m = a.rows();
-    let k = a.cols();
-    let n = b.cols();
+    let [m, k, n] = product.sizes();
     assert!(
         b.rows() == k && out.shape() == [m, n],
         "shapes do not fit a matrix product"

@@ -108,27 +108,6 @@ impl<T: Real> SparseMatrix<T> {
         });
         Ok(product)
     }
-
-    /// `selfᵀ · z`.
-    ///
-    /// # Errors
-    /// [`Error::ShapeMismatch`] or [`Error::TooLarge`].
-    pub fn transpose_matmul(&self, z: MatrixRef<'_, T>) -> Result<Matrix<T>> {
-        check_product([self.cols, self.rows()], z.shape())?;
-        let width = z.cols();
-        let z = contiguous(z)?;
-        let mut product = Matrix::zeros(self.cols, width)?;
-        for i in 0..self.rows() {
-            for &(column, value) in self.row(i) {
-                vector::add_scaled(
-                    product.row_mut(column as usize),
-                    value,
-                    &z[i * width..][..width],
-                );
-            }
-        }
-        Ok(product)
-    }
 }
 
 fn check_product(left: [usize; 2], right: [usize; 2]) -> Result<()> {

@@ -155,10 +155,10 @@ proptest! {
     fn an_unfolding_has_the_dense_gram_matrix(case in case()) {
         let dense = thinned::<f64>(&case);
         let x = SparseTensor::from_dense(dense.view()).unwrap();
-        for (mode, &size) in case.shape.iter().enumerate() {
+        for mode in 0..case.shape.len() {
             let unfolding = x.unfold(mode).unwrap();
-            let transposed = unfolding.transpose_matmul(Matrix::identity(size).unwrap().view());
-            let gram = unfolding.matmul(transposed.unwrap().view()).unwrap();
+            let rows = unfolding.matmul(Matrix::identity(unfolding.shape()[1]).unwrap().view());
+            let gram = unfolding.matmul(rows.unwrap().t()).unwrap();
             assert_close(gram.as_slice(), mode_gram(dense.view(), mode).unwrap().as_slice());
         }
     }
