@@ -189,8 +189,15 @@ impl LevenbergMarquardt {
             // damping is light, or if a step with less damping has just been rejected.
             let trusted =
                 damping <= 1e-3 * FIRST_DAMPING * here.largest_curvature() || growth > 2.0;
-            if promised.is_nan() || promised <= here.noise() {
-                if trusted || promised.is_nan() || damping == f64::MIN_POSITIVE {
+            if promised.is_nan() {
+                // No step can be found. That is a minimum only if nothing is left to descend.
+                if here.objective() <= here.noise() || here.gradient().iter().all(|&g| g == 0.0) {
+                    stop = Stop::Converged;
+                }
+                break;
+            }
+            if promised <= here.noise() {
+                if trusted || damping == f64::MIN_POSITIVE {
                     stop = Stop::Converged;
                 }
                 // Unless that ends the descent, try less damping, which does not count as a step.
