@@ -75,6 +75,9 @@ impl TuckerParams {
             Ok((fit, error, capped))
         })?;
         fit.model = fit.model.canonical()?;
+        if self.chooses_ranks() {
+            fit.model = fit.model.without_idle_components()?;
+        }
         fit.model.core = fit.model.core.rescale(source.scale())?;
         Ok(fit)
     }

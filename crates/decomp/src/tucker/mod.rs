@@ -323,6 +323,20 @@ impl<T: Real> Tucker<T> {
         Ok(mode_products(core, &factors.collect::<Vec<_>>())?)
     }
 
+    /// The same tensor, from a [canonical](Self::canonical) model. A mode cannot use a higher rank
+    /// than the product of the others, so its further components are zero, and are left out.
+    fn without_idle_components(mut self) -> Result<Self> {
+        for (mode, factor) in self.factors.iter_mut().enumerate() {
+            let Some(factor) = factor else { continue };
+            let usable = self.core.len() / factor.cols();
+            if usable < factor.cols() {
+                *factor = factor.view().columns(0..usable).to_matrix();
+                self.core = self.core.view().slice(mode, 0..usable)?.to_tensor()?;
+            }
+        }
+        Ok(self)
+    }
+
     /// The same tensor, with each factor rotated to the singular vectors of the core's unfolding.
     fn canonical(mut self) -> Result<Self> {
         let norm = self.norm();

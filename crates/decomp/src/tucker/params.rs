@@ -189,6 +189,11 @@ impl TuckerParams {
         }
     }
 
+    /// Whether the ranks are left to the fit, at least below some limits.
+    pub(super) fn chooses_ranks(&self) -> bool {
+        self.ranks.is_none() || self.max_error.is_some()
+    }
+
     /// The modes that are compressed.
     pub(super) fn modes(&self, order: usize) -> impl Iterator<Item = usize> {
         (0..order).filter(|mode| !self.uncompressed.contains(mode))

@@ -322,3 +322,24 @@ fn a_very_long_mode_keeps_its_accuracy_in_single_precision() {
     let fit = Tucker::params().ranks([1; 3]).fit(x.view()).unwrap();
     assert_reported(fit.error, &x, &fit.model.reconstruct().unwrap());
 }
+
+proptest! {
+    #![proptest_config(config(16))]
+
+    /// By Eckart and Young, the least rank is that of the truncated SVD.
+    #[test]
+    fn a_bound_gives_a_matrix_one_rank_for_both_modes(bound in 0.02..0.6f64, seed: u64) {
+        let mut random = polyad_decomp::tensor_core::Random::new(seed);
+        let values = Vec::from_iter((0..15).map(|r| 0.7f64.powi(r)));
+        let mut left: Matrix = random.orthonormal(25, 15)?;
+        let right: Matrix = random.orthonormal(15, 15)?;
+        left.scale_columns(&values);
+        let x = left.view().matmul(right.t())?.into_tensor(&[25, 15])?;
+        let tail = |rank: usize| values[rank..].iter().map(|value| value * value).sum::<f64>();
+        let least = (1..15).find(|&rank| tail(rank) <= bound * bound * tail(0)).unwrap();
+
+        let fit = Tucker::params().max_error(bound).fit(x.view())?;
+        prop_assert_eq!(fit.model.ranks(), [least, least]);
+        assert_reported(fit.error, &x, &fit.model.reconstruct()?);
+    }
+}
