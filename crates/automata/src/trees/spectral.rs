@@ -51,6 +51,9 @@ pub struct WtaFit {
     /// Each rank that was tried, with its [loss](Wta::loss) on held-out trees. Ranks whose automata
     /// diverge are left out.
     pub candidates: Vec<(usize, f64)>,
+    /// Whether no rank was given and the highest that is tried was taken, so that a higher one may
+    /// fit better.
+    pub capped: bool,
 }
 
 impl Wta {
@@ -138,6 +141,7 @@ impl WtaParams {
         Ok(WtaFit {
             model: fit.model.leading(best)?,
             candidates,
+            capped: best == MAX_RANK,
             ..fit
         })
     }
@@ -194,6 +198,7 @@ impl WtaParams {
             model: Wta::new(root, tensor, leaves)?,
             singular_values: projections.values,
             candidates: Vec::new(),
+            capped: self.rank.is_none() && n == MAX_RANK,
         })
     }
 }

@@ -53,6 +53,13 @@ fn fit(call: &Call) -> Result<Fit> {
         .seed(call.seed()?)
         .observer(call.observer.clone())
         .fit(alphabet.size(), &trees)?;
+    if fit.capped {
+        call.warn(format!(
+            "the highest rank that is tried, {}, fitted best; try a higher {}",
+            fit.model.states(),
+            call.spell("rank")
+        ));
+    }
     let mut counts = vec![0; alphabet.size()];
     for symbol in trees.iter().flat_map(Tree::leaves) {
         counts[symbol as usize] += 1;
