@@ -14,7 +14,7 @@ use super::rows::{Fold, Order};
 use super::summary;
 use crate::binary::count_entries;
 use crate::npy::NpyReader;
-use crate::{Error, ErrorKind, Mode, Result, RowValue, Sparse};
+use crate::{Error, ErrorKind, Labels, Mode, Result, RowValue, Sparse};
 
 /// An array in a NumPy, MATLAB, Octave, NetCDF, HDF5, Matrix Market, `.tns`, IDX, CSV, Excel or
 /// Parquet file, compressed or not, or in a folder or a glob of one such file a sample.
@@ -29,6 +29,8 @@ pub struct ArrayFile {
     format: Format,
     precision: Precision,
     modes: Vec<Mode>,
+    /// The axes beside the array, which may label the modes of a fold.
+    axes: Vec<Mode>,
     columns: Option<Vec<String>>,
     row_value: Option<RowValue>,
     notes: Vec<String>,
@@ -172,9 +174,18 @@ impl ArrayFile {
             return Err(Error::from(ErrorKind::WrongRowShape { width, shape }).in_file(&self.path));
         }
         self.modes.truncate(1);
-        self.modes.resize(1 + shape.len(), Mode::default());
+        let folded = [&[rows], shape].concat();
+        for &size in shape {
+            let has_size = |axis: &&Mode| axis.labels.as_ref().map(Labels::len) == Some(size);
+            let axes = Vec::from_iter(self.axes.iter().filter(has_size));
+            let is_only_mode = folded.iter().filter(|&&other| other == size).count() == 1;
+            self.modes.push(match axes[..] {
+                [only] if is_only_mode => only.clone(),
+                _ => Mode::default(),
+            });
+        }
         self.fold = Some(Fold {
-            shape: [&[rows], shape].concat(),
+            shape: folded,
             order: order.unwrap_or(match self.format {
                 Format::Mat | Format::Octave => Order::ColumnMajor,
                 _ => Order::RowMajor,

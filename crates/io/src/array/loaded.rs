@@ -8,6 +8,8 @@ pub(crate) struct Loaded {
     pub content: Content,
     pub precision: Precision,
     pub modes: Vec<Mode>,
+    /// Axes that lie beside the array, by which the modes of a fold of its rows are labelled.
+    pub axes: Vec<Mode>,
     pub notes: Vec<String>,
 }
 
@@ -22,6 +24,7 @@ impl Loaded {
             modes: vec![Mode::default(); content.shape().len()],
             content,
             precision,
+            axes: Vec::new(),
             notes: Vec::new(),
         }
     }

@@ -21,25 +21,32 @@ pub(super) fn attach(loaded: &mut Loaded, name: &str, fields: &Fields) -> Result
         return of_data_set(loaded, fields);
     }
     let shape = loaded.content.shape();
+    let row_length = shape
+        .iter()
+        .skip(1)
+        .fold(1usize, |length, &size| length.saturating_mul(size));
+    for (other, value) in fields.iter().filter(|(other, _)| other != name) {
+        let is_shape = other == "size" || other.to_lowercase().starts_with("dim");
+        let may_label = shape.contains(&value.len()) || row_length.is_multiple_of(value.len());
+        if may_label && !is_shape {
+            loaded
+                .axes
+                .extend(axis(value)?.map(|labels| named(other, labels)));
+        }
+    }
     for (index, (mode, &size)) in loaded.modes.iter_mut().zip(shape).enumerate() {
         if size == 1 || shape.iter().filter(|&&other| other == size).count() > 1 {
             continue;
         }
-        let mut axes = Vec::new();
+        let has_size = |axis: &&Mode| axis.labels.as_ref().map(Labels::len) == Some(size);
+        let axes = Vec::from_iter(loaded.axes.iter().filter(has_size).cloned());
         let mut names = Vec::new();
         for (other, value) in fields.iter().filter(|(other, _)| other != name) {
-            let named = |labels| Mode {
-                name: Some(other.clone()),
-                labels: Some(labels),
-            };
-            let is_shape = other == "size" || other.to_lowercase().starts_with("dim");
-            if value.len() == size && !is_shape {
-                axes.extend(axis(value)?.map(named));
-            }
             let texts = texts(value, size)?;
             let are_distinct =
                 |texts: &Vec<String>| HashSet::<&String>::from_iter(texts).len() == size;
-            names.extend(texts.filter(are_distinct).map(Labels::parse).map(named));
+            let labels = texts.filter(are_distinct).map(Labels::parse);
+            names.extend(labels.map(|labels| named(other, labels)));
         }
         let only = |mut modes: Vec<Mode>| modes.pop().filter(|_| modes.is_empty());
         // A vector has no other mode for which its neighbour could be an axis and not more data.
@@ -47,6 +54,13 @@ pub(super) fn attach(loaded: &mut Loaded, name: &str, fields: &Fields) -> Result
         *mode = preferred(index, axis, only(names)).unwrap_or_default();
     }
     Ok(())
+}
+
+fn named(name: &str, labels: Labels) -> Mode {
+    Mode {
+        name: Some(name.to_owned()),
+        labels: Some(labels),
+    }
 }
 
 /// Samples are best known by their names, and variables by their scale.

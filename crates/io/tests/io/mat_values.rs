@@ -133,3 +133,18 @@ fn only_a_vector_that_is_plainly_an_axis_labels_a_mode() {
         "several arrays",
     );
 }
+
+#[test]
+fn the_axes_beside_a_matrix_label_the_modes_of_its_fold() {
+    let row = " 1 5 2".repeat(4);
+    let unfolded = format!("matrix\n# rows: 2\n# columns: 12\n{row}\n{row}");
+    let three = "matrix\n# rows: 1\n# columns: 3\n 10 20 30";
+    let four = "matrix\n# rows: 1\n# columns: 4\n 8 7 6 5";
+    let bytes = octave(&[("x", &unfolded), ("em", three), ("ex", four)]);
+    let folded = |shape: &[usize]| open_member(&bytes, "x").unwrap().fold_rows(shape, None);
+    assert_eq!(
+        spelt_modes(&folded(&[3, 4]).unwrap()),
+        ["", "em: 10 20 30", "ex: 8 7 6 5"]
+    );
+    assert_eq!(spelt_modes(&folded(&[2, 6]).unwrap()), ["", "", ""]);
+}

@@ -134,10 +134,9 @@ impl ArrayFile {
 
     fn from_table(table: table::Table, path: &Path, options: &ReadOptions) -> Result<Self> {
         let loaded = Loaded {
-            content: table.content,
-            precision: Precision::Double,
             modes: table.modes,
             notes: table.notes,
+            ..Loaded::new(table.content, Precision::Double)
         };
         let mut options = options.clone();
         options.absent_as_gaps |= table.marks_gaps;
@@ -180,6 +179,7 @@ impl ArrayFile {
         };
         Ok(Self {
             modes: loaded.modes,
+            axes: loaded.axes,
             notes,
             ..Self::new(path, format, shape, loaded.precision, entries)
         })
@@ -199,6 +199,7 @@ impl ArrayFile {
             fold: None,
             format,
             precision,
+            axes: Vec::new(),
             columns: None,
             row_value: None,
             notes: Vec::new(),
