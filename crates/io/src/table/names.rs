@@ -30,11 +30,12 @@ pub fn read_text_column(path: &Path, options: &ReadOptions) -> Result<Option<Tex
         return Ok(None);
     };
     let mut cells = Vec::from_iter(rows.iter_mut().filter_map(Vec::pop));
-    let has_header = options.header.unwrap_or(!cells[1..].contains(&cells[0]));
+    let is_alone = !cells[1..].contains(&cells[0]);
+    let has_header = options.header.unwrap_or(is_alone && !are_codes(&cells));
     let header = has_header.then(|| cells.remove(0));
     let mut samples = Vec::from_iter(rows.into_iter().flatten());
     let name = (has_header && !samples.is_empty()).then(|| samples.remove(0));
-    if !are_names(&cells) {
+    if !are_names(&cells) && !are_codes(&cells) {
         return Ok(None);
     }
     if let Some(row) = cells.iter().position(String::is_empty) {
@@ -71,6 +72,13 @@ fn rows(text: &str, options: &ReadOptions) -> Option<Vec<Vec<String>>> {
         }
         (!names.is_empty()).then_some(names)
     })
+}
+
+/// Whether leading zeros tell some cells apart, as in `01` and `1`, which as numbers would merge.
+fn are_codes(cells: &[String]) -> bool {
+    let texts = || cells.iter().map(String::as_str);
+    texts().all(|cell| cell.bytes().all(|byte| byte.is_ascii_digit()) && !cell.is_empty())
+        && distinct(texts().map(|cell| cell.trim_start_matches('0'))) < distinct(texts())
 }
 
 /// Among numbers, a word that occurs once is more likely a slip than a name.

@@ -36,8 +36,8 @@ pub fn write_csv<T: Real>(
 /// Writes `x` like [`write_csv`], with the names and labels of its `modes`, as pandas would.
 ///
 /// The labels of mode 0 are the first column. If any mode has labels, each later mode has a row of
-/// the header, in which indices stand in for absent labels. With several such rows, the first
-/// column holds their modes' names, and one more row the name of mode 0.
+/// the header. With several such rows, the first column holds their modes' names, and one more row
+/// the name of mode 0. Indices stand in for the labels that such a table lacks.
 ///
 /// # Errors
 /// Those of `writer`, or `InvalidInput` if the labels do not fit the shape of `x`.
@@ -114,7 +114,6 @@ pub(crate) fn array<T: Real>(
         Some(Labels::Text(labels) | Labels::Dates(labels)) => quoted(&labels[index]),
         Some(Labels::Integers(labels)) => format!("\"{}\"", labels[index]),
         Some(Labels::Numbers(labels)) => format!("\"{:?}\"", labels[index]),
-        None if mode == 0 => String::new(),
         None => format!("\"{index}\""),
     };
 

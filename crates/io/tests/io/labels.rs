@@ -208,7 +208,9 @@ fn a_column_of_names_is_split_like_any_table() {
     assert_eq!(alone.unwrap().cells, ["cat, wild", "dog", "cat, wild"]);
     let truths = read("sick\nTrue\nFalse\nTrue\n", &plain).unwrap();
     assert_eq!(truths.cells, ["True", "False", "True"]);
-    for other in ["", "1\n2\n1\n", "a,b,c\nd,e,f\n"] {
+    let codes = read("code\n01\n1\n01\n", &plain).unwrap();
+    assert_eq!(codes.cells, ["01", "1", "01"]);
+    for other in ["", "1\n2\n1\n", "01\n02\n01\n", "a,b,c\nd,e,f\n"] {
         assert_eq!(read(other, &plain), None);
     }
 }
