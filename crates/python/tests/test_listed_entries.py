@@ -217,3 +217,11 @@ def test_bad_entries_are_named(text, flags, cause):
     Path("x.tns").write_text(text)
     done = run("fit", "cp", "x.tns", "--rank", 1, *flags, "-o", "m.polyad")
     assert done.returncode == 1 and cause in done.stderr
+
+
+def test_an_event_without_a_label_is_skipped_but_a_value_is_not():
+    rows = pd.DataFrame({"site": ["a", None, "b"], "day": [1, 1, 2], "level": [1.0, 2, 3]})
+    with pytest.warns(UserWarning, match="skipped 1 events"):
+        assert polyad.from_table(rows, ["site", "day"]).values.tolist() == [[1, 0], [0, 1]]
+    with pytest.raises(ValueError, match="has no 'site'"):
+        polyad.from_table(rows, ["site", "day"], "level")

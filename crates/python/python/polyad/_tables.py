@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -107,8 +108,8 @@ def from_table(frame: Any, modes: Sequence[str], value: str | None = None) -> La
     frame : pandas.DataFrame
         The table, with a row for each event or entry. A level of its index counts as a column.
     modes : sequence of str
-        The columns that become the modes, in this order. The labels of each are sorted. A row
-        with a missing label is an error, so drop such rows first.
+        The columns that become the modes, in this order. The labels of each are those that occur,
+        sorted. An event with a missing label is skipped with a warning; a value must have all.
     value : str, optional
         The column of values. An entry without a row, or with NaN, is then a gap, and an entry with
         two rows is an error. By default the rows are events, and each entry counts its rows.
@@ -130,6 +131,9 @@ def from_table(frame: Any, modes: Sequence[str], value: str | None = None) -> La
 
     names = [modes] if isinstance(modes, str) else list(modes)
     table = with_columns(frame, names + ([] if value is None else [value]))
+    if value is None and (unlabelled := table[names].isna().any(axis=1)).any():
+        warnings.warn(f"skipped {unlabelled.sum()} events with a missing label", stacklevel=2)
+        table = table[~unlabelled]
     if table.empty or not names:
         raise ValueError("a tensor needs at least one mode and one row")
     codes, labels = zip(*(codes_of(table[name], name) for name in names), strict=True)
