@@ -4,7 +4,9 @@
 use std::path::{Path, PathBuf};
 
 use polyad_io::sequences::{self, Format};
-use polyad_io::{ArrayFile, ModelFile, ReadOptions, documents, treebank, tu};
+use polyad_io::{
+    ArrayFile, ModelFile, Positions, ReadOptions, documents, read_text_column, treebank, tu,
+};
 use tempfile::TempDir;
 
 /// Feeds bytes to a family of readers, and tells whether one of them accepted.
@@ -101,8 +103,11 @@ fn csv(bytes: &[u8]) -> bool {
             .delimiter(b' ')
             .decimal_comma(true)
             .index_columns(2),
+        2 => detected.clone().modes(["1", "2"]),
         _ => detected.clone().long(true),
     };
+    let _ = read_text_column(&path, &detected);
+    let _ = Positions::read(&path, 2, &detected);
     read(&path, &detected).is_ok() | read(&path, &given).is_ok()
 }
 
