@@ -39,6 +39,8 @@ pub enum Verb {
     InverseTransform,
     /// The dense tensor of a decomposition.
     Reconstruct,
+    /// The data of a decomposition, with its estimates in the gaps.
+    Fill,
     /// New data, drawn at random.
     Sample,
     /// The graph of an automaton.
@@ -62,6 +64,7 @@ impl Verb {
             Self::SecondView => "transform --second-view",
             Self::InverseTransform => "transform --inverse",
             Self::Reconstruct => "reconstruct",
+            Self::Fill => "fill",
             Self::Sample => "sample",
             Self::Graph => "export -o FILE.dot",
             Self::Score => "score",

@@ -93,7 +93,19 @@ pub(crate) enum Command {
         #[arg(short, long)]
         output: Option<PathBuf>,
     },
-    /// Expand a decomposition into the dense tensor, with an estimate in every gap
+    /// Fill the gaps of the data that a CP or Tucker model was fitted on, and keep its readings
+    ///
+    /// If no reading is negative, no gap gets a negative value.
+    Fill {
+        /// A model file
+        model: PathBuf,
+        /// The data with gaps
+        input: PathBuf,
+        /// Where to write the array [default: CSV on standard output]
+        #[arg(short, long)]
+        output: Option<PathBuf>,
+    },
+    /// Expand a decomposition into the dense tensor of its values
     Reconstruct {
         /// A model file
         model: PathBuf,

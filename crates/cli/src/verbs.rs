@@ -74,6 +74,11 @@ pub(crate) fn run(command: Command, context: &Context) -> Result<()> {
                 .with_param("missing", missing);
             answer(&model, verb, call, output)
         }
+        Command::Fill {
+            model,
+            input,
+            output,
+        } => answer(&model, Verb::Fill, call_on(&[input]), output),
         Command::Reconstruct { model, output } => {
             answer(&model, Verb::Reconstruct, call_on(&[]), output)
         }

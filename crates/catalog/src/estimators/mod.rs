@@ -7,6 +7,7 @@ mod decomp {
     mod constraints;
     pub(super) mod cp;
     mod evidence;
+    mod fill;
     mod later;
     mod loss;
     pub(super) mod parafac2;

@@ -88,7 +88,7 @@ class Decomposition(Estimator):
         return self._fit(X=self._tensor(X, reset=True))
 
     def reconstruct(self) -> Any:
-        """The dense tensor that the model represents, with any gaps filled."""
+        """The dense tensor that the model represents, with its value at every entry."""
         return self._predicted("reconstruct")
 
     def evaluate(self, X: ArrayLike) -> dict[str, Any]:
@@ -158,6 +158,21 @@ class Factored(Transformer, Decomposition):
         The samples may be new: each gets its own coordinates, as in `transform`.
         """
         return 1 - self.evaluate(X, new_samples=True)["error"] ** 2
+
+    def fill(self, X: ArrayLike, *, mask: ArrayLike | None = None) -> Any:
+        """The training data `X` with its readings unchanged and the model's values in its gaps.
+
+        If no reading is negative, no gap gets a negative value. A data frame gives a data frame,
+        and a `DataArray` or a `LabelledTensor` gives a `DataArray`, in the order of the fit.
+        """
+        check_is_fitted(self)
+        answer = self._ask("fill", X=self._later(X, mask))
+        form = getattr(self, "_sklearn_output_config", {}).get("predict", "default")
+        if form == "default" and not (hasattr(X, "dims") or hasattr(X, "iloc")):
+            return answer["values"]
+        is_frame = form == "pandas" or (form == "default" and hasattr(X, "iloc"))
+        wrap = _views.frame if is_frame else _views.data_array
+        return wrap(answer["values"], _views.modes_in(answer))
 
     def predict(self, X: Any) -> Any:
         """The model's values at listed positions, computed without forming the dense tensor.

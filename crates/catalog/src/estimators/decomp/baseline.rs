@@ -33,6 +33,19 @@ pub(super) fn errors_among_zeros<T: Real>(error: f64, entries: &[T], zeros: f64)
     Report::of("error", error).put("baseline_error", (spread / total).sqrt())
 }
 
+/// The relative `errors`, and then the same in the units of data that has this `norm` over so many
+/// `observed` entries.
+pub(super) fn with_rmse(errors: Report, norm: f64, observed: f64) -> Report {
+    let in_units = |key: &str| {
+        errors[key]
+            .as_f64()
+            .map(|error| error * norm / observed.sqrt())
+    };
+    let rmse = in_units("error");
+    let baseline_rmse = in_units("baseline_error");
+    errors.put("rmse", rmse).put("baseline_rmse", baseline_rmse)
+}
+
 /// Sums of the entries that are not NaN, in some unit and about a center, so that nothing cancels.
 struct Sums {
     center: f64,

@@ -30,7 +30,7 @@ pub(super) fn tensor<'a>(
 
 /// New people and things turn up in any log. So a model of counts or of a sparse tensor leaves out
 /// the entries with labels that it does not know, and says so. Any other model refuses them.
-fn aligned<'a>(
+pub(super) fn aligned<'a>(
     schema: &Schema,
     shape: &[usize],
     call: &'a Call,

@@ -4,12 +4,12 @@ use anyhow::{Result, bail, ensure};
 use polyad_io::Mode;
 use polyad_tensor_core::{Precision, Real, ShapeDisplay, Tensor, TensorRef, distance};
 
-use super::baseline::errors;
+use super::baseline::{errors, with_rmse};
 use super::later::{self, Later};
-use super::preprocessing;
 use super::shared::{labelled, suggest_missing};
 use super::sparse::OnEntries;
 use super::streamed::Streaming;
+use super::{fill, preprocessing};
 use crate::call::Call;
 use crate::data::{
     AnyTensor, Array, Dataset, SparseArray, Unseen, Values, cells, explain_nan, place_of,
@@ -22,6 +22,7 @@ use crate::schema::{Schema, of_order};
 /// The verbs of a [`Factored`] decomposition.
 pub(super) const VERBS: &[Verb] = &[
     Verb::Reconstruct,
+    Verb::Fill,
     Verb::Transform,
     Verb::InverseTransform,
     Verb::Predict,
@@ -33,7 +34,7 @@ pub(super) fn options(verb: Verb) -> &'static [&'static str] {
     match verb {
         Verb::Transform => &["mode", "missing"],
         Verb::InverseTransform => &["mode"],
-        Verb::Predict => &[],
+        Verb::Predict | Verb::Fill => &[],
         _ => &["missing", "new_samples"],
     }
 }
@@ -98,9 +99,8 @@ fn compare<T: Real>(mut dense: Tensor<T>, x: Values<'_, T>) -> Result<Report> {
             x.name
         );
     }
-    Ok(errors(gap / norm.max(f64::MIN_POSITIVE), x.as_slice())
-        .put("rmse", gap / (observed as f64).sqrt())
-        .put("observed", observed))
+    let errors = errors(gap / norm.max(f64::MIN_POSITIVE), x.as_slice());
+    Ok(with_rmse(errors, norm, observed as f64).put("observed", observed))
 }
 
 /// Points to `predict` when a model's dense tensor does not fit in memory.
@@ -147,6 +147,10 @@ pub(super) trait Factored<T: Real>: Streaming {
             Verb::Transform => self.transform(schema, call),
             Verb::InverseTransform => self.inverse_transform(schema, call),
             Verb::Predict => self.predict(schema, call),
+            Verb::Fill => {
+                let estimates = || preprocessing::undo(self.dense()?.into_cast(), None, schema);
+                fill::answer(&self.sizes(), estimates, schema, call)
+            }
             _ => {
                 let dense = self.dense().map_err(suggest_predict)?;
                 Ok(labelled(preprocessing::undo(dense, None, schema)?, schema))

@@ -39,7 +39,7 @@ pub(super) trait OnEntries: Sized {
             (self.error_with_zeros(&tensor)?, cells(x.shape()))
         };
         let report = errors(error, &tensor, x.absent_are_gaps);
-        let report = report.put("rmse", error * norm / observed.sqrt());
+        let report = baseline::with_rmse(report, norm, observed);
         Ok(match observed < u64::MAX as f64 {
             true => report.put("observed", observed as u64),
             false => report.put("observed", observed),

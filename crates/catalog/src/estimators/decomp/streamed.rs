@@ -5,6 +5,7 @@ use polyad_decomp::slabs::{Comparison, Slabs, Streamed};
 use polyad_decomp::{Cp, CpParams, Tucker, TuckerParams};
 use polyad_tensor_core::{Real, Tensor};
 
+use super::baseline::with_rmse;
 use super::evidence;
 use super::shared::{MISSING, Target};
 use crate::call::Call;
@@ -98,12 +99,11 @@ pub(super) trait Streaming {
             found.observed > 0.0 && (found.norm > 0.0 || found.distance == 0.0),
             "the tensor holds only zeros and gaps, so an error relative to it is not defined"
         );
-        Ok(errors(
+        let errors = errors(
             found.distance / found.norm.max(f64::MIN_POSITIVE),
             &streamed,
-        )
-        .put("rmse", found.distance / found.observed.sqrt())
-        .put("observed", found.observed as u64))
+        );
+        Ok(with_rmse(errors, found.norm, found.observed).put("observed", found.observed as u64))
     }
 }
 

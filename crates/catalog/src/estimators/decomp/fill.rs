@@ -1,0 +1,53 @@
+//! The data of a decomposition, with the model's estimates in its gaps.
+
+use anyhow::{Result, ensure};
+use polyad_decomp::fill_gaps;
+use polyad_tensor_core::{ShapeDisplay, Tensor};
+
+use super::later::{self, Later};
+use super::loss;
+use crate::call::Call;
+use crate::data::{AnyTensor, Array, Dataset};
+use crate::in_precision;
+use crate::schema::Schema;
+
+/// The data of `call` in the order of a model of this `shape`, filled from its `estimates`. Those
+/// may be vast, so they are formed only for data of their size.
+pub(super) fn answer(
+    shape: &[usize],
+    estimates: impl FnOnce() -> Result<Tensor>,
+    schema: &Schema,
+    call: &Call,
+) -> Result<Dataset<'static>> {
+    ensure!(
+        !loss::is_poisson_model(schema),
+        "counts of events have no gaps to fill; `reconstruct` gives the expected counts"
+    );
+    let Later { x, unseen } = later::aligned(schema, shape, call, None)?;
+    let x = match x {
+        AnyTensor::Dense(x) => x,
+        AnyTensor::Sparse(x) => x.to_dense()?,
+    };
+    if let Some(unseen) = unseen {
+        unseen.refuse(&x.name)?;
+    }
+    ensure!(
+        x.shape() == shape,
+        "the model fills the data that it was fitted on, which has shape {}, but {} has {}",
+        ShapeDisplay(shape),
+        x.name,
+        ShapeDisplay(x.shape())
+    );
+    let has_labels = x.modes.iter().any(|mode| mode.labels.is_some());
+    let modes = if has_labels { &x.modes } else { &schema.modes }.clone();
+    in_precision!(call.precision(&[&x]), T => {
+        let filled = fill_gaps(x.read::<T>()?.view(), estimates()?.into_cast().view())?;
+        if filled.raised > 0 {
+            call.warn(format!(
+                "no reading is negative, so {} of the {} gaps got 0 in place of a negative estimate",
+                filled.raised, filled.gaps
+            ));
+        }
+        Ok(Array::from(filled.tensor).with_modes(modes).into())
+    })
+}
