@@ -8,8 +8,9 @@ use crate::error::check_parameter;
 
 /// A condition on the factor of one mode. See [`CpParams::constrain`](crate::CpParams::constrain).
 ///
-/// The first four act on each column alone, and go together. The last two bind the columns to each
-/// other, and go only with [`Nonnegative`](Self::Nonnegative).
+/// `Nonnegative`, `Unimodal`, `Smooth` and `Sparse` act on each column alone, and can be combined.
+/// `Orthogonal` and `Simplex` bind the columns to each other, and combine only with
+/// [`Nonnegative`](Self::Nonnegative).
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub enum Constraint {
@@ -18,11 +19,11 @@ pub enum Constraint {
     /// Each column rises to one peak and then falls.
     Unimodal,
     /// The squared second differences of each column are penalised with this weight, relative to
-    /// that of its misfit. A weight of `h⁴` averages over about `h` indices to either side. `None`
-    /// gives each column the weight under which its data is likeliest.
+    /// the weight of the column's misfit. A weight of `h⁴` averages over about `h` indices to
+    /// either side. `None` gives each column the weight under which its data is likeliest.
     Smooth(Option<f64>),
-    /// A lasso penalty sets the entries of a column to zero that are below about this share of its
-    /// largest. `None` sets those to zero that noise could have made.
+    /// A lasso penalty zeroes the entries of a column that are below about this share of its
+    /// largest entry. `None` zeroes the entries that noise could have made.
     Sparse(Option<f64>),
     /// The columns are orthogonal. If they are also non-negative, each row has at most one entry
     /// that is not zero.

@@ -21,12 +21,12 @@ impl CpParams {
         self.fit_with(x, None)
     }
 
-    /// As [`fit`](Self::fit), over the entries where `observed`, in row-major order, is true.
-    /// What the others hold does not matter. A slice with no observed entry gets the mean row of its
+    /// As [`fit`](Self::fit), over the entries where `observed`, in row-major order, is true. The
+    /// other entries may hold anything. A slice with no observed entry gets the mean row of its
     /// factor.
     ///
     /// # Errors
-    /// Also a mask of another length, or one without an observed entry.
+    /// As [`fit`](Self::fit); a mask whose length is not that of `x`, or without an observed entry.
     pub fn fit_masked<T: Real>(&self, x: TensorRef<'_, T>, observed: &[bool]) -> Result<CpFit<T>> {
         self.fit_with(x, Some(observed))
     }

@@ -180,7 +180,7 @@ impl<T: Real> Cp<T> {
         &self.weights
     }
 
-    /// The norm of each component. It is its weight, unless the rows of a factor sum to one.
+    /// The norm of each component, which equals its weight unless the rows of a factor sum to one.
     pub fn component_norms(&self) -> Vec<f64> {
         let mut norms: Vec<f64> = vector::cast(&self.weights);
         for mode in (0..self.factors.len()).filter(|&mode| self.forms[mode] == Form::Simplex) {
@@ -215,7 +215,7 @@ impl<T: Real> Cp<T> {
         self.rank() * (1 + self.shape().iter().sum::<usize>())
     }
 
-    /// The Frobenius norm, without expanding.
+    /// The Frobenius norm, computed without forming the dense tensor.
     pub fn norm(&self) -> f64 {
         let weights = self.component_norms();
         let unit = weights.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
@@ -243,11 +243,12 @@ impl<T: Real> Cp<T> {
         )
     }
 
-    /// The scores of new slices along `mode`, one row for each, with the other factors held.
+    /// The scores of new slices along `mode`, one row for each, with the other factors held fixed.
     ///
-    /// The weights stay with the held factors, so a converged fit's own slices get back the rows of
-    /// its factor, but for the shrinkage of a ridge, which is not applied here. Scores are not
-    /// negative, or sum to one, if the rows of that factor were constrained so.
+    /// The weights stay with the fixed factors, so transforming the training data of a converged
+    /// fit gives back the factor of `mode`, except for the shrinkage of a ridge, which is not
+    /// applied here. If the rows of that factor were constrained to be non-negative or to sum to
+    /// one, so are the scores.
     ///
     /// # Errors
     /// A size that differs from the model's in another mode; an entry that is not finite.
@@ -262,7 +263,7 @@ impl<T: Real> Cp<T> {
     /// the more so the fewer and noisier its readings are. A slice with no reading gets that row.
     ///
     /// # Errors
-    /// Also a mask of another length.
+    /// As [`transform`](Self::transform); a mask whose length is not that of `x`.
     pub fn transform_masked(
         &self,
         x: TensorRef<'_, T>,
@@ -334,8 +335,8 @@ impl<T: Real> Cp<T> {
         model.with_valid_parts()
     }
 
-    /// The same tensor with falling weights, and with each column's largest entry positive in all
-    /// modes but one: the last that may be negative.
+    /// The same tensor with its components sorted by falling weight, and with each column's largest
+    /// entry positive. One mode is exempt and takes the signs: the last whose signs are free.
     pub fn canonical(mut self) -> Self {
         let mut order: Vec<usize> = (0..self.rank()).collect();
         order.sort_by(|&r, &s| {

@@ -12,12 +12,13 @@ use crate::{Cp, EmptySlice, Error, Result};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum CpStart {
-    /// All of the others that apply, keeping the best. A large tensor is compressed first.
+    /// Tries all the other starts that apply, and keeps the best. A large tensor is compressed
+    /// first.
     #[default]
     Auto,
     /// Random factors.
     Random,
-    /// The leading singular vectors of each unfolding, filled up at random.
+    /// The leading singular vectors of each unfolding, with random columns where they are too few.
     Svd,
     /// The eigenvectors of a pencil of two slices (Jennrich's method), which is exact without
     /// noise. It needs three modes, of which two, or two groups, are as large as the rank;
@@ -25,13 +26,14 @@ pub enum CpStart {
     Gevd,
 }
 
-/// How a CP fit descends.
+/// The optimiser of a CP fit.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum CpSolver {
-    /// Extrapolated sweeps, then Levenberg-Marquardt if they crawl and it applies. With gaps, the
-    /// rows are shrunk towards their mean by variational EM. Components that would grow without
-    /// bound are held back. The other solvers are plain least squares.
+    /// Extrapolated ALS, then Levenberg-Marquardt if progress is slow and that method applies. With
+    /// gaps, the rows of the factors are shrunk towards their mean by variational EM. Components
+    /// that would grow without bound are held back by a penalty. The other solvers are plain least
+    /// squares.
     #[default]
     Auto,
     /// Plain alternating least squares; hierarchical in non-negative modes.
@@ -78,12 +80,12 @@ pub struct CpFit<T: Real = f64> {
     pub model: Cp<T>,
     /// `‖X − X̂‖/‖X‖` over the observed entries.
     pub error: f64,
-    /// The sweeps and Levenberg-Marquardt steps that led to the model.
+    /// The number of sweeps and Levenberg-Marquardt steps that led to the model.
     pub sweeps: usize,
-    /// Why they stopped.
+    /// Why the fit stopped.
     pub stop: Stop,
-    /// The mean [factor match](Cp::factor_match) between the model and where the other starts
-    /// ended, if there were any. Near 1, they all found the same components.
+    /// The mean [factor match](Cp::factor_match) between the model and the results of the other
+    /// starts, if there were any. Near 1, all starts found the same components.
     pub agreement: Option<f64>,
     /// A warning: two large components cancel, so they should not be interpreted.
     pub divergence: Option<Divergence>,
@@ -120,12 +122,12 @@ impl Cp {
 }
 
 impl CpParams {
-    /// Where to start.
+    /// How the first factors are found. Default: [`CpStart::Auto`].
     pub fn start(self, start: CpStart) -> Self {
         Self { start, ..self }
     }
 
-    /// How to descend.
+    /// The optimiser. Default: [`CpSolver::Auto`].
     pub fn solver(self, solver: CpSolver) -> Self {
         Self { solver, ..self }
     }
@@ -153,7 +155,7 @@ impl CpParams {
         }
     }
 
-    /// Holds the `Iₙ × rank` factor of `mode`, up to the lengths of its columns. At least one mode
+    /// Fixes the `Iₙ × rank` factor of `mode`, up to the lengths of its columns. At least one mode
     /// must stay free.
     pub fn fixed<T: Real>(mut self, mode: usize, factor: MatrixRef<'_, T>) -> Self {
         self.fixed.retain(|&(other, _)| other != mode);
@@ -213,7 +215,7 @@ impl CpParams {
         Self { missing, ..self }
     }
 
-    /// Sees the error after each sweep, and can cancel.
+    /// An observer that sees the error after each sweep, and can cancel the fit.
     pub fn observer(self, observer: Observer) -> Self {
         Self { observer, ..self }
     }

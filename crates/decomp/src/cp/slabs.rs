@@ -14,12 +14,12 @@ impl CpParams {
     /// As [`fit`](Self::fit), for a tensor without gaps that comes in [slabs](crate::slabs).
     ///
     /// The tensor is compressed as for [Tucker](crate::TuckerParams::fit_slabs), and all starts run
-    /// on the result, in memory. Sweeps of ALS then polish the best, at one pass for each mode. As
-    /// passes are costly, these stop once one gains less than the cube root of the tolerance. A
-    /// fit under constraints other than non-negativity is not polished.
+    /// on the result, in memory. Sweeps of ALS then polish the best start, at one pass for each
+    /// mode. As passes are costly, the sweeps stop once one gains less than the cube root of the
+    /// tolerance. A fit under constraints other than non-negativity is not polished.
     ///
     /// # Errors
-    /// As [`fit`](Self::fit), and those of the slabs.
+    /// As [`fit`](Self::fit); any error from reading the slabs.
     pub fn fit_slabs<T: Real>(&self, slabs: &dyn Slabs<T>) -> Result<Streamed<CpFit<T>>> {
         let reader = Reader::new(slabs)?;
         self.check(slabs.shape())?;
@@ -33,7 +33,7 @@ impl CpParams {
     /// and error are those of the whole tensor, and its other figures those of the compressed one.
     ///
     /// # Errors
-    /// As both of them.
+    /// As [`choose_rank`](Self::choose_rank) and [`fit_slabs`](Self::fit_slabs).
     pub fn choose_rank_slabs<T: Real>(
         &self,
         slabs: &dyn Slabs<T>,
@@ -128,16 +128,17 @@ impl<T: Real> Cp<T> {
     /// As [`transform`](Self::transform), in one pass over a tensor in [slabs](crate::slabs).
     ///
     /// # Errors
-    /// Also those of the slabs.
+    /// As [`transform`](Self::transform); any error from reading the slabs.
     pub fn transform_slabs(&self, slabs: &dyn Slabs<T>, mode: usize) -> Result<Matrix<T>> {
         check_shape(&self.shape(), slabs.shape(), Some(mode))?;
         solve::scores(self, self.source(&Reader::new(slabs)?), mode)
     }
 
-    /// As [`Tucker::compare_slabs`].
+    /// Compares a tensor in [slabs](crate::slabs) with this model, as [`Tucker::compare_slabs`]
+    /// does.
     ///
     /// # Errors
-    /// As there.
+    /// As [`Tucker::compare_slabs`].
     pub fn compare_slabs(
         &self,
         slabs: &dyn Slabs<T>,
@@ -157,7 +158,7 @@ impl<T: Real> Cp<T> {
     /// [slabs](crate::slabs).
     ///
     /// # Errors
-    /// Also those of the slabs.
+    /// As [`core_consistency`](Self::core_consistency); any error from reading the slabs.
     pub fn core_consistency_slabs(&self, slabs: &dyn Slabs<T>) -> Result<Streamed<Option<f64>>> {
         check_shape(&self.shape(), slabs.shape(), None)?;
         let reader = Reader::new(slabs)?;

@@ -14,8 +14,9 @@ impl CpParams {
     /// Absent entries are zeros, and an empty slice gets a row of zeros. A sweep then takes
     /// `order²·rank` flops for each stored entry.
     ///
-    /// With [`missing`](Self::missing) they are unknown instead, as with ratings. The fit is then
-    /// that of [`fit_masked`](Self::fit_masked), at `order²·rank²` flops for each stored entry.
+    /// With [`missing`](Self::missing), absent entries are unknown instead, as with ratings. The
+    /// result is then the same as from [`fit_masked`](Self::fit_masked), at `order²·rank²` flops
+    /// for each stored entry.
     ///
     /// ```
     /// use polyad_decomp::Cp;
@@ -57,7 +58,7 @@ impl CpParams {
     /// As [`choose_rank`](Self::choose_rank), for the data of [`fit_sparse`](Self::fit_sparse).
     ///
     /// # Errors
-    /// As both of them.
+    /// As [`choose_rank`](Self::choose_rank) and [`fit_sparse`](Self::fit_sparse).
     pub fn choose_rank_sparse<T: Real>(&self, x: &SparseTensor<T>) -> Result<RankReport<T>> {
         self.check_choice(x.shape())?;
         let absent = self.absent();
@@ -108,7 +109,7 @@ fn spread<T: Real>(fit: &mut CpFit<T>, x: &SparseTensor<T>, absent: Absent) -> R
 }
 
 impl<T: Real> Cp<T> {
-    /// The model's values at the stored entries of `x`, by position.
+    /// The model's values at the stored entries of `x`, in the order that `x` stores them.
     ///
     /// # Errors
     /// A shape that differs from the model's.

@@ -7,8 +7,9 @@ use crate::source::{Absent, Source, Sparse};
 use crate::{CpFit, CpParams, Error, RankReport, Result};
 
 impl CpParams {
-    /// Lowers `Σ w·(x − x̂)²`, for `weights` `w` of the shape of `x`. The right weight for an entry
-    /// is one over the variance of its noise. Only their ratios count, and a weight of 0 is a gap.
+    /// Minimises `Σ w·(x − x̂)²`, for `weights` `w` of the shape of `x`. The right weight for an
+    /// entry is one over the variance of its noise. Only the ratios of the weights count, and a
+    /// weight of 0 is a gap.
     ///
     /// The fit's error is weighted in the same way. A sweep takes `order²·rank²` flops an entry.
     ///
@@ -38,7 +39,7 @@ impl CpParams {
     /// As [`choose_rank`](Self::choose_rank), for the data of [`fit_weighted`](Self::fit_weighted).
     ///
     /// # Errors
-    /// As both of them.
+    /// As [`choose_rank`](Self::choose_rank) and [`fit_weighted`](Self::fit_weighted).
     pub fn choose_rank_weighted<T: Real>(
         &self,
         x: TensorRef<'_, T>,

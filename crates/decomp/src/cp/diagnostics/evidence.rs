@@ -8,14 +8,14 @@ use crate::error::check_shape;
 use crate::source::{Source, Sparse};
 use crate::{Cp, CpParams, Result};
 
-/// What its data says of a CP model. Samples lie along mode 0, and their
-/// [leverage](Cp::leverage) needs no data.
+/// Diagnostics of a CP model against the data it was fitted to. Samples lie along mode 0. Their
+/// [leverage](Cp::leverage) needs no data, and so is a method of the model.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct CpEvidence {
-    /// The sum of squares of each component alone over that of the tensor, both on the observed
-    /// entries and under their weights. Components overlap, so these add up to `1 − error²` only if
-    /// they are orthogonal. It is `None` for counts, and for a tensor of zeros.
+    /// Each component's own sum of squares divided by the tensor's, both on the observed entries
+    /// and under their weights. Components overlap, so these shares add up to `1 − error²` only if
+    /// the components are orthogonal. It is `None` for counts, and for a tensor of zeros.
     pub explained_variance: Option<Vec<f64>>,
     /// The [core consistency](Cp::core_consistency). With gaps or weights, the core's distance from
     /// the diagonal is that of the weighted residual, divided by the share of the entries that are
@@ -23,8 +23,8 @@ pub struct CpEvidence {
     /// core of a sparse tensor would cost far more than a fit.
     pub core_consistency: Option<f64>,
     /// The [factor match](Cp::factor_match), in all modes but the first, of fits to two random
-    /// halves of the samples. They have the model's constraints, and know nothing of the model or
-    /// of each other.
+    /// halves of the samples. Both fits have the model's constraints, and are independent of the
+    /// model and of each other.
     ///
     /// It is `None` if it was not asked for, if a half would have fewer samples than components or
     /// than 2, if a factor is fixed, and for a matrix without constraints, which has no unique
@@ -36,8 +36,8 @@ pub struct CpEvidence {
 }
 
 impl CpParams {
-    /// The evidence for a `model` that [`fit`](Self::fit) found for `x`. Without the `halves` it
-    /// takes about two passes over the tensor.
+    /// Computes the diagnostics of a `model` that [`fit`](Self::fit) found for `x`. `halves` sets
+    /// the effort of the split-half analysis; the rest takes about two passes over the tensor.
     ///
     /// ```
     /// use polyad_decomp::tensor_core::Random;
@@ -77,7 +77,7 @@ impl CpParams {
     /// As [`evidence`](Self::evidence), for the data of [`fit_sparse`](Self::fit_sparse).
     ///
     /// # Errors
-    /// As both of them.
+    /// As [`evidence`](Self::evidence) and [`fit_sparse`](Self::fit_sparse).
     pub fn evidence_sparse<T: Real>(
         &self,
         model: &Cp<T>,
@@ -104,7 +104,7 @@ impl CpParams {
     /// As [`evidence`](Self::evidence), for the data of [`fit_weighted`](Self::fit_weighted).
     ///
     /// # Errors
-    /// As both of them.
+    /// As [`evidence`](Self::evidence) and [`fit_weighted`](Self::fit_weighted).
     pub fn evidence_weighted<T: Real>(
         &self,
         model: &Cp<T>,

@@ -24,9 +24,9 @@ use crate::{Cp, Result};
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct Divergence {
-    /// The two components.
+    /// The indices of the two components.
     pub components: [usize; 2],
-    /// The product over the modes of their cosines, near −1.
+    /// The product, over the modes, of the cosine between the two components' columns; near −1.
     pub congruence: f64,
 }
 

@@ -16,7 +16,8 @@ const PER_ABSOLUTE_DEVIATION: f64 = 1.4826;
 
 /// The leverage of each row of the `scores` `A`: the diagonal of `A·(AᵀA)⁺·Aᵀ`.
 ///
-/// It lies between 0 and 1, and sums to the rank of `A`. A row near 1 has a direction to itself.
+/// Each leverage lies between 0 and 1, and they sum to the rank of `A`. A row whose leverage is
+/// near 1 spans a direction that the other rows hardly share.
 ///
 /// ```
 /// use polyad_decomp::{leverage, tensor_core::Matrix};
@@ -75,20 +76,23 @@ impl<T: Real> Cp<T> {
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct Unusual {
-    /// Its place among the samples.
+    /// The index of the sample.
     pub index: usize,
-    /// Its leverage over the highest that is ordinary. Above 1, it stands out by its leverage.
+    /// The sample's leverage divided by the highest leverage that counts as ordinary. Above 1, the
+    /// sample stands out by its leverage.
     pub leverage_excess: f64,
-    /// The same for its residual.
+    /// The sample's residual divided by the highest residual that counts as ordinary. Above 1, the
+    /// sample stands out by its residual.
     pub residual_excess: f64,
 }
 
-/// The samples whose `leverage` or whose [`residuals`](crate::CpEvidence::residuals) stand out, from
-/// the most unusual. Without residuals, pass an empty list.
+/// The samples whose `leverage` or whose [`residuals`](crate::CpEvidence::residuals) stand out, the
+/// most unusual first. Without residuals, pass an empty list.
 ///
-/// Both are sums of squares, whose cube roots are nearly normal (Wilson and Hilferty, 1931). A value
-/// stands out if its cube root is 3.5 robust standard deviations above the median, and the value is
-/// at least twice the median. Zeros and NaN take no part, and it takes 8 samples.
+/// Leverages and residuals are sums of squares, whose cube roots are nearly normal (Wilson and
+/// Hilferty, 1931). A value stands out if its cube root is 3.5 robust standard deviations above the
+/// median, and the value is at least twice the median. Zeros and NaN are ignored, and nothing
+/// stands out among fewer than 8 remaining values.
 ///
 /// ```
 /// let leverage = [0.1, 0.12, 0.09, 0.1, 0.11, 0.1, 0.08, 0.1, 0.1, 0.1];

@@ -14,14 +14,16 @@ const BRIEF_TOLERANCE: f64 = 1e-4;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum SplitHalf {
-    /// Not at all.
+    /// Does not fit the halves, so there is no split-half score.
     Skip,
-    /// Briefly, where that adds little to the time of the whole fit, and else not at all.
+    /// As [`Brief`](Self::Brief) where that adds little to the time of the whole fit, and otherwise
+    /// as [`Skip`](Self::Skip).
     IfCheap,
-    /// From one start and to a loose tolerance. A half may then miss its best fit, which tends to
-    /// lower the agreement.
+    /// Fits each half from one start and to a loose tolerance. A half may then miss its best fit,
+    /// which tends to lower the agreement.
     Brief,
-    /// As thoroughly as the whole, which takes about as long again.
+    /// Fits each half as thoroughly as the whole tensor, which takes about as long as the whole
+    /// fit.
     Full,
 }
 

@@ -5,11 +5,12 @@ use crate::error::check_mode;
 use crate::{CpParams, CpSolver, Error, Result};
 
 impl CpParams {
-    /// Adds a `constraint` on the factor of `mode`. It holds exactly in the result, also with gaps
+    /// Adds a `constraint` on the factor of `mode`. The result satisfies it exactly, also with gaps
     /// and with weights.
     ///
-    /// The fit starts from those that keep only non-negativity. After a penalty has shaped the
-    /// columns, the sizes of the components are fitted again without it.
+    /// The constrained fit starts from fits that drop every constraint but non-negativity. After a
+    /// penalty has shaped the columns, the sizes of the components are fitted again without the
+    /// penalty.
     ///
     /// ```
     /// use polyad_decomp::tensor_core::{Random, Tensor};
@@ -31,8 +32,9 @@ impl CpParams {
         self
     }
 
-    /// Where the indices of `mode` lie, such as their times or wavelengths. They give the order in
-    /// which a column is unimodal, and the spacing at which it is smooth. Default: 0, 1, 2 and so on.
+    /// Where the indices of `mode` lie, such as their times or wavelengths. The positions give the
+    /// order in which a column is unimodal, and the spacing at which it is smooth. Default: 0, 1, 2
+    /// and so on.
     pub fn positions(mut self, mode: usize, positions: impl Into<Vec<f64>>) -> Self {
         self.positions.retain(|(other, _)| *other != mode);
         self.positions.push((mode, positions.into()));

@@ -13,8 +13,9 @@ const BRIEF_TOLERANCE: f64 = 1e-4;
 
 impl PoissonParams {
     /// As [`CpParams::evidence`](crate::CpParams::evidence), for a `model` of the counts `x`. A
-    /// sample's residual is its deviance, `2·Σ (x·ln(x/x̂) − x + x̂)`. Halves never count as
-    /// [cheap](SplitHalf::IfCheap), since most starts of the whole fit end early.
+    /// sample's residual is its deviance, `2·Σ (x·ln(x/x̂) − x + x̂)`. [`SplitHalf::IfCheap`]
+    /// always skips the halves here: most starts of the whole fit end early, so the halves are
+    /// never cheap beside it.
     ///
     /// # Errors
     /// As [`fit_sparse`](Self::fit_sparse); a shape that differs from the model's.

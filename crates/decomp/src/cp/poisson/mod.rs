@@ -50,9 +50,9 @@ pub struct PoissonFit<T: Real = f64> {
     pub baseline_log_likelihood: f64,
     /// The number of events: the sum of the counts.
     pub events: f64,
-    /// The steps that led to the model.
+    /// The number of steps that led to the model.
     pub steps: usize,
-    /// Why they stopped.
+    /// Why the fit stopped.
     pub stop: Stop,
 }
 
@@ -89,13 +89,13 @@ impl Cp {
 }
 
 impl PoissonParams {
-    /// How many further random starts to try. All take a few steps, the worse half drops out, and
-    /// so on. Default: 7.
+    /// How many further random starts to try. All starts take a few steps, the worse half drops
+    /// out, and so on. Default: 7.
     pub fn restarts(self, restarts: usize) -> Self {
         Self { restarts, ..self }
     }
 
-    /// The made-up events that each component gets for each index in use, spread like the marginal
+    /// The pseudo-counts that each component gets for each index in use, spread like the marginal
     /// of the mode. They keep the likelihood of any later event above 0. Default: 0.01.
     pub fn prior(self, prior: f64) -> Self {
         Self { prior, ..self }
@@ -117,12 +117,13 @@ impl PoissonParams {
         Self { seed, ..self }
     }
 
-    /// Sees each step, with the negative log-posterior per event as the error, and can cancel.
+    /// An observer that sees each step, with the negative log-posterior per event as the error, and
+    /// can cancel the fit.
     pub fn observer(self, observer: Observer) -> Self {
         Self { observer, ..self }
     }
 
-    /// Fits the dense counts `x`. Only those that are not 0 cost a step any time.
+    /// Fits the dense counts `x`. The time of a step depends only on the counts that are not 0.
     ///
     /// # Errors
     /// As [`fit_sparse`](Self::fit_sparse); an entry that is not finite.
@@ -216,7 +217,8 @@ impl<T: Real> Cp<T> {
     /// better, and the number of events does not matter. It is `−∞` if the model is 0 at an event.
     ///
     /// # Errors
-    /// Another shape; [`Error::NotACount`]; no events; a model with a negative number, or of zeros.
+    /// A shape that differs from the model's; [`Error::NotACount`]; no events; a model that has a
+    /// negative number, or is all zeros.
     pub fn log_likelihood<U: Real>(&self, x: &SparseTensor<U>) -> Result<f64> {
         check_shape(&self.shape(), x.shape(), None)?;
         let events = count_events(x)?;

@@ -20,7 +20,8 @@ const BRIEF_TOLERANCE: f64 = 1e-4;
 pub struct PoissonRankCandidate {
     /// The number of components.
     pub rank: usize,
-    /// The log-likelihood per held-out event of a brief fit to the others.
+    /// The log-likelihood per held-out event, under a brief fit to the other events. Higher is
+    /// better.
     pub held_out_log_likelihood: f64,
 }
 

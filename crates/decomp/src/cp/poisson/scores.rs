@@ -11,9 +11,10 @@ const MAX_STEPS: usize = 2000;
 const TOLERANCE: f64 = 1e-7;
 
 impl<T: Real> Cp<T> {
-    /// The scores of the slices of counts `x` along `mode`, by maximum likelihood: what
-    /// [`transform`](Self::transform) is to least squares. [`inverse_transform`](Self::inverse_transform)
-    /// of them gives the expected counts. A slice without events gets zeros.
+    /// The maximum-likelihood scores of the slices of counts `x` along `mode`: the Poisson
+    /// counterpart of [`transform`](Self::transform). Passing the scores to
+    /// [`inverse_transform`](Self::inverse_transform) gives the expected counts. A slice without
+    /// events gets zeros.
     ///
     /// # Errors
     /// Another shape along the other modes; [`Error::NotACount`]; no events; a model with a

@@ -30,11 +30,12 @@ pub struct RankCandidate<T: Real = f64> {
     /// The fit to all observed entries. It is the full fit at the chosen rank, and a brief one by
     /// plain least squares at the others.
     pub fit: CpFit<T>,
-    /// `ln(e²[r − 1] / e²[r])` for the errors `e` of the brief fits: about the share of what was
-    /// left that this component explains.
+    /// `ln(e²[r − 1] / e²[r])` for the errors `e` of the brief fits: roughly the share of the
+    /// squared error at rank `r − 1` that component `r` explains.
     pub gain: f64,
-    /// The relative error on a random tenth of the entries, or on 10,000 if that is fewer, of a
-    /// brief fit that never saw them. The rank at which it is least fills gaps best. Of a sparse tensor, only stored entries are hidden.
+    /// The relative error on held-out entries, of a brief fit that never saw them. The rank at
+    /// which this error is least fills gaps best. A random tenth of the entries is held out, up to
+    /// 10,000; in a sparse tensor, only stored entries are.
     pub hidden_error: f64,
     /// The fit's [core consistency](crate::CpEvidence::core_consistency).
     pub core_consistency: Option<f64>,
@@ -44,11 +45,11 @@ pub struct RankCandidate<T: Real = f64> {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct RankReport<T: Real = f64> {
-    /// Ranks 1, 2 and so on.
+    /// The candidates for ranks 1, 2 and so on, in that order.
     pub candidates: Vec<RankCandidate<T>>,
     /// The number of components that the data supports.
     pub rank: usize,
-    /// The evidence that decided.
+    /// Why this rank was chosen.
     pub reason: RankReason,
 }
 
@@ -62,9 +63,10 @@ impl<T: Real> RankReport<T> {
 impl CpParams {
     /// Chooses the number of components, up to the rank of these parameters, and fits them.
     ///
-    /// It adds one component at a time. The rank is the one that fits exactly or leaves white
-    /// noise; or else the last that gains far more than the next two; or else the highest at which
-    /// two halves of the data agree, or with gaps or sparse data the one that predicts hidden entries best.
+    /// Components are added one at a time. The chosen rank is the one that fits exactly or leaves
+    /// white noise; or else the last whose component gains far more than the next two; or else the
+    /// highest at which fits to two halves of the data agree. With gaps or sparse data, the last
+    /// resort is instead the rank that predicts held-out entries best.
     ///
     /// ```
     /// use polyad_decomp::tensor_core::{Random, Tensor};
@@ -91,7 +93,7 @@ impl CpParams {
     /// order, is true.
     ///
     /// # Errors
-    /// Also as [`fit_masked`](Self::fit_masked).
+    /// As [`choose_rank`](Self::choose_rank) and [`fit_masked`](Self::fit_masked).
     pub fn choose_rank_masked<T: Real>(
         &self,
         x: TensorRef<'_, T>,
