@@ -13,7 +13,7 @@ pub struct FilledGaps<T: Real = f64> {
     pub tensor: Tensor<T>,
     /// The number of gaps.
     pub gaps: usize,
-    /// How many of them got 0 in place of a negative estimate.
+    /// The number of gaps that got 0 in place of a negative estimate.
     pub raised: usize,
 }
 

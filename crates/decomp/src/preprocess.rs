@@ -72,9 +72,9 @@ impl Preprocessing {
 
     /// The preprocessing of `x`, whose slices along `mode` are new.
     ///
-    /// They get the training means across `mode`, and the training scales within the other modes.
-    /// A scale within `mode`, or means across another mode, belong to one slice alone, so each new
-    /// slice gets its own.
+    /// The new slices get the training means across `mode`, and the training scales within the
+    /// other modes. A scale within `mode`, or means across another mode, belong to one slice alone,
+    /// so each new slice gets its own.
     ///
     /// # Errors
     /// A size that differs from the training data's in another mode; an infinite entry.
@@ -89,8 +89,8 @@ impl Preprocessing {
         kept.learn(x, &center, &scale)
     }
 
-    /// Whether each slice along `mode` has means or a scale of its own. A model's coordinates of
-    /// the slice do not hold these.
+    /// Whether each slice along `mode` has means or a scale of its own. If so, a model's
+    /// coordinates of the slice are not enough to restore it, as they hold neither.
     pub fn is_slicewise(&self, mode: usize) -> bool {
         modes(&self.scales).any(|other| other == mode)
             || modes(&self.means).any(|other| other != mode)
@@ -99,13 +99,14 @@ impl Preprocessing {
     /// The centred and scaled tensor.
     ///
     /// # Errors
-    /// Another shape than this was learnt from; an infinite entry or result.
+    /// A shape that differs from the one this preprocessing was learnt on; an infinite entry or
+    /// result.
     pub fn apply<T: Real>(&self, x: TensorRef<'_, T>) -> Result<Tensor<T>> {
         check_shape(&self.shape, x.shape(), None)?;
         narrow(self.applied(x)?)
     }
 
-    /// The tensor in the data's units that [`apply`](Self::apply) takes to `x`.
+    /// The inverse of [`apply`](Self::apply): takes a preprocessed `x` back to the data's units.
     ///
     /// # Errors
     /// As [`apply`](Self::apply).
@@ -136,7 +137,7 @@ impl Preprocessing {
     }
 
     /// The offsets across `mode` if it is centred, as a tensor without that mode. They are in the
-    /// data's units, over the scales of `mode` if it has any.
+    /// data's units, divided by the scales of `mode` if that mode is scaled too.
     ///
     /// # Errors
     /// If they do not fit in memory.

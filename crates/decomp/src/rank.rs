@@ -30,9 +30,10 @@ pub enum RankReason {
     WhiteNoise,
     /// This is the last component that gains far more than the next two.
     Elbow,
-    /// No rank stands out. Two halves of the data give the same components at this one.
+    /// No rank stands out. At the chosen rank, two halves of the data give the same components.
     HalvesAgree,
-    /// No rank stands out, and the data has gaps or is sparse. This one predicts hidden entries best.
+    /// No rank stands out, and the data has gaps or is sparse. The chosen rank predicts held-out
+    /// entries best.
     HiddenEntries,
     /// The data has more components than the highest rank allowed.
     Limit,

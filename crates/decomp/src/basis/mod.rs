@@ -90,7 +90,7 @@ impl Keep {
 pub struct ModeBasis<T = f64> {
     /// Orthonormal columns, each with its largest entry positive.
     pub vectors: Matrix<T>,
-    /// The singular value of each, from the largest down.
+    /// The singular value of each vector, from the largest down.
     pub values: Vec<f64>,
     /// The sum of the squares of the other singular values.
     pub(crate) discarded: f64,

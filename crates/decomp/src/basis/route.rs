@@ -12,9 +12,9 @@ use crate::sign::fix_signs;
 impl<T: Real> ModeBasis<T> {
     /// The `rank` leading vectors of the unfolding of `x` along `mode`.
     ///
-    /// They come from the Gram matrix of the shorter side, or by block Lanczos iteration if that is
-    /// far longer than the rank. Where a kept singular value is too small to survive squaring, a
-    /// slower route that does not square is taken instead.
+    /// The vectors come from the Gram matrix of the unfolding's shorter side, or by block Lanczos
+    /// iteration if that side is far longer than the rank. Where a kept singular value is too small
+    /// to survive squaring, a slower route that does not square is taken instead.
     ///
     /// # Errors
     /// A rank of 0 or above the size of the mode; an entry that is not finite.

@@ -47,9 +47,9 @@ pub struct EigenFit {
     pub eigen: Eigen,
     /// The largest `‖A·v − λ·v‖`, relative to the largest eigenvalue in magnitude.
     pub error: f64,
-    /// The products with a block of vectors.
+    /// The number of products of the operator with a block of vectors.
     pub steps: usize,
-    /// Why they stopped.
+    /// Why the iteration stopped.
     pub stop: Stop,
 }
 
@@ -76,7 +76,8 @@ impl TruncatedEigen {
         Self { tolerance, ..self }
     }
 
-    /// About the most products with a block. Default: 400.
+    /// The most products of the operator with a block of vectors. The limit is checked only at
+    /// restarts, so a few more may run. Default: 400.
     pub fn max_steps(self, max_steps: usize) -> Self {
         Self { max_steps, ..self }
     }
@@ -86,12 +87,13 @@ impl TruncatedEigen {
         Self { seed, ..self }
     }
 
-    /// Sees the error at each restart, and can cancel.
+    /// An observer that sees the error at each restart, and can cancel the fit.
     pub fn observer(self, observer: Observer) -> Self {
         Self { observer, ..self }
     }
 
-    /// The pairs. Only [`apply`](LinearOperator::apply) is called.
+    /// Computes the leading eigenpairs of `operator`. Only [`apply`](LinearOperator::apply) is
+    /// called.
     ///
     /// # Errors
     /// A rank of 0 or above the size; an operator that is not square and symmetric, fails, or

@@ -23,13 +23,13 @@ pub trait LinearOperator<T: Real = f64> {
     /// `A · z`.
     ///
     /// # Errors
-    /// Any, which ends the decomposition.
+    /// The implementation may return any error, which ends the decomposition.
     fn apply(&self, z: MatrixRef<'_, T>) -> tensor_core::Result<Matrix<T>>;
 
     /// `Aᵀ · z`.
     ///
     /// # Errors
-    /// Any, which ends the decomposition.
+    /// The implementation may return any error, which ends the decomposition.
     fn apply_transpose(&self, z: MatrixRef<'_, T>) -> tensor_core::Result<Matrix<T>>;
 }
 

@@ -42,7 +42,7 @@ impl TruncatedSvd {
         }
     }
 
-    /// The directions that are carried beyond the rank. Default: 20.
+    /// The number of extra directions that the iteration carries beyond the rank. Default: 20.
     pub fn oversampling(self, oversampling: usize) -> Self {
         Self {
             oversampling,
@@ -50,7 +50,7 @@ impl TruncatedSvd {
         }
     }
 
-    /// The products with `A·Aᵀ`. Each shrinks the error of vector `k` by
+    /// The number of products with `A·Aᵀ`. Each shrinks the error of vector `k` by
     /// `(σ₍rank+oversampling₎/σₖ)²`. Default: 4.
     pub fn power_iterations(self, power_iterations: usize) -> Self {
         Self {
@@ -64,12 +64,13 @@ impl TruncatedSvd {
         Self { seed, ..self }
     }
 
-    /// Sees each iteration, and can cancel.
+    /// An observer that sees each iteration, and can cancel the fit.
     pub fn observer(self, observer: Observer) -> Self {
         Self { observer, ..self }
     }
 
-    /// The triplets, with the largest entry of each left vector positive.
+    /// Computes the leading singular triplets of `operator`, with the largest entry of each left
+    /// vector positive.
     ///
     /// # Errors
     /// A rank of 0 or above either size; an operator that fails or returns a number that is not

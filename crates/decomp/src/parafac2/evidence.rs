@@ -10,12 +10,13 @@ use crate::{Error, Parafac2, Result};
 /// The entries that are compared at once, which stay in the cache meanwhile.
 const BLOCK: usize = 1 << 15;
 
-/// What its slices say of a [`Parafac2`]. Their [`leverage`](crate::leverage) is that of the scores.
+/// Diagnostics of a [`Parafac2`] against its slices. For the leverage of the slices, pass the
+/// model's scores to [`leverage`](crate::leverage).
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Parafac2Evidence {
-    /// The sum of squares of each component alone over that of the slices, both on the observed
-    /// entries. It is `None` for slices of zeros.
+    /// Each component's own sum of squares divided by that of the slices, both on the observed
+    /// entries. It is `None` if the slices are all zeros.
     pub explained_variance: Option<Vec<f64>>,
     /// Each slice's sum of squared residuals over its observed entries.
     pub residuals: Vec<f64>,
@@ -46,7 +47,8 @@ impl Parafac2 {
         })
     }
 
-    /// The share of each component in `slices`, and what the model leaves of each slice.
+    /// The share of `slices` that each component explains, and each slice's sum of squared
+    /// residuals.
     ///
     /// # Errors
     /// As [`error`](Self::error).

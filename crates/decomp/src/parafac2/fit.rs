@@ -11,11 +11,11 @@ use crate::error::{check_mode, check_rank, check_tolerance};
 impl Parafac2Params {
     /// Fits `slices`, which have the same columns and any number of rows.
     ///
-    /// A sweep takes `4·rank` flops for each entry. Before the first, a slice with more complete
-    /// rows than columns is compressed to a square, unless the profiles are non-negative. If there
-    /// are no gaps and far more columns than rows in all, the columns are compressed too, unless
-    /// the loadings are non-negative. Neither changes the solution. A large fit without gaps
-    /// takes all but its last sweeps on a few directions of the data.
+    /// A sweep takes `4·rank` flops for each entry. Before the first sweep, a slice with more
+    /// complete rows than columns is compressed to a square, unless the profiles are non-negative.
+    /// If there are no gaps and far more columns than rows in all, the columns are compressed too,
+    /// unless the loadings are non-negative. Neither compression changes the solution. A large fit
+    /// without gaps runs all but its last sweeps on a low-dimensional sketch of the data.
     ///
     /// # Errors
     /// [`Error::BadSlice`](crate::Error::BadSlice) for a slice of another width than the first,

@@ -162,8 +162,9 @@ impl Parafac2 {
         (0..3).filter(|&mode| self.nonnegative[mode]).collect()
     }
 
-    /// The most by which the cosine of two profiles in one slice differs from the model's cosine
-    /// for all slices. It is rounding, unless the profiles were kept non-negative.
+    /// How far the profiles are from sharing one cross-product `BₖᵀBₖ`: the largest difference
+    /// between the cosine of two profiles in one slice and the model's cosine for all slices. It is
+    /// only rounding error, unless the profiles were kept non-negative.
     ///
     /// # Errors
     /// Too little memory.

@@ -26,9 +26,9 @@ pub struct Parafac2Fit {
     pub model: Parafac2,
     /// The relative error over the observed entries of all slices.
     pub error: f64,
-    /// The sweeps from the start that won.
+    /// The number of sweeps from the best start.
     pub sweeps: usize,
-    /// Why they ended.
+    /// Why the fit stopped.
     pub stop: Stop,
 }
 
@@ -54,7 +54,8 @@ impl Parafac2Params {
     /// Keeps the scores (mode 0), the profiles (1) or the loadings (2) non-negative.
     ///
     /// Non-negative profiles have [nearly](Parafac2::cross_product_deviation) equal cross-products.
-    /// Beside free profiles, the scores are non-negative unasked, unless signs fit clearly better.
+    /// If the profiles are unconstrained, the scores are kept non-negative even without mode 0 in
+    /// `modes`, unless scores of both signs fit clearly better.
     pub fn nonnegative_modes(mut self, modes: impl IntoIterator<Item = usize>) -> Self {
         self.nonnegative_modes = modes.into_iter().collect();
         self
@@ -66,7 +67,7 @@ impl Parafac2Params {
         self
     }
 
-    /// The random starts beyond the first; 7 by default. Those that lag are dropped early.
+    /// How many further random starts to try; 7 by default. Starts that lag are dropped early.
     pub fn restarts(mut self, restarts: usize) -> Self {
         self.restarts = restarts;
         self
@@ -90,7 +91,7 @@ impl Parafac2Params {
         self
     }
 
-    /// Sees each sweep, and can cancel.
+    /// An observer that sees each sweep, and can cancel the fit.
     pub fn observer(mut self, observer: Observer) -> Self {
         self.observer = observer;
         self

@@ -11,8 +11,8 @@ use super::slices::{Slices, check_widths, stack};
 use crate::{Error, Parafac2, Result};
 
 impl Parafac2 {
-    /// The model of new `slices` that has the loadings, the cross-product and the constraints of
-    /// this one. Each slice is fitted by itself, and NaN is a gap.
+    /// Fits new `slices` with this model's loadings, cross-product and constraints, and returns
+    /// their model. Each slice is fitted by itself, and NaN is a gap.
     ///
     /// # Errors
     /// [`Error::BadSlice`] for a slice of another width than the model's, with fewer rows than the

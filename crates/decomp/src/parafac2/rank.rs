@@ -17,18 +17,19 @@ const EXACT: f64 = 1e-6;
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Parafac2RankReport {
-    /// What [`Parafac2Params::fit`] gives at that rank.
+    /// The fit at the chosen rank, which is what [`Parafac2Params::fit`] gives at that rank.
     pub fit: Parafac2Fit,
-    /// The evidence that decided.
+    /// Why this rank was chosen.
     pub reason: RankReason,
 }
 
 impl Parafac2Params {
     /// Chooses the number of components, up to the rank of these parameters, and fits them.
     ///
-    /// The slices, one below the other, form a matrix with the model's rank. It is read off that
-    /// matrix's singular values, or with gaps off the errors of brief fits: the rank that is exact
-    /// or leaves white noise, or else the last that gains far more than the next two.
+    /// The slices, one below the other, form a matrix with the model's rank. The rank is read off
+    /// that matrix's singular values or, with gaps, off the errors of brief fits. It is the rank
+    /// that fits exactly or leaves white noise, or else the last whose component gains far more
+    /// than the next two.
     ///
     /// # Errors
     /// As [`fit`](Self::fit); [`Error::NoClearRank`].

@@ -24,9 +24,9 @@ const NOISE_MARGIN: f64 = 2.0;
 /// Splits a matrix or a tensor into a part of low rank, sparse outliers of any size, and dense
 /// noise.
 ///
-/// It adds one component at a time under the Cauchy loss, on which a gross error has no pull. Then
-/// it sets aside the entries that lie clear of the noise, and fits the rest by least squares. With
-/// no outliers the result is therefore that of [`Cp`].
+/// The fit adds one component at a time under the Cauchy loss, on which a gross error has no pull.
+/// Then it sets aside the entries that lie clear of the noise, and fits the rest by least squares.
+/// With no outliers the result is therefore a plain [`Cp`] fit.
 ///
 /// ```
 /// use polyad_decomp::{RobustPca, tensor_core::Tensor};
@@ -54,19 +54,20 @@ pub struct RobustPca {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct RobustPcaFit<T: Real = f64> {
-    /// The part of low rank. That of a matrix is its SVD.
+    /// The low-rank part. For a matrix, it is in the form of an SVD.
     pub model: Cp<T>,
     /// The residuals that count as outliers, and 0 elsewhere and at gaps.
     pub outliers: Tensor<T>,
-    /// Their number.
+    /// The number of outliers.
     pub outlier_count: usize,
-    /// The deviation of the other residuals, from their median.
+    /// The standard deviation of the noise, estimated from the median magnitude of the residuals
+    /// that are not outliers.
     pub noise: f64,
     /// The relative error of the low-rank part on the entries that are neither outliers nor gaps.
     pub error: f64,
-    /// The sweeps at the full rank that led to the model.
+    /// The number of sweeps at the full rank that led to the model.
     pub steps: usize,
-    /// Why they stopped.
+    /// Why the fit stopped.
     pub stop: Stop,
     /// The slices in which every entry is a gap or an outlier. Each got the mean row of its factor.
     pub empty_slices: Vec<EmptySlice>,
@@ -116,17 +117,17 @@ impl RobustPca {
         Self { seed, ..self }
     }
 
-    /// Sees the progress, and can cancel.
+    /// An observer that sees the progress, and can cancel the fit.
     pub fn observer(self, observer: Observer) -> Self {
         Self { observer, ..self }
     }
 
     /// Splits `x`, which has at least two modes. A step takes about `order·rank²` flops an entry,
-    /// and the fit five copies of `x` in `f64`.
+    /// and the fit needs memory for five copies of `x` in `f64`.
     ///
     /// # Errors
-    /// A rank of 0, or one that leaves a matrix no room for outliers; an entry that is not finite;
-    /// no observed entry.
+    /// A rank of 0 or, for a matrix, one that is not below both its sizes, since it would fit the
+    /// outliers too; an entry that is not finite; no observed entry.
     pub fn fit<T: Real>(&self, x: TensorRef<'_, T>) -> Result<RobustPcaFit<T>> {
         self.with_loss(x, self.rank, |cauchy| self.split(cauchy, self.rank))
     }

@@ -8,7 +8,8 @@ use super::{Slab, Sums, dense, sparse};
 use crate::{Error, Result};
 
 impl<T: Real> Request<T> {
-    /// The answer of the `slab` whose first entry has the index `start` in the whole tensor.
+    /// Computes what one `slab` contributes to this request. `start` is the index of the slab's
+    /// first entry in the whole tensor.
     ///
     /// # Errors
     /// A slab that reaches beyond the tensor; an entry that is not finite, with its index in the

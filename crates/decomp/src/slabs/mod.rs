@@ -51,13 +51,14 @@ use crate::{Error, Result};
 
 /// A tensor that is cut into slabs, along any of its modes.
 pub trait Slabs<T: Real>: Sync {
-    /// The shape of the whole.
+    /// The shape of the whole tensor.
     fn shape(&self) -> &[usize];
 
-    /// The merged answers of slabs that hold each entry once.
+    /// Makes one pass: [answers](Request::answer) `request` for each slab, and merges the answers.
+    /// Together the slabs must hold each entry exactly once.
     ///
     /// # Errors
-    /// Those of the answers, or [`Error::Slabs`] if a slab cannot be had.
+    /// Any error of [`Request::answer`], or [`Error::Slabs`] if a slab cannot be read.
     fn sum(&self, request: &Request<T>) -> Result<Sums>;
 }
 
@@ -65,26 +66,26 @@ pub trait Slabs<T: Real>: Sync {
 #[derive(Debug, Clone, Copy)]
 #[allow(clippy::large_enum_variant, reason = "a view is passed on, not kept")]
 pub enum Slab<'a, T: Real> {
-    /// All of them.
+    /// All entries in the range.
     Dense(TensorRef<'a, T>),
-    /// Those that are not zero.
+    /// The entries in the range that are not zero.
     Sparse(&'a SparseTensor<T>),
 }
 
-/// What was computed from slabs, and what else the passes found.
+/// A result computed from slabs, with the number of passes it took and a baseline for its error.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Streamed<R> {
-    /// What the same call gives in memory.
+    /// The result, of the type that the same call returns for a tensor in memory.
     pub result: R,
-    /// How often the data was read.
+    /// The number of passes over the data.
     pub passes: usize,
     /// The relative error of the constant that fits the data best.
     pub baseline_error: f64,
 }
 
 impl<R> Streamed<R> {
-    /// The same passes, with another view of their result.
+    /// Applies `view` to the result, and keeps the number of passes and the baseline error.
     pub fn map<S>(&self, view: impl FnOnce(&R) -> S) -> Streamed<S> {
         Streamed {
             result: view(&self.result),
@@ -94,15 +95,15 @@ impl<R> Streamed<R> {
     }
 }
 
-/// A model beside the entries of a tensor that are not NaN.
+/// How far a model is from a tensor, over the tensor's entries that are not NaN.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct Comparison {
-    /// The norm of their difference.
+    /// The norm of the difference between the model and the tensor.
     pub distance: f64,
-    /// The norm of those entries.
+    /// The norm of the tensor's entries that are not NaN.
     pub norm: f64,
-    /// Their number.
+    /// The number of entries that are not NaN.
     pub observed: f64,
 }
 

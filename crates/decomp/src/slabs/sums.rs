@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
 
-/// What some slabs answer to one [`Request`](super::Request). The default is that of no slab.
+/// The merged answers of some slabs to one [`Request`](super::Request). The default value is empty:
+/// it holds the answer of no slab.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Sums {
     /// The number of entries that the slabs span.

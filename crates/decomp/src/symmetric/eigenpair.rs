@@ -13,7 +13,8 @@ use crate::sign::leading_sign;
 const MARGIN: f64 = 1e-6;
 
 /// An eigenpair `T·x^(m−1) = λ·x` of a symmetric tensor: a local maximum, or minimum, of `T·x^m` on
-/// unit vectors. The shift makes the iteration converge where the plain power method may cycle.
+/// unit vectors. It is found by the shifted symmetric higher-order power method (SS-HOPM), whose
+/// shift makes the iteration converge where the plain power method may cycle.
 ///
 /// ```
 /// use polyad_decomp::{Eigenpair, tensor_core::Tensor};
@@ -38,9 +39,9 @@ pub struct Eigenpair {
     pub vector: Vec<f64>,
     /// `‖T·x^(m−1) − λ·x‖/‖T‖`.
     pub error: f64,
-    /// The steps from its start.
+    /// The number of steps from the start that found this pair.
     pub steps: usize,
-    /// Why they stopped.
+    /// Why the iteration stopped.
     pub stop: Stop,
 }
 
@@ -80,7 +81,7 @@ impl EigenpairParams {
         }
     }
 
-    /// The further random starts, of which the most extreme result is kept. Default: 19.
+    /// How many further random starts to try. The most extreme eigenvalue is kept. Default: 19.
     pub fn restarts(self, restarts: usize) -> Self {
         Self { restarts, ..self }
     }
@@ -100,7 +101,7 @@ impl EigenpairParams {
         Self { seed, ..self }
     }
 
-    /// Sees each step, and can cancel.
+    /// An observer that sees each step, and can cancel the fit.
     pub fn observer(self, observer: Observer) -> Self {
         Self { observer, ..self }
     }

@@ -12,8 +12,8 @@ impl SymmetricCpParams {
     /// Decomposes a dense symmetric tensor of order 3 or more.
     ///
     /// # Errors
-    /// A tensor that is not symmetric (see [`symmetrize`](crate::symmetrize)); a rank of 0, or
-    /// beyond the method; an entry that is not finite.
+    /// A tensor that is not symmetric (see [`symmetrize`](crate::symmetrize)); a rank of 0, or a
+    /// rank or order that the [method](SymmetricMethod) cannot handle; an entry that is not finite.
     pub fn fit<T: Real>(&self, x: TensorRef<'_, T>) -> Result<SymmetricCpFit<T>> {
         with_symmetric(x, |tensor| {
             self.check(self.method, tensor)?;

@@ -24,7 +24,7 @@ use crate::{Cp, Error, Result};
 /// A symmetric tensor as a sum of powers of unit vectors: `T̂ = Σᵣ λᵣ · vᵣ ⊗ ⋯ ⊗ vᵣ`.
 ///
 /// The weights fall in magnitude. In odd orders they are not negative, as a vector can take the
-/// sign. In even orders they may be, and each vector has its largest entry positive.
+/// sign. In even orders a weight may be negative, and each vector has its largest entry positive.
 ///
 /// ```
 /// use polyad_decomp::{SymmetricCp, SymmetricMethod, tensor_core::Random};
@@ -51,7 +51,7 @@ pub struct SymmetricCp<T: Real = f64> {
 
 impl<T: Real> SymmetricCp<T> {
     /// Joins weights and one column of `vectors` for each, in a tensor of `order` modes, and brings
-    /// them to the form described above.
+    /// them to the normal form that [`SymmetricCp`] describes.
     ///
     /// # Errors
     /// [`Error::InvalidModel`] if the order is below 3, the sizes do not agree, or a number is not

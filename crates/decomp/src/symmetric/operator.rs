@@ -20,7 +20,7 @@ pub trait SymmetricOperator {
     /// For each column `z` of a `d × L` matrix, `T` contracted with `z` in all modes but one.
     ///
     /// # Errors
-    /// Any, which ends the decomposition.
+    /// The implementation may return any error, which ends the decomposition.
     fn apply(&self, z: MatrixRef<'_>) -> tensor_core::Result<Matrix>;
 }
 

@@ -38,11 +38,11 @@ pub struct SymmetricCpParams {
 pub struct SymmetricCpFit<T: Real = f64> {
     /// The decomposition.
     pub model: SymmetricCp<T>,
-    /// `‖T − T̂‖/‖T‖`. It is not known for an operator.
+    /// `‖T − T̂‖/‖T‖`, or `None` after a fit to an operator, for which it is not known.
     pub error: Option<f64>,
-    /// The steps that led to the model, over all components.
+    /// The number of steps that led to the model, over all components.
     pub steps: usize,
-    /// Why they stopped: [`Stop::Limit`] if any component's did.
+    /// Why the fit stopped: [`Stop::Limit`] if any component reached the limit of steps.
     pub stop: Stop,
 }
 
@@ -67,8 +67,8 @@ impl SymmetricCpParams {
         Self { method, ..self }
     }
 
-    /// The further random starts for each component. Default: `9 + 2·rank` in the power method, and
-    /// 4 in the subspace method.
+    /// How many further random starts to try for each component. Default: `9 + 2·rank` in the power
+    /// method, and 4 in the subspace method.
     pub fn restarts(self, restarts: usize) -> Self {
         Self {
             restarts: Some(restarts),
@@ -91,7 +91,7 @@ impl SymmetricCpParams {
         Self { seed, ..self }
     }
 
-    /// Sees the progress, and can cancel.
+    /// An observer that sees the progress, and can cancel the fit.
     pub fn observer(self, observer: Observer) -> Self {
         Self { observer, ..self }
     }

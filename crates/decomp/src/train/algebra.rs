@@ -7,8 +7,8 @@ use crate::error::check_shape;
 use crate::{Result, TensorTrain};
 
 impl<T: Real> TensorTrain<T> {
-    /// The sum. Its ranks are the sums of the ranks; [`round`](crate::TensorTrainParams::round)
-    /// lowers them again.
+    /// The sum of two trains. Its ranks are the sums of theirs;
+    /// [`round`](crate::TensorTrainParams::round) lowers them again.
     ///
     /// # Errors
     /// Shapes that differ.

@@ -44,8 +44,8 @@ impl TensorTrain {
 
 impl TensorTrainParams {
     /// The rank at each cut between two modes; the 1s at both ends may be written too. A rank above
-    /// what its cut can have is lowered. Beside [`max_error`](Self::max_error), they are upper
-    /// limits.
+    /// what its cut can have is lowered. If [`max_error`](Self::max_error) is set too, the ranks
+    /// are upper limits.
     pub fn ranks(self, ranks: impl Into<Vec<usize>>) -> Self {
         Self {
             ranks: Some(ranks.into()),
@@ -61,7 +61,7 @@ impl TensorTrainParams {
         }
     }
 
-    /// Sees each cut, and can cancel.
+    /// An observer that sees each cut, and can cancel the fit.
     pub fn observer(self, observer: Observer) -> Self {
         Self { observer, ..self }
     }

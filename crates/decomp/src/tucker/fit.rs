@@ -22,12 +22,12 @@ impl TuckerParams {
         self.fit_with(x, None)
     }
 
-    /// As [`fit`](Self::fit), over the entries where `observed`, in row-major order, is true.
-    /// What the others hold does not matter. The gaps are filled from the model, shrunk towards the
-    /// mean rows of its factors by an amount that follows from the noise.
+    /// As [`fit`](Self::fit), over the entries where `observed`, in row-major order, is true. The
+    /// other entries may hold anything. The gaps are filled from the model, shrunk towards the mean
+    /// rows of its factors by an amount that follows from the noise.
     ///
     /// # Errors
-    /// Also a mask of another length, or one without an observed entry.
+    /// As [`fit`](Self::fit); a mask whose length is not that of `x`, or without an observed entry.
     pub fn fit_masked<T: Real>(
         &self,
         x: TensorRef<'_, T>,

@@ -128,7 +128,7 @@ impl<T: Real> Tucker<T> {
         &self.factors
     }
 
-    /// Gives up the core and the factors.
+    /// Takes the model apart into its core and its factors.
     pub fn into_parts(self) -> (Tensor<T>, Vec<Option<Matrix<T>>>) {
         (self.core, self.factors)
     }
@@ -219,7 +219,7 @@ impl<T: Real> Tucker<T> {
     /// slice. A slice with no reading gets the coordinates of that mean.
     ///
     /// # Errors
-    /// Also a mask of another length.
+    /// As [`transform`](Self::transform); a mask whose length is not that of `x`.
     pub fn transform_masked(
         &self,
         x: TensorRef<'_, T>,

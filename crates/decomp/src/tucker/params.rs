@@ -51,9 +51,9 @@ pub struct TuckerFit<T: Real = f64> {
     pub model: Tucker<T>,
     /// `‖X − X̂‖/‖X‖` over the observed entries.
     pub error: f64,
-    /// The sweeps over the data that were run.
+    /// The number of sweeps over the data that were run.
     pub sweeps: usize,
-    /// Why they stopped.
+    /// Why the fit stopped.
     pub stop: Stop,
     /// The compressed modes, in the order that the start took them.
     pub mode_order: Vec<usize>,
@@ -82,7 +82,8 @@ impl Tucker {
 }
 
 impl TuckerParams {
-    /// One rank for each mode. Beside [`max_error`](Self::max_error), they are upper limits.
+    /// One rank for each mode. If [`max_error`](Self::max_error) is set too, the ranks are upper
+    /// limits.
     pub fn ranks(self, ranks: impl Into<Vec<usize>>) -> Self {
         Self {
             ranks: Some(ranks.into()),
@@ -108,9 +109,10 @@ impl TuckerParams {
 
     /// Whether the core and the factors are non-negative instead of orthonormal. Default: false.
     ///
-    /// The orthonormal fit comes first, and gives the ranks that are left out; they rise further if
-    /// `max_error` needs it. Several starts race on that model, and the best is refined on the data
-    /// by hierarchical ALS, with projected gradient steps for the core.
+    /// An orthonormal model is fitted first, and supplies the ranks if they are not given; they
+    /// rise further if `max_error` needs it. Several non-negative starts are fitted to that model,
+    /// and the best is refined on the data by hierarchical ALS, with projected gradient steps for
+    /// the core.
     ///
     /// ```
     /// use polyad_decomp::{Tucker, tensor_core::Tensor};
@@ -164,7 +166,7 @@ impl TuckerParams {
         Self { missing, ..self }
     }
 
-    /// Sees the error after each sweep, and can cancel.
+    /// An observer that sees the error after each sweep, and can cancel the fit.
     pub fn observer(self, observer: Observer) -> Self {
         Self { observer, ..self }
     }

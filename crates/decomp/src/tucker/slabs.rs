@@ -30,13 +30,15 @@ pub(crate) struct Found<T: Real> {
 impl TuckerParams {
     /// As [`fit`](Self::fit), for a tensor without gaps that comes in [slabs](crate::slabs).
     ///
-    /// Each pass improves a basis of every mode, which has up to ten directions to spare, and
-    /// the core that they leave is then fitted in memory. A sweep is a pass after the third. As
-    /// passes are costly, they stop once one gains less than the square root of the tolerance.
-    /// Where the ranks are to be chosen, the bases widen until they hold them.
+    /// Each pass improves a basis of every mode, with up to ten directions more than the mode's
+    /// rank. The tensor, compressed to these bases, is then fitted in memory. Each pass after the
+    /// third counts as a sweep. As passes are costly, they stop once one gains less than the square
+    /// root of the tolerance. Where the ranks are to be chosen, the bases widen until the ranks fit
+    /// in them.
     ///
     /// # Errors
-    /// As [`fit`](Self::fit), and those of the slabs; [`nonnegative`](Self::nonnegative).
+    /// As [`fit`](Self::fit); any error from reading the slabs; [`nonnegative`](Self::nonnegative),
+    /// which needs the whole tensor in memory.
     pub fn fit_slabs<T: Real>(&self, slabs: &dyn Slabs<T>) -> Result<Streamed<TuckerFit<T>>> {
         if self.nonnegative {
             return Err(Error::Unsupported(
@@ -260,7 +262,7 @@ impl<T: Real> Tucker<T> {
     /// As [`transform`](Self::transform), in one pass over a tensor in [slabs](crate::slabs).
     ///
     /// # Errors
-    /// Also those of the slabs.
+    /// As [`transform`](Self::transform); any error from reading the slabs.
     pub fn transform_slabs(&self, slabs: &dyn Slabs<T>, mode: usize) -> Result<Tensor<T>> {
         check_shape(&self.shape(), slabs.shape(), Some(mode))?;
         let mut bases = self.factors.clone();
@@ -269,11 +271,13 @@ impl<T: Real> Tucker<T> {
         self.coordinates(coordinates.into_cast(), mode)
     }
 
-    /// Compares a tensor in [slabs](crate::slabs) with the model's or, if it is `new_along` a
-    /// mode, with the nearest slices that the model can represent.
+    /// Compares a tensor in [slabs](crate::slabs) with the tensor that the model stands for. With
+    /// `new_along = Some(mode)`, the slices along `mode` are new, and are compared with the nearest
+    /// slices that the model can represent.
     ///
     /// # Errors
-    /// As [`transform_slabs`](Self::transform_slabs). Only new slices must be free of NaN.
+    /// As [`transform_slabs`](Self::transform_slabs), except that NaN is an error only with
+    /// `new_along`.
     pub fn compare_slabs(
         &self,
         slabs: &dyn Slabs<T>,

@@ -17,7 +17,7 @@ impl TuckerParams {
     /// rest of its spectrum: at most 32, and at most 16, 9 and 6 if four, five and six modes are
     /// compressed. A sweep takes up to `2·Πₖ rₖ / rₙ` flops an entry for each mode `n`. The
     /// arithmetic is in `f64` at either precision. The [error](TuckerFit::error) is exact if the
-    /// indices in use span few cells, and otherwise as that of [`Tucker::error_sparse`].
+    /// indices in use span few cells, and otherwise has the resolution of [`Tucker::error_sparse`].
     ///
     /// ```
     /// use polyad_decomp::Tucker;
@@ -35,8 +35,9 @@ impl TuckerParams {
     /// ```
     ///
     /// # Errors
-    /// Also [`missing`](Self::missing), which only CP has for a sparse tensor; a `max_error` that
-    /// needs a rank above 1024; a core or a factor that does not fit in memory.
+    /// As [`fit`](Self::fit); [`missing`](Self::missing), which only CP supports for a sparse
+    /// tensor; a `max_error` that needs a rank above 1024; a core or a factor that does not fit in
+    /// memory.
     pub fn fit_sparse<T: Real>(&self, x: &SparseTensor<T>) -> Result<TuckerFit<T>> {
         if self.missing {
             return Err(Error::Unsupported(
@@ -102,7 +103,7 @@ impl<T: Real> Tucker<T> {
         self.coordinates(projected::compress(x, &others)?, mode)
     }
 
-    /// The model's values at the stored entries of `x`, by position.
+    /// The model's values at the stored entries of `x`, in the order that `x` stores them.
     ///
     /// # Errors
     /// A shape that differs from the model's.
