@@ -32,7 +32,8 @@ impl<E> Params<E> {
     /// of 2 counts as the sample twice, and 0 as none.
     ///
     /// # Errors
-    /// Also weights that are negative, not finite, all zero, or not one for each sample.
+    /// As [`fit`](Self::fit); weights that are negative, not finite, all zero, or not one for each
+    /// sample.
     pub fn fit_weighted<T: Real>(
         &self,
         x: TensorRef<'_, T>,

@@ -14,16 +14,16 @@ pub struct Fit<M = Regressor> {
     pub objective: f64,
     /// For HOLRR, where its subspaces came from.
     pub subspaces: Option<Subspaces>,
-    /// The table of cross-validation, if anything was left to it.
+    /// The results of cross-validation, or `None` if no parameter was left for it to choose.
     pub search: Option<Search>,
-    /// The folds that it used: blocked, shuffled, forward or given.
+    /// The folds that cross-validation used: blocked, shuffled, forward or given.
     pub folds: Option<Folds>,
     /// Whether the inputs were scaled to unit variance. The ridge and the kernel then refer to the
     /// scaled inputs.
     pub standardized: bool,
-    /// The sweeps that filling gaps took.
+    /// The number of sweeps spent on filling gaps.
     pub sweeps: usize,
-    /// Why they stopped.
+    /// Why the filling of gaps stopped: [`Stop::Direct`] if there was none to do.
     pub stop: Stop,
 }
 

@@ -26,10 +26,10 @@
 //! # Ok::<(), polyad_regression::Error>(())
 //! ```
 //!
-//! Whatever is left out of the ranks, the ridge and a [`Kernel`]'s width is chosen by a [`Search`]
-//! over all of them. [`Statistics`] fit data that does not fit in memory, and a [`Forecaster`]
-//! continues a series. Where the inputs are the tensors, [`CpRegressor`] and [`CpClassifier`] give
-//! their weights a low CP rank.
+//! Ranks, a ridge or a [`Kernel`]'s width that are not given are chosen together by
+//! cross-validation, which a [`Search`] reports. [`Statistics`] fit data that does not fit in
+//! memory, and a [`Forecaster`] continues a series. Where the inputs are the tensors,
+//! [`CpRegressor`] and [`CpClassifier`] give their weights a low CP rank.
 //!
 //! Data may be `f32` or `f64`. Products with the responses, which are nearly all the work, run in
 //! the data's precision; the solves and the fitted [`Regressor`] are always `f64`.

@@ -67,7 +67,7 @@ impl CpRegressor {
         })
     }
 
-    /// The map to the responses, which it lays out flat.
+    /// The weights and intercepts, with one output for each entry of the flattened response.
     pub fn weights(&self) -> &CpWeights {
         &self.weights
     }
@@ -140,9 +140,9 @@ record!(CpClassifier { weights: CpWeights, commonest: u32 } => CpClassifier::new
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct ClassErrors {
-    /// By the model.
+    /// The share of the samples that the model classifies wrongly.
     pub error: f64,
-    /// By always answering the commonest class in training.
+    /// The share that is classified wrongly by always answering the commonest class in training.
     pub baseline_error: f64,
 }
 
@@ -158,7 +158,7 @@ impl CpClassifier {
         Ok(model)
     }
 
-    /// The map to the outputs.
+    /// The weights and intercepts that map an input to the outputs.
     pub fn weights(&self) -> &CpWeights {
         &self.weights
     }
@@ -184,7 +184,7 @@ impl CpClassifier {
         Ok(outputs)
     }
 
-    /// The likeliest class of each sample of `x`, and the first if several are.
+    /// The likeliest class of each sample of `x`. A tie goes to the first class.
     ///
     /// # Errors
     /// As [`CpWeights::outputs`].

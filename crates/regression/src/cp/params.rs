@@ -41,15 +41,16 @@ pub struct CpParams<Model> {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct CpFit<Model> {
-    /// The model, which tells its rank and its ridge.
+    /// The fitted model, whose weights hold the rank and the ridge that were used.
     pub model: Model,
-    /// The cross-validation, unless both the rank and the ridge were given.
+    /// The results of cross-validation, or `None` if both the rank and the ridge were given.
     pub search: Option<CpSearch>,
-    /// Whether the slices of each mode of the inputs were made equally large.
+    /// Whether the slices of each mode of the inputs were scaled to equal variance.
     pub standardized: bool,
-    /// The steps of the fit to all samples, under all of its ridges.
+    /// The number of steps in the final fit to all samples. That fit follows a path of falling
+    /// ridges down to the model's, and the steps at all of them count.
     pub steps: usize,
-    /// Why it stopped under the last ridge. It is direct if the weights are zero.
+    /// Why the fit stopped at the last ridge of its path: [`Stop::Direct`] if the weights are zero.
     pub stop: Stop,
 }
 
@@ -87,36 +88,37 @@ impl<Model> CpParams<Model> {
         }
     }
 
-    /// The number of components, of which the ridge may leave some at zero. It is lowered to what
-    /// any weights of their shape need. Default: cross-validated.
+    /// The number of components, of which the ridge may leave some at zero. A higher rank than any
+    /// weight tensor of this shape needs is lowered. Default: cross-validated.
     pub fn rank(mut self, rank: usize) -> Self {
         self.rank = Some(rank);
         self
     }
 
-    /// The weight of the penalty. Below 1e-8 of the ridge that leaves no weights, it acts as that
-    /// much. Default: cross-validated.
+    /// The weight of the penalty. A value below 1e-8 times the smallest ridge that makes all
+    /// weights zero acts as that bound. Default: cross-validated.
     pub fn ridge(mut self, ridge: f64) -> Self {
         self.settings.ridge = Some(ridge);
         self
     }
 
-    /// Whether to make the slices of each mode of the inputs equally large, as suits those in
-    /// different units. Default: cross-validated where they differ widely, unless a ridge is given.
+    /// Whether to scale the slices of each mode of the inputs to equal variance, which suits slices
+    /// in different units. Default: cross-validated where their variances differ widely, unless a
+    /// ridge is given.
     pub fn standardize(mut self, standardize: bool) -> Self {
         self.standardize = Some(standardize);
         self
     }
 
-    /// The folds of the search. Default: five automatic ones, or as many of them as hold out 4000
-    /// samples.
+    /// How cross-validation splits the samples. Default: five [automatic](Folds::Automatic) folds,
+    /// of which the rest are skipped once 4000 samples have been held out.
     pub fn folds(mut self, folds: Folds) -> Self {
         self.settings.folds = Some(folds);
         self.settings.splits = None;
         self
     }
 
-    /// In place of a kind of [`folds`](Self::folds), exactly these.
+    /// Cross-validates on exactly these splits, in place of [`folds`](Self::folds).
     pub fn splits(mut self, splits: impl IntoIterator<Item = Split>) -> Self {
         let splits = Vec::from_iter(splits);
         self = self.folds(Folds::Given(splits.len()));
@@ -124,7 +126,8 @@ impl<Model> CpParams<Model> {
         self
     }
 
-    /// The most steps of a descent under the last ridge. Default: 1000.
+    /// The most steps of one descent at the final ridge. The fit reaches that ridge along a path of
+    /// larger ones, which take only a few steps each. Default: 1000.
     pub fn max_steps(mut self, max_steps: usize) -> Self {
         self.effort.max_steps = max_steps;
         self
@@ -142,7 +145,8 @@ impl<Model> CpParams<Model> {
         self
     }
 
-    /// Sees each ridge of each path, and can cancel.
+    /// An observer that sees each ridge tried, in cross-validation and in the final fit, and can
+    /// cancel.
     pub fn observer(mut self, observer: Observer) -> Self {
         self.settings.observer = observer;
         self
@@ -273,7 +277,7 @@ impl CpParams<CpRegressor> {
 }
 
 impl CpParams<CpClassifier> {
-    /// Fits the `classes` of the inputs `x`, which count from 0.
+    /// Fits a classifier to the inputs `x` and their `classes`, which are numbered from 0.
     ///
     /// # Errors
     /// As for a regressor; a single class; a class without samples.

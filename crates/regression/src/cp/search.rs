@@ -35,7 +35,7 @@ const ENOUGH: usize = 4000;
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct CpTrial {
-    /// The most components.
+    /// The largest number of components that the fit was allowed.
     pub rank: usize,
     /// The ridge.
     pub ridge: f64,
@@ -47,13 +47,13 @@ pub struct CpTrial {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct CpSearch {
-    /// Everything that was tried, on inputs that were scaled as the model's are.
+    /// Every rank and ridge that was tried, on inputs that were scaled as the model's are.
     pub trials: Vec<CpTrial>,
-    /// The choice. Its loss is the least of many, and so a little optimistic.
+    /// The chosen trial. Its loss is the least of many, and so a little optimistic.
     pub best: CpTrial,
-    /// The held-out loss of the mean response, or of the shares of the classes.
+    /// The held-out loss of always predicting the mean response, or the shares of the classes.
     pub baseline_loss: f64,
-    /// The folds that were used, which are never automatic.
+    /// The folds that were used. [`Folds::Automatic`] is replaced by the kind that it chose.
     pub folds: Folds,
 }
 

@@ -35,16 +35,16 @@ pub enum Kernel {
     Linear,
     /// `exp(−gamma·‖x − z‖²)`.
     Rbf {
-        /// `None` leaves it to cross-validation.
+        /// The inverse squared width of the kernel. `None` leaves it to cross-validation.
         gamma: Option<f64>,
     },
     /// `(gamma·x·z + coef0)^degree`.
     Polynomial {
-        /// At least 1.
+        /// The power, at least 1.
         degree: u32,
-        /// `None` stands for one over the number of inputs.
+        /// The scale of the inner product. `None` stands for one over the number of inputs.
         gamma: Option<f64>,
-        /// Not negative.
+        /// The constant term, which must not be negative.
         coef0: f64,
     },
     /// The inputs are kernel values already: `N × N` to fit, and one row against the `N` training

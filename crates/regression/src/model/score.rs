@@ -13,8 +13,8 @@ pub struct Score {
     /// `1 − SSE/SST`, where SST is taken about the mean of each scored response: scikit-learn's
     /// variance-weighted R². For constant responses it is 1 if they are met exactly, and 0 if not.
     pub r2: f64,
-    /// The plain mean of each response's own R², as scikit-learn's `score` has it. Responses that
-    /// are observed less than twice have none, and it is NaN if all are.
+    /// The plain mean of each response's own R², as in scikit-learn's `score`. Responses that are
+    /// observed less than twice are left out, and the mean is NaN if no response remains.
     pub mean_r2: f64,
     /// The RMSE of always predicting the mean training response.
     pub baseline_rmse: f64,
@@ -33,7 +33,7 @@ impl Regressor {
     /// As [`score`](Self::score), over the entries of `y` that are not NaN.
     ///
     /// # Errors
-    /// Also if all are.
+    /// As [`score`](Self::score), except that NaN in `y` is an error only if every entry is NaN.
     pub fn score_observed<T: Real>(
         &self,
         x: TensorRef<'_, T>,
@@ -45,7 +45,8 @@ impl Regressor {
     /// As [`score_observed`](Self::score_observed), with a weight for each sample.
     ///
     /// # Errors
-    /// Also weights that are not one for each sample.
+    /// As [`score_observed`](Self::score_observed); weights that are negative, not finite, all
+    /// zero, or not one for each sample.
     pub fn score_weighted<T: Real>(
         &self,
         x: TensorRef<'_, T>,

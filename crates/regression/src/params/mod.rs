@@ -109,9 +109,9 @@ impl<E> Params<E> {
     }
 
     /// Whether to scale each input to unit variance first, so that the ridge and the kernel treat
-    /// all alike. The model takes unscaled inputs all the same. By default cross-validation tries
-    /// both where the scales differ widely, unless a ridge or a `gamma` is given in the inputs' own
-    /// units; [`Fit::standardized`](crate::Fit::standardized) tells the outcome.
+    /// all inputs alike. The fitted model still takes unscaled inputs. By default cross-validation
+    /// tries both ways where the scales differ widely, unless a ridge or a `gamma` is given in the
+    /// inputs' own units; [`Fit::standardized`](crate::Fit::standardized) tells the outcome.
     pub fn standardize(mut self, standardize: bool) -> Self {
         self.settings.standardize = standardize;
         self.settings.scaling_is_given = true;
@@ -125,7 +125,7 @@ impl<E> Params<E> {
     }
 
     /// Approximates an RBF or polynomial kernel through this many random training inputs (the
-    /// Nyström method). Memory is then quadratic in them, instead of in the samples.
+    /// Nyström method). Memory is then quadratic in the number of landmarks, instead of samples.
     pub fn nystrom(mut self, landmarks: usize) -> Self {
         self.settings.nystrom = Some(landmarks);
         self
@@ -146,9 +146,10 @@ impl<E> Params<E> {
         self
     }
 
-    /// In place of a kind of [`folds`](Self::folds), exactly these. They need not cover the samples
-    /// nor be disjoint, and the error is the mean over all their test entries together. In a series
-    /// the samples are the windows. A fit from statistics has no samples to name, and refuses them.
+    /// Cross-validates on exactly these splits, in place of [`folds`](Self::folds). They need not
+    /// cover the samples nor be disjoint, and the error is the mean over all their test entries
+    /// together. In a series the samples are the windows. A fit from statistics keeps no samples,
+    /// and so refuses splits.
     pub fn splits(mut self, splits: impl IntoIterator<Item = Split>) -> Self {
         let splits = Vec::from_iter(splits);
         self.settings.folds = Some(Folds::Given(splits.len()));
@@ -169,7 +170,8 @@ impl<E> Params<E> {
         self
     }
 
-    /// Sees the progress of cross-validation and of filling gaps, and can cancel.
+    /// An observer that sees the progress of cross-validation and of filling gaps, and can cancel
+    /// the fit.
     pub fn observer(mut self, observer: Observer) -> Self {
         self.settings.observer = observer;
         self
@@ -177,8 +179,8 @@ impl<E> Params<E> {
 }
 
 impl Params<Rrr> {
-    /// The rank of the coefficients. More than the data has is lowered; the model tells the rank
-    /// used.
+    /// The rank of the coefficients. A rank above what the data has is lowered; the model tells the
+    /// rank used.
     pub fn rank(mut self, rank: usize) -> Self {
         self.settings.ranks = Some(vec![rank]);
         self

@@ -15,10 +15,11 @@ pub(crate) const LONG_MODE: usize = 1024;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Subspaces {
-    /// In the responses, as published.
+    /// The subspaces come from the responses themselves, as in the published method.
     Responses,
-    /// In the values that ridge regression fits. Noise that the inputs do not explain then counts
-    /// for much less, and the bound of `p + 1` holds for the excess over ridge's objective alone.
+    /// The subspaces come from the fitted values of ridge regression. Noise that the inputs do not
+    /// explain then counts for much less, and [HOLRR's](crate::Holrr) bound of `p + 1` times the
+    /// optimum holds for the excess over ridge's objective alone.
     Fitted,
 }
 

@@ -12,13 +12,14 @@ pub enum Folds {
     Blocked(usize),
     /// Random parts of equal size. Right for samples that are sorted by something that matters.
     Shuffled(usize),
-    /// One more block than folds; each but the first is predicted from those before it, as a
-    /// forecast would be.
+    /// Cuts the samples into one more block than folds. Each block but the first is predicted from
+    /// the blocks before it, as a forecast would be.
     Forward(usize),
     /// Shuffled if the rows were sorted, by an input, by a response or into groups; blocked if they
-    /// are in time order or in none. [`Fit::folds`](crate::Fit::folds) tells which.
+    /// are in time order or in no order. [`Fit::folds`](crate::Fit::folds) tells which was used.
     Automatic(usize),
-    /// Those that [`Params::splits`](crate::Params::splits) lists, wherever they put copies.
+    /// The folds that [`Params::splits`](crate::Params::splits) lists. They are used as given, even
+    /// if they separate copies of a sample.
     Given(usize),
 }
 

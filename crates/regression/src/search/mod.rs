@@ -131,7 +131,7 @@ impl Search {
         &self.trials
     }
 
-    /// The one that was chosen.
+    /// The trial that was chosen.
     pub fn best(&self) -> &Trial {
         &self.trials[self.best]
     }
@@ -147,13 +147,13 @@ impl Search {
             .collect()
     }
 
-    /// The RMSE of the choice on the held-out samples. Being the least of many, it is a little
+    /// The held-out RMSE of the chosen setting and ranks. Being the least of many, it is a little
     /// optimistic.
     pub fn rmse(&self) -> f64 {
         self.best().errors.as_slice()[self.position].sqrt()
     }
 
-    /// The RMSE on the held-out samples of the training mean, or of zero without an intercept.
+    /// The held-out RMSE of always predicting the training mean, or zero without an intercept.
     pub fn baseline_rmse(&self) -> f64 {
         self.baseline.sqrt()
     }

@@ -9,7 +9,8 @@ use crate::{Error, Params, Result};
 /// A backtest forecasts one in this many steps: the last ones.
 const HELD_OUT: usize = 5;
 
-/// How forecasts from each of a run of steps fared, on the responses that were observed.
+/// The errors of forecasts made from each of a run of consecutive steps (the origins), measured on
+/// the responses that were observed.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Backtest {
@@ -17,9 +18,9 @@ pub struct Backtest {
     pub first_origin: usize,
     /// The number of forecasts, each from one step later.
     pub origins: usize,
-    /// Over all steps ahead.
+    /// The errors over the whole horizon.
     pub errors: ForecastErrors,
-    /// For each step ahead.
+    /// The errors at each step of the horizon, from one step ahead on.
     pub by_step: Vec<ForecastErrors>,
 }
 
@@ -27,15 +28,16 @@ pub struct Backtest {
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct ForecastErrors {
-    /// Of the model.
+    /// The RMSE of the model's forecasts.
     pub model: f64,
-    /// Of repeating the last reading.
+    /// The RMSE of repeating the last reading.
     pub last_value: f64,
-    /// Of repeating the last reading at the same phase, if the model has a season.
+    /// The RMSE of repeating the last reading at the same phase, if the model has a season.
     pub last_season: Option<f64>,
-    /// Of the training mean, at the same phase if the model has a season.
+    /// The RMSE of forecasting the training mean, at the same phase if the model has a season.
     pub seasonal_mean: f64,
-    /// Not an error: the share of the readings within the intervals, if the model has any.
+    /// The share of the readings that fell within the forecast intervals, if the model has
+    /// intervals.
     pub coverage: Option<f64>,
 }
 
@@ -75,8 +77,9 @@ impl Tally {
 }
 
 impl<E> Params<E> {
-    /// Fits the first four fifths of `series`, and forecasts from each later step. Nothing is chosen
-    /// on those. The intervals are asked for this `coverage`.
+    /// Fits the first four fifths of `series`, and forecasts from each later step. The later steps
+    /// play no part in choosing parameters. `coverage` is the share of the readings that the
+    /// intervals should hold.
     ///
     /// # Errors
     /// As [`fit_series`](Self::fit_series), for the steps that are fitted.
@@ -98,8 +101,9 @@ impl<E> Params<E> {
 }
 
 impl Forecaster {
-    /// Forecasts from each step of `series` from `first_origin` on, given the steps before it, for as
-    /// long as the whole horizon is known. The intervals are asked for this `coverage`.
+    /// Forecasts from each step of `series` from `first_origin` on, given the steps before it, for
+    /// as long as the whole horizon is known. `coverage` is the share of the readings that the
+    /// intervals should hold.
     ///
     /// # Errors
     /// As [`predict`](Self::predict); an origin within the first lags; no reading to compare with.

@@ -20,7 +20,8 @@ pub struct Lagged {
 }
 
 impl Lagged {
-    /// From `lags` steps, forecast the next `horizon`, by the regression alone.
+    /// Forecasts the next `horizon` steps from the last `lags`, by the regression alone: no season,
+    /// tied weights or intervals unless they are set.
     pub fn new(lags: usize, horizon: usize) -> Self {
         Self {
             tied: Some(false),
@@ -53,7 +54,7 @@ impl Lagged {
     }
 
     /// Removes a seasonal mean of this period, learnt on the training series, and adds it back to
-    /// forecasts. Cross-validation learns it within each fold. A period of 1 means no season.
+    /// forecasts. Cross-validation learns the mean within each fold. A period of 1 means no season.
     pub fn period(self, period: usize) -> Self {
         Self {
             period: Some(period),
@@ -69,7 +70,8 @@ impl Lagged {
     }
 
     /// Whether each site also follows its own past, by [weights](super::Tied) that all sites share.
-    /// An [automatic](Self::automatic) fit decides, if anything else is left to cross-validation.
+    /// If this is not set, an [automatic](Self::automatic) fit decides by cross-validation,
+    /// provided that some other parameter is cross-validated too.
     pub fn tied(self, tied: bool) -> Self {
         Self {
             tied: Some(tied),
@@ -78,7 +80,7 @@ impl Lagged {
     }
 
     /// Whether to learn [intervals](super::Forecaster::predict_interval), at the cost of five more
-    /// fits with everything given.
+    /// fits at the chosen parameters.
     pub fn intervals(self, intervals: bool) -> Self {
         Self { intervals, ..self }
     }

@@ -35,11 +35,12 @@ const STEPS: &str = "steps of the series";
 const LOOK_BACK: usize = 100;
 
 /// A forecast of the next few steps of a series from the last few: a seasonal mean, plus what each
-/// site's own past tells, plus a regression on all of the past. NaN in a series is a gap.
+/// site's own past tells, plus a regression on all of the past. A site is one entry of a step, or a
+/// [group of entries](Tied::site_mode), such as a weather station. NaN in a series is a gap.
 ///
-/// Where a method takes `start`, that is the time of the first step that it is given, counted from
-/// the first step of the training series. Only a seasonal model depends on it, and
-/// [`find_start`](Self::find_start) tells it where it is not known.
+/// Where a method takes `start`, that is the time of the first step of the given series, counted
+/// from the first step of the training series. Only a seasonal model depends on `start`, and
+/// [`find_start`](Self::find_start) infers it where it is not known.
 ///
 /// ```
 /// use polyad_regression::{Holrr, Lagged, tensor_core::Tensor};
@@ -72,7 +73,7 @@ pub struct Forecaster {
 
 impl Forecaster {
     /// The regression on the windows, which explains what the season and any tied weights leave. It
-    /// may look back fewer steps than those.
+    /// may look back fewer steps than the tied weights do.
     pub fn regressor(&self) -> &Regressor {
         &self.regressor
     }
@@ -104,13 +105,14 @@ impl Forecaster {
         self.regressor.response_shape()[0]
     }
 
-    /// Whether it can give [intervals](Self::predict_interval).
+    /// Whether this forecaster can give [intervals](Self::predict_interval).
     pub fn has_intervals(&self) -> bool {
         self.intervals.is_some()
     }
 
-    /// The steps that follow `series`, of shape `horizon × ..`. Its last `lags` are read, and gaps in
-    /// them are filled by forecasts from the steps before.
+    /// Forecasts the steps that follow `series`, in a tensor of shape `horizon × ..`. The last
+    /// `lags` steps of `series` are read, and gaps in them are filled by forecasts from the steps
+    /// before.
     ///
     /// # Errors
     /// Fewer steps than lags; steps of another shape than in training; an infinite entry; no reading
@@ -136,7 +138,8 @@ impl Forecaster {
     /// expected to hold the share `coverage` of the later readings.
     ///
     /// # Errors
-    /// Also a coverage that is not between 0 and 1; a model without [intervals](Lagged::intervals).
+    /// As [`predict`](Self::predict); a coverage that is not between 0 and 1; a model without
+    /// [intervals](Lagged::intervals).
     pub fn predict_interval<T: Real>(
         &self,
         series: TensorRef<'_, T>,
@@ -164,11 +167,11 @@ impl Forecaster {
     }
 
     /// Forecasts every window of `series`, and scores the responses that are observed. The baseline
-    /// is the training mean, with the season if there is one; R² is of what is left without the
-    /// season.
+    /// is the training mean, with the season if there is one. R² is computed after the season is
+    /// subtracted.
     ///
     /// # Errors
-    /// As [`predict`](Self::predict), for a series shorter than one window.
+    /// As [`predict`](Self::predict); a series shorter than one window.
     pub fn score<T: Real>(&self, series: TensorRef<'_, T>, start: usize) -> Result<Score> {
         let mut tally = Tally::new(self.regressor.mean.as_slice());
         let series = self.in_training_shape(series)?;

@@ -30,14 +30,16 @@ pub(super) fn fingerprints<T: Real>(series: &Tensor<T>) -> Vec<u64> {
 }
 
 impl Forecaster {
-    /// The `start` of a series for which none is known.
+    /// Infers the `start` to pass to [`predict`](Self::predict), for a series whose place in time
+    /// is not known.
     ///
-    /// It is 0 unless the fit found the period by itself. The series is then aligned: by the steps
-    /// that it shares with the training series, or else by its likeness to the season, if that
-    /// rules out every other phase.
+    /// The result is 0 unless the fit found the period by itself. In that case the series is
+    /// aligned by the steps that it shares with the training series, or else by its likeness to the
+    /// season, if that rules out every other phase.
     ///
     /// # Errors
-    /// [`Error::UnknownPhase`] if neither tells; steps of another shape than in training.
+    /// [`Error::UnknownPhase`] if neither alignment settles the phase; steps of another shape than
+    /// in training.
     pub fn find_start<T: Real>(&self, series: TensorRef<'_, T>) -> Result<usize> {
         let (Some(known), Some(season)) = (&self.fingerprints, &self.season) else {
             return Ok(0);

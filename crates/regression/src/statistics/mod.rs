@@ -26,10 +26,10 @@ use crate::{Error, Fit, Folds, Kernel, Params, Regressor, Result, samples};
 /// places, or is larger than memory. They take `d₀·(d₀ + D)` numbers for each fold, whatever the
 /// number of samples.
 ///
-/// To leave ranks or the ridge to cross-validation, they keep the folds apart. A sample's fold
-/// follows from its content, so neither the batching nor the order of merging affects the model,
-/// and copies of a sample share a fold. These are shuffled folds: for rows that may be in time
-/// order, fill the statistics through a [`Pass`] or a [`Stream`].
+/// So that cross-validation can choose the ranks or the ridge, each fold has its own sums. A
+/// sample's fold follows from its content, so neither the batching nor the order of merging affects
+/// the model, and copies of a sample share a fold. These are shuffled folds: for rows that may be
+/// in time order, fill the statistics through a [`Pass`] or a [`Stream`].
 ///
 /// ```
 /// use polyad_regression::{
@@ -87,12 +87,13 @@ impl<E> Params<E> {
         Statistics::empty(folds, self.settings.may_use_grams())
     }
 
-    /// The linear model of all samples in `statistics`. With ranks and ridge given, it equals that
-    /// of [`fit`](Self::fit).
+    /// Fits the linear model of all samples in `statistics`. With ranks and ridge given, the model
+    /// equals the one from [`fit`](Self::fit).
     ///
     /// # Errors
-    /// A kernel; no samples; parameters to choose but only one fold, or other folds than those
-    /// asked for; those of `fit`.
+    /// A kernel that is not linear; no samples; parameters left to cross-validation when the
+    /// statistics have only one fold, or other folds than these parameters ask for; the errors of
+    /// `fit`.
     pub fn fit_statistics(&self, statistics: &Statistics) -> Result<Fit> {
         let total = statistics.total()?;
         let mut settings = self.settings.for_shape(total.responses.mean.shape());
@@ -181,8 +182,8 @@ impl Statistics {
         self.update_with(x, y, None, None)
     }
 
-    /// Adds a batch with `weights`, if given. If `fold` is given, the whole batch goes to that one,
-    /// as it should where neighbouring samples resemble each other.
+    /// Adds a batch with `weights`, if given. If `fold` is given, the whole batch goes to that
+    /// fold, as it should where neighbouring samples resemble each other.
     ///
     /// # Errors
     /// As [`update`](Self::update); invalid weights; a fold that does not exist.
@@ -331,7 +332,7 @@ impl Statistics {
         self.folds
     }
 
-    /// The folds that are kept apart: shuffled if any sample got its fold by its content, and
+    /// The kind and number of the folds: shuffled if any sample got its fold by its content, and
     /// otherwise blocked.
     pub fn split(&self) -> Folds {
         if self.shuffled {
@@ -353,9 +354,9 @@ impl Statistics {
             .map(|(_, sums)| sums.responses.mean.shape())
     }
 
-    /// The weighted RMSE of the linear `model` on these samples, and that of its mean training
-    /// response. They come from differences of squares, so below `1e-8` of the spread they are
-    /// noise.
+    /// The weighted RMSE on these samples of the linear `model`, and then of always predicting its
+    /// mean training response. Both come from differences of squares, so a value below `1e-8` of
+    /// the responses' spread is rounding noise.
     ///
     /// # Errors
     /// No samples; a model with a kernel, or of other shapes.

@@ -11,8 +11,9 @@ use crate::{Error, Folds, Params, Result, Statistics};
 /// One pass over samples that lie in files or on a cluster, into [`Statistics`] whose folds are
 /// chosen as [`Params::fit`] chooses them.
 ///
-/// The first pass sums up consecutive blocks, and keeps an excerpt of the samples. Only if that
-/// shows sorted rows or copies does [`finish`](Self::finish) ask for a second.
+/// The first pass sums up consecutive blocks, and keeps an excerpt of the samples. Only if the
+/// samples turn out to be sorted or to have copies does [`finish`](Self::finish) ask for a second
+/// pass.
 ///
 /// ```
 /// use polyad_regression::tensor_core::{Tensor, passes::Step};
@@ -123,10 +124,11 @@ impl Pass {
         }
     }
 
-    /// Adds the batches of `other`, a clone of this pass from before it had any.
+    /// Adds the batches of `other`, which must have been cloned from this pass before any batch was
+    /// added.
     ///
     /// # Errors
-    /// Another pass; those of [`Statistics::merge`].
+    /// An `other` that belongs to a different pass; the errors of [`Statistics::merge`].
     pub fn merge(&mut self, other: &Self) -> Result<()> {
         if self.count != other.count || self.placement != other.placement {
             return Err(Error::Unsupported("the sums are of different passes"));
@@ -139,7 +141,8 @@ impl Pass {
         Ok(())
     }
 
-    /// The statistics, or an empty pass that must see all batches again.
+    /// Ends the pass. Returns the statistics or, if the folds must be redrawn, an empty pass that
+    /// must see all batches again.
     pub fn finish(self) -> Step<Self, Statistics> {
         let folds = self.statistics.folds;
         match self

@@ -12,10 +12,10 @@ use crate::{Folds, Params, Result, Statistics};
 /// [`Statistics`] of batches that arrive one after another, with no end in sight.
 ///
 /// The folds are consecutive blocks of whole batches: each batch starts a block, and the two
-/// neighbours that are smallest together are joined. Only a batch that holds over two thirds of the
-/// samples so far, as the first does, is cut. A copy joins the block of the sample it repeats.
-/// Unless the parameters name a kind of folds, shuffled ones are kept too, and serve if the rows
-/// turn out to be sorted.
+/// neighbouring blocks that are smallest together are joined. Only a batch that holds over two
+/// thirds of the samples so far, as the first does, is cut. A copy joins the block of the sample it
+/// repeats. Unless the parameters name a kind of folds, shuffled folds are kept too, and are used
+/// if the rows turn out to be sorted.
 ///
 /// ```
 /// use polyad_regression::tensor_core::{Random, Tensor};
@@ -87,9 +87,10 @@ impl<E> Params<E> {
 }
 
 impl Stream {
-    /// The same stream, for statistics that will be merged with others. Unless the parameters name
-    /// a kind of folds, it keeps blocks only if the first batch is a series. Otherwise a sample's
-    /// fold follows from its content, so that copies meet even if they are summed apart.
+    /// Prepares the stream for statistics that will be merged with others. Unless the parameters
+    /// name a kind of folds, the first batch decides: if it looks like a time series, the folds are
+    /// blocks. If not, a sample's fold follows from its content, so that copies share a fold even
+    /// if different streams see them.
     #[must_use]
     pub fn for_merging(mut self) -> Self {
         if self.mode == Mode::Both && self.count == 0 {
