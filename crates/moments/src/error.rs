@@ -1,7 +1,7 @@
 /// The result of an estimator.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why an estimator refused.
+/// Why an estimator refused its input or its parameters.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message explains its variant and fields")]

@@ -4,13 +4,13 @@ use polyad_tensor_core::{Matrix, MatrixRef};
 
 use crate::{Error, Result, samples};
 
-/// What is known of each sample. Slices of numbers or of classes, and matrices, convert to it.
+/// The labels of the samples. Slices of numbers or of classes, and matrices, convert to this type.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub enum Labels<'a> {
     /// A row of numbers for each sample.
     Values(MatrixRef<'a>),
-    /// A class for each sample, counted from 0. It stands for its row of the identity matrix.
+    /// A class for each sample, counted from 0. A class is treated as its one-hot vector.
     Classes(&'a [u32]),
 }
 

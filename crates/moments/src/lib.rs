@@ -6,12 +6,12 @@
 //! | Sum up samples, and find linear structure | [`Moments`], [`CrossMoments`], [`Pca`], [`Cca`], [`Projection`] |
 //! | Learn a [`ScoreFunction`] without labels | [`Gaussian`], [`GaussianMixture`], [`ScoreMatching`], [`AutoEncoder`] |
 //! | Form its cross-moments with labels | [`SteinMoment`] |
-//! | Decompose those, and use the directions | [`SteinFeatures`], [`SteinClassifier`], [`PatchFeatures`], [`PatchClassifier`], [`Network`], [`Subspace`], [`GlmMixture`] |
+//! | Decompose the cross-moments, and use the directions | [`SteinFeatures`], [`SteinClassifier`], [`PatchFeatures`], [`PatchClassifier`], [`Network`], [`Subspace`], [`GlmMixture`] |
 //!
 //! Without labels, moments give latent variable models: [`Mixture`], [`Topics`],
 //! [`TopicTree`], [`Ica`], [`Dictionary`], and the [`Components`] of your own.
 //!
-//! The estimators of the last row take all the steps themselves:
+//! The estimators in the last row of the table take all the steps themselves:
 //!
 //! ```
 //! use polyad_moments::{

@@ -20,7 +20,7 @@ pub struct Reported<Model> {
     pub model: Model,
     /// The steps taken.
     pub steps: usize,
-    /// Why they stopped.
+    /// Why the steps stopped.
     pub stop: Stop,
 }
 

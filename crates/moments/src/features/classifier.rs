@@ -80,13 +80,14 @@ pub struct SteinClassifierParams {
 }
 
 impl SteinClassifierParams {
-    /// The components of a mixture, fitted without labels, whose posteriors join the features.
-    /// Default: 0. With any, at most 50 dimensions are kept unless more are asked for.
+    /// The number of components of a Gaussian mixture that is fitted without labels, and whose
+    /// posteriors join the features. Default: 0, for no mixture. With a mixture, at most 50
+    /// dimensions are kept unless more are asked for.
     pub fn posteriors(self, posteriors: usize) -> Self {
         Self { posteriors, ..self }
     }
 
-    /// As [`LinearClassifierParams::head`].
+    /// How the linear classifier on the features, the head, is fitted. Default: softmax.
     pub fn head(self, head: Head) -> Self {
         Self {
             head: self.head.head(head),
@@ -94,7 +95,8 @@ impl SteinClassifierParams {
         }
     }
 
-    /// As [`LinearClassifierParams::ridge`], but softmax chooses it by cross-validation.
+    /// The penalty on the head's weights, as in [`LinearClassifierParams::ridge`], except that by
+    /// default a softmax head chooses it by cross-validation.
     pub fn ridge(self, ridge: f64) -> Self {
         Self {
             head: self.head.ridge(ridge),
@@ -102,7 +104,7 @@ impl SteinClassifierParams {
         }
     }
 
-    /// As [`LinearClassifierParams::max_steps`].
+    /// The most steps of L-BFGS for a softmax head, as in [`LinearClassifierParams::max_steps`].
     pub fn max_steps(self, max_steps: usize) -> Self {
         Self {
             head: self.head.max_steps(max_steps),
@@ -119,7 +121,8 @@ impl SteinClassifierParams {
         Ok(self.fit_reported(x, classes, None)?.model)
     }
 
-    /// The same, with more samples for the whitening, the score function and the mixture.
+    /// Like [`fit`](Self::fit), but the whitening, the score function and the mixture also learn
+    /// from the `unlabeled` samples.
     ///
     /// # Errors
     /// As [`fit`](Self::fit).
@@ -132,7 +135,8 @@ impl SteinClassifierParams {
         Ok(self.fit_reported(x, classes, Some(unlabeled))?.model)
     }
 
-    /// Either of those, with the steps of the head's L-BFGS. The ridge head takes none.
+    /// Fits with or without `unlabeled` samples, and also reports the steps of L-BFGS that the head
+    /// took. The ridge head takes no steps.
     ///
     /// # Errors
     /// As [`fit`](Self::fit).
@@ -200,16 +204,17 @@ impl SteinClassifier {
         self.mixture.as_ref()
     }
 
-    /// The classifier on the features that are not linear, 0.3 times the whitened input, and 3
-    /// times the posteriors, in that order.
+    /// The linear classifier. Its inputs are the non-linear features, 0.3 times the whitened input,
+    /// and 3 times the posteriors, in that order.
     pub fn head(&self) -> &LinearClassifier {
         &self.head
     }
 
-    /// As [`LinearClassifier::probabilities`].
+    /// The probability of each class for each row of `x`, as in
+    /// [`LinearClassifier::probabilities`].
     ///
     /// # Errors
-    /// Another number of columns; an entry that is not finite.
+    /// A wrong number of columns; an entry that is not finite.
     pub fn probabilities(&self, x: MatrixRef<'_>) -> Result<Matrix> {
         samples::check_width(x, self.features.whitening.inputs())?;
         samples::map(x.rows(), self.head.biases().len(), |rows| {

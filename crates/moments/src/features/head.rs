@@ -17,12 +17,12 @@ pub enum Head {
     /// Multinomial logistic regression, by L-BFGS.
     #[default]
     Softmax,
-    /// Ridge regression on the rows of the identity matrix. It takes one pass, and is as good with
-    /// few labels.
+    /// Ridge regression on one-hot labels. It takes one pass, and with few labels it is as good as
+    /// softmax.
     Ridge,
 }
 
-/// The class with the largest `x·weights + biases`.
+/// A classifier that predicts the class with the largest `x·weights + biases`.
 ///
 /// ```
 /// use polyad_moments::{LinearClassifier, tensor_core::Matrix};
@@ -69,9 +69,9 @@ record!(
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct ClassScore {
-    /// By the model.
+    /// The error rate of the model.
     pub error: f64,
-    /// By always naming the commonest training class.
+    /// The error rate of always predicting the commonest training class.
     pub baseline_error: f64,
 }
 
@@ -91,8 +91,9 @@ impl LinearClassifierParams {
         Self { head, ..self }
     }
 
-    /// The penalty on the weights beside the mean loss, as a share of the columns' mean variance.
-    /// Default: `60/N` for softmax, and by generalised cross-validation for ridge.
+    /// The penalty on the weights that is added to the mean loss, as a share of the columns' mean
+    /// variance. Default: `60/N` for softmax; the ridge head chooses it by generalised
+    /// cross-validation.
     pub fn ridge(self, ridge: f64) -> Self {
         Self {
             ridge: Some(ridge),
@@ -119,7 +120,8 @@ impl LinearClassifierParams {
         Ok(self.fit_reported(x, classes)?.model)
     }
 
-    /// The same, with the steps of L-BFGS. The ridge head takes none.
+    /// Like [`fit`](Self::fit), but also reports the steps of L-BFGS. The ridge head takes no
+    /// steps.
     ///
     /// # Errors
     /// As [`fit`](Self::fit).
@@ -253,12 +255,12 @@ impl LinearClassifier {
         Self::new(Head::Ridge, weights, summary.shares.clone(), ridge, summary)
     }
 
-    /// How it was fitted.
+    /// How the classifier was fitted.
     pub fn head(&self) -> Head {
         self.head
     }
 
-    /// A column for each class.
+    /// The weights, with a row for each input and a column for each class.
     pub fn weights(&self) -> &Matrix {
         &self.weights
     }
@@ -283,11 +285,11 @@ impl LinearClassifier {
         Ok(values)
     }
 
-    /// The probability of each class, for each row of `x`. Those of the ridge head sum to 1, but
-    /// can leave `[0, 1]`.
+    /// The probability of each class, for each row of `x`. The ridge head's probabilities sum to 1,
+    /// but can lie outside `[0, 1]`.
     ///
     /// # Errors
-    /// Another number of columns; an entry that is not finite.
+    /// A wrong number of columns; an entry that is not finite.
     pub fn probabilities(&self, x: MatrixRef<'_>) -> Result<Matrix> {
         samples::check_width(x, self.weights.rows())?;
         samples::map(x.rows(), self.biases.len(), |rows| {

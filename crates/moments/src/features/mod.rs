@@ -26,8 +26,8 @@ pub(crate) use training::Training;
 
 use crate::{Projection, Result, samples};
 
-/// What a feature makes of the coordinate `t` along its direction. Directions of order 2 need an
-/// even part.
+/// The function that turns the coordinate `t` along a direction into a feature. Directions of order
+/// 2 need a function with an even part.
 // Model files hold the variants by their places.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -78,13 +78,14 @@ pub struct SteinFeatures {
 }
 
 impl SteinFeatures {
-    /// The number of features, the linear ones among them.
+    /// The number of features, including the linear ones.
     pub fn count(&self) -> usize {
         self.offsets.len()
     }
 
-    /// How many of the last features skip `g`. They are the coordinates of `z`, which is the
-    /// Gaussian score of order 1, and are there if the number of features was left open.
+    /// The number of linear features, which come last and skip `g`. They are the coordinates of
+    /// `z`, which is the Gaussian score of order 1. They are present only if the number of features
+    /// was not given.
     pub fn linear(&self) -> usize {
         self.linear
     }
@@ -94,13 +95,13 @@ impl SteinFeatures {
         self.shrinkage
     }
 
-    /// The map to `z`.
+    /// The map from the input to the whitened input `z`.
     pub fn whitening(&self) -> &Projection {
         &self.whitening
     }
 
-    /// A unit row `u` for each feature. The classes, pairs or outputs take turns, each with its
-    /// best direction first.
+    /// The directions, with a unit row `u` for each feature. The rows cycle through the classes,
+    /// pairs of classes or outputs, beginning with the best direction of each.
     pub fn directions(&self) -> &Matrix {
         &self.directions
     }
@@ -110,7 +111,7 @@ impl SteinFeatures {
         &self.offsets
     }
 
-    /// `g`.
+    /// The non-linearity `g`.
     pub fn nonlinearity(&self) -> Nonlinearity {
         self.nonlinearity
     }
@@ -118,7 +119,7 @@ impl SteinFeatures {
     /// The directions as weights on the centred input, a column for each feature.
     ///
     /// # Errors
-    /// Too many for memory.
+    /// The weights do not fit in memory.
     pub fn weights(&self) -> Result<Matrix> {
         Ok(self.whitening.matrix().view().matmul(self.directions.t())?)
     }
@@ -126,7 +127,7 @@ impl SteinFeatures {
     /// The features of each row of `x`.
     ///
     /// # Errors
-    /// Another number of columns; an entry that is not finite.
+    /// A wrong number of columns; an entry that is not finite.
     pub fn transform(&self, x: MatrixRef<'_>) -> Result<Matrix> {
         samples::check_width(x, self.whitening.inputs())?;
         samples::map(x.rows(), self.count(), |rows| {

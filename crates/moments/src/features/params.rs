@@ -15,16 +15,18 @@ use crate::{
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Directions {
-    /// Eigenvectors of `E[y ⊗ S₂]`: for a class, those of the lowest eigenvalues, along which it is
-    /// narrow, measured from its mean; for a number, those of the largest magnitude.
+    /// Eigenvectors of `E[y ⊗ S₂]`. For a class they are the eigenvectors of the lowest
+    /// eigenvalues, along which the class is narrow, and features are measured from the class's
+    /// mean. For a numeric label they are the eigenvectors whose eigenvalues have the largest
+    /// magnitude.
     #[default]
     SecondOrder,
     /// The rank-one terms of `E[y ⊗ S₃]`.
     ThirdOrder,
-    /// For each ordered pair of classes, those that maximise the ratio of their second moments
-    /// (Karampatziakis and Mineiro, 2014). They use no score function.
+    /// For each ordered pair of classes, the directions that maximise the ratio of the two classes'
+    /// second moments (Karampatziakis and Mineiro, 2014). They use no score function.
     Pairs,
-    /// Random ones, which favour the leading principal components: the baseline.
+    /// Random directions, which favour the leading principal components. They are the baseline.
     Random,
 }
 
@@ -68,7 +70,8 @@ impl SteinFeaturesParams {
         Self { directions, ..self }
     }
 
-    /// The function of each direction. Default: `√|t|`.
+    /// The function that turns the coordinate `t` along each direction into a feature.
+    /// Default: `√|t|`.
     pub fn nonlinearity(self, nonlinearity: Nonlinearity) -> Self {
         Self {
             nonlinearity,
@@ -76,14 +79,15 @@ impl SteinFeaturesParams {
         }
     }
 
-    /// The score function of the inputs. Default: Gaussian. Pair and random directions use none,
-    /// and refuse any other.
+    /// The score function of the inputs. Default: Gaussian. Pair and random directions use no score
+    /// function, and refuse any model but the default.
     pub fn score_model(self, score: ScoreModel) -> Self {
         Self { score, ..self }
     }
 
-    /// Keep only so many principal components of the inputs. Default: all under shrinkage; without
-    /// it, a third of the labels of a class, up to 50, or as many as the features need.
+    /// The number of principal components of the inputs to keep. With shrinkage, the default is all
+    /// of them. Without shrinkage, it is one for every three labelled samples of a class, up to 50,
+    /// or more if the features need more.
     pub fn dimensions(self, dimensions: usize) -> Self {
         Self {
             dimensions: Some(dimensions),
@@ -112,18 +116,22 @@ impl SteinFeaturesParams {
         Self { observer, ..self }
     }
 
-    /// Fits the rows of `x` and their labels, in time linear in their number and memory that is
-    /// not.
+    /// Fits the rows of `x` and their labels, in time linear in the number of rows. The memory does
+    /// not grow with the rows, except under shrinkage with numeric labels, a score other than the
+    /// Gaussian, or third-order or random directions: such a fit stores the leading whitened
+    /// coordinates of every row.
     ///
     /// # Errors
     /// One class only, or constant labels; more directions for a class than there are dimensions;
-    /// no more samples than dimensions, without shrinkage; pairs without classes; a score model
-    /// that the directions do not use; sizes that disagree; a number that is not finite.
+    /// no more samples than dimensions, without shrinkage; pair directions for labels that are not
+    /// classes; a score model that the directions do not use; sizes that disagree; a number that is
+    /// not finite.
     pub fn fit<'a>(&self, x: MatrixRef<'_>, y: impl Into<Labels<'a>>) -> Result<SteinFeatures> {
         Ok(self.fit_reported(x, y, None)?.model)
     }
 
-    /// The same, with more samples for the whitening and the score function.
+    /// Like [`fit`](Self::fit), but the whitening and the score function also learn from the
+    /// `unlabeled` samples.
     ///
     /// # Errors
     /// As [`fit`](Self::fit).
@@ -136,8 +144,8 @@ impl SteinFeaturesParams {
         Ok(self.fit_reported(x, y, Some(unlabeled))?.model)
     }
 
-    /// Either of those, with the most power steps that directions of order 3 took. Other directions
-    /// take none.
+    /// Fits with or without `unlabeled` samples, and also reports the most power steps that
+    /// directions of order 3 took. Other directions take no steps.
     ///
     /// # Errors
     /// As [`fit`](Self::fit).
@@ -179,13 +187,13 @@ impl SteinFeaturesParams {
         Ok((Reported { model, ..fit }, ridge))
     }
 
-    /// Fits samples with classes that were summed up to order 2, which takes `classes·d²` numbers.
-    /// Sums allow no cross-validation, so the number of features must be given, and the shrinkage
-    /// is 0 unless it is.
+    /// Fits the cross-moments, up to order 2, of samples and their classes. These sums hold
+    /// `classes·d²` numbers. They allow no cross-validation, so the number of features must be
+    /// given, and the shrinkage defaults to 0.
     ///
     /// # Errors
-    /// As [`fit`](Self::fit); no number of features; a score other than the Gaussian, or directions
-    /// other than those of order 2 or of pairs.
+    /// As [`fit`](Self::fit); no number of features; a score other than the Gaussian; directions
+    /// that are neither second-order nor of pairs.
     pub fn fit_moments(&self, sums: &CrossMoments) -> Result<SteinFeatures> {
         let present = self.check_sums(sums)?;
         let count = self.count.ok_or(Error::Unsupported(
@@ -195,11 +203,12 @@ impl SteinFeaturesParams {
         self.extract_from_sums(sums, &present, Count::Exactly(count), shrinkage)
     }
 
-    /// The same, with some of the summed rows `x` and their `classes` to choose what was left open.
-    /// With the rows that [`sample_rows`](Self::sample_rows) names, the result is that of `fit`.
+    /// Like [`fit_moments`](Self::fit_moments), but cross-validation on some of the summed rows,
+    /// `x`, and their `classes` chooses the settings that were not given. With the rows that
+    /// [`sample_rows`](Self::sample_rows) names, the result is the same as from `fit`.
     ///
     /// # Errors
-    /// As [`fit_moments`](Self::fit_moments), but for the number of features.
+    /// As [`fit_moments`](Self::fit_moments), except that the number of features may be left out.
     pub fn fit_moments_with_sample(
         &self,
         sums: &CrossMoments,
@@ -216,8 +225,8 @@ impl SteinFeaturesParams {
         self.complete(self.extract_from_sums(sums, &present, choice.count, choice.shrinkage)?)
     }
 
-    /// The rows, rising, on which cross-validation runs for inputs of this size: all, or between
-    /// 2000 and 10,000 at random.
+    /// The indices, in ascending order, of the rows on which cross-validation runs for inputs of
+    /// this size: all rows, or between 2000 and 10,000 random ones.
     pub fn sample_rows(&self, rows: usize, columns: usize) -> Vec<usize> {
         folds::sample_rows(rows, columns, self.seed)
     }

@@ -33,19 +33,19 @@ use crate::{Result, samples};
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Components {
-    /// Each `w`, falling.
+    /// The weights `w`, in descending order.
     pub weights: Vec<f64>,
-    /// A row `a` for each.
+    /// The vectors, with a row `a` for each weight.
     pub vectors: Matrix,
     /// The steps of the third moment's decomposition.
     pub steps: usize,
-    /// Why they stopped. Two components of positive weight have a closed form.
+    /// Why the steps stopped. Two components of positive weight are found in closed form.
     pub stop: Stop,
 }
 
 impl Components {
-    /// Whitens by the `rank` eigenpairs of `second` of the largest magnitude, and decomposes
-    /// `third` there.
+    /// Whitens by the `rank` eigenpairs of `second` that have the largest magnitude, and decomposes
+    /// `third` in the whitened coordinates.
     ///
     /// # Errors
     /// Sizes that disagree; a number that is not finite; a rank of 0, or above that of either

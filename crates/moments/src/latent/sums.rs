@@ -75,7 +75,8 @@ impl LatentSums {
     /// Adds the rows of `x`.
     ///
     /// # Errors
-    /// No rows; another number of columns; an entry that is not finite; a pass over documents.
+    /// No rows; a wrong number of columns; an entry that is not finite; sums that belong to a topic
+    /// model.
     pub fn update(&mut self, x: MatrixRef<'_>) -> Result<()> {
         let terms = match &self.task {
             Task::Covariance => return self.moments.update(x),
@@ -93,8 +94,8 @@ impl LatentSums {
     /// Adds the rows of `x` to a pass of a mixture, each as many times as its weight says.
     ///
     /// # Errors
-    /// As [`update`](Self::update); not one weight for each row; a negative weight; a pass of
-    /// another model.
+    /// As [`update`](Self::update); not one weight for each row; a negative weight; sums that do
+    /// not belong to a mixture.
     pub fn update_weighted(&mut self, x: MatrixRef<'_>, weights: &[f64]) -> Result<()> {
         samples::check_count("weights", x.rows(), weights.len())?;
         for &weight in weights {
@@ -114,7 +115,7 @@ impl LatentSums {
     /// Adds documents.
     ///
     /// # Errors
-    /// Another vocabulary; a pass over rows.
+    /// A vocabulary of the wrong size; sums that do not belong to a topic model.
     pub fn update_counts(&mut self, counts: &Counts) -> Result<()> {
         let terms = topics::terms(&self.task, counts)?;
         if matches!(self.task, Task::Words)

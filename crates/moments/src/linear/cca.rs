@@ -13,7 +13,7 @@ use crate::{Error, Moments, Pca, Projection, Result, samples};
 /// Canonical correlation analysis: the pairs of directions along which two views of the same
 /// samples correlate most.
 ///
-/// They come from the SVD of `(Cxx + ridge·I)^-½ · Cxy · (Cyy + ridge·I)^-½`.
+/// The directions come from the SVD of `(Cxx + ridge·I)^-½ · Cxy · (Cyy + ridge·I)^-½`.
 ///
 /// ```
 /// use polyad_moments::{
@@ -70,9 +70,9 @@ impl CcaParams {
         }
     }
 
-    /// Added to the variance of each column. Default: 0, with which only so few samples that
-    /// correlations of 1 are certain get a ridge: each variance grows by the ratio of columns to
-    /// samples.
+    /// The amount added to the variance of each column. Default: 0. With 0, the fit still
+    /// regularises if the samples are so few that correlations of 1 are certain: each variance is
+    /// then multiplied by `1 + columns/samples`, counting the columns of both views.
     pub fn ridge(self, ridge: f64) -> Self {
         Self { ridge, ..self }
     }
@@ -106,7 +106,8 @@ impl CcaParams {
         self.fit_moments(&moments, x.cols())
     }
 
-    /// Fits the moments of both views side by side, of which the first has `split` columns.
+    /// Fits the moments of samples that hold both views side by side. The first `split` columns are
+    /// the first view.
     ///
     /// # Errors
     /// As [`fit`](Self::fit).
@@ -279,12 +280,13 @@ impl Cca {
         &self.x
     }
 
-    /// The same for the second view.
+    /// The map from the second view to its variates, which have unit variance if there is no ridge.
     pub fn y(&self) -> &Projection {
         &self.y
     }
 
-    /// The correlation of each pair, falling. A ridge shrinks them.
+    /// The correlation of each pair of variates on the training samples, in descending order. A
+    /// ridge shrinks the correlations.
     pub fn correlations(&self) -> &[f64] {
         &self.correlations
     }

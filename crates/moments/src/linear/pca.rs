@@ -54,8 +54,8 @@ pub struct PcaParams {
 }
 
 impl PcaParams {
-    /// The number of components. Default: all that are more than the rounding of the columns which
-    /// they combine.
+    /// The number of components. Default: every component whose variance exceeds the rounding error
+    /// of the columns that it combines.
     pub fn rank(self, rank: usize) -> Self {
         Self {
             rank: Some(rank),
@@ -64,8 +64,8 @@ impl PcaParams {
         }
     }
 
-    /// In place of a rank, the fewest components that keep more than this `share` of the variance.
-    /// It is above 0, and 1 keeps all.
+    /// In place of a rank, keeps the fewest components that hold more than this `share` of the
+    /// variance. The share must be above 0, and 1 keeps all components.
     pub fn variance_share(self, share: f64) -> Self {
         Self {
             rank: None,
@@ -79,9 +79,10 @@ impl PcaParams {
         Self { whiten, ..self }
     }
 
-    /// Fits the rows of `x`, in `N·d·min(N, d)` flops. A few components of many rows and columns
-    /// are found by iteration, in about `50·N·d·rank`. Those that stand out are then still exact,
-    /// and those within a flat spectrum have about 99.9% of the exact ones' variance.
+    /// Fits the rows of `x`, in `N·d·min(N, d)` flops. With many rows and columns, a few components
+    /// are found by iteration instead, in about `50·N·d·rank` flops. Components whose variance
+    /// stands out are then still exact, and components within a flat spectrum have about 99.9% of
+    /// the exact ones' variance.
     ///
     /// # Errors
     /// No samples, or equal ones; an entry that is not finite; a rank of 0, or above that of the
@@ -90,8 +91,9 @@ impl PcaParams {
         self.conclude(self.leading(x)?)
     }
 
-    /// Fits samples that were summed up to order 2 or more. The sums have lost a component whose
-    /// variance is below `1e-12` of that of the columns which it combines.
+    /// Fits the moments of the samples, of order 2 or more. Rounding in the moments loses any
+    /// component whose variance is below `1e-12` times the variance of the columns that it
+    /// combines.
     ///
     /// # Errors
     /// As [`fit`](Self::fit).
@@ -195,7 +197,7 @@ impl Pca {
         self.axes.matrix()
     }
 
-    /// The variance along each component, falling.
+    /// The variance along each component, in descending order.
     pub fn variances(&self) -> &[f64] {
         &self.variances
     }
@@ -236,7 +238,7 @@ impl Pca {
         self.to_projection()?.transform(x)
     }
 
-    /// The samples that have these `coordinates`.
+    /// Reconstructs samples from their `coordinates`.
     ///
     /// # Errors
     /// Not one finite column for each component.

@@ -70,12 +70,12 @@ impl Projection {
         }
     }
 
-    /// The number of columns that it takes.
+    /// The number of columns of the input.
     pub fn inputs(&self) -> usize {
         self.matrix.rows()
     }
 
-    /// The number of columns that it gives.
+    /// The number of columns of the output.
     pub fn outputs(&self) -> usize {
         self.matrix.cols()
     }
@@ -90,10 +90,10 @@ impl Projection {
         &self.matrix
     }
 
-    /// The image of each row of `x`.
+    /// Applies the map to each row of `x`.
     ///
     /// # Errors
-    /// No rows; another number of columns; an entry that is not finite.
+    /// No rows; a wrong number of columns; an entry that is not finite.
     pub fn transform(&self, x: MatrixRef<'_>) -> Result<Matrix> {
         samples::check_width(x, self.inputs())?;
         samples::map(x.rows(), self.outputs(), |rows| {

@@ -137,12 +137,13 @@ impl PatchClassifier {
         &self.features
     }
 
-    /// The ridge regression on them.
+    /// The ridge regression on the features.
     pub fn head(&self) -> &LinearClassifier {
         &self.head
     }
 
-    /// What the outputs of the head are divided by, before a softmax makes them probabilities.
+    /// The number by which the head's outputs are divided before a softmax turns them into
+    /// probabilities.
     pub fn temperature(&self) -> f64 {
         self.temperature
     }

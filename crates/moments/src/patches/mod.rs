@@ -74,27 +74,27 @@ impl PatchFeatures {
         self.layout.channel_mode
     }
 
-    /// The length of a patch along each side, of which a signal has one.
+    /// The length of a patch along each side. An image has two sides, and a signal has one.
     pub fn patch(&self) -> Vec<usize> {
         self.layout.sides().iter().map(|side| side.patch).collect()
     }
 
-    /// The cells along each side.
+    /// The number of cells along each side.
     pub fn grid(&self) -> Vec<usize> {
         self.layout.sides().iter().map(|side| side.cells).collect()
     }
 
-    /// The median of each channel, which the filters measure from. Each side is padded with it, by
-    /// `⌊(patch + 1) / 4⌋` pixels at both ends.
+    /// The median of each channel, which is subtracted before the filters are applied. Each side is
+    /// padded with the median, by `⌊(patch + 1) / 4⌋` pixels at both ends.
     pub fn centers(&self) -> &[f64] {
         &self.levels.centers
     }
 
-    /// The weights on a patch less its [centers](Self::centers), the strongest filter first:
-    /// `filters × patch… × channels`.
+    /// The filters, as a tensor `filters × patch… × channels` with the strongest filter first. They
+    /// are weights on a patch from which the [centers](Self::centers) have been subtracted.
     ///
     /// # Errors
-    /// Too many for memory.
+    /// The filters do not fit in memory.
     pub fn filters(&self) -> Result<Tensor> {
         let channels = self.layout.channels();
         let weights =
@@ -109,7 +109,8 @@ impl PatchFeatures {
     /// their negative parts. The samples may also be flattened.
     ///
     /// # Errors
-    /// Samples of another shape; an entry that is not finite; too many for memory.
+    /// Samples whose shape is not that of the training samples; an entry that is not finite; too
+    /// many features for memory.
     pub fn transform(&self, images: TensorRef<'_>) -> Result<Matrix> {
         let images = self.checked(images)?;
         self.apply(images.view().as_matrix(1)?)

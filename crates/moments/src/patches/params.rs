@@ -48,7 +48,7 @@ impl PatchFeaturesParams {
         }
     }
 
-    /// The number of filters. Default: 32, or as many as differ.
+    /// The number of filters. Default: 32, or fewer if there are not so many distinct filters.
     pub fn filters(self, filters: usize) -> Self {
         Self {
             filters: Some(filters),
@@ -56,8 +56,9 @@ impl PatchFeaturesParams {
         }
     }
 
-    /// The cells along each side in which the responses are averaged; 1 forgets where they were.
-    /// Default: one for every two positions of a patch, up to 6; or 1, if that predicts better.
+    /// The number of cells along each side. Responses are averaged within each cell, so a single
+    /// cell ignores their position. Default: one cell for every two positions of a patch, up to 6;
+    /// or a single cell, if that predicts better.
     pub fn grid(self, grid: usize) -> Self {
         Self {
             grid: Some(grid),
@@ -65,9 +66,10 @@ impl PatchFeaturesParams {
         }
     }
 
-    /// The mode of the channels, which is 1 or the last. Default: of four modes the last, unless
-    /// the shape is like `N × 3 × 32 × 32`; of three modes none, unless one has at most 4 entries
-    /// and the other at least four times as many.
+    /// The mode of the channels, which is 1 or the last. For a tensor of four modes the default is
+    /// the last, unless the shape is like `N × 3 × 32 × 32`. A tensor of three modes has no
+    /// channels by default, unless one mode of a sample has at most 4 entries and the other at
+    /// least four times as many.
     pub fn channel_mode(self, mode: usize) -> Self {
         Self {
             channel_mode: Some(mode),
@@ -97,13 +99,14 @@ impl PatchFeaturesParams {
         Self { observer, ..self }
     }
 
-    /// Learns filters from the samples along mode 0 of `images`, and their classes or numbers. Each
-    /// moment takes some thousands of random patches, however many there are.
+    /// Learns filters from the samples along mode 0 of `images`, and from their labels, which are
+    /// classes or numbers. Each moment is estimated from some thousands of random patches, however
+    /// many samples there are.
     ///
     /// # Errors
     /// Samples that are not signals or images, or are smaller than a patch; one class only, or
-    /// constant labels or samples; more filters than differ; directions of order 3 or of pairs;
-    /// sizes that disagree; a number that is not finite.
+    /// constant labels or samples; more filters asked for than there are distinct ones; directions
+    /// of order 3 or of pairs; sizes that disagree; a number that is not finite.
     pub fn fit<'a>(
         &self,
         images: TensorRef<'_>,

@@ -18,8 +18,8 @@ use crate::{Labels, Moments, Projection, Result};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Start {
-    /// At the directions that the cross-moments give. Where those are in doubt, or the samples are
-    /// few, the fit also tries other starts, and keeps the best.
+    /// At the directions that the cross-moments give. If the directions are in doubt, or the
+    /// samples are few, the fit also tries other starts, and keeps the best.
     #[default]
     Moments,
     /// At random directions: the baseline.
@@ -32,8 +32,8 @@ pub enum Start {
 pub struct Evidence {
     /// The order of the moment that was decomposed.
     pub order: usize,
-    /// Its singular values within the components' subspace, over what noise alone would reach. They
-    /// fall.
+    /// The moment's singular values within the components' subspace, in descending order, each
+    /// divided by the value that noise alone would reach.
     pub strengths: Vec<f64>,
 }
 
@@ -54,7 +54,7 @@ impl Evidence {
 pub struct Score {
     /// The root of the mean squared error.
     pub rmse: f64,
-    /// The same for the mean training label.
+    /// The RMSE of the baseline, which always predicts the mean training label.
     pub baseline_rmse: f64,
 }
 

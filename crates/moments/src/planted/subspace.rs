@@ -13,9 +13,10 @@ const HELD: f64 = 0.02;
 /// The few directions of the inputs on which the labels depend, such as the span of a deep
 /// network's first layer.
 ///
-/// Every derivative of `E[y | x]` lies in that span, and so do its means, the cross-moments. A wrong
-/// score function biases those of higher orders most. So the directions of the first, which are
-/// those of least squares and of linear discriminants, lead unless the others predict better.
+/// Every derivative of `E[y | x]` lies in that span, and so do the means of the derivatives, which
+/// are the cross-moments. A wrong score function biases the moments of higher orders most. So the
+/// directions of the first moment, which are the least-squares slopes or the linear discriminants,
+/// come first unless the higher moments' directions predict better.
 ///
 /// ```
 /// use polyad_moments::{
@@ -88,8 +89,8 @@ impl Subspace {
         &self.projection
     }
 
-    /// How far each direction stands out, over what noise alone would reach. One below 1 may be
-    /// noise.
+    /// The strength of each direction, divided by the strength that noise alone would reach. A
+    /// direction below 1 may be noise.
     pub fn strengths(&self) -> &[f64] {
         &self.strengths
     }
@@ -122,7 +123,8 @@ impl SubspaceParams {
         Self { score, ..self }
     }
 
-    /// Keep only so many principal components of the inputs. Default: all.
+    /// The number of principal components of the inputs to keep. Default: all, or one for every
+    /// three labelled samples if these are too few to fit a weight for each column.
     pub fn dimensions(self, dimensions: usize) -> Self {
         Self {
             dimensions: Some(dimensions),
@@ -130,7 +132,7 @@ impl SubspaceParams {
         }
     }
 
-    /// The seed of the score's fit. Default: 0.
+    /// The seed with which the score function is fitted. Default: 0.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
@@ -149,7 +151,7 @@ impl SubspaceParams {
         self.solve(Inputs { x, unlabeled: None }, y.into())
     }
 
-    /// The same, with more samples to learn the score function from.
+    /// Like [`fit`](Self::fit), but the score function also learns from the `unlabeled` samples.
     ///
     /// # Errors
     /// As [`fit`](Self::fit).

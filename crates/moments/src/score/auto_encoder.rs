@@ -13,9 +13,9 @@ const RATE: f64 = 0.01;
 
 /// A denoising auto-encoder with tied weights (Vincent, 2011).
 ///
-/// It learns to tell the noise `ε` from `x̃ = x + σ·ε` as `σ·S₁(x̃)`, with
-/// `S₁ = Wᵀ·(a ∘ tanh(W·x̃ + b)) + A·x̃ + c`. Tied weights make that the gradient of an [`Energy`],
-/// so the higher scores are exactly symmetric. They are the scores of `x̃`, not of `x`.
+/// It learns to predict the noise `ε` in `x̃ = x + σ·ε` as `σ·S₁(x̃)`, with
+/// `S₁ = Wᵀ·(a ∘ tanh(W·x̃ + b)) + A·x̃ + c`. Tied weights make `S₁` the gradient of an [`Energy`],
+/// so the higher scores are exactly symmetric. All are the scores of `x̃`, not of `x`.
 ///
 /// ```
 /// use polyad_moments::{AutoEncoder, ScoreFunction, tensor_core::Matrix};
@@ -52,7 +52,8 @@ impl AutoEncoder {
         }
     }
 
-    /// `σ`. Default: half the root of the columns' mean variance.
+    /// The standard deviation `σ` of the added noise. Default: half the root of the columns' mean
+    /// variance.
     pub fn noise(self, noise: f64) -> Self {
         Self {
             noise: Some(noise),
@@ -65,7 +66,7 @@ impl AutoEncoder {
         Self { units, ..self }
     }
 
-    /// The number of batches of 256. Default: 3000.
+    /// The number of steps of Adam, each on a batch of 256 samples. Default: 3000.
     pub fn max_steps(self, max_steps: usize) -> Self {
         Self { max_steps, ..self }
     }
@@ -88,7 +89,8 @@ impl AutoEncoder {
         Ok(self.fit_reported(x)?.model)
     }
 
-    /// The same, with the steps of Adam. Its rate falls to 0 at the limit, so it takes them all.
+    /// Like [`fit`](Self::fit), but also reports the steps of Adam. The learning rate falls to 0 at
+    /// `max_steps`, so the fit always takes that many.
     ///
     /// # Errors
     /// As [`fit`](Self::fit).

@@ -102,27 +102,27 @@ impl Energy {
         &self.center
     }
 
-    /// `A`.
+    /// The matrix `A` of the quadratic term.
     pub fn quadratic(&self) -> &Matrix {
         &self.quadratic
     }
 
-    /// `c`.
+    /// The vector `c` of the linear term.
     pub fn linear(&self) -> &[f64] {
         &self.linear
     }
 
-    /// A row `w` for each term.
+    /// The directions, with a row `w` for each term of the sum.
     pub fn directions(&self) -> &Matrix {
         &self.directions
     }
 
-    /// The `b` of each term.
+    /// The offset `b` of each term.
     pub fn offsets(&self) -> &[f64] {
         &self.offsets
     }
 
-    /// The `a` of each term.
+    /// The weight `a` of each term.
     pub fn weights(&self) -> &[f64] {
         &self.weights
     }
@@ -132,8 +132,8 @@ impl Energy {
         &self.powers
     }
 
-    /// The deviation of the white noise by which the samples were smoothed; 0 but for an
-    /// auto-encoder.
+    /// The standard deviation of the white noise by which the samples were smoothed. It is 0 unless
+    /// an auto-encoder learnt the density.
     pub fn noise(&self) -> f64 {
         self.noise
     }
@@ -141,7 +141,7 @@ impl Energy {
     /// `log p` at each row of `x`, up to a constant.
     ///
     /// # Errors
-    /// Another number of columns; an entry that is not finite.
+    /// A wrong number of columns; an entry that is not finite.
     pub fn log_density(&self, x: MatrixRef<'_>) -> Result<Vec<f64>> {
         samples::check_width(x, self.dimension())?;
         let logs = samples::map(x.rows(), 1, |rows| {

@@ -12,7 +12,7 @@ use crate::{Error, Moments, Result, ScoreFunction, samples};
 pub(super) const ROUNDING: f64 = 1e-15;
 
 /// A normal distribution. With `P = Σ⁻¹` and `s = P·(x − μ)`, its scores are `s`, `s⊗s − P`, and
-/// `s⊗s⊗s` less the three placements of `P⊗s`.
+/// `s⊗s⊗s` minus the three terms `P⊗s` that put `s` in each of the three modes.
 ///
 /// ```
 /// use polyad_moments::{Gaussian, ScoreFunction};
@@ -45,8 +45,8 @@ pub struct GaussianParams {
 }
 
 impl GaussianParams {
-    /// Added to the variance of each column. Default: 0, with which only a singular covariance is
-    /// changed: each variance grows by the ratio of columns to samples.
+    /// The amount added to the variance of each column. Default: 0. With 0, a singular covariance
+    /// is still regularised: each variance is multiplied by `1 + columns/samples`.
     pub fn ridge(self, ridge: f64) -> Self {
         Self { ridge }
     }
@@ -60,7 +60,7 @@ impl GaussianParams {
         self.fit_moments(&Moments::of(2, x)?)
     }
 
-    /// The same for samples that were summed up.
+    /// The likeliest Gaussian for samples with these `moments`.
     ///
     /// # Errors
     /// As [`fit`](Self::fit).
@@ -134,12 +134,12 @@ impl Gaussian {
         Self::new(vec![0.0; dimension], identity)
     }
 
-    /// `μ`.
+    /// The mean `μ`.
     pub fn mean(&self) -> &[f64] {
         &self.mean
     }
 
-    /// `Σ`.
+    /// The covariance `Σ`.
     pub fn covariance(&self) -> &Matrix {
         &self.covariance
     }
@@ -151,7 +151,7 @@ impl Gaussian {
     /// `log p` at each row of `x`.
     ///
     /// # Errors
-    /// Another number of columns; an entry that is not finite.
+    /// A wrong number of columns; an entry that is not finite.
     pub fn log_density(&self, x: MatrixRef<'_>) -> Result<Vec<f64>> {
         samples::check_width(x, self.mean.len())?;
         Ok(samples::map(x.rows(), 1, |rows| {
@@ -175,7 +175,7 @@ impl Gaussian {
     /// Draws `count` rows.
     ///
     /// # Errors
-    /// Too many for memory.
+    /// Too many rows for memory.
     pub fn sample(&self, count: usize, seed: u64) -> Result<Matrix> {
         self.draw(count, &mut Random::new(seed))
     }
@@ -222,7 +222,7 @@ impl ScoreFunction for Gaussian {
         })
     }
 
-    /// Two matrix products, whatever the dimension.
+    /// Takes two matrix products, whatever the dimension.
     fn applied(
         &self,
         order: usize,

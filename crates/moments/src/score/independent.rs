@@ -10,8 +10,8 @@ use crate::{Error, Moments, Result, samples};
 /// The variance of a constant column, as a share of the mean of all.
 const FLOOR: f64 = 1e-6;
 
-/// An independent Gaussian for each column: the density that any other should beat. Variances
-/// divide by `N`, and a constant column gets a millionth of their mean.
+/// An independent Gaussian for each column: the baseline that any other density should beat.
+/// Variances divide by `N`, and a constant column gets a millionth of the mean variance.
 ///
 /// ```
 /// use polyad_moments::{IndependentGaussian, tensor_core::MatrixRef};
@@ -53,11 +53,11 @@ impl IndependentGaussian {
         Ok(Self { means, variances })
     }
 
-    /// That of the rows of `x`, each with its weight if there are `weights`.
+    /// Fits the rows of `x`, each with its weight if there are `weights`.
     ///
     /// # Errors
-    /// No samples, or equal ones; an entry that is not finite; weights of another number, negative
-    /// or all 0.
+    /// No samples, or equal ones; an entry that is not finite; not one weight for each row; a
+    /// negative weight; no weight above 0.
     pub fn of(x: MatrixRef<'_>, weights: Option<&[f64]>) -> Result<Self> {
         samples::check(x)?;
         // Measured from a sample that counts, a constant column has a variance of exactly 0.
@@ -70,7 +70,7 @@ impl IndependentGaussian {
         Self::new(means, variances)
     }
 
-    /// That of samples that were summed up to order 2 or more.
+    /// Fits the moments of the samples, of order 2 or more.
     ///
     /// # Errors
     /// Moments below order 2; no samples, or equal ones.
@@ -93,7 +93,7 @@ impl IndependentGaussian {
     /// The mean log-density of the rows of `x`, weighted if there are `weights`.
     ///
     /// # Errors
-    /// Another number of columns; an entry that is not finite; weights as for [`of`](Self::of).
+    /// A wrong number of columns; an entry that is not finite; weights as for [`of`](Self::of).
     pub fn log_likelihood(&self, x: MatrixRef<'_>, weights: Option<&[f64]>) -> Result<f64> {
         let squares = self.standardized_squares(x, weights)?;
         let terms = squares.iter().zip(&self.variances);
@@ -105,7 +105,7 @@ impl IndependentGaussian {
     /// The mean of `½‖S₁‖² − div S₁` over the rows of `x`, which score matching lowers.
     ///
     /// # Errors
-    /// Another number of columns; an entry that is not finite.
+    /// A wrong number of columns; an entry that is not finite.
     pub fn matching_loss(&self, x: MatrixRef<'_>) -> Result<f64> {
         let squares = self.standardized_squares(x, None)?;
         let terms = squares.iter().zip(&self.variances);

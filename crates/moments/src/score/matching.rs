@@ -9,11 +9,12 @@ use crate::error::{check_not_negative, check_parameter, check_positive};
 use crate::linear::solve;
 use crate::{Energy, Error, Gaussian, Moments, Projection, Result, samples};
 
-/// The `θ` of any exponential family `p ∝ exp(θ·t(x))` that matches the scores of the rows of `x`.
+/// Estimates the parameters `θ` of any exponential family `p ∝ exp(θ·t(x))` by score matching on
+/// the rows of `x`.
 ///
-/// `t` has `count` entries. For one sample, `statistics` writes the gradient of each as a row, and
-/// its Laplacian; both buffers start at zero. [`ScoreMatching`] is far faster for the families that
-/// it has.
+/// `t` has `count` entries. Given one sample, `statistics` writes the gradient of each entry as a
+/// row of one buffer, and the Laplacian of each entry into the other; both buffers start at zero.
+/// [`ScoreMatching`] is far faster for the families that it covers.
 ///
 /// ```
 /// use polyad_moments::{match_scores, tensor_core::MatrixRef};
@@ -104,8 +105,8 @@ impl ScoreMatching {
         Self { units, ..self }
     }
 
-    /// The penalty on their weights, as a share of each one's curvature. Default: their number over
-    /// that of the samples.
+    /// The penalty on the weights of the `log cosh` terms, as a share of each term's curvature.
+    /// Default: the number of these terms divided by the number of samples.
     pub fn ridge(self, ridge: f64) -> Self {
         Self {
             ridge: Some(ridge),
@@ -125,7 +126,7 @@ impl ScoreMatching {
 
     /// Fits the rows of `x`, in `N·(d + terms)²` flops.
     ///
-    /// Where the samples have no width, the density gets a millionth of their mean variance.
+    /// A singular covariance is regularised as in the default fit of a [`Gaussian`].
     ///
     /// # Errors
     /// As [`GaussianParams::fit`](crate::GaussianParams::fit); a parameter out of range.

@@ -28,9 +28,9 @@ const STEP_ROUNDS: usize = 12;
 
 /// The score functions `Sₘ(x) = (−1)ᵐ·∇ᵐp(x) / p(x)` of a smooth density `p`, for `m` from 1 to 3.
 ///
-/// They satisfy Stein's identity, `E[G(x)·Sₘ(x)] = E[∇ᵐG(x)]`. Only `S₁ = −∇ log p` must be
-/// written: the higher orders then come from its finite differences. Override them for speed and
-/// for all digits.
+/// They satisfy Stein's identity, `E[G(x)·Sₘ(x)] = E[∇ᵐG(x)]`. Of the scores, an implementation
+/// must provide only `S₁ = −∇ log p`: the higher orders then come from its finite differences.
+/// Override the methods of the higher orders for speed and for full precision.
 ///
 /// ```
 /// use polyad_moments::{
@@ -186,8 +186,8 @@ pub trait ScoreFunction: Send + Sync {
         Ok(sums.reshape(&vec![point.len(); order])?)
     }
 
-    /// If these are the scores of samples with noise added, a draw of that noise. Estimators add
-    /// one to each sample.
+    /// A draw of the noise, if these are the scores of samples with noise added, and otherwise
+    /// `None`. Estimators add one draw to each sample.
     fn draw_noise(&self, _random: &mut Random) -> Option<Vec<f64>> {
         None
     }

@@ -29,7 +29,8 @@ pub enum ScoreModel {
     ScoreMatching,
     /// An [`AutoEncoder`] with its defaults.
     AutoEncoder,
-    /// This function of the inputs as they are. All their dimensions are then kept.
+    /// A given score function of the original, unwhitened inputs. All their dimensions are then
+    /// kept.
     Given(Arc<dyn ScoreFunction>),
 }
 

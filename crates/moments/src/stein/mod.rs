@@ -19,8 +19,8 @@ use crate::{Labels, Projection, Result, ScoreFunction};
 /// `E[y | x]`.
 ///
 /// `Sₘ` is uncorrelated with every polynomial of degree below `m`. So the least-squares fit of such
-/// a polynomial is first taken from `y`: that leaves the moment as it is, and removes much of its
-/// noise. Each output takes the degree that leaves the least.
+/// a polynomial is first subtracted from `y`, which keeps the moment's expectation and removes much
+/// of its noise. Each output uses the degree that leaves the least noise.
 ///
 /// ```
 /// use polyad_moments::{
@@ -37,9 +37,9 @@ use crate::{Labels, Projection, Result, ScoreFunction};
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct SteinMoment {
-    /// `outputs × d × ⋯ × d`.
+    /// The cross-moment, as a tensor `outputs × d × ⋯ × d`.
     pub moment: Tensor,
-    /// For each output, about the norm of the sampling error of its slice.
+    /// For each output, an estimate of the norm of the sampling error in its slice of the moment.
     pub noise: Vec<f64>,
     /// For each output, the degree of the polynomial that was removed, if one was.
     pub degrees: Vec<Option<usize>>,
@@ -110,7 +110,8 @@ impl SteinMomentParams {
         }
     }
 
-    /// Maps the samples first. The score function and the moment are then of their images.
+    /// Projects the samples first. The score function and the moment then refer to the projected
+    /// samples.
     pub fn projection(self, projection: Projection) -> Self {
         Self {
             projection: Some(projection),
@@ -145,7 +146,7 @@ impl SteinMomentParams {
         last.plan.conclude(&last.run(score, x)?)
     }
 
-    /// The moment of one number for each sample as an operator, which never forms the tensor.
+    /// The moment as an operator that never forms the tensor, for a label of one number per sample.
     ///
     /// # Errors
     /// As [`fit`](Self::fit).

@@ -12,7 +12,7 @@ use crate::{CrossMoments, Error, Result, SteinMoment, SteinMomentParams, SteinSu
 /// it.
 const DESCENT_STEPS: usize = 3;
 
-/// A [`SteinMoment`] of samples that come in batches or lie in several places.
+/// Computes a [`SteinMoment`] in passes, for samples that come in batches or lie in several places.
 ///
 /// ```
 /// use polyad_moments::tensor_core::{Matrix, Random, passes};
@@ -52,7 +52,7 @@ pub struct SteinPlan {
 }
 
 impl SteinMomentParams {
-    /// The first pass of a fit.
+    /// Starts a fit in passes, and returns the plan of its first pass.
     ///
     /// # Errors
     /// An order that is not 1, 2 or 3.

@@ -6,7 +6,7 @@ use crate::error::{check_model, check_order, check_parameter};
 use crate::{Error, Labels, Projection, Result, samples};
 
 /// The moments `E[y ⊗ (x − μ)^⊗m]` of labelled samples that come in batches, for `m` up to 4,
-/// beside those of `x` alone.
+/// together with the moments of `x` alone.
 ///
 /// ```
 /// use polyad_moments::{CrossMoments, tensor_core::MatrixRef};
@@ -53,7 +53,7 @@ record!(
 );
 
 impl CrossMoments {
-    /// The moments up to `order` of no samples.
+    /// Empty sums for the moments up to `order`.
     ///
     /// # Errors
     /// An order that is not from 1 to 4.
@@ -68,7 +68,7 @@ impl CrossMoments {
         })
     }
 
-    /// The moments of the images of the samples under `projection`.
+    /// Empty sums that apply `projection` to each sample before they add it.
     ///
     /// # Errors
     /// As [`new`](Self::new).
@@ -98,7 +98,8 @@ impl CrossMoments {
     /// Adds the rows of `x` with their labels. Later batches may bring new classes.
     ///
     /// # Errors
-    /// As [`Moments::update`](crate::Moments::update); labels of another number or length.
+    /// As [`Moments::update`](crate::Moments::update); not one label for each row; labels whose
+    /// length differs from earlier ones.
     pub fn update<'a>(&mut self, x: MatrixRef<'_>, y: impl Into<Labels<'a>>) -> Result<()> {
         self.add(x, Some(y.into()))
     }
@@ -163,11 +164,11 @@ impl CrossMoments {
         })
     }
 
-    /// Adds the samples of `other`. Outputs that one side lacks are 0 there, like classes that it
-    /// did not see.
+    /// Adds the samples of `other`. An output that one of the two lacks, such as a class that it
+    /// did not see, counts as 0 for its samples.
     ///
     /// # Errors
-    /// Another order, projection or number of columns.
+    /// Sums that differ in their order, projection or number of columns.
     pub fn merge(&mut self, other: &Self) -> Result<()> {
         if (self.order, &self.projection) != (other.order, &other.projection) {
             return Err(Error::Unsupported(

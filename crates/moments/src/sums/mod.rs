@@ -12,8 +12,8 @@ use crate::{Error, Projection, Result};
 
 /// The mean and the central moments of samples that come in batches, up to order 4.
 ///
-/// It holds `(d + 1)^order` numbers, about the mean, so a large offset costs no digits. For orders
-/// 3 and 4 of many dimensions, [project](Self::projected) first.
+/// The sums hold `(d + 1)^order` numbers. They are taken about the mean, so a large offset costs no
+/// digits. For orders 3 and 4 of many dimensions, [project](Self::projected) first.
 ///
 /// ```
 /// use polyad_moments::{Moments, tensor_core::MatrixRef};
@@ -47,7 +47,7 @@ record!(
 );
 
 impl Moments {
-    /// The moments up to `order` of no samples.
+    /// Empty sums for the moments up to `order`.
     ///
     /// # Errors
     /// An order that is not from 1 to 4.
@@ -57,7 +57,7 @@ impl Moments {
         })
     }
 
-    /// The moments of the images of the samples under `projection`.
+    /// Empty sums that apply `projection` to each sample before they add it.
     ///
     /// # Errors
     /// As [`new`](Self::new).
@@ -79,8 +79,8 @@ impl Moments {
     /// Adds the rows of `x`.
     ///
     /// # Errors
-    /// No rows; an entry that is not finite; another number of columns than before; sums that
-    /// overflow, or do not fit in memory.
+    /// No rows; an entry that is not finite; a number of columns that differs from earlier batches;
+    /// sums that overflow, or do not fit in memory.
     pub fn update(&mut self, x: MatrixRef<'_>) -> Result<()> {
         self.sums.add(x, None)
     }
@@ -88,7 +88,7 @@ impl Moments {
     /// Adds the samples of `other`.
     ///
     /// # Errors
-    /// Another order, projection or number of columns.
+    /// Sums that differ in their order, projection or number of columns.
     pub fn merge(&mut self, other: &Self) -> Result<()> {
         self.sums.merge(&other.sums)
     }

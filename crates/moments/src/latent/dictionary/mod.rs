@@ -11,7 +11,8 @@ use crate::{Result, samples};
 /// A residual below this share of its sample needs no further atom.
 const EXACT: f64 = 1e-7;
 
-/// Unit atoms, possibly more than dimensions, of which a few make up each sample: `x ≈ code·atoms`.
+/// A dictionary of unit vectors, or atoms, such that each sample is a combination of a few of them:
+/// `x ≈ code·atoms`. There may be more atoms than dimensions.
 ///
 /// If the entries of the codes are independent, the fourth cumulant of `x` is `Σ κ·atom^⊗4`.
 ///
@@ -58,8 +59,8 @@ record!(
 );
 
 impl Dictionary {
-    /// The dictionary of the rows of `atoms`, scaled to unit length, whose codes use at most
-    /// `sparsity` of them.
+    /// The dictionary whose atoms are the rows of `atoms`, scaled to unit length. A code uses at
+    /// most `sparsity` atoms.
     ///
     /// # Errors
     /// An atom that is 0 or not finite; a sparsity of 0, or above the number of atoms or of
@@ -133,7 +134,7 @@ impl Dictionary {
     /// The sparse code of each row of `x`, with a column for each atom.
     ///
     /// # Errors
-    /// Another number of columns; an entry that is not finite.
+    /// A wrong number of columns; an entry that is not finite.
     pub fn transform(&self, x: MatrixRef<'_>) -> Result<Matrix> {
         samples::check_width(x, self.atoms.cols())?;
         let gram = self.atoms.t().gram()?;
@@ -142,7 +143,7 @@ impl Dictionary {
         })
     }
 
-    /// The samples of these `codes`.
+    /// Reconstructs samples from their `codes`.
     ///
     /// # Errors
     /// Not one finite column for each atom.
@@ -164,8 +165,8 @@ impl Dictionary {
             / x.norm().max(f64::MIN_POSITIVE))
     }
 
-    /// The same error for the baseline, which keeps as many of each sample's largest entries as a
-    /// code has atoms.
+    /// The relative error of the baseline, which keeps the `sparsity` largest entries of each
+    /// sample and sets the others to 0.
     ///
     /// # Errors
     /// As [`transform`](Self::transform).

@@ -34,14 +34,14 @@ pub struct DictionaryParams {
 pub struct DictionaryFit {
     /// The dictionary.
     pub model: Dictionary,
-    /// Its [score](Dictionary::score) on the samples.
+    /// The dictionary's [relative error](Dictionary::score) on the training samples.
     pub error: f64,
-    /// The leading magnitudes of the eigenvalues of the fourth cumulant as a matrix: one stands out
-    /// for each atom. Empty if the cumulant was not formed.
+    /// The largest magnitudes among the eigenvalues of the fourth cumulant, unfolded to a matrix.
+    /// One stands out for each atom. Empty if the cumulant was not formed.
     pub spectrum: Vec<f64>,
-    /// The steps that followed the start.
+    /// The steps of sparse coding and least squares that followed the start.
     pub steps: usize,
-    /// Why they stopped.
+    /// Why the steps stopped.
     pub stop: Stop,
 }
 
@@ -70,10 +70,10 @@ impl DictionaryParams {
         }
     }
 
-    /// Where the atoms start. Default: at the fourth cumulant, by the subspace power method, and
-    /// also at principal directions and samples; the better fit is kept. The cumulant is skipped
-    /// for more than 80 dimensions, more atoms than `d·(d − 1)/2`, or fewer samples than
-    /// `d·(d + 1)/2`.
+    /// Where the atoms start. By default one start comes from the fourth cumulant, by the subspace
+    /// power method, and another from principal directions and samples; the better fit is kept. The
+    /// cumulant is skipped for more than 80 dimensions, more atoms than `d·(d − 1)/2`, or fewer
+    /// samples than `d·(d + 1)/2`.
     pub fn start(self, start: Start) -> Self {
         Self { start, ..self }
     }
@@ -83,7 +83,8 @@ impl DictionaryParams {
         Self { max_steps, ..self }
     }
 
-    /// Stop once `1 − cos` of every atom's step is below this. Default: 1e-7.
+    /// Stop once `1 − cos` of the angle by which a step turns each atom is below this tolerance.
+    /// Default: 1e-7.
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
     }

@@ -12,8 +12,9 @@ use crate::{Moments, Projection, Result, samples};
 /// Independent sources `s` with `x = mean + s·mixing`, each of unit variance. At most one may be
 /// Gaussian.
 ///
-/// After whitening, all sources take power steps on the fourth cumulant together, and are kept
-/// orthogonal. The same steps on `log cosh`, which outliers sway less, then polish them.
+/// After whitening, the fit takes power steps on the fourth cumulant for all sources together, and
+/// keeps them orthogonal. It then polishes the sources by the same steps on `log cosh`, which is
+/// less sensitive to outliers.
 ///
 /// ```
 /// use polyad_moments::{
@@ -70,12 +71,13 @@ pub struct IcaParams {
 pub struct IcaFit {
     /// The components.
     pub model: Ica,
-    /// The eigenvalues of the covariance, falling. Of over 200 columns, or of more columns than
-    /// samples, only ten beyond a given rank are computed, and none that is 0.
+    /// The eigenvalues of the covariance, in descending order. With over 200 columns, or more
+    /// columns than samples, only ten eigenvalues beyond a given rank are computed, and zeros are
+    /// left out.
     pub spectrum: Vec<f64>,
     /// The steps taken.
     pub steps: usize,
-    /// Why they stopped. Two nearly Gaussian sources never settle.
+    /// Why the steps stopped. The fit never converges if two sources are nearly Gaussian.
     pub stop: Stop,
 }
 
@@ -97,7 +99,8 @@ impl Ica {
         &self.unmixing
     }
 
-    /// A row for each source, the longest first, with its largest entry positive.
+    /// The mixing matrix, with a row for each source. The longest row comes first, and the largest
+    /// entry of each row is positive.
     pub fn mixing(&self) -> &Matrix {
         &self.mixing
     }
@@ -110,7 +113,7 @@ impl Ica {
         self.unmixing.transform(x)
     }
 
-    /// The samples of these `sources`.
+    /// Reconstructs samples from their `sources`.
     ///
     /// # Errors
     /// Not one finite column for each source.
@@ -121,8 +124,8 @@ impl Ica {
         Ok(samples::check_range(x.as_slice()).map(|()| x)?)
     }
 
-    /// The excess kurtosis of each source on `x`. Mixing pulls it towards 0, which is that of a
-    /// Gaussian.
+    /// The excess kurtosis of each source on `x`. Sources that are still mixed have a value nearer
+    /// to 0, the excess kurtosis of a Gaussian.
     ///
     /// # Errors
     /// As [`transform`](Self::transform).
@@ -143,8 +146,9 @@ impl Ica {
 }
 
 impl IcaParams {
-    /// The number of sources, which lie among as many principal components. Default: one for each
-    /// direction that varies, or half as many if the samples are hardly more than those.
+    /// The number of sources, which are sought among the same number of principal components.
+    /// Default: one for each direction in which the samples vary, or half as many if there is only
+    /// one more sample than such directions.
     pub fn rank(self, rank: usize) -> Self {
         Self {
             rank: Some(rank),
@@ -157,12 +161,13 @@ impl IcaParams {
         Self { refine, ..self }
     }
 
-    /// The most steps of each kind. Default: 200.
+    /// The most steps on the fourth cumulant, and again on `log cosh`. Default: 200.
     pub fn max_steps(self, max_steps: usize) -> Self {
         Self { max_steps, ..self }
     }
 
-    /// Stop once `1 − |cos|` of every step is below this. Default: 1e-10.
+    /// Stop once `1 − |cos|` of the angle by which a step turns each source is below this
+    /// tolerance. Default: 1e-10.
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
     }

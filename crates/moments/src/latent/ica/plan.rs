@@ -13,7 +13,8 @@ use crate::linear::{Span, Whitened, orient};
 use crate::samples::flatten;
 use crate::{Error, LatentSums, Moments, Pca, Projection, Result, samples};
 
-/// [`Ica`] of samples that come in batches or lie in several places. Its sums take rows.
+/// A fit of [`Ica`] in passes, for samples that come in batches or lie in several places. The sums
+/// of each pass are updated with rows of samples.
 #[derive(Debug, Clone)]
 pub struct IcaPlan {
     params: IcaParams,
@@ -67,7 +68,7 @@ pub(in crate::latent) fn terms(
 }
 
 impl IcaParams {
-    /// The first pass of a fit.
+    /// Starts a fit in passes, and returns the plan of its first pass.
     ///
     /// # Errors
     /// A parameter out of range.

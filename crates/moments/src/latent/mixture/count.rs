@@ -21,10 +21,11 @@ const PATIENCE: usize = 2;
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct CountTrial {
-    /// The number.
+    /// The number of components.
     pub components: usize,
-    /// `−2·log-likelihood + parameters·log(rows)` on the rows that were searched; lower is better.
-    /// Narrow components of few distinct rows are widened first, and constant columns left out.
+    /// The Bayesian information criterion, `−2·log-likelihood + parameters·log(rows)`, on the rows
+    /// that were searched; lower is better. Narrow components of few distinct rows are widened
+    /// first, and constant columns are left out.
     pub bic: f64,
 }
 

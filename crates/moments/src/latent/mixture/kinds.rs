@@ -78,12 +78,12 @@ kind!(
 pub type SphericalMixture = Mixture<Spherical>;
 /// The parameters of a [`SphericalMixture`].
 pub type SphericalMixtureParams = MixtureParams<Spherical>;
-/// A [`SphericalMixture`] in passes.
+/// A fit of a [`SphericalMixture`] in passes over batches of samples.
 pub type SphericalMixturePlan = MixturePlan<Spherical>;
 /// A [`SphericalMixture`], and how its fit went.
 pub type SphericalMixtureFit = MixtureFit<Spherical>;
 
-/// A [`Mixture`] of clusters that lie along the axes.
+/// A [`Mixture`] with diagonal covariances, whose clusters lie along the axes.
 pub type DiagonalMixture = Mixture<Diagonal>;
 
 /// A [`Mixture`] with full covariances. As a [`ScoreFunction`](crate::ScoreFunction), its scores
@@ -129,8 +129,8 @@ impl SphericalMixture {
         Self::with_views(weights, means, variances, views)
     }
 
-    /// The same, where the columns fall into `views` of these widths, and `variances` has a column
-    /// for each.
+    /// Like [`new`](Self::new), but the columns fall into consecutive `views` of these widths, and
+    /// `variances` has a column for each view.
     ///
     /// # Errors
     /// As [`new`](Self::new).

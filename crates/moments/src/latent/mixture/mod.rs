@@ -47,9 +47,9 @@ use crate::{Error, Gaussian, Result, ScoreFunction, samples};
 
 /// A mixture of Gaussians, whose covariances are [`Spherical`], [`Diagonal`] or [`Full`].
 ///
-/// A fit starts from the moments and from k-means, tries to move components from where they are
-/// spare to where they lack, and runs EM until it has converged. Without a number of components it
-/// chooses one by BIC.
+/// A fit starts from the moments and from k-means, tries to move components from regions that have
+/// too many to regions that have too few, and runs EM until it has converged. If the number of
+/// components is not given, BIC chooses it.
 ///
 /// ```
 /// use polyad_moments::{
@@ -191,18 +191,19 @@ impl<Kind> Mixture<Kind> {
         &self.weights
     }
 
-    /// A row for each component.
+    /// The means, with a row for each component.
     pub fn means(&self) -> &Matrix {
         &self.means
     }
 
-    /// A row for each component, and a column for each of the [`views`](Self::views).
+    /// The variances, with a row for each component and a column for each of the
+    /// [`views`](Self::views).
     pub fn variances(&self) -> &Matrix {
         &self.variances
     }
 
-    /// The widths of the runs of columns that share a variance. An ordinary spherical mixture has
-    /// one run, and in a diagonal or a full one each column is its own.
+    /// The widths of the views, which are runs of columns that share a variance. An ordinary
+    /// spherical mixture has one view. In a diagonal or a full mixture, each column is a view.
     pub fn views(&self) -> &[usize] {
         &self.views
     }
@@ -218,7 +219,7 @@ impl<Kind> Mixture<Kind> {
         self.weights.len() * (1 + size + covariance) - 1
     }
 
-    /// The same density with its covariances written out, which is a [`ScoreFunction`].
+    /// The same density as a mixture with full covariances, which is a [`ScoreFunction`].
     ///
     /// # Errors
     /// Negative weights; too many columns for memory.
@@ -250,7 +251,7 @@ impl<Kind> Mixture<Kind> {
     /// The posterior of each component, for each row of `x`.
     ///
     /// # Errors
-    /// Another number of columns; an entry that is not finite; negative weights.
+    /// A wrong number of columns; an entry that is not finite; negative weights.
     pub fn transform(&self, x: MatrixRef<'_>) -> Result<Matrix> {
         self.check_unsigned()?;
         samples::check_width(x, self.means.cols())?;
@@ -272,10 +273,10 @@ impl<Kind> Mixture<Kind> {
             .collect())
     }
 
-    /// `log p` at each row. It is `−∞` where negative weights leave nothing of the density.
+    /// The log-density at each row. It is `−∞` where negative weights make the density 0 or less.
     ///
     /// # Errors
-    /// Another number of columns; an entry that is not finite.
+    /// A wrong number of columns; an entry that is not finite.
     pub fn log_density(&self, x: MatrixRef<'_>) -> Result<Vec<f64>> {
         samples::check_width(x, self.means.cols())?;
         let density = self.density()?;
@@ -295,7 +296,7 @@ impl<Kind> Mixture<Kind> {
     /// The mean of [`log_density`](Self::log_density).
     ///
     /// # Errors
-    /// As that.
+    /// As [`log_density`](Self::log_density).
     pub fn score(&self, x: MatrixRef<'_>) -> Result<f64> {
         Ok(self.log_density(x)?.iter().sum::<f64>() / x.rows() as f64)
     }
@@ -304,7 +305,7 @@ impl<Kind> Mixture<Kind> {
     /// part of the density.
     ///
     /// # Errors
-    /// Too many for memory; weights that cancel so nearly that hardly a draw is kept.
+    /// Too many rows for memory; weights that cancel so nearly that almost every draw is rejected.
     pub fn sample(&self, count: usize, seed: u64) -> Result<Matrix> {
         let mut random = Random::new(seed);
         let mut x = Matrix::zeros(count, self.means.cols())?;

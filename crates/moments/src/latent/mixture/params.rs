@@ -17,8 +17,9 @@ pub enum MixtureStart {
     KMeans,
     /// At random samples.
     Random,
-    /// At the best of the moments and several runs of k-means, after moves that drop one component
-    /// and split another. With three views or without EM, at the moments if they have a solution.
+    /// At the best start among the moments and several runs of k-means, improved by moves that drop
+    /// one component and split another. With three views or without EM, the start is the solution
+    /// of the moments, if they have one.
     #[default]
     Auto,
 }
@@ -52,20 +53,22 @@ pub(super) struct Settings {
 pub struct MixtureFit<Kind> {
     /// The mixture.
     pub model: Mixture<Kind>,
-    /// The counts that were tried, in ascending order. Empty if a count was given.
+    /// The numbers of components that were tried, in ascending order. Empty if the number was
+    /// given.
     pub counts: Vec<CountTrial>,
-    /// The eigenvalues of the second moment, falling. Of `k` components, `k − 1` stand apart from
-    /// the rest, or `k` with three views. Empty if the moments were not solved. Samples of over 200
-    /// columns, or of over 100 and fewer rows, give only the first `2·k`, and may give them roughly.
+    /// The eigenvalues of the second moment, in descending order. With `k` components, `k − 1`
+    /// eigenvalues stand apart from the rest, or `k` with three views. Empty if the moments were
+    /// not solved. With over 200 columns, or with over 100 columns and fewer rows than columns,
+    /// only the first `2·k` are computed, and they may be approximate.
     pub spectrum: Vec<f64>,
-    /// The number of samples, or their weight, that lay so far from all others that they were left
-    /// out.
+    /// The number of samples, or their total weight, that lay so far from all others that the fit
+    /// left them out.
     pub strays: f64,
-    /// The mean `log p` of the other samples.
+    /// The mean log-density of the samples, without the strays.
     pub log_likelihood: f64,
     /// The steps of EM on all samples.
     pub steps: usize,
-    /// Why they stopped.
+    /// Why the steps stopped.
     pub stop: Stop,
 }
 
@@ -92,9 +95,9 @@ impl<Kind: CovarianceKind> Mixture<Kind> {
 }
 
 impl MixtureParams<Spherical> {
-    /// Takes the columns as three views of these widths, independent given the component. The
-    /// moments then assume nothing else of the noise; EM still takes it to be spherical within each
-    /// view.
+    /// Splits the columns into three views of these widths, which are independent given the
+    /// component. The moments then assume nothing else about the noise; EM still takes the noise to
+    /// be spherical within each view.
     pub fn views(mut self, views: [usize; 3]) -> Self {
         self.settings.views = Some(views);
         self
@@ -114,8 +117,9 @@ impl<Kind: CovarianceKind> MixtureParams<Kind> {
         self
     }
 
-    /// The further k-means or random starts. With 0, `Auto` is one start of k-means, and no search.
-    /// Default: for `Auto` from 2 to 17, the more the smaller the data, and otherwise 0.
+    /// The number of k-means or random starts beyond the first. With 0, `Auto` is one start of
+    /// k-means, and no search. Default: for `Auto` from 2 to 17, with more for smaller data, and
+    /// otherwise 0.
     pub fn restarts(mut self, restarts: usize) -> Self {
         self.settings.restarts = Some(restarts);
         self
@@ -133,8 +137,8 @@ impl<Kind: CovarianceKind> MixtureParams<Kind> {
         self
     }
 
-    /// Stop once two cycles in a row, each of two steps and an extrapolation, raise the mean
-    /// `log p` by less than this. Default: 1e-6.
+    /// Stop once two cycles in a row raise the mean log-density by less than this tolerance. A
+    /// cycle is two steps of EM and an extrapolation. Default: 1e-6.
     pub fn tolerance(mut self, tolerance: f64) -> Self {
         self.settings.tolerance = tolerance;
         self
@@ -156,18 +160,18 @@ impl<Kind: CovarianceKind> MixtureParams<Kind> {
     /// full covariances `3·N·d²·k`. Starts are compared on a few thousand rows.
     ///
     /// # Errors
-    /// More components than samples or, if the moments are the only start, than dimensions or than
-    /// they show; equal samples; views that do not add up to the columns; an entry that is not
-    /// finite; as [`plan`](Self::plan).
+    /// More components than samples; if the moments are the only start, more components than
+    /// dimensions or than the moments show; equal samples; views that do not add up to the columns;
+    /// an entry that is not finite; as [`plan`](Self::plan).
     pub fn fit(&self, x: MatrixRef<'_>) -> Result<MixtureFit<Kind>> {
         run(self.plan()?, x, &self.settings.observer)
     }
 
-    /// The same, where each row counts as many times as its weight says. Weights whose mean is
-    /// below 1 count as if it were 1.
+    /// Like [`fit`](Self::fit), but each row counts as many times as its weight says. Weights whose
+    /// mean is below 1 are scaled up to a mean of 1.
     ///
     /// # Errors
-    /// As [`fit`](Self::fit); not one weight for each row; a negative weight; none above 0.
+    /// As [`fit`](Self::fit); not one weight for each row; a negative weight; no weight above 0.
     pub fn fit_weighted(&self, x: MatrixRef<'_>, weights: &[f64]) -> Result<MixtureFit<Kind>> {
         if !weights.is_empty() && weights.iter().all(|&weight| weight == 0.0) {
             return Err(Error::Unsupported(
@@ -177,7 +181,7 @@ impl<Kind: CovarianceKind> MixtureParams<Kind> {
         run(self.plan()?, (x, weights), &self.settings.observer)
     }
 
-    /// The first pass of a fit.
+    /// Starts a fit in passes, and returns the plan of its first pass.
     ///
     /// # Errors
     /// A parameter out of range; negative weights with views, without a number of components, or

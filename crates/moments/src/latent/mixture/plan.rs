@@ -34,11 +34,11 @@ const STRAY_PLACES: f64 = 0.25;
 /// Unless they are asked for, the moments are solved for at most so many components.
 const MOMENT_COMPONENTS: usize = 100;
 
-/// A [`Mixture`](crate::Mixture) of samples that come in batches or lie in several places. Its sums
-/// take rows, with or without weights.
+/// A fit of a [`Mixture`](crate::Mixture) in passes, for samples that come in batches or lie in
+/// several places. The sums of each pass are updated with rows of samples, with or without weights.
 ///
-/// The first two passes draw a few thousand rows, on which the step compares starts. If those are
-/// all the rows, one pass is enough.
+/// The first two passes draw a few thousand rows, on which the plan compares starts. If the data
+/// has no more rows than are drawn, one pass is enough.
 #[derive(Debug, Clone)]
 pub struct MixturePlan<Kind> {
     state: State,

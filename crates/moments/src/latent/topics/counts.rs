@@ -39,7 +39,7 @@ impl Term {
 }
 
 impl Counts {
-    /// No documents yet.
+    /// An empty collection of documents over a vocabulary of this size.
     ///
     /// # Errors
     /// A vocabulary of no words, or of more than 2³² − 1.
@@ -72,8 +72,9 @@ impl Counts {
 
     /// Appends a document whose counts need not be whole, such as TF-IDF weights or frequencies.
     ///
-    /// A word that occurs is evidence of at least one token. So counts whose mean is below 1 are
-    /// scaled up to that mean, and their unit does not matter.
+    /// A word that occurs is evidence of at least one token. So if the mean of the document's
+    /// non-zero counts is below 1, they are scaled up to a mean of 1, and their unit does not
+    /// matter.
     ///
     /// # Errors
     /// A word outside the vocabulary; a count that is negative, not finite, or above 2³² − 1.
@@ -129,7 +130,7 @@ impl Counts {
     /// Appends a document that counts `weight` times.
     ///
     /// # Errors
-    /// Also a weight that is negative or not finite.
+    /// A word outside the vocabulary; a weight that is negative or not finite.
     pub fn push_weighted(
         &mut self,
         document: impl IntoIterator<Item = (u32, u32)>,
@@ -172,13 +173,13 @@ impl Counts {
         self.weights.is_empty()
     }
 
-    /// The `(word, count)` pairs of document number `index`, by word, with a fractional count
-    /// rounded up. Panics if there is none.
+    /// The `(word, count)` pairs of document number `index`, sorted by word, with fractional counts
+    /// rounded up. Panics if there is no such document.
     pub fn get(&self, index: usize) -> &[(u32, u32)] {
         self.documents.row(index)
     }
 
-    /// The number of tokens in that document.
+    /// The number of tokens in document number `index`.
     pub fn length(&self, index: usize) -> u64 {
         self.get(index)
             .iter()
@@ -209,7 +210,7 @@ impl Counts {
         self.documents.entries().len()
     }
 
-    /// A copy of the documents whose number is to be kept.
+    /// A copy of the documents for whose index `keep` returns true.
     pub fn filter(&self, keep: impl Fn(usize) -> bool) -> Self {
         let mut kept = Self {
             vocabulary_size: self.vocabulary_size,

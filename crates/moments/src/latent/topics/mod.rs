@@ -71,18 +71,19 @@ record!(
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct TopicScore {
-    /// The exponential of the mean of `−ln p` of a predicted token.
+    /// The perplexity of the predicted tokens, `exp(mean(−ln p))`; lower is better.
     pub perplexity: f64,
-    /// The same for the frequencies of the training words.
+    /// The perplexity of the baseline, which predicts each word by its frequency in training.
     pub baseline_perplexity: f64,
 }
 
 impl Topics {
-    /// The model with a row of `topics` and a mean proportion for each. The Dirichlet parameters
-    /// are `concentration·weights`.
+    /// The model with a row of `topics` and a mean proportion in `weights` for each topic. The
+    /// Dirichlet parameters are `concentration·weights`.
     ///
     /// # Errors
-    /// Sizes that disagree; a row, or weights, that are no distribution; a negative concentration.
+    /// Sizes that disagree; a topic or weights that are not a probability distribution; a negative
+    /// concentration.
     pub fn new(topics: &Matrix, weights: Vec<f64>, concentration: f64) -> Result<Self> {
         check_model("a topic model", topics.rows() == weights.len(), &[])?;
         let background = samples::normalized(
@@ -177,11 +178,11 @@ impl Topics {
         .checked()
     }
 
-    /// For each document, its proportions of the topics, or the posterior of its single one. An
-    /// empty document gets the weights.
+    /// The proportions of the topics in each document. At a concentration of 0, they are the
+    /// posterior of the document's single topic. An empty document gets the mean proportions.
     ///
     /// # Errors
-    /// Another vocabulary.
+    /// A vocabulary whose size is not the model's.
     pub fn transform(&self, counts: &Counts) -> Result<Matrix> {
         counts.check_vocabulary(self.words.rows())?;
         let model = self.blurred(BACKGROUND);
@@ -209,11 +210,11 @@ impl Topics {
             .collect())
     }
 
-    /// Lists each document's tokens by word, infers its proportions from every other one, and
-    /// predicts the rest.
+    /// The perplexity of held-out tokens. Each document's tokens are sorted by word; every second
+    /// token is used to infer the document's proportions, and the remaining tokens are scored.
     ///
     /// # Errors
-    /// Another vocabulary; no document of two tokens.
+    /// A vocabulary whose size is not the model's; no document with at least two tokens.
     pub fn score(&self, counts: &Counts) -> Result<TopicScore> {
         counts.check_vocabulary(self.words.rows())?;
         let model = self.blurred(BACKGROUND);

@@ -23,15 +23,16 @@ pub struct TopicsParams {
 pub struct TopicsFit {
     /// The model.
     pub model: Topics,
-    /// The leading eigenvalues of the scaled second moment, with about ten beyond the topics. One
-    /// stands out for each topic. Empty after a random start.
+    /// The leading eigenvalues of the scaled second moment, about ten more than there are topics.
+    /// One stands out for each topic. Empty after a random start.
     pub spectrum: Vec<f64>,
-    /// How many topics began at the moments. Few documents may show fewer than were asked for, and
-    /// the others then begin at random.
+    /// How many topics were started from the moments. The moments of a small corpus may show fewer
+    /// topics than were asked for, and the other topics then start at random.
     pub from_moments: usize,
     /// The steps of EM.
     pub steps: usize,
-    /// Why they stopped. The default steps are a polish, and seldom reach convergence.
+    /// Why EM stopped. The default number of steps only polishes the start, and seldom reaches
+    /// convergence.
     pub stop: Stop,
 }
 
@@ -64,7 +65,7 @@ impl TopicsParams {
         Self { start, ..self }
     }
 
-    /// Its most steps. With 0, the result is the start. Default: 10.
+    /// The most steps of EM. With 0, the result is the start. Default: 10.
     pub fn max_steps(self, max_steps: usize) -> Self {
         Self { max_steps, ..self }
     }
@@ -79,12 +80,13 @@ impl TopicsParams {
         Self { observer, ..self }
     }
 
-    /// Fits documents, in time linear in their entries, and in memory for a few hundred numbers a
-    /// word. Documents of fewer than three tokens take no part in the moments.
+    /// Fits documents. The time is linear in their non-zero counts, and the memory is a few hundred
+    /// numbers for each word of the vocabulary. Documents of fewer than three tokens take no part
+    /// in the moments.
     ///
     /// # Errors
-    /// No document of three tokens; more topics than words, or without EM more than the moments
-    /// show; a parameter out of range.
+    /// No document with at least three tokens; more topics than words or, without EM, than the
+    /// moments show; a parameter out of range.
     pub fn fit(&self, counts: &Counts) -> Result<TopicsFit> {
         run(self.plan()?, counts, &self.observer)
     }

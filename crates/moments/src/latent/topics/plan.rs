@@ -24,8 +24,8 @@ const BLUR: f64 = 0.1;
 /// What each topic is taken to have seen of each word.
 const PSEUDO_COUNT: f64 = 0.01;
 
-/// [`Topics`] of documents that come in batches or lie in several places. Its sums take
-/// [`Counts`](crate::Counts).
+/// A fit of [`Topics`] in passes, for documents that come in batches or lie in several places. The
+/// sums of each pass are updated with [`Counts`](crate::Counts).
 ///
 /// ```
 /// use polyad_moments::{Counts, Topics, tensor_core::passes};
@@ -62,7 +62,7 @@ enum Stage {
 }
 
 impl TopicsParams {
-    /// The first pass of a fit.
+    /// Starts a fit in passes, and returns the plan of its first pass.
     ///
     /// # Errors
     /// A parameter out of range.

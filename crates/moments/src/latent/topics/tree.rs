@@ -7,8 +7,8 @@ use crate::{Counts, Error, Reported, Result, Topics, TopicsParams};
 
 const MAX_DEPTH: usize = 16;
 
-/// A hierarchy of topics for documents of one topic each. The moments of two components, which have
-/// a closed form, split the documents by their likelier side; then each side is split in turn.
+/// A hierarchy of topics for documents of one topic each. Two topics are found from the moments in
+/// closed form, and each document goes to the likelier of the two. Each side is then split in turn.
 ///
 /// ```
 /// use polyad_moments::{Counts, TopicTree, tensor_core::Random};
@@ -78,7 +78,8 @@ impl TopicTree {
         &self.leaves
     }
 
-    /// For each leaf, whether each turn from the root is to the right, which is the smaller side.
+    /// The path from the root to each leaf. `true` is a turn to the right, which is the smaller
+    /// side of a split.
     pub fn paths(&self) -> &[Vec<bool>] {
         &self.paths
     }
@@ -100,15 +101,16 @@ impl TopicTreeParams {
         Self { observer, ..self }
     }
 
-    /// Fits documents. A branch ends early where they show no second component.
+    /// Fits documents. A branch ends early if its documents show no second topic.
     ///
     /// # Errors
-    /// A depth that is not from 1 to 16; no document of three tokens.
+    /// A depth that is not from 1 to 16; no document with at least three tokens.
     pub fn fit(&self, counts: &Counts) -> Result<TopicTree> {
         Ok(self.fit_reported(counts)?.model)
     }
 
-    /// The same, with the most steps of EM that a split took. It has converged if every split has.
+    /// Like [`fit`](Self::fit), but also reports the most steps of EM that a split took. The fit
+    /// has converged if every split has.
     ///
     /// # Errors
     /// As [`fit`](Self::fit).

@@ -16,10 +16,10 @@ use crate::{Activation, Error, Labels, Result, Score, samples};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Link {
-    /// It is `t` plus Gaussian noise.
+    /// The label is `t` plus Gaussian noise.
     #[default]
     Linear,
-    /// It is 1 with probability `1 / (1 + e⁻ᵗ)`, and otherwise 0.
+    /// The label is 1 with probability `1 / (1 + e⁻ᵗ)`, and otherwise 0.
     Logistic,
 }
 
@@ -85,9 +85,9 @@ impl Link {
     }
 }
 
-/// A mixture of linear regressions or of logistic classifiers: each sample's label comes from one
-/// component, drawn at random and whatever the input. It is learnt from cross-moments, and then by
-/// EM.
+/// A mixture of linear regressions or of logistic classifiers. Each sample's label comes from one
+/// component, which is drawn at random, independently of the input. The mixture is learnt from
+/// cross-moments, and then by EM.
 ///
 /// ```
 /// use polyad_moments::{
@@ -184,17 +184,17 @@ impl GlmMixture {
         &self.weights
     }
 
-    /// A row `w` for each component.
+    /// The coefficients `w` in `t = w·x + b`, with a row for each component.
     pub fn coefficients(&self) -> &Matrix {
         &self.coefficients
     }
 
-    /// The `b` of each component.
+    /// The bias `b` of each component.
     pub fn biases(&self) -> &[f64] {
         &self.biases
     }
 
-    /// The deviation of each linear component's noise. Empty for logistic ones.
+    /// The standard deviation of each linear component's noise. Empty for logistic components.
     pub fn deviations(&self) -> &[f64] {
         &self.deviations
     }
@@ -209,7 +209,7 @@ impl GlmMixture {
     /// The mean label under each component, for each row of `x`.
     ///
     /// # Errors
-    /// Another number of columns; an entry that is not finite.
+    /// A wrong number of columns; an entry that is not finite.
     pub fn transform(&self, x: MatrixRef<'_>) -> Result<Matrix> {
         Ok(samples::mapped(self.arguments(x)?, |t| self.link.mean(t).0))
     }
@@ -226,8 +226,8 @@ impl GlmMixture {
             .collect())
     }
 
-    /// The error of [`predict`](Self::predict). It cannot know each sample's component, so see
-    /// [`log_likelihood`](Self::log_likelihood) too.
+    /// The error of [`predict`](Self::predict). A prediction cannot know its sample's component, so
+    /// judge the model by [`log_likelihood`](Self::log_likelihood) too.
     ///
     /// # Errors
     /// As [`transform`](Self::transform); not one finite label for each row.

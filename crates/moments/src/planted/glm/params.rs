@@ -38,12 +38,12 @@ pub struct GlmMixtureFit {
     pub model: GlmMixture,
     /// The mean `log p(y | x)` of the samples.
     pub log_likelihood: f64,
-    /// What the moments showed, unless the start was random, or there is one component or more than
-    /// dimensions.
+    /// How clearly the moments showed the components. `None` if the start was random, if there is
+    /// only one component, or if there are more components than dimensions.
     pub evidence: Option<Evidence>,
     /// The steps of EM.
     pub steps: usize,
-    /// Why they stopped.
+    /// Why the steps stopped.
     pub stop: Stop,
 }
 
@@ -75,7 +75,8 @@ impl GlmMixtureParams {
         Self { score, ..self }
     }
 
-    /// Keep only so many principal components of the inputs. Default: all.
+    /// The number of principal components of the inputs to keep. Default: all, or one for every
+    /// three labelled samples if these are too few to fit a weight for each column.
     pub fn dimensions(self, dimensions: usize) -> Self {
         Self {
             dimensions: Some(dimensions),
@@ -88,7 +89,8 @@ impl GlmMixtureParams {
         Self { start, ..self }
     }
 
-    /// Its most steps. With 0, only the directions mean anything. Default: 300.
+    /// The most steps of EM. With 0, only the directions of the coefficients are meaningful.
+    /// Default: 300.
     pub fn max_steps(self, max_steps: usize) -> Self {
         Self { max_steps, ..self }
     }
@@ -118,7 +120,7 @@ impl GlmMixtureParams {
         self.solve(Inputs { x, unlabeled: None }, y)
     }
 
-    /// The same, with more samples to learn the score function from.
+    /// Like [`fit`](Self::fit), but the score function also learns from the `unlabeled` samples.
     ///
     /// # Errors
     /// As [`fit`](Self::fit).

@@ -71,8 +71,8 @@ record!(
 );
 
 impl Network {
-    /// The network with a row of `weights`, a bias and an output weight for each unit. Its baseline
-    /// predicts the intercept.
+    /// The network with a row of `weights`, a bias and an output weight for each unit. The baseline
+    /// in its [`score`](Self::score) always predicts the intercept.
     ///
     /// # Errors
     /// Sizes that disagree or are 0; a number that is not finite.
@@ -152,28 +152,28 @@ impl Network {
         .checked()
     }
 
-    /// `σ`.
+    /// The activation function `σ`.
     pub fn activation(&self) -> Activation {
         self.activation
     }
 
-    /// A row `w` for each unit.
+    /// The weights of the hidden layer, with a row `w` for each unit.
     pub fn weights(&self) -> &Matrix {
         &self.weights
     }
 
-    /// The `b` of each unit.
+    /// The bias `b` of each unit.
     pub fn biases(&self) -> &[f64] {
         &self.biases
     }
 
-    /// The `a` of each unit. A fit puts the largest first; it makes them positive, or for ReLU
-    /// gives each `w` unit length.
+    /// The output weight `a` of each unit. A fit puts the largest first. It makes the output
+    /// weights positive, except with ReLU units, where it gives each `w` unit length instead.
     pub fn output_weights(&self) -> &[f64] {
         &self.output_weights
     }
 
-    /// The constant.
+    /// The constant that is added to the output.
     pub fn intercept(&self) -> f64 {
         self.intercept
     }
@@ -187,7 +187,7 @@ impl Network {
     /// The value of each hidden unit, for each row of `x`.
     ///
     /// # Errors
-    /// Another number of columns; an entry that is not finite.
+    /// A wrong number of columns; an entry that is not finite.
     pub fn transform(&self, x: MatrixRef<'_>) -> Result<Matrix> {
         samples::check_width(x, self.weights.cols())?;
         samples::map(x.rows(), self.biases.len(), |rows| {

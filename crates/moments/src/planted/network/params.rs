@@ -44,14 +44,15 @@ pub struct NetworkParams {
 pub struct NetworkFit {
     /// The network.
     pub model: Network,
-    /// Its RMSE on the samples.
+    /// The network's RMSE on the training samples.
     pub error: f64,
-    /// What the moments showed, unless the start was random or there are more units than
-    /// dimensions.
+    /// How clearly the moments showed the units. `None` if the start was random, or if there are
+    /// more units than dimensions.
     pub evidence: Option<Evidence>,
-    /// The steps of Levenberg-Marquardt, without the last few on all samples.
+    /// The steps of Levenberg-Marquardt. The search may run on a subset of the samples, and the few
+    /// final steps on all samples are not counted.
     pub steps: usize,
-    /// Why they stopped.
+    /// Why the steps stopped.
     pub stop: Stop,
 }
 
@@ -74,7 +75,7 @@ impl Network {
 }
 
 impl NetworkParams {
-    /// The function of the units. Default: tanh.
+    /// The activation function of the hidden units. Default: tanh.
     pub fn activation(self, activation: Activation) -> Self {
         Self { activation, ..self }
     }
@@ -89,7 +90,8 @@ impl NetworkParams {
         Self { score, ..self }
     }
 
-    /// Keep only so many principal components of the inputs. Default: all.
+    /// The number of principal components of the inputs to keep. Default: all, or one for every
+    /// three labelled samples if these are too few to fit a weight for each column.
     pub fn dimensions(self, dimensions: usize) -> Self {
         Self {
             dimensions: Some(dimensions),
@@ -102,7 +104,8 @@ impl NetworkParams {
         Self { start, ..self }
     }
 
-    /// Its most steps. With 0, the directions are those of the start. Default: 200.
+    /// The most steps of Levenberg-Marquardt. With 0, the units keep the directions of the start.
+    /// Default: 200.
     pub fn max_steps(self, max_steps: usize) -> Self {
         Self { max_steps, ..self }
     }
@@ -132,7 +135,7 @@ impl NetworkParams {
         self.solve(Inputs { x, unlabeled: None }, y)
     }
 
-    /// The same, with more samples to learn the score function from.
+    /// Like [`fit`](Self::fit), but the score function also learns from the `unlabeled` samples.
     ///
     /// # Errors
     /// As [`fit`](Self::fit).
