@@ -4,12 +4,13 @@
 //! |---|---|---|
 //! | [`Tucker`] | a small core and an orthonormal or non-negative factor for each mode | compress, denoise, find subspaces |
 //! | [`Cp`] | a sum of rank-one components, usually unique | separate and interpret sources |
+//! | [`RobustPca`] | CP plus sparse outliers | find entries that do not belong |
 //! | [`Parafac2`] | CP in which one factor varies from slice to slice | separate sources that shift, or slices of unequal length |
 //! | [`TensorTrain`] | a chain of three-way cores | work with very many modes |
 //! | [`SymmetricCp`], [`Eigenpair`] | powers of vectors | decompose moments |
 //! | [`TruncatedSvd`], [`TruncatedEigen`] | leading vectors of an operator | handle sparse and implicit matrices |
 //!
-//! Each starts from `params()`, and `fit` returns the decomposition with its error:
+//! Each starts from `params()`, and `fit` returns the decomposition with what the fit found:
 //!
 //! ```
 //! use polyad_decomp::{Cp, tensor_core::Tensor};
@@ -32,7 +33,8 @@
 //! # Ok::<(), polyad_decomp::Error>(())
 //! ```
 //!
-//! "Error" is always `‖X − X̂‖/‖X‖` in the Frobenius norm, over the observed entries.
+//! The error of a decomposition is `‖X − X̂‖/‖X‖` in the Frobenius norm, over the observed entries.
+//! [`fill_gaps`] writes a model's values into the entries that were not observed.
 
 mod basis;
 mod convergence;

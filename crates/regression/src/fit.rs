@@ -32,8 +32,8 @@ impl<E> Params<E> {
     /// of 2 counts as the sample twice, and 0 as none.
     ///
     /// # Errors
-    /// As [`fit`](Self::fit); weights that are negative, not finite, all zero, or not one for each
-    /// sample.
+    /// As [`fit`](Self::fit); weights that are all zero or not one for each sample; a weight that
+    /// is neither 0 nor between `1e-30` and `1e30`.
     pub fn fit_weighted<T: Real>(
         &self,
         x: TensorRef<'_, T>,

@@ -25,7 +25,8 @@ const PILOT_RANK: usize = 3;
 /// The fit minimises the mean loss plus `ridge · Σᵣ λᵣ`, where `λᵣ` is the norm of component `r`.
 /// For a matrix of weights that is a ridge on both factors. The loss is half the squared error, or
 /// the cross-entropy. Inputs are first centred and brought to a mean variance of 1, and each
-/// response to a variance of 1, so the ridge has no unit.
+/// response to a variance of 1, so the ridge has no unit. The fit keeps those scaled inputs in
+/// `f32`, whatever the precision of the data.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct CpParams<Model> {

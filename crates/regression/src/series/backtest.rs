@@ -77,9 +77,9 @@ impl Tally {
 }
 
 impl<E> Params<E> {
-    /// Fits the first four fifths of `series`, and forecasts from each later step. The later steps
-    /// play no part in choosing parameters. `coverage` is the share of the readings that the
-    /// intervals should hold.
+    /// Holds out the last fifth of `series`, or one horizon if that is more, fits the rest, and
+    /// forecasts from each held-out step. Those steps play no part in choosing parameters.
+    /// `coverage` is the share of the readings that the intervals should hold.
     ///
     /// # Errors
     /// As [`fit_series`](Self::fit_series), for the steps that are fitted.

@@ -62,8 +62,8 @@ impl Lagged {
         }
     }
 
-    /// Up to four periods that the dates suggest, such as 24 and 168 for hours. An
-    /// [automatic](Self::automatic) fit tries them beside those that the data suggests.
+    /// Periods that the dates suggest, such as 24 and 168 for hours. An
+    /// [automatic](Self::automatic) fit tries the first four beside those that the data suggests.
     pub fn likely_periods(mut self, periods: &[usize]) -> Self {
         self.likely_periods = std::array::from_fn(|place| periods.get(place).copied().unwrap_or(0));
         self
