@@ -12,16 +12,25 @@ use tempfile::TempDir;
 /// Feeds bytes to a family of readers, and tells whether one of them accepted.
 pub type Target = fn(&[u8]) -> bool;
 
-/// Each target, under the name of its folder in `fuzz/inputs`.
+/// Each target, under the name of its folder in `fuzz/inputs`. Bytes without the mark of a target's
+/// format are passed over, since they would spend its runs in the reader of tables.
 pub const TARGETS: [(&str, Target); 13] = [
-    ("npy", |bytes| bytes.starts_with(b"\x93") && array(bytes)),
-    ("npz", |bytes| bytes.starts_with(b"PK") && array(bytes)),
-    ("idx", |bytes| {
-        matches!(bytes, [0 | 0x1f, ..]) && array(bytes)
+    ("npy", |bytes| {
+        bytes.starts_with(b"\x93NUMPY") && array(bytes)
     }),
-    ("mat", |bytes| bytes.starts_with(b"MATLAB") && array(bytes)),
+    ("npz", |bytes| {
+        bytes.starts_with(b"PK\x03\x04") && array(bytes)
+    }),
+    ("idx", |bytes| {
+        matches!(bytes, [0, 0, ..] | [0x1f, 0x8b, ..]) && array(bytes)
+    }),
+    ("mat", |bytes| {
+        matches!(bytes.get(126..128), Some(b"IM" | b"MI")) && array(bytes)
+    }),
     ("mat4", |bytes| bytes.get(3) == Some(&0) && array(bytes)),
-    ("octave", |bytes| bytes.starts_with(b"#") && array(bytes)),
+    ("octave", |bytes| {
+        bytes.starts_with(b"#") && bytes.windows(7).any(|text| text == b"# name:") && array(bytes)
+    }),
     ("listing", listing),
     ("csv", csv),
     ("strings", strings),
