@@ -225,3 +225,16 @@ def test_an_event_without_a_label_is_skipped_but_a_value_is_not():
         assert polyad.from_table(rows, ["site", "day"]).values.tolist() == [[1, 0], [0, 1]]
     with pytest.raises(ValueError, match="has no 'site'"):
         polyad.from_table(rows, ["site", "day"], "level")
+
+
+def test_each_component_of_counts_tells_its_events():
+    counts = np.zeros((4, 4))
+    counts[:2, :2] = 100
+    counts[2, 3] = 250
+    events = polyad.CP(2, loss="poisson").fit(counts).report_["component_events"]
+    assert events == pytest.approx([250, 400], abs=1)
+
+
+def test_least_squares_on_events_points_to_the_poisson_loss():
+    with pytest.warns(UserWarning, match="set loss to poisson"):
+        polyad.CP(max_rank=2).fit(polyad.from_table(log(0), MODES))

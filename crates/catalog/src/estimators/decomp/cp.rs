@@ -2,8 +2,8 @@
 
 use anyhow::{Context as _, Result};
 use polyad_decomp::{Cp, CpEvidence, CpFit, CpParams, CpSolver, CpStart, RankReport};
-use polyad_io::Mode;
 use polyad_io::plot::Chart;
+use polyad_io::{Mode, RowValue};
 use polyad_tensor_core::{Matrix, Precision, Real, Tensor, TensorRef, vector};
 
 use super::baseline;
@@ -149,6 +149,13 @@ fn fit(call: &Call) -> Result<Fit> {
         return poisson::fit(call);
     }
     let (target, x) = Target::open_any(call)?;
+    if target.row_value == Some(RowValue::Event) && !call.is_given("rank") {
+        call.warn(format!(
+            "least squares takes the uneven noise of counts for further components; for events, set {} to {}",
+            call.spell(loss::LOSS.name),
+            loss::POISSON
+        ));
+    }
     let mut params = constraints::constrain(params(call, &target)?, &target.modes, call)?;
     let mut precision = target.precision;
     for input in call.all(FIXED.name) {

@@ -92,6 +92,7 @@ fn solve<T: Real>(
     };
     let report = Report::of(LOSS.name, POISSON)
         .put("events", fit.events as u64)
+        .put("component_events", component_events(&fit.model))
         .put("log_likelihood", fit.log_likelihood)
         .put("baseline_log_likelihood", fit.baseline_log_likelihood)
         .put("sweeps", fit.steps)
@@ -101,6 +102,20 @@ fn solve<T: Real>(
     let mut concluded = evidence::record(target.conclude::<T>(fit.model, report), found);
     concluded.schema.baseline.marginals = Some(fit.baseline.factors().iter().map(runs).collect());
     Ok(concluded)
+}
+
+/// The number of events that each component accounts for, which is the sum of its entries.
+fn component_events<T: Real>(model: &Cp<T>) -> Vec<u64> {
+    let events = |(component, weight): (usize, &T)| {
+        let total = |factor: &Matrix<T>| {
+            factor
+                .iter_rows()
+                .map(|row| row[component].to_f64())
+                .sum::<f64>()
+        };
+        (weight.to_f64() * model.factors().iter().map(total).product::<f64>()).round() as u64
+    };
+    model.weights().iter().enumerate().map(events).collect()
 }
 
 fn of_rank<T: Real>(search: &PoissonRankReport<T>, call: &Call) -> Result<Report> {

@@ -65,7 +65,7 @@ pub(super) struct Target {
     /// Whether NaN is a gap.
     pub has_gaps: bool,
     entry_bytes: usize,
-    row_value: Option<RowValue>,
+    pub row_value: Option<RowValue>,
     counts_from_zero: bool,
     /// What there is to say of a sparse tensor.
     listing: Report,
