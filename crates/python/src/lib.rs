@@ -17,7 +17,7 @@ mod tensors;
 mod value;
 
 use polyad_catalog::{Estimator, Fitted, Flag, Param, Type, in_precision, pair_rows, registry};
-use polyad_io::Mode;
+use polyad_io::{Labels, Mode};
 use pyo3::prelude::*;
 use serde_json::json;
 
@@ -60,7 +60,7 @@ fn estimators() -> String {
     serde_json::Value::Object(registry::ESTIMATORS.iter().map(table).collect()).to_string()
 }
 
-/// Fits the estimator `name`, and gives the state of its model.
+/// Fits the estimator `name`, and gives the state of its model and a list of warnings.
 #[pyfunction]
 fn fit<'py>(
     py: Python<'py>,
@@ -71,8 +71,10 @@ fn fit<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     serve(py, inputs, verbose, move |inputs, observer| {
         let call = datasets::call(&params, inputs, observer)?;
-        let (fitted, outputs) = Fitted::fit(registry::find(&name)?, call)?;
-        native::state(fitted, outputs)
+        native::with_warnings(call, |call| {
+            let (fitted, outputs) = Fitted::fit(registry::find(&name)?, call)?;
+            native::state(fitted, outputs)
+        })
     })
 }
 
@@ -103,6 +105,17 @@ fn pair(py: Python<'_>, samples: String) -> PyResult<Option<Vec<usize>>> {
     })
 }
 
+/// The new place of each of the sorted `labels` of a long table's mode, and the labels with the few
+/// that they skip. Labels come and go as JSON.
+#[pyfunction]
+fn add_skipped(py: Python<'_>, labels: String) -> PyResult<(Vec<usize>, String)> {
+    crew::run(py, move || {
+        let mut labels: Labels = serde_json::from_str(&labels)?;
+        let places = labels.add_skipped();
+        Ok((places, serde_json::to_string(&labels)?))
+    })
+}
+
 /// The rows of a large array that a fit on a cluster fetches, to choose what was left open.
 #[pyfunction]
 fn search_rows(rows: usize, columns: usize, seed: u64) -> Vec<usize> {
@@ -119,6 +132,7 @@ fn _polyad(module: &Bound<'_, PyModule>) -> PyResult<()> {
         wrap_pyfunction!(fit, module)?,
         wrap_pyfunction!(compute, module)?,
         wrap_pyfunction!(pair, module)?,
+        wrap_pyfunction!(add_skipped, module)?,
         wrap_pyfunction!(search_rows, module)?,
         wrap_pyfunction!(native::load, module)?,
         wrap_pyfunction!(native::from_bytes, module)?,

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 
 use anyhow::Result;
-use polyad_catalog::{Array, Fitted, Note, Verb};
+use polyad_catalog::{Array, Call, Fitted, Note, Verb};
 use polyad_io::{Metadata, ModelFile};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -46,6 +46,24 @@ impl Native {
     }
 }
 
+/// What `work` makes of `call`, and the list of the warnings that it gave.
+pub(crate) fn with_warnings<'a>(
+    mut call: Call<'a>,
+    work: impl FnOnce(Call<'a>) -> anyhow::Result<Value>,
+) -> anyhow::Result<Value> {
+    let (sender, notes) = mpsc::channel();
+    call.listener = Arc::new(move |note| drop(sender.send(note)));
+    let result = work(call)?;
+    let warnings = notes.try_iter().filter_map(|note| match note {
+        Note::Warning(text) => Some(text),
+        Note::Info(_) => None,
+    });
+    Ok(Value::List(vec![
+        result,
+        Value::json(Vec::from_iter(warnings))?,
+    ]))
+}
+
 #[pymethods]
 impl Native {
     /// The answer to a `verb` with these `options`, as JSON, and a list of warnings about it.
@@ -58,21 +76,11 @@ impl Native {
     ) -> PyResult<Bound<'py, PyAny>> {
         let fitted = self.0.clone();
         serve(py, inputs, false, move |inputs, observer| {
-            let mut call = datasets::call(&options, inputs, observer)?;
-            let (sender, notes) = mpsc::channel();
-            call.listener = Arc::new(move |note| drop(sender.send(note)));
-            let answer = match serde_json::from_value(verb.into())? {
-                Verb::Score => Value::json(fitted.score(call)?)?,
-                verb => datasets::answer(fitted.answer(verb, call)?)?,
-            };
-            let warnings = notes.try_iter().filter_map(|note| match note {
-                Note::Warning(text) => Some(text),
-                Note::Info(_) => None,
-            });
-            Ok(Value::List(vec![
-                answer,
-                Value::json(Vec::from_iter(warnings))?,
-            ]))
+            let call = datasets::call(&options, inputs, observer)?;
+            with_warnings(call, |call| match serde_json::from_value(verb.into())? {
+                Verb::Score => Value::json(fitted.score(call)?),
+                verb => datasets::answer(fitted.answer(verb, call)?),
+            })
         })
     }
 

@@ -47,6 +47,43 @@ pub struct Calendar {
     len: usize,
 }
 
+impl Labels {
+    /// Adds to sorted labels the few that a count from 0 or 1, or a calendar, skips, as is done for
+    /// the modes of a long table. Returns the new place of each old label.
+    ///
+    /// ```
+    /// use polyad_io::Labels;
+    ///
+    /// let mut hours = Labels::Integers(vec![0, 1, 3]);
+    /// assert_eq!(hours.add_skipped(), [0, 1, 3]);
+    /// assert_eq!(hours, Labels::Integers(vec![0, 1, 2, 3]));
+    /// ```
+    pub fn add_skipped(&mut self) -> Vec<usize> {
+        let count = self.len();
+        let spread = match &*self {
+            Self::Integers(numbers)
+                if matches!(numbers[..], [0 | 1, .., last] if last <= 2 * count as i64)
+                    && numbers.is_sorted_by(|a, b| a < b) =>
+            {
+                let places = numbers.iter().map(|number| (number - numbers[0]) as usize);
+                let all = (numbers[0]..=numbers[count - 1]).collect();
+                Some((places.collect(), Self::Integers(all)))
+            }
+            Self::Dates(dates) => Calendar::new(self)
+                .filter(|calendar| calendar.fill() >= 0.75)
+                .and_then(|calendar| {
+                    calendar.spread(&Vec::from_iter(dates.iter().flat_map(|date| date.parse())))
+                }),
+            _ => None,
+        };
+        let Some((places, all)) = spread else {
+            return (0..count).collect();
+        };
+        *self = all;
+        places
+    }
+}
+
 impl Calendar {
     /// The calendar of [`Labels::Dates`] in any order, unless there is only one or they are uneven.
     pub fn new(labels: &Labels) -> Option<Self> {

@@ -88,7 +88,10 @@ class Estimator(BaseEstimator):
     def _fit_as(self: Self, name: str, params: dict[str, Any], inputs: dict[str, Any]) -> Self:
         sent = parcels(inputs, self._keeps_samples)
         with progress(params) as verbose:
-            return self._adopt(_polyad.fit(name, to_json(params), sent, verbose))
+            state, remarks = _polyad.fit(name, to_json(params), sent, verbose)
+        for remark in remarks:
+            warnings.warn(remark, stacklevel=2)
+        return self._adopt(state)
 
     def _on_dask(self, X: Any, y: Any) -> Job | None:
         """The sum that fits this estimator on a cluster, or None if the hook has itself fitted it.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import warnings
 from collections.abc import Sequence
@@ -11,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from . import _views
+from . import _polyad, _views
 from ._arrays import FILL, Array, filled
-from ._modes import modes_of
+from ._modes import Mode, modes_of
 
 __all__ = ["LabelledTensor", "from_table"]
 
@@ -85,6 +86,19 @@ def codes_of(column: Any, name: str) -> tuple[Array, Any]:
     return pandas.factorize(column, sort=True)
 
 
+def _with_skipped(codes: Array, labels: Any) -> tuple[Array, Any]:
+    """The `codes` and `labels` of a mode, once it has the few numbers or dates that it skips."""
+    import pandas
+
+    if getattr(labels, "tz", None) is not None or isinstance(labels, pandas.PeriodIndex):
+        return codes, labels
+    places, found = _polyad.add_skipped(json.dumps(Mode(None, labels).to_json()["labels"]))
+    if places[-1] < len(labels):
+        return codes, labels
+    all_labels = Mode.from_json({"labels": json.loads(found)}).labels
+    return np.asarray(places)[codes], pandas.Index(all_labels)
+
+
 def with_columns(frame: Any, wanted: list[str]) -> Any:
     """`frame` as a table with the `wanted` columns, for which levels of its index may stand."""
     import pandas
@@ -108,8 +122,9 @@ def from_table(frame: Any, modes: Sequence[str], value: str | None = None) -> La
     frame : pandas.DataFrame
         The table, with a row for each event or entry. A level of its index counts as a column.
     modes : sequence of str
-        The columns that become the modes, in this order. The labels of each are those that occur,
-        sorted. An event with a missing label is skipped with a warning; a value must have all.
+        The columns that become the modes, in this order. The labels of each are sorted, and a few
+        dates or numbers from 0 or 1 that no row has still get their slices. An event with a missing
+        label is skipped with a warning, whereas a value must have all of its labels.
     value : str, optional
         The column of values. An entry without a row, or with NaN, is then a gap, and an entry with
         two rows is an error. By default the rows are events, and each entry counts its rows.
@@ -136,7 +151,8 @@ def from_table(frame: Any, modes: Sequence[str], value: str | None = None) -> La
         table = table[~unlabelled]
     if table.empty or not names:
         raise ValueError("a tensor needs at least one mode and one row")
-    codes, labels = zip(*(codes_of(table[name], name) for name in names), strict=True)
+    axes = [_with_skipped(*codes_of(table[name], name)) for name in names]
+    codes, labels = zip(*axes, strict=True)
     indices = np.column_stack(codes)
     coords = dict(zip(map(str, names), labels, strict=True))
     if value is None:

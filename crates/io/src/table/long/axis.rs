@@ -5,9 +5,9 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashMap;
 use unicode_normalization::UnicodeNormalization;
 
+use crate::Mode;
 use crate::table::cell;
 use crate::text::excerpt;
-use crate::{Calendar, Labels, Mode};
 
 #[derive(Default)]
 pub(super) struct Axis {
@@ -75,30 +75,4 @@ impl Axis {
         }
         None
     }
-}
-
-/// Adds to sorted `labels` the few that a count from 0 or 1, or a calendar, skips. Returns where the
-/// old ones went.
-pub(super) fn fill_gaps(labels: &mut Labels) -> Vec<usize> {
-    let count = labels.len();
-    let spread = match &*labels {
-        Labels::Integers(numbers)
-            if (0..=1).contains(&numbers[0]) && numbers[count - 1] <= 2 * count as i64 =>
-        {
-            let places = numbers.iter().map(|number| (number - numbers[0]) as usize);
-            let all = (numbers[0]..=numbers[count - 1]).collect();
-            Some((places.collect(), Labels::Integers(all)))
-        }
-        Labels::Dates(dates) => Calendar::new(labels)
-            .filter(|calendar| calendar.fill() >= 0.75)
-            .and_then(|calendar| {
-                calendar.spread(&Vec::from_iter(dates.iter().flat_map(|date| date.parse())))
-            }),
-        _ => None,
-    };
-    let Some((places, all)) = spread else {
-        return (0..count).collect();
-    };
-    *labels = all;
-    places
 }

@@ -5,7 +5,7 @@ use std::mem::{replace, take};
 use polyad_tensor_core::{Tensor, memory};
 use rustc_hash::FxHashMap;
 
-use super::axis::{Axis, Seen, fill_gaps};
+use super::axis::{Axis, Seen};
 use crate::array::dates::{is_clock, is_date};
 use crate::array::loaded::Content;
 use crate::table::body::Body;
@@ -214,7 +214,7 @@ impl Coordinates {
             axis.mode = body.mode(name, take(&mut axis.cells), true)?;
             if let Some(labels) = &mut axis.mode.labels {
                 let places = labels.sort();
-                let slots = fill_gaps(labels);
+                let slots = labels.add_skipped();
                 axis.size = labels.len();
                 axis.indices
                     .iter_mut()
