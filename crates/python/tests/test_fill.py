@@ -74,6 +74,32 @@ def test_labels_come_back_with_their_values_in_any_order():
     assert table.notna().all().all()
 
 
+def test_data_without_gaps_gets_a_warning():
+    truth = planted()[0]
+    with pytest.warns(UserWarning, match="has no gaps to fill"):
+        np.testing.assert_array_equal(polyad.CP(2).fit(truth).fill(truth), truth)
+
+
+@needs_command
+def test_a_long_table_gets_the_same_rows_and_skipped_dates_in_both_faces():
+    days = pd.date_range("2024-03-01", periods=9)
+    data = xr.DataArray(
+        planted(4)[1], {"site": list("abcdefghijkl"), "day": days, "hour": range(8)}
+    )
+    rows = data.to_series().dropna().rename("level").reset_index()
+    rows = rows[(rows["day"] != days[4]) & (rows["hour"] != 2)]
+    rows.to_csv("x.csv", index=False)
+    command("fit", "cp", "x.csv", "--rank", 2, "-o", "m.polyad")
+    command("fill", "m.polyad", "x.csv", "-o", "filled.csv")
+    written = pd.read_csv("filled.csv", parse_dates=["day"])
+    assert list(written) == list(rows) and len(written) == data.size
+
+    table = polyad.from_table(rows, data.dims, "level")
+    filled = polyad.CP(2).fit(table).fill(table)
+    assert (filled["day"] == days).all() and filled.shape == data.shape
+    np.testing.assert_allclose(written["level"], filled.values.ravel(), atol=1e-6)
+
+
 def test_other_data_and_counts_are_refused():
     x = planted()[1]
     with pytest.raises(ValueError, match="fitted on, which has shape"):

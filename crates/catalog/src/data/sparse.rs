@@ -121,7 +121,7 @@ impl SparseArray {
     }
 
     /// The readings of `array` if `absent_are_gaps`, and otherwise its entries that are not zero.
-    fn of_dense(array: Array<'_>, absent_are_gaps: bool) -> Result<Self> {
+    pub fn of_dense(array: Array<'_>, absent_are_gaps: bool) -> Result<Self> {
         let precision = array.precision();
         let row_value = array.row_value.clone();
         let x = array.read::<f64>()?;

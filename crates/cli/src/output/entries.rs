@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use polyad_catalog::{Report, SparseArray};
-use polyad_io::{Cell, save_table, write_table};
+use polyad_io::{Cell, RowValue, save_table, write_table};
 use serde_json::{Value, json};
 
 use super::{array, has_extension};
@@ -19,7 +19,11 @@ pub(super) fn write(entries: &SparseArray, path: Option<&Path>, json: bool) -> R
     }
     let modes = entries.modes.iter().enumerate();
     let names = modes.map(|(place, mode)| mode.name.clone().unwrap_or(format!("mode_{place}")));
-    let header = Vec::from_iter(names.chain(["value".to_owned()]));
+    let value = match &entries.row_value {
+        Some(RowValue::Column(name)) => name,
+        _ => "value",
+    };
+    let header = Vec::from_iter(names.chain([value.to_owned()]));
     let labels = Vec::from_iter(
         entries
             .modes

@@ -10,7 +10,7 @@ mod trees;
 use std::path::Path;
 
 use anyhow::{Context as _, Result, bail, ensure};
-use polyad_catalog::{Array, Dataset, Report, Usage, Verb};
+use polyad_catalog::{Array, Dataset, Report, SparseArray, Usage, Verb};
 use polyad_io::plot::Chart;
 use polyad_io::{check_array_path, ledger, plot, write_atomically};
 
@@ -51,6 +51,10 @@ impl<'a> Output<'a> {
 
     pub(crate) fn write(&self, answer: Dataset<'_>) -> Result<()> {
         let written = match answer {
+            // What was read from a long table is written as one.
+            Dataset::Array(array) if array.row_value.is_some() && self.is_table() => {
+                entries::write(&SparseArray::of_dense(array, true)?, self.path, self.json)?
+            }
             Dataset::Array(array) => array::write(array, self.path, self.json)?,
             Dataset::Sparse(found) => entries::write(&found, self.path, self.json)?,
             Dataset::Slices(found) => slices::write(found, self.path, self.json)?,
@@ -86,6 +90,11 @@ impl<'a> Output<'a> {
                 self.write(array.into())
             }
         }
+    }
+
+    fn is_table(&self) -> bool {
+        self.path
+            .is_none_or(|path| has_extension(path, &["csv", "tsv"]))
     }
 
     /// Saves `charts` as SVG, and tells what was written.

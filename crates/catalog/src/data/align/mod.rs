@@ -150,6 +150,7 @@ impl Array<'_> {
         let mut modes = Vec::from_iter(order.iter().map(|&mode| self.modes[mode].clone()));
         let name = self.name.clone();
         let listener = self.listener.clone();
+        let row_value = self.row_value.clone();
         let mut has_gaps = self.has_gaps;
         let mut array: Array<'_> = in_precision!(self.precision(), T => {
             let mut tensor = self.read::<T>()?.view().permute(order)?.to_tensor()?;
@@ -167,6 +168,7 @@ impl Array<'_> {
         }
         array.listener = listener;
         array.has_gaps = has_gaps;
+        array.row_value = row_value;
         Ok(array.named(name).with_modes(modes))
     }
 }

@@ -6,7 +6,7 @@ use polyad_tensor_core::{ShapeDisplay, Tensor};
 
 use super::later::{self, Later};
 use super::loss;
-use crate::call::Call;
+use crate::call::{Call, Face};
 use crate::data::{AnyTensor, Array, Dataset};
 use crate::in_precision;
 use crate::schema::Schema;
@@ -40,14 +40,27 @@ pub(super) fn answer(
     );
     let has_labels = x.modes.iter().any(|mode| mode.labels.is_some());
     let modes = if has_labels { &x.modes } else { &schema.modes }.clone();
+    let name = x.name.clone();
+    let row_value = x.row_value.clone();
     in_precision!(call.precision(&[&x]), T => {
         let filled = fill_gaps(x.read::<T>()?.view(), estimates()?.into_cast().view())?;
+        if filled.gaps == 0 {
+            let remedy = match call.face {
+                Face::Command => "name it with --missing-value",
+                Face::Python => "replace it by NaN",
+            };
+            call.warn(format!(
+                "{name} has no gaps to fill; if a value such as 0 stands for a gap, {remedy} and fit again"
+            ));
+        }
         if filled.raised > 0 {
             call.warn(format!(
                 "no reading is negative, so {} of the {} gaps got 0 in place of a negative estimate",
                 filled.raised, filled.gaps
             ));
         }
-        Ok(Array::from(filled.tensor).with_modes(modes).into())
+        let mut answer = Array::from(filled.tensor).with_modes(modes);
+        answer.row_value = row_value;
+        Ok(answer.into())
     })
 }
