@@ -68,6 +68,9 @@ def test_labels_come_back_with_their_values_in_any_order():
     rows = data.to_series().dropna().rename("level").reset_index()
     xr.testing.assert_allclose(model.fill(polyad.from_table(rows, list(coords), "level")), filled)
 
+    without_days = data.drop_vars("day")
+    xr.testing.assert_allclose(model.fill(without_days), filled)
+
     frame = data.isel(hour=0).to_pandas()
     table = polyad.CP(2, missing=True).fit(frame).fill(frame[::-1])
     pd.testing.assert_frame_equal(table.where(frame.notna()), frame, check_column_type=False)

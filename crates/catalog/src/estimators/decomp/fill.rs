@@ -38,8 +38,15 @@ pub(super) fn answer(
         x.name,
         ShapeDisplay(x.shape())
     );
-    let has_labels = x.modes.iter().any(|mode| mode.labels.is_some());
-    let modes = if has_labels { &x.modes } else { &schema.modes }.clone();
+    // A mode without labels was matched by place, and so has those of the model.
+    let mut modes = x.modes.clone();
+    if modes.len() == schema.modes.len() {
+        for (mode, fitted) in modes.iter_mut().zip(&schema.modes) {
+            if mode.labels.is_none() && fitted.labels.is_some() {
+                mode.clone_from(fitted);
+            }
+        }
+    }
     let name = x.name.clone();
     let row_value = x.row_value.clone();
     in_precision!(call.precision(&[&x]), T => {
