@@ -237,7 +237,7 @@ impl SparseArray {
     }
 }
 
-impl AnyTensor<'_> {
+impl<'a> AnyTensor<'a> {
     /// Its slabs, if it is dense and not to be read whole.
     pub(crate) fn slabs<T: Real>(&mut self, observer: &Observer) -> Option<Box<dyn Slabs<T> + '_>> {
         match self {
@@ -250,6 +250,14 @@ impl AnyTensor<'_> {
         match self {
             Self::Dense(array) => array.shape(),
             Self::Sparse(sparse) => sparse.shape(),
+        }
+    }
+
+    /// The dense array, which a sparse tensor becomes only if it is small.
+    pub(crate) fn into_dense(self) -> Result<Array<'a>> {
+        match self {
+            Self::Dense(array) => Ok(array),
+            Self::Sparse(sparse) => sparse.to_dense(),
         }
     }
 

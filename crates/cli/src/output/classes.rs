@@ -7,13 +7,13 @@ use polyad_catalog::{Array, Classes, Classified, Report, listed_modes};
 use polyad_io::{Cell, Labels, Mode, save_table, write_table};
 use serde_json::{Value, json};
 
-use super::{array, has_extension};
+use super::{array, is_table};
 use crate::terminal;
 
 /// Writes `found` to `path`, or else to standard output, and tells what was written.
 pub(super) fn write(found: Classified, path: Option<&Path>, json: bool) -> Result<Report> {
     let indices = || found.indices.iter().map(|&index| index as usize);
-    let is_text = path.is_none_or(|path| has_extension(path, &["csv", "tsv"]));
+    let is_text = is_table(path);
     if !is_text || found.classes.numbers().is_some() && !matches!(found.classes, Classes::Flags(_))
     {
         let numbers = found.classes.numbers().context(

@@ -7,14 +7,14 @@ use polyad_catalog::{Report, SparseArray};
 use polyad_io::{Cell, RowValue, save_table, write_table};
 use serde_json::{Value, json};
 
-use super::{array, has_extension};
+use super::{array, is_table};
 use crate::export::cells;
 use crate::terminal;
 
 /// Writes a row for each of the `entries`: its label or index along each mode, and its value. A
 /// file for arrays gets the values alone.
 pub(super) fn write(entries: &SparseArray, path: Option<&Path>, json: bool) -> Result<Report> {
-    if path.is_some_and(|path| !has_extension(path, &["csv", "tsv"])) {
+    if !is_table(path) {
         return array::write(entries.to_vector(), path, json);
     }
     let modes = entries.modes.iter().enumerate();

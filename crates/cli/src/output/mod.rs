@@ -52,7 +52,7 @@ impl<'a> Output<'a> {
     pub(crate) fn write(&self, answer: Dataset<'_>) -> Result<()> {
         let written = match answer {
             // What was read from a long table is written as one.
-            Dataset::Array(array) if array.row_value.is_some() && self.is_table() => {
+            Dataset::Array(array) if array.row_value.is_some() && is_table(self.path) => {
                 entries::write(&SparseArray::of_dense(array, true)?, self.path, self.json)?
             }
             Dataset::Array(array) => array::write(array, self.path, self.json)?,
@@ -90,11 +90,6 @@ impl<'a> Output<'a> {
                 self.write(array.into())
             }
         }
-    }
-
-    fn is_table(&self) -> bool {
-        self.path
-            .is_none_or(|path| has_extension(path, &["csv", "tsv"]))
     }
 
     /// Saves `charts` as SVG, and tells what was written.
@@ -135,6 +130,11 @@ pub(crate) fn check_destination(path: &Path) -> Result<()> {
         path.display()
     );
     Ok(ledger::reserve(path)?)
+}
+
+/// Whether an answer goes to standard output or to a file of delimited text.
+fn is_table(path: Option<&Path>) -> bool {
+    path.is_none_or(|path| has_extension(path, &["csv", "tsv"]))
 }
 
 /// Whether the name of `path` ends in one of `extensions`, perhaps before `.gz`.

@@ -11,10 +11,10 @@ use polyad_tensor_core::{Precision, Real};
 
 use super::format::Format;
 use super::rows::{Fold, Order};
-use super::summary;
+use super::{only_axis, summary};
 use crate::binary::count_entries;
 use crate::npy::NpyReader;
-use crate::{Error, ErrorKind, Labels, Mode, Result, RowValue, Sparse};
+use crate::{Error, ErrorKind, Mode, Result, RowValue, Sparse};
 
 /// An array in a NumPy, MATLAB, Octave, NetCDF, HDF5, Matrix Market, `.tns`, IDX, CSV, Excel or
 /// Parquet file, compressed or not, or in a folder or a glob of one such file a sample.
@@ -175,15 +175,8 @@ impl ArrayFile {
         }
         self.modes.truncate(1);
         let folded = [&[rows], shape].concat();
-        for &size in shape {
-            let has_size = |axis: &&Mode| axis.labels.as_ref().map(Labels::len) == Some(size);
-            let axes = Vec::from_iter(self.axes.iter().filter(has_size));
-            let is_only_mode = folded.iter().filter(|&&other| other == size).count() == 1;
-            self.modes.push(match axes[..] {
-                [only] if is_only_mode => only.clone(),
-                _ => Mode::default(),
-            });
-        }
+        let label = |&size: &usize| only_axis(&self.axes, &folded, size).unwrap_or_default();
+        self.modes.extend(shape.iter().map(label));
         self.fold = Some(Fold {
             shape: folded,
             order: order.unwrap_or(match self.format {

@@ -30,6 +30,16 @@ impl Loaded {
     }
 }
 
+/// The one of `axes` that has `size` labels, unless another axis or a second mode of `shape` has
+/// that size too.
+pub(crate) fn only_axis(axes: &[Mode], shape: &[usize], size: usize) -> Option<Mode> {
+    let has_size = |axis: &&Mode| axis.labels.as_ref().map(Labels::len) == Some(size);
+    let mut fitting = axes.iter().filter(has_size);
+    let is_only_mode = shape.iter().filter(|&&other| other == size).count() == 1;
+    let axis = fitting.next()?;
+    (is_only_mode && fitting.next().is_none()).then(|| axis.clone())
+}
+
 impl Content {
     pub(crate) fn shape(&self) -> &[usize] {
         match self {

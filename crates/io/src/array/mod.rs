@@ -22,7 +22,7 @@ pub use file::ArrayFile;
 pub use folder::list_arrays;
 #[cfg(feature = "moments")]
 pub(crate) use format::Format;
-pub(crate) use loaded::{Content, Loaded, numeric_labels};
+pub(crate) use loaded::{Content, Loaded, numeric_labels, only_axis};
 pub(crate) use member::choose_member;
 #[cfg(feature = "moments")]
 pub(crate) use member::split_member;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::value::{Class, Fields, Value, field};
-use crate::array::{Loaded, numeric_labels};
+use crate::array::{Loaded, numeric_labels, only_axis};
 use crate::{Labels, Mode, Result};
 
 /// Any two numbers rise or fall, so an axis needs more.
@@ -38,8 +38,6 @@ pub(super) fn attach(loaded: &mut Loaded, name: &str, fields: &Fields) -> Result
         if size == 1 || shape.iter().filter(|&&other| other == size).count() > 1 {
             continue;
         }
-        let has_size = |axis: &&Mode| axis.labels.as_ref().map(Labels::len) == Some(size);
-        let axes = Vec::from_iter(loaded.axes.iter().filter(has_size).cloned());
         let mut names = Vec::new();
         for (other, value) in fields.iter().filter(|(other, _)| other != name) {
             let texts = texts(value, size)?;
@@ -48,10 +46,11 @@ pub(super) fn attach(loaded: &mut Loaded, name: &str, fields: &Fields) -> Result
             let labels = texts.filter(are_distinct).map(Labels::parse);
             names.extend(labels.map(|labels| named(other, labels)));
         }
-        let only = |mut modes: Vec<Mode>| modes.pop().filter(|_| modes.is_empty());
+        let only_names = names.pop().filter(|_| names.is_empty());
         // A vector has no other mode for which its neighbour could be an axis and not more data.
-        let axis = only(axes).filter(|_| shape.iter().any(|&other| other > 1 && other != size));
-        *mode = preferred(index, axis, only(names)).unwrap_or_default();
+        let has_other_mode = shape.iter().any(|&other| other > 1 && other != size);
+        let axis = only_axis(&loaded.axes, shape, size).filter(|_| has_other_mode);
+        *mode = preferred(index, axis, only_names).unwrap_or_default();
     }
     Ok(())
 }

@@ -163,9 +163,13 @@ class Estimator(BaseEstimator):
             answer["values"] = np.asarray(answer["classes"])[answer["values"].astype(np.intp)]
         return self._as_output(answer, inputs.get("X"))
 
+    def _prediction_form(self) -> str:
+        """The form that `set_output` chose for predictions."""
+        return getattr(self, "_sklearn_output_config", {}).get("predict", "default")
+
     def _as_output(self, answer: dict[str, Any], x: Data | None = None) -> Any:
         """The array of an `answer` about `x`, in the form that `set_output` chose."""
-        form = getattr(self, "_sklearn_output_config", {}).get("predict", "default")
+        form = self._prediction_form()
         if form == "default":
             return answer["values"]
         wrap = _views.frame if form == "pandas" else _views.data_array

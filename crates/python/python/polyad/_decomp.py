@@ -167,7 +167,7 @@ class Factored(Transformer, Decomposition):
         """
         check_is_fitted(self)
         answer = self._ask("fill", X=self._later(X, mask))
-        form = getattr(self, "_sklearn_output_config", {}).get("predict", "default")
+        form = self._prediction_form()
         if form == "default" and not (hasattr(X, "dims") or hasattr(X, "iloc")):
             return answer["values"]
         is_frame = form == "pandas" or (form == "default" and hasattr(X, "iloc"))
@@ -190,7 +190,7 @@ class Factored(Transformer, Decomposition):
         if self._are_samples(X):
             return self.inverse_transform(self.transform(X))
         values = self._ask("predict", X=positions(X, names))["values"]
-        form = getattr(self, "_sklearn_output_config", {}).get("predict", "default")
+        form = self._prediction_form()
         if form == "default":
             return values
         wrap = _views.frame if form == "pandas" else _views.data_array

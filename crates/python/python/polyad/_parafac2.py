@@ -127,7 +127,7 @@ class PARAFAC2(Transformer):
         return [self._in_form(answer) for answer in answers]
 
     def _in_form(self, answer: dict[str, Any]) -> Any:
-        form = getattr(self, "_sklearn_output_config", {}).get("predict", "default")
+        form = self._prediction_form()
         if form == "default":
             return answer["values"]
         wrap = _views.frame if form == "pandas" else _views.data_array

@@ -7,7 +7,7 @@ use polyad_tensor_core::{ShapeDisplay, Tensor};
 use super::later::{self, Later};
 use super::loss;
 use crate::call::{Call, Face};
-use crate::data::{AnyTensor, Array, Dataset};
+use crate::data::{Array, Dataset};
 use crate::in_precision;
 use crate::schema::Schema;
 
@@ -24,10 +24,7 @@ pub(super) fn answer(
         "counts of events have no gaps to fill; `reconstruct` gives the expected counts"
     );
     let Later { x, unseen } = later::aligned(schema, shape, call, None)?;
-    let x = match x {
-        AnyTensor::Dense(x) => x,
-        AnyTensor::Sparse(x) => x.to_dense()?,
-    };
+    let x = x.into_dense()?;
     if let Some(unseen) = unseen {
         unseen.refuse(&x.name)?;
     }

@@ -50,11 +50,7 @@ fn shared_precision<T: Real>(x: &Array<'_>, call: &Call) -> Precision {
 /// Compares a model's `dense` tensor with that of `call`, over its entries that are not NaN.
 pub(super) fn score<T: Real>(dense: Tensor<T>, schema: &Schema, call: &Call) -> Result<Report> {
     let Later { x, unseen } = later::tensor(schema, dense.shape(), call, None)?;
-    let x = match x {
-        AnyTensor::Dense(x) => x,
-        AnyTensor::Sparse(x) => x.to_dense()?,
-    };
-    Ok(score_array(dense, x, call)?.join(of_unseen(unseen)))
+    Ok(score_array(dense, x.into_dense()?, call)?.join(of_unseen(unseen)))
 }
 
 fn score_array<T: Real>(dense: Tensor<T>, x: Array<'_>, call: &Call) -> Result<Report> {
